@@ -1,0 +1,1 @@
+//! `snipbox doctor`.

@@ -1,0 +1,1 @@
+//! The allowlist commands: check, test, audit, suggest, show and diff.

@@ -1,0 +1,1 @@
+//! The messages that workers and containers exchange with their parent.

@@ -1,0 +1,57 @@
+//! What passes between a caller and an interpreter, at every isolation level.
+
+use serde::{Deserialize, Serialize};
+
+use crate::allowlist::Denial;
+use crate::outcome::{Exception, Limit, Value};
+
+/// One snippet to run.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    pub code: String,
+    /// What tracebacks call the snippet.
+    pub filename: String,
+    /// Variables to set first. The names are identifiers.
+    pub inputs: Vec<(String, Value)>,
+    /// The host functions that this run may call. The names are identifiers.
+    pub functions: Vec<String>,
+}
+
+/// A snippet's call to a host function.
+#[derive(Clone, Debug)]
+pub(crate) struct HostCall {
+    pub name: String,
+    pub args: Vec<Value>,
+    pub kwargs: Vec<(String, Value)>,
+}
+
+/// The answer to a [`HostCall`].
+#[derive(Clone, Debug)]
+pub(crate) enum HostReply {
+    Return(Value),
+    /// Raise the builtin exception named `kind`, or `RuntimeError` if there is none.
+    Raise { kind: String, message: String },
+    /// Unwind the snippet, keep its variables and end with `Finished(Value::None)`.
+    Finish,
+}
+
+/// How a run ended, before the caller adds output, hint and duration.
+#[derive(Clone, Debug)]
+pub(crate) enum Ending {
+    /// With the last expression's value.
+    Finished(Value),
+    /// On an exception. `denial` is set if the allowlist caused it.
+    Raised {
+        exception: Box<Exception>,
+        denial: Option<Denial>,
+    },
+    Limit(Limit),
+    Crashed(String),
+}
+
+/// How long a worker keeps its variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Lifetime {
+    OneRun,
+    Session,
+}

@@ -1,0 +1,1 @@
+//! Tools for the owner of an allowlist. Each returns plain data.

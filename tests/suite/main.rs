@@ -1,0 +1,13 @@
+//! The integration tests, linked as one binary because each link takes seconds.
+
+mod allowlist;
+mod cli;
+mod docker;
+mod in_process;
+mod library;
+mod process;
+mod support;
+mod workbench;
+
+#[global_allocator]
+static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
