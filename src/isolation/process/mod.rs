@@ -1,5 +1,11 @@
 //! Process isolation.
 
+mod error;
+mod options;
+
+pub use error::ProcessError;
+pub use options::ProcessOptions;
+
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
@@ -9,7 +15,11 @@ use crate::request::Lifetime;
 pub(crate) struct ProcessBackend {}
 
 impl ProcessBackend {
-    pub fn new(_grants: &Grants, _limits: Limits, _options: &ProcessOptions) -> Result<Self, Error> {
+    pub fn new(
+        _grants: &Grants,
+        _limits: Limits,
+        _options: &ProcessOptions,
+    ) -> Result<Self, Error> {
         todo!()
     }
 }
@@ -19,15 +29,6 @@ impl Backend for ProcessBackend {
         todo!()
     }
 }
-
-/// Settings of Process isolation.
-#[derive(Clone, Debug, Default)]
-pub struct ProcessOptions {}
-
-/// Why Process isolation is not available.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ProcessError {}
 
 /// Lets this program act as its own worker. Call it first in `main`.
 pub fn serve_if_worker() {}

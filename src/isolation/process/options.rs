@@ -1,0 +1,67 @@
+//! The settings of process isolation.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Settings of [`Isolation::Process`](crate::Isolation::Process).
+#[derive(Clone, Debug)]
+pub struct ProcessOptions {
+    pub(super) worker: Option<PathBuf>,
+    pub(super) max_workers: NonZeroUsize,
+    pub(super) seccomp: bool,
+    pub(super) warm: bool,
+}
+
+impl ProcessOptions {
+    /// The defaults: this program is its own worker, through
+    /// [`serve_if_worker`](crate::serve_if_worker).
+    pub fn new() -> Self {
+        Self {
+            worker: None,
+            max_workers: const { NonZeroUsize::new(64).unwrap() },
+            seccomp: true,
+            warm: true,
+        }
+    }
+
+    /// Starts workers from this program: a `snipbox` binary, or any other that calls
+    /// [`serve_if_worker`](crate::serve_if_worker), of this same version. A bare name is looked up
+    /// in `PATH`.
+    #[must_use]
+    pub fn worker(mut self, program: impl Into<PathBuf>) -> Self {
+        self.worker = Some(program.into());
+        self
+    }
+
+    /// How many runs and open sessions may hold a worker at once. Further callers wait, outside
+    /// their snippet's time. The default is 64.
+    #[must_use]
+    pub fn max_workers(mut self, count: NonZeroUsize) -> Self {
+        self.max_workers = count;
+        self
+    }
+
+    /// Runs workers without their system call filter, for a machine that has no seccomp.
+    ///
+    /// Limits stay hard and crashes stay contained, but a snippet that exploits a bug in the
+    /// interpreter can then do whatever this program's user can.
+    #[must_use]
+    pub fn without_seccomp(mut self) -> Self {
+        self.seccomp = false;
+        self
+    }
+
+    /// Whether to import every granted module, and to fork, ahead of the runs. The default is
+    /// `true`; a program that makes one run or one session starts sooner with `false`.
+    #[must_use]
+    pub fn warm(mut self, warm: bool) -> Self {
+        self.warm = warm;
+        self
+    }
+}
+
+impl Default for ProcessOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

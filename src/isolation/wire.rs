@@ -1,1 +1,0 @@
-//! The messages that workers and containers exchange with their parent.

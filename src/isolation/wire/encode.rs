@@ -1,0 +1,151 @@
+//! Messages to bytes.
+
+use super::{Down, SIZE_BYTES, Up};
+use crate::allowlist::Denial;
+use crate::isolation::Event;
+use crate::outcome::{Limit, Stream, Value};
+use crate::request::{Ending, HostReply};
+
+impl Down {
+    /// The whole frame.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut frame = Frame::new();
+        match self {
+            Self::Setup(json) => frame.tag(b'S').text(json),
+            Self::Run(request) => frame
+                .tag(b'R')
+                .text(&request.code)
+                .text(&request.filename)
+                .named_values(&request.inputs)
+                .each(&request.functions, |frame, name| frame.text(name)),
+            Self::Reply(HostReply::Return(value)) => frame.tag(b'V').value(value),
+            Self::Reply(HostReply::Raise { kind, message }) => {
+                frame.tag(b'X').text(kind).text(message)
+            }
+            Self::Reply(HostReply::Finish) => frame.tag(b'F'),
+        };
+        frame.finish()
+    }
+}
+
+impl Up {
+    /// The whole frame.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut frame = Frame::new();
+        match self {
+            Self::Hello(text) => frame.tag(b'h').text(text),
+            Self::Event(Event::Output((Stream::Stdout, bytes))) => frame.tag(b'1').raw(bytes),
+            Self::Event(Event::Output((Stream::Stderr, bytes))) => frame.tag(b'2').raw(bytes),
+            Self::Event(Event::Call(call)) => frame
+                .tag(b'c')
+                .text(&call.name)
+                .each(&call.args, Frame::value)
+                .named_values(&call.kwargs),
+            Self::Event(Event::Ended(ending)) => frame.ending(ending),
+        };
+        frame.finish()
+    }
+}
+
+struct Frame(Vec<u8>);
+
+impl Frame {
+    fn new() -> Self {
+        let mut bytes = Vec::with_capacity(128);
+        bytes.extend([0; SIZE_BYTES]);
+        Self(bytes)
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        let size = (self.0.len() - SIZE_BYTES) as u64;
+        self.0[..SIZE_BYTES].copy_from_slice(&size.to_le_bytes());
+        self.0
+    }
+
+    fn raw(&mut self, bytes: &[u8]) -> &mut Self {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    fn tag(&mut self, tag: u8) -> &mut Self {
+        self.raw(&[tag])
+    }
+
+    fn size(&mut self, size: usize) -> &mut Self {
+        self.raw(&(size as u64).to_le_bytes())
+    }
+
+    fn blob(&mut self, bytes: &[u8]) -> &mut Self {
+        self.size(bytes.len()).raw(bytes)
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.blob(text.as_bytes())
+    }
+
+    fn place(&mut self, place: Option<u32>) -> &mut Self {
+        self.raw(&place.unwrap_or(0).to_le_bytes())
+    }
+
+    fn each<T>(
+        &mut self,
+        items: &[T],
+        write: impl for<'a> Fn(&'a mut Self, &T) -> &'a mut Self,
+    ) -> &mut Self {
+        items.iter().fold(self.size(items.len()), write)
+    }
+
+    fn named_values(&mut self, pairs: &[(String, Value)]) -> &mut Self {
+        self.each(pairs, |frame, (name, value)| frame.text(name).value(value))
+    }
+
+    fn value(&mut self, value: &Value) -> &mut Self {
+        match value {
+            Value::None => self.tag(b'N'),
+            Value::Bool(true) => self.tag(b'T'),
+            Value::Bool(false) => self.tag(b'F'),
+            Value::Int(integer) => self.tag(b'i').blob(&integer.0.to_signed_bytes_le()),
+            Value::Float(float) => self.tag(b'f').raw(&float.to_le_bytes()),
+            Value::Str(text) => self.tag(b's').text(text),
+            Value::Bytes(bytes) => self.tag(b'b').blob(bytes),
+            Value::List(items) => self.tag(b'l').each(items, Self::value),
+            Value::Tuple(items) => self.tag(b't').each(items, Self::value),
+            Value::Set(items) => self.tag(b'e').each(items, Self::value),
+            Value::Dict(pairs) => self
+                .tag(b'd')
+                .each(pairs, |frame, (key, value)| frame.value(key).value(value)),
+            Value::Other { type_name, repr } => self.tag(b'o').text(type_name).text(repr),
+        }
+    }
+
+    fn ending(&mut self, ending: &Ending) -> &mut Self {
+        match ending {
+            Ending::Finished(value) => self.tag(b'v').value(value),
+            Ending::Raised { exception, denial } => self
+                .tag(b'x')
+                .text(&exception.type_name)
+                .text(&exception.message)
+                .place(exception.line)
+                .place(exception.column)
+                .place(exception.end_column)
+                .text(&exception.traceback)
+                .denial(denial.as_ref()),
+            Ending::Limit(limit) => self.tag(b'l').tag(match limit {
+                Limit::Timeout => b't',
+                Limit::MaxMemory => b'm',
+                Limit::MaxOutput => b'o',
+                Limit::MaxSource => b's',
+            }),
+            Ending::Crashed(reason) => self.tag(b'k').text(reason),
+        }
+    }
+
+    fn denial(&mut self, denial: Option<&Denial>) -> &mut Self {
+        match denial {
+            None => self.tag(b'-'),
+            Some(Denial::Builtin(name)) => self.tag(b'b').text(name),
+            Some(Denial::Module(name)) => self.tag(b'm').text(name),
+            Some(Denial::Attribute(name)) => self.tag(b'a').text(name),
+        }
+    }
+}

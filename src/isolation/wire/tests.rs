@@ -1,0 +1,191 @@
+use malachite_bigint::BigInt;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::allowlist::Denial;
+use crate::outcome::{Exception, Integer, Limit, Stream};
+use crate::request::{Ending, HostCall};
+
+fn caps() -> Caps {
+    Caps::for_worker(&Limits {
+        max_memory: 1 << 20,
+        ..Limits::default()
+    })
+}
+
+fn decode(bytes: &[u8]) -> Result<Option<Up>, WireError> {
+    let mut decoder = Decoder::new(caps());
+    decoder.push(bytes);
+    decoder.next_up()
+}
+
+fn finished(value: Value) -> Up {
+    Up::Event(Event::Ended(Ending::Finished(value)))
+}
+
+fn frame(body: &[u8]) -> Vec<u8> {
+    [&(body.len() as u64).to_le_bytes(), body].concat()
+}
+
+fn values() -> impl Strategy<Value = Value> {
+    use proptest::collection::vec;
+    let leaf = prop_oneof![
+        Just(Value::None),
+        any::<bool>().prop_map(Value::Bool),
+        any::<i128>().prop_map(|n| Value::Int(Integer(BigInt::from(n) * n * n))),
+        (-300..300).prop_map(|n| Value::Int(Integer(BigInt::from(n)))),
+        any::<f64>().prop_map(Value::Float),
+        any::<String>().prop_map(Value::Str),
+        any::<Vec<u8>>().prop_map(Value::Bytes),
+        any::<(String, String)>().prop_map(|(type_name, repr)| Value::Other { type_name, repr }),
+    ];
+    leaf.prop_recursive(4, 32, 4, |inner| {
+        prop_oneof![
+            vec(inner.clone(), 0..4).prop_map(Value::List),
+            vec(inner.clone(), 0..4).prop_map(Value::Tuple),
+            vec(inner.clone(), 0..4).prop_map(Value::Set),
+            vec((inner.clone(), inner), 0..4).prop_map(Value::Dict),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(Config {
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn a_value_survives_the_trip(value in values()) {
+        let message = finished(value);
+        let decoded = decode(&message.encode()).unwrap().unwrap();
+        prop_assert_eq!(format!("{decoded:?}"), format!("{message:?}"));
+    }
+
+    #[test]
+    fn a_frame_cut_short_is_an_error(value in values(), cut in any::<prop::sample::Index>()) {
+        let body = &finished(value).encode()[SIZE_BYTES..];
+        let error = decode(&frame(&body[..cut.index(body.len())])).unwrap_err();
+        prop_assert_eq!(error, WireError::WrongLength);
+    }
+}
+
+#[test]
+fn every_message_survives_arriving_a_byte_at_a_time() {
+    let exception = Exception {
+        type_name: "NameError".into(),
+        message: "é".into(),
+        line: Some(3),
+        end_column: Some(9),
+        traceback: "Traceback".into(),
+        ..Exception::default()
+    };
+    let raised = |denial| Ending::Raised {
+        exception: Box::new(exception.clone()),
+        denial,
+    };
+    let endings = [
+        raised(None),
+        raised(Some(Denial::Builtin("open".into()))),
+        raised(Some(Denial::Module("os".into()))),
+        raised(Some(Denial::Attribute("__self__".into()))),
+        Ending::Limit(Limit::Timeout),
+        Ending::Limit(Limit::MaxMemory),
+        Ending::Limit(Limit::MaxOutput),
+        Ending::Limit(Limit::MaxSource),
+        Ending::Crashed("why".into()),
+    ];
+    let named = vec![("key".to_owned(), Value::Bool(true))];
+    let mut ups = vec![
+        Up::Hello("hello".into()),
+        Up::Event(Event::Output((Stream::Stdout, vec![0xff, 0]))),
+        Up::Event(Event::Output((Stream::Stderr, vec![]))),
+        Up::Event(Event::Call(HostCall {
+            name: "f".into(),
+            args: vec![Value::None],
+            kwargs: named.clone(),
+        })),
+    ];
+    ups.extend(endings.map(|ending| Up::Event(Event::Ended(ending))));
+    let downs = [
+        Down::Setup("{}".into()),
+        Down::Run(Request {
+            code: "f()".into(),
+            filename: "<snippet>".into(),
+            inputs: named,
+            functions: vec!["f".into()],
+        }),
+        Down::Reply(HostReply::Return(Value::Float(0.5))),
+        Down::Reply(HostReply::Raise {
+            kind: "KeyError".into(),
+            message: "key".into(),
+        }),
+        Down::Reply(HostReply::Finish),
+    ];
+
+    fn check<T: std::fmt::Debug>(
+        messages: &[T],
+        encode: fn(&T) -> Vec<u8>,
+        next: fn(&mut Decoder) -> Result<Option<T>, WireError>,
+    ) {
+        let mut decoder = Decoder::new(caps());
+        let mut decoded = Vec::new();
+        for byte in messages.iter().flat_map(encode) {
+            decoder.push(&[byte]);
+            decoded.extend(next(&mut decoder).unwrap());
+        }
+        assert_eq!(format!("{decoded:?}"), format!("{messages:?}"));
+    }
+    check(&ups, Up::encode, Decoder::next_up);
+    check(&downs, Down::encode, Decoder::next_down);
+}
+
+#[test]
+fn a_frame_past_the_cap_is_refused_from_its_size_alone() {
+    assert!(matches!(decode(&caps().frame.to_le_bytes()), Ok(None)));
+    let error = decode(&(caps().frame + 1).to_le_bytes()).unwrap_err();
+    assert_eq!(error, WireError::TooLarge);
+}
+
+#[test]
+fn depth_is_capped() {
+    let nest = |depth| (0..depth).fold(Value::None, |inner, _| Value::List(vec![inner]));
+    assert!(decode(&finished(nest(caps().depth)).encode()).is_ok());
+    let error = decode(&finished(nest(caps().depth + 1)).encode()).unwrap_err();
+    assert_eq!(error, WireError::TooDeep);
+}
+
+#[test]
+fn a_small_frame_cannot_decode_to_a_large_value() {
+    let nones = |count| finished(Value::List(vec![Value::None; count])).encode();
+    let most = (caps().values / Value::NODE_COST) as usize - 1;
+    assert!(decode(&nones(most)).is_ok());
+    assert_eq!(decode(&nones(most + 1)).unwrap_err(), WireError::TooLarge);
+}
+
+#[test]
+fn garbage_is_an_error() {
+    let cases: [(&[u8], WireError); 6] = [
+        (b"", WireError::WrongLength),
+        (b"?", WireError::UnknownTag(b'?')),
+        (b"F", WireError::UnknownTag(b'F')),
+        (b"vNN", WireError::WrongLength),
+        (
+            b"vl\xff\xff\xff\xff\xff\xff\xff\x7f",
+            WireError::WrongLength,
+        ),
+        (b"vs\x01\0\0\0\0\0\0\0\xff", WireError::NotText),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(decode(&frame(body)).unwrap_err(), expected, "{body:?}");
+    }
+}
+
+#[test]
+fn an_integer_of_no_bytes_is_zero() {
+    let decoded = decode(&frame(b"vi\0\0\0\0\0\0\0\0")).unwrap().unwrap();
+    let zero = finished(Value::Int(Integer(BigInt::from(0))));
+    assert_eq!(format!("{decoded:?}"), format!("{zero:?}"));
+}
