@@ -7,8 +7,8 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProcessError {
-    /// The operating system is not Linux.
-    #[error("process isolation needs Linux; use in-process or Docker isolation here")]
+    /// The operating system is not 64-bit Linux.
+    #[error("process isolation needs 64-bit Linux; use in-process or Docker isolation here")]
     Unsupported,
     /// No program was given to run the workers.
     #[error(

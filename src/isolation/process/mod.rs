@@ -1,34 +1,30 @@
-//! Process isolation.
+//! Process isolation: the embedded interpreter, in a confined fork that is used once.
 
 mod error;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod linux;
 mod options;
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+mod unsupported;
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+use linux as platform;
+#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
+use unsupported as platform;
 
 pub use error::ProcessError;
 pub use options::ProcessOptions;
+pub(crate) use platform::ProcessBackend;
 
-use crate::allowlist::{Grants, Limits};
-use crate::cancel::CancelHandle;
-use crate::error::Error;
-use crate::isolation::{Backend, Worker};
-use crate::request::Lifetime;
-
-pub(crate) struct ProcessBackend {}
-
-impl ProcessBackend {
-    pub fn new(
-        _grants: &Grants,
-        _limits: Limits,
-        _options: &ProcessOptions,
-    ) -> Result<Self, Error> {
-        todo!()
-    }
+/// Lets this program act as its own worker for [`Isolation::Process`](crate::Isolation::Process).
+///
+/// Call it first in `main`, before any thread or async runtime starts. It returns at once, unless
+/// a sandbox started this process as a worker: then it serves that sandbox and never returns.
+///
+/// ```no_run
+/// snipbox::serve_if_worker();
+/// // The rest of `main`.
+/// ```
+pub fn serve_if_worker() {
+    platform::serve_if_worker();
 }
-
-impl Backend for ProcessBackend {
-    fn worker(&self, _: Lifetime, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
-        todo!()
-    }
-}
-
-/// Lets this program act as its own worker. Call it first in `main`.
-pub fn serve_if_worker() {}

@@ -1,0 +1,54 @@
+//! Killing and reaping child processes.
+//!
+//! An id cannot be reused until its process is reaped. The program around us may reap children
+//! that are not its own, so each signal first checks that the id is still our child's.
+
+use rustix::io::retry_on_intr;
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process, kill_process_group, waitid,
+};
+
+const PEEK: WaitIdOptions = WaitIdOptions::EXITED.union(WaitIdOptions::NOWAIT);
+
+fn is_child(id: WaitId) -> bool {
+    waitid(id, PEEK | WaitIdOptions::NOHANG).is_ok()
+}
+
+pub(super) fn kill(pid: Pid) {
+    if is_child(WaitId::Pid(pid)) {
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+/// Kills a child and tells how it ended, which is not by that kill if it was already ending.
+pub(super) fn kill_and_inspect(pid: Pid) -> Option<WaitIdStatus> {
+    kill(pid);
+    retry_on_intr(|| waitid(WaitId::Pid(pid), PEEK)).ok()?
+}
+
+pub(super) fn reap(pid: Pid) {
+    let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED));
+}
+
+/// Kills and reaps a template and every fork of it, known to us or not.
+pub(super) fn end_group(leader: Pid) {
+    let group = || WaitId::Pgid(Some(leader));
+    while is_child(group()) {
+        let _ = kill_process_group(leader, Signal::KILL);
+        let _ = waitid(group(), WaitIdOptions::EXITED);
+    }
+}
+
+/// How a process ended, as the rest of a sentence about it.
+pub(super) fn describe(status: Option<WaitIdStatus>) -> String {
+    let signal = status.and_then(|status| status.terminating_signal());
+    match (signal, status.and_then(|status| status.exit_status())) {
+        (Some(libc::SIGKILL), _) => "was killed by SIGKILL".to_owned(),
+        (Some(libc::SIGTERM), _) => "was killed by SIGTERM".to_owned(),
+        (Some(libc::SIGSEGV), _) => "was killed by SIGSEGV".to_owned(),
+        (Some(libc::SIGABRT), _) => "was killed by SIGABRT".to_owned(),
+        (Some(signal), _) => format!("was killed by signal {signal}"),
+        (None, Some(code)) => format!("exited with code {code}"),
+        (None, None) => "died".to_owned(),
+    }
+}

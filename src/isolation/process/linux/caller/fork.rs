@@ -1,0 +1,201 @@
+//! The caller's end of one fork. Nothing here blocks for longer than it is told to.
+
+use std::io::PipeReader;
+use std::mem::MaybeUninit;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, read};
+use rustix::net::{RecvFlags, SendFlags, recv, send};
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+use super::children;
+use crate::isolation::Event;
+use crate::isolation::process::ProcessError;
+use crate::isolation::process::linux::NO_SECCOMP;
+use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
+use crate::outcome::Limit;
+use crate::request::Ending;
+
+/// What Rust's runtime writes to stderr before it aborts for want of memory.
+const OUT_OF_MEMORY: &str = "memory allocation of ";
+
+pub(super) struct Fork {
+    /// Known from its hello, which it sends before it has seen a snippet.
+    pid: Option<Pid>,
+    socket: UnixStream,
+    pipe: PipeReader,
+    decoder: Decoder,
+    outbox: Vec<u8>,
+    /// How much of `outbox` has gone.
+    sent: usize,
+    hung_up: bool,
+}
+
+/// What came of an order.
+pub(super) enum Arrival {
+    Ready,
+    /// It said hello, and has died since.
+    DiedWaiting,
+    /// It, or the template, died first.
+    Lost,
+    Failed(ProcessError),
+}
+
+/// Why no more messages will come.
+pub(super) enum Silence {
+    Died,
+    Garbage(WireError),
+}
+
+impl Fork {
+    pub fn new(socket: UnixStream, pipe: PipeReader, caps: Caps) -> Self {
+        Self {
+            pid: None,
+            socket,
+            pipe,
+            decoder: Decoder::new(caps),
+            outbox: Vec::new(),
+            sent: 0,
+            hung_up: false,
+        }
+    }
+
+    pub fn await_hello(&mut self, patience: Duration) -> Option<Arrival> {
+        if self.pid.is_some() {
+            self.hung_up = self.wait(Duration::ZERO).contains(PollFlags::HUP);
+        } else {
+            match self.receive(Instant::now() + patience).transpose()? {
+                Ok(Up::Hello(pid)) => {
+                    let pid = pid.parse().ok().filter(|pid| *pid > 0);
+                    self.pid = pid.and_then(Pid::from_raw);
+                }
+                Ok(Up::Event(Event::Ended(Ending::Crashed(reason)))) => {
+                    return Some(Arrival::Failed(match reason.strip_prefix(NO_SECCOMP) {
+                        Some(reason) => ProcessError::NoSeccomp {
+                            reason: reason.to_owned(),
+                        },
+                        None => ProcessError::Start { reason },
+                    }));
+                }
+                _ => {}
+            }
+        }
+        Some(match self.pid {
+            None => Arrival::Lost,
+            Some(_) if self.hung_up => Arrival::DiedWaiting,
+            Some(_) => Arrival::Ready,
+        })
+    }
+
+    /// A second line of defence, for when the caller is suspended and cannot keep the deadline.
+    pub fn limit_cpu(&self, timeout: Duration) {
+        let seconds = timeout.as_secs().saturating_add(2).min(u32::MAX.into());
+        let limit = Rlimit {
+            current: Some(seconds),
+            maximum: Some(seconds + 1),
+        };
+        if let Some(pid) = self.pid {
+            // It fails only if the fork has died, or has a lower limit already.
+            let _ = prlimit(Some(pid), Resource::Cpu, limit);
+        }
+    }
+
+    /// Sends what fits now. [`receive`](Self::receive) sends the rest.
+    pub fn send(&mut self, message: &Down) {
+        if self.outbox.is_empty() {
+            self.outbox = message.encode();
+        } else {
+            self.outbox.extend(message.encode());
+        }
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        let flags = SendFlags::NOSIGNAL | SendFlags::DONTWAIT;
+        match send(&self.socket, &self.outbox[self.sent..], flags) {
+            Ok(count) => self.sent += count,
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // It has died, as its pipe will show.
+            Err(_) => self.sent = self.outbox.len(),
+        }
+        if self.sent == self.outbox.len() {
+            (self.outbox, self.sent) = (Vec::new(), 0);
+        }
+    }
+
+    /// The next message, or `None` if there is none by `until`.
+    pub fn receive(&mut self, until: Instant) -> Result<Option<Up>, Silence> {
+        let mut has_waited = false;
+        loop {
+            if let Some(message) = self.decoder.next_up().map_err(Silence::Garbage)? {
+                return Ok(Some(message));
+            }
+            let patience = until.saturating_duration_since(Instant::now());
+            if has_waited && patience.is_zero() {
+                return Ok(None);
+            }
+            has_waited = true;
+            let ready = self.wait(patience);
+            self.hung_up = ready.contains(PollFlags::HUP);
+            if !ready.is_empty() {
+                // As much as a pipe holds.
+                let mut buffer = [MaybeUninit::uninit(); 1 << 16];
+                match read(&self.pipe, &mut buffer) {
+                    Err(Errno::INTR) => {}
+                    Ok(([], _)) | Err(_) => return Err(Silence::Died),
+                    Ok((bytes, _)) => self.decoder.push(bytes),
+                }
+            }
+            if !self.outbox.is_empty() {
+                self.flush();
+            }
+        }
+    }
+
+    /// Waits until there is something to read, or room to send. Returns the pipe's events.
+    fn wait(&self, patience: Duration) -> PollFlags {
+        let mut watched = [
+            PollFd::new(&self.pipe, PollFlags::IN),
+            PollFd::new(&self.socket, PollFlags::OUT),
+        ];
+        let count = if self.outbox.is_empty() { 1 } else { 2 };
+        let patience = Timespec::try_from(patience).unwrap_or_default();
+        match poll(&mut watched[..count], Some(&patience)) {
+            Ok(_) => watched[0].revents(),
+            Err(_) => PollFlags::empty(),
+        }
+    }
+
+    /// Why a fork that has hung up did so.
+    pub fn cause_of_death(&self) -> Ending {
+        let status = self.pid.and_then(children::kill_and_inspect);
+        let mut buffer = [0; 512];
+        let length = recv(&self.socket, &mut buffer, RecvFlags::DONTWAIT).map_or(0, |read| read.0);
+        let stderr = String::from_utf8_lossy(&buffer[..length]);
+        if stderr.starts_with(OUT_OF_MEMORY) {
+            return Ending::Limit(Limit::MaxMemory);
+        }
+        if status.and_then(|status| status.terminating_signal()) == Some(libc::SIGXCPU) {
+            return Ending::Limit(Limit::Timeout);
+        }
+        let words = stderr.split(|c: char| c.is_control() || c == ' ');
+        let last_words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let separator = if last_words.is_empty() { "" } else { ": " };
+        let (how, last_words) = (children::describe(status), last_words.join(" "));
+        Ending::Crashed(format!("the worker {how}{separator}{last_words}"))
+    }
+
+    pub fn kill(&self) {
+        if let Some(pid) = self.pid {
+            children::kill(pid);
+        }
+    }
+
+    pub fn reap(self) {
+        if let Some(pid) = self.pid {
+            children::reap(pid);
+        }
+    }
+}

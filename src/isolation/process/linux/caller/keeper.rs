@@ -1,0 +1,80 @@
+//! The thread that is the parent of a template and its forks.
+//!
+//! Linux sends a parent-death signal when the parent *thread* ends, so that must be a thread of
+//! ours. It also does the work that follows a run, which the caller then need not wait for.
+
+use std::io;
+use std::process::Command;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+
+use rustix::process::Pid;
+
+use super::children;
+use super::fork::Fork;
+use super::slots::Slot;
+
+pub(super) enum Chore {
+    Restock,
+    /// Kill and reap a fork, and only then free its slot.
+    Retire(Fork, Option<Slot>),
+    Quit,
+}
+
+/// Dropping it kills and reaps the template and all its forks.
+pub(super) struct Keeper {
+    chores: Sender<Chore>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Keeper {
+    /// Starts `command`, and returns its process id too.
+    pub fn spawn(
+        mut command: Command,
+        restock: impl Fn() + Send + 'static,
+    ) -> io::Result<(Self, Pid)> {
+        let (chores, inbox) = mpsc::channel();
+        let (report, started) = mpsc::channel();
+        let keep = move || {
+            let spawned = command.spawn().map(|child| Pid::from_child(&child));
+            // It holds the template's end of the control socket, which must close with the template.
+            drop(command);
+            let template = spawned.as_ref().ok().copied();
+            let _ = report.send(spawned);
+            let Some(template) = template else { return };
+            for chore in inbox {
+                match chore {
+                    Chore::Restock => restock(),
+                    Chore::Retire(fork, _slot) => {
+                        restock();
+                        fork.kill();
+                        fork.reap();
+                    }
+                    Chore::Quit => break,
+                }
+            }
+            children::end_group(template);
+        };
+        let builder = thread::Builder::new().name("snipbox-keeper".to_owned());
+        let keeper = Self {
+            chores,
+            thread: Some(builder.spawn(keep)?),
+        };
+        let template = started.recv().map_err(io::Error::other)??;
+        Ok((keeper, template))
+    }
+
+    pub fn assign(&self, chore: Chore) {
+        // The thread takes chores until this is dropped.
+        let _ = self.chores.send(chore);
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        self.assign(Chore::Quit);
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Starting a template, and checking that it is one.
+
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+use std::{env, process};
+
+use rustix::io::retry_on_intr;
+use rustix::net::{SendFlags, send};
+
+use super::children;
+use super::template::Template;
+use crate::allowlist::{Grants, Limits};
+use crate::isolation::process::linux::{
+    SERVES, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, started_as_template,
+};
+use crate::isolation::process::{ProcessError, ProcessOptions};
+use crate::isolation::wire::{Caps, Decoder, Down, Up};
+
+/// How long a program may take to say that it is a worker.
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How many forks wait for a run.
+const SPARES: usize = 2;
+
+/// The address space limit is what caps a fork's memory, and it cannot see what an allocator has
+/// reserved already. These keep allocators from reserving far ahead.
+const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
+    ("MALLOC_ARENA_MAX", "1"),
+    ("MIMALLOC_ARENA_RESERVE", "32MiB"),
+    ("MIMALLOC_ARENA_MAX_OBJECT_SIZE", "32MiB"),
+];
+
+pub(super) struct Launcher {
+    program: PathBuf,
+    setup: Vec<u8>,
+    caps: Caps,
+    spares: usize,
+}
+
+enum NoHello {
+    Closed,
+    Because(&'static str),
+}
+
+impl Launcher {
+    pub fn new(
+        grants: &Grants,
+        limits: Limits,
+        options: &ProcessOptions,
+    ) -> Result<Self, ProcessError> {
+        // This process was meant to be a worker and is running its own `main`. If it started a
+        // worker, so would that one.
+        if started_as_template() {
+            return Err(ProcessError::NoWorker);
+        }
+        let program = match &options.worker {
+            Some(program) => locate(program),
+            // Unlike the program's path, this still names the running version after an upgrade.
+            None if SERVES.load(Ordering::Relaxed) => PathBuf::from("/proc/self/exe"),
+            None => return Err(ProcessError::NoWorker),
+        };
+        let setup = Setup {
+            caller_pid: process::id(),
+            grants: grants.clone(),
+            limits,
+            seccomp: options.seccomp,
+            warm: options.warm,
+        };
+        let setup = serde_json::to_string(&setup).map_err(|error| ProcessError::Start {
+            reason: error.to_string(),
+        })?;
+        Ok(Self {
+            program,
+            setup: Down::Setup(setup).encode(),
+            caps: Caps::for_worker(&limits),
+            spares: if options.warm { SPARES } else { 0 },
+        })
+    }
+
+    /// A template of our version, which may still be booting. `None` if it was killed first.
+    pub fn launch(&self) -> Result<Option<Template>, ProcessError> {
+        let program = || self.program.clone();
+        let template = self.spawn().map_err(|source| ProcessError::Spawn {
+            program: program(),
+            source,
+        })?;
+        let reason = match self.greet(template.control()) {
+            Ok(version) if version == VERSION => return Ok(Some(template)),
+            Ok(found) => {
+                return Err(ProcessError::VersionMismatch {
+                    program: program(),
+                    found,
+                    expected: VERSION.to_owned(),
+                });
+            }
+            Err(NoHello::Because(reason)) => reason.to_owned(),
+            Err(NoHello::Closed) => {
+                let status = children::kill_and_inspect(template.pid());
+                if status.and_then(|status| status.terminating_signal()) == Some(libc::SIGKILL) {
+                    return Ok(None);
+                }
+                format!("it {}", children::describe(status))
+            }
+        };
+        Err(ProcessError::NotAWorker {
+            program: program(),
+            reason,
+        })
+    }
+
+    fn spawn(&self) -> io::Result<Template> {
+        let (control, theirs) = UnixStream::pair()?;
+        control.set_read_timeout(Some(HELLO_TIMEOUT))?;
+        control.set_write_timeout(Some(HELLO_TIMEOUT))?;
+        let mut command = Command::new(&self.program);
+        command
+            .arg0("snipbox")
+            .arg(TEMPLATE_ARGUMENT)
+            .env_clear()
+            .env(TEMPLATE_VARIABLE, "1")
+            .envs(ALLOCATOR_SETTINGS)
+            // The program may not load without it. The template erases it with the rest.
+            .envs(env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            // Ctrl-C is for the caller to act on, and one signal can end the whole group.
+            .process_group(0);
+        Template::spawn(command, control, self.caps, self.spares)
+    }
+
+    /// Sends the setup, and returns the version in the answer.
+    fn greet(&self, mut control: &UnixStream) -> Result<String, NoHello> {
+        let mut unsent = self.setup.as_slice();
+        // If this fails, the read below tells why.
+        while !unsent.is_empty()
+            && let Ok(sent) = retry_on_intr(|| send(control, unsent, SendFlags::NOSIGNAL))
+        {
+            unsent = &unsent[sent..];
+        }
+        let mut buffer = [0; 256];
+        let mut decoder = Decoder::new(Caps {
+            frame: buffer.len() as u64,
+            ..self.caps
+        });
+        loop {
+            match control.read(&mut buffer).map_err(|error| error.kind()) {
+                Err(ErrorKind::Interrupted) => {}
+                Err(ErrorKind::WouldBlock) => return Err(NoHello::Because("it did not answer")),
+                Ok(0) | Err(_) => return Err(NoHello::Closed),
+                Ok(count) => decoder.push(&buffer[..count]),
+            }
+            match decoder.next_up() {
+                Ok(None) => {}
+                Ok(Some(Up::Hello(version))) => return Ok(version),
+                _ => return Err(NoHello::Because("its answer was not a worker's")),
+            }
+        }
+    }
+}
+
+/// Pins a program down now: a template is started with no `PATH`, and its replacement perhaps from
+/// another working directory.
+fn locate(program: &Path) -> PathBuf {
+    let is_bare = program.parent() == Some(Path::new(""));
+    let on_path = env::var_os("PATH").filter(|_| is_bare).and_then(|path| {
+        env::split_paths(&path)
+            .map(|folder| folder.join(program))
+            .find(|candidate| candidate.is_file())
+    });
+    match on_path {
+        None if is_bare => program.to_owned(),
+        found => {
+            let found = found.unwrap_or_else(|| program.to_owned());
+            std::path::absolute(&found).unwrap_or(found)
+        }
+    }
+}

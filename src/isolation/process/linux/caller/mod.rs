@@ -1,0 +1,138 @@
+//! The caller's side: a bounded supply of forks, from a template that is replaced when it dies.
+
+mod children;
+mod fork;
+mod keeper;
+mod launch;
+mod slots;
+mod template;
+mod worker;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use self::fork::{Arrival, Fork};
+use self::launch::Launcher;
+use self::slots::Slots;
+use self::template::Template;
+use self::worker::ProcessWorker;
+use crate::allowlist::{Grants, Limits};
+use crate::cancel::CancelHandle;
+use crate::error::Error;
+use crate::isolation::process::{ProcessError, ProcessOptions};
+use crate::isolation::{Backend, Worker};
+use crate::request::Lifetime;
+
+/// How often a waiting caller looks at its cancel handle.
+const CANCEL_POLL: Duration = Duration::from_millis(10);
+
+/// How long a template may take to boot and fork before it counts as dead.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How many forks in a row may be dead on arrival before the caller is told.
+const ATTEMPTS: usize = 20;
+
+pub(crate) struct ProcessBackend {
+    launcher: Launcher,
+    limits: Limits,
+    slots: Arc<Slots>,
+    template: Mutex<Option<Arc<Template>>>,
+}
+
+impl ProcessBackend {
+    pub fn new(grants: &Grants, limits: Limits, options: &ProcessOptions) -> Result<Self, Error> {
+        let backend = Self {
+            launcher: Launcher::new(grants, limits, options)?,
+            limits,
+            slots: Slots::new(options.max_workers),
+            template: Mutex::new(None),
+        };
+        // One confined fork shows that this level works here. The first run gets it.
+        if let Some((template, fork)) = backend.ready_fork(&CancelHandle::new())? {
+            template.put_back(fork);
+            template.restock();
+        }
+        Ok(backend)
+    }
+
+    /// A fork that has said hello, or `None` if `cancel` fired first.
+    fn ready_fork(
+        &self,
+        cancel: &CancelHandle,
+    ) -> Result<Option<(Arc<Template>, Fork)>, ProcessError> {
+        let give_up = Instant::now() + START_TIMEOUT;
+        for _ in 0..ATTEMPTS {
+            let Some(template) = self.live_template()? else {
+                continue;
+            };
+            let Some(mut fork) = template.take()? else {
+                template.condemn();
+                continue;
+            };
+            let arrival = loop {
+                match fork.await_hello(CANCEL_POLL) {
+                    None if cancel.is_cancelled() => {
+                        template.put_back(fork);
+                        return Ok(None);
+                    }
+                    None if Instant::now() < give_up => {}
+                    None => {
+                        let reason = format!("no answer in {} s", START_TIMEOUT.as_secs());
+                        break Arrival::Failed(ProcessError::Start { reason });
+                    }
+                    Some(arrival) => break arrival,
+                }
+            };
+            match arrival {
+                Arrival::Ready => return Ok(Some((template, fork))),
+                Arrival::DiedWaiting => template.retire(fork, None),
+                // A fork that never gave its id is only reaped along with its template.
+                Arrival::Lost => template.condemn(),
+                Arrival::Failed(error) => {
+                    template.condemn();
+                    return Err(error);
+                }
+            }
+        }
+        let reason = format!("{ATTEMPTS} in a row died before they were ready");
+        Err(ProcessError::Start { reason })
+    }
+
+    /// The template, or a new one if it has died. `None` if the new one was killed at once.
+    fn live_template(&self) -> Result<Option<Arc<Template>>, ProcessError> {
+        let mut current = lock(&self.template);
+        if !current.as_ref().is_some_and(|template| template.is_alive()) {
+            if let Some(dead) = current.take() {
+                dead.condemn();
+            }
+            *current = self.launcher.launch()?.map(Arc::new);
+        }
+        Ok(current.clone())
+    }
+}
+
+impl Backend for ProcessBackend {
+    fn worker(
+        &self,
+        lifetime: Lifetime,
+        cancel: &CancelHandle,
+    ) -> Result<Option<Box<dyn Worker>>, Error> {
+        let Some(slot) = self.slots.acquire(cancel) else {
+            return Ok(None);
+        };
+        let Some((template, fork)) = self.ready_fork(cancel)? else {
+            return Ok(None);
+        };
+        match lifetime {
+            // Its replacement is ordered afterwards, so that forking does not slow the run.
+            Lifetime::OneRun => fork.limit_cpu(self.limits.timeout),
+            Lifetime::Session => template.restock(),
+        }
+        Ok(Some(Box::new(ProcessWorker::new(template, fork, slot))))
+    }
+}
+
+/// No lock here guards anything that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,132 @@
+//! A running template, and the forks ordered from it ahead of time.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, IoSlice};
+use std::mem::MaybeUninit;
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
+use rustix::process::Pid;
+
+use super::fork::Fork;
+use super::keeper::{Chore, Keeper};
+use super::slots::Slot;
+use super::{children, lock};
+use crate::isolation::process::ProcessError;
+use crate::isolation::wire::Caps;
+
+/// Each worker holds its template, since dropping that ends every fork of it.
+pub(super) struct Template {
+    pid: Pid,
+    stock: Arc<Stock>,
+    keeper: Keeper,
+}
+
+struct Stock {
+    control: UnixStream,
+    caps: Caps,
+    wanted: usize,
+    /// Oldest first. They may not have been forked yet.
+    spares: Mutex<VecDeque<Fork>>,
+}
+
+impl Template {
+    pub fn spawn(
+        command: Command,
+        control: UnixStream,
+        caps: Caps,
+        spares: usize,
+    ) -> io::Result<Self> {
+        let stock = Arc::new(Stock {
+            control,
+            caps,
+            wanted: spares,
+            spares: Mutex::default(),
+        });
+        let keepers_stock = Arc::clone(&stock);
+        let (keeper, pid) = Keeper::spawn(command, move || keepers_stock.fill())?;
+        Ok(Self { pid, stock, keeper })
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    pub fn control(&self) -> &UnixStream {
+        &self.stock.control
+    }
+
+    pub fn is_alive(&self) -> bool {
+        // It has nothing to say after its hello, so any event is its end.
+        let mut control = [PollFd::new(self.control(), PollFlags::IN)];
+        poll(&mut control, Some(&Timespec::default())) != Ok(1)
+    }
+
+    /// The oldest spare, or else a new order. `None` if the template takes no orders.
+    pub fn take(&self) -> Result<Option<Fork>, ProcessError> {
+        let spare = lock(&self.stock.spares).pop_front();
+        match spare.map_or_else(|| self.stock.order(), Ok) {
+            Ok(fork) => Ok(Some(fork)),
+            Err(error) => match error.kind() {
+                ErrorKind::BrokenPipe | ErrorKind::ConnectionReset | ErrorKind::WouldBlock => {
+                    Ok(None)
+                }
+                _ => Err(ProcessError::Start {
+                    reason: error.to_string(),
+                }),
+            },
+        }
+    }
+
+    /// Returns a fork that has run nothing.
+    pub fn put_back(&self, fork: Fork) {
+        lock(&self.stock.spares).push_front(fork);
+    }
+
+    pub fn restock(&self) {
+        self.keeper.assign(Chore::Restock);
+    }
+
+    pub fn retire(&self, fork: Fork, slot: Option<Slot>) {
+        self.keeper.assign(Chore::Retire(fork, slot));
+    }
+
+    /// Ends the template and its spares. The forks that are in use go on.
+    pub fn condemn(&self) {
+        let _ = self.control().shutdown(Shutdown::Both);
+        children::kill(self.pid);
+        for mut spare in lock(&self.stock.spares).drain(..) {
+            spare.await_hello(std::time::Duration::ZERO);
+            self.retire(spare, None);
+        }
+    }
+}
+
+impl Stock {
+    fn fill(&self) {
+        // A failure shows again, to a caller who can report it, when the spares run out.
+        while lock(&self.spares).len() < self.wanted
+            && let Ok(fork) = self.order()
+        {
+            lock(&self.spares).push_back(fork);
+        }
+    }
+
+    fn order(&self) -> io::Result<Fork> {
+        let (socket, their_socket) = UnixStream::pair()?;
+        let (pipe, their_pipe) = io::pipe()?;
+        let theirs = [their_socket.as_fd(), their_pipe.as_fd()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut rights = SendAncillaryBuffer::new(&mut space);
+        rights.push(SendAncillaryMessage::ScmRights(&theirs));
+        let byte = [IoSlice::new(&[0])];
+        retry_on_intr(|| sendmsg(&self.control, &byte, &mut rights, SendFlags::NOSIGNAL))?;
+        Ok(Fork::new(socket, pipe, self.caps))
+    }
+}

@@ -1,0 +1,137 @@
+//! Confinement, in order: what the template gives up for all its forks, then what each fork does.
+
+#[cfg(test)]
+mod tests;
+
+use std::ffi::CStr;
+use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
+use std::{fs, io};
+
+use rustix::process::{
+    DumpableBehavior, Resource, Rlimit, Signal, chdir, getppid, set_dumpable_behavior,
+    set_parent_process_death_signal, setrlimit,
+};
+use rustix::stdio::{dup2_stderr, dup2_stdin};
+use rustix::thread::{set_name, set_no_new_privs};
+use seccompiler::BpfProgram;
+
+use super::{Order, memory, syscalls};
+use crate::isolation::process::linux::{NO_SECCOMP, Setup};
+
+/// Where a fork writes its messages. Not stdout, which a stray `println!` would garble.
+// SAFETY: `Confinement::apply` opens it before anything else uses it, and nothing closes it.
+pub(super) const PIPE: BorrowedFd = unsafe { BorrowedFd::borrow_raw(3) };
+
+/// Call it while the process has one thread.
+pub(super) fn prepare_template(caller_pid: u32) -> io::Result<()> {
+    die_with(caller_pid)?;
+    close_inherited_descriptors()?;
+    erase_environment();
+    chdir("/")?;
+    // If the machine runs out of memory, the kernel should choose us before the caller.
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
+    set_name(c"snipbox-templ")?;
+    // A core limit alone does not stop a dump to a pipe. This also keeps debuggers out.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    for resource in [Resource::Core, Resource::Fsize, Resource::Memlock] {
+        limit(resource, 0)?;
+    }
+    Ok(set_no_new_privs(true)?)
+}
+
+/// What each fork applies to itself, worked out once.
+pub(super) struct Confinement {
+    caller_pid: u32,
+    address_space: u64,
+    filter: Option<BpfProgram>,
+}
+
+impl Confinement {
+    pub fn new(setup: &Setup) -> Result<Self, String> {
+        let filter = setup.seccomp.then(syscalls::filter).transpose();
+        Ok(Self {
+            caller_pid: setup.caller_pid,
+            filter: filter.map_err(|error| format!("{NO_SECCOMP}{error}"))?,
+            address_space: memory::address_space_limit(setup.limits.max_memory)
+                .map_err(|error| format!("cannot measure its memory in /proc: {error}"))?,
+        })
+    }
+
+    pub fn apply(&self, order: Order) -> Result<(), String> {
+        self.restrict(order).map_err(|error| error.to_string())?;
+        let filter = self.filter.as_deref().map(seccompiler::apply_filter);
+        filter.unwrap_or(Ok(())).map_err(|error| match error {
+            seccompiler::Error::Seccomp(cause) => format!("{NO_SECCOMP}{cause}"),
+            other => format!("{NO_SECCOMP}{other}"),
+        })
+    }
+
+    fn restrict(&self, Order { socket, pipe }: Order) -> io::Result<()> {
+        // This replaces the control socket, so that a fork cannot take the next fork's order.
+        dup2_stdin(&socket)?;
+        dup2_stderr(&socket)?;
+        drop(socket);
+        move_descriptor(pipe.into_raw_fd(), PIPE.as_raw_fd())?;
+        die_with(self.caller_pid)?;
+        set_name(c"snipbox-worker")?;
+        limit(Resource::As, self.address_space)?;
+        limit(Resource::Nofile, 0)?;
+        limit(Resource::Nproc, 0)
+    }
+}
+
+fn die_with(caller_pid: u32) -> io::Result<()> {
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    // Checked afterwards, in case the caller died just before.
+    if getppid().is_some_and(|parent| parent.as_raw_pid().cast_unsigned() == caller_pid) {
+        return Ok(());
+    }
+    Err(io::Error::other(
+        "it is not a child of the caller; a wrapper around the worker program must `exec` it",
+    ))
+}
+
+fn limit(resource: Resource, most: u64) -> io::Result<()> {
+    let (current, maximum) = (Some(most), Some(most));
+    Ok(setrlimit(resource, Rlimit { current, maximum })?)
+}
+
+fn move_descriptor(from: RawFd, to: RawFd) -> io::Result<()> {
+    // SAFETY: `from` was given up by its owner, and nothing owns `to`: the template has closed
+    // every descriptor past stderr.
+    if from != to && unsafe { libc::dup2(from, to) == -1 || libc::close(from) == -1 } {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}
+
+/// Closes what the caller, or whoever started it, had open without close-on-exec.
+fn close_inherited_descriptors() -> io::Result<()> {
+    let listing = fs::read_dir("/proc/self/fd")
+        .map_err(|error| io::Error::other(format!("cannot read /proc: {error}")))?;
+    let open: Vec<RawFd> = listing
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: `main` has only just begun and will never go on, so nothing will use these.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
+}
+
+/// Overwrites the variables too, since a fork could read them where they lie.
+fn erase_environment() {
+    unsafe extern "C" {
+        static mut environ: *mut *mut libc::c_char;
+    }
+    // SAFETY: no other thread runs, and `environ` is a null-terminated array of C strings, which
+    // the kernel or `setenv` put in writable memory.
+    unsafe {
+        let mut entry = environ;
+        while !entry.is_null() && !(*entry).is_null() {
+            (*entry).write_bytes(0, CStr::from_ptr(*entry).count_bytes());
+            entry = entry.add(1);
+        }
+        libc::clearenv();
+    }
+}

@@ -1,0 +1,43 @@
+//! Blocking messages to and from the caller.
+
+use std::mem::MaybeUninit;
+use std::os::fd::BorrowedFd;
+
+use rustix::io::{Errno, read, retry_on_intr, write};
+use rustix::stdio::stdin;
+
+use crate::isolation::wire::{Caps, Decoder, Down};
+
+/// The messages that arrive on stdin.
+pub(super) struct Inbox(Decoder);
+
+impl Inbox {
+    pub fn new() -> Self {
+        Self(Decoder::new(Caps::NONE))
+    }
+
+    /// `None` once the caller has gone.
+    pub fn receive(&mut self) -> Option<Down> {
+        loop {
+            if let Some(message) = self.0.next_down().ok()? {
+                return Some(message);
+            }
+            // Small, since a fork pays for each page of stack that it touches.
+            let mut buffer = [MaybeUninit::uninit(); 1 << 13];
+            match read(stdin(), &mut buffer) {
+                Err(Errno::INTR) => {}
+                Ok(([], _)) | Err(_) => return None,
+                Ok((bytes, _)) => self.0.push(bytes),
+            }
+        }
+    }
+}
+
+/// Writes a whole frame. If the caller has gone, the next `receive` shows it.
+pub(super) fn send(to: BorrowedFd, mut frame: &[u8]) {
+    while !frame.is_empty()
+        && let Ok(count) = retry_on_intr(|| write(to, frame))
+    {
+        frame = &frame[count..];
+    }
+}

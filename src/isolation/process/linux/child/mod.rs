@@ -1,0 +1,144 @@
+//! The template: a process that boots the interpreter once, and then only forks.
+
+mod confine;
+mod link;
+mod memory;
+mod serve;
+mod syscalls;
+
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Barrier;
+use std::thread;
+
+use rustix::io::retry_on_intr;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use rustix::stdio::stdin;
+
+use self::confine::{Confinement, prepare_template};
+use self::link::{Inbox, send};
+use super::{Setup, VERSION};
+use crate::interpreter::Engine;
+use crate::isolation::Event;
+use crate::isolation::wire::{Down, Up};
+use crate::request::Ending;
+
+/// The descriptors that the caller sends for one fork.
+struct Order {
+    socket: OwnedFd,
+    pipe: OwnedFd,
+}
+
+pub(super) fn run_template() -> ! {
+    let Some(Down::Setup(setup)) = Inbox::new().receive() else {
+        exit(2)
+    };
+    // Before the setup is parsed, since that of another version may not parse.
+    send(stdin(), &Up::Hello(VERSION.to_owned()).encode());
+    let failure = match serde_json::from_str(&setup) {
+        Ok(setup) => serve_orders(&setup),
+        Err(error) => format!("its setup is from another build of snipbox: {error}"),
+    };
+    loop {
+        refuse(next_order().pipe, &failure);
+    }
+}
+
+/// Returns only if it cannot serve them, with the reason.
+fn serve_orders(setup: &Setup) -> String {
+    if let Err(error) = prepare_template(setup.caller_pid) {
+        return error.to_string();
+    }
+    // A fork has only the thread that made it, so the other must hold no lock by then.
+    let spawned = Barrier::new(2);
+    thread::scope(|scope| {
+        let engine_thread = thread::Builder::new()
+            .stack_size(Engine::stack_size(&setup.limits))
+            .spawn_scoped(scope, || {
+                spawned.wait();
+                boot_and_fork(setup)
+            });
+        match engine_thread {
+            Ok(thread) => {
+                spawned.wait();
+                let panicked = |_| "the interpreter panicked while it booted".to_owned();
+                thread.join().unwrap_or_else(panicked)
+            }
+            Err(error) => format!("no thread for the interpreter: {error}"),
+        }
+    })
+}
+
+fn boot_and_fork(setup: &Setup) -> String {
+    let mut engine = match Engine::boot(&setup.grants, setup.limits) {
+        Ok(engine) => engine,
+        Err(reason) => return reason,
+    };
+    if setup.warm {
+        engine.preload();
+    }
+    serve::rehearse(&mut engine);
+    let confinement = match Confinement::new(setup) {
+        Ok(confinement) => confinement,
+        Err(reason) => return reason,
+    };
+    loop {
+        let order = next_order();
+        match fork_sibling() {
+            Ok(Side::Template) => {}
+            Ok(Side::Fork) => {
+                // Unwinding further would run the template's own code in the fork.
+                let work = || serve::run_fork(&mut engine, setup, &confinement, order);
+                let _ = catch_unwind(AssertUnwindSafe(work));
+                exit(1)
+            }
+            Err(error) => refuse(order.pipe, &format!("fork: {error}")),
+        }
+    }
+}
+
+/// Waits for an order, and exits if the caller has gone.
+fn next_order() -> Order {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut rights = RecvAncillaryBuffer::new(&mut space);
+    let mut byte = [0];
+    let mut data = [IoSliceMut::new(&mut byte)];
+    let _ = retry_on_intr(|| recvmsg(stdin(), &mut data, &mut rights, RecvFlags::empty()));
+    if let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = rights.drain().next()
+        && let (Some(socket), Some(pipe)) = (descriptors.next(), descriptors.next())
+    {
+        return Order { socket, pipe };
+    }
+    exit(0)
+}
+
+/// Tells the caller why an order comes to nothing.
+fn refuse(pipe: impl AsFd, reason: &str) {
+    let ending = Ending::Crashed(reason.to_owned());
+    send(pipe.as_fd(), &Up::Event(Event::Ended(ending)).encode());
+}
+
+enum Side {
+    Template,
+    Fork,
+}
+
+/// Forks, with the caller as the new process's parent.
+fn fork_sibling() -> io::Result<Side> {
+    let flags = libc::c_long::from(libc::CLONE_PARENT | libc::SIGCHLD);
+    // SAFETY: with no stack and no sharing flags this is `fork`, less libc's fork handlers. Those
+    // mend locks that other threads hold, and the only other thread is asleep in `join`.
+    match unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => Ok(Side::Fork),
+        _ => Ok(Side::Template),
+    }
+}
+
+/// Exits without the exit handlers of the program that we are part of.
+fn exit(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}

@@ -1,0 +1,92 @@
+//! The life of a fork: confine itself, say hello, run what it is sent.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustix::process::getpid;
+
+use super::confine::{Confinement, PIPE};
+use super::link::{Inbox, send};
+use super::{Order, exit, memory, refuse};
+use crate::interpreter::{Engine, Host};
+use crate::isolation::Event;
+use crate::isolation::process::linux::Setup;
+use crate::isolation::wire::{Caps, Down, Up};
+use crate::outcome::{Limit, Stream};
+use crate::request::{Ending, HostCall, HostReply, Request};
+
+/// Output goes in pieces of this size, so that the caller can stop a flood part way.
+const OUTPUT_PIECE: usize = 1 << 15;
+
+pub(super) fn run_fork(
+    engine: &mut Engine,
+    setup: &Setup,
+    confinement: &Confinement,
+    order: Order,
+) {
+    let pid = getpid();
+    if let Err(reason) = confinement.apply(order) {
+        return refuse(PIPE, &reason);
+    }
+    engine.after_fork();
+    if setup.warm {
+        rehearse(engine);
+    }
+    let caller = Rc::new(Caller(RefCell::new(Inbox::new())));
+    let largest_frame = Caps::for_worker(&setup.limits).frame;
+    send(PIPE, &Up::Hello(pid.as_raw_pid().to_string()).encode());
+    // After its last run it waits here to be killed. Exiting at once would take the core that the
+    // caller is about to wake on.
+    while let Down::Run(request) = caller.receive() {
+        let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
+        let mut frame = Up::Event(Event::Ended(ending)).encode();
+        if frame.len() as u64 > largest_frame {
+            frame = Up::Event(Event::Ended(Ending::Limit(Limit::MaxMemory))).encode();
+        }
+        send(PIPE, &frame);
+    }
+}
+
+/// Runs a snippet that leaves nothing behind. In the template this does the work that only a first
+/// run needs; in a waiting fork it takes the page faults that the real run would.
+pub(super) fn rehearse(engine: &mut Engine) {
+    struct Nobody;
+    impl Host for Nobody {
+        fn write(&self, _: Stream, _: &str) {}
+        fn call(&self, _: HostCall) -> HostReply {
+            HostReply::Finish
+        }
+    }
+    let request = Request {
+        code: "print('ready', [0][0] + 1)".to_owned(),
+        filename: "<rehearsal>".to_owned(),
+        ..Request::default()
+    };
+    engine.run(request, Rc::new(Nobody));
+}
+
+struct Caller(RefCell<Inbox>);
+
+impl Caller {
+    fn receive(&self) -> Down {
+        self.0.borrow_mut().receive().unwrap_or_else(|| exit(0))
+    }
+}
+
+impl Host for Caller {
+    /// Buffers nothing, so that neither a kill nor a crash loses output.
+    fn write(&self, stream: Stream, text: &str) {
+        for piece in text.as_bytes().chunks(OUTPUT_PIECE) {
+            let output = Event::Output((stream, piece.to_vec()));
+            send(PIPE, &Up::Event(output).encode());
+        }
+    }
+
+    fn call(&self, call: HostCall) -> HostReply {
+        send(PIPE, &Up::Event(Event::Call(call)).encode());
+        match self.receive() {
+            Down::Reply(reply) => reply,
+            Down::Setup(_) | Down::Run(_) => exit(2),
+        }
+    }
+}

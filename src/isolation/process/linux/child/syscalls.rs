@@ -1,0 +1,88 @@
+//! The system calls that a fork may make. Any other fails with `EPERM`.
+
+use std::collections::BTreeMap;
+use std::env::consts::ARCH;
+
+use libc::{
+    FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, MADV_DONTNEED, MADV_FREE,
+    MADV_HUGEPAGE, MAP_ANONYMOUS, MAP_HUGETLB, MAP_LOCKED, MAP_PRIVATE, MAP_SHARED, PROT_EXEC,
+    c_int, c_long,
+};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
+
+/// A test of one argument, by its position.
+enum Argument {
+    Is(u8, c_int),
+    /// Of the bits in the first mask, exactly those in the second are set.
+    Bits(u8, c_int, c_int),
+}
+
+use Argument::{Bits, Is};
+
+const NOT_EXECUTABLE: Argument = Bits(2, PROT_EXEC, 0);
+const PLAIN_MEMORY: Argument = Bits(
+    3,
+    MAP_ANONYMOUS | MAP_PRIVATE | MAP_SHARED | MAP_HUGETLB | MAP_LOCKED,
+    MAP_ANONYMOUS | MAP_PRIVATE,
+);
+
+/// A call is allowed if it passes every test of one of its rows.
+const ALLOWED: &[(c_long, &[Argument])] = &[
+    // Talking to the caller. A fork has no other descriptors, and no way to get one.
+    (libc::SYS_read, &[]),
+    (libc::SYS_write, &[]),
+    // Allocators. No new code, no files, nothing shared.
+    (libc::SYS_brk, &[]),
+    (libc::SYS_mmap, &[NOT_EXECUTABLE, PLAIN_MEMORY]),
+    (libc::SYS_mprotect, &[NOT_EXECUTABLE]),
+    (libc::SYS_mremap, &[]),
+    (libc::SYS_munmap, &[]),
+    (libc::SYS_madvise, &[Is(2, MADV_DONTNEED)]),
+    (libc::SYS_madvise, &[Is(2, MADV_FREE)]),
+    (libc::SYS_madvise, &[Is(2, MADV_HUGEPAGE)]),
+    // Locks and timed waits, within the process.
+    (libc::SYS_futex, &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAIT)]),
+    (libc::SYS_futex, &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAKE)]),
+    (
+        libc::SYS_futex,
+        &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAIT_BITSET)],
+    ),
+    // `time` and `datetime`, and a sleep that resumes after the process was stopped.
+    (libc::SYS_clock_gettime, &[]),
+    (libc::SYS_clock_getres, &[]),
+    (libc::SYS_clock_nanosleep, &[]),
+    (libc::SYS_nanosleep, &[]),
+    (libc::SYS_restart_syscall, &[]),
+    // `random`, `secrets` and `uuid`.
+    (libc::SYS_getrandom, &[]),
+    // Rust's handler of SIGSEGV, which restores the default action and returns in order to die.
+    (libc::SYS_rt_sigaction, &[Is(0, libc::SIGSEGV)]),
+    (libc::SYS_rt_sigaction, &[Is(0, libc::SIGBUS)]),
+    (libc::SYS_rt_sigreturn, &[]),
+    (libc::SYS_exit_group, &[]),
+];
+
+pub(super) fn filter() -> Result<BpfProgram, BackendError> {
+    let mut rules = BTreeMap::<_, Vec<_>>::new();
+    for (call, tests) in ALLOWED {
+        let alternatives = rules.entry(*call).or_default();
+        if !tests.is_empty() {
+            let conditions = tests.iter().map(condition).collect::<Result<_, _>>()?;
+            alternatives.push(SeccompRule::new(conditions)?);
+        }
+    }
+    let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+    SeccompFilter::new(rules, refuse, SeccompAction::Allow, ARCH.try_into()?)?.try_into()
+}
+
+fn condition(test: &Argument) -> Result<SeccompCondition, BackendError> {
+    let widen = |number: c_int| u64::from(number.cast_unsigned());
+    let (position, comparison, value) = match *test {
+        Is(position, value) => (position, SeccompCmpOp::Eq, value),
+        Bits(position, mask, set) => (position, SeccompCmpOp::MaskedEq(widen(mask)), set),
+    };
+    SeccompCondition::new(position, SeccompCmpArgLen::Dword, comparison, widen(value))
+}

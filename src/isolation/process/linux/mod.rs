@@ -1,0 +1,59 @@
+//! Process isolation on Linux. `caller` runs in the user's process, `child` in those that it starts.
+//!
+//! 1. The caller starts a *template* by exec, with a control socket as its stdin, and sends it a
+//!    [`Setup`]. The template answers with its version, and boots the interpreter.
+//! 2. To order a *fork*, the caller sends the template a socket and a pipe. The fork reads the
+//!    caller's messages from the socket, which is also its stderr, and writes its own to the pipe.
+//!    Nothing of a run passes through the template, so no later fork can find it in memory.
+//! 3. The fork confines itself and says hello with its process id, or else why it could not.
+//!
+//! Forks are children of the caller, not of the template. So the caller kills and reaps them
+//! itself, and a run outlives the death of its template.
+
+mod caller;
+mod child;
+
+use std::env;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use caller::ProcessBackend;
+
+use crate::allowlist::{Grants, Limits};
+
+/// The only argument of a template.
+const TEMPLATE_ARGUMENT: &str = "--snipbox-worker";
+
+/// Set in a template's environment, where a wrapper that changes the arguments keeps it.
+const TEMPLATE_VARIABLE: &str = "SNIPBOX_WORKER";
+
+/// A template's hello.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Begins the reason that a fork gives when it cannot install its filter.
+const NO_SECCOMP: &str = "seccomp: ";
+
+/// Whether this program has shown that it can be its own worker.
+static SERVES: AtomicBool = AtomicBool::new(false);
+
+/// All that a template is told.
+#[derive(Debug, Serialize, Deserialize)]
+struct Setup {
+    caller_pid: u32,
+    grants: Grants,
+    limits: Limits,
+    seccomp: bool,
+    warm: bool,
+}
+
+pub(super) fn serve_if_worker() {
+    if started_as_template() && env::args_os().any(|argument| argument == TEMPLATE_ARGUMENT) {
+        child::run_template();
+    }
+    SERVES.store(true, Ordering::Relaxed);
+}
+
+fn started_as_template() -> bool {
+    env::var_os(TEMPLATE_VARIABLE).is_some()
+}

@@ -1,0 +1,24 @@
+//! Process isolation where there is none.
+
+use super::{ProcessError, ProcessOptions};
+use crate::allowlist::{Grants, Limits};
+use crate::cancel::CancelHandle;
+use crate::error::Error;
+use crate::isolation::{Backend, Worker};
+use crate::request::Lifetime;
+
+pub(crate) enum ProcessBackend {}
+
+impl ProcessBackend {
+    pub fn new(_: &Grants, _: Limits, _: &ProcessOptions) -> Result<Self, Error> {
+        Err(ProcessError::Unsupported.into())
+    }
+}
+
+impl Backend for ProcessBackend {
+    fn worker(&self, _: Lifetime, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
+        match *self {}
+    }
+}
+
+pub(super) fn serve_if_worker() {}
