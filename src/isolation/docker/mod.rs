@@ -1,40 +1,240 @@
-//! Docker isolation.
+//! Docker isolation: CPython in a locked container, one for each run or session.
+//!
+//! `docker run` starts a supervisor (`runner/supervisor.py`), which waits. The snippet is sent only
+//! after the engine's record and the supervisor's findings show every limit in place.
+
+mod client;
+mod confinement;
+mod container;
+mod engine;
+mod error;
+mod options;
+mod runner;
+mod worker;
+mod workspace;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex, TryLockError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::isolation::{Backend, Worker};
 use crate::request::Lifetime;
+use confinement::{Confinement, Findings, MIN_MEMORY};
+use container::{Container, Report};
+use engine::Engine;
+use worker::{DockerWorker, KILLED};
 
-pub(crate) struct DockerBackend {}
+pub use error::DockerError;
+pub use options::DockerOptions;
+pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
+
+/// How often a wait looks at its `CancelHandle`.
+const POLL: Duration = Duration::from_millis(10);
+
+/// How long a container may take to start.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(crate) struct DockerBackend {
+    grants: Grants,
+    limits: Limits,
+    options: DockerOptions,
+    engine: Arc<Engine>,
+    workspace: Arc<Workspace>,
+    /// Whether the image is known to be there. Locked during a pull, so that there is only one.
+    has_image: Mutex<bool>,
+}
 
 impl DockerBackend {
-    pub fn new(_grants: &Grants, _limits: Limits, _options: &DockerOptions) -> Result<Self, Error> {
-        todo!()
+    pub fn new(grants: &Grants, limits: Limits, options: &DockerOptions) -> Result<Self, Error> {
+        options.validate()?;
+        if limits.max_memory < MIN_MEMORY {
+            return Err(too_little_memory(&limits).into());
+        }
+        let workspace = match &options.workspace {
+            Some(folder) => Workspace::supplied(folder)?,
+            None => Workspace::temporary()?,
+        };
+        mount_source(&workspace)?;
+        let engine = Engine::connect(options.program.clone())?;
+        engine.sweep();
+        Ok(Self {
+            grants: grants.clone(),
+            limits,
+            options: options.clone(),
+            engine: Arc::new(engine),
+            workspace: Arc::new(workspace),
+            has_image: Mutex::new(false),
+        })
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// Returns `false` if `cancel` fired first.
+    fn await_image(&self, cancel: &CancelHandle) -> Result<bool, DockerError> {
+        while !cancel.is_cancelled() {
+            let mut has_image = match self.has_image.try_lock() {
+                Ok(guard) => guard,
+                Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => {
+                    thread::sleep(POLL);
+                    continue;
+                }
+            };
+            *has_image = *has_image || self.engine.provide_image(&self.options, cancel)?;
+            return Ok(*has_image);
+        }
+        Ok(false)
+    }
+
+    /// Starts a container and checks it.
+    fn launch(&self, lifetime: Lifetime, cancel: &CancelHandle) -> Result<Container, DockerError> {
+        let before = self.workspace.prepare()?;
+        let confinement = Confinement {
+            options: &self.options,
+            memory: self.limits.max_memory.min(i64::MAX as u64),
+            user: if self.engine.rootless {
+                (0, 0)
+            } else {
+                (before.uid, before.gid)
+            },
+        };
+        let name = engine::container_name();
+        let mut args = vec!["run".to_owned()];
+        args.extend(confinement.flags(&name, mount_source(&self.workspace)?));
+        args.push(self.options.image.clone());
+        args.extend(runner::ARGUMENTS.map(String::from));
+        let bundle = runner::bundle(&self.grants, &self.limits, lifetime);
+        let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
+
+        let found = self.await_findings(&mut container, cancel)?;
+        confinement.verify(&self.engine.inspect(&container.name, cancel)?, &found)?;
+        if !found.saw_workspace(before, self.workspace.prepare()?) {
+            return Err(self.invisible("it mounted another folder of the same path".into()));
+        }
+        if !found.workspace_usable {
+            let detail = "the container may not use the folder; if the daemon has userns-remap \
+                          or SELinux, give it access";
+            return Err(self.invisible(detail.into()));
+        }
+        Ok(container)
+    }
+
+    fn await_findings(
+        &self,
+        container: &mut Container,
+        cancel: &CancelHandle,
+    ) -> Result<Findings, DockerError> {
+        let started = Instant::now();
+        while started.elapsed() < START_TIMEOUT && !cancel.is_cancelled() {
+            let findings = match container.receive(Instant::now() + POLL) {
+                None => continue,
+                Some(Report::Gone) => return Err(self.why_not_started(container)),
+                Some(Report::Ready(json)) => serde_json::from_slice(&json).ok(),
+                Some(_) => None,
+            };
+            return findings.ok_or_else(|| self.no_python("it printed something else".into()));
+        }
+        Err(DockerError::Start {
+            detail: format!("it was not ready after {} s", START_TIMEOUT.as_secs()),
+        })
+    }
+
+    fn why_not_started(&self, container: &mut Container) -> DockerError {
+        let (status, detail) = container.last_words();
+        let code = status.and_then(|status| status.code());
+        let said = detail.to_lowercase();
+        let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+        if engine::is_unreachable(&detail) {
+            engine::unreachable(detail)
+        } else if says(&[
+            "bind source path",
+            "mounts denied",
+            "statfs ",
+            "mount source path",
+        ]) {
+            self.invisible(detail)
+        } else if says(&["no such image", "image not known"]) {
+            if let Ok(mut has_image) = self.has_image.try_lock() {
+                *has_image = false;
+            }
+            let image = self.options.image.clone();
+            DockerError::ImageMissing { image, detail }
+        } else if says(&[
+            "executable file",
+            "exec: ",
+            "exec format error",
+            "unknown option: -",
+        ]) || matches!(code, Some(0 | 127 | runner::UNUSABLE_PYTHON))
+        {
+            self.no_python(detail)
+        } else if code == Some(KILLED) && container.ran_out_of_memory() {
+            too_little_memory(&self.limits)
+        } else {
+            DockerError::Start { detail }
+        }
+    }
+
+    fn invisible(&self, detail: String) -> DockerError {
+        let path = self.workspace.path().to_owned();
+        DockerError::WorkspaceInvisible { path, detail }
+    }
+
+    fn no_python(&self, detail: String) -> DockerError {
+        DockerError::NoPython {
+            image: self.options.image.clone(),
+            python: self.options.python.clone(),
+            detail,
+        }
     }
 }
 
 impl Backend for DockerBackend {
-    fn worker(&self, _: Lifetime, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
-        todo!()
+    fn worker(
+        &self,
+        lifetime: Lifetime,
+        cancel: &CancelHandle,
+    ) -> Result<Option<Box<dyn Worker>>, Error> {
+        if !self.await_image(cancel)? {
+            return Ok(None);
+        }
+        let container = self.launch(lifetime, cancel);
+        if cancel.is_cancelled() {
+            return Ok(None);
+        }
+        let worker = DockerWorker::new(container?, self.workspace.clone(), &self.limits, lifetime);
+        Ok(Some(Box::new(worker)))
     }
 }
 
-/// Settings of Docker isolation.
-#[derive(Clone, Debug, Default)]
-pub struct DockerOptions {}
+/// The workspace's path as the engine's API takes it.
+fn mount_source(workspace: &Workspace) -> Result<&str, DockerError> {
+    let path = workspace.path();
+    // The client trims the value, and would mount another folder.
+    let intact = |text: &&str| text.trim_end() == *text && !text.contains('\r');
+    path.to_str()
+        .filter(intact)
+        .ok_or_else(|| DockerError::InvalidSetting {
+            setting: "workspace",
+            value: format!("{path:?}"),
+            expected: "a UTF-8 path with no carriage return, and no space at its end",
+        })
+}
 
-/// Why Docker isolation is not available.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum DockerError {}
-
-/// The folder that a container sees at `/sandbox`.
-#[derive(Debug)]
-pub struct Workspace {}
-
-impl DockerBackend {
-    pub fn workspace(&self) -> &Workspace {
-        todo!()
+fn too_little_memory(limits: &Limits) -> DockerError {
+    DockerError::InvalidSetting {
+        setting: "max_memory",
+        value: bytesize::ByteSize(limits.max_memory).to_string(),
+        expected: "enough for Python itself, 16 MiB at the least",
     }
+}
+
+/// Sixteen characters that a snippet cannot guess.
+fn unique_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(()))
 }

@@ -1,0 +1,206 @@
+//! One container, and the packets that pass over its stdin and stdout.
+//!
+//! A packet is a tag, a length (`<H` in Python's `struct`) and that many bytes. Only the supervisor
+//! writes packets; the interpreter's messages travel inside them, unread. So a snippet can say what
+//! it likes about its own result, but cannot speak for the supervisor or stop its clock.
+
+use std::io::{self, BufReader, Read, Write};
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::DockerError;
+use super::client::Client;
+use super::engine::Engine;
+use crate::isolation::Chunk;
+use crate::outcome::Stream;
+
+/// How long a container has to end by itself, before the engine is told to kill it.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Packets read ahead. Past this, a snippet that prints waits for the caller.
+const BACKLOG: usize = 16;
+
+/// What we tell the supervisor.
+pub(super) enum Order<'a> {
+    /// Start the clock and wake the interpreter.
+    Begin,
+    /// Pass these bytes to the interpreter.
+    Relay(&'a [u8]),
+    /// The interpreter says that the run is over: leave nothing running.
+    Settle,
+}
+
+/// What the supervisor tells us. After any but the first four, it exits.
+#[derive(Debug)]
+pub(super) enum Report {
+    Ready(Vec<u8>),
+    Output(Chunk),
+    Relayed(Vec<u8>),
+    Settled,
+    TimedOut,
+    OutOfMemory,
+    /// The interpreter's exit code, or its signal negated.
+    Exited(i32),
+    /// It saw its stdin close, and has sent all output.
+    Stopped,
+    /// A session's interpreter woke up between runs.
+    Restless,
+    /// Not a packet.
+    Garbled,
+    /// The container's stdout closed.
+    Gone,
+}
+
+/// Dropping it kills and removes the container.
+pub(super) struct Container {
+    pub name: String,
+    engine: Arc<Engine>,
+    client: Client,
+    stdin: Option<Sender<Vec<u8>>>,
+    reports: Receiver<Report>,
+}
+
+impl Container {
+    /// Runs `docker` with `args`, and sends `first` to the container as it is.
+    pub fn spawn(
+        engine: Arc<Engine>,
+        name: String,
+        args: &[String],
+        first: Vec<u8>,
+    ) -> Result<Self, DockerError> {
+        let mut client = Client::spawn(&engine.program, args, Stdio::piped(), Stdio::piped())?;
+        let (stdin, stdout) = (client.take_stdin(), client.take_stdout());
+        let (sender, queue) = mpsc::channel::<Vec<u8>>();
+        let (reporter, reports) = mpsc::sync_channel(BACKLOG);
+        let container = Self {
+            name,
+            engine,
+            client,
+            stdin: Some(sender),
+            reports,
+        };
+        // Both pipes get a thread, so that a container which neither reads nor writes cannot block
+        // the caller.
+        let write = move || {
+            let mut stdin = stdin?;
+            let mut pieces = std::iter::once(first).chain(queue);
+            pieces.try_for_each(|bytes| stdin.write_all(&bytes)).ok()
+        };
+        let read = move || {
+            let mut stdout = BufReader::new(stdout?);
+            while reporter.send(read_report(&mut stdout).ok()?).is_ok() {}
+            io::copy(&mut stdout, &mut io::sink()).ok()
+        };
+        let builder = || thread::Builder::new().name("snipbox-docker".into());
+        let started = builder().spawn(write).and_then(|_| builder().spawn(read));
+        started.map_err(|error| DockerError::Start {
+            detail: error.to_string(),
+        })?;
+        Ok(container)
+    }
+
+    pub fn send(&self, order: Order) {
+        let mut packets = Vec::new();
+        let mut add = |tag, bytes: &[u8]| {
+            packets.push(tag);
+            packets.extend((bytes.len() as u16).to_le_bytes());
+            packets.extend(bytes);
+        };
+        match order {
+            Order::Begin => add(b'b', &[]),
+            Order::Relay(bytes) => bytes
+                .chunks(u16::MAX.into())
+                .for_each(|part| add(b'm', part)),
+            Order::Settle => add(b's', &[]),
+        }
+        if let Some(stdin) = &self.stdin {
+            // A container that has died says so in its next report.
+            let _ = stdin.send(packets);
+        }
+    }
+
+    /// The next report, or `None` if there is none by `until`.
+    pub fn receive(&self, until: Instant) -> Option<Report> {
+        let patience = until.saturating_duration_since(Instant::now());
+        match self.reports.recv_timeout(patience) {
+            Ok(report) => Some(report),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Report::Gone),
+        }
+    }
+
+    /// Ends the snippet, and returns the output that was on its way.
+    pub fn stop(&mut self) -> Vec<Chunk> {
+        // More than the pipes between here and the snippet can hold.
+        const MOST_BYTES: usize = 16 << 20;
+        self.stdin = None;
+        let until = Instant::now() + GRACE;
+        let (mut output, mut size) = (Vec::new(), 0);
+        while size < MOST_BYTES && Instant::now() < until {
+            match self.receive(until) {
+                Some(Report::Output(chunk)) => {
+                    size += size_of::<Chunk>() + chunk.1.len();
+                    output.push(chunk);
+                }
+                Some(Report::Ready(_) | Report::Relayed(_) | Report::Settled) => {}
+                Some(_) => return output,
+                None => break,
+            }
+        }
+        self.engine.remove(&self.name);
+        output
+    }
+
+    /// How the client ended and what it said, once the container is [`Report::Gone`].
+    pub fn last_words(&mut self) -> (Option<ExitStatus>, String) {
+        (self.client.wait(GRACE), self.client.complaint())
+    }
+
+    pub fn ran_out_of_memory(&self) -> bool {
+        self.engine.ran_out_of_memory(&self.name)
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        self.stdin = None;
+        // With nobody to report to, the reader discards what is left, so the client can finish.
+        self.reports = mpsc::channel().1;
+        // The client succeeds only once the container has ended and is removed.
+        if !self
+            .client
+            .wait(GRACE)
+            .is_some_and(|status| status.success())
+        {
+            self.engine.remove(&self.name);
+            self.client.wait(GRACE);
+        }
+    }
+}
+
+fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
+    let mut header = [0; 3];
+    stdout.read_exact(&mut header)?;
+    let [tag, length @ ..] = header;
+    if !b"r12mstoxqw".contains(&tag) {
+        return Ok(Report::Garbled);
+    }
+    let mut bytes = vec![0; u16::from_le_bytes(length).into()];
+    stdout.read_exact(&mut bytes)?;
+    Ok(match (tag, bytes.as_slice()) {
+        (b'r', _) => Report::Ready(bytes),
+        (b'1', _) => Report::Output((Stream::Stdout, bytes)),
+        (b'2', _) => Report::Output((Stream::Stderr, bytes)),
+        (b'm', _) => Report::Relayed(bytes),
+        (b's', []) => Report::Settled,
+        (b't', []) => Report::TimedOut,
+        (b'o', []) => Report::OutOfMemory,
+        (b'x', &[low, high]) => Report::Exited(i16::from_le_bytes([low, high]).into()),
+        (b'q', []) => Report::Stopped,
+        (b'w', []) => Report::Restless,
+        _ => Report::Garbled,
+    })
+}

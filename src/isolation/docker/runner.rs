@@ -1,0 +1,63 @@
+//! The Python that runs in a container, and how it gets there without touching the workspace.
+
+use serde_json::json;
+
+use crate::allowlist::guarded::{Denied, GUARDED};
+use crate::allowlist::{Grants, Limits};
+use crate::outcome::Value;
+use crate::request::Lifetime;
+
+/// Python's arguments. `-I` keeps files in the workspace from being imported by the supervisor,
+/// and `-B` keeps `__pycache__` out of the workspace.
+pub(super) const ARGUMENTS: [&str; 6] = [
+    "-I",
+    "-B",
+    "-u",
+    "-Xutf8",
+    "-c",
+    include_str!("runner/bootstrap.py"),
+];
+
+/// How the bootstrap exits on a Python that it cannot use.
+pub(super) const UNUSABLE_PYTHON: i32 = 86;
+
+macro_rules! modules {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("runner/", $name, ".py")))),*] };
+}
+
+/// The line that the bootstrap reads: the other modules, each after those that it imports, and
+/// their settings.
+pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Vec<u8> {
+    let modules = modules![
+        "wire",
+        "denials",
+        "depth",
+        "imports",
+        "allowlist",
+        "sources",
+        "failures",
+        "script",
+        "interpreter",
+        "kernel",
+        "supervisor"
+    ];
+    let guarded = |denied| {
+        let matching = GUARDED.iter().filter(|guarded| guarded.denied == denied);
+        matching.map(|guarded| guarded.name).collect::<Vec<_>>()
+    };
+    let bundle = json!({
+        "modules": modules,
+        "setup": {
+            "grants": grants,
+            "always_guarded": guarded(Denied::Always),
+            "guarded_unless_own": guarded(Denied::UnlessOwn),
+            "session": lifetime == Lifetime::Session,
+            "timeout": limits.timeout.as_secs_f64(),
+            "max_recursion": limits.max_recursion,
+            "max_depth": Value::MAX_DEPTH,
+            "node_cost": Value::NODE_COST,
+            "size_budget": Value::size_budget(limits.max_memory),
+        },
+    });
+    format!("{bundle}\n").into_bytes()
+}

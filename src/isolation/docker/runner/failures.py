@@ -1,0 +1,154 @@
+"""Describes the exception that ended a run, in terms of the snippet's own frames."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import linecache
+import opcode
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from types import TracebackType
+from typing import NamedTuple
+
+from .sources import Source, Sources
+
+WORKSPACE = "/sandbox"
+
+# Exceptions of a chain that a traceback shows.
+LONGEST_CHAIN = 20
+
+CAUSE = "\nThe above exception was the direct cause of the following exception:\n\n"
+CONTEXT = "\nDuring handling of the above exception, another exception occurred:\n\n"
+
+
+class Place(NamedTuple):
+    """Columns count characters from 1, and the end is just past the part at fault."""
+
+    line: int | None = None
+    column: int | None = None
+    end_column: int | None = None
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error.msg if isinstance(error, SyntaxError) and error.msg else error)
+    except Exception:
+        return "<exception str() failed>"
+
+
+def came_from_python(error: BaseException) -> bool:
+    """Whether Python raised `error` by itself, and no `raise` statement did."""
+    steps = list(_steps(error))
+    return bool(steps) and _instruction(steps[-1]) != "RAISE_VARARGS"
+
+
+def undefined_name(error: BaseException) -> str | None:
+    """The name that Python failed to find, if that is what `error` is."""
+    if type(error) is not NameError or not came_from_python(error):
+        return None
+    found = re.fullmatch(r"name '(\w+)' is not defined", message_of(error))
+    return found[1] if found else None
+
+
+def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
+    own = [step for step in _steps(error) if sources.source_of(step.tb_frame.f_code) is source]
+    if own:
+        return _place_of_step(own[-1], error, source)
+    if isinstance(error, SyntaxError) and error.filename == source.filename:
+        on_one_line = getattr(error, "end_lineno", None) == error.lineno
+        end = getattr(error, "end_offset", None) if on_one_line else None
+        return Place(error.lineno, error.offset, end if (end or 0) > (error.offset or 0) else None)
+    return Place()
+
+
+def format_traceback(error: BaseException, sources: Sources) -> str:
+    text = _format_one(error, sources)
+    seen = {id(error)}
+    while len(seen) < LONGEST_CHAIN:
+        if error.__cause__ is not None:
+            error, link = error.__cause__, CAUSE
+        elif error.__context__ is not None and not error.__suppress_context__:
+            error, link = error.__context__, CONTEXT
+        else:
+            break
+        if id(error) in seen:
+            break
+        seen.add(id(error))
+        text = _format_one(error, sources) + link + text
+    return text
+
+
+def _format_one(error: BaseException, sources: Sources) -> str:
+    frames = []
+    for step in _steps(error):
+        code, number = step.tb_frame.f_code, step.tb_lineno or 0
+        if source := sources.source_of(code):
+            line = source.line(number)
+        elif code.co_filename.startswith(WORKSPACE + "/"):
+            line = linecache.getline(code.co_filename, number)
+        else:
+            continue
+        frames.append((code.co_filename, number, code.co_name, line.strip()))
+    lines = ["Traceback (most recent call last):\n"] if frames else []
+    lines += traceback.format_list(frames)
+    try:
+        lines += traceback.format_exception_only(type(error), error)
+    except Exception:
+        lines.append(f"{type(error).__name__}: {message_of(error)}\n")
+    return "".join(lines)
+
+
+def _steps(error: BaseException) -> Iterator[TracebackType]:
+    step = error.__traceback__
+    while step is not None:
+        yield step
+        step = step.tb_next
+
+
+def _instruction(step: TracebackType) -> str:
+    codes = step.tb_frame.f_code.co_code[step.tb_lasti :: 2]
+    return next((opcode.opname[code] for code in codes if code != opcode.EXTENDED_ARG), "")
+
+
+def _place_of_step(step: TracebackType, error: BaseException, source: Source) -> Place:
+    number = step.tb_lineno
+    if sys.version_info >= (3, 11):
+        positions = itertools.islice(step.tb_frame.f_code.co_positions(), step.tb_lasti // 2, None)
+        _, last_line, start, end = next(positions, (None, None, None, None))
+    else:
+        last_line, start, end = _find_culprit(step, error, source)
+    if number is None or start is None:
+        return Place(number)
+    line = source.line(number).encode()
+    if last_line != number:
+        end = len(line)
+    # Python counts bytes.
+    return Place(number, *(len(line[:at].decode(errors="ignore")) + 1 for at in (start, end)))
+
+
+def _find_culprit(
+    step: TracebackType, error: BaseException, source: Source
+) -> tuple[int | None, int | None, int | None]:
+    """Before 3.11 code has no columns. They are still known if one node alone can be at fault."""
+    instruction = _instruction(step)
+    kinds = {
+        "LOAD": (ast.Attribute,) if instruction in ("LOAD_ATTR", "LOAD_METHOD") else (ast.Name,),
+        "CALL": (ast.Call,),
+        "BINARY": (ast.Subscript,) if instruction == "BINARY_SUBSCR" else (ast.BinOp,),
+        "IMPORT": (ast.Import, ast.ImportFrom),
+        "RAISE": (ast.Raise,),
+    }.get(instruction.partition("_")[0], ())
+    suspects = [
+        node
+        for node in ast.walk(ast.parse(source.text))
+        if isinstance(node, (ast.expr, ast.stmt))
+        and isinstance(node, kinds)
+        and node.lineno == step.tb_lineno
+        and (not isinstance(node, ast.Name) or repr(node.id) in message_of(error))
+    ]
+    if len(suspects) != 1:
+        return None, None, None
+    return suspects[0].end_lineno, suspects[0].col_offset, suspects[0].end_col_offset

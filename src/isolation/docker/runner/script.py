@@ -1,0 +1,73 @@
+"""Makes this process look to a snippet as it would under `python script.py`."""
+
+from __future__ import annotations
+
+import fcntl
+import io
+import os
+import sys
+import termios
+import time
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from .failures import WORKSPACE
+from .sources import Source
+
+# Where a process that `multiprocessing` spawns finds the snippet, to import it again.
+COPY_FOLDER, COPY_NAME = "/tmp/.snipbox", "__snippet__"
+
+
+class OrderedStderr(io.FileIO):
+    """Waits until the supervisor has taken each write. It takes pending stdout first, so the two
+    streams arrive in the order in which they were printed."""
+
+    def __init__(self) -> None:
+        super().__init__(2, "w", closefd=False)
+        self.name = "<stderr>"
+
+    def write(self, data: Any, /) -> int:
+        written = super().write(data)
+        try:
+            for _ in range(200):
+                if not any(fcntl.ioctl(2, termios.FIONREAD, bytes(4))):
+                    break
+                time.sleep(0.0001)
+        except Exception:
+            # Stderr is no longer the pipe, or Python is shutting down.
+            return written
+        return written
+
+
+def become_script() -> ModuleType:
+    """Returns the empty `__main__` in which snippets run."""
+    stderr = io.TextIOWrapper(OrderedStderr(), "utf-8", "backslashreplace", write_through=True)
+    sys.stderr = vars(sys)["__stderr__"] = stderr
+    for name, value in list(os.environ.items()):
+        if name.lower().endswith("_proxy") and not value:
+            del os.environ[name]
+    # Python was started so as to ignore both, for the supervisor's sake.
+    folders = [WORKSPACE, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    sys.path[:0] = [os.path.abspath(folder) for folder in folders if folder]
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    return main
+
+
+def name_script(main: ModuleType, source: Source) -> None:
+    """Gives the snippet the names that a file has."""
+    name = os.path.basename(source.filename)
+    if not name or name.startswith("<"):
+        name = "snippet.py"
+    sys.argv = [name]
+    main.__file__ = f"{WORKSPACE}/{name}"
+    try:
+        os.makedirs(COPY_FOLDER, exist_ok=True)
+        with open(f"{COPY_FOLDER}/{COPY_NAME}.py", "w", encoding="utf-8") as copy:
+            copy.write(source.text)
+    except OSError:
+        # An earlier snippet of the session filled /tmp.
+        return
+    if COPY_FOLDER not in sys.path:
+        sys.path.append(COPY_FOLDER)
+    main.__spec__ = ModuleSpec(COPY_NAME, None)

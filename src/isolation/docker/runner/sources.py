@@ -1,0 +1,84 @@
+"""Compiles snippets, and remembers which of them each piece of code came from."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import re
+import weakref
+from types import CodeType
+
+from .allowlist import Allowlist, call
+
+# The global that receives the last expression's value. No source can spell it.
+RESULT = "<result>"
+
+# The builtin that goes on unwinding a run which a host function has finished.
+CHECKPOINT = "<checkpoint>"
+
+
+class Source:
+    def __init__(self, text: str, filename: str) -> None:
+        self.text = text
+        self.filename = filename
+        self.lines = re.split("\r\n|\r|\n", text)
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+
+
+class Sources:
+    def __init__(self, allowlist: Allowlist) -> None:
+        self._allowlist = allowlist
+        # By id, because equal code may come from two snippets of a session.
+        self._known: dict[int, tuple[weakref.ref[CodeType], Source]] = {}
+
+    def source_of(self, code: CodeType) -> Source | None:
+        known = self._known.get(id(code))
+        return known[1] if known else None
+
+    def compile(self, source: Source, can_be_finished: bool) -> CodeType:
+        # For the snippet's own use of `traceback`, `warnings` and `inspect`.
+        lines = [line + "\n" for line in source.lines]
+        linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
+        try:
+            tree = ast.parse(source.text, source.filename)
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+        except MemoryError:
+            # The parser's name for an overflow of its stack.
+            raise SyntaxError("the source is nested too deeply") from None
+        self._allowlist.add_checks(tree)
+        if can_be_finished:
+            _add_checkpoints(tree)
+        if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+            target = ast.copy_location(ast.Name(RESULT, ast.Store()), last)
+            tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
+        code = compile(tree, source.filename, "exec", dont_inherit=True)
+        self._remember(code, source)
+        return code
+
+    def _remember(self, code: CodeType, source: Source) -> None:
+        known, key = self._known, id(code)
+        known[key] = (weakref.ref(code, lambda _: known.pop(key, None)), source)
+        for constant in code.co_consts:
+            if isinstance(constant, CodeType):
+                self._remember(constant, source)
+
+
+def _add_checkpoints(tree: ast.AST) -> None:
+    """Puts one wherever a snippet could go on after catching an exception."""
+
+    def checkpoint(place: ast.AST) -> ast.stmt:
+        return ast.copy_location(ast.Expr(call(CHECKPOINT, place)), place)
+
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.ExceptHandler):
+            node.body.insert(0, checkpoint(node))
+        for field, block in ast.iter_fields(node):
+            if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
+                if field == "finalbody":
+                    block.insert(0, checkpoint(block[0]))
+                for at in reversed(range(len(block))):
+                    if isinstance(block[at], (ast.With, ast.AsyncWith)):
+                        block.insert(at + 1, checkpoint(block[at]))

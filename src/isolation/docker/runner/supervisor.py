@@ -1,0 +1,227 @@
+"""Process 1 of the container. It runs no code of the snippet's, and when it exits the kernel kills
+everything else: at the deadline, or as soon as the parent is gone.
+
+It never blocks. `../container.rs` describes the packets on its stdin and stdout.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import math
+import os
+import select
+import signal
+import struct
+import sys
+import time
+from collections.abc import Container
+from typing import NoReturn
+
+from . import kernel
+from .interpreter import Interpreter
+from .wire import Setup
+
+HEADER = struct.Struct("<cH")
+LONGEST_PACKET = 0xFFFF
+
+BEGIN, RELAY, SETTLE = b"b", b"m", b"s"
+READY, STDOUT, STDERR, SETTLED = b"r", b"1", b"2", b"s"
+TIMED_OUT, OUT_OF_MEMORY, EXITED, STOPPED, RESTLESS = b"t", b"o", b"x", b"q", b"w"
+
+# Bytes that may wait in each direction. Past this the sender waits.
+BACKLOG = 1 << 17
+
+# The most that a pipe holds, and so enough for one read to empty it.
+PIPE_CAPACITY = 1 << 20
+
+# Seconds between looks at processes and memory: as a rule, and when a run is about to end.
+TICK, SHORT_TICK = 0.05, 0.001
+
+# Seconds for which stdout gathers after a read, so that many prints make one packet.
+GATHER = 0.002
+
+# Seconds past the deadline for the last output to leave.
+LAST_WORDS = 0.5
+
+
+class Supervisor:
+    def __init__(self, setup: Setup, interpreter: int, sink: int, pipes: dict[bytes, int]) -> None:
+        self._setup = setup
+        self._interpreter = interpreter
+        self._sink = sink
+        self._pipes = pipes
+        self._orders = bytearray()
+        self._to_interpreter = bytearray()
+        self._to_parent = bytearray()
+        self._deadline = math.inf
+        self._next_tick = 0.0
+        self._gather_until = 0.0
+        self._settling = False
+        self._stopped = False
+        self._frozen = False
+        for descriptor in (0, 1, sink, *pipes.values()):
+            os.set_blocking(descriptor, False)
+
+    def serve(self) -> NoReturn:
+        self._report(READY, json.dumps(kernel.findings()).encode())
+        while True:
+            self._move_bytes()
+            now = time.monotonic()
+            if now >= self._deadline:
+                self._end(TIMED_OUT)
+            if now >= self._next_tick:
+                self._tick()
+                ending = self._settling or RELAY not in self._pipes
+                self._next_tick = now + (SHORT_TICK if ending else TICK)
+
+    def _move_bytes(self) -> None:
+        now = time.monotonic()
+        wake = min(self._deadline, self._next_tick)
+        poll = select.poll()
+        # A closed stdin is reported even when no input is asked for.
+        poll.register(0, select.POLLIN if len(self._to_interpreter) < BACKLOG else 0)
+        for descriptor, waiting in ((1, self._to_parent), (self._sink, self._to_interpreter)):
+            if waiting:
+                poll.register(descriptor, select.POLLOUT)
+        if len(self._to_parent) < BACKLOG:
+            for tag, descriptor in self._pipes.items():
+                if tag == STDOUT and now < self._gather_until:
+                    wake = min(wake, self._gather_until)
+                else:
+                    poll.register(descriptor, select.POLLIN)
+        ready = dict(poll.poll(max(wake - now, 0) * 1000))
+        if 0 in ready:
+            self._take_orders(ready[0])
+        if any(descriptor in ready for descriptor in self._pipes.values()):
+            self._collect(ready)
+        _flush(self._sink, self._to_interpreter)
+        _flush(1, self._to_parent)
+
+    def _take_orders(self, events: int) -> None:
+        received = os.read(0, BACKLOG) if events == select.POLLIN else b""
+        if not received:
+            self._end(STOPPED)
+        self._orders += received
+        while len(self._orders) >= HEADER.size:
+            tag, length = HEADER.unpack_from(self._orders)
+            if len(self._orders) < HEADER.size + length:
+                break
+            if tag == RELAY:
+                self._to_interpreter += self._orders[HEADER.size : HEADER.size + length]
+            elif tag == BEGIN:
+                self._begin()
+            elif tag == SETTLE:
+                self._settling, self._next_tick = True, 0.0
+            del self._orders[: HEADER.size + length]
+
+    def _begin(self) -> None:
+        self._reap()
+        self._deadline = time.monotonic() + self._setup["timeout"]
+        self._frozen = self._stopped = False
+        os.kill(self._interpreter, signal.SIGCONT)
+
+    def _collect(self, ready: Container[int] | None = None) -> None:
+        """Forwards what the pipes hold. Stdout goes first, ready or not, so that a print arrives
+        before the warning or the call that followed it."""
+        for tag, descriptor in list(self._pipes.items()):
+            if tag != STDOUT and ready is not None and descriptor not in ready:
+                continue
+            try:
+                data = os.read(descriptor, PIPE_CAPACITY)
+            except BlockingIOError:
+                continue
+            if not data:
+                os.close(self._pipes.pop(tag))
+                self._next_tick = 0.0
+            elif tag == STDOUT and len(data) < LONGEST_PACKET // 2:
+                self._gather_until = time.monotonic() + GATHER
+            for start in range(0, len(data), LONGEST_PACKET):
+                self._report(tag, data[start : start + LONGEST_PACKET])
+
+    def _tick(self) -> None:
+        self._reap()
+        if kernel.ran_out_of_memory():
+            self._end(OUT_OF_MEMORY)
+        # A single run is over when its interpreter exits. A session's is frozen instead, threads
+        # and all, and every other process is killed.
+        if self._settling and self._setup["session"]:
+            kernel.signal_all(signal.SIGSTOP)
+            was_stopped = self._stopped
+            if not kernel.kill_all_but(self._interpreter) and was_stopped:
+                self._settling, self._frozen, self._deadline = False, True, math.inf
+                self._collect()
+                self._report(SETTLED)
+
+    def _reap(self) -> None:
+        # Bounded, since a snippet can make processes as fast as they are reaped.
+        for _ in range(256):
+            pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+            if pid == 0:
+                return
+            if pid != self._interpreter:
+                continue
+            if self._frozen:
+                self._end(RESTLESS)
+            if os.WIFEXITED(status) or os.WIFSIGNALED(status):
+                self._end(EXITED, struct.pack("<h", os.waitstatus_to_exitcode(status)))
+            self._stopped = os.WIFSTOPPED(status)
+
+    def _report(self, tag: bytes, data: bytes = b"") -> None:
+        self._to_parent += HEADER.pack(tag, len(data)) + data
+
+    def _end(self, tag: bytes, data: bytes = b"") -> NoReturn:
+        kernel.signal_all(signal.SIGKILL)
+        self._collect()
+        if tag != STOPPED and kernel.ran_out_of_memory():
+            tag, data = OUT_OF_MEMORY, b""
+        self._report(tag, data)
+        # A parent that is slow to read a good run's output has until the deadline.
+        until = time.monotonic() + LAST_WORDS
+        if tag != STOPPED and self._deadline < math.inf:
+            until = max(until, self._deadline)
+        while self._to_parent and time.monotonic() < until:
+            if select.select([0], [1], [], TICK)[0] and not os.read(0, BACKLOG):
+                until = min(until, time.monotonic() + LAST_WORDS)
+            _flush(1, self._to_parent)
+        os._exit(0)
+
+
+def _flush(descriptor: int, waiting: bytearray) -> None:
+    if waiting:
+        try:
+            del waiting[: os.write(descriptor, waiting)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            waiting.clear()
+
+
+def _out_of_the_way(descriptor: int) -> int:
+    """Moves a descriptor to where a snippet will not write to it or close it by accident."""
+    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 900)
+    os.close(descriptor)
+    return moved
+
+
+def main(setup: Setup) -> NoReturn:
+    kernel.shield_supervisor()
+    inbound, sink = os.pipe()
+    pipes = {tag: os.pipe() for tag in (STDOUT, STDERR, RELAY)}
+    if interpreter := os.fork():
+        try:
+            for descriptor in (inbound, *(writing for _, writing in pipes.values())):
+                os.close(descriptor)
+            readers = {tag: reading for tag, (reading, _) in pipes.items()}
+            Supervisor(setup, interpreter, sink, readers).serve()
+        except BaseException as error:
+            print("the supervisor failed:", repr(error), file=sys.stderr)
+        finally:
+            os._exit(1)
+    kernel.expose_interpreter()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(pipes[STDOUT][1], 1)
+    os.dup2(pipes[STDERR][1], 2)
+    inbound, outbound = _out_of_the_way(inbound), _out_of_the_way(pipes[RELAY][1])
+    os.closerange(3, min(inbound, outbound))
+    Interpreter(setup, inbound, outbound).serve()

@@ -1,0 +1,135 @@
+//! Runs in a container that has started and passed its checks.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Workspace;
+use super::container::{Container, Order, Report};
+use crate::allowlist::Limits;
+use crate::isolation::wire::{Caps, Decoder, Down, Up};
+use crate::isolation::{Chunk, Event, Worker};
+use crate::outcome::{Limit, Value};
+use crate::request::{Ending, HostReply, Lifetime, Request};
+
+/// How the client exits when the container's first process gets SIGKILL, for whatever reason.
+pub(super) const KILLED: i32 = 137;
+
+pub(super) struct DockerWorker {
+    container: Container,
+    decoder: Decoder,
+    lifetime: Lifetime,
+    /// How the interpreter says that the run ended. It stands once nothing runs any more.
+    claimed: Option<Ending>,
+    /// Keeps the folder until the container, which is dropped first, is gone.
+    _workspace: Arc<Workspace>,
+}
+
+impl DockerWorker {
+    pub fn new(
+        container: Container,
+        workspace: Arc<Workspace>,
+        limits: &Limits,
+        lifetime: Lifetime,
+    ) -> Self {
+        Self {
+            container,
+            decoder: Decoder::new(Caps::for_worker(limits)),
+            lifetime,
+            claimed: None,
+            _workspace: workspace,
+        }
+    }
+
+    /// The next event among the interpreter's messages that have arrived.
+    fn relayed_event(&mut self) -> Option<Event> {
+        loop {
+            let fault = match self.decoder.next_up() {
+                Ok(None) => return None,
+                Ok(Some(Up::Event(Event::Ended(
+                    ending @ (Ending::Finished(_) | Ending::Raised { .. }),
+                )))) => {
+                    if self.claimed.replace(ending).is_none() {
+                        self.container.send(Order::Settle);
+                        continue;
+                    }
+                    "the run ended twice".to_owned()
+                }
+                Ok(Some(Up::Event(event))) => return Some(event),
+                Ok(Some(_)) => "a message is out of place".to_owned(),
+                Err(error) => error.to_string(),
+            };
+            return Some(Event::Ended(broke_protocol(&fault)));
+        }
+    }
+
+    fn interpreter_exited(&mut self, code: i32) -> Ending {
+        match (code, self.lifetime) {
+            // A script may also end well through `os._exit(0)`, or as another program.
+            (0, Lifetime::OneRun) => self.claimed.take().unwrap_or(Ending::Finished(Value::None)),
+            (0.., _) => Ending::Crashed(format!("Python exited with code {code}")),
+            _ => Ending::Crashed(format!("Python was killed by signal {}", -code)),
+        }
+    }
+
+    fn container_died(&mut self) -> Ending {
+        let (status, said) = self.container.last_words();
+        let code = status.and_then(|status| status.code());
+        if code == Some(KILLED) && self.container.ran_out_of_memory() {
+            return Ending::Limit(Limit::MaxMemory);
+        }
+        let code = code
+            .map(|code| format!(" with code {code}"))
+            .unwrap_or_default();
+        let separator = if said.is_empty() { "" } else { ": " };
+        Ending::Crashed(format!("the container died{code}{separator}{said}"))
+    }
+}
+
+impl Worker for DockerWorker {
+    fn start(&mut self, request: Request) {
+        self.container.send(Order::Begin);
+        self.container
+            .send(Order::Relay(&Down::Run(request).encode()));
+    }
+
+    fn next_event(&mut self, until: Instant) -> Option<Event> {
+        let ending = loop {
+            if let Some(event) = self.relayed_event() {
+                return Some(event);
+            }
+            break match self.container.receive(until)? {
+                Report::Output(chunk) => return Some(Event::Output(chunk)),
+                Report::Relayed(bytes) => {
+                    self.decoder.push(&bytes);
+                    if Instant::now() < until {
+                        continue;
+                    }
+                    return self.relayed_event();
+                }
+                Report::Settled if self.claimed.is_some() => self.claimed.take()?,
+                Report::TimedOut => Ending::Limit(Limit::Timeout),
+                Report::OutOfMemory => Ending::Limit(Limit::MaxMemory),
+                Report::Exited(code) => self.interpreter_exited(code),
+                Report::Restless => Ending::Crashed("Python woke or died between runs".into()),
+                Report::Gone => self.container_died(),
+                Report::Ready(_) | Report::Settled | Report::Stopped | Report::Garbled => {
+                    broke_protocol("a packet is unknown or out of place")
+                }
+            };
+        };
+        Some(Event::Ended(ending))
+    }
+
+    fn reply(&mut self, reply: HostReply) {
+        self.container
+            .send(Order::Relay(&Down::Reply(reply).encode()));
+    }
+
+    fn stop(&mut self) -> Vec<Chunk> {
+        self.container.stop()
+    }
+}
+
+fn broke_protocol(fault: &str) -> Ending {
+    Ending::Crashed(format!("the container broke the protocol: {fault}"))
+}
