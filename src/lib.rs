@@ -13,7 +13,7 @@ mod source;
 pub mod workbench;
 
 pub use allocator::Allocator;
-pub use allowlist::{Allowlist, AllowlistError, Limits};
+pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
 pub use cancel::CancelHandle;
 pub use error::Error;
 pub use isolation::Isolation;

@@ -1,93 +1,218 @@
 //! The allowlist: its file format, and what it grants once resolved.
 
 pub(crate) mod catalogue;
+mod error;
+mod file;
+mod grants;
 pub(crate) mod guarded;
+mod hint;
+mod limits;
+mod load;
+pub(crate) mod names;
+mod reader;
+mod resolve;
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+pub use error::AllowlistError;
+pub(crate) use file::{Case, CaseCode};
+pub(crate) use grants::{Denial, Grants};
+pub(crate) use limits::LimitKey;
+pub use limits::Limits;
+use load::Layer;
+pub(crate) use load::read_text;
 
-/// What a snippet may use, and its limits.
+pub use crate::source::Place;
+
+/// Names, each with the place that first listed it. A name added by a call has no place.
+pub(crate) type Entries = BTreeMap<String, Option<Place>>;
+
+/// What a snippet may use, and its limits. The default is the preset `minimal`.
+///
+/// ```
+/// use snipbox::Allowlist;
+///
+/// let allowlist = Allowlist::from_toml("extends = 'minimal'\nmodules = ['math']")?.allow(["sum"])?;
+/// assert!(allowlist.builtins().any(|name| name == "sum"));
+/// # Ok::<(), snipbox::AllowlistError>(())
+/// ```
 #[derive(Clone, Debug)]
-pub struct Allowlist {}
-
-/// Why an allowlist cannot be used.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct AllowlistError(String);
-
-/// How much a run may take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Wall-clock time, host functions included.
-    pub timeout: Duration,
-    /// Bytes of memory.
-    pub max_memory: u64,
-    /// Bytes of stdout and stderr together.
-    pub max_output: u64,
-    /// Bytes of source.
-    pub max_source: u64,
-    /// Depth of Python calls.
-    pub max_recursion: u32,
+pub struct Allowlist {
+    name: String,
+    description: Option<String>,
+    limits: Limits,
+    /// What the `file` of a case is relative to.
+    pub(crate) folder: PathBuf,
+    /// The allowlists that this one builds on, nearest first.
+    pub(crate) extends: Vec<String>,
+    pub(crate) unrestricted: Option<Place>,
+    pub(crate) builtins: Entries,
+    pub(crate) modules: Entries,
+    pub(crate) denied_builtins: Entries,
+    pub(crate) denied_modules: Entries,
+    pub(crate) limit_places: BTreeMap<LimitKey, Place>,
+    pub(crate) cases: Vec<Case>,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
+impl Allowlist {
+    /// The names of the presets, narrowest first.
+    pub const PRESETS: &[&str] = &["minimal", "standard", "stdlib", "unrestricted"];
+
+    /// One of [`PRESETS`](Self::PRESETS).
+    ///
+    /// # Errors
+    ///
+    /// There is no such preset.
+    pub fn preset(name: &str) -> Result<Self, AllowlistError> {
+        Layer::preset(name, None)?.resolve()
+    }
+
+    /// The preset of this name, or else the file at this path.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_path`](Self::from_path).
+    pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self, AllowlistError> {
+        Layer::named(name_or_path.as_ref(), Path::new(""), None)?.resolve()
+    }
+
+    /// Reads an allowlist file, and the files that it extends.
+    ///
+    /// # Errors
+    ///
+    /// One of the files is unreadable or invalid.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Self, AllowlistError> {
+        Layer::path(path.as_ref(), None)?.resolve()
+    }
+
+    /// Reads the text of an allowlist file. Its paths are relative to the current directory.
+    ///
+    /// # Errors
+    ///
+    /// The text is invalid, or a file that it extends is unreadable or invalid.
+    pub fn from_toml(text: &str) -> Result<Self, AllowlistError> {
+        Layer::text("<toml>", text)?.resolve()
+    }
+
+    pub(crate) fn empty(name: &str, folder: &Path) -> Self {
         Self {
-            timeout: Duration::from_secs(5),
-            max_memory: 256 << 20,
-            max_output: 1 << 20,
-            max_source: 1 << 20,
-            max_recursion: 1000,
+            name: name.to_owned(),
+            description: None,
+            limits: Limits::default(),
+            folder: folder.to_owned(),
+            extends: Vec::new(),
+            unrestricted: None,
+            builtins: Entries::new(),
+            modules: Entries::new(),
+            denied_builtins: Entries::new(),
+            denied_modules: Entries::new(),
+            limit_places: BTreeMap::new(),
+            cases: Vec::new(),
         }
     }
-}
 
-/// What the allowlist refused.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Denial {
-    /// A builtin, or `class`.
-    Builtin(String),
-    /// A module (`os`) or a member of one (`math.factorial`).
-    Module(String),
-    /// A guarded attribute.
-    Attribute(String),
-}
-
-/// An allowlist's names once resolved: all that an interpreter needs to know of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Grants {
-    /// Everything, less `denied`.
-    pub unrestricted: bool,
-    /// Builtins, and `class`.
-    pub builtins: BTreeSet<String>,
-    /// Dotted paths: modules and members.
-    pub modules: BTreeSet<String>,
-    /// What is taken out of a wider grant.
-    pub denied: BTreeSet<String>,
-}
-
-impl Grants {
-    pub fn has_builtin(&self, name: &str) -> bool {
-        self.builtins.contains(name)
+    /// Grants these builtins too, even ones that a file denied.
+    ///
+    /// # Errors
+    ///
+    /// A name is not a builtin.
+    pub fn allow(
+        mut self,
+        builtins: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, AllowlistError> {
+        for name in builtins {
+            self.grant_builtin(name.as_ref(), None)?;
+        }
+        Ok(self)
     }
 
-    /// Whether `import module` works: it, or something inside it, is granted.
-    pub fn can_import(&self, module: &str) -> bool {
-        let inside = |path: &String| {
-            path.strip_prefix(module)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    /// Grants these modules (`math`) or members (`json.dumps`) too, even ones that a file denied.
+    ///
+    /// # Errors
+    ///
+    /// A name is not a dotted Python name.
+    pub fn allow_modules(
+        mut self,
+        modules: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, AllowlistError> {
+        for path in modules {
+            self.grant_module(path.as_ref(), None)?;
+        }
+        Ok(self)
+    }
+
+    /// The preset's name or the file's path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file's `description`.
+    pub fn description(&self) -> Option<&str> {
+        self.description.as_deref()
+    }
+
+    /// The limits of each run.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Whether it grants the whole of Python, less [`denied`](Self::denied).
+    pub fn is_unrestricted(&self) -> bool {
+        self.unrestricted.is_some()
+    }
+
+    /// Whether it lists something that only Docker isolation can give.
+    pub fn needs_docker(&self) -> bool {
+        self.require_embedded().is_err()
+    }
+
+    /// The builtins that it lists, `class` among them, sorted.
+    pub fn builtins(&self) -> impl Iterator<Item = &str> {
+        self.builtins.keys().map(String::as_str)
+    }
+
+    /// The modules and members that it lists, sorted.
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        self.modules.keys().map(String::as_str)
+    }
+
+    /// What it takes out of a wider grant, such as `math.factorial` out of `math`, sorted.
+    pub fn denied(&self) -> impl Iterator<Item = &str> {
+        self.exceptions().into_keys()
+    }
+
+    /// [`denied`](Self::denied), with places.
+    pub(crate) fn exceptions(&self) -> BTreeMap<&str, &Option<Place>> {
+        let in_wider_grant = |name: &str| {
+            self.is_unrestricted()
+                || names::ancestors(name)
+                    .skip(1)
+                    .any(|outer| self.modules.contains_key(outer))
         };
-        self.modules.iter().any(inside)
+        let all = self.denied_builtins.iter().chain(&self.denied_modules);
+        all.map(|(name, place)| (name.as_str(), place))
+            .filter(|(name, _)| in_wider_grant(name))
+            .collect()
     }
 
-    /// Whether `name`, a public name of `module`, is granted.
-    pub fn has_member(&self, module: &str, name: &str) -> bool {
-        let path = format!("{module}.{name}");
-        !self.denied.contains(&path)
-            && (self.modules.contains(module) || self.modules.contains(&path))
+    pub(crate) fn grants(&self) -> Grants {
+        Grants {
+            unrestricted: self.is_unrestricted(),
+            builtins: self.builtins().map(str::to_owned).collect(),
+            modules: self.modules().map(str::to_owned).collect(),
+            denied: self.denied().map(str::to_owned).collect(),
+        }
+    }
+
+    /// Whether one of its files sets `max_memory`.
+    pub(crate) fn sets_max_memory(&self) -> bool {
+        self.limit_places.contains_key(&LimitKey::MaxMemory)
+    }
+}
+
+impl Default for Allowlist {
+    fn default() -> Self {
+        Self::preset("minimal").expect("the presets are valid, as their tests show")
     }
 }

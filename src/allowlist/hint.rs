@@ -1,0 +1,90 @@
+//! Tells a person or a model what to do about a denial.
+
+use std::sync::LazyLock;
+
+use super::guarded::guarded;
+use super::names::{
+    Availability, ancestors, builtin_availability, closest_path, is_dotted_name, path_availability,
+    quoted,
+};
+use super::{Allowlist, Denial, Grants};
+
+/// The presets that work at every level, narrowest first.
+static PRESETS: LazyLock<Vec<(&str, Grants)>> = LazyLock::new(|| {
+    let load = |name: &&'static str| Some((*name, Allowlist::preset(name).ok()?.grants()));
+    let presets = Allowlist::PRESETS.iter().filter_map(load);
+    presets.filter(|(_, grants)| !grants.unrestricted).collect()
+});
+
+impl Allowlist {
+    /// What was denied, and the line that would grant it.
+    pub(crate) fn hint(&self, denial: &Denial, in_docker: bool) -> String {
+        let (Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name)) = denial;
+        let list = &self.name;
+        // The snippet chose this text, so only a plain name goes into a line to be copied.
+        if name.len() > 200 || !is_dotted_name(name) {
+            return format!("{} is not in the allowlist '{list}'.", quoted(name));
+        }
+        let (key, flag, availability, denied) = match denial {
+            Denial::Attribute(_) => return attribute_hint(name),
+            Denial::Builtin(_) => (
+                "builtins",
+                "--allow",
+                builtin_availability(name),
+                &self.denied_builtins,
+            ),
+            Denial::Module(_) => (
+                "modules",
+                "--allow-module",
+                path_availability(name),
+                &self.denied_modules,
+            ),
+        };
+        let line = format!("{key} = [\"{name}\"]");
+        let subject = if name == "class" {
+            "The class statement"
+        } else {
+            name
+        };
+        let missing = format!("{subject} is not in the allowlist '{list}'.");
+
+        if !in_docker && availability != Availability::Everywhere {
+            let meant = closest_path(name).filter(|_| availability == Availability::Unknown);
+            return match meant {
+                _ if name == "open" => format!("{missing} For file access, use Docker isolation."),
+                Some(meant) => format!("{missing} Did you mean {meant}?"),
+                None => format!(
+                    "{missing} It needs Docker isolation, with {line} in the allowlist or the \
+                     preset 'unrestricted'."
+                ),
+            };
+        }
+        if let Some(Some(place)) = ancestors(name).find_map(|outer| denied.get(outer)) {
+            return format!(
+                "{missing} It is denied at {}:{}. To grant it, remove it from deny, add {line} to \
+                 an allowlist that extends that one, or pass {flag} {name}.",
+                place.file, place.line
+            );
+        }
+        let has_it = |(_, grants): &&(&str, Grants)| match denial {
+            Denial::Builtin(_) => grants.has_builtin(name),
+            _ => grants.covers(name) || grants.can_import(name),
+        };
+        let preset = match PRESETS.iter().find(has_it) {
+            _ if in_docker => " The preset 'unrestricted' grants everything.".to_owned(),
+            Some((preset, _)) if preset != list => format!(" The preset '{preset}' has it."),
+            _ => String::new(),
+        };
+        format!(
+            "{missing} To grant it, add {line} to the allowlist, or pass {flag} {name}.{preset}"
+        )
+    }
+}
+
+fn attribute_hint(name: &str) -> String {
+    let leads_to = guarded(name).map_or("what the allowlist does not grant", |it| it.leads_to);
+    format!(
+        "The attribute {name} is guarded, because it leads to {leads_to}. No allowlist line grants \
+         it: do without it, or use Docker isolation with the preset 'unrestricted'."
+    )
+}

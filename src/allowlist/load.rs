@@ -1,0 +1,155 @@
+//! Finds presets and files, and follows `extends`.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::file::File;
+use super::names::{closest, quoted};
+use super::reader::Result;
+use super::{Allowlist, AllowlistError};
+use crate::source::{Place, decode_source, normalize};
+
+/// In the order of [`Allowlist::PRESETS`].
+const PRESET_TEXTS: [&str; Allowlist::PRESETS.len()] = [
+    include_str!("../../allowlists/minimal.toml"),
+    include_str!("../../allowlists/standard.toml"),
+    include_str!("../../allowlists/stdlib.toml"),
+    include_str!("../../allowlists/unrestricted.toml"),
+];
+
+const MAX_FILE_SIZE: u64 = 16 << 20;
+
+/// A parsed file, and where it came from.
+pub(super) struct Layer {
+    name: String,
+    /// What its paths are relative to.
+    folder: PathBuf,
+    /// The same for every spelling of its path.
+    identity: Option<PathBuf>,
+    file: File,
+}
+
+impl Layer {
+    pub fn text(name: &str, text: &str) -> Result<Self> {
+        let file = File::parse(name, &normalize(text))?;
+        Ok(Self {
+            name: name.to_owned(),
+            folder: PathBuf::new(),
+            identity: None,
+            file,
+        })
+    }
+
+    pub fn preset(name: &str, asked_at: Option<&Place>) -> Result<Self> {
+        match Allowlist::PRESETS.iter().position(|preset| *preset == name) {
+            Some(index) => Self::text(name, PRESET_TEXTS[index]),
+            None => {
+                let cause = format!(
+                    "there is no preset {}; {}",
+                    quoted(name),
+                    preset_advice(name)
+                );
+                Err(AllowlistError::new(asked_at, cause))
+            }
+        }
+    }
+
+    pub fn path(path: &Path, asked_at: Option<&Place>) -> Result<Self> {
+        let name = path.display().to_string();
+        let text = read_text(path, "allowlist", asked_at)?;
+        let identity = fs::canonicalize(path).ok();
+        // Through a link, a file must mean what it means where it lies. A pipe lies nowhere.
+        let home = match &identity {
+            _ if !path.is_file() => Path::new(""),
+            Some(real) if path.is_symlink() => real,
+            _ => path,
+        };
+        let folder = home.parent().map(Path::to_owned).unwrap_or_default();
+        let file = File::parse(&name, &text)?;
+        Ok(Self {
+            name,
+            folder,
+            identity,
+            file,
+        })
+    }
+
+    /// A preset's name always means the preset, so that no stray file can stand in for one.
+    pub fn named(target: &Path, folder: &Path, asked_at: Option<&Place>) -> Result<Self> {
+        let path = folder.join(target);
+        let Some(name) = target.to_str() else {
+            return Self::path(&path, asked_at);
+        };
+        if Allowlist::PRESETS.contains(&name) {
+            return Self::preset(name, asked_at);
+        }
+        if name.is_empty() || (!name.contains(['/', '\\', '.']) && !path.exists()) {
+            let advice = match path.with_extension("toml").is_file() {
+                true => format!("did you mean '{name}.toml'?"),
+                false => preset_advice(name),
+            };
+            let cause = format!("there is no preset or file {}; {advice}", quoted(name));
+            return Err(AllowlistError::new(asked_at, cause));
+        }
+        Self::path(&path, asked_at)
+    }
+
+    pub fn resolve(self) -> Result<Allowlist> {
+        let mut allowlist = Allowlist::empty(&self.name, &self.folder);
+        let mut chain = vec![self];
+        while let Some(child) = chain.last()
+            && let Some(extends) = &child.file.extends
+        {
+            let parent = Self::named(extends.text.as_ref(), &child.folder, Some(&extends.place))?;
+            let is_parent =
+                |layer: &Self| layer.identity.is_some() && layer.identity == parent.identity;
+            if let Some(start) = chain.iter().position(is_parent) {
+                let cycle = chain[start..].iter().chain([&chain[start]]);
+                let names: Vec<_> = cycle.map(|layer| layer.name.as_str()).collect();
+                let cause = format!("extends forms a cycle: {}", names.join(" -> "));
+                return Err(AllowlistError::new(Some(&extends.place), cause));
+            }
+            chain.push(parent);
+        }
+        allowlist.extends = chain[1..].iter().map(|layer| layer.name.clone()).collect();
+        for layer in chain.into_iter().rev() {
+            allowlist.apply(layer.file)?;
+        }
+        Ok(allowlist)
+    }
+}
+
+fn preset_advice(name: &str) -> String {
+    match closest(name, Allowlist::PRESETS.iter().copied()) {
+        Some(meant) => format!("did you mean '{meant}'?"),
+        None => format!("the presets are {}", Allowlist::PRESETS.join(", ")),
+    }
+}
+
+/// Reads and decodes a file. `what` says in an error what it was to be.
+pub(crate) fn read_text(path: &Path, what: &str, asked_at: Option<&Place>) -> Result<String> {
+    let name = path.display().to_string();
+    let read = || {
+        let mut bytes = Vec::new();
+        fs::File::open(path)?
+            .take(MAX_FILE_SIZE + 1)
+            .read_to_end(&mut bytes)?;
+        match bytes.len() as u64 > MAX_FILE_SIZE {
+            true => Err(io::Error::other(format!(
+                "it is larger than {}MiB",
+                MAX_FILE_SIZE >> 20
+            ))),
+            false => Ok(bytes),
+        }
+    };
+    let bytes = read().map_err(|error| {
+        let reason = match error.kind() {
+            io::ErrorKind::NotFound => "no such file".to_owned(),
+            io::ErrorKind::IsADirectory => "it is a directory, not a file".to_owned(),
+            _ => error.to_string(),
+        };
+        AllowlistError::new(asked_at, format!("cannot read the {what} {name}: {reason}"))
+    })?;
+    Ok(decode_source(&name, &bytes)?)
+}

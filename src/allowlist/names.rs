@@ -1,0 +1,193 @@
+//! What a name in an allowlist refers to, and what a misspelt one was meant to be.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use super::catalogue;
+
+/// Names that every snippet has.
+pub(crate) const UNGATED: &[&str] = &["True", "False", "None", "__name__", "__debug__"];
+
+/// Where a builtin or a dotted path exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Availability {
+    Everywhere,
+    /// Python has it, but the embedded interpreter does not give it.
+    DockerOnly,
+    /// A third-party package, or a mistake.
+    Unknown,
+}
+
+fn availability_in(module: &catalogue::Module, name: &str) -> Availability {
+    if module.provided.contains(&name) {
+        Availability::Everywhere
+    } else if module.docker_only.contains(&name) {
+        Availability::DockerOnly
+    } else {
+        Availability::Unknown
+    }
+}
+
+pub(crate) fn builtin_availability(name: &str) -> Availability {
+    availability_in(catalogue::builtins(), name)
+}
+
+pub(crate) fn path_availability(path: &str) -> Availability {
+    if catalogue::module(path).is_some() {
+        return Availability::Everywhere;
+    }
+    if is_module(path) {
+        return Availability::DockerOnly;
+    }
+    let Some((parent, name)) = path.rsplit_once('.') else {
+        return Availability::Unknown;
+    };
+    if let Some(module) = catalogue::module(parent) {
+        return availability_in(module, name);
+    }
+    // Only Docker has what lies deeper in the standard library, so nothing lists those names.
+    match ancestors(parent).find(|outer| is_module(outer)) {
+        Some(outer) if catalogue::module(outer).is_some() || has_submodules(outer) => {
+            Availability::Unknown
+        }
+        Some(_) => Availability::DockerOnly,
+        None => Availability::Unknown,
+    }
+}
+
+/// Whether the catalogue has modules inside `package`.
+pub(crate) fn has_submodules(package: &str) -> bool {
+    catalogue::modules().any(|(module, _)| module != package && is_within(module, package))
+}
+
+static STANDARD_MODULES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+    let lines = include_str!("standard_modules.txt").lines();
+    let listed = lines
+        .filter(|line| !line.starts_with('#'))
+        .flat_map(str::split_ascii_whitespace);
+    listed
+        .chain(catalogue::modules().map(|(module, _)| module))
+        .collect()
+});
+
+/// Whether `path` is a module of the standard library.
+pub(crate) fn is_module(path: &str) -> bool {
+    STANDARD_MODULES.contains(path)
+}
+
+fn public_names(module: &'static catalogue::Module) -> impl Iterator<Item = &'static str> {
+    module.provided.iter().chain(&module.docker_only).copied()
+}
+
+/// `a.b.c`, `a.b`, `a`.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
+}
+
+/// Whether `path` is `outer` or lies inside it.
+pub(crate) fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub(crate) fn is_dotted_name(path: &str) -> bool {
+    path.split('.').all(|name| {
+        name.starts_with(|c: char| !c.is_numeric())
+            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    })
+}
+
+/// The candidate that `name` is most likely a misspelling of.
+pub(crate) fn closest<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let lowered = name.trim().to_lowercase();
+    let most = match lowered.chars().count() {
+        0..=2 => 0,
+        3..=6 => 1,
+        7..=100 => 2,
+        _ => return None,
+    };
+    let distance = |candidate: &str| strsim::osa_distance(&lowered, &candidate.to_lowercase());
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != name && candidate.len().abs_diff(lowered.len()) <= most)
+        .map(|candidate| (distance(candidate), candidate))
+        .filter(|(distance, _)| *distance <= most)
+        // Among equals, a dropped letter is likelier than a wrong one: `prnt` is not `int`.
+        .min_by_key(|(distance, candidate)| {
+            let shared = name
+                .chars()
+                .zip(candidate.chars())
+                .take_while(|(a, b)| a == b);
+            (
+                *distance,
+                usize::MAX - shared.count(),
+                usize::MAX - candidate.len(),
+            )
+        })
+        .map(|(_, candidate)| candidate)
+}
+
+pub(crate) fn closest_builtin(name: &str) -> Option<&'static str> {
+    match name {
+        "__build_class__" => Some("class"),
+        _ => closest(name, public_names(catalogue::builtins())),
+    }
+}
+
+/// The module or member that an unknown dotted path is most likely a misspelling of.
+pub(crate) fn closest_path(path: &str) -> Option<String> {
+    let mut mended = String::new();
+    for name in path.split('.') {
+        let inside = |module: &&'static str| {
+            let (parent, name) = module.rsplit_once('.').unwrap_or(("", module));
+            (parent == mended).then_some(name)
+        };
+        let members = catalogue::module(&mended)
+            .into_iter()
+            .flat_map(public_names);
+        let candidates: Vec<_> = STANDARD_MODULES
+            .iter()
+            .filter_map(inside)
+            .chain(members)
+            .collect();
+        let is_unlisted =
+            path_availability(&mended) == Availability::DockerOnly && !has_submodules(&mended);
+        let name = match is_unlisted || candidates.contains(&name) {
+            true => name,
+            false => closest(name, candidates)?,
+        };
+        if !mended.is_empty() {
+            mended.push('.');
+        }
+        mended.push_str(name);
+    }
+    (mended != path && path_availability(&mended) != Availability::Unknown).then_some(mended)
+}
+
+/// `; did you mean 'x'?`, or nothing.
+pub(crate) fn did_you_mean(candidate: Option<impl AsRef<str>>) -> String {
+    candidate.map_or_else(String::new, |name| {
+        format!("; did you mean '{}'?", name.as_ref())
+    })
+}
+
+/// A user's text in quotes, short and on one line.
+pub(crate) fn quoted(text: &str) -> String {
+    const MOST: usize = 120;
+    let mut shown = String::new();
+    for character in text.chars().take(MOST) {
+        match character {
+            '\'' | '"' | '\\' => shown.push(character),
+            _ => shown.extend(character.escape_debug()),
+        }
+    }
+    let more = if text.chars().nth(MOST).is_some() {
+        "..."
+    } else {
+        ""
+    };
+    format!("'{shown}{more}'")
+}

@@ -1,0 +1,252 @@
+//! What each entry of a file does to the allowlist that it extends.
+
+use super::catalogue;
+use super::file::File;
+use super::names::{
+    Availability, UNGATED, ancestors, builtin_availability, closest, closest_builtin, closest_path,
+    did_you_mean, has_submodules, is_dotted_name, is_within, path_availability, quoted,
+};
+use super::reader::{Placed, Result};
+use super::{Allowlist, AllowlistError, Entries};
+use crate::source::Place;
+
+impl Allowlist {
+    pub(super) fn apply(&mut self, file: File) -> Result<()> {
+        match file.unrestricted {
+            Some((true, place)) => {
+                self.unrestricted = Some(place);
+                self.denied_builtins.clear();
+                self.denied_modules.clear();
+            }
+            Some((false, place)) if self.is_unrestricted() => {
+                let cause = "this file extends an unrestricted allowlist, which `false` cannot \
+                             undo; extend another, or take names away with `deny`";
+                return Err(AllowlistError::new(Some(&place), cause));
+            }
+            _ => {}
+        }
+        for Placed { text, place } in file.builtins {
+            self.grant_builtin(&text, Some(place))?;
+        }
+        for Placed { text, place } in file.modules {
+            self.grant_module(&text, Some(place))?;
+        }
+        // All are checked before any applies, so that their order does not matter.
+        for entry in &file.deny {
+            self.check_denial(entry)?;
+        }
+        for Placed { text, place } in file.deny {
+            self.deny(text, place);
+        }
+        for (key, amount, place) in file.limits {
+            key.set(&mut self.limits, amount);
+            self.limit_places.insert(key, place);
+        }
+        self.description = file.description;
+        self.cases = file.cases;
+        Ok(())
+    }
+
+    pub(super) fn grant_builtin(&mut self, name: &str, place: Option<Place>) -> Result<()> {
+        if UNGATED.contains(&name) {
+            return Ok(());
+        }
+        if builtin_availability(name) == Availability::Unknown {
+            let advice = match (path_availability(name), &place) {
+                (Availability::Unknown, _) if name == "*" => NO_WILDCARD.to_owned(),
+                (Availability::Unknown, _) => did_you_mean(closest_builtin(name)),
+                (_, Some(_)) => "; it belongs in `modules`".to_owned(),
+                (_, None) => "; grant it as a module, with --allow-module".to_owned(),
+            };
+            let cause = format!("unknown builtin {}{advice}", quoted(name));
+            return Err(AllowlistError::new(place.as_ref(), cause));
+        }
+        self.denied_builtins.remove(name);
+        self.builtins.entry(name.to_owned()).or_insert(place);
+        Ok(())
+    }
+
+    pub(super) fn grant_module(&mut self, path: &str, place: Option<Place>) -> Result<()> {
+        check_spelling(path, place.as_ref())?;
+        // A submodule with an entry of its own is not part of this grant, and keeps its denials.
+        let granted = &self.modules;
+        self.denied_modules.retain(|denied, _| {
+            let mut outer = ancestors(denied);
+            outer.find(|outer| *outer == path || granted.contains_key(*outer)) != Some(path)
+        });
+        self.modules.entry(path.to_owned()).or_insert(place);
+        Ok(())
+    }
+
+    fn deny(&mut self, name: String, place: Place) {
+        let is_builtin = builtin_availability(&name) != Availability::Unknown;
+        if is_builtin {
+            self.builtins.remove(&name);
+            self.denied_builtins
+                .insert(name.clone(), Some(place.clone()));
+        }
+        if !is_builtin || self.is_unrestricted() || self.mentions(&name) {
+            self.modules.retain(|path, _| !is_within(path, &name));
+            self.denied_modules.insert(name, Some(place));
+        }
+    }
+
+    /// Whether a grant names `path`, something inside it or something around it.
+    fn mentions(&self, path: &str) -> bool {
+        self.modules
+            .keys()
+            .any(|granted| is_within(granted, path) || is_within(path, granted))
+    }
+
+    /// A misspelt denial would leave the name granted, so it is refused wherever that can be told.
+    fn check_denial(&self, Placed { text: name, place }: &Placed) -> Result<()> {
+        check_spelling(name, Some(place))?;
+        let refuse = |cause: String| Err(AllowlistError::new(Some(place), cause));
+        if UNGATED.contains(&name.as_str()) {
+            return refuse(format!("{name} cannot be denied: every snippet has it"));
+        }
+        if is_known(name) || self.modules.keys().any(|granted| is_within(granted, name)) {
+            return Ok(());
+        }
+        let granted = self.modules.keys().map(String::as_str);
+        let meant = closest(name, granted)
+            .map(str::to_owned)
+            .or_else(|| closest_name(name));
+        let may_exist = match name.rsplit_once('.') {
+            Some((module, _)) if catalogue::module(module).is_some() => {
+                self.is_unrestricted() && meant.is_none()
+            }
+            _ => self.is_unrestricted() || self.mentions(name),
+        };
+        if may_exist {
+            return Ok(());
+        }
+        let advice = match meant {
+            None => ", so it takes nothing away".to_owned(),
+            meant => did_you_mean(meant),
+        };
+        refuse(format!(
+            "unknown builtin or module {} in deny{advice}",
+            quoted(name)
+        ))
+    }
+
+    /// Refuses what only Docker can give.
+    pub(crate) fn require_embedded(&self) -> Result<()> {
+        if let Some(place) = &self.unrestricted {
+            let cause = format!(
+                "the allowlist '{}' grants the whole of Python, so it {NEEDS_DOCKER}",
+                self.name
+            );
+            return Err(AllowlistError::new(Some(place), cause));
+        }
+        for (name, place) in &self.builtins {
+            if builtin_availability(name) != Availability::Everywhere {
+                let cause = format!("the builtin '{name}' {NEEDS_DOCKER}");
+                return Err(AllowlistError::new(place.as_ref(), cause));
+            }
+        }
+        for (path, place) in &self.modules {
+            let cause = match (path_availability(path), unknown_path(path)) {
+                (Availability::Everywhere, _) => continue,
+                (Availability::DockerOnly, _) if has_submodules(path) => {
+                    let inner = catalogue::modules().map(|(module, _)| module);
+                    let inner: Vec<_> = inner.filter(|module| is_within(module, path)).collect();
+                    format!(
+                        "'{path}' {NEEDS_DOCKER}; without it, grant {}",
+                        inner.join(" or ")
+                    )
+                }
+                (Availability::DockerOnly, _) => format!("'{path}' {NEEDS_DOCKER}"),
+                (_, Some(mistake)) if closest_path(path).is_some() && !path.contains('.') => {
+                    format!("{mistake} A third-party package {NEEDS_DOCKER}")
+                }
+                (_, Some(mistake)) => mistake,
+                (_, None) => {
+                    format!("unknown module '{path}'; a third-party package {NEEDS_DOCKER}")
+                }
+            };
+            return Err(AllowlistError::new(place.as_ref(), cause));
+        }
+        Ok(())
+    }
+
+    /// Entries that look like mistakes, but load because a Docker image might have such a module.
+    pub fn warnings(&self) -> Vec<String> {
+        let describe = |entries: &Entries, mistake: fn(&str) -> Option<String>| -> Vec<String> {
+            let unknown = entries
+                .iter()
+                .filter_map(|(name, place)| Some((mistake(name)?, place)));
+            unknown
+                .map(|(cause, place)| AllowlistError::new(place.as_ref(), cause).to_string())
+                .collect()
+        };
+        let unknown_denial = |name: &str| {
+            let meant = closest_name(name).filter(|_| !is_known(name))?;
+            Some(format!(
+                "unknown builtin or module '{name}' in deny; did you mean '{meant}'?"
+            ))
+        };
+        [
+            describe(&self.modules, unknown_path),
+            describe(&self.denied_modules, unknown_denial),
+        ]
+        .concat()
+    }
+}
+
+const NEEDS_DOCKER: &str = "needs Docker isolation (--isolation docker)";
+const NO_WILDCARD: &str = "; there are no wildcards: extend a preset, or list the names";
+
+fn is_known(name: &str) -> bool {
+    builtin_availability(name) != Availability::Unknown
+        || path_availability(name) != Availability::Unknown
+}
+
+fn closest_name(name: &str) -> Option<String> {
+    closest_builtin(name)
+        .map(str::to_owned)
+        .or_else(|| closest_path(name))
+}
+
+/// What is wrong with a path that is more likely a mistake than a third-party package.
+fn unknown_path(path: &str) -> Option<String> {
+    if path_availability(path) != Availability::Unknown {
+        return None;
+    }
+    if builtin_availability(path) != Availability::Unknown {
+        return Some(format!(
+            "'{path}' is a builtin, not a module; grant it in `builtins` or with --allow"
+        ));
+    }
+    let meant = closest_path(path);
+    match ancestors(path).find(|outer| catalogue::module(outer).is_some()) {
+        Some(module) => {
+            let name = &path[module.len() + 1..];
+            Some(format!(
+                "the module {module} has no public name '{name}'{}",
+                did_you_mean(meant)
+            ))
+        }
+        None => meant.map(|meant| format!("unknown module '{path}'; did you mean '{meant}'?")),
+    }
+}
+
+fn check_spelling(path: &str, place: Option<&Place>) -> Result<()> {
+    if is_dotted_name(path) {
+        return Ok(());
+    }
+    let mended = path
+        .trim()
+        .trim_end_matches(['*', '.', '(', ')'])
+        .replace('-', "_");
+    let advice = match path {
+        "*" => NO_WILDCARD.to_owned(),
+        _ if path.contains(',') => "; give each name its own quotes".to_owned(),
+        _ => did_you_mean(Some(mended).filter(|mended| is_dotted_name(mended))),
+    };
+    Err(AllowlistError::new(
+        place,
+        format!("{} is not a Python name{advice}", quoted(path)),
+    ))
+}
