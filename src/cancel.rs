@@ -5,7 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Cancels, from any thread, the runs that it was given to.
 #[derive(Clone, Debug, Default)]
-pub struct CancelHandle(Arc<AtomicBool>);
+pub struct CancelHandle(Arc<Flag>);
+
+#[derive(Debug, Default)]
+struct Flag {
+    cancelled: AtomicBool,
+    parent: Option<CancelHandle>,
+}
 
 impl CancelHandle {
     /// A handle that has not been cancelled.
@@ -15,11 +21,21 @@ impl CancelHandle {
 
     /// Ends every run that holds this handle, now or later.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Release);
+        self.0.cancelled.store(true, Ordering::Release);
     }
 
     /// Whether [`cancel`](Self::cancel) was called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Acquire)
+        self.0.cancelled.load(Ordering::Acquire)
+            || self.0.parent.as_ref().is_some_and(Self::is_cancelled)
+    }
+
+    /// A handle that `parent` cancels too, but that leaves `parent` alone.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn under(parent: Option<Self>) -> Self {
+        Self(Arc::new(Flag {
+            cancelled: AtomicBool::new(false),
+            parent,
+        }))
     }
 }

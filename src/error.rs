@@ -1,6 +1,6 @@
 //! Why the sandbox could not do its job.
 
-use crate::{AllowlistError, DockerError, ProcessError, SourceError};
+use crate::{AllowlistError, DockerError, ProcessError, SourceError, ValueError};
 
 /// The sandbox could not do its job. What a snippet does is never an `Error`.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,36 @@ pub enum Error {
     /// Process isolation is not available.
     #[error(transparent)]
     Process(#[from] ProcessError),
+    /// `max_memory` was set for in-process runs, in a program that cannot count their memory.
+    #[error(
+        "max_memory is set, but in-process runs cannot count their memory in this program; \
+         install snipbox::Allocator as its #[global_allocator], or use process isolation \
+         (Isolation::Process)"
+    )]
+    MemoryNotCounted,
+    /// An input, a host function or one of its parameters has a name that cannot be used.
+    #[error("{name:?} cannot name {what}: {reason}")]
+    #[non_exhaustive]
+    Name {
+        /// The name as it was given.
+        name: String,
+        /// What it was to name.
+        what: &'static str,
+        /// Why it cannot.
+        reason: &'static str,
+    },
+    /// An input's value cannot enter the sandbox.
+    #[error("the input {name} cannot be used: {reason}")]
+    #[non_exhaustive]
+    Input {
+        /// The input's name.
+        name: String,
+        /// What is wrong with its value.
+        reason: ValueError,
+    },
+    /// A value does not convert to or from a Rust type.
+    #[error(transparent)]
+    Value(#[from] ValueError),
     /// The embedded interpreter did not start.
     #[error("the embedded interpreter did not start: {reason}")]
     #[non_exhaustive]

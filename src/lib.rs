@@ -1,4 +1,44 @@
 //! Run untrusted Python snippets behind an allowlist.
+//!
+//! ```
+//! use snipbox::{Allowlist, Isolation, Sandbox, Status};
+//!
+//! // Lets in-process runs count their memory. Optional.
+//! #[global_allocator]
+//! static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
+//!
+//! # fn main() -> Result<(), snipbox::Error> {
+//! let outcome = Sandbox::new()?.run("open('/etc/passwd', 'r')")?;
+//! assert_eq!(outcome.status(), Status::Denied);
+//!
+//! let sandbox = Sandbox::builder()
+//!     .allowlist(Allowlist::preset("stdlib")?)
+//!     .isolation(Isolation::InProcess)
+//!     .build()?;
+//! assert_eq!(sandbox.run("import math\nprint(math.isqrt(17))")?.stdout(), "4\n");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | say what snippets may use | [`Allowlist`] |
+//! | choose where they run | [`Isolation`], [`SandboxBuilder`] |
+//! | pass data in, stream output, cancel | [`Snippet`] |
+//! | read the result | [`Outcome`], [`Value`] |
+//! | let snippets call your code | [`HostFunction`] |
+//! | keep variables between snippets | [`Session`] |
+//! | test and audit an allowlist | [`workbench`] |
+//!
+//! An [`Error`] means that the sandbox could not do its job. Whatever a snippet does comes back as
+//! an [`Outcome`].
+//!
+//! # Features
+//!
+//! - `cli` (default) builds the `snipbox` command, and turns on `tokio`.
+//! - `tokio` adds `run_async` to [`Sandbox`] and [`Session`].
+
+#![warn(missing_docs)]
 
 mod allocator;
 mod allowlist;
@@ -17,7 +57,11 @@ pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
 pub use cancel::CancelHandle;
 pub use error::Error;
 pub use isolation::Isolation;
-pub use isolation::docker::{DockerError, DockerOptions, Workspace};
+pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker};
-pub use outcome::{Exception, Integer, Limit, Status, Stream, Value};
+pub use outcome::{Exception, Integer, Limit, Outcome, Status, Stream, Value, ValueError};
+pub use sandbox::{
+    Context, Finish, HostError, HostFunction, Sandbox, SandboxBuilder, Session, Snippet,
+    escape_controls, run_restricted_code,
+};
 pub use source::{SourceError, decode_source};

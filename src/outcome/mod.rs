@@ -2,9 +2,86 @@
 
 mod value;
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
 
-pub use value::{Integer, Value};
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use value::{Integer, Value, ValueError};
+
+/// What a snippet did. It serializes as the JSON of `snipbox run --json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Outcome {
+    pub(crate) status: Status,
+    pub(crate) summary: Cow<'static, str>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    pub(crate) value: Value,
+    pub(crate) error: Option<Box<Exception>>,
+    pub(crate) limit: Option<Limit>,
+    #[serde(rename = "duration_ms", serialize_with = "as_milliseconds")]
+    pub(crate) duration: Duration,
+    pub(crate) finished_by: Option<String>,
+    pub(crate) state_lost: bool,
+}
+
+fn as_milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_micros() as f64 / 1000.0)
+}
+
+impl Outcome {
+    /// How the run ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// `Code executed successfully`, or `Error: ` and the cause.
+    pub fn summary(&self) -> &str {
+        &self.summary
+    }
+
+    /// What the snippet printed to `sys.stdout`, however the run ended.
+    pub fn stdout(&self) -> &str {
+        &self.stdout
+    }
+
+    /// What the snippet printed to `sys.stderr`. The traceback is in [`error`](Self::error).
+    pub fn stderr(&self) -> &str {
+        &self.stderr
+    }
+
+    /// The last expression's value, or the one that a host function ended the run with.
+    /// [`Value::None`] if there is neither.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// The exception, if the status is [`Status::Error`] or [`Status::Denied`].
+    pub fn error(&self) -> Option<&Exception> {
+        self.error.as_deref()
+    }
+
+    /// The limit, if the status is [`Status::Limit`].
+    pub fn limit(&self) -> Option<Limit> {
+        self.limit
+    }
+
+    /// The snippet's wall-clock time, without the wait for an interpreter.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// The host function that ended the run with [`Finish`](crate::Finish).
+    pub fn finished_by(&self) -> Option<&str> {
+        self.finished_by.as_deref()
+    }
+
+    /// Whether a [`Session`](crate::Session) lost its variables since its last outcome.
+    pub fn state_lost(&self) -> bool {
+        self.state_lost
+    }
+}
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +102,26 @@ pub enum Status {
     Crashed,
 }
 
+impl Status {
+    /// The status as JSON and allowlist files spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Denied => "denied",
+            Self::Limit => "limit",
+            Self::Cancelled => "cancelled",
+            Self::Crashed => "crashed",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
 /// A limit that ends a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,6 +135,24 @@ pub enum Limit {
     MaxOutput,
     /// Bytes of source.
     MaxSource,
+}
+
+impl Limit {
+    /// The limit's key in an allowlist file.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Timeout => "timeout",
+            Self::MaxMemory => "max_memory",
+            Self::MaxOutput => "max_output",
+            Self::MaxSource => "max_source",
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
 }
 
 /// Where a snippet printed.
@@ -64,4 +179,51 @@ pub struct Exception {
     pub(crate) end_column: Option<u32>,
     pub(crate) traceback: String,
     pub(crate) hint: Option<String>,
+}
+
+impl Exception {
+    /// The name of its class, such as `NameError`.
+    pub fn type_name(&self) -> &str {
+        &self.type_name
+    }
+
+    /// Its `str`.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The line at fault in this run's snippet, from 1.
+    pub fn line(&self) -> Option<u32> {
+        self.line
+    }
+
+    /// Where in that line the fault starts, in characters from 1.
+    pub fn column(&self) -> Option<u32> {
+        self.column
+    }
+
+    /// The column just past the fault, on the same line.
+    pub fn end_column(&self) -> Option<u32> {
+        self.end_column
+    }
+
+    /// The traceback of the snippet's own frames, as Python prints it.
+    pub fn traceback(&self) -> &str {
+        &self.traceback
+    }
+
+    /// For a denial: what was denied, and what would grant it.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}
+
+/// The last line of a traceback: `ValueError: message`.
+impl fmt::Display for Exception {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.message.as_str() {
+            "" => f.write_str(&self.type_name),
+            message => write!(f, "{}: {message}", self.type_name),
+        }
+    }
 }

@@ -1,1 +1,90 @@
-//! library
+//! The public library. What a level could get wrong is tested at all three.
+
+/// Declares each `fn name(level)` as a test at every isolation level.
+macro_rules! at_every_level {
+    ($(fn $name:ident($level:ident) $body:block)+) => {$(
+        mod $name {
+            use super::*;
+
+            fn test($level: Level) $body
+
+            #[test]
+            fn in_process() {
+                test(Level::in_process());
+            }
+
+            #[test]
+            #[cfg(target_os = "linux")]
+            fn process() {
+                test(Level::process());
+            }
+
+            #[test]
+            fn docker() {
+                if let Some(level) = Level::docker() {
+                    test(level);
+                }
+            }
+        }
+    )+};
+}
+
+mod asynchronous;
+mod conversions;
+mod host_functions;
+mod runs;
+mod sessions;
+mod values;
+
+use snipbox::{Allowlist, Outcome, ProcessOptions, Sandbox, SandboxBuilder, Session, Status};
+
+use crate::support::{BINARY, PATIENCE};
+
+/// The `stdlib` preset at one isolation level, with time to spare.
+struct Level(SandboxBuilder);
+
+impl Level {
+    fn new(builder: SandboxBuilder) -> Self {
+        let stdlib = Allowlist::preset("stdlib").unwrap();
+        Self(builder.allowlist(stdlib).timeout(PATIENCE))
+    }
+
+    fn in_process() -> Self {
+        Self::new(Sandbox::builder())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn process() -> Self {
+        Self::new(Sandbox::builder().process(ProcessOptions::new().worker(BINARY).warm(false)))
+    }
+
+    fn docker() -> Option<Self> {
+        Some(Self::new(
+            Sandbox::builder().docker(crate::docker::options()?),
+        ))
+    }
+
+    fn builder(&self) -> SandboxBuilder {
+        self.0.clone()
+    }
+
+    fn sandbox(&self) -> Sandbox {
+        self.builder().build().unwrap()
+    }
+}
+
+/// The `repr` of a successful run's value.
+#[track_caller]
+fn repr(outcome: Result<Outcome, snipbox::Error>) -> String {
+    let outcome = outcome.unwrap();
+    assert_eq!(outcome.status(), Status::Ok, "{outcome:?}");
+    outcome.value().to_string()
+}
+
+/// The exception that `code` ends on, as `Type: message`.
+#[track_caller]
+fn raised(session: &mut Session, code: &str) -> String {
+    let outcome = session.run(code).unwrap();
+    let error = outcome.error();
+    error.unwrap_or_else(|| panic!("{outcome:?}")).to_string()
+}

@@ -1,0 +1,59 @@
+//! Integers of any size.
+
+use std::fmt;
+use std::str::FromStr;
+
+use malachite_bigint::BigInt;
+use num_traits::ToPrimitive;
+
+use super::ValueError;
+
+/// A Python integer, of any size. It displays and parses as decimal digits.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Integer(pub(crate) BigInt);
+
+impl Integer {
+    /// The integer, if it fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        self.0.to_i64()
+    }
+}
+
+impl fmt::Display for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Debug for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Integer {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let digits = text.strip_prefix('-').unwrap_or(text);
+        let is_decimal = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        let parsed = is_decimal.then(|| text.parse().ok()).flatten();
+        parsed
+            .map(Self)
+            .ok_or_else(|| ValueError(format!("{text:?} is not a decimal integer")))
+    }
+}
+
+macro_rules! integer_from {
+    ($($source:ty),+) => {$(
+        impl From<$source> for Integer {
+            fn from(value: $source) -> Self {
+                Self(value.into())
+            }
+        }
+    )+};
+}
+
+integer_from!(
+    i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+);

@@ -1,0 +1,210 @@
+//! Python values as plain data.
+
+mod from_serde;
+mod handover;
+mod integer;
+mod into_serde;
+mod json;
+mod repr;
+
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use integer::Integer;
+
+/// A Python value that crosses the sandbox's edge.
+///
+/// It displays as Python's `repr` and serializes as [`to_json`](Self::to_json) describes.
+///
+/// ```
+/// use snipbox::Value;
+///
+/// let value = Value::from_serde(&("pi", vec![3.14]))?;
+/// assert_eq!(value.to_string(), "('pi', [3.14])");
+/// assert_eq!(value.to_json(), r#"["pi",[3.14]]"#);
+/// let (name, digits): (String, Vec<f64>) = value.to_serde()?;
+/// # Ok::<(), snipbox::ValueError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// `None`.
+    #[default]
+    None,
+    /// A `bool`.
+    Bool(bool),
+    /// An `int`.
+    Int(Integer),
+    /// A `float`.
+    Float(f64),
+    /// A `str`. A lone surrogate becomes U+FFFD.
+    Str(String),
+    /// `bytes` or a `bytearray`.
+    Bytes(Vec<u8>),
+    /// A `list`.
+    List(Vec<Value>),
+    /// A `tuple`.
+    Tuple(Vec<Value>),
+    /// A `set` or a `frozenset`.
+    Set(Vec<Value>),
+    /// A `dict`, in its own order.
+    Dict(Vec<(Value, Value)>),
+    /// Anything else. It can leave the sandbox but not enter it.
+    #[non_exhaustive]
+    Other {
+        /// The name of its type.
+        type_name: String,
+        /// Its `repr`.
+        repr: String,
+    },
+}
+
+/// Why a value could not be converted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ValueError(String);
+
+impl ValueError {
+    fn too_deep() -> Self {
+        Self(format!(
+            "the value nests more than {} deep; flatten it",
+            Value::MAX_DEPTH
+        ))
+    }
+}
+
+impl serde::ser::Error for ValueError {
+    fn custom<T: Display>(message: T) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl Value {
+    /// Containers nest at most this deep. A deeper one, or one inside itself, leaves the sandbox
+    /// as `Other` with a `repr` of `...`.
+    pub(crate) const MAX_DEPTH: usize = 100;
+
+    /// What each value costs, beside its text or bytes, against [`Value::size_budget`].
+    pub(crate) const NODE_COST: u64 = 64;
+
+    /// The most that a result, or a call's arguments, may cost. Past it the run ends on
+    /// `max_memory`: a structure with shared parts can be far larger as a copy.
+    pub(crate) fn size_budget(max_memory: u64) -> u64 {
+        max_memory / 2
+    }
+
+    /// Converts any serde type. Structs and maps become dicts, sequences become lists, and tuples
+    /// and arrays become tuples. Enums take the shape that they have in JSON.
+    pub fn from_serde<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {
+        value.serialize(from_serde::Serializer::default())
+    }
+
+    /// Converts to any serde type.
+    pub fn to_serde<T: DeserializeOwned>(&self) -> Result<T, ValueError> {
+        T::deserialize(into_serde::Deserializer(self))
+    }
+
+    /// The name of the value's Python type.
+    pub fn type_name(&self) -> &str {
+        match self {
+            Self::None => "NoneType",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Float(_) => "float",
+            Self::Str(_) => "str",
+            Self::Bytes(_) => "bytes",
+            Self::List(_) => "list",
+            Self::Tuple(_) => "tuple",
+            Self::Set(_) => "set",
+            Self::Dict(_) => "dict",
+            Self::Other { type_name, .. } => type_name,
+        }
+    }
+
+    /// Whether this is `None`.
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    /// The text, if this is a `str`.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Converts `value` and checks that an interpreter can rebuild it.
+    pub(crate) fn for_snippet<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {
+        let value = Self::from_serde(value)?;
+        value.check_rebuildable(false)?;
+        Ok(value)
+    }
+
+    fn check_rebuildable(&self, hashed: bool) -> Result<(), ValueError> {
+        let check_all = |items: &[Self], hashed| {
+            let mut items = items.iter();
+            items.try_for_each(|item| item.check_rebuildable(hashed))
+        };
+        match self {
+            Self::Other { type_name, .. } => Err(ValueError(format!(
+                "a {type_name} left the sandbox as text only and cannot enter it; pass plain data"
+            ))),
+            Self::List(_) | Self::Dict(_) if hashed => Err(ValueError(format!(
+                "a {} cannot be a dict's key or a set's member; use a tuple",
+                self.type_name()
+            ))),
+            Self::List(items) | Self::Tuple(items) => check_all(items, hashed),
+            Self::Set(items) => check_all(items, true),
+            Self::Dict(pairs) => pairs.iter().try_for_each(|(key, value)| {
+                key.check_rebuildable(true)?;
+                value.check_rebuildable(false)
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether containers nest more than `depth` deep.
+    fn nests_deeper_than(&self, depth: usize) -> bool {
+        let deeper = |item: &Self| item.nests_deeper_than(depth - 1);
+        match self {
+            Self::List(items) | Self::Tuple(items) | Self::Set(items) => {
+                depth == 0 || items.iter().any(deeper)
+            }
+            Self::Dict(pairs) => depth == 0 || pairs.iter().any(|(k, v)| deeper(k) || deeper(v)),
+            _ => false,
+        }
+    }
+
+    /// About how many decimal digits its large integers have. Only those are slow to print.
+    pub(crate) fn large_integer_digits(&self) -> u64 {
+        match self {
+            Self::Int(int) if int.0.bits() > 4096 => int.0.bits() * 3 / 10,
+            Self::List(items) | Self::Tuple(items) | Self::Set(items) => {
+                items.iter().map(Self::large_integer_digits).sum()
+            }
+            Self::Dict(pairs) => pairs
+                .iter()
+                .map(|(key, value)| key.large_integer_digits() + value.large_integer_digits())
+                .sum(),
+            _ => 0,
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($variant:ident: $($source:ty),+) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )+};
+}
+
+value_from!(Bool: bool);
+value_from!(Int: Integer, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+value_from!(Float: f32, f64);
+value_from!(Str: &str, String);

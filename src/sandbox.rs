@@ -1,1 +1,0 @@
-//! `Sandbox` and its builder.

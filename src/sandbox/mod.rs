@@ -1,0 +1,150 @@
+//! `Sandbox`: an allowlist and an isolation level, ready to run snippets.
+
+mod builder;
+mod capture;
+mod clock;
+mod echo;
+#[cfg(feature = "tokio")]
+mod future;
+mod host;
+mod names;
+mod session;
+mod snippet;
+mod supervisor;
+mod verdict;
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+pub use builder::SandboxBuilder;
+pub use echo::escape_controls;
+pub use host::{Context, Finish, HostError, HostFunction};
+pub use session::Session;
+pub use snippet::Snippet;
+
+use crate::allowlist::{Allowlist, Limits};
+use crate::error::Error;
+use crate::isolation::docker::{DockerBackend, Workspace};
+use crate::isolation::{Backend, Isolation};
+use crate::outcome::{Limit, Outcome};
+use crate::request::Lifetime;
+
+/// Runs snippets under one allowlist, at one isolation level.
+///
+/// Runs share nothing, and may come from many threads at once. Build a sandbox once and keep it:
+/// its interpreters stay warm. A clone is another handle to the same sandbox.
+///
+/// ```
+/// use snipbox::{Sandbox, Snippet, Status};
+///
+/// let sandbox = Sandbox::new()?;
+/// let outcome = sandbox.run(Snippet::new("len(words)").input("words", ["a", "b"]))?;
+/// assert_eq!(outcome.value().to_serde::<u32>()?, 2);
+///
+/// let outcome = sandbox.run("open('/etc/passwd', 'r')")?;
+/// assert_eq!(outcome.status(), Status::Denied);
+/// # Ok::<(), snipbox::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    allowlist: Allowlist,
+    limits: Limits,
+    isolation: Isolation,
+    backend: Arc<dyn Backend>,
+    /// The same backend, where it has a workspace.
+    docker: Option<Arc<DockerBackend>>,
+    functions: Vec<host::SharedFunction>,
+    unenforced: &'static [Limit],
+}
+
+impl Sandbox {
+    /// The tightest sandbox: the `minimal` preset and the default limits, in this process.
+    pub fn new() -> Result<Self, Error> {
+        Self::builder().build()
+    }
+
+    /// Starts from what [`new`](Self::new) gives. Every widening is a named call.
+    pub fn builder() -> SandboxBuilder {
+        SandboxBuilder::default()
+    }
+
+    /// Runs a snippet in fresh globals, and blocks until it ends.
+    ///
+    /// # Errors
+    ///
+    /// Only when the sandbox cannot do its job. Whatever the snippet does is an [`Outcome`].
+    pub fn run<'a>(&self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
+        let mut seat = supervisor::Seat::new(Lifetime::OneRun);
+        supervisor::run(&self.0, &mut seat, snippet.into())
+    }
+
+    /// A session, which keeps variables from one snippet to the next.
+    pub fn session(&self) -> Session {
+        Session::new(self.clone())
+    }
+
+    /// The allowlist that snippets run under.
+    pub fn allowlist(&self) -> &Allowlist {
+        &self.0.allowlist
+    }
+
+    /// The allowlist's limits, with the builder's on top.
+    pub fn limits(&self) -> Limits {
+        self.0.limits
+    }
+
+    /// Where snippets run.
+    pub fn isolation(&self) -> Isolation {
+        self.0.isolation
+    }
+
+    /// The limits that this sandbox cannot fully enforce.
+    ///
+    /// In-process and without [`Allocator`](crate::Allocator), that is [`Limit::MaxMemory`]: a
+    /// single operation past the limit is still refused, but the total is not counted.
+    pub fn unenforced_limits(&self) -> &[Limit] {
+        self.0.unenforced
+    }
+
+    /// The folder that snippets see at `/sandbox`. Only Docker isolation has one.
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.0.docker.as_deref().map(DockerBackend::workspace)
+    }
+
+    /// Deletes the temporary workspace, if there is one, and reports a failure. Dropping the last
+    /// handle deletes it too, in silence. A folder that the caller supplied is never deleted.
+    pub fn cleanup(&self) -> Result<(), Error> {
+        Ok(self.workspace().map_or(Ok(()), Workspace::cleanup)?)
+    }
+}
+
+impl fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sandbox")
+            .field("isolation", &self.0.isolation)
+            .field("limits", &self.0.limits)
+            .field("functions", &self.0.functions)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Runs `code` under the `minimal` preset, prints its output and returns its
+/// [summary](Outcome::summary).
+///
+/// ```
+/// use snipbox::run_restricted_code;
+///
+/// assert_eq!(run_restricted_code("print('Hello, world!')"), "Code executed successfully");
+/// assert_eq!(run_restricted_code("open('/etc/passwd', 'r')"), "Error: name 'open' is not defined");
+/// ```
+pub fn run_restricted_code(code: &str) -> String {
+    static SANDBOX: LazyLock<Result<Sandbox, Error>> = LazyLock::new(Sandbox::new);
+    let snippet = Snippet::new(code).on_output(echo::print);
+    match SANDBOX.as_ref().map(|sandbox| sandbox.run(snippet)) {
+        Ok(Ok(outcome)) => outcome.summary.into_owned(),
+        Ok(Err(error)) => format!("Error: {error}"),
+        Err(error) => format!("Error: {error}"),
+    }
+}

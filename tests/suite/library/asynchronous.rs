@@ -1,0 +1,77 @@
+//! Awaited runs and async host functions.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use snipbox::{CancelHandle, Limit, Snippet};
+use tokio::sync::{Notify, mpsc};
+
+use super::{Level, repr};
+use crate::support::assert_contains;
+
+/// One thread, so that a run which blocked the runtime would hang the test's other tasks.
+fn block_on<F: Future>(future: F) -> F::Output {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    runtime.unwrap().block_on(future)
+}
+
+at_every_level! {
+    fn an_awaited_run_leaves_the_runtime_free(level) {
+        let signal = Arc::new(Notify::new());
+        let awaited = Arc::clone(&signal);
+        let sandbox = level.builder().function("wait", ["n"], move |n: u32| {
+            let signal = Arc::clone(&awaited);
+            async move {
+                signal.notified().await;
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                Ok(n + 1)
+            }
+        });
+        let run = sandbox.build().unwrap().run_async("wait(41)");
+        let outcome = block_on(async {
+            let task = tokio::spawn(run);
+            tokio::task::yield_now().await;
+            signal.notify_one();
+            task.await.unwrap()
+        });
+        assert_eq!(repr(outcome), "42");
+    }
+
+    fn dropping_the_future_stops_the_run(level) {
+        let mut session = level.sandbox().session();
+        let handle = CancelHandle::new();
+        let (printed, mut prints) = mpsc::unbounded_channel();
+        let snippet = Snippet::new("x = 1\nprint()\nwhile True: pass")
+            .cancel_handle(handle.clone())
+            .on_output(move |_, _| printed.send(()).unwrap());
+        let next = block_on(async {
+            tokio::select! {
+                outcome = session.run_async(snippet) => panic!("{outcome:?}"),
+                _ = prints.recv() => {}
+            }
+            let patience = crate::support::PATIENCE / 2;
+            tokio::time::timeout(patience, session.run_async("x")).await.unwrap().unwrap()
+        });
+        assert!(next.state_lost());
+        assert_contains(next.summary(), "'x' is not defined");
+        assert!(!handle.is_cancelled());
+    }
+
+    fn an_async_function_is_dropped_at_the_deadline(level) {
+        let held = Arc::new(());
+        let for_future = Arc::downgrade(&held);
+        let snippet = Snippet::new("never()").function("never", [], move || {
+            let held = for_future.upgrade();
+            async move {
+                std::future::pending::<()>().await;
+                Ok(held.is_some())
+            }
+        });
+        let sandbox = level.builder().timeout(Duration::from_secs(1)).build().unwrap();
+        let outcome = block_on(sandbox.run_async(snippet)).unwrap();
+        assert_eq!(outcome.limit(), Some(Limit::Timeout));
+        assert_eq!(Arc::strong_count(&held), 1);
+    }
+}
