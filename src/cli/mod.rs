@@ -1,8 +1,99 @@
 //! The command line: parsing and drawing, on top of the public API only.
 
+mod args;
+mod completions;
 mod doctor;
+mod failure;
+mod inputs;
+mod interrupt;
+mod mcp;
+mod relay;
+mod repl;
+mod report;
+mod run;
+mod terminal;
 mod workbench;
 
-pub fn main() -> std::process::ExitCode {
-    todo!()
+use std::panic;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use failure::{Exit, Failure};
+
+const EXAMPLES: &str = "\
+Examples:
+  snipbox run -c \"print('Hello, world!')\"
+  snipbox run -a stdlib --isolation process script.py
+  snipbox suggest script.py > agent.toml
+
+Exit codes:
+  0 ok   1 error   2 bad usage   3 denied   4 limit   5 crashed or not started   130 cancelled";
+
+/// Run untrusted Python snippets behind an allowlist that you can test and audit
+#[derive(Parser)]
+#[command(name = "snipbox", version, max_term_width = 100, after_help = EXAMPLES)]
+enum Command {
+    /// Run one snippet
+    Run(run::Args),
+    /// Try an allowlist at an interactive prompt
+    Repl(repl::Args),
+    /// Serve a run_python tool over MCP, on stdin and stdout
+    Mcp(mcp::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<Exit, Failure> {
+        match self {
+            Self::Run(args) => args.run(),
+            Self::Repl(args) => args.run(),
+            Self::Mcp(args) => args.run(),
+            Self::Completions(args) => args.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    // A panic in the interpreter is reported as a crashed run, and one of ours as a failure.
+    if std::env::var_os("SNIPBOX_DEBUG").is_none() {
+        panic::set_hook(Box::new(|_| {}));
+    }
+    let exit = match parse() {
+        Ok((command, json)) => panic::catch_unwind(panic::AssertUnwindSafe(|| command.run()))
+            .unwrap_or_else(|_| Err(Failure::bug()))
+            .unwrap_or_else(|failure| failure.report(json)),
+        Err(error) => report_usage(&error),
+    };
+    match terminal::write_failure() {
+        Some(failure) => failure.report(false),
+        None => exit,
+    }
+    .into()
+}
+
+/// The command, and whether it was given `--json`.
+fn parse() -> Result<(Command, bool), clap::Error> {
+    let mut matches = Command::command().try_get_matches()?;
+    let json = matches
+        .subcommand()
+        .is_some_and(|(_, flags)| matches!(flags.try_get_one("json"), Ok(Some(true))));
+    Ok((Command::from_arg_matches_mut(&mut matches)?, json))
+}
+
+/// Prints help, the version or a usage error.
+fn report_usage(error: &clap::Error) -> Exit {
+    if !error.use_stderr() {
+        terminal::print(error.render().ansi());
+        return Exit::Ok;
+    }
+    terminal::eprint(error.render().ansi());
+    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
+    if flags.any(|flag| flag == "--json") {
+        let text = error.render().to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default();
+        Failure::usage(cause.trim_start_matches("error: ")).print_json();
+    }
+    Exit::Usage
 }

@@ -1,0 +1,128 @@
+//! How a command ends: its exit code, and its message where there is no outcome.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde_json::json;
+use snipbox::{AllowlistError, DockerError, Error, SourceError, Status};
+
+use super::terminal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Ok = 0,
+    /// The snippet raised an exception, or a check found something.
+    Found = 1,
+    Usage = 2,
+    Denied = 3,
+    Limit = 4,
+    /// The sandbox died, or did not start.
+    Crashed = 5,
+    Cancelled = 130,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Ok => Self::Ok,
+            Status::Error => Self::Found,
+            Status::Denied => Self::Denied,
+            Status::Limit => Self::Limit,
+            Status::Cancelled => Self::Cancelled,
+            _ => Self::Crashed,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// Why a command could not do its job.
+#[derive(Debug)]
+pub struct Failure {
+    kind: &'static str,
+    exit: Exit,
+    message: String,
+}
+
+impl Failure {
+    fn new(kind: &'static str, exit: Exit, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self {
+            kind,
+            exit,
+            message,
+        }
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Self::new("usage", Exit::Usage, message)
+    }
+
+    /// A file could not be read or written.
+    pub fn file(path: impl AsRef<Path>, error: io::Error) -> Self {
+        let error = error.to_string();
+        let cause = error.split(" (os error").next().unwrap_or_default();
+        Self::new(
+            "file",
+            Exit::Usage,
+            format_args!("{}: {cause}", path.as_ref().display()),
+        )
+    }
+
+    /// Something that a command needs did not start.
+    pub fn unavailable(message: impl Display) -> Self {
+        Self::new("sandbox", Exit::Crashed, message)
+    }
+
+    pub fn bug() -> Self {
+        let message = "snipbox stopped on a bug of its own; please report it, with what it prints \
+                       when SNIPBOX_DEBUG=1 is set";
+        Self::new("internal", Exit::Crashed, message)
+    }
+
+    pub fn print_json(&self) {
+        terminal::print_json(&json!({"failure": {"kind": self.kind, "message": self.message}}));
+    }
+
+    pub fn report(self, json: bool) -> Exit {
+        terminal::error(&self.message);
+        if json {
+            self.print_json();
+        }
+        self.exit
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Allowlist(error) => error.into(),
+            Error::Source(error) => error.into(),
+            Error::Name { .. } | Error::Input { .. } | Error::Value(_) => Self::usage(error),
+            Error::Docker(DockerError::InvalidSetting { .. } | DockerError::Workspace { .. }) => {
+                Self::usage(error)
+            }
+            Error::Docker(_) => Self::new("docker", Exit::Crashed, error),
+            Error::Process(_) => Self::new("process", Exit::Crashed, error),
+            _ => Self::unavailable(error),
+        }
+    }
+}
+
+impl From<AllowlistError> for Failure {
+    fn from(error: AllowlistError) -> Self {
+        Self::new("allowlist", Exit::Usage, error)
+    }
+}
+
+impl From<SourceError> for Failure {
+    fn from(error: SourceError) -> Self {
+        Self::new("file", Exit::Usage, error)
+    }
+}

@@ -1,0 +1,93 @@
+//! Draws why a run did not end well.
+
+use std::io::{self, IsTerminal};
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use snipbox::{Exception, Limit, Outcome, Status};
+
+use super::terminal::{self, harmless};
+
+pub fn draw(outcome: &Outcome, filename: &str, code: &str) {
+    if outcome.status() == Status::Ok {
+        return;
+    }
+    if ends_mid_line(outcome.stderr())
+        || ends_mid_line(outcome.stdout()) && io::stdout().is_terminal()
+    {
+        terminal::eprint("\n");
+    }
+    let group = match outcome.error() {
+        Some(exception) => {
+            terminal::eprint(harmless(frames_worth_showing(exception)));
+            exception_group(exception, filename, code)
+        }
+        None => {
+            let cause = outcome.summary().trim_start_matches("Error: ");
+            let title = Level::ERROR.primary_title(harmless(cause));
+            title.elements(
+                outcome
+                    .limit()
+                    .map(|limit| Level::HELP.message(how_to_raise(limit))),
+            )
+        }
+    };
+    terminal::eprint(format_args!("{}\n", Renderer::styled().render(&[group])));
+}
+
+pub fn ends_mid_line(text: &str) -> bool {
+    !text.is_empty() && !text.ends_with('\n')
+}
+
+fn how_to_raise(limit: Limit) -> String {
+    let flag = limit.as_str().replace('_', "-");
+    format!("raise it with --{flag}, or with {limit} under [limits] in the allowlist")
+}
+
+/// The traceback without its last line, unless the drawing of one line says as much.
+fn frames_worth_showing(exception: &Exception) -> &str {
+    let traceback = exception.traceback();
+    let frames = traceback.matches("  File \"").count();
+    if frames <= usize::from(exception.line().is_some()) {
+        return "";
+    }
+    let frames = traceback
+        .trim_end()
+        .strip_suffix(exception.to_string().trim_end());
+    frames
+        .filter(|frames| frames.ends_with('\n'))
+        .unwrap_or(traceback)
+}
+
+fn exception_group<'a>(exception: &'a Exception, filename: &'a str, code: &str) -> Group<'a> {
+    let place = exception.line().and_then(|number| {
+        let line = code.lines().nth((number as usize).checked_sub(1)?)?;
+        let (line, span) = harmless_with_span(line, exception);
+        let source = Snippet::source(line)
+            .line_start(number as usize)
+            .path(harmless(filename));
+        Some(source.annotation(AnnotationKind::Primary.span(span)))
+    });
+    let hint = exception
+        .hint()
+        .map(|hint| Level::HELP.message(harmless(hint)));
+    let title = Level::ERROR.primary_title(harmless(&exception.to_string()).into_owned());
+    title.elements(place).elements(hint)
+}
+
+/// The line as it is safe to draw, and the bytes of it that are at fault.
+fn harmless_with_span(line: &str, exception: &Exception) -> (String, Range<usize>) {
+    let offset = |column: u32| {
+        let character = line.char_indices().nth(column.saturating_sub(1) as usize);
+        character.map_or(line.len(), |(offset, _)| offset)
+    };
+    let start = exception
+        .column()
+        .map_or(line.len() - line.trim_start().len(), offset);
+    let end = exception
+        .end_column()
+        .map_or(line.trim_end().len(), offset)
+        .max(start);
+    let shown = |offset| harmless(&line[..offset]).len();
+    (harmless(line).into_owned(), shown(start)..shown(end))
+}

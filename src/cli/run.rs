@@ -1,0 +1,73 @@
+//! `snipbox run`.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use snipbox::Snippet;
+
+use super::args::{self, AllowlistArgs, JsonArg, SandboxArgs};
+use super::failure::{Exit, Failure};
+use super::inputs::InputArgs;
+use super::relay::Relay;
+use super::{interrupt, report, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  snipbox run -c \"print('Hello, world!')\"
+  snipbox run -a stdlib --timeout 2s script.py
+  snipbox run --json --allow sum --input 'prices=[3, 4]' -c 'sum(prices)'
+  snipbox run --isolation docker -a unrestricted --workspace data script.py";
+
+#[derive(clap::Args)]
+#[group(id = "snippet", required = true, multiple = false, args = ["file", "code"])]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A Python file, or - for stdin
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: Option<PathBuf>,
+    /// Run this code
+    #[arg(short, allow_hyphen_values = true)]
+    code: Option<String>,
+    #[command(flatten)]
+    format: JsonArg,
+    #[command(flatten)]
+    allowlist: AllowlistArgs,
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Failure> {
+        let allowlist = self.allowlist.load()?;
+        let inputs = self
+            .inputs
+            .load(self.file.as_deref() == Some(Path::new("-")))?;
+        let (filename, code) = match &self.file {
+            Some(path) => args::read_up_to(path, self.sandbox.max_source(&allowlist))?,
+            None => ("<string>".to_owned(), self.code.unwrap_or_default()),
+        };
+        let cancel = interrupt::on_ctrl_c();
+        let sandbox = self.sandbox.builder_for_one_worker(allowlist)?.build()?;
+
+        let mut snippet = Snippet::new(&code)
+            .filename(&filename)
+            .cancel_handle(cancel);
+        snippet = inputs.give_to(snippet);
+        drop(inputs);
+        let mut relay = Relay::default();
+        let outcome = match self.format.json {
+            true => sandbox.run(snippet)?,
+            false => sandbox.run(snippet.on_output(|stream, text| relay.push(stream, text)))?,
+        };
+        drop(relay);
+
+        match self.format.json {
+            true => terminal::print_json(&outcome),
+            false => report::draw(&outcome, &filename, &code),
+        }
+        args::close(sandbox);
+        Ok(outcome.status().into())
+    }
+}

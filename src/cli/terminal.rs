@@ -1,0 +1,104 @@
+//! Writing to stdout and stderr: colour only on a terminal, and no panic on a closed pipe.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{LazyLock, Mutex};
+
+use anstream::AutoStream;
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use snipbox::Stream;
+pub use snipbox::escape_controls as harmless;
+
+use super::failure::Failure;
+
+static WRITE_FAILURE: Mutex<Option<Failure>> = Mutex::new(None);
+
+/// Prints our own text, which may be styled.
+pub fn print(styled: impl Display) {
+    write(
+        AutoStream::auto(io::stdout().lock()),
+        Stream::Stdout,
+        &styled.to_string(),
+    );
+}
+
+/// Like [`print`], to stderr.
+pub fn eprint(styled: impl Display) {
+    write(
+        AutoStream::auto(io::stderr().lock()),
+        Stream::Stderr,
+        &styled.to_string(),
+    );
+}
+
+pub fn error(message: &str) {
+    labelled("error", AnsiColor::BrightRed, message);
+}
+
+pub fn warning(message: &str) {
+    labelled("warning", AnsiColor::Yellow, message);
+}
+
+fn labelled(label: &str, colour: AnsiColor, message: &str) {
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    eprint(format_args!(
+        "{style}{label}{style:#}: {}\n",
+        harmless(message)
+    ));
+}
+
+/// Prints one JSON document: indented on a terminal, and otherwise on one line.
+pub fn print_json(value: &impl Serialize) {
+    let json = match io::stdout().is_terminal() {
+        true => serde_json::to_string_pretty(value),
+        false => serde_json::to_string(value),
+    };
+    let mut json = json.expect("our reports are plain data");
+    // JSON leaves some control characters as they are. They can only be inside strings.
+    if let Cow::Owned(_) = harmless(&json) {
+        json = json.chars().fold(String::new(), |mut safe, c| {
+            match harmless(c.encode_utf8(&mut [0; 4])) {
+                Cow::Borrowed(_) => safe.push(c),
+                Cow::Owned(_) => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
+            }
+            safe
+        });
+    }
+    json.push('\n');
+    write(io::stdout().lock(), Stream::Stdout, &json);
+}
+
+/// Prints a snippet's text: unchanged to a file or a pipe, and made harmless for a terminal.
+pub fn print_untrusted(stream: Stream, text: &str) {
+    static STDOUT_IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+    static STDERR_IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stderr().is_terminal());
+    let shown = |on_terminal: bool| {
+        if on_terminal {
+            harmless(text)
+        } else {
+            text.into()
+        }
+    };
+    match stream {
+        Stream::Stdout => write(io::stdout().lock(), stream, &shown(*STDOUT_IS_TERMINAL)),
+        Stream::Stderr => write(io::stderr().lock(), stream, &shown(*STDERR_IS_TERMINAL)),
+    }
+}
+
+fn write(mut out: impl Write, stream: Stream, text: &str) {
+    // A reader that closed its pipe has all that it wants, but a full disk loses output.
+    if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+        && stream == Stream::Stdout
+        && let Ok(mut failure) = WRITE_FAILURE.lock()
+    {
+        failure.get_or_insert_with(|| Failure::file("stdout", error));
+    }
+}
+
+/// Why something that was printed to stdout did not arrive.
+pub fn write_failure() -> Option<Failure> {
+    WRITE_FAILURE.lock().ok()?.take()
+}
