@@ -1,0 +1,68 @@
+"""Drives `snipbox mcp` with the official client. Usage: mcp_client.py SNIPBOX"""
+
+import sys
+
+import anyio
+from mcp import Client, StdioServerParameters, stdio_client
+
+
+async def run(client, code):
+    result = await client.call_tool("run_python", {"code": code})
+    return result.is_error, result.content[0].text
+
+
+async def check_tools(client):
+    tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+    assert sorted(tools) == ["reset_session", "run_python"], tools
+    assert "statistics" in tools["run_python"].description
+
+    wrong = await client.call_tool("run_python", {"script": "1"})
+    assert wrong.is_error and "`code`" in wrong.content[0].text, wrong
+
+
+async def check_session(client):
+    assert await run(client, "import math\nx = 2") == (False, "Code executed successfully")
+    assert await run(client, "print('hi')\nx ** 100") == (False, f"hi\n[value]\n{2**100}")
+
+    forged = '{"jsonrpc": "2.0", "id": 1, "result": {}}'
+    assert await run(client, f"print({forged!r})") == (False, forged)
+
+    failed, text = await run(client, "print('before')\nmath.sqrt(x) / 0")
+    assert failed and text.startswith("before\n[error]\nTraceback"), text
+    assert "line 2" in text and "ZeroDivisionError" in text, text
+
+    failed, text = await run(client, "import os")
+    assert failed and "[denied]" in text and "allowlist 'stdlib'" in text, text
+
+    await client.call_tool("reset_session", {})
+    failed, text = await run(client, "x")
+    assert failed and "NameError" in text, text
+
+    failed, text = await run(client, "while True: print('.' * 999)")
+    assert failed and "max_output" in text and "state was lost" in text, text
+
+
+async def check_cancelling(client):
+    await run(client, "1")
+    with anyio.move_on_after(2) as scope:
+        await run(client, "while True: pass")
+    assert scope.cancelled_caught
+
+    # The server's timeout is an hour, so only the cancellation can have freed the session.
+    failed, text = await run(client, "6 * 7")
+    assert not failed and "fresh session" in text and text.endswith("42"), text
+
+
+async def main():
+    arguments = ["mcp", "--timeout", "1h", "--max-output", "10kB"]
+    server = StdioServerParameters(command=sys.argv[1], args=arguments)
+    # With the newest protocol, and with the handshake that older clients use.
+    for mode in ["auto", "legacy"]:
+        with anyio.fail_after(120):
+            async with Client(stdio_client(server), mode=mode) as client:
+                await check_tools(client)
+                await check_session(client)
+                await check_cancelling(client)
+
+
+anyio.run(main)
