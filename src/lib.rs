@@ -65,3 +65,7 @@ pub use sandbox::{
     escape_controls, run_restricted_code,
 };
 pub use source::{SourceError, decode_source};
+
+#[cfg(all(doctest, feature = "tokio"))]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

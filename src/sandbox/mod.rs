@@ -104,6 +104,16 @@ impl Sandbox {
     ///
     /// In-process and without [`Allocator`](crate::Allocator), that is [`Limit::MaxMemory`]: a
     /// single operation past the limit is still refused, but the total is not counted.
+    ///
+    /// ```
+    /// use snipbox::{Error, Limit, Sandbox};
+    ///
+    /// // This program has no `snipbox::Allocator`.
+    /// assert_eq!(Sandbox::new()?.unenforced_limits(), [Limit::MaxMemory]);
+    /// let refused = Sandbox::builder().max_memory(64 << 20).build();
+    /// assert!(matches!(refused, Err(Error::MemoryNotCounted)));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn unenforced_limits(&self) -> &[Limit] {
         self.0.unenforced
     }
