@@ -1,1 +1,9 @@
-//! process
+//! Process isolation: what sets it apart from the other levels.
+#![cfg(target_os = "linux")]
+
+mod chaos;
+mod confinement;
+mod lifecycle;
+mod limits;
+mod rig;
+mod starting;

@@ -68,3 +68,71 @@ impl Drop for ProcessWorker {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Write, pipe};
+    use std::num::NonZeroUsize;
+    use std::os::unix::net::UnixStream;
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+    use std::time::Duration;
+
+    use super::super::slots::Slots;
+    use super::*;
+    use crate::allowlist::Limits;
+    use crate::cancel::CancelHandle;
+    use crate::isolation::wire::Caps;
+    use crate::outcome::Stream;
+
+    /// How a run ends whose fork prints, writes `bytes` and `stderr`, and is gone.
+    fn ending_after(bytes: &[u8], stderr: &str) -> String {
+        let caps = Caps::for_worker(&Limits::default());
+        let mut command = Command::new("true");
+        command.process_group(0);
+        let template = Template::spawn(command, UnixStream::pair().unwrap().0, caps, 0).unwrap();
+        let slot = Slots::new(NonZeroUsize::MIN).acquire(&CancelHandle::new());
+        let (socket, mut their_socket) = UnixStream::pair().unwrap();
+        let (pipe, mut their_pipe) = pipe().unwrap();
+        let fork = Fork::new(socket, pipe, caps);
+        let mut worker = ProcessWorker::new(Arc::new(template), fork, slot.unwrap());
+
+        let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
+        their_pipe.write_all(&output.encode()).unwrap();
+        their_pipe.write_all(bytes).unwrap();
+        their_socket.write_all(stderr.as_bytes()).unwrap();
+        drop(their_pipe);
+        let until = Instant::now() + Duration::from_secs(60);
+        let first = worker.next_event(until);
+        assert!(matches!(first, Some(Event::Output((_, text))) if text == b"kept"));
+        match worker.next_event(until) {
+            Some(Event::Ended(Ending::Crashed(reason))) => reason,
+            other => format!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn garbage_is_a_crash() {
+        assert_eq!(
+            ending_after(b"not a frame at all", ""),
+            "the worker sent garbage: a message is too large"
+        );
+        assert_eq!(
+            ending_after(&Up::Hello("1".to_owned()).encode(), ""),
+            "the worker sent garbage: a hello came during a run"
+        );
+        assert_eq!(ending_after(&[9, 0, 0], ""), "the worker died");
+    }
+
+    #[test]
+    fn last_words_tell_a_crash_from_a_want_of_memory() {
+        assert_eq!(
+            ending_after(b"", "\nstack\x1b overflow\n"),
+            "the worker died: stack overflow"
+        );
+        assert_eq!(
+            ending_after(b"", "memory allocation of 64 bytes failed\n"),
+            "Some(Ended(Limit(MaxMemory)))"
+        );
+    }
+}

@@ -1,0 +1,92 @@
+//! Each way in which a worker fails to start has its own error.
+
+use std::env::consts::ARCH;
+use std::thread;
+
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use snipbox::{Error, ProcessError, ProcessOptions, SandboxBuilder};
+
+use super::rig::Rig;
+
+#[track_caller]
+fn refusal(builder: SandboxBuilder) -> ProcessError {
+    match builder.build() {
+        Err(Error::Process(error)) => error,
+        Err(other) => panic!("{other}"),
+        Ok(_) => panic!("it was built"),
+    }
+}
+
+#[test]
+fn forgetting_the_worker_names_both_fixes() {
+    let error = refusal(Rig::new().builder().process(ProcessOptions::new())).to_string();
+    assert!(error.contains("serve_if_worker()"), "{error}");
+    assert!(error.contains("ProcessOptions::worker"), "{error}");
+}
+
+#[test]
+fn a_missing_program_is_named() {
+    let rig = Rig::new();
+    let options = ProcessOptions::new().worker(rig.program().with_file_name("absent"));
+    let error = refusal(rig.builder().process(options));
+    assert!(matches!(error, ProcessError::Spawn { .. }), "{error}");
+    assert!(error.to_string().contains("/absent"), "{error}");
+}
+
+#[test]
+fn a_program_that_is_no_worker_is_refused_and_reaped() {
+    for (body, reason) in [
+        ("exit 7", "it exited with code 7"),
+        (
+            "echo usage: something else >&0; exec /bin/sleep 600",
+            "its answer was not a worker's",
+        ),
+    ] {
+        let rig = Rig::running(body);
+        let error = refusal(rig.builder());
+        assert!(matches!(error, ProcessError::NotAWorker { .. }), "{error}");
+        assert!(error.to_string().contains(reason), "{error}");
+        assert_eq!((rig.templates().len(), rig.processes().len()), (1, 0));
+    }
+}
+
+#[test]
+fn a_worker_of_another_version_is_refused() {
+    let rig = Rig::running(r"printf '\16\0\0\0\0\0\0\0h\5\0\0\0\0\0\0\0%s' 0.0.1 >&0");
+    match refusal(rig.builder()) {
+        ProcessError::VersionMismatch {
+            found, expected, ..
+        } => assert_eq!((&*found, &*expected), ("0.0.1", env!("CARGO_PKG_VERSION"))),
+        other => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_wrapper_that_stays_between_us_and_the_worker_is_refused() {
+    let rig = Rig::running(r#""$snipbox" "$@"; exit"#);
+    let error = refusal(rig.builder()).to_string();
+    assert!(error.contains("must `exec` it"), "{error}");
+}
+
+#[test]
+fn without_seccomp_the_caller_is_told_and_may_choose() {
+    // A filter holds for its thread and all that the thread starts.
+    let on_a_kernel_without_seccomp = || {
+        let calls = [(libc::SYS_seccomp, vec![])].into();
+        let absent = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
+        let filter = SeccompFilter::new(calls, SeccompAction::Allow, absent, ARCH.try_into()?)?;
+        seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
+
+        let rig = Rig::new();
+        let error = refusal(rig.builder());
+        assert!(matches!(error, ProcessError::NoSeccomp { .. }), "{error}");
+        assert!(error.to_string().contains("without_seccomp"), "{error}");
+
+        let builder = rig.builder().process(rig.options().without_seccomp());
+        let outcome = builder.build().unwrap().run("print(6 * 7)").unwrap();
+        assert_eq!(outcome.stdout(), "42\n");
+        Ok::<_, seccompiler::Error>(())
+    };
+    let thread = thread::spawn(on_a_kernel_without_seccomp);
+    thread.join().unwrap().unwrap();
+}
