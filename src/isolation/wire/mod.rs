@@ -46,6 +46,8 @@
 
 mod decode;
 mod encode;
+#[cfg(fuzzing)]
+mod fuzz;
 #[cfg(test)]
 mod tests;
 

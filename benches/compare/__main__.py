@@ -1,0 +1,245 @@
+"""Measures snipbox beside Monty, smolagents and CPython. `scripts/benchmark` runs this."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from statistics import geometric_mean
+
+import command
+from job import HERE, Engines, Job, NoTiming, Timing
+from report import chart, duration, mebibytes, table
+
+HELLO = Job("print('Hello, world!')", "Hello, world!\n", allowlist="minimal")
+IMPORTS = Job((HERE / "imports.py").read_text(), '{"id": 7, "pens": 2}\n')
+WORKLOADS = {
+    path.stem: Job(
+        path.read_text(), path.with_suffix(".out").read_text(), seconds=0, min_runs=1
+    )
+    for path in sorted((HERE.parent / "workloads").glob("*.py"))
+}
+LABELS = {
+    "in-process": "snipbox, in-process",
+    "process": "snipbox, process",
+    "docker": "snipbox, docker",
+    "Monty": "Monty",
+    "smolagents": "smolagents",
+    "CPython": "CPython exec, unguarded",
+    "bare": "bare RustPython",
+}
+# The targets rest on these, so a failure ends the benchmark. Any other engine's is a note.
+REQUIRED = ("in-process", "process", "Monty", "bare")
+ROUNDS = 3
+
+Row = dict[str, Timing]
+
+
+class Bench:
+    def __init__(self, engines: Engines, names: list[str]) -> None:
+        self.engines = engines
+        self.names = names
+        self.notes: dict[str, list[str]] = {}
+
+    def best(self, title: str, jobs: dict[str, tuple[str, Job]]) -> Row:
+        """The best of a few rounds, in which the jobs take turns so that noise hits all."""
+        print(f"timing {title}", file=sys.stderr)
+        row: Row = {}
+        for turn in range(ROUNDS):
+            for key, (engine, job) in jobs.items():
+                if turn > 0 and engine not in REQUIRED:
+                    continue
+                try:
+                    new = self.engines.time(engine, job)
+                except NoTiming as reason:
+                    if engine in REQUIRED:
+                        sys.exit(f"{title}, on {engine}: {reason}")
+                    note = f"{LABELS[engine]}, {str(reason)[:100]}"
+                    self.notes.setdefault(note, []).append(title)
+                    continue
+                old = row.get(key, new)
+                row[key] = Timing(min(old.median, new.median), max(old.rate, new.rate))
+        return row
+
+    def everywhere(self, title: str, job: Job) -> Row:
+        return self.best(title, {name: (name, job) for name in self.names})
+
+
+def scaling(engines: Engines) -> str:
+    def source(lines: int) -> Job:
+        body = "".join(f"total += len('line') + {n} % 7\n" for n in range(lines))
+        total = sum(4 + n % 7 for n in range(lines))
+        return Job(f"total = 0\n{body}print(total)", f"{total}\n")
+
+    def inputs(count: int) -> Job:
+        rows = [{"id": n, "name": f"row {n}"} for n in range(count)]
+        return Job("print(len(rows))\nrows", f"{count}\n", inputs={"rows": rows})
+
+    def output(lines: int) -> Job:
+        return Job(f"for _ in range({lines}): print('x' * 99)", f"{'x' * 99}\n" * lines)
+
+    sizes: list[tuple[str, Callable[[int], Job], int]] = [
+        ("lines of source", source, 2_000),
+        ("records in and out", inputs, 5_000),
+        ("lines of output, 100 bytes each", output, 10_000),
+    ]
+    print("timing the scaling", file=sys.stderr)
+    rows = []
+    for what, make, usual in sizes:
+        jobs = [replace(make(size), seconds=0.2) for size in (usual, 10 * usual)]
+        row = [f"{usual:,} → {10 * usual:,} {what}"]
+        for level in ("in-process", "process"):
+            small, large = (engines.time(level, job).median for job in jobs)
+            row.append(f"{duration(small)} → {duration(large)} ({large / small:.1f}×)")
+        # Huge pages would round each figure up to 2 MiB.
+        exact = {"MIMALLOC_ALLOW_THP": "0"}
+        once = (replace(job, seconds=0, min_runs=1) for job in jobs)
+        small, large = (engines.time("in-process", job, exact).memory for job in once)
+        row.append(f"{mebibytes(small)} → {mebibytes(large)}")
+        rows.append(row)
+    return table(["size", "in-process", "process", "peak memory, in-process"], rows)
+
+
+def at_most(
+    what: str, figures: str, value: float, target: float, unit: str
+) -> list[str]:
+    met = "yes" if value <= target else "**no**"
+    return [what, figures, f"{value:.3g}{unit}", f"{target:g}{unit} or less", met]
+
+
+def at_least(
+    what: str, figures: str, value: float, target: float, unit: str
+) -> list[str]:
+    met = "yes" if value >= target else "**no**"
+    shown = f"{value:,.0f}" if value > 99 else f"{value:.2f}"
+    return [what, figures, f"{shown}{unit}", f"{target:,g}{unit} or more", met]
+
+
+def ratio(what: str, ours: float, theirs: float, target: float) -> list[str]:
+    figures = f"{duration(ours)} / {duration(theirs)}"
+    return at_most(what, figures, ours / theirs, target, "×")
+
+
+def targets(
+    bench: Bench,
+    rows: dict[str, Row],
+    means: dict[str, float],
+    snipbox: Path,
+    pgo: bool,
+) -> str:
+    hello, imports = rows["hello"], rows["imports"]
+    paced, busy = replace(HELLO, pause=0.003), replace(HELLO, seconds=1)
+    more = bench.best(
+        "pauses and threads",
+        {
+            "waiting": ("process", paced),
+            "Monty": ("Monty", paced),
+            "one": ("in-process", busy),
+            "two": ("in-process", replace(busy, threads=2)),
+        },
+    )
+    run = [str(snipbox), "run", "-c", "print(1)"]
+    python = [os.path.realpath(sys.executable), "-I", "-c", "print(1)"]
+    ours, forked, theirs = command.start_times(
+        [run, [*run, "--isolation=process"], python]
+    )
+    one, two = more["one"].rate, more["two"].rate
+    monty, waiting = hello["Monty"].median, more["waiting"].median
+    guards = 100 * (means["in-process"] / means["bare"] - 1)
+    lines = [
+        ratio("hello, in-process / Monty", hello["in-process"].median, monty, 0.125),
+        ratio("hello, process with a fork waiting / Monty", waiting, monty, 1),
+        ratio("the same / Monty after the same rest", waiting, more["Monty"].median, 1),
+        at_least("hello, process, back to back", "", hello["process"].rate, 1500, "/s"),
+        *(
+            ratio(
+                f"imports, {at} / Monty", imports[at].median, imports["Monty"].median, 3
+            )
+            for at in ("in-process", "process")
+        ),
+        ratio("`snipbox run -c` / `python3 -I -c`", ours, theirs, 1),
+        ["the same with `--isolation process`", duration(forked), "", "", ""],
+        ratio(
+            "workloads / Monty",
+            means["in-process"],
+            means["Monty"],
+            1.4 if pgo else 1.6,
+        ),
+        at_most("guards and limits, on the workloads", "", guards, 5, "%"),
+        at_least(
+            "two threads / one", f"{two:,.0f}/s / {one:,.0f}/s", two / one, 1.7, "×"
+        ),
+        at_most("idle memory", "", command.idle_memory(snipbox) / 2**20, 45, " MiB"),
+    ]
+    return table(["measure", "figures", "result", "target", "met"], lines)
+
+
+def machine() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (
+        f"{models[0] if models else platform.machine()}, {os.cpu_count()} cores; "
+        f"Monty {version('pydantic-monty')}, smolagents {version('smolagents')}, "
+        f"CPython {platform.python_version()}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds snipbox and snipbox-tools")
+    parser.add_argument("--pgo", action="store_true", help="the profile-guided target")
+    parser.add_argument("--chart", type=Path, help="where to write the SVG")
+    parser.add_argument(
+        "--image", default="python:3.9-slim", help="a local Docker image"
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="only what the targets need"
+    )
+    options = parser.parse_args()
+
+    engines = Engines(options.folder / "snipbox-tools", options.image)
+    names = [name for name in LABELS if name in REQUIRED or not options.quick]
+    bench = Bench(engines, names)
+    jobs = {"hello": HELLO, "imports": IMPORTS} | WORKLOADS
+    rows = {title: bench.everywhere(title, job) for title, job in jobs.items()}
+    means = {
+        name: geometric_mean(rows[title][name].median for title in WORKLOADS)
+        for name in names
+        if all(name in rows[title] for title in WORKLOADS)
+    }
+    medians = {
+        title: {name: timing.median for name, timing in row.items()}
+        for title, row in rows.items()
+    } | {"workloads, geometric mean": means}
+
+    goals = targets(bench, rows, means, options.folder / "snipbox", options.pgo)
+    growth = "" if options.quick else scaling(engines)
+    cells = (
+        [title, *(duration(row[name]) if name in row else "–" for name in names)]
+        for title, row in medians.items()
+    )
+    side_by_side = table(["", *(LABELS[name] for name in names)], cells)
+    notes = "".join(f"- {note}: {', '.join(at)}\n" for note, at in bench.notes.items())
+    print(machine() + "\n", goals, side_by_side, notes, growth, sep="\n")
+
+    panels = {
+        "print('Hello, world!')": medians["hello"],
+        "Importing and using json, re and collections": medians["imports"],
+        "Eight compute workloads, geometric mean": means,
+    }
+    bars = {
+        title: {
+            LABELS[name]: seconds for name, seconds in row.items() if name != "bare"
+        }
+        for title, row in panels.items()
+    }
+    path = options.chart or options.folder / "benchmark.svg"
+    path.write_text(chart(bars), encoding="utf-8")
+    print(f"chart: {path}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

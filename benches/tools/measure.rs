@@ -1,0 +1,103 @@
+//! Times one job, read as JSON from stdin. `benches/compare/job.py` describes the fields.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use snipbox::{Allowlist, DockerOptions, Isolation, Sandbox, Snippet, Status};
+
+use crate::bare::Bare;
+use crate::{Result, usage};
+
+#[derive(Deserialize)]
+struct Job {
+    engine: String,
+    code: String,
+    stdout: String,
+    allowlist: String,
+    inputs: BTreeMap<String, snipbox::Value>,
+    seconds: f64,
+    min_runs: usize,
+    pause: f64,
+    threads: usize,
+    image: String,
+}
+
+pub fn main() -> Result<()> {
+    let job: Job = serde_json::from_reader(io::stdin().lock())?;
+    let mut memory = 0;
+    let timings = if job.engine == "bare" {
+        let bare = Bare::boot();
+        vec![job.repeat(|| bare.run(&job.code))?]
+    } else {
+        let sandbox = job.sandbox()?;
+        sandbox.run("0")?;
+        memory = usage::peak_growth(|| job.run(&sandbox).map(drop)).unwrap_or(0);
+        thread::scope(|scope| {
+            let spawn = |_| scope.spawn(|| job.repeat(|| job.run(&sandbox)));
+            let threads: Vec<_> = (0..job.threads).map(spawn).collect();
+            let results = threads.into_iter().map(|thread| thread.join().unwrap());
+            results.collect::<Result<_>>()
+        })?
+    };
+    let rate = |times: &Vec<f64>| times.len() as f64 / times.iter().sum::<f64>();
+    let rate: f64 = timings.iter().map(rate).sum();
+    let mut times = timings.concat();
+    times.sort_by(f64::total_cmp);
+    let median = times[times.len() / 2];
+    let report = serde_json::json!({"median": median, "rate": rate, "memory": memory});
+    println!("{report}");
+    Ok(())
+}
+
+impl Job {
+    fn sandbox(&self) -> Result<Sandbox> {
+        let builder = Sandbox::builder()
+            .allowlist(Allowlist::preset(&self.allowlist)?)
+            .timeout(Duration::from_secs(60))
+            .max_source(16 << 20)
+            .max_output(16 << 20);
+        let builder = match self.engine.as_str() {
+            "in-process" => builder,
+            "process" => builder.isolation(Isolation::Process),
+            "docker" => builder
+                .isolation(Isolation::Docker)
+                .docker(DockerOptions::new().image(&self.image).pull(false)),
+            other => return Err(format!("unknown engine {other}").into()),
+        };
+        Ok(builder.build()?)
+    }
+
+    fn run(&self, sandbox: &Sandbox) -> Result<String> {
+        let add_input =
+            |snippet: Snippet<'static>, (name, value): (&String, _)| snippet.input(name, value);
+        let snippet = self.inputs.iter().fold(Snippet::new(&self.code), add_input);
+        let outcome = sandbox.run(snippet)?;
+        match outcome.status() {
+            Status::Ok => Ok(outcome.stdout().to_owned()),
+            _ => Err(outcome.summary().to_string().into()),
+        }
+    }
+
+    /// The seconds that each run took, but for the first, which warms up.
+    fn repeat(&self, run: impl Fn() -> Result<String>) -> Result<Vec<f64>> {
+        let timed = || -> Result<f64> {
+            thread::sleep(Duration::from_secs_f64(self.pause));
+            let start = Instant::now();
+            let stdout = run()?;
+            let seconds = start.elapsed().as_secs_f64();
+            if stdout != self.stdout {
+                return Err(format!("wrong output: {stdout:.60}").into());
+            }
+            Ok(seconds)
+        };
+        timed()?;
+        let (start, mut times) = (Instant::now(), Vec::new());
+        while times.len() < self.min_runs || start.elapsed().as_secs_f64() < self.seconds {
+            times.push(timed()?);
+        }
+        Ok(times)
+    }
+}
