@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use malachite_bigint::BigInt;
 use num_traits::ToPrimitive;
+use serde::de::{Error as _, Unexpected};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ValueError;
+use super::{Value, ValueError};
 
 /// A Python integer, of any size. It displays and parses as decimal digits.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,6 +43,24 @@ impl FromStr for Integer {
         parsed
             .map(Self)
             .ok_or_else(|| ValueError(format!("{text:?} is not a decimal integer")))
+    }
+}
+
+impl Serialize for Integer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Value::Int(self.clone()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Integer {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::Int(int) => Ok(int),
+            other => Err(D::Error::invalid_type(
+                Unexpected::Other(other.type_name()),
+                &"int",
+            )),
+        }
     }
 }
 

@@ -53,6 +53,7 @@ fn from_raw(raw: &RawValue, depth: usize) -> Result<Value, ValueError> {
             Ok(small) => Ok(small.into()),
             Err(_) => json.parse().map(Value::Int),
         },
+        Some(b'-' | b'0'..=b'9') => json.parse().map(Value::Float).map_err(ValueError::custom),
         _ => parse(json),
     }
 }

@@ -21,16 +21,25 @@ impl Display for Value {
             Self::Tuple(items) if items.len() == 1 => write_items(f, "(", items, ",)"),
             Self::Tuple(items) => write_items(f, "(", items, ")"),
             Self::Set(items) if items.is_empty() => f.write_str("set()"),
-            Self::Set(items) => write_items(f, "{", items, "}"),
+            Self::Set(items) => write_items(f, "{", items.iter().map(hashed), "}"),
             Self::Dict(pairs) => {
-                let pairs = pairs
-                    .iter()
-                    .map(|(key, value)| fmt::from_fn(move |f| write!(f, "{key}: {value}")));
+                let pairs = pairs.iter().map(|(key, value)| {
+                    fmt::from_fn(move |f| write!(f, "{}: {value}", hashed(key)))
+                });
                 write_items(f, "{", pairs, "}")
             }
             Self::Other { repr, .. } => f.write_str(repr),
         }
     }
+}
+
+/// A key or a set's member, where a set can only be a frozen one.
+fn hashed(value: &Value) -> impl Display {
+    fmt::from_fn(move |f| match value {
+        Value::Set(items) if items.is_empty() => f.write_str("frozenset()"),
+        Value::Set(_) => write!(f, "frozenset({value})"),
+        _ => value.fmt(f),
+    })
 }
 
 fn write_items(

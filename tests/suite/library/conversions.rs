@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use snipbox::Value;
+use snipbox::{Integer, Value};
 
 use super::values::seeded_values;
 use crate::support::assert_contains;
@@ -62,6 +62,8 @@ fn python_types_convert_to_their_nearest_rust_types() {
         Value::Set(vec![1.into()]).to_serde(),
         Ok(BTreeSet::from([1]))
     );
+    let huge: Integer = "7".repeat(80).parse().unwrap();
+    assert_eq!(Value::from_serde(&huge).unwrap().to_serde(), Ok(huge));
     let error = Value::from(2.5).to_serde::<i32>().unwrap_err();
     assert_eq!(error.to_string(), "expected int, got float");
     assert_contains(

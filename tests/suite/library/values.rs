@@ -75,6 +75,7 @@ at_every_level! {
         let mut session = level.sandbox().session();
         for literal in [
             "[None, True, -0.0, 1e+16, 1.5e-07, 'é\\n\\x00', \"it's\", b'\\xff', (1,), set(), {2}]",
+            "{frozenset({1}): {frozenset()}}",
             "{'b': 1, 'a': 2, (1, 2): {}}",
             "-340282366920938463463374607431768211457",
         ] {
