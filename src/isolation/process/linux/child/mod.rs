@@ -80,7 +80,8 @@ fn boot_and_fork(setup: &Setup) -> String {
         engine.preload();
     }
     serve::rehearse(&mut engine);
-    let confinement = match Confinement::new(setup) {
+    let confine = |it: Confinement| it.apply_to_template().map(|()| it);
+    let confinement = match Confinement::new(setup).and_then(confine) {
         Ok(confinement) => confinement,
         Err(reason) => return reason,
     };

@@ -25,7 +25,7 @@ pub(super) fn run_fork(
     order: Order,
 ) {
     let pid = getpid();
-    if let Err(reason) = confinement.apply(order) {
+    if let Err(reason) = confinement.apply_to_fork(order) {
         return refuse(PIPE, &reason);
     }
     engine.after_fork();

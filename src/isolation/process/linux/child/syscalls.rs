@@ -1,4 +1,7 @@
 //! The system calls that a fork may make. Any other fails with `EPERM`.
+//!
+//! Installing a long filter costs more than a fork does. So the template installs it once, with the
+//! calls that forking needs, and each fork adds a short one that takes those away again.
 
 use std::collections::BTreeMap;
 use std::env::consts::ARCH;
@@ -65,8 +68,31 @@ const ALLOWED: &[(c_long, &[Argument])] = &[
     (libc::SYS_exit_group, &[]),
 ];
 
-pub(super) fn filter() -> Result<BpfProgram, BackendError> {
-    let mut rules = BTreeMap::<_, Vec<_>>::new();
+/// What the template needs as well, and a fork only until it has confined itself.
+pub(super) const FORKING: [c_long; 9] = [
+    libc::SYS_recvmsg,
+    libc::SYS_clone,
+    libc::SYS_close,
+    libc::SYS_dup3,
+    libc::SYS_getpid,
+    libc::SYS_getppid,
+    libc::SYS_prctl,
+    libc::SYS_prlimit64,
+    libc::SYS_seccomp,
+];
+
+const REFUSE: SeccompAction = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+
+pub(super) struct Filters {
+    /// Refuses all but [`ALLOWED`] and [`FORKING`].
+    pub template: BpfProgram,
+    /// Refuses [`FORKING`].
+    pub fork: BpfProgram,
+}
+
+pub(super) fn filters() -> Result<Filters, BackendError> {
+    let forking = BTreeMap::from(FORKING.map(|call| (call, Vec::new())));
+    let mut rules = forking.clone();
     for (call, tests) in ALLOWED {
         let alternatives = rules.entry(*call).or_default();
         if !tests.is_empty() {
@@ -74,8 +100,11 @@ pub(super) fn filter() -> Result<BpfProgram, BackendError> {
             alternatives.push(SeccompRule::new(conditions)?);
         }
     }
-    let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    SeccompFilter::new(rules, refuse, SeccompAction::Allow, ARCH.try_into()?)?.try_into()
+    let (allow, arch) = (SeccompAction::Allow, ARCH.try_into()?);
+    Ok(Filters {
+        template: SeccompFilter::new(rules, REFUSE, allow.clone(), arch)?.try_into()?,
+        fork: SeccompFilter::new(forking, allow, REFUSE, arch)?.try_into()?,
+    })
 }
 
 fn condition(test: &Argument) -> Result<SeccompCondition, BackendError> {

@@ -4,22 +4,22 @@
 mod tests;
 
 use std::ffi::CStr;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, RawFd};
-use std::{fs, io};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::{fs, io, mem};
 
 use rustix::process::{
     DumpableBehavior, Resource, Rlimit, Signal, chdir, getppid, set_dumpable_behavior,
     set_parent_process_death_signal, setrlimit,
 };
-use rustix::stdio::{dup2_stderr, dup2_stdin};
 use rustix::thread::{set_name, set_no_new_privs};
 use seccompiler::BpfProgram;
 
-use super::{Order, memory, syscalls};
+use super::syscalls::{self, Filters};
+use super::{Order, memory};
 use crate::isolation::process::linux::{NO_SECCOMP, Setup};
 
 /// Where a fork writes its messages. Not stdout, which a stray `println!` would garble.
-// SAFETY: `Confinement::apply` opens it before anything else uses it, and nothing closes it.
+// SAFETY: `Confinement::apply_to_fork` opens it before anything else uses it, and nothing closes it.
 pub(super) const PIPE: BorrowedFd = unsafe { BorrowedFd::borrow_raw(3) };
 
 /// Call it while the process has one thread.
@@ -43,35 +43,41 @@ pub(super) fn prepare_template(caller_pid: u32) -> io::Result<()> {
 pub(super) struct Confinement {
     caller_pid: u32,
     address_space: u64,
-    filter: Option<BpfProgram>,
+    filters: Option<Filters>,
 }
 
 impl Confinement {
     pub fn new(setup: &Setup) -> Result<Self, String> {
-        let filter = setup.seccomp.then(syscalls::filter).transpose();
+        let filters = setup.seccomp.then(syscalls::filters).transpose();
         Ok(Self {
             caller_pid: setup.caller_pid,
-            filter: filter.map_err(|error| format!("{NO_SECCOMP}{error}"))?,
+            filters: filters.map_err(|error| format!("{NO_SECCOMP}{error}"))?,
             address_space: memory::address_space_limit(setup.limits.max_memory)
                 .map_err(|error| format!("cannot measure its memory in /proc: {error}"))?,
         })
     }
 
-    pub fn apply(&self, order: Order) -> Result<(), String> {
+    /// The template's last step before it forks.
+    pub fn apply_to_template(&self) -> Result<(), String> {
+        install(self.filters.as_ref().map(|filters| &filters.template))
+    }
+
+    pub fn apply_to_fork(&self, order: Order) -> Result<(), String> {
         self.restrict(order).map_err(|error| error.to_string())?;
-        let filter = self.filter.as_deref().map(seccompiler::apply_filter);
-        filter.unwrap_or(Ok(())).map_err(|error| match error {
-            seccompiler::Error::Seccomp(cause) => format!("{NO_SECCOMP}{cause}"),
-            other => format!("{NO_SECCOMP}{other}"),
-        })
+        install(self.filters.as_ref().map(|filters| &filters.fork))
     }
 
     fn restrict(&self, Order { socket, pipe }: Order) -> io::Result<()> {
         // This replaces the control socket, so that a fork cannot take the next fork's order.
-        dup2_stdin(&socket)?;
-        dup2_stderr(&socket)?;
+        copy_descriptor(&socket, libc::STDIN_FILENO)?;
+        copy_descriptor(&socket, libc::STDERR_FILENO)?;
         drop(socket);
-        move_descriptor(pipe.into_raw_fd(), PIPE.as_raw_fd())?;
+        if pipe.as_raw_fd() == PIPE.as_raw_fd() {
+            mem::forget(pipe);
+        } else {
+            copy_descriptor(&pipe, PIPE.as_raw_fd())?;
+            drop(pipe);
+        }
         die_with(self.caller_pid)?;
         set_name(c"snipbox-worker")?;
         limit(Resource::As, self.address_space)?;
@@ -96,13 +102,20 @@ fn limit(resource: Resource, most: u64) -> io::Result<()> {
     Ok(setrlimit(resource, Rlimit { current, maximum })?)
 }
 
-fn move_descriptor(from: RawFd, to: RawFd) -> io::Result<()> {
-    // SAFETY: `from` was given up by its owner, and nothing owns `to`: the template has closed
-    // every descriptor past stderr.
-    if from != to && unsafe { libc::dup2(from, to) == -1 || libc::close(from) == -1 } {
-        return Err(io::Error::last_os_error());
+fn copy_descriptor(from: &OwnedFd, to: RawFd) -> io::Result<()> {
+    // SAFETY: nothing owns `to`: it is a standard stream, or one that the template has closed.
+    match unsafe { libc::dup3(from.as_raw_fd(), to, 0) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
     }
-    Ok(())
+}
+
+fn install(filter: Option<&BpfProgram>) -> Result<(), String> {
+    match filter.map(|filter| seccompiler::apply_filter(filter)) {
+        None | Some(Ok(())) => Ok(()),
+        Some(Err(seccompiler::Error::Seccomp(cause))) => Err(format!("{NO_SECCOMP}{cause}")),
+        Some(Err(other)) => Err(format!("{NO_SECCOMP}{other}")),
+    }
 }
 
 /// Closes what the caller, or whoever started it, had open without close-on-exec.

@@ -25,7 +25,10 @@ fn works(confinement: Option<&Confinement>, probe: &dyn Fn() -> bool) -> bool {
     // SAFETY: the child makes only system calls, and leaves by `_exit`.
     let child = unsafe { libc::fork() };
     if child == 0 {
-        if confinement.is_some_and(|it| it.apply(Order { socket, pipe }).is_err()) {
+        if let Some(it) = confinement
+            && (it.apply_to_template().is_err()
+                || it.apply_to_fork(Order { socket, pipe }).is_err())
+        {
             exit(NOT_CONFINED);
         }
         exit(if probe() { WORKED } else { REFUSED });
@@ -44,7 +47,7 @@ fn confinement(address_space: u64) -> Confinement {
     Confinement {
         caller_pid: std::process::id(),
         address_space: address_space.min(inherited.unwrap_or(u64::MAX)),
-        filter: Some(syscalls::filter().unwrap()),
+        filters: Some(syscalls::filters().unwrap()),
     }
 }
 
@@ -116,6 +119,22 @@ fn native_code_cannot_undo_its_confinement() {
     };
     assert_filtered(|| unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) }.into());
     assert_filtered(|| unsafe { libc::setsid() }.into());
+}
+
+#[test]
+fn native_code_cannot_make_the_calls_that_only_forking_needs() {
+    for call in syscalls::FORKING {
+        // Arguments that no call accepts, so that it does nothing where it is allowed.
+        let gets_through = || {
+            let result = unsafe { libc::syscall(call, -1_i64, -1_i64, 0_i64, 0_i64, 0_i64) };
+            result != -1 || io::Error::last_os_error().raw_os_error() != Some(libc::EPERM)
+        };
+        assert!(works(None, &gets_through), "{call}");
+        assert!(
+            !works(Some(&confinement(u64::MAX)), &gets_through),
+            "{call}"
+        );
+    }
 }
 
 #[test]
