@@ -113,7 +113,11 @@ impl DockerBackend {
         let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
 
         let found = self.await_findings(&mut container, cancel)?;
-        confinement.verify(&self.engine.inspect(&container.name, cancel)?, &found)?;
+        let record = self.engine.inspect(&container.name, cancel)?;
+        // An engine that dropped one flag cannot be counted on to remove the container.
+        confinement
+            .verify(&record, &found)
+            .inspect_err(|_| self.engine.remove(&container.name))?;
         if !found.saw_workspace(before, self.workspace.prepare()?) {
             return Err(self.invisible("it mounted another folder of the same path".into()));
         }

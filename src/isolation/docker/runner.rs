@@ -37,6 +37,7 @@ pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Ve
         "sources",
         "failures",
         "script",
+        "tracebacks",
         "interpreter",
         "kernel",
         "supervisor"

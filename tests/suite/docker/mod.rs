@@ -1,5 +1,16 @@
 //! Docker isolation, against the real engine and against mock `docker` programs.
 
+#[cfg(feature = "cli")]
+mod cli;
+mod confinement;
+mod engine;
+mod failures;
+mod harness;
+mod lifetime;
+mod mock;
+mod python;
+mod workspace;
+
 use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;

@@ -15,7 +15,7 @@ HEADROOM = 3000
 # The most that `sys.setrecursionlimit` takes, less room for the above.
 HIGHEST = 1 << 30
 
-PROBE = compile("depth = dive(2)", "<snipbox probe>", "exec")
+PROBE = compile("depth = dive(1)", "<snipbox probe>", "exec")
 
 
 def _dive(depth: int) -> int:
@@ -54,7 +54,7 @@ class Depth:
                 found: dict[str, Any] = {"dive": _dive}
                 sys.setrecursionlimit(100)
                 exec(PROBE, found)
-                self._limit = max(self._max_recursion, 2) + 100 - found["depth"]
+                self._limit = self._max_recursion + 100 - found["depth"]
             sys.setrecursionlimit(self._limit)
             exec(code, namespace)
         finally:

@@ -1,27 +1,21 @@
-"""Describes the exception that ended a run, in terms of the snippet's own frames."""
+"""What the exception that ended a run was, and where in the snippet it happened."""
 
 from __future__ import annotations
 
 import ast
 import itertools
-import linecache
 import opcode
 import re
 import sys
-import traceback
 from collections.abc import Iterator
 from types import TracebackType
 from typing import NamedTuple
 
 from .sources import Source, Sources
 
-WORKSPACE = "/sandbox"
-
-# Exceptions of a chain that a traceback shows.
-LONGEST_CHAIN = 20
-
-CAUSE = "\nThe above exception was the direct cause of the following exception:\n\n"
-CONTEXT = "\nDuring handling of the above exception, another exception occurred:\n\n"
+# A snippet chooses an exception's texts, and they do not count as its output.
+LONGEST_MESSAGE = 16 << 10
+LONGEST_LINE = 500
 
 
 class Place(NamedTuple):
@@ -32,16 +26,22 @@ class Place(NamedTuple):
     end_column: int | None = None
 
 
+def clip(text: str, most: int = LONGEST_LINE) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def message_of(error: BaseException) -> str:
     try:
-        return str(error.msg if isinstance(error, SyntaxError) and error.msg else error)
-    except Exception:
+        # A syntax error's `str` repeats the place, which has fields of its own.
+        plain = error.msg if isinstance(error, SyntaxError) and error.lineno else error
+        return clip(str(plain), LONGEST_MESSAGE)
+    except BaseException:
         return "<exception str() failed>"
 
 
 def came_from_python(error: BaseException) -> bool:
     """Whether Python raised `error` by itself, and no `raise` statement did."""
-    steps = list(_steps(error))
+    steps = list(steps_of(error))
     return bool(steps) and _instruction(steps[-1]) != "RAISE_VARARGS"
 
 
@@ -54,7 +54,7 @@ def undefined_name(error: BaseException) -> str | None:
 
 
 def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
-    own = [step for step in _steps(error) if sources.source_of(step.tb_frame.f_code) is source]
+    own = [step for step in steps_of(error) if sources.source_of(step.tb_frame.f_code) is source]
     if own:
         return _place_of_step(own[-1], error, source)
     if isinstance(error, SyntaxError) and error.filename == source.filename:
@@ -64,44 +64,7 @@ def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
     return Place()
 
 
-def format_traceback(error: BaseException, sources: Sources) -> str:
-    text = _format_one(error, sources)
-    seen = {id(error)}
-    while len(seen) < LONGEST_CHAIN:
-        if error.__cause__ is not None:
-            error, link = error.__cause__, CAUSE
-        elif error.__context__ is not None and not error.__suppress_context__:
-            error, link = error.__context__, CONTEXT
-        else:
-            break
-        if id(error) in seen:
-            break
-        seen.add(id(error))
-        text = _format_one(error, sources) + link + text
-    return text
-
-
-def _format_one(error: BaseException, sources: Sources) -> str:
-    frames = []
-    for step in _steps(error):
-        code, number = step.tb_frame.f_code, step.tb_lineno or 0
-        if source := sources.source_of(code):
-            line = source.line(number)
-        elif code.co_filename.startswith(WORKSPACE + "/"):
-            line = linecache.getline(code.co_filename, number)
-        else:
-            continue
-        frames.append((code.co_filename, number, code.co_name, line.strip()))
-    lines = ["Traceback (most recent call last):\n"] if frames else []
-    lines += traceback.format_list(frames)
-    try:
-        lines += traceback.format_exception_only(type(error), error)
-    except Exception:
-        lines.append(f"{type(error).__name__}: {message_of(error)}\n")
-    return "".join(lines)
-
-
-def _steps(error: BaseException) -> Iterator[TracebackType]:
+def steps_of(error: BaseException) -> Iterator[TracebackType]:
     step = error.__traceback__
     while step is not None:
         yield step

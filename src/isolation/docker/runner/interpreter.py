@@ -15,11 +15,24 @@ from .denials import BUILTIN, Denial, denial_of
 from .depth import Depth, headroom
 from .script import become_script, name_script
 from .sources import CHECKPOINT, RESULT, Source, Sources
+from .tracebacks import format_traceback
 from .wire import Reader, Setup, TooLarge, Writer
 
 
 class Finish(BaseException):
     """Unwinds a snippet whose run a host function has ended."""
+
+
+class HostFunction:
+    def __init__(self, name: str, call: Callable[..., object]) -> None:
+        self.__name__ = name
+        self._call = call
+
+    def __call__(self, /, *args: object, **kwargs: object) -> object:
+        return self._call(self.__name__, args, kwargs)
+
+    def __repr__(self) -> str:
+        return f"<host function {self.__name__}>"
 
 
 class Interpreter:
@@ -34,7 +47,7 @@ class Interpreter:
         self._allowlist = Allowlist(setup)
         self._sources = Sources(self._allowlist)
         self._depth = Depth(setup["max_recursion"])
-        self._functions: dict[str, Callable[..., object]] = {}
+        self._functions: dict[str, HostFunction] = {}
         self._finished = False
         table = builtins if self._allowlist.builtins is vars(builtins) else self._allowlist.builtins
         vars(self._main)["__builtins__"] = table
@@ -86,7 +99,7 @@ class Interpreter:
         except BaseException as error:
             if os.getpid() == self._pid or isinstance(error, SystemExit):
                 raise
-            sys.stderr.write(failures.format_traceback(error, self._sources))
+            sys.stderr.write(format_traceback(error, self._sources))
             sys.exit(1)
         if os.getpid() != self._pid:
             sys.exit()
@@ -102,11 +115,20 @@ class Interpreter:
             return Writer(b"v", self._setup).value(None)
         if isinstance(error, TooLarge) or _ran_out_of_memory(error):
             return self._out_of_memory()
-        ending = Writer(b"x", self._setup).text(type(error).__name__)
+        try:
+            return self._raised(error, source)
+        except Exception:
+            # The exception's own attributes misbehave, so only its type can be told.
+            name = failures.clip(type(error).__name__)
+            bare = Writer(b"x", self._setup).text(name).text(failures.message_of(error))
+            return bare.place(None).place(None).place(None).text(name + "\n").tag(b"-")
+
+    def _raised(self, error: BaseException, source: Source) -> Writer:
+        ending = Writer(b"x", self._setup).text(failures.clip(type(error).__name__))
         ending.text(failures.message_of(error))
         for number in failures.place_of(error, source, self._sources):
             ending.place(number)
-        ending.text(failures.format_traceback(error, self._sources))
+        ending.text(format_traceback(error, self._sources))
         name = failures.undefined_name(error)
         withheld = Denial(BUILTIN, name) if name and self._allowlist.withholds(name) else None
         denial = denial_of(error) or withheld
@@ -121,23 +143,17 @@ class Interpreter:
         for name, function in self._functions.items():
             if namespace.get(name) is function:
                 del namespace[name]
-        self._functions = {name: self._host_function(name) for name in names}
+        self._functions = {name: HostFunction(name, self._call) for name in names}
         namespace.update(self._functions)
 
-    def _host_function(self, name: str) -> Callable[..., object]:
-        def function(*args: object, **kwargs: object) -> object:
-            if os.getpid() != self._pid:
-                raise RuntimeError(f"only the snippet's own process can call {name}()")
-            with self._turn, headroom():
-                return self._call(name, args, kwargs)
-
-        function.__name__ = function.__qualname__ = name
-        return function
-
     def _call(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+        if os.getpid() != self._pid:
+            raise RuntimeError(f"only the snippet's own process can call {name}()")
+        with self._turn, headroom():
+            return self._ask_host(name, args, kwargs)
+
+    def _ask_host(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
         self._checkpoint()
-        if name not in self._functions:
-            raise NameError(f"name {name!r} is not defined")
         try:
             call = Writer(b"c", self._setup).text(name).size(len(args))
             for argument in args:
@@ -173,7 +189,7 @@ def _ran_out_of_memory(error: BaseException) -> bool:
 
 def _builtin_exception(name: str, message: str) -> BaseException:
     kind = vars(builtins).get(name)
-    if isinstance(kind, type) and issubclass(kind, BaseException):
+    if isinstance(kind, type) and issubclass(kind, Exception):
         try:
             return kind(message)
         except TypeError:

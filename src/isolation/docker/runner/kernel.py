@@ -9,7 +9,7 @@ import resource
 import signal
 from contextlib import suppress
 
-from .failures import WORKSPACE
+from .script import WORKSPACE
 
 PR_SET_DUMPABLE = 4
 PR_GET_NO_NEW_PRIVS = 39

@@ -12,8 +12,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from .failures import WORKSPACE
 from .sources import Source
+
+WORKSPACE = "/sandbox"
 
 # Where a process that `multiprocessing` spawns finds the snippet, to import it again.
 COPY_FOLDER, COPY_NAME = "/tmp/.snipbox", "__snippet__"

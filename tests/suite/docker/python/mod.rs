@@ -1,0 +1,6 @@
+//! The runner: what a snippet sees of CPython, and what comes back. These tests hold for every
+//! version of Python, so CI also runs them on the newest.
+
+mod allowlist;
+mod outcomes;
+mod script;

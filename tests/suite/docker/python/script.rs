@@ -1,0 +1,63 @@
+//! Under `unrestricted`, a snippet is a script.
+
+use snipbox::Snippet;
+
+use crate::docker::harness::{builder, options_or_skip, printed, unrestricted};
+
+#[test]
+fn a_script_has_its_names_and_can_use_pickle_threads_and_processes() {
+    let code = "
+import inspect, multiprocessing, os, pickle, sys
+
+class Point:
+    x = 1
+
+def square(n):
+    return n * n
+
+if __name__ == '__main__':
+    print(__file__, sys.argv, sys.path[0], sys.modules['__main__'].Point is Point)
+    print(pickle.loads(pickle.dumps(Point())).x, inspect.getsource(square).split()[1])
+    for method in ('fork', 'spawn'):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.map(square, [2, 3]))
+    if os.fork():
+        print(os.wait()[1])";
+    let sandbox = unrestricted(options_or_skip!().cpus(1.0));
+    let stdout = printed(sandbox.run(Snippet::new(code).filename("jobs/job.py")));
+    assert_eq!(
+        stdout,
+        "/sandbox/job.py ['job.py'] /sandbox True\n1 square(n):\n[4, 9]\n[4, 9]\n0\n"
+    );
+}
+
+#[test]
+fn a_script_ends_as_python_ends_it() {
+    let code = "
+import atexit, threading, time
+
+def late():
+    time.sleep(0.2)
+    print('thread')
+
+atexit.register(print, 'atexit')
+threading.Thread(target=late).start()
+unclosed = open('unclosed', 'w')
+unclosed.write('flushed')";
+    let sandbox = unrestricted(options_or_skip!());
+    assert_eq!(printed(sandbox.run(code)), "thread\natexit\n");
+    assert_eq!(
+        sandbox.workspace().unwrap().read("unclosed").unwrap(),
+        b"flushed"
+    );
+}
+
+#[test]
+fn a_high_recursion_limit_is_usable() {
+    let sandbox = builder(options_or_skip!())
+        .max_recursion(50_000)
+        .build()
+        .unwrap();
+    let code = "def f(n): return n and f(n - 1) + 1\nprint(f(49_999))";
+    assert_eq!(printed(sandbox.run(code)), "49999\n");
+}
