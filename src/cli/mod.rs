@@ -40,6 +40,8 @@ enum Command {
     Repl(repl::Args),
     /// Serve a run_python tool over MCP, on stdin and stdout
     Mcp(mcp::Args),
+    /// Show which isolation levels work here, and what each enforces
+    Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -50,6 +52,7 @@ impl Command {
             Self::Run(args) => args.run(),
             Self::Repl(args) => args.run(),
             Self::Mcp(args) => args.run(),
+            Self::Doctor(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

@@ -1,14 +1,12 @@
 //! What the Docker tests share.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use snipbox::{
     Allowlist, DockerOptions, Isolation, Outcome, Sandbox, SandboxBuilder, Session, Status,
 };
 
-/// Time enough for anything that is meant to happen, on a busy machine.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub use crate::support::PATIENCE;
 
 /// The test image's options; or returns from a test that is skipped.
 macro_rules! options_or_skip {
@@ -72,15 +70,11 @@ pub fn containers_of(sandbox: &Sandbox) -> Vec<String> {
 }
 
 #[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(
-            started.elapsed() < PATIENCE,
-            "it never happened that {what}"
-        );
-        std::thread::sleep(Duration::from_millis(100));
-    }
+pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
+    assert!(
+        crate::support::eventually(holds),
+        "it never happened that {what}"
+    );
 }
 
 #[track_caller]

@@ -1,21 +1,29 @@
 //! Docker isolation, against the real engine and against mock `docker` programs.
 
-#[cfg(feature = "cli")]
+#[cfg(all(unix, feature = "cli"))]
 mod cli;
+#[cfg(unix)]
 mod confinement;
+#[cfg(unix)]
 mod engine;
+#[cfg(unix)]
 mod failures;
+#[cfg(unix)]
 mod harness;
+#[cfg(unix)]
 mod lifetime;
+#[cfg(unix)]
 mod mock;
+#[cfg(unix)]
 mod python;
+#[cfg(unix)]
 mod workspace;
 
-use std::io::Write;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use snipbox::DockerOptions;
+
+use crate::support::is_available;
 
 /// The image that `scripts/build-test-image.sh` makes, unless `SNIPBOX_TEST_IMAGE` names another.
 pub fn image() -> String {
@@ -24,24 +32,11 @@ pub fn image() -> String {
 
 /// Settings for the test image, or `None` after saying that the calling test is skipped.
 pub fn options() -> Option<DockerOptions> {
-    static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
-        let inspected = Command::new("docker")
-            .args(["image", "inspect", &image()])
-            .output();
-        inspected.is_ok_and(|output| output.status.success())
-    });
-    if *AVAILABLE {
-        return Some(DockerOptions::new().image(image()).pull(false));
-    }
     let needs = format!(
-        "needs Docker and the image {} (scripts/build-test-image.sh)",
+        "Docker and the image {} (scripts/build-test-image.sh)",
         image()
     );
-    let in_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(!in_ci, "CI skips no test, and this one {needs}");
-    let thread = std::thread::current();
-    let line = format!("skipped {}: {needs}\n", thread.name().unwrap_or("a test"));
-    // Unlike `eprintln!`, this is shown for a test that passes.
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-    None
+    let mut probe = Command::new("docker");
+    is_available(&needs, probe.args(["image", "inspect", &image()]))
+        .then(|| DockerOptions::new().image(image()).pull(false))
 }

@@ -91,8 +91,8 @@ class Allowlist:
         has_it = (
             name in self._guarded and isinstance(target, GUARDED_TYPES) and hasattr(target, name)
         )
-        if has_it and (name in self._always_guarded or not _is_own(target)):
-            message = f"{type(target).__name__!r} object has no attribute {name!r}"
+        if has_it and (name in self._always_guarded or not _is_own(target, name)):
+            message = f"attribute {name!r} of this {type(target).__name__!r} object is not allowed"
             raise denied(AttributeError(message), ATTRIBUTE, name)
         return target
 
@@ -146,7 +146,9 @@ def _name_bound_by(node: ast.AST) -> object:
     )
 
 
-def _is_own(target: object) -> bool:
+def _is_own(target: Any, attribute: str) -> bool:
+    if attribute == "__self__":
+        return not isinstance(target.__self__, (types.ModuleType, type(None)))
     if isinstance(target, types.MethodType):
         target = target.__func__
     if isinstance(target, types.FunctionType):
@@ -160,8 +162,9 @@ def _builtins_of(function: types.FunctionType) -> dict[str, Any]:
 
 
 def _refuse(name: str) -> None:
-    raise denied(NameError(f"name {name!r} is not defined"), BUILTIN, name)
+    kind = ATTRIBUTE if name == "__builtins__" else BUILTIN
+    raise denied(NameError(f"name {name!r} is not defined"), kind, name)
 
 
 def _refuse_class(*_: object, **__: object) -> None:
-    _refuse("class")
+    raise denied(NameError("the class statement is not allowed"), BUILTIN, "class")

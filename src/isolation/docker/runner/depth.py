@@ -12,9 +12,6 @@ from typing import Any
 # Calls that the runner may need: for a value at its deepest, an import or a long expression.
 HEADROOM = 3000
 
-# The most that `sys.setrecursionlimit` takes, less room for the above.
-HIGHEST = 1 << 30
-
 PROBE = compile("depth = dive(1)", "<snipbox probe>", "exec")
 
 
@@ -38,11 +35,11 @@ def headroom() -> Iterator[None]:
 
 class Depth:
     def __init__(self, max_recursion: int) -> None:
-        self._max_recursion = min(max_recursion, HIGHEST)
+        self._max_recursion = max_recursion
         self._limit = 0
         sys.setrecursionlimit(HEADROOM)
         # Before 3.11 each Python call takes native stack, of which the usual 8 MiB holds few.
-        if max_recursion > 5000:
+        if max_recursion > 2000:
             _, most = resource.getrlimit(resource.RLIMIT_STACK)
             if most == resource.RLIM_INFINITY:
                 resource.setrlimit(resource.RLIMIT_STACK, (120 << 20, most))

@@ -41,7 +41,7 @@ class Importer:
                 importlib.import_module(name)
                 return None
             if level:
-                raise _refusal("." * level + name)
+                raise ImportError("attempted relative import with no known parent package")
             top, *rest = name.split(".")
             if not (self.covers(top) or self.leads_to_grant(top)):
                 raise _refusal(name)
@@ -109,7 +109,7 @@ class Module:
             # This loads `name` if it is a submodule.
             __import__(self._path, fromlist=[name])
         elif not self._whole or self._exists(name):
-            message = f"cannot import name {name!r} from {self._path!r}"
+            message = f"import of {name!r} from {self._path!r} is not allowed"
             raise denied(ImportError(message, name=self._path), MODULE, path)
 
     def _exists(self, name: str) -> bool:

@@ -7,6 +7,7 @@ import os
 import sys
 from _thread import RLock
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from . import failures
@@ -56,6 +57,10 @@ class Interpreter:
         self._turn.acquire()
         while True:
             ending = self._run()
+            for stream in (sys.stdout, sys.stderr):
+                # The snippet may have put a buffered stream, or anything else, in their place.
+                with suppress(Exception):
+                    stream.flush()
             self._turn.acquire()
             self._send(ending)
             if not self._setup["session"]:

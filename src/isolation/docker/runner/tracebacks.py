@@ -61,7 +61,7 @@ class _Writer:
         return len(self._seen) <= MOST_RELATED and id(related) not in self._seen
 
     def _frames(self, error: BaseException) -> list[str]:
-        frames = []
+        frames: list[str] = []
         for step in steps_of(error):
             code, number = step.tb_frame.f_code, step.tb_lineno or 0
             if source := self._sources.source_of(code):

@@ -41,7 +41,7 @@ fn minimal_grants_eight_builtins() {
             ("class A: pass", "denied NameError"),
             ("import math", "denied ImportError"),
             ("import absent", "denied ImportError"),
-            ("from . import sibling", "denied ImportError"),
+            ("from . import sibling", "error ImportError"),
             ("len.__self__", "denied AttributeError"),
             ("f.__globals__", "denied AttributeError"),
             ("(x for x in []).gi_frame", "denied AttributeError"),

@@ -41,6 +41,8 @@ fn outcomes_match_the_embedded_interpreters() {
         "from sys import modules",
         "import random\nrandom._os",
         "len.__self__",
+        "[1].append.__self__",
+        "from . import sibling",
         "import sys\nsys.exit()",
         "sys.exit(0)",
         "sys.exit(3)",

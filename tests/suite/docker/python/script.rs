@@ -53,11 +53,18 @@ unclosed.write('flushed')";
 }
 
 #[test]
+fn a_session_flushes_a_stream_that_the_snippet_buffers() {
+    let code = "import sys; sys.stdout = open(1, 'w', closefd=False); print('buffered')";
+    let mut session = unrestricted(options_or_skip!()).session();
+    assert_eq!(printed(session.run(code)), "buffered\n");
+}
+
+#[test]
 fn a_high_recursion_limit_is_usable() {
     let sandbox = builder(options_or_skip!())
-        .max_recursion(50_000)
+        .max_recursion(10_000)
         .build()
         .unwrap();
-    let code = "def f(n): return n and f(n - 1) + 1\nprint(f(49_999))";
-    assert_eq!(printed(sandbox.run(code)), "49999\n");
+    let code = "def f(n): return n and sorted([n - 1], key=f)[0] + 1\nprint(f(3_000))";
+    assert_eq!(printed(sandbox.run(code)), "3000\n");
 }
