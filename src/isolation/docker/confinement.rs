@@ -11,6 +11,10 @@ use super::{DockerError, DockerOptions};
 /// Less than this, and Python itself does not fit.
 pub(super) const MIN_MEMORY: u64 = 16 << 20;
 
+/// Enough for a Python call that is made from native code, which takes the most.
+const STACK_PER_CALL: u64 = 8 << 10;
+const USUAL_STACK: u64 = 8 << 20;
+
 const FIXED_FLAGS: &[&str] = &[
     // The container ends when its stdin closes, and the engine then removes it: neither needs us.
     "--interactive",
@@ -43,6 +47,7 @@ const PROXY_VARIABLES: [&str; 5] = ["HTTP", "HTTPS", "FTP", "NO", "ALL"];
 pub(super) struct Confinement<'a> {
     pub options: &'a DockerOptions,
     pub memory: u64,
+    pub max_recursion: u32,
     pub user: (u32, u32),
 }
 
@@ -64,6 +69,7 @@ impl Confinement<'_> {
         let Self {
             options,
             memory,
+            max_recursion,
             user: (uid, gid),
         } = self;
         // The value of --mount is a line of CSV.
@@ -89,6 +95,10 @@ impl Confinement<'_> {
                 .iter()
                 .map(|name| format!("--runtime={name}")),
         );
+        let stack = u64::from(*max_recursion) * STACK_PER_CALL;
+        if stack > USUAL_STACK {
+            flags.push(format!("--ulimit=stack={stack}"));
+        }
         flags.extend(FIXED_FLAGS.iter().map(ToString::to_string));
         for kind in PROXY_VARIABLES {
             flags.push(format!("--env={kind}_PROXY="));

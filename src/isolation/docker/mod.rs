@@ -98,6 +98,7 @@ impl DockerBackend {
         let confinement = Confinement {
             options: &self.options,
             memory: self.limits.max_memory.min(i64::MAX as u64),
+            max_recursion: self.limits.max_recursion,
             user: if self.engine.rootless {
                 (0, 0)
             } else {

@@ -11,7 +11,10 @@ use super::mock::Mock;
 
 #[test]
 fn the_deadline_holds_with_no_help_from_snipbox_against_a_hostile_snippet() {
-    let sandbox = builder(options_or_skip!()).timeout(Duration::from_secs(5));
+    // When root runs the tests, this folder makes the snippet root too.
+    let folder = tempfile::tempdir().unwrap();
+    let options = options_or_skip!().workspace(folder.path());
+    let sandbox = builder(options).timeout(Duration::from_secs(5));
     let sandbox = sandbox.build().unwrap();
     let code = "
 import ctypes, os, signal
@@ -20,7 +23,11 @@ for number in signal.valid_signals():
     os.kill(1, number)
 PTRACE_ATTACH = 16
 print(ctypes.CDLL(None).ptrace(PTRACE_ATTACH, 1, 0, 0))
-print([os.access(path, os.W_OK) for path in ('/proc/1/mem', '/proc/1/fd/0', '/proc/1/fd/1')])
+for path in ('mem', 'fd/0', 'fd/1'):
+    try:
+        os.open('/proc/1/' + path, os.O_WRONLY)
+    except PermissionError:
+        print('refused')
 os.sched_setscheduler(1, os.SCHED_IDLE, os.sched_param(0))
 for _ in range(16):
     os.system('while :; do :; done &')
@@ -36,7 +43,7 @@ stall()";
         .run(Snippet::new(code).function("stall", [], stall))
         .unwrap();
     assert_eq!(outcome.limit(), Some(Limit::Timeout), "{outcome:?}");
-    assert_eq!(outcome.stdout(), "-1\n[False, False, False]\n");
+    assert_eq!(outcome.stdout(), "-1\nrefused\nrefused\nrefused\n");
     sandbox.workspace().unwrap().read("gone").unwrap();
 }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,11 +37,6 @@ class Depth:
         self._max_recursion = max_recursion
         self._limit = 0
         sys.setrecursionlimit(HEADROOM)
-        # Before 3.11 each Python call takes native stack, of which the usual 8 MiB holds few.
-        if max_recursion > 2000:
-            _, most = resource.getrlimit(resource.RLIMIT_STACK)
-            if most == resource.RLIM_INFINITY:
-                resource.setrlimit(resource.RLIMIT_STACK, (120 << 20, most))
 
     def execute(self, code: CodeType, namespace: dict[str, Any]) -> None:
         try:
