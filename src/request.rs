@@ -30,7 +30,10 @@ pub(crate) struct HostCall {
 pub(crate) enum HostReply {
     Return(Value),
     /// Raise the builtin exception named `kind`, or `RuntimeError` if there is none.
-    Raise { kind: String, message: String },
+    Raise {
+        kind: String,
+        message: String,
+    },
     /// Unwind the snippet, keep its variables and end with `Finished(Value::None)`.
     Finish,
 }

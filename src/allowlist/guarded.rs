@@ -40,11 +40,31 @@ pub(crate) const GUARDED: &[Guarded] = &[
     guard("cr_code", Denied::Always, CODE),
     guard("ag_code", Denied::Always, CODE),
     guard("__code__", Denied::UnlessOwn, CODE),
-    guard("__closure__", Denied::UnlessOwn, "a library's private variables"),
-    guard("__defaults__", Denied::UnlessOwn, "a library's private values"),
-    guard("__kwdefaults__", Denied::UnlessOwn, "a library's private values"),
-    guard("__self__", Denied::UnlessOwn, "the module that holds a function"),
-    guard("__subclasses__", Denied::UnlessOwn, "every class in the interpreter"),
+    guard(
+        "__closure__",
+        Denied::UnlessOwn,
+        "a library's private variables",
+    ),
+    guard(
+        "__defaults__",
+        Denied::UnlessOwn,
+        "a library's private values",
+    ),
+    guard(
+        "__kwdefaults__",
+        Denied::UnlessOwn,
+        "a library's private values",
+    ),
+    guard(
+        "__self__",
+        Denied::UnlessOwn,
+        "the module that holds a function",
+    ),
+    guard(
+        "__subclasses__",
+        Denied::UnlessOwn,
+        "every class in the interpreter",
+    ),
 ];
 
 pub(crate) fn guarded(name: &str) -> Option<&'static Guarded> {

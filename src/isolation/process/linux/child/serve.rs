@@ -56,6 +56,9 @@ pub(super) fn rehearse(engine: &mut Engine) {
         fn call(&self, _: HostCall) -> HostReply {
             HostReply::Finish
         }
+        fn abandon(&self, _: Ending) {
+            exit(2)
+        }
     }
     let request = Request {
         code: "print('ready', [0][0] + 1)".to_owned(),
@@ -63,6 +66,7 @@ pub(super) fn rehearse(engine: &mut Engine) {
         ..Request::default()
     };
     engine.run(request, Rc::new(Nobody));
+    engine.reset();
 }
 
 struct Caller(RefCell<Inbox>);
@@ -88,5 +92,10 @@ impl Host for Caller {
             Down::Reply(reply) => reply,
             Down::Setup(_) | Down::Run(_) => exit(2),
         }
+    }
+
+    fn abandon(&self, ending: Ending) {
+        send(PIPE, &Up::Event(Event::Ended(ending)).encode());
+        exit(0)
     }
 }

@@ -1,0 +1,348 @@
+//! Replaces the descriptors that lead past the allowlist. `allowlist::guarded` lists them.
+
+use std::sync::OnceLock;
+
+use rustpython_vm::builtins::{PyFunction, PyGetSet, PyList, PyModule, PyType, PyTypeRef};
+use rustpython_vm::function::{FuncArgs, PySetterValue};
+use rustpython_vm::types::PyTypeFlags;
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+
+use super::denial;
+use crate::interpreter::native_types::{self, NativeType, Original, wrap_method};
+use crate::interpreter::state::{State, caller_is_library, caller_is_one_of};
+use crate::interpreter::values;
+
+/// These evaluate a function's annotations in that function's own scope.
+const ANNOTATION_READERS: &[&str] = &["annotationlib", "typing"];
+/// These walk down from an abstract class to find out what counts as one.
+const SUBCLASS_READERS: &[&str] = &["abc", "functools"];
+/// The library's abstract classes that such a walk has to find.
+const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
+
+/// Gives the attribute's value, from the real one, or `None` to deny it.
+type Rule = fn(
+    owner: &PyObject,
+    real: PyObjectRef,
+    &State,
+    &VirtualMachine,
+) -> PyResult<Option<PyObjectRef>>;
+
+const NEVER: Rule = |_, _, _, _| Ok(None);
+const OWN_FUNCTION: Rule =
+    |function, real, _, vm| Ok(is_own_function(function, vm).then_some(real));
+
+const RULES: &[(&str, &[&str], Rule)] = &[
+    (
+        "function",
+        &["__code__", "__closure__", "__defaults__", "__kwdefaults__"],
+        OWN_FUNCTION,
+    ),
+    ("function", &["__globals__"], |function, globals, _, vm| {
+        Ok(
+            (is_own_function(function, vm) && caller_is_one_of(ANNOTATION_READERS, vm))
+                .then_some(globals),
+        )
+    }),
+    ("function", &["__builtins__"], |function, _, state, vm| {
+        let is_allowed = is_own_function(function, vm) && caller_is_one_of(ANNOTATION_READERS, vm);
+        is_allowed
+            .then(|| Ok(state.policy().visible_builtins(vm)?.into()))
+            .transpose()
+    }),
+    ("builtin_function_or_method", &["__self__"], bound_object),
+    ("method", &["__self__"], bound_object),
+    ("generator", &["gi_frame", "gi_code"], NEVER),
+    ("coroutine", &["cr_frame", "cr_code"], NEVER),
+    ("async_generator", &["ag_frame", "ag_code"], NEVER),
+    ("traceback", &["tb_frame"], NEVER),
+    // No frame should ever be in reach. If one is, it leads nowhere.
+    (
+        "frame",
+        &[
+            "f_back",
+            "f_builtins",
+            "f_code",
+            "f_generator",
+            "f_globals",
+            "f_locals",
+            "f_trace",
+        ],
+        NEVER,
+    ),
+];
+
+pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
+    if name == "function" {
+        FUNCTION_BUILTINS.get_or_init(|| class.get_attr(vm.ctx.intern_str("__builtins__")));
+        FUNCTION_NEW.get_or_init(|| class.slots().new.swap(Some(new_function)));
+    }
+    for (_, attributes, rule) in RULES.iter().filter(|(owner, ..)| *owner == name) {
+        attributes
+            .iter()
+            .for_each(|attribute| guard(class, attribute, *rule, vm));
+    }
+    if !class.is(vm.ctx.types.object_type) {
+        wrap_method(class, "__reduce__", vm, reduce);
+    }
+    match name {
+        "type" => {
+            wrap_method(class, "__subclasses__", vm, subclasses);
+            // `type.__setattr__` checks that a type is mutable, but these can be called directly.
+            for attribute in ["__abstractmethods__", "__doc__"] {
+                guard_writes(class, attribute, is_mutable_class, vm);
+            }
+        }
+        // Hand-made bytecode is not memory-safe.
+        "code" => {
+            CODE_NEW.get_or_init(|| class.slots().new.swap(Some(new_code)));
+            for method in ["replace", "__replace__"] {
+                wrap_method(class, method, vm, |arguments, original, vm| {
+                    refuse_new_code(vm).and_then(|()| original(arguments))
+                });
+            }
+        }
+        // Some of these are shared by every interpreter in the process.
+        "builtin_function_or_method" => guard_writes(
+            class,
+            "__module__",
+            |_, _| State::current().is_some_and(|state| state.library.is_making_native_module()),
+            vm,
+        ),
+        "AttributeError" => hide_library_object(class, vm),
+        _ => {}
+    }
+}
+
+fn read(descriptor: &PyObject, owner: &PyObject, vm: &VirtualMachine) -> PyResult {
+    vm.call_if_get_descriptor(descriptor, owner.to_owned())
+}
+
+fn write(
+    descriptor: &PyObject,
+    owner: PyObjectRef,
+    value: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    let set = descriptor.class().slots().descr_set.load();
+    set.ok_or_else(|| vm.new_attribute_error("readonly attribute"))?(descriptor, owner, value, vm)
+}
+
+/// Replaces a descriptor. `get` and `set` are given the real one, which is then out of reach.
+fn replace(
+    class: NativeType,
+    name: &'static str,
+    get: impl Fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult + Send + Sync + 'static,
+    set: impl Fn(&PyObject, PyObjectRef, PySetterValue, &VirtualMachine) -> PyResult<()>
+    + Send
+    + Sync
+    + 'static,
+    vm: &VirtualMachine,
+) {
+    let key = vm.ctx.intern_str(name);
+    let Some(real) = class.attributes().get(key) else {
+        return;
+    };
+    let real: &'static PyObject = Box::leak(Box::new(real));
+    let accessor = PyGetSet::new(name, class, &vm.ctx)
+        .with_get(move |owner: PyObjectRef, vm: &VirtualMachine| get(real, &owner, vm))
+        .with_set(
+            move |owner: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| {
+                set(real, owner, value, vm)
+            },
+        );
+    class.set_attr(key, accessor.into_pyobject(vm));
+}
+
+fn guard(class: NativeType, name: &'static str, rule: Rule, vm: &VirtualMachine) {
+    let get = move |real: &PyObject, owner: &PyObject, vm: &VirtualMachine| {
+        let value = read(real, owner, vm)?;
+        match State::current() {
+            Some(state) => {
+                rule(owner, value, &state, vm)?.ok_or_else(|| denial::attribute(owner, name, vm))
+            }
+            None => Ok(value),
+        }
+    };
+    let set = move |real: &PyObject, owner: PyObjectRef, value, vm: &VirtualMachine| {
+        get(real, &owner, vm)?;
+        write(real, owner, value, vm)
+    };
+    replace(class, name, get, set, vm);
+}
+
+fn guard_writes(
+    class: NativeType,
+    name: &'static str,
+    may_write: fn(&PyObject, &VirtualMachine) -> bool,
+    vm: &VirtualMachine,
+) {
+    let set = move |real: &PyObject, owner: PyObjectRef, value, vm: &VirtualMachine| {
+        if State::current().is_some() && !may_write(&owner, vm) {
+            return Err(vm.new_type_error(format!(
+                "cannot set '{name}' attribute of an immutable object"
+            )));
+        }
+        write(real, owner, value, vm)
+    };
+    replace(class, name, read, set, vm);
+}
+
+/// `AttributeError.obj` would give away whatever library code was looking at.
+fn hide_library_object(class: NativeType, vm: &VirtualMachine) {
+    let set = |real: &PyObject, error, object, vm: &VirtualMachine| {
+        let is_hidden = State::current().is_some() && caller_is_library(vm);
+        write(
+            real,
+            error,
+            if is_hidden {
+                PySetterValue::Assign(vm.ctx.none())
+            } else {
+                object
+            },
+            vm,
+        )
+    };
+    replace(class, "obj", read, set, vm);
+}
+
+static FUNCTION_BUILTINS: OnceLock<Option<PyObjectRef>> = OnceLock::new();
+
+/// Whether a function was made by snippet code or from a template, not by library code.
+pub(in crate::interpreter) fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
+    let descriptor = FUNCTION_BUILTINS.get().and_then(Option::as_ref);
+    let builtins = descriptor.and_then(|descriptor| read(descriptor, function, vm).ok());
+    function.downcastable::<PyFunction>()
+        && builtins.is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
+}
+
+struct LibraryClass;
+
+pub(in crate::interpreter) fn mark_library_class(class: &Py<PyType>) {
+    // An error means that it is marked already.
+    let _ = class.init_type_data(LibraryClass);
+}
+
+fn is_mutable_class(class: &PyObject, _: &VirtualMachine) -> bool {
+    class
+        .downcast_ref::<PyType>()
+        .is_none_or(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
+}
+
+pub(in crate::interpreter) fn is_own_class(class: &Py<PyType>, vm: &VirtualMachine) -> bool {
+    is_mutable_class(class.as_object(), vm) && !class.has_type_data::<LibraryClass>()
+}
+
+/// `len.__self__` is the builtins module, and `random.random.__self__` a private global.
+fn bound_object(
+    _: &PyObject,
+    bound: PyObjectRef,
+    state: &State,
+    vm: &VirtualMachine,
+) -> PyResult<Option<PyObjectRef>> {
+    let is_private = vm.is_none(&bound)
+        || bound.downcastable::<PyModule>()
+        || state.library.is_private_object(&bound, vm);
+    Ok((!is_private).then_some(bound))
+}
+
+fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let class = arguments
+        .args
+        .first()
+        .and_then(|class| class.downcast_ref::<PyType>());
+    let Some(class) = class.filter(|class| State::current().is_some() && !is_own_class(class, vm))
+    else {
+        return original(arguments);
+    };
+    if !caller_is_one_of(SUBCLASS_READERS, vm) {
+        return Err(denial::attribute(class.as_object(), "__subclasses__", vm));
+    }
+    // A native type's subclasses come from every run in the process.
+    let all = if is_mutable_class(class.as_object(), vm) {
+        native_types::subclasses(class)
+    } else {
+        Vec::new()
+    };
+    let is_abstract = |class: &PyTypeRef| {
+        let module = class
+            .attributes()
+            .get(vm.ctx.names.__module__)
+            .and_then(|module| values::text(&module));
+        module.is_some_and(|module| ABSTRACT_MODULES.contains(&module.as_str()))
+    };
+    let visible = all
+        .into_iter()
+        .filter(|class| is_own_class(class, vm) || is_abstract(class));
+    Ok(PyList::from(visible.map(PyObjectRef::from).collect::<Vec<_>>()).into_pyobject(vm))
+}
+
+/// `[].append.__reduce__()` returns `getattr`, and an iterator's returns `iter`.
+fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let recipe = original(arguments)?;
+    let maker = recipe
+        .downcast_ref::<rustpython_vm::builtins::PyTuple>()
+        .and_then(|recipe| recipe.as_slice().first());
+    let (Some(maker), Some(state)) = (maker, State::current()) else {
+        return Ok(recipe);
+    };
+    for name in ["getattr", "iter", "next"] {
+        if !state.policy().grants.has_builtin(name)
+            && state.native_builtins.get_item(name, vm)?.is(maker)
+        {
+            return Err(denial::builtin(name, vm));
+        }
+    }
+    Ok(recipe)
+}
+
+type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
+static FUNCTION_NEW: OnceLock<Option<New>> = OnceLock::new();
+static CODE_NEW: OnceLock<Option<New>> = OnceLock::new();
+
+fn construct(
+    original: &OnceLock<Option<New>>,
+    class: PyTypeRef,
+    arguments: FuncArgs,
+    vm: &VirtualMachine,
+) -> PyResult {
+    original
+        .wait()
+        .ok_or_else(|| vm.new_type_error("cannot create such instances"))?(class, arguments, vm)
+}
+
+/// Makes a function that has its caller's builtins, unless its globals name others.
+pub(in crate::interpreter) fn construct_function(
+    arguments: FuncArgs,
+    vm: &VirtualMachine,
+) -> PyResult {
+    construct(
+        &FUNCTION_NEW,
+        vm.ctx.types.function_type.to_owned(),
+        arguments,
+        vm,
+    )
+}
+
+/// Called back by the library, `FunctionType(code, {})` would get the real builtins.
+fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    match State::current().and_then(|state| state.namespace()) {
+        Some(namespace) => namespace.call_as_snippet(
+            vm.new_function("function", construct_function).as_object(),
+            arguments,
+            vm,
+        ),
+        None => construct_function(arguments, vm),
+    }
+}
+
+fn refuse_new_code(vm: &VirtualMachine) -> PyResult<()> {
+    match State::current() {
+        Some(_) => Err(denial::builtin("compile", vm)),
+        None => Ok(()),
+    }
+}
+
+fn new_code(class: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    refuse_new_code(vm)?;
+    construct(&CODE_NEW, class, arguments, vm)
+}

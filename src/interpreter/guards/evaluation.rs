@@ -1,0 +1,87 @@
+//! `eval` and `exec`, for snippets and for the library alike.
+//!
+//! Whoever calls them, the text runs under the snippet's allowlist. So a library function that
+//! evaluates text for its caller gives the caller nothing new.
+
+use rustpython_vm::builtins::{PyCode, PyDictRef};
+use rustpython_vm::compiler::Mode;
+use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
+use rustpython_vm::{AsObject, FromArgs, PyRef, PyResult, VirtualMachine};
+
+use super::scopes::require_snippet_caller;
+use crate::interpreter::compile;
+use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::state::State;
+use crate::outcome::Limit;
+
+pub(in crate::interpreter) const EVALUATED_TEXT: &str = "<string>";
+
+#[derive(FromArgs)]
+pub(in crate::interpreter) struct Evaluation {
+    #[pyarg(positional)]
+    source: Either<PyRef<PyCode>, ArgStrOrBytesLike>,
+    #[pyarg(any, optional)]
+    globals: Option<PyDictRef>,
+    #[pyarg(any, optional)]
+    locals: Option<ArgMapping>,
+}
+
+pub(in crate::interpreter) fn eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
+    evaluate(evaluation, "eval", Mode::Eval, vm)
+}
+
+pub(in crate::interpreter) fn exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
+    evaluate(evaluation, "exec", Mode::Exec, vm).map(drop)
+}
+
+fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine) -> PyResult {
+    let state = State::of(vm)?;
+    let (globals, locals) = match (evaluation.globals, evaluation.locals) {
+        (Some(globals), locals) => (globals, locals),
+        (None, locals) => {
+            require_snippet_caller(name, vm)?;
+            (
+                vm.current_globals(),
+                Some(locals.map_or_else(|| vm.current_locals(), Ok)?),
+            )
+        }
+    };
+    let code = match evaluation.source {
+        Either::A(code) => code,
+        Either::B(source) => compile_source(&source, mode, &state, vm)?,
+    };
+    // The library's templates bring builtins of their own, and some run before any snippet does.
+    let has_builtins =
+        globals.class().is(vm.ctx.types.dict_type) && globals.contains_key("__builtins__", vm);
+    let mut arguments = FuncArgs::from(vec![code.into(), globals.into()]);
+    arguments
+        .args
+        .extend(locals.map(|locals| locals.obj().to_owned()));
+    match state.namespace() {
+        Some(namespace) => namespace.call_as_snippet(&state.library.code_runner, arguments, vm),
+        None if has_builtins => state.library.code_runner.call(arguments, vm),
+        None => Err(vm.new_runtime_error("no snippet is running")),
+    }
+}
+
+fn compile_source(
+    source: &ArgStrOrBytesLike,
+    mode: Mode,
+    state: &State,
+    vm: &VirtualMachine,
+) -> PyResult<PyRef<PyCode>> {
+    let bytes = source.borrow_bytes().to_vec();
+    if bytes.len() as u64 > state.limits.get().max_source
+        && !crate::interpreter::state::caller_is_library(vm)
+    {
+        return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
+    }
+    let text =
+        String::from_utf8(bytes).map_err(|_| vm.new_value_error("source code must be UTF-8"))?;
+    let text = if matches!(mode, Mode::Eval) {
+        text.trim_start_matches([' ', '\t'])
+    } else {
+        &text
+    };
+    compile::compile_text(text, mode, EVALUATED_TEXT, vm)
+}

@@ -1,0 +1,140 @@
+//! An allowlist made ready for one interpreter: the dict of builtins that its snippets get.
+
+use std::sync::Arc;
+
+use rustpython_vm::builtins::{PyDictRef, PyStr, PyStrInterned};
+use rustpython_vm::bytecode::Instruction;
+use rustpython_vm::function::{Either, FuncArgs};
+use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, frame};
+
+use super::{denial, evaluation, imports, scopes};
+use crate::allowlist::{Grants, catalogue};
+use crate::interpreter::own_types::python_class;
+use crate::interpreter::state::State;
+
+pub(in crate::interpreter) struct Policy {
+    pub grants: Arc<Grants>,
+    /// No snippet ever holds this dict: it could add to it for later runs.
+    pub builtins: PyDictRef,
+}
+
+impl Policy {
+    pub fn empty(vm: &VirtualMachine) -> Self {
+        Self {
+            grants: Arc::default(),
+            builtins: vm.ctx.new_dict(),
+        }
+    }
+
+    pub fn new(grants: Arc<Grants>, state: &State, vm: &VirtualMachine) -> Self {
+        let builtins = vm.ctx.new_dict();
+        // Neither kind of key can fail to hash.
+        let add = |key: PyObjectRef, value| drop(builtins.set_item(&*key, value, vm));
+        for name in catalogue::builtins()
+            .provided
+            .iter()
+            .filter(|name| grants.has_builtin(name))
+        {
+            if let Some(builtin) = builtin(name, state, vm) {
+                add(vm.ctx.intern_str(*name).to_object(), builtin);
+            }
+        }
+        add(
+            vm.ctx.intern_str("__debug__").to_object(),
+            vm.ctx.true_value.clone().into(),
+        );
+        add(
+            hidden_key("__import__", vm),
+            vm.new_function("__import__", imports::import).into(),
+        );
+        let build_class = state.native_builtins.get_item("__build_class__", vm).ok();
+        let refuse = |_: FuncArgs, vm: &VirtualMachine| -> PyResult {
+            Err(denial::builtin(denial::CLASS, vm))
+        };
+        let build_class = build_class.filter(|_| grants.has_builtin(denial::CLASS));
+        let build_class =
+            build_class.unwrap_or_else(|| vm.new_function("__build_class__", refuse).into());
+        add(hidden_key("__build_class__", vm), build_class);
+        Self { grants, builtins }
+    }
+
+    pub fn is_for(&self, grants: &Arc<Grants>) -> bool {
+        !self.builtins.is_empty() && (Arc::ptr_eq(&self.grants, grants) || self.grants == *grants)
+    }
+
+    pub fn granted_modules(&self) -> Vec<String> {
+        let names = catalogue::modules().map(|(name, _)| name);
+        names
+            .filter(|name| self.grants.can_import(name))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The granted builtins in a dict that is safe to give away.
+    pub fn visible_builtins(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
+        let copy = vm.ctx.new_dict();
+        for (key, value) in self.builtins.items_vec() {
+            if key.downcastable::<PyStr>() {
+                copy.set_item(&*key, value, vm)?;
+            }
+        }
+        Ok(copy)
+    }
+}
+
+fn builtin(name: &'static str, state: &State, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    match name {
+        "eval" => Some(vm.new_function(name, evaluation::eval).into()),
+        "exec" => Some(vm.new_function(name, evaluation::exec).into()),
+        "print" => vm.builtins.get_attr(name, vm).ok(),
+        _ => scopes::guarded_builtin(name, vm)
+            .or_else(|| state.native_builtins.get_item(name, vm).ok()),
+    }
+}
+
+/// The instruction that the innermost frame is running.
+pub(super) fn current_instruction(vm: &VirtualMachine) -> Option<Instruction> {
+    let frame = frame::current_thread_frame_materialize(vm)?;
+    let index = (frame.lasti() as usize).checked_sub(1)?;
+    Some(
+        frame
+            .iframe()
+            .code()
+            .instructions
+            .get(index)?
+            .op
+            .deoptimize(),
+    )
+}
+
+/// A dict key that equals its name, except to an instruction that loads a variable.
+///
+/// `import` and `class` look in the builtins for `__import__` and `__build_class__`. Under such a
+/// key they find them, while the bare names stay a `NameError`.
+#[derive(Debug)]
+struct HiddenKey(&'static PyStrInterned);
+
+python_class!(HiddenKey, "hidden_key", |class, _| {
+    class.slots().hash.store(Some(|key, vm| {
+        key.try_downcast_ref::<HiddenKey>(vm)?
+            .0
+            .as_object()
+            .hash(vm)
+    }));
+    class.slots().richcompare.store(Some(|key, other, _, vm| {
+        let loads_variable = matches!(
+            current_instruction(vm),
+            Some(
+                Instruction::LoadName { .. }
+                    | Instruction::LoadGlobal { .. }
+                    | Instruction::LoadFromDictOrGlobals { .. }
+            )
+        );
+        let is_name = other.is(key.try_downcast_ref::<HiddenKey>(vm)?.0.as_object());
+        Ok(Either::B((is_name && !loads_variable).into()))
+    }));
+});
+
+fn hidden_key(name: &str, vm: &VirtualMachine) -> PyObjectRef {
+    HiddenKey(vm.ctx.intern_str(name)).into_pyobject(vm)
+}

@@ -1,0 +1,119 @@
+//! Starts RustPython, then takes the host and its import system out of it.
+
+use rustpython_vm::builtins::{PyDict, PyType};
+use rustpython_vm::common::rc::PyRc;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{Interpreter, PyResult, Settings, VirtualMachine};
+
+use super::loader::Import;
+use super::{floor, support};
+use crate::interpreter::limits::Interrupter;
+use crate::interpreter::state::State;
+use crate::interpreter::{guards, native_types, streams, values};
+use crate::outcome::Stream;
+
+/// What RustPython imports while it starts, and we keep.
+const PRELOADED: &[&str] = &[
+    "builtins",
+    "sys",
+    "_ast",
+    "_codecs",
+    "_io",
+    "_typing",
+    "_warnings",
+    "_weakref",
+    "codecs",
+    "encodings",
+    "encodings.aliases",
+    "encodings.ascii",
+    "encodings.latin_1",
+    "encodings.utf_8",
+];
+
+pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
+    let mut settings = Settings::default();
+    settings.isolated = true;
+    settings.ignore_environment = true;
+    settings.install_signal_handlers = false;
+    settings.allow_external_library = false;
+    settings.utf8_mode = 1;
+    let (interrupter, signals) = Interrupter::for_this_thread();
+    let builder = Interpreter::builder(settings);
+    let natives = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
+    let interpreter = builder
+        .add_native_modules(&natives)
+        .add_frozen_modules(rustpython_pylib::FROZEN_STDLIB)
+        .init_hook(|vm| {
+            vm.set_user_signal_channel(signals);
+            // `limits::collector` decides when to collect.
+            vm.state.gc.disable();
+            let state =
+                PyRc::get_mut(&mut vm.state).expect("no one shares a VM that has not started");
+            state
+                .module_defs
+                .retain(|name, _| floor::is_native(name) || floor::BOOT_MODULES.contains(name));
+        })
+        .build();
+    (interpreter, interrupter)
+}
+
+pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyResult<()> {
+    let (sys, builtins) = (vm.sys_module.dict(), vm.builtins.dict());
+    let started_with = sys.get_item("modules", vm)?.try_downcast::<PyDict>(vm)?;
+    for (name, module) in started_with.items_vec() {
+        if let Some(name) = values::text(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
+            state.library.adopt(&name, module, vm)?;
+        }
+    }
+    started_with.clear();
+    floor::strip("builtins", &state.native_builtins, vm)?;
+
+    builtins.set_item(
+        "__import__",
+        vm.new_function("__import__", import).into(),
+        vm,
+    )?;
+    builtins.set_item(
+        "__build_class__",
+        vm.new_function("__build_class__", build_class).into(),
+        vm,
+    )?;
+    builtins.set_item("eval", vm.new_function("eval", guards::eval).into(), vm)?;
+    builtins.set_item("exec", vm.new_function("exec", guards::exec).into(), vm)?;
+    builtins.set_item("print", vm.new_function("print", streams::print).into(), vm)?;
+    sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
+    sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;
+    support::install(state, vm)?;
+    native_types::fit_new(vm);
+    Ok(())
+}
+
+/// Empties the codec cache, which may hold objects of modules that have been dropped.
+pub(in crate::interpreter) fn forget_codecs(vm: &VirtualMachine) {
+    let search = State::of(vm).and_then(|state| {
+        state
+            .library
+            .load("encodings", vm)?
+            .get_attr("search_function", vm)
+    });
+    if let Ok(search) = search {
+        vm.state.codec_registry.unregister(&search);
+        // Only what is not callable is refused.
+        let _ = vm.state.codec_registry.register(search, vm);
+    }
+}
+
+fn import(import: Import, vm: &VirtualMachine) -> PyResult {
+    State::of(vm)?.library.import(import, vm)
+}
+
+fn build_class(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    let class = State::of(vm)?
+        .native_builtins
+        .get_item("__build_class__", vm)?
+        .call(arguments, vm)?;
+    if let Some(class) = class.downcast_ref::<PyType>() {
+        guards::mark_library_class(class);
+    }
+    Ok(class)
+}

@@ -1,0 +1,114 @@
+//! The floor under the guards: no native function that reaches the host exists at all.
+//!
+//! Each table lists what is kept, so a new RustPython, or another crate turning on its `host_env`
+//! feature, adds nothing.
+
+use rustpython_vm::builtins::PyDict;
+use rustpython_vm::{Py, PyResult, VirtualMachine};
+
+use crate::interpreter::values;
+
+/// The native modules, and who needs each.
+pub(super) const NATIVE_MODULES: &[(&str, &str)] = &[
+    ("_abc", "abc"),
+    ("_ast", "annotationlib"),
+    ("_bisect", "bisect"),
+    ("_blake2", "hashlib"),
+    ("_codecs", "str.encode"),
+    ("_codecs_cn", "str.encode"),
+    ("_codecs_hk", "str.encode"),
+    ("_codecs_iso2022", "str.encode"),
+    ("_codecs_jp", "str.encode"),
+    ("_codecs_kr", "str.encode"),
+    ("_codecs_tw", "str.encode"),
+    ("_collections", "collections"),
+    ("_csv", "csv"),
+    ("_datetime", "datetime"),
+    ("_functools", "functools"),
+    ("_hashlib", "hashlib"),
+    ("_heapq", "heapq"),
+    ("_io", "io"),
+    ("_json", "json"),
+    ("_md5", "hashlib"),
+    ("_multibytecodec", "str.encode"),
+    ("_operator", "operator"),
+    ("_random", "random"),
+    ("_sha1", "hashlib"),
+    ("_sha2", "hashlib"),
+    ("_sha3", "hashlib"),
+    ("_sre", "re"),
+    ("_statistics", "statistics"),
+    ("_string", "string"),
+    ("_struct", "struct"),
+    ("_types", "types"),
+    ("_typing", "typing"),
+    ("_warnings", "RustPython itself"),
+    ("_weakref", "abc, functools"),
+    ("array", "granted"),
+    ("binascii", "granted"),
+    ("cmath", "granted"),
+    ("itertools", "granted"),
+    ("math", "granted"),
+    ("time", "granted"),
+    ("unicodedata", "granted"),
+    ("zlib", "granted"),
+];
+
+/// RustPython imports these while it starts. They are dropped before any snippet runs.
+pub(super) const BOOT_MODULES: &[&str] = &["_imp", "_thread"];
+
+/// Of the modules that hold host functions too, the members that stay.
+const KEPT_MEMBERS: &[(&str, &str)] = &[
+    (
+        "sys",
+        "_getframemodulename byteorder exc_info exception exit flags float_info float_repr_style \
+         get_int_max_str_digits getdefaultencoding getfilesystemencodeerrors getfilesystemencoding \
+         getrecursionlimit getsizeof hash_info hexversion implementation int_info maxsize \
+         maxunicode platform version version_info",
+    ),
+    (
+        "time",
+        "asctime gmtime monotonic monotonic_ns perf_counter perf_counter_ns process_time \
+         process_time_ns strftime strptime struct_time time time_ns",
+    ),
+    (
+        "_io",
+        "DEFAULT_BUFFER_SIZE BlockingIOError BufferedRWPair BufferedRandom BufferedReader \
+         BufferedWriter BytesIO IncrementalNewlineDecoder StringIO TextIOWrapper \
+         UnsupportedOperation _BufferedIOBase _IOBase _RawIOBase _TextIOBase text_encoding",
+    ),
+];
+
+const HOST_BUILTINS: &[&str] = &[
+    "breakpoint",
+    "exit",
+    "input",
+    "open",
+    "quit",
+    "__loader__",
+    "__spec__",
+];
+
+pub(super) fn is_native(module: &str) -> bool {
+    NATIVE_MODULES.iter().any(|(name, _)| *name == module)
+}
+
+/// Takes out of a module whatever reaches the host.
+pub(super) fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+    let kept = KEPT_MEMBERS
+        .iter()
+        .find(|(name, _)| *name == module)
+        .map(|(_, kept)| kept);
+    let is_kept = |name: &str| match kept {
+        Some(kept) => name == "__name__" || kept.split_ascii_whitespace().any(|kept| kept == name),
+        None if module == "builtins" => !HOST_BUILTINS.contains(&name),
+        // These lead to the import system that RustPython started with.
+        None => !["__loader__", "__spec__"].contains(&name),
+    };
+    for key in members.keys_vec() {
+        if !values::text(&key).is_some_and(|name| is_kept(&name)) {
+            members.del_item(&*key, vm)?;
+        }
+    }
+    Ok(())
+}

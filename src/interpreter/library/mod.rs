@@ -1,0 +1,11 @@
+//! The standard library: which of it exists, how it is loaded, and what we change in it.
+
+mod boot;
+mod floor;
+mod loader;
+mod python_files;
+mod support;
+mod visible_modules;
+
+pub(super) use boot::{boot, forget_codecs, prepare};
+pub(super) use loader::{Import, Library};

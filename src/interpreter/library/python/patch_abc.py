@@ -1,0 +1,41 @@
+"""Lets the snapshot reset abstract classes, whose registries and caches are native."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(abc: Any) -> None:
+    from _snipbox import register_unflagged
+
+    native_register, native_reset = abc._abc_register, abc._reset_registry
+    get_dump, reset_caches = abc._get_dump, abc._reset_caches
+    changes = bytearray(1)  # The snapshot does not look inside, so this outlasts its other work.
+
+    def register(cls: type, subclass: type) -> type:
+        changes[0] = True
+        return register_unflagged(native_register, cls, subclass)
+
+    def reset_registry(cls: type) -> None:
+        changes[0] = True
+        native_reset(cls)
+
+    def save_registries(classes: list[type]) -> Any:
+        changes[0] = False
+        abstract = [cls for cls in classes if "_abc_impl" in cls.__dict__]
+        return abstract, [(cls, link()) for cls in abstract for link in get_dump(cls)[0] if link()]
+
+    def restore_registries(saved: Any) -> None:
+        abstract, registrations = saved
+        if changes[0]:
+            changes[0] = False
+            list(map(native_reset, abstract))
+            list(map(reset_caches, abstract))
+            for cls, subclass in registrations:
+                register_unflagged(native_register, cls, subclass)
+        list(map(reset_caches, abstract))
+
+    abc._abc_register, abc._reset_registry = register, reset_registry
+    abc._save_registries, abc._restore_registries = save_registries, restore_registries

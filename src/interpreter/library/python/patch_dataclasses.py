@@ -1,0 +1,55 @@
+"""Dataclasses paste field names into source and run it in a module of the class's choice."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(dataclasses: Any) -> None:
+    import sys
+
+    native_get_field, module_of = dataclasses._get_field, sys.modules.get
+
+    def run_template(text: str, module_globals: object, results: dict[str, object]) -> None:
+        needed = {
+            "NotImplemented": NotImplemented,
+            "hash": lambda fields: fields.__hash__(),
+            "super": super,
+            "type": type,
+        }
+        exec(text, {"__builtins__": needed}, results)
+
+    def get_field(cls: type, name: object, *details: Any) -> Any:
+        if type(name) is not str or not name.isidentifier():
+            raise TypeError(f"Field names must be valid identifiers: {name!r}")
+        return native_get_field(cls, name, *details)
+
+    def is_type(annotation: str, cls: type, home: Any, wanted: object, matches: Any) -> bool:
+        """Whether an annotation in text names `wanted`, as the class's module would read it."""
+        found = dataclasses._MODULE_IDENTIFIER_RE.match(annotation)
+        target = module_of(cls.__module__)
+        for name in filter(None, found.groups() if found else ()):
+            target = getattr(target, name, None)
+        return found is not None and bool(matches(target, home))
+
+    class Sys:
+        """The module looks itself and `typing` up by name, for objects that stay inside it."""
+
+        _getframemodulename = staticmethod(sys._getframemodulename)  # type: ignore[attr-defined,unused-ignore]
+
+        class Modules:
+            def get(self, name: str) -> Any:
+                return __import__(name) if name == "typing" and module_of(name) else None
+
+            def __getitem__(self, name: str) -> Any:
+                return dataclasses if name == "dataclasses" else None
+
+            def __contains__(self, name: str) -> bool:
+                return False
+
+        modules = Modules()
+
+    dataclasses.exec, dataclasses.sys = run_template, Sys
+    dataclasses._get_field, dataclasses._is_type = get_field, is_type

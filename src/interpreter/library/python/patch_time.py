@@ -1,0 +1,33 @@
+"""Local time is UTC, since the zone is the host's. `sleep` can be interrupted."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(time: Any) -> None:
+    from _snipbox import sleep
+
+    gmtime, native_asctime, native_strftime = time.gmtime, time.asctime, time.strftime
+
+    def mktime(moment: Any, /) -> float:
+        year, month, day, hours, minutes, seconds = moment[:6]
+        # Counting from March puts the leap day at a year's end.
+        year, month = divmod(year * 12 + month - 3, 12)
+        days = year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
+        return float((((days - 719469) * 24 + hours) * 60 + minutes) * 60 + seconds)
+
+    def asctime(moment: Any = None, /) -> Any:
+        return native_asctime(gmtime() if moment is None else moment)
+
+    def ctime(seconds: float | None = None, /) -> Any:
+        return native_asctime(gmtime(seconds))
+
+    def strftime(format: str, moment: Any = None, /) -> Any:
+        return native_strftime(format, gmtime() if moment is None else moment)
+
+    vars(time).update(mktime=mktime, asctime=asctime, ctime=ctime, strftime=strftime)
+    vars(time).update(localtime=gmtime, sleep=sleep, _STRUCT_TM_ITEMS=11)
+    vars(time).update(timezone=0, altzone=0, daylight=0, tzname=("UTC", "UTC"))

@@ -1,0 +1,129 @@
+//! Holds a run to `max_memory`, and decides when its garbage is collected.
+//!
+//! The allocator cannot fail an allocation, since most would abort the process. So it raises an
+//! alarm, and the run is judged before its next instruction.
+
+use std::cell::Cell;
+
+use rustpython_vm::{PyResult, VirtualMachine, frame};
+
+use super::stop::{self, Halt};
+use super::{collector, sizes, stack};
+use crate::allocator::{self, Trip};
+use crate::outcome::Limit;
+use crate::request::Ending;
+
+const UNLIMITED: isize = isize::MAX;
+/// Most runs end below this, and so never pay for a collection.
+const FIRST_COLLECTION: isize = 64 << 20;
+/// How much a run may allocate before an unanswered alarm is raised again.
+const ALARM_STEP: isize = 64 << 10;
+
+thread_local! {
+    static LIMIT: Cell<isize> = const { Cell::new(UNLIMITED) };
+    /// The highest count since the last review, if that was past the alarm.
+    static PEAK: Cell<Option<isize>> = const { Cell::new(None) };
+}
+
+pub(super) fn arm(max_memory: u64) {
+    let limit = isize::try_from(max_memory)
+        .unwrap_or(UNLIMITED)
+        .min(UNLIMITED / 4);
+    LIMIT.set(limit);
+    PEAK.set(None);
+    allocator::set_alarm_above(next_collection(allocator::used(), limit));
+    allocator::set_alarm(Some(on_alarm), stack::bottom());
+}
+
+pub(super) fn is_armed() -> bool {
+    LIMIT.get() != UNLIMITED
+}
+
+/// Lifts the limit, and says whether the run passed it after its last review.
+pub(super) fn disarm() -> bool {
+    allocator::set_alarm(None, 0);
+    allocator::set_alarm_above(UNLIMITED);
+    let limit = LIMIT.replace(UNLIMITED);
+    PEAK.take().is_some_and(|peak| peak > limit)
+}
+
+fn next_collection(live: isize, limit: isize) -> isize {
+    let halfway = ((limit - live) / 2).max(limit / 16);
+    (live + halfway.min(live.max(FIRST_COLLECTION))).min(limit)
+}
+
+fn on_alarm(trip: Trip) {
+    let used = allocator::used();
+    match trip {
+        Trip::Stack => stop::abandon(Ending::Crashed(
+            "the interpreter ran out of stack".to_owned(),
+        )),
+        // One native call is taking all of this, and nothing else can stop it.
+        Trip::Memory if used / 2 > LIMIT.get() => stop::abandon(Ending::Limit(Limit::MaxMemory)),
+        Trip::Memory => {
+            PEAK.set(PEAK.get().max(Some(used)));
+            let next = used.saturating_add(ALARM_STEP);
+            allocator::set_alarm_above(if used <= LIMIT.get() {
+                next.min(LIMIT.get())
+            } else {
+                next
+            });
+            stop::poke_self();
+        }
+    }
+}
+
+/// Halts the run if it has passed its limit with memory that was not garbage.
+pub(super) fn review(vm: &VirtualMachine) -> PyResult<()> {
+    match PEAK.take() {
+        Some(peak) => judge(peak, vm),
+        None if is_armed() && !allocator::is_installed() => review_uncounted(vm),
+        None => Ok(()),
+    }
+}
+
+/// Halts the run unless `bytes` more would fit. It goes before an operation whose size is known.
+#[inline]
+pub(in crate::interpreter) fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
+    let needed = allocator::used().saturating_add(isize::try_from(bytes).unwrap_or(UNLIMITED));
+    match needed > LIMIT.get() {
+        true => judge(needed, vm),
+        false => stop::checkpoint(vm),
+    }
+}
+
+#[cold]
+fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
+    let (limit, before) = (LIMIT.get(), allocator::used());
+    if needed.saturating_sub(before.max(0)) <= limit {
+        collector::collect_during_run(vm);
+    }
+    let live = allocator::used();
+    if needed.saturating_sub(before - live) > limit {
+        return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
+    }
+    // Collecting live data is slow and frees nothing, so wait for the limit before trying again.
+    let was_worthwhile = before - live > before / 20;
+    allocator::set_alarm_above(if was_worthwhile {
+        next_collection(live, limit)
+    } else {
+        limit
+    });
+    Ok(())
+}
+
+/// Without the allocator there is no total. But the interpreter adds strings and multiplies
+/// integers where no size check can go, so look for a variable that has outgrown the limit.
+fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
+    collector::collect_if_many_objects(vm);
+    let Some(frame) = frame::current_thread_frame_materialize(vm) else {
+        return Ok(());
+    };
+    let mut variables = frame.iframe().globals().values_vec();
+    variables.extend(rustpython_vm::AsObject::as_object(&frame).gc_get_referents());
+    let largest = variables
+        .iter()
+        .map(|variable| sizes::of(variable, vm))
+        .max();
+    reserve(largest.unwrap_or(0), vm)
+}

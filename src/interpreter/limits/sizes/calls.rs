@@ -1,0 +1,343 @@
+//! Size checks on methods, constructors and module functions.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use num_traits::{Signed, ToPrimitive};
+use rustpython_vm::builtins::{PyInt, PyList, PyModule, PyTuple, PyTypeRef};
+use rustpython_vm::common::wtf8::Wtf8;
+use rustpython_vm::function::{FuncArgs, PyMethodDef};
+use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use super::estimate::{self, POINTER, size_of};
+use crate::interpreter::limits::memory::reserve;
+use crate::interpreter::native_types::{
+    NativeType, Original, Rewired, slot_wrapper, wrap_definition, wrap_method,
+};
+
+/// The bytes that a call would take. A method's first argument is its object.
+type Estimate = fn(&mut Call<'_>) -> PyResult<u64>;
+
+const TEXT: &[&str] = &["str", "bytes", "bytearray"];
+const BUFFERS: &[&str] = &["BytesIO", "StringIO"];
+
+const METHODS: &[(&[&str], &[&str], Estimate)] = &[
+    (TEXT, &["center", "ljust", "rjust", "zfill"], |call| {
+        call.index(1, "width")
+    }),
+    (TEXT, &["expandtabs"], expanded_size),
+    (TEXT, &["join"], joined_size),
+    (TEXT, &["replace"], replaced_size),
+    (
+        &["str", "int", "float", "complex"],
+        &["__format__"],
+        |call| Ok(call.largest_number(1)),
+    ),
+    (&["int"], &["to_bytes"], |call| call.index(1, "length")),
+    (&["int"], &["__round__"], rounding_size),
+    (&["bytearray"], &["resize"], |call| call.index(1, "size")),
+    (BUFFERS, &["seek", "truncate"], |call| call.index(1, "size")),
+    (&["Random"], &["getrandbits"], |call| {
+        Ok(call.index(1, "k")? / 4)
+    }),
+    (&["HASHXOF"], &["digest"], |call| call.index(1, "length")),
+    (&["HASHXOF"], &["hexdigest"], |call| {
+        Ok(call.index(1, "length")?.saturating_mul(3))
+    }),
+    (&["Struct"], &["pack"], |call| call.native_count("size")),
+];
+
+const FUNCTIONS: &[(&str, &str, Estimate)] = &[
+    ("math", "factorial", |call| {
+        Ok(product_size(call.index(0, "")?, call.index(0, "")?))
+    }),
+    ("math", "perm", permutations_size),
+    ("math", "comb", combinations_size),
+    ("_struct", "pack", |call| Ok(call.largest_number(0))),
+    ("itertools", "tee", |call| {
+        Ok(call.index(1, "n")?.saturating_mul(8 * POINTER))
+    }),
+    ("_hashlib", "pbkdf2_hmac", |call| call.index(4, "dklen")),
+    ("_hashlib", "scrypt", scrypt_size),
+];
+
+/// No iterator announces more than this, since whatever collects it takes that room at once.
+const MAX_LENGTH_HINT: u64 = 1 << 16;
+
+slot_wrapper!(construct, few, |class: PyTypeRef, arguments: FuncArgs; vm| -> PyObjectRef {
+    reserve(constructed_size(&class, &arguments), vm)?
+});
+slot_wrapper!(initialise, few, |object: &PyObject, arguments: FuncArgs; vm| -> () {
+    reserve(constructed_size(object.class(), &arguments), vm)?
+});
+
+pub(super) fn install(class: NativeType, name: &str, rewired: &mut Rewired, vm: &VirtualMachine) {
+    for (_, methods, estimate) in METHODS
+        .iter()
+        .filter(|(classes, ..)| classes.contains(&name))
+    {
+        for method in *methods {
+            wrap_method(class, method, vm, |arguments, original, vm| {
+                checked(*estimate, arguments, original, vm)
+            });
+        }
+    }
+    wrap_method(class, "__length_hint__", vm, |arguments, original, vm| {
+        let hint = original(arguments)?;
+        Ok(if estimate::count(&hint) > MAX_LENGTH_HINT {
+            vm.ctx.new_int(MAX_LENGTH_HINT).into()
+        } else {
+            hint
+        })
+    });
+    let slots = class.slots();
+    match name {
+        "bytearray" => rewired.note(
+            &["__init__"],
+            slots.init.swap(initialise::wrap(slots.init.load())),
+        ),
+        "bytes" | "product" | "combinations" | "combinations_with_replacement" | "permutations" => {
+            slots.new.store(construct::wrap(slots.new.load()));
+        }
+        _ => {}
+    }
+}
+
+/// Puts the size checks on the functions of a native module that has just been made.
+pub(in crate::interpreter) fn limit_functions(
+    module: &Py<PyModule>,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    static WRAPPED: Mutex<BTreeMap<(&str, &str), &PyMethodDef>> = Mutex::new(BTreeMap::new());
+    let Some(definition) = module.def else {
+        return Ok(());
+    };
+    for &(owner, name, estimate) in FUNCTIONS
+        .iter()
+        .filter(|(owner, ..)| *owner == definition.name.as_str())
+    {
+        let Some(original) = definition.methods.iter().find(|method| method.name == name) else {
+            continue;
+        };
+        let wrap = || {
+            wrap_definition(original, move |arguments, original, vm| {
+                checked(estimate, arguments, original, vm)
+            })
+        };
+        let wrapped = *WRAPPED
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry((owner, name))
+            .or_insert_with(wrap);
+        let function = wrapped
+            .to_function()
+            .with_module(definition.name)
+            .with_module_object(module.to_owned().into());
+        module.set_attr(name, function.into_ref(&vm.ctx), vm)?;
+    }
+    Ok(())
+}
+
+fn checked(
+    estimate: Estimate,
+    mut arguments: FuncArgs,
+    original: Original<'_>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    reserve(
+        estimate(&mut Call {
+            arguments: &mut arguments,
+            vm,
+        })?,
+        vm,
+    )?;
+    original(arguments)
+}
+
+struct Call<'a> {
+    arguments: &'a mut FuncArgs,
+    vm: &'a VirtualMachine,
+}
+
+impl Call<'_> {
+    fn argument(&mut self, position: usize, keyword: &str) -> Option<&mut PyObjectRef> {
+        match self.arguments.args.get_mut(position) {
+            Some(argument) => Some(argument),
+            None => self.arguments.kwargs.get_mut(Wtf8::new(keyword)),
+        }
+    }
+
+    /// An integer argument. `__index__` is called here, once, so that it cannot answer twice.
+    fn index(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
+        let vm = self.vm;
+        let Some(argument) = self.argument(position, keyword) else {
+            return Ok(0);
+        };
+        if !argument.downcastable::<PyInt>()
+            && let Some(int) = argument.try_index_opt(vm)
+        {
+            *argument = int?.into();
+        }
+        Ok(estimate::index(argument))
+    }
+
+    fn size(&self, position: usize) -> u64 {
+        self.arguments
+            .args
+            .get(position)
+            .map_or(0, |argument| size_of(argument, self.vm))
+    }
+
+    fn largest_number(&self, position: usize) -> u64 {
+        let format = self.arguments.args.get(position);
+        let number =
+            format.and_then(|format| estimate::with_bytes(format, estimate::largest_number));
+        number
+            .filter(|number| *number <= isize::MAX as u64)
+            .unwrap_or(0)
+    }
+
+    fn native_count(&self, attribute: &'static str) -> PyResult<u64> {
+        let Some(object) = self.arguments.args.first() else {
+            return Ok(0);
+        };
+        Ok(object
+            .get_attr(attribute, self.vm)
+            .map_or(0, |count| estimate::index(&count)))
+    }
+
+    fn occurrences(&self, needle: &[u8]) -> u64 {
+        let count = |text: &[u8]| match needle {
+            [] => text.len() / 4 + 1,
+            _ => memchr::memmem::find_iter(text, needle).count(),
+        };
+        self.arguments
+            .args
+            .first()
+            .and_then(|text| estimate::with_bytes(text, count))
+            .unwrap_or(0) as u64
+    }
+}
+
+fn expanded_size(call: &mut Call<'_>) -> PyResult<u64> {
+    Ok(call
+        .index(1, "tabsize")?
+        .saturating_mul(call.occurrences(b"\t"))
+        / 2)
+}
+
+fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let (vm, separator) = (call.vm, call.size(0));
+    let Some(parts) = call.arguments.args.get_mut(1) else {
+        return Ok(0);
+    };
+    let total = |parts: &[PyObjectRef]| {
+        let text: u64 = parts
+            .iter()
+            .map(|part| estimate::with_bytes(part, <[u8]>::len).unwrap_or(0) as u64)
+            .sum();
+        text.saturating_add(separator.saturating_mul(parts.len().saturating_sub(1) as u64))
+    };
+    if let Some(tuple) = parts.downcast_ref_if_exact::<PyTuple>(vm) {
+        return Ok(total(tuple.as_slice()));
+    }
+    if parts.downcast_ref_if_exact::<PyList>(vm).is_none()
+        && parts.class().slots().iter.load().is_some()
+    {
+        *parts = vm.ctx.new_list(vm.extract_elements_with(parts, Ok)?).into();
+    }
+    Ok(parts
+        .downcast_ref::<PyList>()
+        .map_or(0, |list| total(&list.borrow_vec())))
+}
+
+fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
+    const SMALL: u64 = 1 << 20;
+    let (text, growth) = (call.size(0), call.size(2).saturating_sub(call.size(1)));
+    if text.saturating_mul(growth) < SMALL {
+        return Ok(0);
+    }
+    let old = call
+        .arguments
+        .args
+        .get(1)
+        .and_then(|old| estimate::with_bytes(old, <[u8]>::to_vec));
+    let found = old.map_or(0, |old| call.occurrences(&old));
+    let wanted = Some(call.index(3, "count")?)
+        .filter(|count| *count > 0)
+        .unwrap_or(u64::MAX);
+    Ok(text.saturating_add(found.min(wanted).saturating_mul(growth)))
+}
+
+/// `round(1, -n)` computes `10**n`.
+fn rounding_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let digits = call
+        .arguments
+        .args
+        .get(1)
+        .and_then(|digits| digits.downcast_ref::<PyInt>());
+    let zeros = digits
+        .map(|digits| digits.as_bigint())
+        .filter(|digits| digits.is_negative());
+    Ok(zeros.map_or(0, |zeros| {
+        estimate::big_integer(-3.0 * zeros.to_f64().unwrap_or(f64::NEG_INFINITY))
+    }))
+}
+
+/// The product of the `factors` integers up to `top`.
+fn product_size(top: u64, factors: u64) -> u64 {
+    estimate::big_integer(
+        factors.min(top) as f64 * (top as f64 / std::f64::consts::E).log2().max(0.0),
+    )
+}
+
+fn permutations_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let top = call.index(0, "")?;
+    let has_count = call
+        .arguments
+        .args
+        .get(1)
+        .is_some_and(|count| !call.vm.is_none(count));
+    let factors = if has_count { call.index(1, "")? } else { top };
+    Ok(if factors > top {
+        0
+    } else {
+        product_size(top, factors)
+    })
+}
+
+fn combinations_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let (all, chosen) = (call.index(0, "")?, call.index(1, "")?);
+    Ok(estimate::big_integer(
+        chosen.min(all.saturating_sub(chosen)) as f64,
+    ))
+}
+
+fn scrypt_size(call: &mut Call<'_>) -> PyResult<u64> {
+    const BLOCK: u64 = 128;
+    let blocks = call
+        .index(usize::MAX, "n")?
+        .saturating_add(call.index(usize::MAX, "p")?);
+    let work = blocks
+        .saturating_mul(call.index(usize::MAX, "r")?)
+        .saturating_mul(BLOCK);
+    Ok(work.saturating_add(call.index(usize::MAX, "dklen")?))
+}
+
+fn constructed_size(class: &Py<rustpython_vm::builtins::PyType>, arguments: &FuncArgs) -> u64 {
+    let count = |position: usize, keyword: &str| {
+        let argument = arguments
+            .args
+            .get(position)
+            .or_else(|| arguments.kwargs.get(keyword));
+        argument.map_or(0, |argument| estimate::index(argument))
+    };
+    let native = class
+        .iter_base_chain()
+        .find(|class| class.heaptype_ext().is_none());
+    match native.map(|class| class.name()).as_deref() {
+        Some("bytes" | "bytearray") => count(0, "source"),
+        Some("product") => count(usize::MAX, "repeat").saturating_mul(4 * POINTER),
+        _ => count(1, "r").saturating_mul(POINTER),
+    }
+}

@@ -1,0 +1,281 @@
+//! Undoes what a run did to the library, so that the interpreter can stay warm.
+//!
+//! A snapshot lists every object that library modules can reach, with what each refers to. After a
+//! run, a dict, list or set that differs is put back. Any other difference spends the engine.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use rustpython_vm::builtins::{
+    PyCode, PyDict, PyDictRef, PyFunction, PyList, PySet, PyType, PyWeak,
+};
+use rustpython_vm::object::Traverse;
+use rustpython_vm::types::PyTypeFlags;
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+
+use super::state::State;
+use super::values;
+
+/// Native types whose instances never change.
+const IMMUTABLE: &[&str] = &[
+    "NoneType",
+    "NotImplementedType",
+    "bool",
+    "bytes",
+    "complex",
+    "ellipsis",
+    "float",
+    "frozenset",
+    "int",
+    "range",
+    "str",
+    "tuple",
+    "builtin_function_or_method",
+    "method",
+    "getset_descriptor",
+    "member_descriptor",
+    "method_descriptor",
+    "wrapper_descriptor",
+    "mappingproxy",
+    "_tuplegetter",
+    "Pattern",
+    "ReferenceType",
+];
+
+/// Special names that Python itself caches in a class. No slot depends on them.
+const CLASS_CACHES: &[&str] = &[
+    "__slotnames__",
+    "__annotations_cache__",
+    "__annotate_func__",
+    "__doc__",
+];
+
+#[derive(Default)]
+pub(super) struct Snapshot {
+    records: Vec<Record>,
+    /// What each record's object referred to, end to end.
+    referents: Vec<PyObjectRef>,
+    classes: Vec<ClassRecord>,
+    /// Those of `functools.lru_cache`.
+    caches: Vec<PyObjectRef>,
+    /// `patch_abc.py`'s function that resets the abstract classes, and its argument.
+    abstract_classes: Option<(PyObjectRef, PyObjectRef)>,
+}
+
+struct Record {
+    object: PyObjectRef,
+    referents: Range<usize>,
+}
+
+struct ClassRecord {
+    class: PyRef<PyType>,
+    attributes: Vec<(PyObjectRef, PyObjectRef)>,
+    subclasses: Vec<PyRef<PyWeak>>,
+}
+
+/// Drop this with no VM entered: it holds a snippet's objects, whose `__del__` must not run.
+#[derive(Default)]
+pub(super) struct Restored {
+    pub is_whole: bool,
+    displaced: Vec<PyObjectRef>,
+}
+
+impl Snapshot {
+    pub fn take(state: &State, vm: &VirtualMachine) -> PyResult<Self> {
+        let mut snapshot = Self::default();
+        let mut seen = HashSet::new();
+        let mut pending: Vec<PyObjectRef> = vec![state.library.modules.clone().into()];
+        while let Some(object) = pending.pop() {
+            if !is_inert(&object) && seen.insert(object.get_id()) {
+                snapshot.record(object, &mut pending, vm);
+            }
+        }
+        if let Some(abc) = state.library.modules.get_item_opt("abc", vm)? {
+            let classes = snapshot
+                .classes
+                .iter()
+                .map(|record| record.class.clone().into())
+                .collect();
+            let registries =
+                vm.call_method(&abc, "_save_registries", (vm.ctx.new_list(classes),))?;
+            snapshot.abstract_classes =
+                Some((abc.get_attr("_restore_registries", vm)?, registries));
+        }
+        Ok(snapshot)
+    }
+
+    fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
+        if &*object.class().name() == "_lru_cache_wrapper" {
+            drop(vm.call_method(&object, "cache_clear", ()));
+            self.caches.push(object.clone());
+        }
+        let start = self.referents.len();
+        for_each_referent(&object, vm, &mut |referent| {
+            self.referents.push(referent.to_owned())
+        });
+        pending.extend_from_slice(&self.referents[start..]);
+        if let Some(class) = object.downcast_ref::<PyType>() {
+            let (attributes, subclasses) = (
+                class.attributes().entries(),
+                class.subclasses.read().clone(),
+            );
+            self.classes.push(ClassRecord {
+                class: class.to_owned(),
+                attributes,
+                subclasses,
+            });
+        } else if object.class().heaptype_ext().is_none()
+            && IMMUTABLE.contains(&&*object.class().name())
+        {
+            return self.referents.truncate(start);
+        }
+        self.records.push(Record {
+            object,
+            referents: start..self.referents.len(),
+        });
+    }
+
+    pub fn restore(&self, state: &State, vm: &VirtualMachine) -> Restored {
+        let mut restored = Restored::default();
+        restored.is_whole = self.restore_all(&mut restored.displaced, vm) == Some(());
+        state.library.mark_stale();
+        restored
+    }
+
+    fn restore_all(&self, displaced: &mut Vec<PyObjectRef>, vm: &VirtualMachine) -> Option<()> {
+        for record in self
+            .records
+            .iter()
+            .filter(|record| !self.is_unchanged(record, vm))
+        {
+            for_each_referent(&record.object, vm, &mut |referent| {
+                displaced.push(referent.to_owned())
+            });
+            self.put_back(record, vm)?;
+            self.is_unchanged(record, vm).then_some(())?;
+        }
+        for record in &self.classes {
+            // A snippet's subclass could answer `issubclass` in a later run until it is collected.
+            if record.class.subclasses.read().len() != record.subclasses.len() {
+                *record.class.subclasses.write() = record.subclasses.clone();
+            }
+        }
+        for cache in &self.caches {
+            // Its entries are empty again; this resets its count of hits.
+            let clear = cache.class().get_attr(vm.ctx.intern_str("cache_clear"))?;
+            clear.call((cache.clone(),), vm).ok()?;
+        }
+        if let Some((restore, registries)) = &self.abstract_classes {
+            restore.call((registries.clone(),), vm).ok()?;
+        }
+        Some(())
+    }
+
+    fn is_unchanged(&self, record: &Record, vm: &VirtualMachine) -> bool {
+        let mut expected = self.referents[record.referents.clone()].iter();
+        let mut is_same = true;
+        for_each_referent(&record.object, vm, &mut |referent| {
+            is_same &= expected.next().is_some_and(|old| old.is(referent))
+        });
+        is_same && expected.next().is_none()
+    }
+
+    fn put_back(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
+        let (object, saved) = (&record.object, &self.referents[record.referents.clone()]);
+        if let Some(class) = object.downcast_ref::<PyType>() {
+            return self
+                .classes
+                .iter()
+                .find(|record| record.class.is(class))?
+                .put_back(vm);
+        }
+        // A subclass's instance refers to its class and its attributes before its contents.
+        let own_dict = object
+            .dict()
+            .filter(|dict| saved.iter().take(2).any(|old| old.is(dict)));
+        let skipped =
+            usize::from(object.class().heaptype_ext().is_some()) + usize::from(own_dict.is_some());
+        let contents = saved.get(skipped..)?;
+        if own_dict.is_none() && object.has_instance_dict() {
+            object.set_dict(None).ok()?;
+        }
+        if let Some(list) = object.downcast_ref::<PyList>() {
+            *list.borrow_vec_mut() = contents.to_vec();
+        } else if let Some(set) = object.downcast_ref::<PySet>() {
+            set.clear();
+            contents
+                .iter()
+                .try_for_each(|item| set.add(item.clone(), vm))
+                .ok()?;
+        } else if let Some(dict) = object.downcast_ref::<PyDict>() {
+            let pairs = contents
+                .chunks_exact(2)
+                .map(|pair| (pair[0].clone(), pair[1].clone()));
+            refill(dict, pairs, vm)?;
+        }
+        Some(())
+    }
+}
+
+impl ClassRecord {
+    fn put_back(&self, vm: &VirtualMachine) -> Option<()> {
+        let dict: PyDictRef = self.class.attributes().as_dict()?.to_owned();
+        let now = dict.items_vec();
+        let has = |pairs: &[(PyObjectRef, PyObjectRef)],
+                   (key, value): &(PyObjectRef, PyObjectRef)| {
+            pairs
+                .iter()
+                .any(|(other_key, other)| other_key.is(key) && other.is(value))
+        };
+        let added = now.iter().filter(|pair| !has(&self.attributes, pair));
+        let removed = self.attributes.iter().filter(|pair| !has(&now, pair));
+        for (key, _) in added.chain(removed) {
+            // Setting a special method rewires the slots of the class and of its subclasses.
+            values::text(key)
+                .filter(|name| !name.starts_with("__") || CLASS_CACHES.contains(&name.as_str()))?;
+        }
+        self.class.modified();
+        refill(&dict, self.attributes.iter().cloned(), vm)
+    }
+}
+
+fn refill(
+    dict: &Py<PyDict>,
+    mut pairs: impl Iterator<Item = (PyObjectRef, PyObjectRef)>,
+    vm: &VirtualMachine,
+) -> Option<()> {
+    dict.clear();
+    pairs
+        .try_for_each(|(key, value)| dict.inner_setitem(&*key, value, vm))
+        .ok()
+}
+
+/// Whether nothing that a snippet can change lies in or behind `object`.
+fn is_inert(object: &PyObject) -> bool {
+    let is_immutable =
+        |class: &Py<PyType>| class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE);
+    object.downcastable::<PyCode>() || object.downcast_ref::<PyType>().is_some_and(is_immutable)
+}
+
+/// Visits what the collector would, and what it leaves out or is only a cache.
+fn for_each_referent(object: &PyObject, vm: &VirtualMachine, visit: &mut dyn FnMut(&PyObject)) {
+    let Some(class) = object.downcast_ref::<PyType>() else {
+        object.traverse(visit);
+        if object.downcastable::<PyFunction>() && super::guards::is_own_function(object, vm) {
+            object
+                .get_attr("__code__", vm)
+                .iter()
+                .for_each(|code| visit(code));
+        }
+        return;
+    };
+    visit(object.class().as_object());
+    visit(class.bases.read().as_untyped().as_object());
+    if let Some(names) = class.heaptype_ext() {
+        visit(names.name.read().as_object());
+        visit(names.qualname.read().as_object());
+    }
+    if let Some(attributes) = class.attributes().as_dict() {
+        attributes.as_object().traverse(visit);
+    }
+}

@@ -1,0 +1,127 @@
+//! A thread that owns one engine and does what its mailbox says.
+
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use super::mailbox::{Mailbox, Order, Phase};
+use super::stuck::{self, ThreadId};
+use crate::allocator;
+use crate::allowlist::{Grants, Limits};
+use crate::error::Error;
+use crate::interpreter::{Engine, Host, Interrupter};
+use crate::outcome::Stream;
+use crate::request::{Ending, HostCall, HostReply, Lifetime};
+
+/// The caller's handle. Dropping it ends the thread.
+pub(super) struct EngineThread {
+    pub mailbox: Arc<Mailbox>,
+    pub interrupter: Interrupter,
+    pub stack_size: usize,
+    pub id: ThreadId,
+}
+
+impl EngineThread {
+    pub fn spawn(grants: &Arc<Grants>, limits: Limits) -> Result<Self, Error> {
+        let (mailbox, stack_size) = (Arc::<Mailbox>::default(), Engine::stack_size(&limits));
+        let (report, booted) = mpsc::channel();
+        let (grants, engine_side) = (grants.clone(), mailbox.clone());
+        let thread = std::thread::Builder::new()
+            .name("snipbox".to_owned())
+            .stack_size(stack_size);
+        let spawned = thread.spawn(move || match Engine::boot(&grants, limits) {
+            Ok(mut engine) => {
+                let _ = report.send(Ok((engine.interrupter(), stuck::current_thread())));
+                serve(&mut engine, &engine_side);
+                engine_side.set_phase(Phase::Gone);
+            }
+            Err(reason) => drop(report.send(Err(reason))),
+        });
+        let booted = spawned
+            .map_err(|error| format!("no thread with {stack_size} bytes of stack could be made ({error}); a lower max_memory needs less"))
+            .and_then(|_| booted.recv().map_err(|_| "its thread ended".to_owned())?);
+        let (interrupter, id) = booted.map_err(|reason| Error::Interpreter { reason })?;
+        Ok(Self {
+            mailbox,
+            interrupter,
+            stack_size,
+            id,
+        })
+    }
+
+    /// Stops the current run, and says whether it ended in time.
+    pub fn stop_within(&self, time: Duration) -> bool {
+        const RESEND: Duration = Duration::from_millis(1);
+        let deadline = Instant::now() + time;
+        loop {
+            self.interrupter.stop();
+            // Releases a snippet that waits for a host function.
+            self.mailbox.reply(HostReply::Finish);
+            if self
+                .mailbox
+                .phase_after(Phase::Running, Instant::now() + RESEND)
+                != Phase::Running
+            {
+                self.interrupter.resume();
+                return true;
+            } else if Instant::now() >= deadline {
+                return false;
+            }
+        }
+    }
+}
+
+impl Drop for EngineThread {
+    fn drop(&mut self) {
+        self.mailbox.send(Order::Exit);
+    }
+}
+
+fn serve(engine: &mut Engine, mailbox: &Arc<Mailbox>) {
+    let host: Rc<dyn Host> = Rc::new(MailboxHost(mailbox.clone()));
+    loop {
+        match mailbox.next_order() {
+            Order::Run {
+                request,
+                grants,
+                limits,
+                lifetime,
+            } => {
+                engine.adopt(&grants, limits);
+                let ending = engine.run(request, host.clone());
+                let next = if lifetime == Lifetime::Session {
+                    Phase::Idle
+                } else {
+                    Phase::Resetting
+                };
+                allocator::uncounted(|| mailbox.end_run(ending, next));
+                if next == Phase::Idle {
+                    continue;
+                }
+            }
+            Order::Reset => {}
+            Order::Exit => return,
+        }
+        if !engine.reset() {
+            return;
+        }
+        mailbox.set_phase(Phase::Idle);
+    }
+}
+
+struct MailboxHost(Arc<Mailbox>);
+
+impl Host for MailboxHost {
+    fn write(&self, stream: Stream, text: &str) {
+        self.0.write(stream, text);
+    }
+
+    fn call(&self, call: HostCall) -> HostReply {
+        self.0.call(call)
+    }
+
+    fn abandon(&self, ending: Ending) {
+        stuck::count_for_good();
+        self.0.end_run(ending, Phase::Gone);
+    }
+}

@@ -1,0 +1,201 @@
+//! The meeting point of a caller and an engine's thread.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::allowlist::{Grants, Limits};
+use crate::isolation::{Chunk, Event};
+use crate::outcome::Stream;
+use crate::request::{Ending, HostCall, HostReply, Lifetime, Request};
+
+/// Most runs end sooner than a sleeping thread wakes, so each side first polls for this long.
+const POLLING: Duration = Duration::from_micros(100);
+
+pub(super) enum Order {
+    Run {
+        request: Request,
+        grants: Arc<Grants>,
+        limits: Limits,
+        lifetime: Lifetime,
+    },
+    Reset,
+    Exit,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Ready for a run.
+    #[default]
+    Idle,
+    Running,
+    /// Undoing the last run.
+    Resetting,
+    /// The thread has ended, or will never run again.
+    Gone,
+}
+
+#[derive(Default)]
+struct Contents {
+    phase: Phase,
+    order: Option<Order>,
+    events: VecDeque<Event>,
+    reply: Option<HostReply>,
+    sleepers: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Mailbox {
+    contents: Mutex<Contents>,
+    changed: Condvar,
+    /// Counts the changes, so that polling need not take the lock.
+    version: AtomicU32,
+}
+
+/// The caller's side.
+impl Mailbox {
+    pub fn send(&self, order: Order) {
+        self.change(|contents| {
+            contents.events.clear();
+            contents.reply = None;
+            match (contents.phase, &order) {
+                (Phase::Gone, Order::Run { .. }) => {
+                    let reason = "the interpreter's thread has ended".to_owned();
+                    contents
+                        .events
+                        .push_back(Event::Ended(Ending::Crashed(reason)));
+                }
+                (Phase::Gone, _) | (_, Order::Exit) => {}
+                (_, Order::Run { .. }) => contents.phase = Phase::Running,
+                (_, Order::Reset) => contents.phase = Phase::Resetting,
+            }
+            contents.order = Some(order);
+        });
+    }
+
+    /// Output alone wakes nobody. It is collected with the next call or ending, or at `until`.
+    pub fn next_event(&self, until: Instant) -> Option<Event> {
+        let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
+        let mut contents = self.wait(Some(until), |contents| {
+            contents.events.back().is_some_and(is_urgent)
+        });
+        contents.events.pop_front()
+    }
+
+    pub fn reply(&self, reply: HostReply) {
+        self.change(|contents| contents.reply = Some(reply));
+    }
+
+    pub fn take_output(&self) -> Vec<Chunk> {
+        let events = std::mem::take(&mut self.lock().events);
+        let output = |event| {
+            if let Event::Output(chunk) = event {
+                Some(chunk)
+            } else {
+                None
+            }
+        };
+        events.into_iter().filter_map(output).collect()
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.lock().phase
+    }
+
+    /// Waits for `phase` to end, and returns the phase at that point or at `until`.
+    pub fn phase_after(&self, phase: Phase, until: Instant) -> Phase {
+        self.wait(Some(until), |contents| contents.phase != phase)
+            .phase
+    }
+}
+
+/// The engine's side.
+impl Mailbox {
+    pub fn next_order(&self) -> Order {
+        self.wait(None, |contents| contents.order.is_some())
+            .order
+            .take()
+            .unwrap_or(Order::Exit)
+    }
+
+    pub fn write(&self, stream: Stream, text: &str) {
+        let events = &mut self.lock().events;
+        match events.back_mut() {
+            Some(Event::Output((last, bytes))) if *last == stream => {
+                bytes.extend_from_slice(text.as_bytes())
+            }
+            _ => events.push_back(Event::Output((stream, text.into()))),
+        }
+    }
+
+    pub fn call(&self, call: HostCall) -> HostReply {
+        self.change(|contents| contents.events.push_back(Event::Call(call)));
+        self.wait(None, |contents| contents.reply.is_some())
+            .reply
+            .take()
+            .unwrap_or(HostReply::Finish)
+    }
+
+    pub fn end_run(&self, ending: Ending, next: Phase) {
+        self.change(|contents| {
+            contents.events.push_back(Event::Ended(ending));
+            contents.phase = next;
+        });
+    }
+
+    pub fn set_phase(&self, phase: Phase) {
+        self.change(|contents| contents.phase = phase);
+    }
+}
+
+impl Mailbox {
+    fn lock(&self) -> MutexGuard<'_, Contents> {
+        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Contents)) {
+        let mut contents = self.lock();
+        change(&mut contents);
+        let has_sleepers = contents.sleepers > 0;
+        drop(contents);
+        self.version.fetch_add(1, Ordering::Release);
+        if has_sleepers {
+            self.changed.notify_all();
+        }
+    }
+
+    fn wait(
+        &self,
+        until: Option<Instant>,
+        is_ready: impl Fn(&Contents) -> bool,
+    ) -> MutexGuard<'_, Contents> {
+        let mut polling_ends = None;
+        loop {
+            let version = self.version.load(Ordering::Acquire);
+            let mut contents = self.lock();
+            if is_ready(&contents) {
+                return contents;
+            }
+            let now = Instant::now();
+            let left = until.map_or(Duration::MAX, |until| until.saturating_duration_since(now));
+            let polling_ends = *polling_ends.get_or_insert(now + POLLING);
+            if left.is_zero() {
+                return contents;
+            } else if now < polling_ends {
+                drop(contents);
+                while self.version.load(Ordering::Acquire) == version
+                    && Instant::now() < polling_ends
+                {
+                    std::thread::yield_now();
+                }
+            } else {
+                contents.sleepers += 1;
+                let woken = self
+                    .changed
+                    .wait_timeout(contents, left.min(Duration::from_secs(3600)));
+                woken.unwrap_or_else(PoisonError::into_inner).0.sleepers -= 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The warm engines of this process. Any sandbox can use any of them, so a new sandbox is cheap.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::engine_thread::EngineThread;
+use super::mailbox::Phase;
+use crate::allowlist::{Grants, Limits};
+use crate::error::Error;
+use crate::interpreter::Engine;
+
+const MAX_IDLE: usize = 32;
+/// Waiting for an engine to undo its last run is nearly always quicker than booting one.
+const RESET_WAIT: Duration = Duration::from_secs(1);
+
+static IDLE: Mutex<Vec<EngineThread>> = Mutex::new(Vec::new());
+
+fn idle() -> MutexGuard<'static, Vec<EngineThread>> {
+    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread, Error> {
+    while let Some(thread) = take_fitting(Engine::stack_size(&limits)) {
+        if thread
+            .mailbox
+            .phase_after(Phase::Resetting, Instant::now() + RESET_WAIT)
+            == Phase::Idle
+        {
+            return Ok(thread);
+        }
+    }
+    EngineThread::spawn(grants, limits)
+}
+
+/// The engine that was used last has the warmest caches. One that is ready is better still.
+fn take_fitting(stack_size: usize) -> Option<EngineThread> {
+    let mut idle = idle();
+    let fits = |thread: &EngineThread| thread.stack_size >= stack_size;
+    let is_ready =
+        |thread: &EngineThread| fits(thread) && thread.mailbox.phase() != Phase::Resetting;
+    let index = idle
+        .iter()
+        .rposition(is_ready)
+        .or_else(|| idle.iter().rposition(fits))?;
+    Some(idle.remove(index))
+}
+
+pub(super) fn give_back(thread: EngineThread) {
+    let mut idle = idle();
+    if idle.len() == MAX_IDLE {
+        idle.remove(0);
+    }
+    idle.push(thread);
+}
