@@ -133,8 +133,8 @@ fn decode(bytes: &[u8]) -> Result<String, Undecodable> {
     }
 }
 
-/// Source code is mostly ASCII and has no stray control characters, which tells UTF-16 and
-/// UTF-32 without a byte order mark from each other and from a binary file.
+/// Source code starts with ASCII or is mostly ASCII, and has no stray control characters. That tells
+/// UTF-16 and UTF-32 without a byte order mark from each other and from a binary file.
 fn decode_unmarked_wide(bytes: &[u8]) -> Option<String> {
     let readings = [
         decode_as(encoding_rs::UTF_16LE, bytes),
@@ -144,7 +144,7 @@ fn decode_unmarked_wide(bytes: &[u8]) -> Option<String> {
     ];
     let ascii = |text: &String| text.chars().filter(char::is_ascii).count();
     let is_code = |text: &String| {
-        ascii(text) * 5 > text.chars().count().min(50) * 2
+        (text.starts_with(|c: char| c.is_ascii()) || ascii(text) * 2 > text.chars().count())
             && !text
                 .chars()
                 .any(|c| c.is_control() && !c.is_whitespace() && c != '\x1a')

@@ -11,6 +11,8 @@ mod load;
 pub(crate) mod names;
 mod reader;
 mod resolve;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

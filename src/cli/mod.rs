@@ -36,6 +36,8 @@ Exit codes:
 enum Command {
     /// Run one snippet
     Run(run::Args),
+    #[command(flatten)]
+    Workbench(workbench::Command),
     /// Try an allowlist at an interactive prompt
     Repl(repl::Args),
     /// Serve a run_python tool over MCP, on stdin and stdout
@@ -50,6 +52,7 @@ impl Command {
     fn run(self) -> Result<Exit, Failure> {
         match self {
             Self::Run(args) => args.run(),
+            Self::Workbench(command) => command.run(),
             Self::Repl(args) => args.run(),
             Self::Mcp(args) => args.run(),
             Self::Doctor(args) => args.run(),

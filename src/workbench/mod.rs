@@ -1,1 +1,32 @@
-//! Tools for the owner of an allowlist. Each returns plain data.
+//! Tools for the owner of an allowlist. Each returns plain data, which serialises to the JSON that
+//! the command of the same name prints.
+//!
+//! ```
+//! use snipbox::Allowlist;
+//! use snipbox::workbench::{CheckOptions, Script, check, suggest};
+//!
+//! let scripts = [Script::new("root.py", "import math\nprint(math.sqrt(2))")];
+//! let options = CheckOptions::new();
+//! assert_eq!(check(&Allowlist::default(), &scripts, &options).findings[0].name, "math");
+//!
+//! let suggested = Allowlist::from_toml(&suggest(&scripts, &options).to_toml())?;
+//! assert!(check(&suggested, &scripts, &options).findings.is_empty());
+//! # Ok::<(), snipbox::AllowlistError>(())
+//! ```
+
+mod check;
+mod diff;
+mod expectation;
+mod junit;
+mod needs;
+mod show;
+mod suggest;
+mod test;
+
+pub use check::{Check, CheckOptions, Finding, FindingKind, Script, check};
+pub use diff::{Change, ChangeKind, Diff, diff};
+pub use expectation::Mismatch;
+pub use junit::junit;
+pub use show::{Entry, LimitEntry, Resolved, show};
+pub use suggest::{Suggested, Suggestion, suggest};
+pub use test::{CaseResult, TestOptions, TestReport, test};

@@ -1,1 +1,36 @@
-//! workbench
+//! The workbench: its functions, and what its commands print.
+
+mod cases;
+mod check;
+mod commands;
+mod diff;
+mod humaneval;
+mod property;
+mod suggest;
+
+use snipbox::workbench::{self, CheckOptions, Finding, Script, Suggestion};
+use snipbox::{Allowlist, Sandbox};
+
+fn allowlist(toml: &str) -> Allowlist {
+    Allowlist::from_toml(toml).unwrap()
+}
+
+fn sandbox(allowlist: &Allowlist) -> Sandbox {
+    Sandbox::builder()
+        .allowlist(allowlist.clone())
+        .build()
+        .unwrap()
+}
+
+fn findings(allowlist: &Allowlist, code: &str) -> Vec<Finding> {
+    workbench::check(
+        allowlist,
+        &[Script::new("a.py", code)],
+        &CheckOptions::new(),
+    )
+    .findings
+}
+
+fn suggestion(code: &str) -> Suggestion {
+    workbench::suggest(&[Script::new("a.py", code)], &CheckOptions::new())
+}

@@ -1,0 +1,197 @@
+//! `snipbox test`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::ValueHint;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use snipbox::workbench::{self, TestOptions, TestReport};
+use snipbox::{Allowlist, Error};
+
+use super::found_if;
+use super::test_report::{self, Summary};
+use crate::cli::args::{self, JsonArg, SandboxArgs};
+use crate::cli::failure::{Exit, Failure};
+use crate::cli::{interrupt, terminal};
+
+const EXAMPLES: &str = "\
+Examples:
+  snipbox test agent.toml
+  snipbox test policies/ --isolation process --junit results.xml
+  snipbox test stdlib --filter import
+
+Exits with 1 if a case fails, if an allowlist has no cases, or if no case ran.";
+
+/// Other tools' files, which a folder of allowlists may well hold.
+const NOT_ALLOWLISTS: &[&str] = &["Cargo.toml", "pyproject.toml", "ruff.toml", "taplo.toml"];
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Presets, TOML files, or folders to search for *.toml
+    #[arg(value_name = "ALLOWLIST", required = true, value_hint = ValueHint::AnyPath)]
+    allowlists: Vec<PathBuf>,
+    /// Run only the cases whose name contains this text
+    #[arg(short, long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    output: JsonArg,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+struct Target {
+    allowlist: Allowlist,
+    /// Found in a folder, so it is skipped, and not refused, if it needs another isolation level.
+    is_optional: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit, Failure> {
+        let started = Instant::now();
+        let targets = self.targets()?;
+        let options = TestOptions::new().filter(self.filter.clone().unwrap_or_default());
+        let options = options.cancel_handle(interrupt::on_ctrl_c());
+        let progress = progress_bar(
+            targets
+                .iter()
+                .map(|target| options.count(&target.allowlist))
+                .sum(),
+        );
+        let results = self.run_all(targets, &options, &progress);
+        progress.finish_and_clear();
+        let (reports, skipped) = results?;
+
+        let summary = Summary::new(reports, skipped, started.elapsed());
+        if !self.output.json {
+            terminal::print(summary.draw());
+        }
+        if let Some(path) = &self.junit {
+            fs::write(path, workbench::junit(&summary.allowlists))
+                .map_err(|error| Failure::file(path, error))?;
+        }
+        if self.output.json {
+            terminal::print_json(&summary);
+        }
+        Ok(if summary.cancelled {
+            Exit::Cancelled
+        } else {
+            found_if(!summary.ok)
+        })
+    }
+
+    /// Returns the reports, and the names of the allowlists that were skipped.
+    fn run_all(
+        &self,
+        targets: Vec<Target>,
+        options: &TestOptions,
+        progress: &ProgressBar,
+    ) -> Result<(Vec<TestReport>, Vec<String>), Failure> {
+        let say = |text: String| {
+            if !self.output.json {
+                progress.suspend(|| terminal::print(text));
+            }
+        };
+        let (mut reports, mut skipped) = (Vec::new(), Vec::new());
+        for Target {
+            allowlist,
+            is_optional,
+        } in targets
+        {
+            let (name, count) = (allowlist.name().to_owned(), options.count(&allowlist));
+            let may_skip =
+                is_optional && allowlist.needs_docker() && allowlist.warnings().is_empty();
+            let sandbox = match self.sandbox.builder(allowlist)?.build() {
+                Err(Error::Allowlist(error)) if may_skip && error.place().is_some() => {
+                    progress.inc(count as u64);
+                    skipped.push(name);
+                    continue;
+                }
+                built => built?,
+            };
+            say(test_report::heading(&name, count));
+            let report = workbench::test(&sandbox, options, |case| {
+                say(test_report::case_line(case));
+                progress.inc(1);
+                // A run that ends within a second is better off without a bar.
+                if progress.is_hidden() && progress.elapsed() > Duration::from_secs(1) {
+                    progress.set_draw_target(ProgressDrawTarget::stderr());
+                }
+            });
+            args::close(sandbox);
+            let report = report?;
+            say("\n".to_owned());
+            let cancelled = report.cancelled;
+            reports.push(report);
+            if cancelled {
+                break;
+            }
+        }
+        Ok((reports, skipped))
+    }
+
+    /// Loads every allowlist before any runs, so that an invalid one fails at once.
+    fn targets(&self) -> Result<Vec<Target>, Failure> {
+        let mut targets = Vec::new();
+        for given in &self.allowlists {
+            let is_preset = Allowlist::PRESETS
+                .iter()
+                .any(|preset| given.as_os_str() == *preset);
+            if is_preset || !given.is_dir() {
+                targets.push(Target {
+                    allowlist: Allowlist::load(given)?,
+                    is_optional: false,
+                });
+                continue;
+            }
+            let files = toml_files(given)?;
+            if files.is_empty() {
+                return Err(Failure::usage(format_args!(
+                    "{}: the folder holds no *.toml file",
+                    given.display()
+                )));
+            }
+            for file in files {
+                targets.push(Target {
+                    allowlist: Allowlist::from_path(file)?,
+                    is_optional: true,
+                });
+            }
+        }
+        Ok(targets)
+    }
+}
+
+/// In order of name, leaving out what is hidden and following no link to a folder.
+fn toml_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.map_err(|error| Failure::file(folder, error))?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries {
+        let (path, name) = (entry.path(), entry.file_name());
+        let name = name.to_string_lossy();
+        if name.starts_with('.') || NOT_ALLOWLISTS.contains(&name.as_ref()) {
+            continue;
+        }
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            files.extend(toml_files(&path)?);
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+        {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+fn progress_bar(cases: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} cases, {elapsed}");
+    ProgressBar::with_draw_target(Some(cases as u64), ProgressDrawTarget::hidden())
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

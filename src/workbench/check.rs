@@ -1,0 +1,332 @@
+//! Lists what an allowlist would deny, without running anything.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::needs::{Need, Setting, Want, needs};
+use crate::allowlist::names::{self, Availability};
+use crate::allowlist::{Denial, Grants, catalogue};
+use crate::source::{Locator, normalize};
+use crate::{Allowlist, Limits, Place};
+
+/// Past this many in one snippet, findings are only counted.
+const MAX_FINDINGS: usize = 10_000;
+
+/// A snippet to be read, and the name that reports give it.
+#[derive(Clone, Debug)]
+pub struct Script {
+    name: String,
+    code: String,
+}
+
+impl Script {
+    /// A snippet called `name`, usually its path.
+    pub fn new(name: impl Into<String>, code: &str) -> Self {
+        Self {
+            name: name.into(),
+            code: normalize(code),
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its text, with every line ending as `\n`.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+}
+
+/// How the snippets given to [`check`] or [`suggest`](super::suggest) will be run.
+#[derive(Clone, Debug, Default)]
+pub struct CheckOptions {
+    pub(super) defined: BTreeSet<String>,
+    pub(super) docker: bool,
+}
+
+impl CheckOptions {
+    /// On the embedded interpreter, with no inputs and no host functions.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names that the caller provides: inputs, host functions or a session's variables.
+    #[must_use]
+    pub fn define(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.defined.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether they run in Docker, which can grant more and may evaluate annotations at once.
+    #[must_use]
+    pub fn docker(mut self, docker: bool) -> Self {
+        self.docker = docker;
+        self
+    }
+}
+
+/// What [`check`] found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// The allowlist's name.
+    pub allowlist: String,
+    /// How many snippets were read.
+    pub files: usize,
+    /// By snippet, in the order of the text.
+    pub findings: Vec<Finding>,
+    /// How many more there are, past 10,000 in one snippet.
+    pub omitted: usize,
+}
+
+/// One place where a snippet would be denied, or could not run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What sort of thing it is.
+    pub kind: FindingKind,
+    /// The builtin, the dotted path, the attribute or the limit; `SyntaxError` for one of those.
+    pub name: String,
+    /// What is wrong.
+    pub message: String,
+    /// Where it starts.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The column just past its end, or past the end of its first line.
+    pub end_column: u32,
+    /// The allowlist line that would grant it, if one can.
+    pub grant: Option<String>,
+    /// What to do about it.
+    pub hint: Option<String>,
+}
+
+/// What a [`Finding`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// A builtin, or the `class` statement.
+    Builtin,
+    /// A module, or a member of one.
+    Module,
+    /// A guarded attribute.
+    Attribute,
+    /// A syntax error.
+    Syntax,
+    /// The snippet is longer than `max_source`.
+    Limit,
+}
+
+/// Lists every builtin, import and attribute in `scripts` that `allowlist` would deny, and their
+/// syntax errors. It cannot see names that a snippet computes.
+///
+/// An allowlist that needs Docker is checked as it would run there.
+pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) -> Check {
+    let judge = Judge::new(allowlist, options.docker || allowlist.needs_docker());
+    let setting = Setting {
+        defined: &options.defined,
+        eager_annotations: judge.in_docker,
+        grants: Some(&judge.grants),
+    };
+    let mut check = Check {
+        allowlist: allowlist.name().to_owned(),
+        files: scripts.len(),
+        findings: Vec::new(),
+        omitted: 0,
+    };
+    let max_source = allowlist.limits().max_source;
+    for script in scripts {
+        match script.code.len() as u64 > max_source {
+            true => check.findings.push(too_long(script, max_source)),
+            false => judge.review(script, &needs(&script.code, &setting), &mut check),
+        }
+    }
+    check
+}
+
+fn too_long(script: &Script, max_source: u64) -> Finding {
+    let (size, most) = (script.code.len(), Limits::format_size(max_source));
+    Finding {
+        kind: FindingKind::Limit,
+        name: "max_source".to_owned(),
+        message: format!("the snippet has {size} bytes, and max_source is {most}"),
+        place: Locator::new(&script.name, "").place(0),
+        end_column: 1,
+        grant: None,
+        hint: Some("Raise max_source under [limits].".to_owned()),
+    }
+}
+
+/// Holds needs against an allowlist, as the interpreter would.
+pub(super) struct Judge<'a> {
+    allowlist: &'a Allowlist,
+    grants: Grants,
+    in_docker: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(allowlist: &'a Allowlist, in_docker: bool) -> Self {
+        Self {
+            allowlist,
+            grants: allowlist.grants(),
+            in_docker,
+        }
+    }
+
+    pub fn review(&self, script: &Script, needs: &[Need], check: &mut Check) {
+        let mut locator = Locator::new(&script.name, &script.code);
+        let mut hints = HashMap::new();
+        let room = check.findings.len() + MAX_FINDINGS;
+        for need in needs.iter().filter(|need| !need.dormant) {
+            let denial = self.denial(&need.want);
+            let (kind, name, message) = match (&denial, &need.want) {
+                (Some(denial), _) => describe(denial),
+                (None, Want::Syntax(message)) => {
+                    (FindingKind::Syntax, "SyntaxError", message.clone())
+                }
+                _ => continue,
+            };
+            if check.findings.len() == room {
+                check.omitted += 1;
+                continue;
+            }
+            let hint = denial.as_ref().map(|denial| {
+                let hint = hints.entry((kind, name.to_owned()));
+                hint.or_insert_with(|| self.allowlist.hint(denial, self.in_docker))
+                    .clone()
+            });
+            let place = locator.place(need.span.start);
+            check.findings.push(Finding {
+                kind,
+                name: name.to_owned(),
+                message,
+                end_column: place.column.saturating_add(width(&script.code, &need.span)),
+                place,
+                grant: denial.as_ref().and_then(|denial| self.grant(denial)),
+                hint,
+            });
+        }
+    }
+
+    fn denial(&self, want: &Want) -> Option<Denial> {
+        match want {
+            Want::Builtin(name) if !self.grants.has_builtin(name) => {
+                Some(Denial::Builtin(name.clone()))
+            }
+            Want::Import(module) if !self.can_import(module) => {
+                Some(Denial::Module(module.clone()))
+            }
+            Want::Member { module, name, .. } if self.lacks(module, name) => {
+                let path = format!("{module}.{name}");
+                (!self.repeats_import(module, &path)).then_some(Denial::Module(path))
+            }
+            Want::Member {
+                module,
+                name,
+                deeper,
+            } if !deeper.is_empty() => {
+                let path = format!("{module}.{name}.{}", deeper.join("."));
+                let outermost = format!("{module}.{name}").len();
+                let mut inner = names::ancestors(&path).take_while(|inner| inner.len() > outermost);
+                let denied = inner.find(|inner| self.grants.denied.contains(*inner));
+                denied
+                    .filter(|_| !self.grants.covers(&path))
+                    .map(|inner| Denial::Module(inner.to_owned()))
+            }
+            Want::Attribute(name) if !self.grants.unrestricted => {
+                Some(Denial::Attribute(name.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    fn can_import(&self, module: &str) -> bool {
+        // The one standard submodule that is also a public name of its parent.
+        self.grants.can_import(module)
+            || (module == "os.path" && self.grants.has_member("os", "path"))
+    }
+
+    /// Whether the finding on its import covers the member at `path`, and would grant it too.
+    fn repeats_import(&self, module: &str, path: &str) -> bool {
+        if catalogue::module(module).is_some()
+            && !self.in_docker
+            && names::path_availability(path) != Availability::Everywhere
+        {
+            return false;
+        }
+        // `collections.abc.Mapping` can follow a plain `import collections`.
+        let parent = module.rsplit_once('.').map(|(parent, _)| parent);
+        !self.can_import(
+            parent
+                .filter(|it| catalogue::module(it).is_some())
+                .unwrap_or(module),
+        )
+    }
+
+    fn lacks(&self, module: &str, name: &str) -> bool {
+        let path = format!("{module}.{name}");
+        let is_granted = self.grants.has_member(module, name);
+        match catalogue::module(module) {
+            _ if self.grants.unrestricted => !is_granted && !self.grants.can_import(&path),
+            Some(known) if known.provided.contains(&name) => !is_granted,
+            Some(known) if known.docker_only.contains(&name) => !(is_granted && self.in_docker),
+            // A private name is withheld. Any other is a misspelling, which is no denial.
+            Some(_) => name.starts_with('_') && !self.grants.modules.contains(&path),
+            None => !self.grants.covers(&path) && !self.grants.can_import(&path),
+        }
+    }
+
+    fn grant(&self, denial: &Denial) -> Option<String> {
+        let (key, name, availability) = match denial {
+            Denial::Builtin(name) => ("builtins", name, names::builtin_availability(name)),
+            Denial::Module(path) => ("modules", path, names::path_availability(path)),
+            Denial::Attribute(_) => return None,
+        };
+        let can_grant = self.in_docker || availability == Availability::Everywhere;
+        (can_grant && names::is_dotted_name(name)).then(|| format!("{key} = [\"{name}\"]"))
+    }
+}
+
+fn describe(denial: &Denial) -> (FindingKind, &str, String) {
+    match denial {
+        Denial::Builtin(name) if name == "class" => (
+            FindingKind::Builtin,
+            name,
+            "the class statement is not allowed".to_owned(),
+        ),
+        Denial::Builtin(name) => (
+            FindingKind::Builtin,
+            name,
+            format!("the builtin '{name}' is not allowed"),
+        ),
+        Denial::Module(path) if path.contains('.') => (
+            FindingKind::Module,
+            path,
+            format!("'{path}' is not allowed"),
+        ),
+        Denial::Module(path) => (
+            FindingKind::Module,
+            path,
+            format!("the module '{path}' is not allowed"),
+        ),
+        Denial::Attribute(name) => (
+            FindingKind::Attribute,
+            name,
+            format!("the attribute '{name}' is guarded"),
+        ),
+    }
+}
+
+/// The characters of `span` that lie on its first line.
+fn width(code: &str, span: &Range<usize>) -> u32 {
+    let text = code.get(span.clone()).unwrap_or_default();
+    text.chars()
+        .take_while(|&character| character != '\n')
+        .count()
+        .try_into()
+        .unwrap_or(u32::MAX)
+}

@@ -1,0 +1,236 @@
+//! Decides, once every binding is known, what each use of a name refers to.
+
+use std::collections::{BTreeSet, HashMap};
+
+use ruff_text_size::TextRange;
+
+use super::bindings::{BuiltinSet, is_builtin};
+use super::scopes::{Evaluated, Kind, MODULE, Meaning, Use, Walker};
+use super::{Need, Want};
+use crate::allowlist::guarded::{Denied, guarded};
+use crate::allowlist::{catalogue, names};
+
+/// Bounds the work on a snippet that imports module after module under one name.
+const MAX_MODULES_PER_NAME: usize = 16;
+
+/// What one variable may hold.
+#[derive(Clone, Default)]
+struct Holds {
+    modules: BTreeSet<String>,
+    own: bool,
+    foreign: bool,
+}
+
+impl Holds {
+    fn is_own(&self) -> bool {
+        self.own && !self.foreign
+    }
+}
+
+type Variables<'a> = HashMap<(usize, &'a str), Holds>;
+
+impl<'a> Walker<'a> {
+    pub fn resolve(mut self) -> Vec<Need> {
+        let mut needs = std::mem::take(&mut self.needs);
+        let variables = self.variables();
+        let at_first_call = self.replaced_at_first_call();
+        let nothing = Holds::default();
+        for used in &self.uses {
+            let dormant = match used.evaluated {
+                Evaluated::Yes => false,
+                Evaluated::OnDemand => !self.reads_annotations,
+                Evaluated::Never => true,
+            };
+            let mut add = |want, range| {
+                needs.push(Need {
+                    dormant,
+                    ..Need::new(want, range)
+                })
+            };
+            let home = self.home_of(used.scope, used.name);
+            let later = used
+                .behind
+                .map_or(BuiltinSet::NONE, |name| at_first_call[name]);
+            if let Some(want) = self.fallback(used, home, later) {
+                add(want, used.range);
+            }
+            let holds = variables.get(&(home, used.name)).unwrap_or(&nothing);
+            for module in &holds.modules {
+                if let Some((want, range)) = self.module_use(module, used) {
+                    add(want, range);
+                }
+            }
+            let mut is_own = holds.is_own();
+            for (name, range) in &used.attributes {
+                if guarded(name).is_some_and(|guard| guard.denied == Denied::Always || !is_own) {
+                    add(Want::Attribute((*name).to_owned()), *range);
+                }
+                is_own &= stays_own(name);
+            }
+        }
+        for (index, scope) in self.scopes.iter().enumerate() {
+            for (name, range) in &scope.nonlocals {
+                if self.home_of(index, name) == MODULE {
+                    let message = format!("no binding for nonlocal '{name}' found");
+                    needs.push(Need::new(Want::Syntax(message), *range));
+                }
+            }
+        }
+        needs
+    }
+
+    /// The scope that holds the variable `name`, seen from `scope`.
+    fn home_of(&self, mut scope: usize, name: &str) -> usize {
+        // Of the scopes inside a class, only that of type parameters sees its names.
+        let mut sees_class = true;
+        while scope != MODULE {
+            let here = &self.scopes[scope];
+            if here.kind != Kind::Class || sees_class {
+                if here.globals.contains(name) {
+                    return MODULE;
+                }
+                if here.bound.contains(name) && !here.nonlocals.contains_key(name) {
+                    return scope;
+                }
+            }
+            sees_class &= here.kind == Kind::TypeParameters;
+            scope = here.parent;
+        }
+        MODULE
+    }
+
+    /// What `used` needs if the snippet may not have bound the name by then.
+    fn fallback(&self, used: &Use, home: usize, replaced_later: BuiltinSet) -> Option<Want> {
+        let name = used.name;
+        match self.scopes[home].kind {
+            Kind::Module => {}
+            Kind::Class if !used.replaced.in_class.contains(name) => {}
+            _ => return None,
+        }
+        let is_bound = self.scopes[MODULE].bound.contains(name);
+        if is_builtin(name) {
+            let replaced = used.replaced.in_module | (replaced_later - self.deleted);
+            let is_replaced = is_bound && (replaced - self.deleted_by_functions).contains(name);
+            return (!is_replaced).then(|| Want::Builtin(name.to_owned()));
+        }
+        // A name that `import *` would have brought in, had it been granted.
+        let has_it = |module: &&&str| {
+            catalogue::module(module).is_some_and(|it| it.provided.contains(&name))
+        };
+        let module = self
+            .star_imported
+            .iter()
+            .filter(|_| !is_bound && home == MODULE)
+            .find(has_it)?;
+        Some(Want::Member {
+            module: (*module).to_owned(),
+            name: name.to_owned(),
+            deeper: Vec::new(),
+        })
+    }
+
+    /// For each top-level definition, what is replaced whenever its functions could be called.
+    /// That lets `main` use a `filter` that the snippet defines further down.
+    fn replaced_at_first_call(&self) -> HashMap<&'a str, BuiltinSet> {
+        let mut replaced = HashMap::new();
+        let mut inner_uses = HashMap::<&str, Vec<&Use>>::new();
+        let mut pending = self.called_early.clone();
+        for used in &self.uses {
+            match used.behind {
+                Some(definition) => {
+                    replaced.insert(definition, BuiltinSet::ALL);
+                    inner_uses.entry(definition).or_default().push(used);
+                }
+                None => pending.push((used.name, used.replaced.in_module)),
+            }
+        }
+        while let Some((name, at_use)) = pending.pop() {
+            if let Some(known) = replaced.get_mut(name)
+                && *known & at_use != *known
+            {
+                *known = *known & at_use;
+                let inner = inner_uses[name].iter();
+                pending.extend(inner.map(|used| (used.name, *known | used.replaced.in_module)));
+            }
+        }
+        replaced
+    }
+
+    fn variables(&self) -> Variables<'a> {
+        let mut variables = Variables::new();
+        for (scope, name, meaning) in &self.meanings {
+            let (modules, own) = match meaning {
+                Meaning::Module(module) => (vec![module.clone()], false),
+                Meaning::Own => (Vec::new(), true),
+                Meaning::SameAs { used, called } => {
+                    let used = &self.uses[*used];
+                    let source = variables.get(&(self.home_of(used.scope, used.name), used.name));
+                    let modules = source
+                        .iter()
+                        .flat_map(|source| &source.modules)
+                        .filter(|_| !called);
+                    let modules =
+                        modules.filter_map(|module| match self.module_use(module, used) {
+                            Some((Want::WholeModule(module), _)) => Some(module),
+                            _ => None,
+                        });
+                    let own = source.is_some_and(Holds::is_own)
+                        && used.attributes.iter().all(|(name, _)| stays_own(name));
+                    (modules.collect(), own)
+                }
+            };
+            let holds = variables
+                .entry((self.home_of(*scope, name), *name))
+                .or_default();
+            let room = MAX_MODULES_PER_NAME.saturating_sub(holds.modules.len());
+            holds.modules.extend(modules.into_iter().take(room));
+            holds.own |= own;
+            holds.foreign |= !own;
+        }
+        variables
+    }
+
+    /// Follows `module.a.b` through submodules, to a member or to a module used as a value.
+    fn module_use(&self, module: &str, used: &Use) -> Option<(Want, TextRange)> {
+        let (mut module, mut range) = (module.to_owned(), used.range);
+        for (index, (name, name_range)) in used.attributes.iter().enumerate() {
+            let path = format!("{module}.{name}");
+            range = range.cover(*name_range);
+            match *name {
+                "__dict__" => break,
+                _ if is_dunder(name) => return None,
+                _ if names::is_module(&path) || self.imported.contains(path.as_str()) => {
+                    module = path
+                }
+                _ => {
+                    let deeper = used.attributes[index + 1..]
+                        .iter()
+                        .map(|(name, _)| (*name).to_owned());
+                    let (name, deeper) = ((*name).to_owned(), deeper.collect());
+                    return Some((
+                        Want::Member {
+                            module,
+                            name,
+                            deeper,
+                        },
+                        range,
+                    ));
+                }
+            }
+        }
+        Some((Want::WholeModule(module), range))
+    }
+}
+
+fn is_dunder(name: &str) -> bool {
+    name.starts_with("__") && name.ends_with("__")
+}
+
+/// Whether this attribute of the snippet's own object is its own too. `__base__` may not be.
+fn stays_own(attribute: &str) -> bool {
+    !is_dunder(attribute)
+        || matches!(
+            attribute,
+            "__class__" | "__init__" | "__func__" | "__self__"
+        )
+}

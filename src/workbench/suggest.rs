@@ -1,0 +1,247 @@
+//! Finds the smallest allowlist under which some snippets run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::check::{Check, CheckOptions, Finding, FindingKind, Judge, Script};
+use super::needs::{Need, Setting, Want, needs};
+use crate::allowlist::catalogue;
+use crate::allowlist::names::{self, Availability};
+use crate::source::Locator;
+use crate::{Allowlist, Limits, Place};
+
+/// What [`suggest`] found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// The builtins to grant, sorted.
+    pub builtins: Vec<Suggested>,
+    /// The modules and members to grant, sorted.
+    pub modules: Vec<Suggested>,
+    /// The `max_source` that the longest snippet needs, if the default is too small.
+    pub max_source: Option<u64>,
+    /// What would still stop a snippet: a name that needs Docker, a guarded attribute or a syntax
+    /// error.
+    pub unmet: Vec<Finding>,
+}
+
+/// One entry of a [`Suggestion`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Suggested {
+    /// The builtin, or the dotted path.
+    pub name: String,
+    /// Its first use in each snippet that needs it.
+    pub needed_at: Vec<Place>,
+}
+
+/// Finds the smallest allowlist under which `scripts` run, as far as their text shows.
+pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
+    let setting = Setting {
+        defined: &options.defined,
+        eager_annotations: options.docker,
+        grants: None,
+    };
+    let all_needs: Vec<_> = scripts
+        .iter()
+        .map(|script| needs(script.code(), &setting))
+        .collect();
+    let mut wanted = Wanted::default();
+    for (script, needs) in scripts.iter().zip(&all_needs) {
+        wanted.add(script, needs, options.docker);
+    }
+    let longest = scripts
+        .iter()
+        .map(|script| script.code().len() as u64)
+        .max()
+        .unwrap_or_default();
+    let mut suggestion = Suggestion {
+        modules: entries(wanted.smallest_modules()),
+        builtins: entries(wanted.builtins),
+        max_source: (longest > Limits::default().max_source)
+            .then(|| longest.next_multiple_of(1 << 20)),
+        unmet: Vec::new(),
+    };
+
+    let mut allowlist = Allowlist::empty("suggested", Path::new(""));
+    let names = |entries: &[Suggested]| {
+        entries
+            .iter()
+            .map(|entry| (entry.name.clone(), None))
+            .collect()
+    };
+    (allowlist.builtins, allowlist.modules) =
+        (names(&suggestion.builtins), names(&suggestion.modules));
+    let judge = Judge::new(&allowlist, options.docker);
+    let mut check = Check {
+        allowlist: String::new(),
+        files: 0,
+        findings: Vec::new(),
+        omitted: 0,
+    };
+    for (script, needs) in scripts.iter().zip(&all_needs) {
+        judge.review(script, needs, &mut check);
+    }
+    suggestion.unmet = check.findings;
+    for finding in &mut suggestion.unmet {
+        if matches!(finding.kind, FindingKind::Builtin | FindingKind::Module) {
+            let meant =
+                names::closest_path(&finding.name).filter(|_| finding.kind == FindingKind::Module);
+            let typo = meant.map_or_else(String::new, |meant| format!("Did you mean {meant}? "));
+            let name = &finding.name;
+            finding.message = format!("no allowlist can grant '{name}' outside Docker");
+            finding.hint = Some(format!("{typo}To include it, pass --isolation docker."));
+        }
+    }
+    suggestion
+}
+
+type Uses = BTreeMap<String, BTreeSet<Place>>;
+
+#[derive(Default)]
+struct Wanted {
+    builtins: Uses,
+    members: Uses,
+    whole_modules: Uses,
+    imports: Uses,
+}
+
+impl Wanted {
+    fn add(&mut self, script: &Script, needs: &[Need], in_docker: bool) {
+        let mut locator = Locator::new(script.name(), script.code());
+        let can_grant = |availability| in_docker || availability == Availability::Everywhere;
+        for need in needs {
+            let (uses, name) = match &need.want {
+                Want::Builtin(name)
+                    if !need.dormant && can_grant(names::builtin_availability(name)) =>
+                {
+                    (&mut self.builtins, name.clone())
+                }
+                Want::Import(module) => (&mut self.imports, module.clone()),
+                Want::WholeModule(module) => (&mut self.whole_modules, module.clone()),
+                Want::Member { module, name, .. } => {
+                    let path = format!("{module}.{name}");
+                    let is_misspelt = names::path_availability(&path) == Availability::Unknown
+                        && catalogue::module(module).is_some();
+                    if is_misspelt {
+                        continue;
+                    }
+                    (&mut self.members, path)
+                }
+                _ => continue,
+            };
+            let is_builtin = matches!(need.want, Want::Builtin(_));
+            if is_builtin
+                || (names::is_dotted_name(&name) && can_grant(names::path_availability(&name)))
+            {
+                uses.entry(name)
+                    .or_default()
+                    .insert(locator.place(need.span.start));
+            }
+        }
+    }
+
+    /// Members where they are enough, and a module only where nothing smaller imports it.
+    fn smallest_modules(&self) -> Uses {
+        let mut modules = self.whole_modules.clone();
+        for (path, places) in &self.members {
+            let module = path.rsplit_once('.').map(|(module, _)| module);
+            // Of a module that is not catalogued, a member may be a submodule, and need its entry.
+            let whole =
+                module.filter(|it| modules.contains_key(*it) && catalogue::module(it).is_some());
+            modules
+                .entry(whole.unwrap_or(path).to_owned())
+                .or_default()
+                .extend(places.iter().cloned());
+        }
+        // In reverse, so that `a.b` comes before the `a` that it makes needless.
+        for (module, places) in self.imports.iter().rev() {
+            let next = modules.range(module.clone()..).next();
+            if !next.is_some_and(|(path, _)| names::is_within(path, module)) {
+                modules.insert(module.clone(), places.clone());
+            }
+        }
+        modules
+    }
+}
+
+fn entries(uses: Uses) -> Vec<Suggested> {
+    let entry = |(name, places): (String, BTreeSet<Place>)| {
+        let mut needed_at = Vec::from_iter(places);
+        needed_at.dedup_by(|later, first| later.file == first.file);
+        Suggested { name, needed_at }
+    };
+    uses.into_iter().map(entry).collect()
+}
+
+impl Suggestion {
+    /// The text of an allowlist file, each entry commented with where it is needed.
+    pub fn to_toml(&self) -> String {
+        let mut toml = "version = 1\n".to_owned();
+        for (key, entries) in [("builtins", &self.builtins), ("modules", &self.modules)] {
+            let Some(width) = entries
+                .iter()
+                .map(|entry| entry.name.chars().count().min(40) + 3)
+                .max()
+            else {
+                continue;
+            };
+            let _ = writeln!(toml, "\n{key} = [");
+            for Suggested { name, needed_at } in entries {
+                let item = format!("\"{name}\",");
+                let _ = writeln!(toml, "    {item:width$} # {}", comment(&places(needed_at)));
+            }
+            toml.push_str("]\n");
+        }
+        if let Some(size) = self.max_source {
+            let _ = writeln!(
+                toml,
+                "\n[limits]\nmax_source = \"{}\"",
+                Limits::format_size(size)
+            );
+        }
+        let mut seen = BTreeSet::new();
+        for finding in &self.unmet {
+            let Finding {
+                name,
+                place,
+                message,
+                ..
+            } = finding;
+            if seen.is_empty() {
+                toml.push_str("\n# Not granted:\n");
+            }
+            if seen.insert((&place.file, name)) {
+                let _ = writeln!(
+                    toml,
+                    "#   {}",
+                    comment(&format!("{}:{}: {message}", place.file, place.line))
+                );
+            }
+        }
+        toml
+    }
+}
+
+fn places(places: &[Place]) -> String {
+    const SHOWN: usize = 3;
+    let shown = places
+        .iter()
+        .take(SHOWN)
+        .map(|place| format!("{}:{}", place.file, place.line));
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    match places.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// A file's name may hold a line break, which would end the comment and start a line of TOML.
+fn comment(text: &str) -> String {
+    crate::escape_controls(text)
+        .replace('\n', "\\n")
+        .replace('\r', "\\r")
+}
