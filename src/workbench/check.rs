@@ -274,8 +274,11 @@ impl<'a> Judge<'a> {
             _ if self.grants.unrestricted => !is_granted && !self.grants.can_import(&path),
             Some(known) if known.provided.contains(&name) => !is_granted,
             Some(known) if known.docker_only.contains(&name) => !(is_granted && self.in_docker),
-            // A private name is withheld. Any other is a misspelling, which is no denial.
-            Some(_) => name.starts_with('_') && !self.grants.modules.contains(&path),
+            // Whatever else the module holds is withheld, but a misspelling is no denial.
+            Some(_) => {
+                let may_exist = name.starts_with('_') || names::is_module(name);
+                (may_exist || names::closest_path(&path).is_none()) && !self.grants.modules.contains(&path)
+            }
             None => !self.grants.covers(&path) && !self.grants.can_import(&path),
         }
     }

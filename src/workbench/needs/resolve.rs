@@ -13,6 +13,9 @@ use crate::allowlist::{catalogue, names};
 /// Bounds the work on a snippet that imports module after module under one name.
 const MAX_MODULES_PER_NAME: usize = 16;
 
+/// What a real module has and a snippet's view of it lacks.
+const MODULE_METADATA: &[&str] = &["__file__", "__path__", "__cached__", "__version__", "__author__"];
+
 /// What one variable may hold.
 #[derive(Clone, Default)]
 struct Holds {
@@ -198,7 +201,7 @@ impl<'a> Walker<'a> {
             range = range.cover(*name_range);
             match *name {
                 "__dict__" => break,
-                _ if is_dunder(name) => return None,
+                _ if is_dunder(name) && !MODULE_METADATA.contains(name) => return None,
                 _ if names::is_module(&path) || self.imported.contains(path.as_str()) => {
                     module = path
                 }

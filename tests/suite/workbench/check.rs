@@ -96,6 +96,10 @@ const SCOPES: &[(&str, &str)] = &[
 const MODULES: &[(&str, &str)] = &[
     ("import os, math, re\nos.system", "os re"),
     ("import io\nio.StringIO, io.open", "io io.open"),
+    ("import json\njson.codecs", "json.codecs"),
+    ("import json\njson.decoder.re", "json.decoder.re"),
+    ("from collections import _sys", "collections._sys"),
+    ("import json\njson.__path__", "json.__path__"),
     ("from os import path", "os os.path"),
     ("from __future__ import annotations", "__future__"),
     (
