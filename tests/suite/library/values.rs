@@ -111,8 +111,11 @@ at_every_level! {
 fn a_value_displays_as_its_python_repr() {
     let sandbox = Level::in_process().sandbox();
     // Which other characters are printable depends on the version of Unicode.
-    let settled = |value: &Value| value.to_string().chars().all(|c| c < '\u{530}');
-    let marks = Value::from("e\u{301}\u{a0}\u{200b}\u{2028}\u{e000}🐍");
+    let settled = |value: &Value| {
+        let repr = value.to_string();
+        repr.chars().all(|c| c < '\u{530}') && !repr.to_lowercase().contains("\\u")
+    };
+    let marks = Value::from("e\u{301}\u{a0}\u{200b}\u{2028}\u{e000}\u{f0000}🐍");
     for value in seeded_values(300).filter(settled).chain([marks]) {
         let outcome = sandbox
             .run(Snippet::new("repr(x)").input("x", &value))
