@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use criterion::Criterion;
+use snipbox::workbench::{CheckOptions, Script, check};
 use snipbox::{Allowlist, Isolation, Outcome, Sandbox, Snippet, Status, Value};
 
 use crate::Result;
@@ -66,9 +67,13 @@ fn runs(criterion: &mut Criterion, level: &str, isolation: Isolation) -> Result<
 
 fn without_running(criterion: &mut Criterion) -> Result<()> {
     let text = "extends = 'stdlib'\ndeny = ['math.factorial']";
-    let json = records();
+    let (allowlist, json) = (Allowlist::from_toml(text)?, records());
     criterion.bench_function("parse an allowlist", |b| {
         b.iter(|| Allowlist::from_toml(black_box(text)).unwrap());
+    });
+    criterion.bench_function("check a snippet", |b| {
+        let scripts = [Script::new("imports.py", IMPORTS)];
+        b.iter(|| check(&allowlist, black_box(&scripts), &CheckOptions::new()));
     });
     criterion.bench_function("1000 records from and to JSON", |b| {
         b.iter(|| Value::from_json(black_box(&json)).unwrap().to_json());

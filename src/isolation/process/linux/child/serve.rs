@@ -18,6 +18,9 @@ use crate::request::{Ending, HostCall, HostReply, Request};
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
 const OUTPUT_PIECE: usize = 1 << 15;
 
+/// Ample for a rehearsal.
+pub(super) const REHEARSAL_MEMORY: u64 = 2 << 20;
+
 pub(super) fn run_fork(
     engine: &mut Engine,
     setup: &Setup,
@@ -29,7 +32,7 @@ pub(super) fn run_fork(
         return refuse(PIPE, &reason);
     }
     engine.after_fork();
-    if setup.warm {
+    if setup.warm && setup.limits.max_memory >= REHEARSAL_MEMORY {
         rehearse(engine);
     }
     let caller = Rc::new(Caller(RefCell::new(Inbox::new())));
