@@ -4,8 +4,8 @@ use std::path::Path;
 
 use snipbox::{Snippet, Value};
 
-use super::args::read_snippet;
 use super::failure::Failure;
+use super::files::read_snippet;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]

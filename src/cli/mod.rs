@@ -4,6 +4,7 @@ mod args;
 mod completions;
 mod doctor;
 mod failure;
+mod files;
 mod inputs;
 mod interrupt;
 mod mcp;

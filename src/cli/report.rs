@@ -61,7 +61,11 @@ fn frames_worth_showing(exception: &Exception) -> &str {
 
 fn exception_group<'a>(exception: &'a Exception, filename: &'a str, code: &str) -> Group<'a> {
     let place = exception.line().and_then(|number| {
-        let line = code.lines().nth((number as usize).checked_sub(1)?)?;
+        // As Python reads it: no BOM, and a lone carriage return ends a line too.
+        let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let line = code
+            .split(['\n', '\r'])
+            .nth((number as usize).checked_sub(1)?)?;
         let (line, span) = harmless_with_span(line, exception);
         let source = Snippet::source(line)
             .line_start(number as usize)

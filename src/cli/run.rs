@@ -9,7 +9,7 @@ use super::args::{self, AllowlistArgs, JsonArg, SandboxArgs};
 use super::failure::{Exit, Failure};
 use super::inputs::InputArgs;
 use super::relay::Relay;
-use super::{interrupt, report, terminal};
+use super::{files, interrupt, report, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +45,7 @@ impl Args {
             .inputs
             .load(self.file.as_deref() == Some(Path::new("-")))?;
         let (filename, code) = match &self.file {
-            Some(path) => args::read_up_to(path, self.sandbox.max_source(&allowlist))?,
+            Some(path) => files::read_up_to(path, self.sandbox.max_source(&allowlist))?,
             None => ("<string>".to_owned(), self.code.unwrap_or_default()),
         };
         let cancel = interrupt::on_ctrl_c();

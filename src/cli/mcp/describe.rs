@@ -10,7 +10,6 @@ pub fn run_python(sandbox: &Sandbox) -> String {
          reset_session is called or a limit stops a call."
             .to_owned(),
     ];
-    lines.extend(grants(sandbox.allowlist()));
     lines.push(match sandbox.workspace() {
         Some(_) => "The code runs on CPython in a container, with no network and no stdin. Files \
                     in /sandbox, the working directory, last from call to call."
@@ -25,35 +24,39 @@ pub fn run_python(sandbox: &Sandbox) -> String {
         Limits::format_size(limits.max_output),
         Limits::format_size(limits.max_memory),
     ));
-    lines.join("\n\n")
+    lines.extend(grants(sandbox.allowlist()));
+    lines.join("\n")
 }
 
+/// Some clients cut a long description, so what a model needs most comes first.
 fn grants(allowlist: &Allowlist) -> Vec<String> {
-    let mut lines = Vec::new();
+    let denied = listing("Denied", allowlist.denied().collect());
     if allowlist.is_unrestricted() {
-        lines.push("Every builtin and every installed module is available.".to_owned());
-    } else {
-        let builtins = allowlist.builtins().filter(|&name| name != "class");
-        lines.push(match list(builtins) {
-            Some(names) => format!("The only builtins are: {names}. Any other is a NameError."),
-            None => "There are no builtins.".to_owned(),
-        });
-        lines.push(match allowlist.builtins().any(|name| name == "class") {
-            true => "The class statement is allowed.".to_owned(),
-            false => "The class statement is not allowed.".to_owned(),
-        });
-        lines.push(match list(allowlist.modules()) {
-            Some(names) => format!(
-                "The only modules, or members of modules, that can be imported are: {names}. Any \
-                 other is an ImportError. A module holds its public names only."
-            ),
-            None => "Nothing can be imported.".to_owned(),
-        });
+        let all = "Every builtin and every installed module is available.".to_owned();
+        return [all].into_iter().chain(denied).collect();
     }
-    lines.extend(list(allowlist.denied()).map(|names| format!("These are denied: {names}.")));
-    lines
+    let (dotted, modules) = allowlist.modules().partition(|name| name.contains('.'));
+    let builtins = allowlist.builtins().filter(|&name| name != "class");
+    let (capitalised, builtins) = builtins.partition(|name| name.starts_with(char::is_uppercase));
+    let has_class = allowlist.builtins().any(|name| name == "class");
+    let rule = format!(
+        "Only the names below are available: any other import is an ImportError, and any other \
+         builtin a NameError. The class statement is {}.",
+        if has_class { "allowed" } else { "not allowed" },
+    );
+    let lists = [
+        listing("Modules", modules).or_else(|| Some("Whole modules: none.".to_owned())),
+        listing("Builtins", builtins),
+        listing("Submodules and single members of modules", dotted),
+        denied,
+        listing("Exception types and constants", capitalised),
+    ];
+    [rule]
+        .into_iter()
+        .chain(lists.into_iter().flatten())
+        .collect()
 }
 
-fn list<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    Some(names.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
+fn listing(label: &str, names: Vec<&str>) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{label}: {}.", names.join(", ")))
 }

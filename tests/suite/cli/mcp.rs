@@ -70,9 +70,9 @@ fn the_description_lists_what_the_allowlist_grants() {
     let description = reply["result"]["tools"][0]["description"].as_str().unwrap();
     assert_contains(
         description,
-        "are: dict, float, int, len, list, print, range, str.",
+        "Builtins: dict, float, int, len, list, print, range, str.",
     );
-    assert_contains(description, "are: math.isqrt.");
+    assert_contains(description, "modules: math.isqrt.");
     assert_contains(description, "class statement is not allowed");
     assert_contains(description, "Limits: 2s");
 }

@@ -59,6 +59,16 @@ error: NameError: name 'open' is not defined
 }
 
 #[test]
+fn the_caret_finds_its_line_whatever_ends_the_lines() {
+    for code in ["\u{feff}1 / 0", "x = 1\r1 / 0", "x = 1\r\n\r\n1 / 0\r\n"] {
+        assert_contains(
+            &snipbox(["run", "-c", code]).stderr,
+            " | 1 / 0\n  | ^^^^^\n",
+        );
+    }
+}
+
+#[test]
 fn an_error_inside_a_function_shows_its_callers() {
     let ran = snipbox(["run", "-c", "def f():\n    return 1 / 0\nf()"]);
     assert_contains(&ran.stderr, "line 3, in <module>");
