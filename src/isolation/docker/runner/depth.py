@@ -11,7 +11,8 @@ from typing import Any
 # Calls that the runner may need: for a value at its deepest, an import or a long expression.
 HEADROOM = 3000
 
-PROBE = compile("depth = dive(1)", "<snipbox probe>", "exec")
+# As in CPython, the top level is the first call.
+PROBE = compile("depth = dive(2)", "<snipbox probe>", "exec")
 
 
 def _dive(depth: int) -> int:

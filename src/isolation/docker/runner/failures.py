@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from types import TracebackType
 from typing import NamedTuple
 
+from .denials import denial_of
 from .sources import Source, Sources
 
 # A snippet chooses an exception's texts, and they do not count as its output.
@@ -97,13 +98,17 @@ def _find_culprit(
 ) -> tuple[int | None, int | None, int | None]:
     """Before 3.11 code has no columns. They are still known if one node alone can be at fault."""
     instruction = _instruction(step)
-    kinds = {
+    kinds: tuple[type[ast.AST], ...] = {
         "LOAD": (ast.Attribute,) if instruction in ("LOAD_ATTR", "LOAD_METHOD") else (ast.Name,),
         "CALL": (ast.Call,),
         "BINARY": (ast.Subscript,) if instruction == "BINARY_SUBSCR" else (ast.BinOp,),
         "IMPORT": (ast.Import, ast.ImportFrom),
         "RAISE": (ast.Raise,),
     }.get(instruction.partition("_")[0], ())
+    denial = denial_of(error)
+    if denial and kinds == (ast.Call,) and denial.name != "class":
+        # The call is a check that stands in for a name or an attribute.
+        kinds = (ast.Name, ast.Attribute)
     suspects = [
         node
         for node in ast.walk(ast.parse(source.text))
@@ -111,6 +116,7 @@ def _find_culprit(
         and isinstance(node, kinds)
         and node.lineno == step.tb_lineno
         and (not isinstance(node, ast.Name) or repr(node.id) in message_of(error))
+        and not (denial and isinstance(node, ast.Attribute) and repr(node.attr) not in str(error))
     ]
     if len(suspects) != 1:
         return None, None, None
