@@ -51,8 +51,9 @@ impl ProcessOptions {
         self
     }
 
-    /// Whether to import every granted module, and to fork, ahead of the runs. The default is
-    /// `true`; a program that makes one run or one session starts sooner with `false`.
+    /// Whether to spend time and memory up front on making each run fast: importing every granted
+    /// module, and forking ahead. The default is `true`; a program that makes one run or one
+    /// session starts sooner with `false`.
     #[must_use]
     pub fn warm(mut self, warm: bool) -> Self {
         self.warm = warm;

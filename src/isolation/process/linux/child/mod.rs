@@ -1,6 +1,7 @@
 //! The template: a process that boots the interpreter once, and then only forks.
 
 mod confine;
+mod huge_code;
 mod link;
 mod memory;
 mod serve;
@@ -80,6 +81,7 @@ fn boot_and_fork(setup: &Setup) -> String {
     };
     if setup.warm {
         engine.preload();
+        huge_code::move_code_to_huge_pages();
     }
     // A tiny limit is for snippets to meet, not for the template to die of.
     let grants = Arc::new(setup.grants.clone());
