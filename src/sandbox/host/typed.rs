@@ -11,9 +11,10 @@ use crate::outcome::{Value, ValueError};
 
 /// A closure that a snippet can call. It always runs in the caller's process.
 ///
-/// - It takes up to eight arguments of any serde type, after an optional [`Context`]. The snippet
-///   passes them by position or by the names given at registration. An `Option` may be left out,
-///   and the names `*args` and `**kwargs` collect the rest. A wrong argument is a `TypeError`.
+/// - It takes up to eight arguments of any owned serde type (`String`, not `&str`), after an
+///   optional [`Context`]. The snippet passes them by position or by the names given at
+///   registration. An `Option` may be left out, and the names `*args` and `**kwargs` collect the
+///   rest. A wrong argument is a `TypeError`.
 /// - It returns `Result<T, HostError>`, or a future of that. `T` is any serde type, or a
 ///   [`Finish`]. A panic becomes a `RuntimeError`.
 /// - Its time counts toward the timeout. A future is dropped at the deadline; a blocking closure
