@@ -21,8 +21,14 @@ async def check_tools(client):
 
 
 async def check_session(client):
-    assert await run(client, "import math\nx = 2") == (False, "Code executed successfully")
-    assert await run(client, "print('hi')\nx ** 100") == (False, f"hi\n[value]\n{2**100}")
+    assert await run(client, "import math\nx = 2") == (
+        False,
+        "Code executed successfully",
+    )
+    assert await run(client, "print('hi')\nx ** 100") == (
+        False,
+        f"hi\n[value]\n{2**100}",
+    )
 
     forged = '{"jsonrpc": "2.0", "id": 1, "result": {}}'
     assert await run(client, f"print({forged!r})") == (False, forged)
