@@ -252,19 +252,10 @@ impl<'a> Judge<'a> {
 
     /// Whether the finding on its import covers the member at `path`, and would grant it too.
     fn repeats_import(&self, module: &str, path: &str) -> bool {
-        if catalogue::module(module).is_some()
-            && !self.in_docker
-            && names::path_availability(path) != Availability::Everywhere
-        {
-            return false;
-        }
-        // `collections.abc.Mapping` can follow a plain `import collections`.
-        let parent = module.rsplit_once('.').map(|(parent, _)| parent);
-        !self.can_import(
-            parent
-                .filter(|it| catalogue::module(it).is_some())
-                .unwrap_or(module),
-        )
+        let is_withheld_anyway = !self.in_docker
+            && catalogue::module(module).is_some()
+            && names::path_availability(path) != Availability::Everywhere;
+        !self.can_import(module) && !is_withheld_anyway
     }
 
     fn lacks(&self, module: &str, name: &str) -> bool {
@@ -277,7 +268,8 @@ impl<'a> Judge<'a> {
             // Whatever else the module holds is withheld, but a misspelling is no denial.
             Some(_) => {
                 let may_exist = name.starts_with('_') || names::is_module(name);
-                (may_exist || names::closest_path(&path).is_none()) && !self.grants.modules.contains(&path)
+                (may_exist || names::closest_path(&path).is_none())
+                    && !self.grants.modules.contains(&path)
             }
             None => !self.grants.covers(&path) && !self.grants.can_import(&path),
         }

@@ -13,8 +13,8 @@ use crate::allowlist::{catalogue, names};
 /// Bounds the work on a snippet that imports module after module under one name.
 const MAX_MODULES_PER_NAME: usize = 16;
 
-/// What a real module has and a snippet's view of it lacks.
-const MODULE_METADATA: &[&str] = &["__file__", "__path__", "__cached__", "__version__", "__author__"];
+/// What a real module has and a snippet's view of it withholds.
+const MODULE_METADATA: &[&str] = &["__version__", "__author__"];
 
 /// What one variable may hold.
 #[derive(Clone, Default)]
@@ -59,16 +59,14 @@ impl<'a> Walker<'a> {
             }
             let holds = variables.get(&(home, used.name)).unwrap_or(&nothing);
             for module in &holds.modules {
-                if let Some((want, range)) = self.module_use(module, used) {
-                    add(want, range);
-                }
+                self.follow_module(module, used, &mut add);
             }
             let mut is_own = holds.is_own();
             for (name, range) in &used.attributes {
                 if guarded(name).is_some_and(|guard| guard.denied == Denied::Always || !is_own) {
                     add(Want::Attribute((*name).to_owned()), *range);
                 }
-                is_own &= stays_own(name);
+                is_own &= self.stays_own(name);
             }
         }
         for (index, scope) in self.scopes.iter().enumerate() {
@@ -111,6 +109,9 @@ impl<'a> Walker<'a> {
             _ => return None,
         }
         let is_bound = self.scopes[MODULE].bound.contains(name);
+        if name == "__builtins__" && !is_bound {
+            return Some(Want::Attribute(name.to_owned()));
+        }
         if is_builtin(name) {
             let replaced = used.replaced.in_module | (replaced_later - self.deleted);
             let is_replaced = is_bound && (replaced - self.deleted_by_functions).contains(name);
@@ -172,14 +173,17 @@ impl<'a> Walker<'a> {
                         .iter()
                         .flat_map(|source| &source.modules)
                         .filter(|_| !called);
-                    let modules =
-                        modules.filter_map(|module| match self.module_use(module, used) {
-                            Some((Want::WholeModule(module), _)) => Some(module),
-                            _ => None,
+                    let mut same = Vec::new();
+                    for module in modules {
+                        self.follow_module(module, used, |want, _| {
+                            if let Want::WholeModule(module) = want {
+                                same.push(module);
+                            }
                         });
+                    }
                     let own = source.is_some_and(Holds::is_own)
-                        && used.attributes.iter().all(|(name, _)| stays_own(name));
-                    (modules.collect(), own)
+                        && used.attributes.iter().all(|(name, _)| self.stays_own(name));
+                    (same, own)
                 }
             };
             let holds = variables
@@ -194,46 +198,43 @@ impl<'a> Walker<'a> {
     }
 
     /// Follows `module.a.b` through submodules, to a member or to a module used as a value.
-    fn module_use(&self, module: &str, used: &Use) -> Option<(Want, TextRange)> {
+    fn follow_module(&self, module: &str, used: &Use, mut add: impl FnMut(Want, TextRange)) {
         let (mut module, mut range) = (module.to_owned(), used.range);
-        for (index, (name, name_range)) in used.attributes.iter().enumerate() {
+        let mut attributes = used.attributes.iter();
+        while let Some(&(name, name_range)) = attributes.next() {
             let path = format!("{module}.{name}");
-            range = range.cover(*name_range);
-            match *name {
+            range = range.cover(name_range);
+            match name {
                 "__dict__" => break,
-                _ if is_dunder(name) && !MODULE_METADATA.contains(name) => return None,
-                _ if names::is_module(&path) || self.imported.contains(path.as_str()) => {
-                    module = path
-                }
+                _ if is_dunder(name) && !MODULE_METADATA.contains(&name) => return,
+                _ if self.imported.contains(path.as_str()) => {}
+                _ if names::is_module(&path) => add(Want::Import(path.clone()), range),
                 _ => {
-                    let deeper = used.attributes[index + 1..]
-                        .iter()
-                        .map(|(name, _)| (*name).to_owned());
-                    let (name, deeper) = ((*name).to_owned(), deeper.collect());
-                    return Some((
+                    let deeper = attributes.map(|(name, _)| (*name).to_owned()).collect();
+                    let name = name.to_owned();
+                    return add(
                         Want::Member {
                             module,
                             name,
                             deeper,
                         },
                         range,
-                    ));
+                    );
                 }
             }
+            module = path;
         }
-        Some((Want::WholeModule(module), range))
+        add(Want::WholeModule(module), range);
+    }
+
+    /// Whether this attribute of the snippet's own object is its own too. A base, or a method
+    /// that it inherits, may not be.
+    fn stays_own(&self, attribute: &str) -> bool {
+        self.own_functions.contains(attribute)
+            || matches!(attribute, "__class__" | "__func__" | "__self__")
     }
 }
 
 fn is_dunder(name: &str) -> bool {
     name.starts_with("__") && name.ends_with("__")
-}
-
-/// Whether this attribute of the snippet's own object is its own too. `__base__` may not be.
-fn stays_own(attribute: &str) -> bool {
-    !is_dunder(attribute)
-        || matches!(
-            attribute,
-            "__class__" | "__init__" | "__func__" | "__self__"
-        )
 }

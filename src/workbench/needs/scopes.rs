@@ -88,6 +88,8 @@ pub(super) struct Walker<'a> {
     /// The modules that `import` statements name.
     pub imported: HashSet<&'a str>,
     pub star_imported: Vec<&'a str>,
+    /// The functions and methods that no decorator replaces.
+    pub own_functions: HashSet<&'a str>,
     /// Builtins that a `del` or an `except ... as` unbinds somewhere.
     pub deleted: BuiltinSet,
     /// Those that a function unbinds in the module, which can happen at any time.
@@ -124,6 +126,7 @@ impl<'a> Walker<'a> {
             needs: Vec::new(),
             imported: HashSet::new(),
             star_imported: Vec::new(),
+            own_functions: HashSet::new(),
             deleted,
             deleted_by_functions: BuiltinSet::NONE,
             bound_by_calling: HashMap::new(),
@@ -175,12 +178,12 @@ impl<'a> Walker<'a> {
 
     /// Walks code that runs later, if ever. Returns what it is sure to have replaced by its end.
     pub fn later(&mut self, walk: impl FnOnce(&mut Self)) -> Replaced {
-        let (replaced, exits, behind) = (self.replaced, self.exits, self.behind);
-        (self.exits, self.behind) = (Exits::NONE, self.definition);
+        let (replaced, exits) = (self.replaced, self.exits);
+        self.exits = Exits::NONE;
         self.forget_deleted();
         walk(self);
         let at_end = self.replaced.meet(self.exits.at_return);
-        (self.replaced, self.exits, self.behind) = (replaced, exits, behind);
+        (self.replaced, self.exits) = (replaced, exits);
         at_end
     }
 

@@ -112,7 +112,7 @@ impl<'a> Walker<'a> {
         let is_plain = self.scope == MODULE && function.decorator_list.is_empty();
         let (definition, derived) = (self.definition, std::mem::take(&mut self.in_derived_class));
         let (before, yields) = (self.replaced.in_module, self.yields);
-        let mut after = before;
+        let (mut after, behind) = (before, self.behind);
         self.with_type_parameters(function.type_params.as_deref(), |this| {
             parameters
                 .iter()
@@ -121,7 +121,11 @@ impl<'a> Walker<'a> {
                 .returns
                 .iter()
                 .for_each(|returns| this.visit_annotation(returns));
-            this.definition = definition.or(is_plain.then_some(&function.name));
+            // A decorator can call the function at once, without anything naming it.
+            if function.decorator_list.is_empty() {
+                this.behind = definition.or(is_plain.then_some(&function.name));
+            }
+            this.definition = this.behind;
             after = this.function_body(Some(parameters), function.is_async, |this| {
                 if let Some(first) = parameters.iter().next().filter(|_| is_method) {
                     this.bind_as(first.name(), Meaning::Own);
@@ -129,8 +133,13 @@ impl<'a> Walker<'a> {
                 this.visit_body(&function.body);
             });
         });
-        (self.definition, self.in_derived_class) = (definition, derived);
-        self.bind_as(&function.name, Meaning::Own);
+        (self.definition, self.in_derived_class, self.behind) = (definition, derived, behind);
+        if function.decorator_list.is_empty() {
+            self.own_functions.insert(&function.name);
+            self.bind_as(&function.name, Meaning::Own);
+        } else {
+            self.bind(&function.name);
+        }
         if is_plain && !function.is_async && self.yields == yields {
             self.bound_by_calling.insert(&function.name, after - before);
         }
@@ -297,11 +306,13 @@ impl<'a> Walker<'a> {
 
     fn annotated(&mut self, assign: &'a ast::StmtAnnAssign) {
         let in_function = matches!(self.kind(), Kind::Function { .. });
-        match &assign.value {
-            Some(value) => self.assign(std::slice::from_ref(&assign.target), value),
-            // Without a value it binds nothing, but it still makes a function's name local.
-            None if in_function || !assign.target.is_name_expr() => self.visit_expr(&assign.target),
-            None => {}
+        match (&assign.value, &*assign.target) {
+            (Some(value), _) => self.assign(std::slice::from_ref(&assign.target), value),
+            // Without a value it binds nothing, but it still makes the name local.
+            (None, Expr::Name(name)) => {
+                self.scopes[self.scope].bound.insert(&name.id);
+            }
+            (None, target) => self.visit_expr(target),
         }
         match in_function {
             true => self.visit_evaluated(&assign.annotation, Evaluated::Never),

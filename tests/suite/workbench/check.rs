@@ -42,6 +42,9 @@ const SCOPES: &[(&str, &str)] = &[
     ("def f(id):\n class A:\n  id = id\nf(1)", "id"),
     ("class A:\n def f(): return id\n f()\nid = 1", "id"),
     ("class A:\n def f(self): return id\nid = 1\nA().f()", ""),
+    ("class A:\n b = [*(id for _ in [1])]\nid = 1", "id"),
+    ("class A:\n @(lambda f: f())\n def f(): id\nid = 1", "id"),
+    ("def f(id):\n class A:\n  id: int\n  b = id\nf(1)", "id"),
     ("sum = sum([1])", "sum"),
     ("sum += 1", "sum"),
     ("sum = 0\nsum += 1", ""),
@@ -97,9 +100,13 @@ const MODULES: &[(&str, &str)] = &[
     ("import os, math, re\nos.system", "os re"),
     ("import io\nio.StringIO, io.open", "io io.open"),
     ("import json\njson.codecs", "json.codecs"),
-    ("import json\njson.decoder.re", "json.decoder.re"),
+    ("import json\njson.decoder.re", "json.decoder"),
     ("from collections import _sys", "collections._sys"),
-    ("import json\njson.__path__", "json.__path__"),
+    ("import json\njson.__version__", "json.__version__"),
+    (
+        "import urllib.parse\nurllib.request.urlopen",
+        "urllib.request",
+    ),
     ("from os import path", "os os.path"),
     ("from __future__ import annotations", "__future__"),
     (
@@ -124,15 +131,21 @@ const MODULES: &[(&str, &str)] = &[
     ),
     ("from urllib import parse\nparse.quote", ""),
     ("from collections import abc", "collections.abc"),
-    (
-        "import collections\ncollections.abc.Set",
-        "collections.abc.Set",
-    ),
+    ("import collections\ncollections.abc.Set", "collections.abc"),
     ("import sys\nsys.maxsize, sys.modules", "sys.modules"),
 ];
 
 const ATTRIBUTES: &[(&str, &str)] = &[
     ("len.__self__.eval", "__self__"),
+    ("__builtins__", "__builtins__"),
+    (
+        "import collections\nclass A(collections.Counter): pass\nA.update.__code__",
+        "__code__",
+    ),
+    (
+        "import json\n@(lambda f: json.dumps)\ndef f(): pass\nf.__code__",
+        "__code__",
+    ),
     ("x = len\nx.__self__", "__self__"),
     ("().__class__.__base__.__subclasses__()", "__subclasses__"),
     (
