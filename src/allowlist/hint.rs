@@ -7,7 +7,7 @@ use super::names::{
     Availability, ancestors, builtin_availability, closest_path, is_dotted_name, path_availability,
     quoted,
 };
-use super::{Allowlist, Denial, Grants};
+use super::{Allowlist, Denial, Grants, catalogue};
 
 /// The presets that work at every level, narrowest first.
 static PRESETS: LazyLock<Vec<(&str, Grants)>> = LazyLock::new(|| {
@@ -53,6 +53,10 @@ impl Allowlist {
             return match meant {
                 _ if name == "open" => format!("{missing} For file access, use Docker isolation."),
                 Some(meant) => format!("{missing} Did you mean {meant}?"),
+                None if is_private(name) => format!(
+                    "{missing} It is not a public name of its module, so no allowlist line grants \
+                     it outside Docker."
+                ),
                 None => format!(
                     "{missing} It needs Docker isolation, with {line} in the allowlist or the \
                      preset 'unrestricted'."
@@ -79,6 +83,11 @@ impl Allowlist {
             "{missing} To grant it, add {line} to the allowlist, or pass {flag} {name}.{preset}"
         )
     }
+}
+
+fn is_private(path: &str) -> bool {
+    let is_catalogued = |outer| catalogue::module(outer).is_some();
+    path_availability(path) == Availability::Unknown && ancestors(path).any(is_catalogued)
 }
 
 fn attribute_hint(name: &str) -> String {

@@ -138,7 +138,9 @@ impl Allowlist {
                 "the allowlist '{}' grants the whole of Python, so it {NEEDS_DOCKER}",
                 self.name
             );
-            return Err(AllowlistError::new(Some(place), cause));
+            // A line of a preset is no place for a user to look.
+            let place = Some(place).filter(|_| self.name != "unrestricted");
+            return Err(AllowlistError::new(place, cause));
         }
         for (name, place) in &self.builtins {
             if builtin_availability(name) != Availability::Everywhere {

@@ -119,6 +119,7 @@ fn hints_name_the_line_that_would_grant() {
         (hint("", builtin("open"), true), "builtins = [\"open\"]"),
         (hint("", builtin("open"), true), "'unrestricted'"),
         (hint("", module("math"), false), "modules = [\"math\"]"),
+        (hint("", module("random._os"), false), "not a public name"),
         (hint("", module("os"), false), "needs Docker isolation"),
         (hint("", module("mathh"), false), "Did you mean math?"),
         (

@@ -9,7 +9,6 @@ use snipbox::{
 };
 
 use super::failure::Failure;
-pub use super::files::read_snippet;
 use super::terminal;
 
 #[derive(clap::Args)]

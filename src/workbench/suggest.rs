@@ -211,6 +211,11 @@ impl Suggestion {
                 message,
                 ..
             } = finding;
+            let label = if finding.kind == FindingKind::Syntax {
+                "SyntaxError: "
+            } else {
+                ""
+            };
             if seen.is_empty() {
                 toml.push_str("\n# Not granted:\n");
             }
@@ -218,7 +223,7 @@ impl Suggestion {
                 let _ = writeln!(
                     toml,
                     "#   {}",
-                    comment(&format!("{}:{}: {message}", place.file, place.line))
+                    comment(&format!("{}:{}: {label}{message}", place.file, place.line))
                 );
             }
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use snipbox::workbench::{CheckOptions, Script};
 
-use crate::cli::args::read_snippet;
 use crate::cli::failure::Failure;
+use crate::cli::files::read_snippet;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
