@@ -39,6 +39,11 @@ ROUNDS = 3
 Row = dict[str, Timing]
 
 
+def is_long_aside(engine: str, job: Job) -> bool:
+    """No target rests on the workloads under `process`, so one round of them will do."""
+    return engine == "process" and job in WORKLOADS.values()
+
+
 class Bench:
     def __init__(self, engines: Engines, names: list[str]) -> None:
         self.engines = engines
@@ -51,7 +56,7 @@ class Bench:
         row: Row = {}
         for turn in range(ROUNDS):
             for key, (engine, job) in jobs.items():
-                if turn > 0 and engine not in REQUIRED:
+                if turn > 0 and (engine not in REQUIRED or is_long_aside(engine, job)):
                     continue
                 try:
                     new = self.engines.time(engine, job)
@@ -143,9 +148,11 @@ def targets(
         },
     )
     run = [str(snipbox), "run", "-c", "print(1)"]
-    python = [os.path.realpath(sys.executable), "-I", "-c", "print(1)"]
-    ours, forked, theirs = command.start_times(
-        [run, [*run, "--isolation=process"], python]
+    # Installed packages can slow a Python's start, so the fastest one at hand counts.
+    pythons = filter(os.path.exists, (sys.executable, "/usr/bin/python3"))
+    others = [[python, "-I", "-c", "print(1)"] for python in pythons]
+    ours, forked, *theirs = command.start_times(
+        [run, [*run, "--isolation=process"], *others]
     )
     one, two = more["one"].rate, more["two"].rate
     monty, waiting = hello["Monty"].median, more["waiting"].median
@@ -161,7 +168,7 @@ def targets(
             )
             for at in ("in-process", "process")
         ),
-        ratio("`snipbox run -c` / `python3 -I -c`", ours, theirs, 1),
+        ratio("`snipbox run -c` / `python3 -I -c`", ours, min(theirs), 1),
         ["the same with `--isolation process`", duration(forked), "", "", ""],
         ratio(
             "workloads / Monty",

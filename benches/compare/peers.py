@@ -16,7 +16,7 @@ from job import Job
 Run = Callable[[str], str]
 
 # smolagents walks the syntax tree in Python, and some workloads would take it minutes.
-FIRST_RUN_SECONDS = 4
+FIRST_RUN_SECONDS = 3
 
 
 @contextlib.contextmanager
@@ -68,7 +68,10 @@ def timed(run: Run, job: Job) -> float:
     if job.pause:
         time.sleep(job.pause)
     start = time.perf_counter()
-    printed = run(job.code)
+    try:
+        printed = run(job.code)
+    except Exception as error:  # noqa: BLE001
+        sys.exit(f"{type(error).__name__}: {str(error).split(': ')[-1]}")
     seconds = time.perf_counter() - start
     if printed != job.stdout:
         sys.exit(f"wrong output: {printed[:60]!r}")

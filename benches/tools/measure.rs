@@ -30,10 +30,15 @@ pub fn main() -> Result<()> {
     let mut memory = 0;
     let timings = if job.engine == "bare" {
         let bare = Bare::boot();
+        bare.run(&job.code)?;
         vec![job.repeat(|| bare.run(&job.code))?]
     } else {
         let sandbox = job.sandbox()?;
-        sandbox.run("0")?;
+        if job.engine == "in-process" {
+            // Booting is no part of a run's memory.
+            sandbox.run("0")?;
+        }
+        // This run also warms up.
         memory = usage::peak_growth(|| job.run(&sandbox).map(drop)).unwrap_or(0);
         thread::scope(|scope| {
             let spawn = |_| scope.spawn(|| job.repeat(|| job.run(&sandbox)));
@@ -81,7 +86,7 @@ impl Job {
         }
     }
 
-    /// The seconds that each run took, but for the first, which warms up.
+    /// The seconds that each run took.
     fn repeat(&self, run: impl Fn() -> Result<String>) -> Result<Vec<f64>> {
         let timed = || -> Result<f64> {
             thread::sleep(Duration::from_secs_f64(self.pause));
@@ -93,7 +98,6 @@ impl Job {
             }
             Ok(seconds)
         };
-        timed()?;
         let (start, mut times) = (Instant::now(), Vec::new());
         while times.len() < self.min_runs || start.elapsed().as_secs_f64() < self.seconds {
             times.push(timed()?);
