@@ -143,6 +143,7 @@ def targets(
         {
             "waiting": ("process", paced),
             "Monty": ("Monty", paced),
+            "imports": ("process", replace(IMPORTS, pause=0.02)),
             "one": ("in-process", busy),
             "two": ("in-process", replace(busy, threads=2)),
         },
@@ -167,6 +168,12 @@ def targets(
                 f"imports, {at} / Monty", imports[at].median, imports["Monty"].median, 3
             )
             for at in ("in-process", "process")
+        ),
+        ratio(
+            "imports, process with a fork waiting / Monty",
+            more["imports"].median,
+            imports["Monty"].median,
+            3,
         ),
         ratio("`snipbox run -c` / `python3 -I -c`", ours, min(theirs), 1),
         ["the same with `--isolation process`", duration(forked), "", "", ""],

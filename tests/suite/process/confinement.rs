@@ -1,8 +1,9 @@
 //! What a real worker has, by the kernel's account. The filter is tested beside its source.
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::ErrorKind;
+use std::time::Duration;
+use std::{fs, thread};
 
 use snipbox::Allowlist;
 
@@ -25,9 +26,10 @@ fn a_worker_is_confined_before_it_runs_anything() {
     for line in ["NoNewPrivs: 1 ", "Seccomp: 2 ", "Threads: 1 "] {
         assert!(status.contains(line), "{line} in {status}");
     }
-    for resource in ["core file size", "file size", "open files", "processes"] {
+    for resource in ["core file size", "file size", "processes"] {
         assert!(limits.contains(&format!("Max {resource} 0 0 ")), "{limits}");
     }
+    assert!(limits.contains("Max open files 1 1 "), "{limits}");
     assert!(!limits.contains("Max address space unlimited"), "{limits}");
 
     let environment = match worker.read("environ") {
@@ -69,5 +71,24 @@ fn each_run_has_its_own_random_state_and_modules() {
             outcome.stdout().trim().parse::<u64>().unwrap()
         };
         assert_eq!((0..20).map(draw).collect::<HashSet<_>>().len(), 20);
+    }
+}
+
+#[test]
+fn what_a_waiting_fork_rehearses_leaves_no_variable() {
+    let whole = "extends = 'stdlib'";
+    let parts = "extends = 'standard'\nmodules = ['json.dumps', 're.sub', 'collections.abc']";
+    let rig = Rig::new();
+    for text in [whole, parts] {
+        let builder = rig.builder().allowlist(Allowlist::from_toml(text).unwrap());
+        let sandbox = builder.build().unwrap();
+        for name in ["json", "re", "collections"] {
+            thread::sleep(Duration::from_millis(100));
+            let outcome = sandbox.run(name).unwrap();
+            assert_eq!(
+                outcome.summary(),
+                format!("Error: name '{name}' is not defined")
+            );
+        }
     }
 }

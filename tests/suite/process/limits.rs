@@ -70,7 +70,11 @@ raise MemoryError('my own')";
 #[test]
 fn the_smallest_limits_stop_the_snippet_and_not_the_template() {
     let rig = Rig::new();
-    let builder = rig.builder().max_memory(64 << 10).max_output(1).max_recursion(1);
+    let builder = rig
+        .builder()
+        .max_memory(64 << 10)
+        .max_output(1)
+        .max_recursion(1);
     let outcome = builder.build().unwrap().run("[0] * 999_999").unwrap();
     assert_eq!(outcome.limit(), Some(Limit::MaxMemory), "{outcome:?}");
 }

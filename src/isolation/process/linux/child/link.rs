@@ -2,7 +2,9 @@
 
 use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read, retry_on_intr, write};
 use rustix::stdio::stdin;
 
@@ -31,6 +33,15 @@ impl Inbox {
             }
         }
     }
+}
+
+/// Whether a message, or the caller's end, comes within `patience`.
+pub(super) fn has_mail(patience: Duration) -> bool {
+    let patience = Timespec::try_from(patience).unwrap_or_default();
+    poll(
+        &mut [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)],
+        Some(&patience),
+    ) != Ok(0)
 }
 
 /// Writes a whole frame. If the caller has gone, the next `receive` shows it.

@@ -4,6 +4,7 @@ mod confine;
 mod huge_code;
 mod link;
 mod memory;
+mod rehearsal;
 mod serve;
 mod syscalls;
 
@@ -11,7 +12,7 @@ use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Barrier};
+use std::sync::Barrier;
 use std::thread;
 
 use rustix::io::retry_on_intr;
@@ -21,7 +22,6 @@ use rustix::stdio::stdin;
 use self::confine::{Confinement, prepare_template};
 use self::link::{Inbox, send};
 use super::{Setup, VERSION};
-use crate::allowlist::Limits;
 use crate::interpreter::Engine;
 use crate::isolation::Event;
 use crate::isolation::wire::{Down, Up};
@@ -74,8 +74,7 @@ fn serve_orders(setup: &Setup) -> String {
 }
 
 fn boot_and_fork(setup: &Setup) -> String {
-    let limits = setup.limits;
-    let mut engine = match Engine::boot(&setup.grants, limits) {
+    let mut engine = match Engine::boot(&setup.grants, setup.limits) {
         Ok(engine) => engine,
         Err(reason) => return reason,
     };
@@ -83,18 +82,7 @@ fn boot_and_fork(setup: &Setup) -> String {
         engine.preload();
         huge_code::move_code_to_huge_pages();
     }
-    // A tiny limit is for snippets to meet, not for the template to die of.
-    let grants = Arc::new(setup.grants.clone());
-    let max_memory = limits.max_memory.max(serve::REHEARSAL_MEMORY);
-    engine.adopt(
-        &grants,
-        Limits {
-            max_memory,
-            ..limits
-        },
-    );
-    serve::rehearse(&mut engine);
-    engine.adopt(&grants, limits);
+    rehearsal::in_template(&mut engine, setup);
     let confine = |it: Confinement| it.apply_to_template().map(|()| it);
     let confinement = match Confinement::new(setup).and_then(confine) {
         Ok(confinement) => confinement,

@@ -7,19 +7,16 @@ use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
 use super::link::{Inbox, send};
-use super::{Order, exit, memory, refuse};
+use super::{Order, exit, memory, refuse, rehearsal};
 use crate::interpreter::{Engine, Host};
 use crate::isolation::Event;
 use crate::isolation::process::linux::Setup;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::outcome::{Limit, Stream};
-use crate::request::{Ending, HostCall, HostReply, Request};
+use crate::request::{Ending, HostCall, HostReply};
 
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
 const OUTPUT_PIECE: usize = 1 << 15;
-
-/// Ample for a rehearsal.
-pub(super) const REHEARSAL_MEMORY: u64 = 2 << 20;
 
 pub(super) fn run_fork(
     engine: &mut Engine,
@@ -32,12 +29,11 @@ pub(super) fn run_fork(
         return refuse(PIPE, &reason);
     }
     engine.after_fork();
-    if setup.warm && setup.limits.max_memory >= REHEARSAL_MEMORY {
-        rehearse(engine);
-    }
+    rehearsal::before_hello(engine, setup);
     let caller = Rc::new(Caller(RefCell::new(Inbox::new())));
     let largest_frame = Caps::for_worker(&setup.limits).frame;
     send(PIPE, &Up::Hello(pid.as_raw_pid().to_string()).encode());
+    rehearsal::while_idle(engine, setup);
     // After its last run it waits here to be killed. Exiting at once would take the core that the
     // caller is about to wake on.
     while let Down::Run(request) = caller.receive() {
@@ -48,28 +44,6 @@ pub(super) fn run_fork(
         }
         send(PIPE, &frame);
     }
-}
-
-/// Runs a snippet that leaves nothing behind. In the template this does the work that only a first
-/// run needs; in a waiting fork it takes the page faults that the real run would.
-pub(super) fn rehearse(engine: &mut Engine) {
-    struct Nobody;
-    impl Host for Nobody {
-        fn write(&self, _: Stream, _: &str) {}
-        fn call(&self, _: HostCall) -> HostReply {
-            HostReply::Finish
-        }
-        fn abandon(&self, _: Ending) {
-            exit(2)
-        }
-    }
-    let request = Request {
-        code: "print('ready', [0][0] + 1)".to_owned(),
-        filename: "<rehearsal>".to_owned(),
-        ..Request::default()
-    };
-    engine.run(request, Rc::new(Nobody));
-    engine.reset();
 }
 
 struct Caller(RefCell<Inbox>);

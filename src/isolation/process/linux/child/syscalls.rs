@@ -37,6 +37,7 @@ const ALLOWED: &[(c_long, &[Argument])] = &[
     // Talking to the caller. A fork has no other descriptors, and no way to get one.
     (libc::SYS_read, &[]),
     (libc::SYS_write, &[]),
+    (libc::SYS_ppoll, &[]),
     // Allocators. No new code, no files, nothing shared.
     (libc::SYS_brk, &[]),
     (libc::SYS_mmap, &[NOT_EXECUTABLE, PLAIN_MEMORY]),

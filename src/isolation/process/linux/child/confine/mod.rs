@@ -81,7 +81,8 @@ impl Confinement {
         die_with(self.caller_pid)?;
         set_name(c"snipbox-worker")?;
         limit(Resource::As, self.address_space)?;
-        limit(Resource::Nofile, 0)?;
+        // Stdin is that one. With none, it could not poll.
+        limit(Resource::Nofile, 1)?;
         limit(Resource::Nproc, 0)
     }
 }

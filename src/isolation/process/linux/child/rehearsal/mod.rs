@@ -1,0 +1,107 @@
+//! Throwaway runs, which leave no variable behind.
+//!
+//! In the template they do what only a first run needs. In a waiting fork they take the page faults
+//! that the real run would: most of a short run's time.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{exit, link};
+use crate::allocator;
+use crate::allowlist::Limits;
+use crate::interpreter::{Engine, Host};
+use crate::isolation::process::linux::Setup;
+use crate::outcome::Stream;
+use crate::request::{Ending, HostCall, HostReply, Request};
+
+/// Ample for any rehearsal.
+pub(super) const MEMORY: u64 = 2 << 20;
+
+/// A fork that has waited this long is not needed in a hurry.
+const IDLE: Duration = Duration::from_millis(2);
+
+const PRINTING: &str = include_str!("printing.py");
+
+/// The modules that snippets import most.
+const IMPORTING: [(&str, &str); 3] = [
+    ("json", include_str!("with_json.py")),
+    ("collections", include_str!("with_collections.py")),
+    ("re", include_str!("with_re.py")),
+];
+
+pub(super) fn in_template(engine: &mut Engine, setup: &Setup) {
+    // A tiny limit is for snippets to meet, not for the template to die of.
+    let (grants, limits) = (Arc::new(setup.grants.clone()), setup.limits);
+    let max_memory = limits.max_memory.max(MEMORY);
+    engine.adopt(
+        &grants,
+        Limits {
+            max_memory,
+            ..limits
+        },
+    );
+    run(engine, PRINTING);
+    if setup.warm {
+        // Often enough for the interpreter to specialise the library's bytecode.
+        for _ in 0..3 {
+            importing(setup).for_each(|code| run(engine, code));
+        }
+    }
+    engine.reset();
+    engine.adopt(&grants, limits);
+}
+
+pub(super) fn before_hello(engine: &mut Engine, setup: &Setup) {
+    if suits_forks(setup) {
+        run(engine, PRINTING);
+        engine.reset();
+    }
+}
+
+/// Gives way as soon as a run arrives. These delete their own variables, since a reset after an
+/// import would touch the whole library.
+pub(super) fn while_idle(engine: &mut Engine, setup: &Setup) {
+    let mut patience = IDLE;
+    for code in importing(setup).filter(|_| suits_forks(setup)) {
+        if link::has_mail(patience) {
+            return;
+        }
+        run(engine, code);
+        patience = Duration::ZERO;
+    }
+}
+
+fn suits_forks(setup: &Setup) -> bool {
+    setup.warm && setup.limits.max_memory >= MEMORY
+}
+
+fn importing(setup: &Setup) -> impl Iterator<Item = &'static str> {
+    let granted = |(module, code)| setup.grants.can_import(module).then_some(code);
+    IMPORTING.into_iter().filter_map(granted)
+}
+
+fn run(engine: &mut Engine, code: &str) {
+    let request = Request {
+        code: code.to_owned(),
+        filename: "<rehearsal>".to_owned(),
+        ..Request::default()
+    };
+    engine.run(request, Rc::new(Nobody));
+    // What it keeps is not the snippet's.
+    allocator::set_used(0);
+}
+
+struct Nobody;
+
+impl Host for Nobody {
+    fn write(&self, _: Stream, _: &str) {}
+
+    fn call(&self, _: HostCall) -> HostReply {
+        HostReply::Finish
+    }
+
+    fn abandon(&self, _: Ending) {
+        exit(2)
+    }
+}
