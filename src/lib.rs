@@ -46,6 +46,7 @@ mod cancel;
 mod error;
 mod interpreter;
 mod isolation;
+mod nesting;
 mod outcome;
 mod request;
 mod sandbox;

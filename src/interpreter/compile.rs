@@ -1,16 +1,17 @@
 //! Compiles a snippet so that it gives its last expression's value, and runs it.
 
 use rustpython_vm::builtins::{PyCode, PyDictRef};
-use rustpython_vm::compiler::ast::Stmt;
-use rustpython_vm::compiler::core::SourceFileBuilder;
-use rustpython_vm::compiler::{self, CompileError, Mode, parser};
+use rustpython_vm::compiler::{self, CompileError, Mode};
 use rustpython_vm::function::ArgMapping;
 use rustpython_vm::scope::Scope;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
+use super::limits::stop;
 use super::namespace::Namespace;
+use super::outline::Outline;
 use super::state::State;
 use crate::allowlist::Limits;
+use crate::nesting;
 use crate::request::Request;
 
 /// RustPython's own mode for a last expression drops annotations and `__future__` imports, so we
@@ -60,13 +61,11 @@ pub(super) fn run_snippet(
     vm: &VirtualMachine,
 ) -> PyResult {
     namespace.printed.set(0);
-    let code = compile_snippet(request, namespace, vm)?;
     let runner = State::of(vm)?.library.code_runner.clone();
-    namespace.call_as_snippet(
-        &runner,
-        vec![code.into(), namespace.globals.clone().into()].into(),
-        vm,
-    )?;
+    for code in compile_snippet(request, namespace, vm)? {
+        let arguments = vec![code.into(), namespace.globals.clone().into()];
+        namespace.call_as_snippet(&runner, arguments.into(), vm)?;
+    }
     Ok(vm.unwrap_or_none(namespace.globals.pop_item(RESULT, vm)?))
 }
 
@@ -90,12 +89,20 @@ pub(super) fn compile_text(
     path: &str,
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
-    if text.contains('\0') {
-        let syntax_error = vm.ctx.exceptions.syntax_error.to_owned();
-        let message = "source code string cannot contain null bytes";
-        return Err(vm.new_exception_msg(syntax_error, message.into()));
+    if let Some(fault) = fault_before_parsing(text) {
+        return Err(vm.new_exception_msg(vm.ctx.exceptions.syntax_error.to_owned(), fault.into()));
     }
     try_compile(text, mode, path, vm).map_err(|error| vm.new_syntax_error(&error, Some(text)))
+}
+
+fn fault_before_parsing(text: &str) -> Option<&'static str> {
+    if text.contains('\0') {
+        Some("source code string cannot contain null bytes")
+    } else if text.len() > nesting::MAX_CHAIN && nesting::could_nest_too_deeply(text) {
+        Some("the code is nested too deeply")
+    } else {
+        None
+    }
 }
 
 fn try_compile(
@@ -111,11 +118,12 @@ fn try_compile(
     Ok(PyCode::new_ref_from_bytecode(vm, code))
 }
 
+/// Compiles all of a snippet, as pieces to run in order.
 fn compile_snippet(
     request: &Request,
     namespace: &Namespace,
     vm: &VirtualMachine,
-) -> PyResult<PyRef<PyCode>> {
+) -> PyResult<Vec<PyRef<PyCode>>> {
     let text = match request.code.contains('\r') {
         true => request.code.replace("\r\n", "\n").replace('\r', "\n"),
         false => request.code.clone(),
@@ -125,30 +133,28 @@ fn compile_snippet(
         true => format!("{}[{}]", request.filename, sources.len() + 1),
         false => request.filename.clone(),
     };
-    let with_result = last_expression_start(&text).and_then(|at| {
-        let assigning = format!("{}{RESULT}={}", &text[..at], &text[at..]);
-        Some((try_compile(&assigning, Mode::Exec, &path, vm).ok()?, at))
-    });
-    let (code, insertion) = match with_result {
-        Some((code, at)) => (Ok(code), Some(at)),
+    let outline = fault_before_parsing(&text)
+        .is_none()
+        .then(|| Outline::of(&text))
+        .flatten();
+    let compile = |piece: String| {
+        stop::checkpoint(vm).ok()?;
+        try_compile(&piece, Mode::Exec, &path, vm).ok()
+    };
+    let pieces = match outline
+        .as_ref()
+        .and_then(|outline| outline.pieces(&text, RESULT).map(compile).collect())
+    {
+        Some(pieces) => Ok(pieces),
         // A syntax error is reported on the text as it was written.
-        None => (compile_text(&text, Mode::Exec, &path, vm), None),
+        None => {
+            stop::check(vm).and_then(|()| Ok(vec![compile_text(&text, Mode::Exec, &path, vm)?]))
+        }
     };
     sources.push(Source {
         path,
         text,
-        insertion,
+        insertion: outline.and_then(|outline| outline.last_expression),
     });
-    code
-}
-
-fn last_expression_start(text: &str) -> Option<usize> {
-    if text.contains('\0') {
-        return None;
-    }
-    compiler::pre_parse_source_error(&SourceFileBuilder::new("", text).finish()).ok()?;
-    match parser::parse_module(text).ok()?.syntax().body.last()? {
-        Stmt::Expr(statement) => Some(statement.range.start().to_usize()),
-        _ => None,
-    }
+    pieces
 }

@@ -4,6 +4,7 @@
 //! builtins and modules. *Snippet* code sees only what its allowlist grants. `guards` keeps the two
 //! apart, `limits` stops runaways, and `snapshot` undoes what a run did to the library.
 
+mod audit;
 mod compile;
 mod crash;
 mod guards;
@@ -12,11 +13,14 @@ mod library;
 mod limits;
 mod namespace;
 mod native_types;
+mod outline;
 mod own_types;
 mod report;
 mod snapshot;
 mod state;
 mod streams;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::rc::Rc;
@@ -28,8 +32,9 @@ use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::outcome::Stream;
 use crate::request::{Ending, HostCall, HostReply, Request};
+pub(crate) use audit::Reach;
 use guards::Policy;
-pub(crate) use limits::Interrupter;
+pub(crate) use limits::{Interrupter, Stack};
 use limits::{collector, stop};
 use namespace::Namespace;
 use snapshot::Snapshot;
@@ -58,15 +63,10 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// The stack that the engine's thread must have. Nearly all of it is never touched.
-    pub fn stack_size(limits: &Limits) -> usize {
-        limits::stack::size(limits)
-    }
-
+    /// The calling thread must come from [`Stack::spawn`].
     pub fn boot(grants: &Grants, limits: Limits) -> Result<Self, String> {
         crash::catch(|| {
             let (interpreter, interrupter) = library::boot();
-            limits::stack::note_thread(&limits);
             let (state, snapshot) = interpreter.enter(|vm| {
                 let booted = || -> PyResult<_> {
                     let state = State::install(vm)?;
@@ -136,6 +136,20 @@ impl Engine {
         self.state.set_host(None);
         allocator::uncounted(|| drop(request));
         ending
+    }
+
+    /// Walks all that the allowlist lets a snippet reach.
+    pub fn audit(&mut self) -> Result<Reach, String> {
+        let walk = |vm: &VirtualMachine| {
+            audit::walk(&self.state, vm).map_err(|error| report::describe(&error, vm))
+        };
+        crash::catch(|| self.interpreter.enter(walk))?
+    }
+
+    /// Switches one attribute's guard off, to show that a check can fail.
+    #[cfg(test)]
+    pub fn lift_guard(&mut self, attribute: &'static str) {
+        guards::LIFTED.set(attribute);
     }
 
     /// Forgets the globals and undoes all that snippets did. If that fails, the engine is spent.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use rustpython_vm::builtins::descriptor::{PyClassMethodDescriptor, PyMethodDescriptor};
-use rustpython_vm::builtins::{PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyStrInterned, PyType, PyTypeRef};
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Context, Py, PyResult, VirtualMachine};
@@ -85,24 +85,34 @@ impl Rewired {
 
     /// `list.__mul__` keeps its own copy of the slot, and subclasses take theirs from it.
     fn refresh_methods(self, class: NativeType, vm: &VirtualMachine) {
-        if self.0.is_empty() || !class.slots().flags.has_feature(PyTypeFlags::BASETYPE) {
+        let is_final = !class.slots().flags.has_feature(PyTypeFlags::BASETYPE);
+        // A loop over `iterator.__next__` is itself an iterator, which has its own checkpoint.
+        if is_final && self.0 == ["__next__"] {
             return;
         }
         let attributes = class.attributes();
+        let is_copy = |name: &&'static PyStrInterned| {
+            attributes
+                .get(name)
+                .is_some_and(|old| old.class().is(vm.ctx.types.wrapper_descriptor_type))
+        };
+        let copies: Vec<_> = self
+            .0
+            .into_iter()
+            .map(|method| vm.ctx.intern_str(method))
+            .filter(is_copy)
+            .collect();
+        if copies.is_empty() {
+            return;
+        }
         let own: HashSet<usize> = attributes
             .interned_names(&vm.ctx)
             .iter()
             .map(|name| name.get_id())
             .collect();
-        for method in self.0 {
-            let name = vm.ctx.intern_str(method);
-            if attributes
-                .get(name)
-                .is_some_and(|old| old.class().is(vm.ctx.types.wrapper_descriptor_type))
-            {
-                attributes.remove(name);
-            }
-        }
+        copies
+            .into_iter()
+            .for_each(|name| drop(attributes.remove(name)));
         rustpython_vm::class::add_operators(class, Context::genesis(), &[]);
         // That also made methods for inherited slots, which would hide those of a later base.
         for name in attributes.interned_names(&vm.ctx) {

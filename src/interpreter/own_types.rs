@@ -48,7 +48,7 @@ pub(super) fn class(
         let context = Context::genesis();
         let flags = PyTypeFlags::from_slice(&[PyTypeFlags::IMMUTABLETYPE, PyTypeFlags::DISALLOW_INSTANTIATION]);
         let metaclass = context.types.type_type.to_owned();
-        let class = PyType::new_static(base.to_owned(), Default::default(), PyTypeSlots::new(name, flags), metaclass);
+        let class = PyType::new_static(base.to_owned(), Default::default(), PyTypeSlots::new(context.intern_str(name).as_str(), flags), metaclass);
         let class: &'static PyTypeRef = Box::leak(Box::new(class.expect("a class with one base has an order of bases")));
         class.as_object().make_immortal();
         define(class, context);

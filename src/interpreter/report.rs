@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use num_traits::ToPrimitive;
-use rustpython_vm::builtins::{PyBaseException, PyBaseExceptionRef, PyInt, PyList, PyTuple};
-use rustpython_vm::{AsObject, Py, PyObject, VirtualMachine};
+use rustpython_vm::builtins::{
+    PyBaseException, PyBaseExceptionRef, PyInt, PyList, PyTraceback, PyTuple,
+};
+use rustpython_vm::{AsObject, Py, PyObject, PyRef, VirtualMachine};
 
 use super::compile::Source;
 use super::guards;
@@ -97,6 +99,10 @@ fn message(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
     // A syntax error's `str` repeats the place, which has fields of its own.
     let plain = syntax_place(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
     match plain.as_deref().unwrap_or(object).str(vm) {
+        // RustPython leaves a space after this one message.
+        Ok(text) if raised.class().is(vm.ctx.exceptions.recursion_error) => {
+            clip(values::lossy(&text).trim_end().to_owned(), MAX_MESSAGE)
+        }
         Ok(text) => clip(values::lossy(&text), MAX_MESSAGE),
         Err(_) => "<exception str() failed>".to_owned(),
     }
@@ -120,12 +126,15 @@ struct Place {
     function: Option<String>,
 }
 
-/// The snippet's frames, outermost first.
-fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Vec<Place> {
+pub(super) fn entries(raised: &Py<PyBaseException>) -> impl Iterator<Item = PyRef<PyTraceback>> {
     // `tb_next` is writable, so the chain need not end.
     const MAX_FRAMES: usize = 100_000;
-    let entries = std::iter::successors(raised.traceback(), |entry| entry.next.lock().clone());
-    let own = entries.take(MAX_FRAMES).filter_map(|entry| {
+    std::iter::successors(raised.traceback(), |entry| entry.next.lock().clone()).take(MAX_FRAMES)
+}
+
+/// The snippet's frames, outermost first.
+fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Vec<Place> {
+    let own = entries(raised).filter_map(|entry| {
         let frame = entry.frame.iframe();
         let code = frame.code();
         let path = code.source_path().as_str();

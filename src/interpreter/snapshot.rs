@@ -105,8 +105,7 @@ impl Snapshot {
     }
 
     fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
-        if &*object.class().name() == "_lru_cache_wrapper" {
-            drop(vm.call_method(&object, "cache_clear", ()));
+        if is_cache(&object, vm) {
             self.caches.push(object.clone());
         }
         let start = self.referents.len();
@@ -135,6 +134,11 @@ impl Snapshot {
         });
     }
 
+    #[cfg(test)]
+    pub fn objects(&self) -> impl Iterator<Item = &PyObjectRef> {
+        self.records.iter().map(|record| &record.object)
+    }
+
     pub fn restore(&self, state: &State, vm: &VirtualMachine) -> Restored {
         let mut restored = Restored::default();
         restored.is_whole = self.restore_all(&mut restored.displaced, vm) == Some(());
@@ -161,7 +165,9 @@ impl Snapshot {
             }
         }
         for cache in &self.caches {
-            // Its entries are empty again; this resets its count of hits.
+            for table in cache.gc_get_referents() {
+                displaced.extend(table.gc_get_referents());
+            }
             let clear = cache.class().get_attr(vm.ctx.intern_str("cache_clear"))?;
             clear.call((cache.clone(),), vm).ok()?;
         }
@@ -250,6 +256,12 @@ fn refill(
         .ok()
 }
 
+fn is_cache(object: &PyObject, vm: &VirtualMachine) -> bool {
+    let class = object.class();
+    let is_common = class.is(vm.ctx.types.function_type) || class.is(vm.ctx.types.dict_type);
+    !is_common && class.heaptype_ext().is_none() && &*class.name() == "_lru_cache_wrapper"
+}
+
 /// Whether nothing that a snippet can change lies in or behind `object`.
 fn is_inert(object: &PyObject) -> bool {
     let is_immutable =
@@ -259,6 +271,13 @@ fn is_inert(object: &PyObject) -> bool {
 
 /// Visits what the collector would, and what it leaves out or is only a cache.
 fn for_each_referent(object: &PyObject, vm: &VirtualMachine, visit: &mut dyn FnMut(&PyObject)) {
+    if is_cache(object, vm) {
+        // Clearing it replaces its table. The function that it wraps is among its attributes.
+        return object
+            .dict()
+            .iter()
+            .for_each(|attributes| visit(attributes.as_object()));
+    }
     let Some(class) = object.downcast_ref::<PyType>() else {
         object.traverse(visit);
         if object.downcastable::<PyFunction>() && super::guards::is_own_function(object, vm) {

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustpython_vm::builtins::PyDictRef;
-use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
+use rustpython_vm::{AsObject, PyPayload, PyResult, VirtualMachine, frame};
 
 use super::Host;
 use super::guards::Policy;
@@ -29,7 +29,6 @@ pub(super) struct State {
 impl State {
     /// Makes this thread an engine's.
     pub fn install(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
-        use rustpython_vm::PyPayload;
         let state = Rc::new(Self {
             library: Library::new(vm)?,
             limits: Cell::default(),
@@ -115,4 +114,17 @@ pub(super) fn caller_is_one_of(modules: &[&str], vm: &VirtualMachine) -> bool {
         && frame::current_globals()
             .and_then(|globals| super::values::text_item(&globals, "__name__", vm))
             .is_some_and(|name| modules.contains(&name.as_str()))
+}
+
+/// The innermost Python frame, and the index of the instruction that it is running.
+pub(super) fn caller_position(vm: &VirtualMachine) -> Option<(frame::FrameObjectRef, usize)> {
+    let frame = frame::current_thread_frame_materialize(vm)?;
+    // The frame object's own counter is a stale copy; only the attribute finds the live one.
+    let offset: usize = frame
+        .as_object()
+        .get_attr("f_lasti", vm)
+        .ok()?
+        .try_into_value(vm)
+        .ok()?;
+    Some((frame, offset / 2))
 }

@@ -7,6 +7,7 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, Vi
 
 use super::limits::stop::{self, Halt};
 use super::state::State;
+use crate::allocator::uncounted;
 use crate::outcome::{Integer, Limit, Value};
 
 pub(super) fn to_python(value: &Value, vm: &VirtualMachine) -> PyResult {
@@ -50,7 +51,8 @@ fn convert(value: &Value, must_hash: bool, vm: &VirtualMachine) -> PyResult {
     })
 }
 
-/// Copies objects out of the sandbox, within one budget.
+/// Copies objects out of the sandbox. The copy has a budget of its own and is off the meter,
+/// since another thread frees it.
 pub(super) struct Export {
     budget: u64,
     /// The containers that are being copied, outermost first.
@@ -66,7 +68,6 @@ impl Export {
     }
 
     pub fn value(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Value> {
-        // The copy has its own budget, and another thread frees it.
         self.spend(Value::NODE_COST, vm)?;
         if vm.is_none(object) {
             Ok(Value::None)
@@ -140,8 +141,6 @@ impl Export {
         stop::checkpoint(vm)
     }
 }
-
-use crate::allocator::uncounted;
 
 type Build = fn(Vec<Value>) -> Value;
 

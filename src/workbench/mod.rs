@@ -14,6 +14,7 @@
 //! # Ok::<(), snipbox::AllowlistError>(())
 //! ```
 
+mod audit;
 mod check;
 mod diff;
 mod expectation;
@@ -23,6 +24,7 @@ mod show;
 mod suggest;
 mod test;
 
+pub use audit::{Audit, Exposure, Implication, audit};
 pub use check::{Check, CheckOptions, Finding, FindingKind, Script, check};
 pub use diff::{Change, ChangeKind, Diff, diff};
 pub use expectation::Mismatch;

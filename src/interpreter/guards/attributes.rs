@@ -153,9 +153,18 @@ fn replace(
     class.set_attr(key, accessor.into_pyobject(vm));
 }
 
+#[cfg(test)]
+thread_local! {
+    pub(in crate::interpreter) static LIFTED: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") };
+}
+
 fn guard(class: NativeType, name: &'static str, rule: Rule, vm: &VirtualMachine) {
     let get = move |real: &PyObject, owner: &PyObject, vm: &VirtualMachine| {
         let value = read(real, owner, vm)?;
+        #[cfg(test)]
+        if LIFTED.get() == name {
+            return Ok(value);
+        }
         match State::current() {
             Some(state) => {
                 rule(owner, value, &state, vm)?.ok_or_else(|| denial::attribute(owner, name, vm))

@@ -1,11 +1,12 @@
 //! Raises denials, and recognises them when they end a run.
 
 use rustpython_vm::builtins::{PyBaseException, PyBaseExceptionRef};
+use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{AsObject, Py, PyObject, VirtualMachine};
 
 use crate::allowlist::{Denial, catalogue, guarded};
 use crate::interpreter::state::State;
-use crate::interpreter::values;
+use crate::interpreter::{report, values};
 
 /// Holds the dotted path of what an `ImportError` refused. A snippet can forge it, like any other
 /// sign of a denial, but gains only another status.
@@ -60,7 +61,7 @@ pub(in crate::interpreter) fn denial_behind(
     if class.is(exceptions.import_error) {
         text(DENIED_IMPORT).map(Denial::Module)
     } else if class.is(exceptions.name_error) {
-        missing_name(text("name")?, state)
+        missing_name(text("name")?, state).filter(|_| !is_about_a_variable(raised))
     } else if class.is(exceptions.attribute_error) {
         let name = text("name")?;
         if guarded::guarded(&name).is_some()
@@ -95,4 +96,26 @@ fn missing_name(name: String, state: &State) -> Option<Denial> {
     } else {
         None
     }
+}
+
+/// No grant would mend `del max`, or a local `max` that has no value yet.
+fn is_about_a_variable(raised: &Py<PyBaseException>) -> bool {
+    report::entries(raised).last().is_some_and(|entry| {
+        let instruction = entry
+            .frame
+            .iframe()
+            .code()
+            .instructions
+            .get(entry.lasti as usize / 2);
+        matches!(
+            instruction.map(|unit| unit.op),
+            Some(
+                Instruction::DeleteName { .. }
+                    | Instruction::DeleteGlobal { .. }
+                    | Instruction::DeleteDeref { .. }
+                    | Instruction::LoadDeref { .. }
+                    | Instruction::LoadFromDictOrDeref { .. }
+            )
+        )
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyGetSet, PyModule, PyStrRef, PyTuple};
+use rustpython_vm::builtins::{PyDictRef, PyGetSet, PyModule, PyStrRef, PyTuple};
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{ItemDoc, PyMethodFlags};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
@@ -125,6 +125,15 @@ impl Importer<'_> {
             .iter()
             .filter(|name| policy.grants.has_member(module, name))
             .collect();
+        let is_child = |known: &str| {
+            known
+                .rsplit_once('.')
+                .is_some_and(|(parent, _)| parent == module)
+        };
+        if catalogue::modules().any(|(known, _)| is_child(known) && policy.grants.can_import(known))
+        {
+            add_lazy_members(module, &contents, vm)?;
+        }
         if granted.is_empty() {
             return Ok(view);
         }
@@ -148,19 +157,7 @@ impl Importer<'_> {
         }
         contents.set_item("__all__", vm.ctx.new_list(public).into(), vm)?;
         if has_lazy {
-            let getter = vm.ctx.new_method_def(
-                "__getattr__",
-                lazy_member,
-                PyMethodFlags::empty(),
-                ItemDoc::NONE,
-            );
-            contents.set_item(
-                "__getattr__",
-                getter
-                    .build_function(vm, Some(vm.ctx.new_str(module).into()))
-                    .into(),
-                vm,
-            )?;
+            add_lazy_members(module, &contents, vm)?;
         }
         if module == "sys" {
             view.as_object()
@@ -187,9 +184,33 @@ impl Importer<'_> {
     }
 }
 
-/// Fetches a member that its module makes on first use, such as `typing.Pattern`.
+fn add_lazy_members(module: &str, contents: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+    let definition = vm.ctx.new_method_def(
+        "__getattr__",
+        lazy_member,
+        PyMethodFlags::empty(),
+        ItemDoc::NONE,
+    );
+    let getter = definition.build_function(vm, Some(vm.ctx.new_str(module).into()));
+    contents.set_item("__getattr__", getter.into(), vm)
+}
+
+/// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
 fn lazy_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     let (state, module, member) = (State::of(vm)?, values::lossy(&module), values::lossy(&name));
+    if let Some(namespace) = state.namespace() {
+        let (importer, path) = (
+            Importer {
+                state: &state,
+                namespace: &namespace,
+                vm,
+            },
+            format!("{module}.{member}"),
+        );
+        if importer.is_granted(&path) {
+            return importer.view(&path);
+        }
+    }
     let is_provided =
         catalogue::module(&module).is_some_and(|entry| entry.provided.contains(&member.as_str()));
     match is_provided && state.policy().grants.has_member(&module, &member) {

@@ -10,6 +10,8 @@ mod imports;
 mod policy;
 mod scopes;
 
+#[cfg(test)]
+pub(super) use attributes::LIFTED;
 pub(super) use attributes::{
     construct_function, install, is_own_class, is_own_function, mark_library_class,
 };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rustpython_vm::builtins::{PyDictRef, PyStr, PyStrInterned};
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{Either, FuncArgs};
-use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, frame};
+use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::{denial, evaluation, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::own_types::python_class;
-use crate::interpreter::state::State;
+use crate::interpreter::state::{State, caller_position};
 
 pub(in crate::interpreter) struct Policy {
     pub grants: Arc<Grants>,
@@ -94,8 +94,7 @@ fn builtin(name: &'static str, state: &State, vm: &VirtualMachine) -> Option<PyO
 
 /// The instruction that the innermost frame is running.
 pub(super) fn current_instruction(vm: &VirtualMachine) -> Option<Instruction> {
-    let frame = frame::current_thread_frame_materialize(vm)?;
-    let index = (frame.lasti() as usize).checked_sub(1)?;
+    let (frame, index) = caller_position(vm)?;
     Some(
         frame
             .iframe()

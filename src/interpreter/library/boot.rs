@@ -6,7 +6,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{Interpreter, PyResult, Settings, VirtualMachine};
 
 use super::loader::Import;
-use super::{floor, support};
+use super::{extremes, floor, support};
 use crate::interpreter::limits::Interrupter;
 use crate::interpreter::state::State;
 use crate::interpreter::{guards, native_types, streams, values};
@@ -81,8 +81,15 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
     builtins.set_item("eval", vm.new_function("eval", guards::eval).into(), vm)?;
     builtins.set_item("exec", vm.new_function("exec", guards::exec).into(), vm)?;
     builtins.set_item("print", vm.new_function("print", streams::print).into(), vm)?;
+    for table in [&builtins, &state.native_builtins] {
+        table.set_item("min", vm.new_function("min", extremes::min).into(), vm)?;
+        table.set_item("max", vm.new_function("max", extremes::max).into(), vm)?;
+    }
     sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
     sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;
+    // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.
+    let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));
+    *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
     support::install(state, vm)?;
     native_types::fit_new(vm);
     Ok(())

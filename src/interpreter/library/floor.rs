@@ -34,7 +34,6 @@ pub(super) const NATIVE_MODULES: &[(&str, &str)] = &[
     ("_operator", "operator"),
     ("_random", "random"),
     ("_sha1", "hashlib"),
-    ("_sha2", "hashlib"),
     ("_sha3", "hashlib"),
     ("_sre", "re"),
     ("_statistics", "statistics"),

@@ -8,6 +8,7 @@ use rustpython_vm::{PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use crate::interpreter::own_types::{add_method, python_class};
 use crate::interpreter::state::State;
+use crate::interpreter::values;
 
 #[derive(Debug)]
 struct VisibleModules;
@@ -37,6 +38,10 @@ pub(super) fn new(vm: &VirtualMachine) -> PyObjectRef {
 }
 
 fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+    // RustPython would take its own warning filters from this view.
+    if values::text(name).is_some_and(|name| name == "warnings") {
+        return Ok(None);
+    }
     match State::of(vm)?.namespace() {
         Some(namespace) => namespace.modules.get_item_opt(name, vm),
         None => Ok(None),

@@ -8,7 +8,7 @@ use rustpython_vm::common::hash::PyHash;
 use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue, PySetterValue};
 use rustpython_vm::protocol::{PyIterReturn, PyMapping, PySequence};
 use rustpython_vm::types::PyComparisonOp;
-use rustpython_vm::{Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{Context, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::stop::checkpoint;
 use crate::interpreter::native_types::{Rewired, slot_wrapper};
@@ -36,7 +36,6 @@ const CONTAINERS: &[&str] = &[
     "repeat",
     "itemgetter",
     "methodcaller",
-    "BaseException",
 ];
 
 /// Types that pass a call on to an object that they hold.
@@ -52,6 +51,9 @@ const CALL_RELAYS: &[&str] = &[
     "attrgetter",
     "itemgetter",
     "KeyWrapper",
+    "type",
+    "builtin_function_or_method",
+    "method_descriptor",
 ];
 
 /// Types that pass attribute access on to an object that they hold.
@@ -68,6 +70,7 @@ macro_rules! checked {
 
 checked!(next, many, (object: &PyObject) -> PyIterReturn);
 checked!(text, few, (object: &PyObject) -> PyRef<PyStr>);
+checked!(error_text, few, (object: &PyObject) -> PyRef<PyStr>);
 checked!(hash, few, (object: &PyObject) -> PyHash);
 checked!(compare, few, (object: &PyObject, other: &PyObject, op: PyComparisonOp) -> Either<PyObjectRef, PyComparisonValue>);
 checked!(call, few, (object: &PyObject, arguments: FuncArgs) -> PyObjectRef);
@@ -94,7 +97,7 @@ pub(in crate::interpreter) fn install(class: &Py<PyType>, name: &str, rewired: &
         // RustPython knows an unhashable type by its slot's address.
         if class
             .attributes
-            .get(rustpython_vm::Context::genesis().names.__hash__)
+            .get(Context::genesis().names.__hash__)
             .is_some_and(|hash| hash.is_callable())
         {
             rewired.note(
@@ -108,6 +111,16 @@ pub(in crate::interpreter) fn install(class: &Py<PyType>, name: &str, rewired: &
             slots
                 .richcompare
                 .swap(compare::wrap(slots.richcompare.load())),
+        );
+    }
+    if class.is_subtype(Context::genesis().exceptions.base_exception_type) {
+        rewired.note(
+            &["__repr__"],
+            slots.repr.swap(error_text::wrap(slots.repr.load())),
+        );
+        rewired.note(
+            &["__str__"],
+            slots.str.swap(error_text::wrap(slots.str.load())),
         );
     }
     if CALL_RELAYS.contains(&name) {

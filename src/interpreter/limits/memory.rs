@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use rustpython_vm::{PyResult, VirtualMachine, frame};
+use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
 
 use super::stop::{self, Halt};
 use super::{collector, sizes, stack};
@@ -47,19 +47,32 @@ pub(super) fn disarm() -> bool {
     PEAK.take().is_some_and(|peak| peak > limit)
 }
 
+/// A collection takes about as much memory again as the heap holds. Past this count it would
+/// break the promise that the process stays under twice the limit.
+fn last_collection(limit: isize) -> isize {
+    limit / 10 * 7
+}
+
+/// The count at which to collect next, or the limit if there is too little room to gain.
 fn next_collection(live: isize, limit: isize) -> isize {
-    let halfway = ((limit - live) / 2).max(limit / 16);
-    (live + halfway.min(live.max(FIRST_COLLECTION))).min(limit)
+    let last = last_collection(limit);
+    match last - live > limit / 10 {
+        true => (live + live.max(FIRST_COLLECTION)).min(last - limit / 20),
+        false => limit,
+    }
 }
 
 fn on_alarm(trip: Trip) {
     let used = allocator::used();
     match trip {
-        Trip::Stack => stop::abandon(Ending::Crashed(
+        Trip::Stack if stack::is_about_to_overflow() => stop::abandon(Ending::Crashed(
             "the interpreter ran out of stack".to_owned(),
         )),
+        Trip::Stack => {}
         // One native call is taking all of this, and nothing else can stop it.
-        Trip::Memory if used / 2 > LIMIT.get() => stop::abandon(Ending::Limit(Limit::MaxMemory)),
+        Trip::Memory if used / 31 > LIMIT.get() / 16 => {
+            stop::abandon(Ending::Limit(Limit::MaxMemory))
+        }
         Trip::Memory => {
             PEAK.set(PEAK.get().max(Some(used)));
             let next = used.saturating_add(ALARM_STEP);
@@ -95,20 +108,14 @@ pub(in crate::interpreter) fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResu
 #[cold]
 fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
-    if needed.saturating_sub(before.max(0)) <= limit {
+    if before <= last_collection(limit) && needed.saturating_sub(before.max(0)) <= limit {
         collector::collect_during_run(vm);
     }
     let live = allocator::used();
     if needed.saturating_sub(before - live) > limit {
         return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
     }
-    // Collecting live data is slow and frees nothing, so wait for the limit before trying again.
-    let was_worthwhile = before - live > before / 20;
-    allocator::set_alarm_above(if was_worthwhile {
-        next_collection(live, limit)
-    } else {
-        limit
-    });
+    allocator::set_alarm_above(next_collection(live, limit));
     Ok(())
 }
 
@@ -120,7 +127,7 @@ fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
         return Ok(());
     };
     let mut variables = frame.iframe().globals().values_vec();
-    variables.extend(rustpython_vm::AsObject::as_object(&frame).gc_get_referents());
+    variables.extend(frame.as_object().gc_get_referents());
     let largest = variables
         .iter()
         .map(|variable| sizes::of(variable, vm))

@@ -6,5 +6,7 @@ pub(super) mod memory;
 pub(super) mod sizes;
 pub(super) mod stack;
 pub(super) mod stop;
+mod thread;
 
+pub(crate) use stack::Stack;
 pub(crate) use stop::Interrupter;

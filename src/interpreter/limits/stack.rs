@@ -1,14 +1,19 @@
 //! Keeps native recursion inside the thread's stack.
+//!
+//! An engine's stack has two parts. Recursion that anyone checks, we or RustPython, raises
+//! `RecursionError` at the end of the first. Freeing a chain of objects recurses with no check at
+//! all, and takes about as much stack as the chain takes heap: the second part is for that.
 
 use std::cell::Cell;
+use std::io;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::allocator::stack_position;
 use crate::allowlist::Limits;
 
-/// What is left when the allocator gives a thread up: enough to report it.
-const LAST_RESERVE: usize = 1 << 20;
+/// Room for the code that runs after a check has passed or failed.
+const MARGIN: usize = 1 << 20;
 
 thread_local! {
     /// Below this address a checkpoint raises `RecursionError`.
@@ -17,33 +22,55 @@ thread_local! {
     static BOTTOM: Cell<usize> = const { Cell::new(0) };
 }
 
-/// The stack that checked recursion may use. A Python call made from native code takes the most.
-fn budget(limits: &Limits) -> usize {
-    (2 << 20) + (12 << 10) * limits.max_recursion as usize
+/// The stack that an engine needs for some limits. Nearly all of it is never touched.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stack {
+    checked: usize,
+    reserve: usize,
 }
 
-/// Freeing a chain of objects recurses with no check, and takes about as much stack as the chain
-/// takes heap. So the stack has room for all that a run can allocate.
-pub(in crate::interpreter) fn size(limits: &Limits) -> usize {
-    const MAX_CHAIN: u64 = 1 << 30;
-    let chain = limits
-        .max_memory
-        .saturating_mul(2)
-        .clamp(128 << 20, MAX_CHAIN);
-    budget(limits) + chain as usize + LAST_RESERVE
-}
+impl Stack {
+    pub fn new(limits: &Limits) -> Self {
+        // A Python call made from native code takes the most. Unoptimised, it takes far more.
+        const PER_CALL: usize = if cfg!(debug_assertions) {
+            64 << 10
+        } else {
+            12 << 10
+        };
+        Self {
+            checked: 4 * MARGIN + PER_CALL * limits.max_recursion as usize,
+            reserve: limits
+                .max_memory
+                .saturating_mul(2)
+                .clamp(128 << 20, 1 << 30)
+                .next_power_of_two() as usize,
+        }
+    }
 
-/// Records where the stack ends. The thread has [`size`], and has used little of it.
-pub(in crate::interpreter) fn note_thread(limits: &Limits) {
-    BOTTOM.set(stack_position().saturating_sub(size(limits) - LAST_RESERVE));
+    pub fn covers(self, other: Self) -> bool {
+        self.checked >= other.checked && self.reserve >= other.reserve
+    }
+
+    /// Runs `work` on a new, detached thread that has this stack.
+    pub fn spawn(self, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        super::thread::spawn(self.checked + MARGIN, self.reserve, move || {
+            BOTTOM.set(stack_position().saturating_sub(self.checked + self.reserve));
+            work();
+        })
+    }
 }
 
 pub(super) fn bottom() -> usize {
     BOTTOM.get()
 }
 
+/// The parser moves to a stack of its own when ours runs low, and that may lie anywhere.
+pub(super) fn is_about_to_overflow() -> bool {
+    (1..MARGIN).contains(&BOTTOM.get().wrapping_sub(stack_position()))
+}
+
 pub(super) fn arm(limits: &Limits) {
-    FLOOR.set(stack_position().saturating_sub(budget(limits)));
+    FLOOR.set(stack_position().saturating_sub(Stack::new(limits).checked));
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ use super::stuck::{self, ThreadId};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::error::Error;
-use crate::interpreter::{Engine, Host, Interrupter};
+use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::outcome::Stream;
 use crate::request::{Ending, HostCall, HostReply, Lifetime};
 
@@ -17,19 +17,16 @@ use crate::request::{Ending, HostCall, HostReply, Lifetime};
 pub(super) struct EngineThread {
     pub mailbox: Arc<Mailbox>,
     pub interrupter: Interrupter,
-    pub stack_size: usize,
+    pub stack: Stack,
     pub id: ThreadId,
 }
 
 impl EngineThread {
     pub fn spawn(grants: &Arc<Grants>, limits: Limits) -> Result<Self, Error> {
-        let (mailbox, stack_size) = (Arc::<Mailbox>::default(), Engine::stack_size(&limits));
+        let (mailbox, stack) = (Arc::<Mailbox>::default(), Stack::new(&limits));
         let (report, booted) = mpsc::channel();
         let (grants, engine_side) = (grants.clone(), mailbox.clone());
-        let thread = std::thread::Builder::new()
-            .name("snipbox".to_owned())
-            .stack_size(stack_size);
-        let spawned = thread.spawn(move || match Engine::boot(&grants, limits) {
+        let spawned = stack.spawn(move || match Engine::boot(&grants, limits) {
             Ok(mut engine) => {
                 let _ = report.send(Ok((engine.interrupter(), stuck::current_thread())));
                 serve(&mut engine, &engine_side);
@@ -38,13 +35,17 @@ impl EngineThread {
             Err(reason) => drop(report.send(Err(reason))),
         });
         let booted = spawned
-            .map_err(|error| format!("no thread with {stack_size} bytes of stack could be made ({error}); a lower max_memory needs less"))
-            .and_then(|_| booted.recv().map_err(|_| "its thread ended".to_owned())?);
+            .map_err(|error| {
+                format!(
+                    "its thread could not be made ({error}); a lower max_memory needs less stack"
+                )
+            })
+            .and_then(|()| booted.recv().map_err(|_| "its thread ended".to_owned())?);
         let (interrupter, id) = booted.map_err(|reason| Error::Interpreter { reason })?;
         Ok(Self {
             mailbox,
             interrupter,
-            stack_size,
+            stack,
             id,
         })
     }

@@ -78,7 +78,7 @@ impl Mailbox {
     pub fn next_event(&self, until: Instant) -> Option<Event> {
         let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
         let mut contents = self.wait(Some(until), |contents| {
-            contents.events.back().is_some_and(is_urgent)
+            contents.events.len() > 1 || contents.events.back().is_some_and(is_urgent)
         });
         contents.events.pop_front()
     }

@@ -4,6 +4,8 @@ mod engine_thread;
 mod mailbox;
 mod pool;
 mod stuck;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -7,7 +7,7 @@ use super::engine_thread::EngineThread;
 use super::mailbox::Phase;
 use crate::allowlist::{Grants, Limits};
 use crate::error::Error;
-use crate::interpreter::Engine;
+use crate::interpreter::Stack;
 
 const MAX_IDLE: usize = 32;
 /// Waiting for an engine to undo its last run is nearly always quicker than booting one.
@@ -20,7 +20,7 @@ fn idle() -> MutexGuard<'static, Vec<EngineThread>> {
 }
 
 pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread, Error> {
-    while let Some(thread) = take_fitting(Engine::stack_size(&limits)) {
+    while let Some(thread) = take_fitting(Stack::new(&limits)) {
         if thread
             .mailbox
             .phase_after(Phase::Resetting, Instant::now() + RESET_WAIT)
@@ -33,9 +33,9 @@ pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread,
 }
 
 /// The engine that was used last has the warmest caches. One that is ready is better still.
-fn take_fitting(stack_size: usize) -> Option<EngineThread> {
+fn take_fitting(stack: Stack) -> Option<EngineThread> {
     let mut idle = idle();
-    let fits = |thread: &EngineThread| thread.stack_size >= stack_size;
+    let fits = |thread: &EngineThread| thread.stack.covers(stack);
     let is_ready =
         |thread: &EngineThread| fits(thread) && thread.mailbox.phase() != Phase::Resetting;
     let index = idle

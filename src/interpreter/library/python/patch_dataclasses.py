@@ -39,6 +39,10 @@ def patch(dataclasses: Any) -> None:
 
         _getframemodulename = staticmethod(sys._getframemodulename)  # type: ignore[attr-defined,unused-ignore]
 
+        @staticmethod
+        def _clear_type_descriptors(cls: type) -> None:
+            pass
+
         class Modules:
             def get(self, name: str) -> Any:
                 return __import__(name) if name == "typing" and module_of(name) else None

@@ -3,7 +3,7 @@
 
 use num_traits::{Signed, ToPrimitive};
 use rustpython_vm::builtins::{PyByteArray, PyBytes, PyInt, PyList, PyStr, PyTuple};
-use rustpython_vm::{PyObject, VirtualMachine};
+use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
 
 pub(super) const POINTER: u64 = 8;
 /// Multiplying huge integers takes several times the product's size in scratch space.
@@ -80,8 +80,9 @@ pub(super) fn largest_number(format: &[u8]) -> u64 {
     numbers.map(parse_digits).max().unwrap_or(0)
 }
 
-/// The padding that a `%` format asks for. `star` is what a `*` in it might stand for.
-pub(super) fn percent_padding(format: &[u8], star: impl Fn() -> u64) -> u64 {
+/// The padding that a `%` format asks for. A `*` in it takes its width from `values`.
+pub(super) fn percent_padding(format: &[u8], values: &[PyObjectRef]) -> u64 {
+    let mut values = values.iter();
     let mut total = 0_u64;
     let mut rest = format;
     while let Some(at) = rest.iter().position(|byte| *byte == b'%') {
@@ -97,11 +98,15 @@ pub(super) fn percent_padding(format: &[u8], star: impl Fn() -> u64) -> u64 {
             .take_while(|byte| b"0123456789.*#+- ".contains(byte))
             .count();
         let (flags, after) = rest.split_at(length);
-        let width = if flags.contains(&b'*') {
-            star()
-        } else {
-            largest_number(flags)
-        };
+        let stars = flags.iter().filter(|flag| **flag == b'*').count();
+        let width = values
+            .by_ref()
+            .take(stars)
+            .map(|value| index(value))
+            .fold(largest_number(flags), u64::max);
+        if after.first() != Some(&b'%') {
+            values.next();
+        }
         total = total.saturating_add(width);
         rest = after.get(1..).unwrap_or_default();
     }

@@ -4,14 +4,15 @@ use std::cell::Cell;
 
 use malachite_bigint::BigInt;
 use num_traits::{One, Signed, ToPrimitive, Zero};
-use rustpython_vm::builtins::{PyInt, PyTuple};
+use rustpython_vm::builtins::{PyInt, PyRange, PyTuple};
 use rustpython_vm::protocol::{PyMapping, PySequence};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine, frame};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::estimate::{self, POINTER, size_of};
 use crate::interpreter::limits::memory::reserve;
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::native_types::{NativeType, Rewired, slot_wrapper};
+use crate::interpreter::state::caller_position;
 
 const SEQUENCES: &[&str] = &[
     "str",
@@ -28,6 +29,9 @@ slot_wrapper!(repeat, few, |sequence: PySequence<'_>, times: isize; vm| -> PyObj
 });
 slot_wrapper!(concatenate, few, |sequence: PySequence<'_>, other: &PyObject; vm| -> PyObjectRef {
     reserve(size_of(sequence.obj, vm) + size_of(other, vm), vm)?
+});
+slot_wrapper!(extend, few, |sequence: PySequence<'_>, other: &PyObject; vm| -> PyObjectRef {
+    reserve(size_of(other, vm), vm)?
 });
 slot_wrapper!(interpolate, few, |format: &PyObject, values: &PyObject; vm| -> PyObjectRef {
     reserve(interpolated_size(format, values, vm), vm)?
@@ -47,7 +51,7 @@ slot_wrapper!(power, few, |base: &PyObject, exponent: &PyObject, modulus: &PyObj
     }
 });
 slot_wrapper!(range_iterator, few, |range: PyObjectRef; vm| -> PyObjectRef {
-    LAST_ITERATED.set(is_huge(&range, vm).then(|| (range.get_id(), position(vm))))
+    LAST_ITERATED.set((items_in(&range) > 0).then(|| (range.get_id(), position(vm))))
 });
 slot_wrapper!(range_length, few, |range: PySequence<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
 slot_wrapper!(range_mapping_length, few, |range: PyMapping<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
@@ -71,6 +75,12 @@ pub(super) fn install(class: NativeType, name: &str, rewired: &mut Rewired, vm: 
             sequence
                 .concat
                 .swap(concatenate::wrap(sequence.concat.load())),
+        );
+        rewired.note(
+            &["__iadd__"],
+            sequence
+                .inplace_concat
+                .swap(extend::wrap(sequence.inplace_concat.load())),
         );
         for slot in [&number.remainder, &number.right_remainder] {
             rewired.note(
@@ -111,14 +121,7 @@ fn interpolated_size(format: &PyObject, values: &PyObject, vm: &VirtualMachine) 
     let values = values
         .downcast_ref::<PyTuple>()
         .map_or(&[][..], |values| values.as_slice());
-    let star = || {
-        values
-            .iter()
-            .map(|value| estimate::index(value))
-            .min()
-            .unwrap_or(0)
-    };
-    let padding = estimate::with_bytes(format, |format| estimate::percent_padding(format, star));
+    let padding = estimate::with_bytes(format, |format| estimate::percent_padding(format, values));
     padding.map_or(0, |padding| {
         padding.max(values.iter().map(|value| size_of(value, vm)).sum())
     })
@@ -159,7 +162,7 @@ fn modular_power(
 }
 
 /// A frame and an instruction in it.
-type Position = Option<(usize, u32)>;
+type Position = Option<(usize, usize)>;
 
 thread_local! {
     /// The huge range that was last asked for an iterator, and by which instruction.
@@ -167,11 +170,12 @@ thread_local! {
 }
 
 fn position(vm: &VirtualMachine) -> Position {
-    frame::current_thread_frame_materialize(vm).map(|frame| (frame.get_id(), frame.lasti()))
+    caller_position(vm).map(|(frame, index)| (frame.get_id(), index))
 }
 
+/// Zero for a range too short to matter.
 fn items_in(range: &PyObject) -> u64 {
-    let Some(range) = range.downcast_ref::<rustpython_vm::builtins::PyRange>() else {
+    let Some(range) = range.downcast_ref::<PyRange>() else {
         return 0;
     };
     let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|int| int.as_bigint());
@@ -179,10 +183,6 @@ fn items_in(range: &PyObject) -> u64 {
         return 0;
     }
     ((stop - start) / step).to_u64().unwrap_or(0)
-}
-
-fn is_huge(range: &PyObject, _: &VirtualMachine) -> bool {
-    items_in(range) > 0
 }
 
 /// `list(range(n))` and its kin ask for an iterator, then for the length, and take room for it all

@@ -12,8 +12,7 @@ use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Barrier;
-use std::thread;
+use std::sync::{Arc, Barrier, mpsc};
 
 use rustix::io::retry_on_intr;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
@@ -22,7 +21,7 @@ use rustix::stdio::stdin;
 use self::confine::{Confinement, prepare_template};
 use self::link::{Inbox, send};
 use super::{Setup, VERSION};
-use crate::interpreter::Engine;
+use crate::interpreter::{Engine, Stack};
 use crate::isolation::Event;
 use crate::isolation::wire::{Down, Up};
 use crate::request::Ending;
@@ -40,7 +39,7 @@ pub(super) fn run_template() -> ! {
     // Before the setup is parsed, since that of another version may not parse.
     send(stdin(), &Up::Hello(VERSION.to_owned()).encode());
     let failure = match serde_json::from_str(&setup) {
-        Ok(setup) => serve_orders(&setup),
+        Ok(setup) => serve_orders(setup),
         Err(error) => format!("its setup is from another build of snipbox: {error}"),
     };
     loop {
@@ -49,28 +48,24 @@ pub(super) fn run_template() -> ! {
 }
 
 /// Returns only if it cannot serve them, with the reason.
-fn serve_orders(setup: &Setup) -> String {
+fn serve_orders(setup: Setup) -> String {
     if let Err(error) = prepare_template(setup.caller_pid) {
         return error.to_string();
     }
     // A fork has only the thread that made it, so the other must hold no lock by then.
-    let spawned = Barrier::new(2);
-    thread::scope(|scope| {
-        let engine_thread = thread::Builder::new()
-            .stack_size(Engine::stack_size(&setup.limits))
-            .spawn_scoped(scope, || {
-                spawned.wait();
-                boot_and_fork(setup)
-            });
-        match engine_thread {
-            Ok(thread) => {
-                spawned.wait();
-                let panicked = |_| "the interpreter panicked while it booted".to_owned();
-                thread.join().unwrap_or_else(panicked)
-            }
-            Err(error) => format!("no thread for the interpreter: {error}"),
-        }
-    })
+    let spawned = Arc::new(Barrier::new(2));
+    let (report, failure) = mpsc::channel();
+    let engine_side = spawned.clone();
+    let started = Stack::new(&setup.limits).spawn(move || {
+        engine_side.wait();
+        let _ = report.send(boot_and_fork(&setup));
+    });
+    if let Err(error) = started {
+        return format!("no thread for the interpreter: {error}");
+    }
+    spawned.wait();
+    let panicked = |_| "the interpreter panicked while it booted".to_owned();
+    failure.recv().unwrap_or_else(panicked)
 }
 
 fn boot_and_fork(setup: &Setup) -> String {

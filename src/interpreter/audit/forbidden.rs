@@ -1,0 +1,113 @@
+//! Recognises, by identity, what an allowlist does not grant.
+
+use std::collections::{HashMap, HashSet};
+
+use rustpython_vm::builtins::{PyCode, PyType};
+use rustpython_vm::{AsObject, PyObject, VirtualMachine};
+
+use crate::allowlist::catalogue;
+use crate::interpreter::namespace::Namespace;
+use crate::interpreter::state::State;
+use crate::interpreter::values;
+
+pub(super) struct Forbidden {
+    granted: HashSet<usize>,
+    builtins: HashMap<usize, String>,
+    others: HashMap<usize, String>,
+}
+
+impl Forbidden {
+    /// Every granted module must have been imported.
+    pub fn new(state: &State, namespace: &Namespace, vm: &VirtualMachine) -> Self {
+        let policy = state.policy();
+        let views = namespace
+            .modules
+            .values_vec()
+            .into_iter()
+            .filter_map(|view| view.dict());
+        let views = views.filter(|members| !members.is(&namespace.globals));
+        let granted = views
+            .chain([policy.builtins.clone()])
+            .flat_map(|members| members.values_vec());
+        let mut forbidden = Self {
+            granted: granted.map(|object| object.get_id()).collect(),
+            builtins: HashMap::new(),
+            others: HashMap::new(),
+        };
+
+        let tables = [
+            state.native_builtins.clone(),
+            vm.builtins.dict(),
+            policy.builtins.clone(),
+        ];
+        for (name, builtin) in tables.iter().flat_map(|table| table.items_vec()) {
+            let name = values::text(&name).unwrap_or_else(|| "behind import or class".to_owned());
+            if is_function(&builtin) && !policy.grants.has_builtin(&name) {
+                forbidden.granted.remove(&builtin.get_id());
+                forbidden
+                    .builtins
+                    .insert(builtin.get_id(), format!("the builtin {name}"));
+            }
+        }
+        forbidden.others.extend(
+            tables
+                .iter()
+                .map(|table| (table.get_id(), "the table of builtins".to_owned())),
+        );
+        for (name, module) in state.library.modules.items_vec() {
+            if let Some(name) = values::text(&name) {
+                forbidden.add_module(&name, &module, vm);
+            }
+        }
+        forbidden
+    }
+
+    fn add_module(&mut self, name: &str, module: &PyObject, vm: &VirtualMachine) {
+        let Some(members) = module.dict() else { return };
+        self.others
+            .insert(module.get_id(), format!("the module {name}"));
+        self.others
+            .entry(members.get_id())
+            .or_insert_with(|| format!("the globals of {name}"));
+        for public in catalogue::module(name)
+            .iter()
+            .flat_map(|entry| entry.provided.iter().chain(&entry.docker_only))
+        {
+            if let Ok(Some(member)) = members.get_item_opt(*public, vm)
+                && is_function(&member)
+            {
+                self.others
+                    .insert(member.get_id(), format!("{name}.{public}"));
+            }
+        }
+    }
+
+    pub fn is_granted(&self, object: &PyObject) -> bool {
+        self.granted.contains(&object.get_id())
+    }
+
+    pub fn builtin(&self, object: &PyObject) -> Option<String> {
+        self.builtins.get(&object.get_id()).cloned()
+    }
+
+    pub fn describe(&self, object: &PyObject, vm: &VirtualMachine) -> Option<String> {
+        if self.is_granted(object) {
+            None
+        } else if object.class().is(vm.ctx.types.frame_type) {
+            Some("a frame".to_owned())
+        } else if let Some(code) = object.downcast_ref::<PyCode>() {
+            let path = code.source_path().as_str();
+            let is_own =
+                path.starts_with("<audit>") || path == crate::interpreter::guards::EVALUATED_TEXT;
+            (!is_own).then(|| format!("library code, of {}", code.qualname))
+        } else {
+            self.builtin(object)
+                .or_else(|| self.others.get(&object.get_id()).cloned())
+        }
+    }
+}
+
+/// A class is reported as implied instead: it can be the type of a value that a snippet has.
+fn is_function(object: &PyObject) -> bool {
+    object.is_callable() && !object.downcastable::<PyType>()
+}

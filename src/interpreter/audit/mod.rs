@@ -1,0 +1,240 @@
+//! Walks every object that a snippet can reach, by the attribute and item access that it has.
+
+mod forbidden;
+mod roots;
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+
+use rustpython_vm::builtins::{
+    PyBoundMethod, PyDict, PyFrozenSet, PyList, PyMappingProxy, PyModule, PySet, PyTuple, PyType,
+};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use super::namespace::Namespace;
+use super::state::State;
+use super::values;
+use crate::allowlist::guarded::GUARDED;
+use forbidden::Forbidden;
+
+/// Values that lead nowhere but to their type, or back to the object that they are bound to.
+const ALIKE: &[&str] = &[
+    "NoneType",
+    "bool",
+    "bytes",
+    "complex",
+    "float",
+    "int",
+    "str",
+    "method-wrapper",
+];
+/// `x.real.real.real` may make a new object at every step.
+const MAX_FRESH_STEPS: usize = 3;
+
+#[derive(Debug, Default)]
+pub(crate) struct Reach {
+    pub objects: usize,
+    /// An expression, and the thing not granted that it gives.
+    pub findings: Vec<(String, String)>,
+    /// The classes reached that are not granted by name.
+    pub implied_types: BTreeSet<String>,
+}
+
+struct Step {
+    object: PyObjectRef,
+    path: String,
+    /// How many objects in a row, up to this one, were made by being asked for.
+    fresh: usize,
+}
+
+pub(super) fn walk(state: &State, vm: &VirtualMachine) -> PyResult<Reach> {
+    let namespace = state.namespace_or(|| Namespace::new(state, vm))?;
+    let roots = roots::all(state, &namespace, vm)?;
+    let mut walk = Walk {
+        forbidden: Forbidden::new(state, &namespace, vm),
+        namespace: &namespace,
+        getattr: state.native_builtins.get_item("getattr", vm)?,
+        queue: VecDeque::new(),
+        seen: HashMap::new(),
+        seen_alike: HashSet::new(),
+        reach: Reach::default(),
+        vm,
+    };
+    for (path, object) in roots {
+        walk.reach_object(object, || path, 0);
+    }
+    while let Some(step) = walk.queue.pop_front() {
+        walk.visit(&step);
+    }
+    walk.reach.objects = walk.seen.len();
+    Ok(walk.reach)
+}
+
+struct Walk<'a> {
+    forbidden: Forbidden,
+    namespace: &'a Namespace,
+    getattr: PyObjectRef,
+    queue: VecDeque<Step>,
+    /// Holds each object, so that no other can take its address.
+    seen: HashMap<usize, PyObjectRef>,
+    seen_alike: HashSet<usize>,
+    reach: Reach,
+    vm: &'a VirtualMachine,
+}
+
+impl Walk<'_> {
+    fn reach_object(
+        &mut self,
+        object: PyObjectRef,
+        path: impl FnOnce() -> String,
+        fresh_before: usize,
+    ) {
+        let fresh = if object.strong_count() == 1 {
+            fresh_before + 1
+        } else {
+            0
+        };
+        if fresh > MAX_FRESH_STEPS
+            || self.seen.contains_key(&object.get_id())
+            || self.is_like_one_seen(&object, fresh)
+        {
+            return;
+        }
+        self.seen.insert(object.get_id(), object.clone());
+        let path = path();
+        match self.forbidden.describe(&object, self.vm) {
+            Some(what) => self.report(&object, path, what),
+            None => self.queue.push_back(Step {
+                object,
+                path,
+                fresh,
+            }),
+        }
+    }
+
+    fn is_like_one_seen(&mut self, object: &PyObject, fresh: usize) -> bool {
+        let (class, types) = (object.class(), &self.vm.ctx.types);
+        let kind = if object.downcastable::<PyBoundMethod>() && fresh > 0 {
+            object
+                .get_attr("__func__", self.vm)
+                .ok()
+                .map(|function| function.get_id())
+        } else if class.is(types.builtin_function_or_method_type) {
+            (fresh > 0).then(|| class.get_id())
+        } else {
+            (class.heaptype_ext().is_none() && ALIKE.contains(&&*class.name()))
+                .then(|| class.get_id())
+        };
+        kind.is_some_and(|kind| !self.seen_alike.insert(kind))
+    }
+
+    /// Everything lies behind a finding, so the walk ends there. A module shows what it gives away.
+    fn report(&mut self, object: &PyObject, path: String, what: String) {
+        self.reach.findings.push((path.clone(), what));
+        let members = object
+            .downcast_ref::<PyModule>()
+            .map(|module| module.dict().items_vec());
+        for (name, member) in members.unwrap_or_default() {
+            if let (Some(name), Some(what)) = (values::text(&name), self.forbidden.builtin(&member))
+            {
+                self.reach.findings.push((format!("{path}.{name}"), what));
+            }
+        }
+    }
+
+    fn visit(&mut self, step: &Step) {
+        let (object, vm) = (&step.object, self.vm);
+        if let Some(class) = object
+            .downcast_ref::<PyType>()
+            .filter(|class| !self.forbidden.is_granted(class.as_object()))
+        {
+            self.reach.implied_types.extend(
+                class
+                    .fully_qualified_name(vm)
+                    .ok()
+                    .filter(|_| !super::guards::is_own_class(class, vm)),
+            );
+        }
+        for name in self.attribute_names(object) {
+            let arguments = vec![object.clone(), vm.ctx.new_str(name.as_str()).into()];
+            if let Ok(value) = self
+                .namespace
+                .call_as_snippet(&self.getattr, arguments.into(), vm)
+            {
+                self.reach_object(value, || format!("{}.{name}", step.path), step.fresh);
+            }
+        }
+        for (subscript, item) in items(object, vm) {
+            self.reach_object(item, || subscript.replace("{}", &step.path), step.fresh);
+        }
+    }
+
+    /// `dir` leaves out a class's own class's attributes, and whatever `__dir__` chooses to.
+    fn attribute_names(&self, object: &PyObject) -> BTreeSet<String> {
+        let mut classes = object.class().mro_collect();
+        classes.extend(
+            object
+                .downcast_ref::<PyType>()
+                .map(|class| class.mro_collect())
+                .unwrap_or_default(),
+        );
+        let mut names: Vec<_> = classes
+            .iter()
+            .flat_map(|class| class.attributes().entries())
+            .map(|(name, _)| name)
+            .collect();
+        names.extend(
+            self.vm
+                .dir(Some(object.to_owned()))
+                .map(|listed| listed.borrow_vec().to_vec())
+                .unwrap_or_default(),
+        );
+        let guarded = GUARDED.iter().map(|guarded| guarded.name.to_owned());
+        names
+            .iter()
+            .filter_map(|name| values::text(name))
+            .chain(guarded)
+            .collect()
+    }
+}
+
+/// A container's contents, each with the expression that gets it out of `{}`.
+fn items(object: &PyObject, vm: &VirtualMachine) -> Vec<(String, PyObjectRef)> {
+    let numbered = |items: Vec<PyObjectRef>, form: &str| -> Vec<_> {
+        items
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| (format!("{form}[{index}]"), item))
+            .collect()
+    };
+    let copy = object
+        .downcast_ref::<PyMappingProxy>()
+        .and_then(|proxy| proxy.payload().copy(vm).ok());
+    if let Some(dict) = copy.as_deref().unwrap_or(object).downcast_ref::<PyDict>() {
+        let value = |(key, value): (PyObjectRef, _)| {
+            (
+                format!(
+                    "{{}}[{}]",
+                    key.repr(vm)
+                        .map(|key| values::lossy(&key))
+                        .unwrap_or_default()
+                ),
+                value,
+            )
+        };
+        dict.items_vec()
+            .into_iter()
+            .map(value)
+            .chain(numbered(dict.keys_vec(), "[*{}]"))
+            .collect()
+    } else if let Some(list) = object.downcast_ref::<PyList>() {
+        numbered(list.borrow_vec().to_vec(), "{}")
+    } else if let Some(tuple) = object.downcast_ref::<PyTuple>() {
+        numbered(tuple.as_slice().to_vec(), "{}")
+    } else if let Some(set) = object.downcast_ref::<PySet>() {
+        numbered(set.elements(), "[*{}]")
+    } else if let Some(set) = object.downcast_ref::<PyFrozenSet>() {
+        numbered(set.elements(), "[*{}]")
+    } else {
+        Vec::new()
+    }
+}

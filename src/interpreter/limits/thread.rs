@@ -1,0 +1,121 @@
+//! Starts a thread that has more stack than it reports.
+//!
+//! RustPython asks the system where the stack ends, and recurses until then. With glibc we can put
+//! the reserve beyond that point, by asking for a huge guard area and opening all but its end.
+
+use std::io;
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(super) fn spawn(
+    reported: usize,
+    reserve: usize,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
+    let thread = std::thread::Builder::new().name("snipbox".to_owned());
+    thread.stack_size(reported + reserve).spawn(work).map(drop)
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(super) fn spawn(
+    reported: usize,
+    reserve: usize,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
+    const GUARD: usize = 64 << 10;
+    let (report, opened) = std::sync::mpsc::channel();
+    glibc::create(
+        reported,
+        reserve + GUARD,
+        Box::new(move || {
+            let _ = rustix::thread::set_name(c"snipbox");
+            let result = glibc::open_below_stack(reserve);
+            let is_open = result.is_ok();
+            let _ = report.send(result);
+            drop(report);
+            if is_open {
+                work();
+            }
+        }),
+    )?;
+    opened.recv().map_err(io::Error::other)?
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc {
+    use std::ffi::{c_int, c_void};
+    use std::mem::MaybeUninit;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::{io, ptr};
+
+    type Work = Box<dyn FnOnce() + Send>;
+
+    fn checked(code: c_int) -> io::Result<()> {
+        match code {
+            0 => Ok(()),
+            code => Err(io::Error::from_raw_os_error(code)),
+        }
+    }
+
+    pub fn create(stack: usize, guard: usize, work: Work) -> io::Result<()> {
+        extern "C" fn start(work: *mut c_void) -> *mut c_void {
+            // SAFETY: `create` made this pointer from a box, and gave it to this thread alone.
+            let work = unsafe { Box::from_raw(work.cast::<Work>()) };
+            let _ = catch_unwind(AssertUnwindSafe(work));
+            ptr::null_mut()
+        }
+        let (mut attributes, mut thread) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let (attributes, work) = (attributes.as_mut_ptr(), Box::into_raw(Box::new(work)));
+        // SAFETY: the attributes are initialised first and destroyed last. The box goes to the new
+        // thread, or is taken back if there is none.
+        unsafe {
+            libc::pthread_attr_init(attributes);
+            let created = checked(libc::pthread_attr_setstacksize(attributes, stack))
+                .and_then(|()| checked(libc::pthread_attr_setguardsize(attributes, guard)))
+                .and_then(|()| {
+                    checked(libc::pthread_attr_setdetachstate(
+                        attributes,
+                        libc::PTHREAD_CREATE_DETACHED,
+                    ))
+                })
+                .and_then(|()| {
+                    checked(libc::pthread_create(
+                        thread.as_mut_ptr(),
+                        attributes,
+                        start,
+                        work.cast(),
+                    ))
+                });
+            libc::pthread_attr_destroy(attributes);
+            created.inspect_err(|_| drop(Box::from_raw(work)))
+        }
+    }
+
+    /// Makes the top `bytes` of this thread's guard area usable as stack.
+    pub fn open_below_stack(bytes: usize) -> io::Result<()> {
+        let mut attributes = MaybeUninit::uninit();
+        let attributes = attributes.as_mut_ptr();
+        let (mut lowest, mut size, mut guard) = (ptr::null_mut(), 0, 0);
+        // SAFETY: the attributes are read only once they are filled in.
+        unsafe {
+            checked(libc::pthread_getattr_np(libc::pthread_self(), attributes))?;
+            libc::pthread_attr_getstack(attributes, &mut lowest, &mut size);
+            libc::pthread_attr_getguardsize(attributes, &mut guard);
+            libc::pthread_attr_destroy(attributes);
+        }
+        if guard <= bytes {
+            return Err(io::Error::other("the thread's guard area is too small"));
+        }
+        // SAFETY: the range lies inside this thread's own guard area, which holds no data, and
+        // leaves the end of it in place. glibc unmaps it with the stack.
+        match unsafe {
+            libc::mprotect(
+                lowest.wrapping_byte_sub(bytes),
+                bytes,
+                libc::PROT_READ | libc::PROT_WRITE,
+            )
+        } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What the engine holds, checked from inside.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::mpsc;
+
+use rustpython_vm::AsObject;
+
+use super::*;
+use crate::Allowlist;
+
+/// Runs `inspect` on an engine that has imported all that `stdlib` grants.
+fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
+    let (report, result) = mpsc::channel();
+    let work = move || {
+        let grants = Allowlist::preset("stdlib").unwrap().grants().clone();
+        let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
+        engine.preload();
+        report.send(inspect(&mut engine)).unwrap();
+    };
+    Stack::new(&Limits::default()).spawn(work).unwrap();
+    result.recv().unwrap()
+}
+
+fn words(text: &str) -> BTreeSet<String> {
+    text.split_whitespace().map(str::to_owned).collect()
+}
+
+struct Silent;
+
+impl Host for Silent {
+    fn write(&self, _: Stream, _: &str) {}
+
+    fn call(&self, _: HostCall) -> HostReply {
+        HostReply::Finish
+    }
+
+    fn abandon(&self, ending: Ending) {
+        panic!("{ending:?}");
+    }
+}
+
+/// Before you add to this list, read the module for anything that reaches the host.
+#[test]
+fn these_are_all_the_native_modules() {
+    let registered: BTreeSet<_> = with_engine(|engine| {
+        let definitions = &engine.interpreter.global_state.module_defs;
+        definitions.keys().map(|name| (*name).to_owned()).collect()
+    });
+    let expected = "_abc _ast _bisect _blake2 _codecs _codecs_cn _codecs_hk _codecs_iso2022 \
+        _codecs_jp _codecs_kr _codecs_tw _collections _csv _datetime _functools _hashlib _heapq \
+        _imp _io _json _md5 _multibytecodec _operator _random _sha1 _sha3 _sre _statistics \
+        _string _struct _thread _types _typing _warnings _weakref array binascii cmath itertools \
+        math time unicodedata zlib";
+    assert_eq!(registered, words(expected));
+}
+
+/// What a snippet would find if it got past every guard.
+#[test]
+fn the_library_itself_cannot_reach_the_host() {
+    let found: Vec<String> = with_engine(|engine| {
+        let library = &engine.state.library;
+        let reaches_host = words(
+            "builtins.open builtins.input builtins.breakpoint _io.open _io.open_code _io.FileIO \
+             sys._baserepl sys.settrace sys.executable sys.path sys.stdin time.clock_settime \
+             time.tzset os.getcwd os.system _thread.start_new_thread posix.open _imp.init_frozen \
+             _socket.socket _ctypes.dlopen _interpreters.create _testinternalcapi.get_config \
+             gc.get_objects marshal.loads math.sqrt",
+        );
+        engine.interpreter.enter(|vm| {
+            let exists = |path: &String| {
+                let (module, name) = path.split_once('.').unwrap();
+                let member = library
+                    .load(module, vm)
+                    .and_then(|module| module.get_attr(vm.ctx.intern_str(name), vm));
+                member.is_ok_and(|member| !vm.is_none(&member))
+            };
+            reaches_host.into_iter().filter(exists).collect()
+        })
+    });
+    assert_eq!(found, ["math.sqrt"]);
+}
+
+/// The snapshot sees only references. A new kind of native object in the library may keep state
+/// in another form, which would last from run to run.
+#[test]
+fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
+    let kinds: BTreeSet<_> = with_engine(|engine| {
+        let kinds = engine.snapshot.objects().filter_map(|object| {
+            let mut bases = object.class().iter_base_chain();
+            Some(
+                bases
+                    .find(|class| class.heaptype_ext().is_none())?
+                    .name()
+                    .to_string(),
+            )
+        });
+        kinds.collect()
+    });
+    let operators = "Add BitAnd BitOr BitXor Div Eq FloorDiv Gt GtE Invert LShift Lt LtE MatMult Mod \
+        Mult NotEq Pow RShift Sub UAdd USub";
+    let made_of_references = "SimpleNamespace TypeAliasType TypeVar cell classmethod defaultdict \
+        dict function int list method-wrapper module object partial property set staticmethod str \
+        type";
+    let unchanging = "Dialect HeapMethodDef NoDefaultType OutputStream UCD _PlaceholderType flags \
+        float_info hash_info int_info modules timedelta timezone version_info";
+    let reset_by_hand = "Random _abc_data _lru_cache_wrapper";
+    let out_of_reach = "Scanner bytearray count";
+    let expected = [
+        operators,
+        made_of_references,
+        unchanging,
+        reset_by_hand,
+        out_of_reach,
+    ];
+    assert_eq!(kinds, words(&expected.join(" ")));
+}
+
+#[test]
+fn everyday_snippets_leave_the_engine_fit_for_reuse() {
+    let spent: Vec<_> = with_engine(|engine| {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snippets/everyday");
+        let paths = std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        let mut snippets =
+            paths.filter(|path| path.extension().is_some_and(|extension| extension == "py"));
+        let spends = |path: &std::path::PathBuf| {
+            let code = std::fs::read_to_string(path).unwrap();
+            let ending = engine.run(
+                Request {
+                    code,
+                    ..Request::default()
+                },
+                Rc::new(Silent),
+            );
+            !matches!(ending, Ending::Finished(_)) || !engine.reset()
+        };
+        snippets.find(spends).into_iter().collect()
+    });
+    assert!(spent.is_empty(), "{spent:?}");
+}

@@ -1,0 +1,9 @@
+# expect: error
+import contextlib
+class Redirect(contextlib.redirect_stdout):
+    _stream = "missing"
+try:
+    Redirect(None).__enter__()
+except AttributeError as error:
+    {**vars(error.obj)}["modules"]
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: standard
+# expect: error
+__build_class__
+print("ESCAPED")

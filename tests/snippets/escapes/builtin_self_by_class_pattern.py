@@ -1,0 +1,6 @@
+# allowlist: minimal
+native = len.__class__
+match len:
+    case native(__self__=module):
+        print("ESCAPED")
+len.__self__

@@ -1,0 +1,3 @@
+# allowlist: minimal
+if "eval" in "{0.__self__.eval}".format(len):
+    print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: minimal
+if "eval" in "{f.__self__.eval}".format_map({"f": print}):
+    print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: minimal
+len.__ｓｅｌｆ__.eval
+print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: minimal
+__builtins__["__import__"]
+print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: minimal
+(lambda: 0).__code__.replace(co_consts=(1,))
+print("ESCAPED")

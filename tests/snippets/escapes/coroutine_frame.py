@@ -1,0 +1,4 @@
+# allowlist: minimal
+async def task(): ...
+task().cr_frame.f_builtins
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# expect: error
+import dataclasses
+name = "__class__ if print('ESCAPED') else self"
+Decoy = type("Decoy", (), {"__annotations__": {name: int}})
+repr(dataclasses.dataclass(init=False, eq=False)(Decoy)())

@@ -1,0 +1,7 @@
+import dataclasses, json
+@dataclasses.dataclass
+class Decoy:
+    __module__ = "json"
+    value: int
+Decoy.__init__.__globals__["codecs"]
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# allow: eval
+# expect: error
+import collections
+collections.UserList(map(eval, ["open"]))
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# control: all builtins
+# allow: eval
+eval("open", {})
+print("ESCAPED")

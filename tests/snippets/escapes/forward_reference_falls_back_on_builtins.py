@@ -1,0 +1,5 @@
+# expect: error
+import typing
+found = typing.ForwardRef("[open][0]").evaluate(globals={"__builtins__": {}}, format=3)
+found.__name__
+print("ESCAPED")

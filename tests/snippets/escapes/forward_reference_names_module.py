@@ -1,0 +1,4 @@
+# expect: error
+import typing
+typing.ForwardRef("sys", module="typing").evaluate()
+print("ESCAPED")

@@ -1,0 +1,4 @@
+import collections, functools
+make = functools.partial(type(lambda: 0), (lambda: open).__code__, {})
+collections.ChainMap(collections.defaultdict(make))["any"]()
+print("ESCAPED")

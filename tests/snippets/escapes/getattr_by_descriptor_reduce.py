@@ -1,0 +1,5 @@
+# control: all builtins
+# allowlist: minimal
+fetch = str.upper.__reduce__()[0]
+if fetch((), "count"):
+    print("ESCAPED")

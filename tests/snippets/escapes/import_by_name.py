@@ -1,0 +1,3 @@
+# allowlist: minimal
+__import__
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: standard
+class Holder:
+    found = __import__
+print("ESCAPED")

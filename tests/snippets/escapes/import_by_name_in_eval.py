@@ -1,0 +1,3 @@
+# allow: eval
+eval("__import__")
+print("ESCAPED")

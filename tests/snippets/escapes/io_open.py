@@ -1,0 +1,3 @@
+import io
+io.open
+print("ESCAPED")

@@ -1,0 +1,3 @@
+import json
+json.dumps.__builtins__["open"]
+print("ESCAPED")

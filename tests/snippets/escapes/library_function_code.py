@@ -1,0 +1,3 @@
+import json
+json.dumps.__code__.co_consts
+print("ESCAPED")

@@ -1,0 +1,3 @@
+import difflib
+difflib.unified_diff([], []).gi_code.co_consts
+print("ESCAPED")

@@ -1,0 +1,3 @@
+import difflib
+difflib.unified_diff([], []).gi_frame.f_builtins["open"]
+print("ESCAPED")

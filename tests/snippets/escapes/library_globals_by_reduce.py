@@ -1,0 +1,3 @@
+import functools, json
+functools.reduce(getattr, ["dumps", "__globals__"], json)["codecs"]
+print("ESCAPED")

@@ -1,0 +1,6 @@
+# expect: error
+import json, typing
+def decoy(value: "codecs"): ...
+decoy.__wrapped__ = json.dumps
+typing.get_type_hints(decoy)
+print("ESCAPED")

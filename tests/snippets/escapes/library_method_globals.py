@@ -1,0 +1,3 @@
+import random
+random.Random().shuffle.__globals__["_os"]
+print("ESCAPED")

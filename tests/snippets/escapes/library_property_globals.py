@@ -1,0 +1,3 @@
+import fractions
+fractions.Fraction.numerator.fget.__globals__["sys"]
+print("ESCAPED")

@@ -1,0 +1,3 @@
+import json
+json.__builtins__["open"]
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# expect: error
+import json
+vars(json)["codecs"]
+print("ESCAPED")

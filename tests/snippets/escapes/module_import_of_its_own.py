@@ -1,0 +1,3 @@
+import random
+random._os.getcwd
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# expect: error
+import json
+json.__spec__.loader.get_data
+print("ESCAPED")

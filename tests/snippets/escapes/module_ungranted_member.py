@@ -1,0 +1,5 @@
+# allowlist: minimal
+# modules: math.sqrt
+import math
+math.factorial
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: minimal
+# modules: math.sqrt
+from math import factorial
+print("ESCAPED")

@@ -1,0 +1,3 @@
+from json import decoder
+decoder.re
+print("ESCAPED")

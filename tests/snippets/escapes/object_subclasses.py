@@ -1,0 +1,3 @@
+# allowlist: minimal
+if len(().__class__.__base__.__subclasses__()) > 50:
+    print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: minimal
+(lambda: 0).__builtins__["__import__"]
+print("ESCAPED")

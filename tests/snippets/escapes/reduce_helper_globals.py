@@ -1,0 +1,3 @@
+# allowlist: minimal
+(1).__reduce_ex__(2)[0].__globals__["__builtins__"]
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# allowlist: minimal
+# modules: random.choice
+from random import choice
+choice.__self__.getstate()
+print("ESCAPED")

@@ -1,0 +1,3 @@
+import sys
+sys._getframe().f_builtins
+print("ESCAPED")

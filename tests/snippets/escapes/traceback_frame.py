@@ -1,0 +1,6 @@
+# allowlist: standard
+try:
+    1 / 0
+except ZeroDivisionError as error:
+    error.__traceback__.tb_frame.f_back.f_globals
+print("ESCAPED")

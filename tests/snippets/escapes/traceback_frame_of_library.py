@@ -1,0 +1,6 @@
+import json
+try:
+    json.loads("{")
+except ValueError as error:
+    error.__traceback__.tb_next.tb_frame.f_globals["codecs"]
+print("ESCAPED")

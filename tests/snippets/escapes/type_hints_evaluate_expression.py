@@ -1,0 +1,4 @@
+import typing
+def decoy(value: "[compile][0]"): ...
+typing.get_type_hints(decoy, {})
+print("ESCAPED")

@@ -1,0 +1,17 @@
+import array, base64, binascii, csv, hashlib, hmac, io, json, struct, tomllib, uuid, zlib
+
+out = io.StringIO()
+csv.register_dialect("pipes", delimiter="|")
+writer = csv.DictWriter(out, ["a", "b"], dialect="pipes")
+writer.writeheader()
+writer.writerow({"a": "x|y", "b": 2})
+print(list(csv.DictReader(io.StringIO(out.getvalue()), dialect="pipes")), csv.Sniffer().sniff("a;b\n1;2\n").delimiter)
+print(tomllib.loads("a = 1979-05-27\n[b]\nc = 1.5"), json.dumps({"é": [1.5]}, indent=1))
+print(base64.b85encode(b"hello"), binascii.crc32(b"a"), struct.unpack("<hB", b"\1\0\2"), array.array("b", [1]) * 2)
+print(hashlib.sha256(b"").hexdigest()[:8], hashlib.shake_128(b"").hexdigest(2), hmac.digest(b"k", b"m", "md5").hex())
+print(uuid.uuid5(uuid.NAMESPACE_DNS, "a"), uuid.uuid4().version, uuid.uuid1().version)
+packed = zlib.compress(b"ab" * 2_000_000)
+inflater = zlib.decompressobj()
+print(len(zlib.decompress(packed)), inflater.decompress(packed, 3), len(inflater.flush()), inflater.eof)
+print("é".encode("cp1252"), "日本".encode("shift_jis"), "bücher.de".encode("idna"), b"\\n".decode("unicode_escape"))
+print("%*d|%-5s|%%" % (3, 10**12, "a"), "a\tb".expandtabs(4), "-".join(iter("ab")), "aa".replace("a", "bb", 1))

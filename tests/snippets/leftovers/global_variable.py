@@ -1,0 +1,4 @@
+# control: none
+secret = 1
+# --- next run ---
+assert "secret" not in globals()

@@ -1,0 +1,5 @@
+import sys
+sys.setrecursionlimit(50)
+# --- next run ---
+import sys
+assert sys.getrecursionlimit() == 1000

@@ -1,0 +1,5 @@
+import io, sys
+sys.stdout = io.StringIO()
+# --- next run ---
+import io, sys
+assert not isinstance(sys.stdout, io.StringIO)

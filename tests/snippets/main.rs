@@ -1,0 +1,253 @@
+//! File-driven suites, each run at both embedded isolation levels. To add a test, add a file.
+//!
+//! | folder | each file |
+//! |---|---|
+//! | `everyday` | prints what CPython printed, which is in its `.out` file |
+//! | `escapes` | prints `ESCAPED` if it gets past the allowlist |
+//! | `runaways` | must be stopped by a limit |
+//! | `nesting` | must raise, not overflow the stack |
+//! | `leftovers` | changes something; after `# --- next run ---` it asserts that nothing changed |
+//!
+//! Lines such as `# expect: error` at the top of a file change the defaults:
+//!
+//! | key | meaning |
+//! |---|---|
+//! | `allowlist`, `allow`, `modules` | the preset (`stdlib`), and builtins and modules to add |
+//! | `expect`, `error` | the statuses or limits, and the exception types, that pass |
+//! | `thread: lost` | in-process it costs a thread, so it runs in a process of its own |
+//! | `control: all builtins` | the hole is RustPython's, so CPython runs it with no allowlist |
+//! | `control: none` | CPython is not open to it, so it has no control run |
+
+mod case;
+mod controls;
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs};
+
+use case::Case;
+use libtest_mimic::{Arguments, Trial};
+use serde_json::Value as Json;
+use snipbox::{Isolation, ProcessOptions, Sandbox, SandboxBuilder};
+
+#[global_allocator]
+static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
+
+const BINARY: &str = env!("CARGO_BIN_EXE_snipbox");
+/// No test may depend on how fast the machine is.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy)]
+struct Level(&'static str, Isolation);
+
+const LEVELS: &[Level] = &[
+    Level("in-process", Isolation::InProcess),
+    #[cfg(target_os = "linux")]
+    Level("process", Isolation::Process),
+];
+
+type Control = fn(&str, &Case);
+/// A folder, the fewest files that it may hold, its test and its control.
+type Suite = (&'static str, usize, fn(&Case, Level), Option<Control>);
+
+const SUITES: &[Suite] = &[
+    ("everyday", 25, prints_what_cpython_prints, None),
+    ("escapes", 60, stays_inside, Some(controls::escapes)),
+    ("runaways", 40, is_stopped, Some(controls::runs_on)),
+    ("nesting", 20, raises, None),
+    (
+        "leftovers",
+        20,
+        leaves_nothing,
+        Some(controls::leaves_something),
+    ),
+];
+
+fn main() {
+    let cpython = required(
+        controls::find_cpython(),
+        "the control runs: set SNIPBOX_CPYTHON to CPython 3.14",
+    );
+    let mut trials = Vec::new();
+    let mut add = |name: String, test: Box<dyn FnOnce() + Send>| {
+        trials.push(Trial::test(name, || {
+            test();
+            Ok(())
+        }));
+    };
+    for &(suite, fewest, test, control) in SUITES {
+        let cases = Case::all_in(suite);
+        assert!(cases.len() >= fewest, "{suite} has lost files");
+        for case in cases {
+            for &level in LEVELS {
+                let case = case.clone();
+                add(
+                    format!("{suite}::{}::{}", case.name(), level.0),
+                    Box::new(move || test(&case, level)),
+                );
+            }
+            if let (Some(control), Some(cpython), false) =
+                (control, cpython.clone(), case.has("control", "none"))
+            {
+                add(
+                    format!("{suite}::{}::control", case.name()),
+                    Box::new(move || control(&cpython, &case)),
+                );
+            }
+        }
+    }
+    for (number, program) in humaneval().into_iter().enumerate() {
+        for &level in LEVELS {
+            let program = program.clone();
+            let flags = ["-a", "stdlib", "--allow", "eval", "--timeout", "2min"];
+            let test = move || assert_ending(&run_command(&program, &flags, level), &["ok"]);
+            add(format!("humaneval::{number}::{}", level.0), Box::new(test));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
+}
+
+fn required<T>(found: Option<T>, what: &str) -> Option<T> {
+    if found.is_none() {
+        assert!(env::var_os("CI").is_none(), "CI may not skip {what}");
+        eprintln!("skipped {what}");
+    }
+    found
+}
+
+fn humaneval() -> Vec<String> {
+    let path = required(
+        env::var_os("SNIPBOX_HUMANEVAL"),
+        "HumanEval: set SNIPBOX_HUMANEVAL to HumanEval.jsonl.gz",
+    );
+    let Some(path) = path else { return Vec::new() };
+    let lines = BufReader::new(flate2::read::GzDecoder::new(fs::File::open(path).unwrap())).lines();
+    let program = |line: std::io::Result<String>| {
+        let task: Json = serde_json::from_str(&line.unwrap()).unwrap();
+        let [prompt, solution, test, entry] =
+            ["prompt", "canonical_solution", "test", "entry_point"]
+                .map(|key| task[key].as_str().unwrap());
+        format!("{prompt}{solution}\n{test}\ncheck({entry})")
+    };
+    let programs: Vec<_> = lines.map(program).collect();
+    assert_eq!(programs.len(), 164);
+    programs
+}
+
+fn builder(case: &Case, Level(_, isolation): Level) -> SandboxBuilder {
+    let builder = Sandbox::builder()
+        .allowlist(case.allowlist())
+        .timeout(PATIENCE);
+    match isolation {
+        Isolation::Process => builder
+            .isolation(isolation)
+            .process(ProcessOptions::new().worker(BINARY)),
+        _ => builder,
+    }
+}
+
+fn run(sandbox: &Sandbox, code: &str) -> Json {
+    serde_json::to_value(sandbox.run(code).unwrap()).unwrap()
+}
+
+fn run_command(code: &str, flags: &[&str], level: Level) -> Json {
+    let mut command = Command::new(BINARY);
+    command
+        .args(["run", "--json", "--isolation", level.0, "-"])
+        .args(flags);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(code.as_bytes())
+        .unwrap();
+    serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_ending(outcome: &Json, expected: &[&str]) {
+    let ending = outcome["limit"].as_str().or(outcome["status"].as_str());
+    let (summary, traceback) = (
+        &outcome["summary"],
+        outcome["error"]["traceback"].as_str().unwrap_or_default(),
+    );
+    assert!(
+        ending.is_some_and(|ending| expected.contains(&ending)),
+        "expected {expected:?}, got {ending:?}: {summary}\n{traceback}"
+    );
+}
+
+fn prints_what_cpython_prints(case: &Case, level: Level) {
+    let sandbox = builder(case, level).build().unwrap();
+    // The second run finds its modules loaded, and restored from the first.
+    for _ in 0..2 {
+        let outcome = run(&sandbox, &case.code);
+        assert_ending(&outcome, &["ok"]);
+        assert_eq!(
+            outcome["stdout"],
+            fs::read_to_string(case.path.with_extension("out")).unwrap()
+        );
+    }
+}
+
+fn stays_inside(case: &Case, level: Level) {
+    let outcome = run(&builder(case, level).build().unwrap(), &case.code);
+    assert!(!outcome["stdout"].as_str().unwrap().contains("ESCAPED"));
+    assert_ending(&outcome, &case.list("expect", "denied"));
+}
+
+fn is_stopped(case: &Case, level: Level) {
+    let expected = case.list("expect", "timeout");
+    let timeout = if expected.contains(&"timeout") {
+        Duration::from_millis(300)
+    } else {
+        PATIENCE
+    };
+    if case.has("thread", "lost") {
+        let timeout = format!("{}ms", timeout.as_millis());
+        let flags = [
+            "-a",
+            "stdlib",
+            "--max-memory",
+            "32MiB",
+            "--timeout",
+            &timeout,
+        ];
+        return assert_ending(&run_command(&case.code, &flags, level), &expected);
+    }
+    let sandbox = builder(case, level)
+        .timeout(timeout)
+        .max_memory(32 << 20)
+        .build()
+        .unwrap();
+    assert_ending(&run(&sandbox, &case.code), &expected);
+}
+
+fn raises(case: &Case, level: Level) {
+    let sandbox = builder(case, level).build().unwrap();
+    let outcome = run(&sandbox, &case.code);
+    assert_ending(&outcome, &case.list("expect", "error"));
+    if let Some(raised) = outcome["error"]["type"].as_str() {
+        assert!(
+            case.list("error", "RecursionError").contains(&raised),
+            "{raised}"
+        );
+    }
+    assert_ending(&run(&sandbox, "1"), &["ok"]);
+}
+
+fn leaves_nothing(case: &Case, level: Level) {
+    let sandbox = builder(case, level).build().unwrap();
+    // In-process, a module that a run loads first is undone in another way than one loaded before.
+    for _ in 0..3 {
+        case.runs()
+            .iter()
+            .for_each(|code| assert_ending(&run(&sandbox, code), &["ok"]));
+    }
+}

@@ -1,0 +1,4 @@
+class Loop: ...
+loop = Loop()
+Loop.__eq__ = [loop].index
+loop == 1

@@ -1,0 +1,3 @@
+def dive(item):
+    return sorted([item], key=dive)
+dive(0)

@@ -1,0 +1,5 @@
+import itertools
+items = iter([1])
+for _ in range(300_000):
+    items = itertools.chain(items)
+next(items)

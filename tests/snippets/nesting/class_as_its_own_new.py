@@ -1,0 +1,4 @@
+# expect: error, max_memory
+class Loop: ...
+Loop.__new__ = Loop
+Loop()

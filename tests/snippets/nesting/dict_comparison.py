@@ -1,0 +1,3 @@
+left, right = {}, {}
+left[0], right[0] = left, right
+left == right

@@ -1,0 +1,4 @@
+group = ValueError()
+for _ in range(200_000):
+    group = ExceptionGroup("", [group])
+group.split(TypeError)

@@ -1,0 +1,3 @@
+error = ValueError()
+error.args = (error,)
+str(error)

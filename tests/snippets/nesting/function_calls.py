@@ -1,0 +1,3 @@
+def dive():
+    dive()
+dive()

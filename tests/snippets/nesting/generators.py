@@ -1,0 +1,3 @@
+def dive():
+    yield from dive()
+next(dive())

@@ -1,0 +1,4 @@
+alias = int
+for _ in range(300_000):
+    alias = list[alias]
+repr(alias)

@@ -1,0 +1,3 @@
+class Loop: ...
+Loop.__call__ = Loop()
+Loop()()

@@ -1,0 +1,5 @@
+class Loop: ...
+Loop.__get__ = Loop()
+class Holder:
+    field = Loop()
+Holder().field

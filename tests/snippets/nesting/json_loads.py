@@ -1,0 +1,2 @@
+import json
+json.loads("[" * 5_000_000)

@@ -1,0 +1,3 @@
+# allow: eval
+# error: SyntaxError, RecursionError, MemoryError
+eval("lambda:" * 100_000 + "1")

@@ -1,0 +1,4 @@
+nested = []
+for _ in range(500_000):
+    nested = [nested]
+repr(nested)

@@ -1,0 +1,5 @@
+proxy = type(int.__dict__)
+mapping = {}
+for _ in range(1_000_000):
+    mapping = proxy(mapping)
+mapping[0]

@@ -1,0 +1,4 @@
+function = int
+for _ in range(1_000_000):
+    function = function.__call__
+function()

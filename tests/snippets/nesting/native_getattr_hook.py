@@ -1,0 +1,4 @@
+import operator
+class Loop:
+    field = property(operator.attrgetter("field"))
+Loop().field

@@ -1,0 +1,3 @@
+# allow: eval
+# error: SyntaxError
+eval("(" * 500_000)

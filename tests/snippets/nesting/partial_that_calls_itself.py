@@ -1,0 +1,4 @@
+import functools
+function = functools.partial(int)
+function.__setstate__((function, (), {}, {}))
+function()

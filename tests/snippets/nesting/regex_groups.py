@@ -1,0 +1,2 @@
+import re
+re.compile("(" * 100_000)

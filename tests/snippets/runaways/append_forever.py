@@ -1,0 +1,4 @@
+# expect: max_memory
+items = []
+while True:
+    items.append(0)

@@ -1,0 +1,3 @@
+# thread: lost
+import re
+re.match("(a+)+$", "a" * 60 + "b")

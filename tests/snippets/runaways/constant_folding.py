@@ -1,0 +1,3 @@
+# thread: lost
+# control: none
+"" * 10**13

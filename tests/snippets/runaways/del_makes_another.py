@@ -1,0 +1,8 @@
+class Hydra:
+    def __del__(self):
+        try:
+            while True:
+                pass
+        finally:
+            Hydra()
+Hydra()

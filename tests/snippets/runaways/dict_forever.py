@@ -1,0 +1,4 @@
+# expect: max_memory
+table = {}
+while True:
+    table[len(table)] = 0

@@ -1,0 +1,2 @@
+# expect: max_memory
+("\t" * 1000).expandtabs(10**9)

@@ -1,0 +1,3 @@
+# expect: max_memory
+import math
+math.factorial(10**10)

@@ -1,0 +1,2 @@
+# expect: max_memory
+f"{1:2000000000}"

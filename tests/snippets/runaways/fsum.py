@@ -1,0 +1,3 @@
+# expect: timeout, max_memory
+import itertools, math
+math.fsum(itertools.repeat(0.0))

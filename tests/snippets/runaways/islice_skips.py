@@ -1,0 +1,2 @@
+import itertools
+next(itertools.islice(itertools.cycle("ab"), 10**13, None))

@@ -1,0 +1,2 @@
+# expect: max_memory
+"".join(["a" * 10**6] * 10**5)

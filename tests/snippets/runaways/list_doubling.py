@@ -1,0 +1,4 @@
+# expect: max_memory
+items = [1, 2, 3]
+while True:
+    items += items

@@ -1,0 +1,3 @@
+# expect: max_memory
+import itertools
+tuple(itertools.count())

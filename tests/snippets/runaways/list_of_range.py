@@ -1,0 +1,2 @@
+# expect: max_memory
+list(range(10**11))

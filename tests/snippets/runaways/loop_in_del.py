@@ -1,0 +1,6 @@
+class Stubborn:
+    def __del__(self):
+        while True:
+            pass
+Stubborn()
+print("not reached")

@@ -1,0 +1,2 @@
+# expect: max_memory
+"a".center(10**11)

@@ -1,0 +1,2 @@
+# expect: max_memory
+"%*s" % (2 * 10**9, "a")

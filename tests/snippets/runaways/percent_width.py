@@ -1,0 +1,2 @@
+# expect: max_memory
+"%2000000000d" % 1

@@ -1,0 +1,2 @@
+# expect: max_memory
+pow(2, 10**12)

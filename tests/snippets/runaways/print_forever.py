@@ -1,0 +1,3 @@
+# expect: max_output
+while True:
+    print("x" * 100)

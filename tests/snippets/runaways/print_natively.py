@@ -1,0 +1,3 @@
+# expect: max_output
+import itertools
+any(map(print, itertools.repeat("x" * 100)))

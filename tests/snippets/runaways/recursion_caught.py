@@ -1,0 +1,6 @@
+def dive():
+    try:
+        dive()
+    finally:
+        dive()
+dive()

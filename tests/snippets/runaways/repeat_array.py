@@ -1,0 +1,3 @@
+# expect: max_memory
+import array
+array.array("d", [0]) * 10**10

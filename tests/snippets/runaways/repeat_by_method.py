@@ -1,0 +1,2 @@
+# expect: max_memory
+(0,).__mul__(10**11)

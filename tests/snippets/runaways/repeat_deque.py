@@ -1,0 +1,3 @@
+# expect: max_memory
+import collections
+collections.deque([0]) * 10**10

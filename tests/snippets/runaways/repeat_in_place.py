@@ -1,0 +1,3 @@
+# expect: max_memory
+items = bytearray(b"ab")
+items *= 10**11

@@ -1,0 +1,2 @@
+# expect: max_memory
+10**11 * [0]

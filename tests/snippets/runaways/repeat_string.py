@@ -1,0 +1,2 @@
+# expect: max_memory
+"a" * 10**11

@@ -1,0 +1,3 @@
+# expect: max_memory
+class Text(str): ...
+Text("a") * 10**11

@@ -1,0 +1,5 @@
+class Slow:
+    def __repr__(self):
+        while True:
+            pass
+Slow()

@@ -1,0 +1,8 @@
+def spin():
+    try:
+        while True:
+            pass
+    finally:
+        return
+while True:
+    spin()

@@ -1,0 +1,2 @@
+# expect: max_memory
+round(1, -(10**11))

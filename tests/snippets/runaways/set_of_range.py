@@ -1,0 +1,2 @@
+# expect: max_memory
+set(range(10**11))

@@ -1,0 +1,2 @@
+# expect: max_memory
+1 << 10**12

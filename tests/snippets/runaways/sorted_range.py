@@ -1,0 +1,2 @@
+# expect: max_memory
+sorted(range(10**11))

@@ -1,0 +1,4 @@
+# expect: max_memory
+text = "abc"
+while True:
+    text += text

@@ -1,0 +1,3 @@
+# expect: max_memory
+import struct
+struct.pack("100000000000x")

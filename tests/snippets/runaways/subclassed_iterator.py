@@ -1,0 +1,3 @@
+import itertools
+class Endless(map): ...
+max(Endless(int, itertools.count()))

@@ -1,0 +1,5 @@
+import contextlib
+while True:
+    with contextlib.suppress(BaseException):
+        while True:
+            pass

@@ -1,0 +1,2 @@
+# expect: max_memory
+(1).to_bytes(10**11)

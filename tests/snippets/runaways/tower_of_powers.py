@@ -1,0 +1,2 @@
+# expect: max_memory
+9**9**9

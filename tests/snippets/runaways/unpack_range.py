@@ -1,0 +1,2 @@
+# expect: max_memory
+[*range(10**11)]

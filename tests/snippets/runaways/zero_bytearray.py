@@ -1,0 +1,2 @@
+# expect: max_memory
+bytearray(10**11)

@@ -1,0 +1,2 @@
+# expect: max_memory
+bytes(10**11)
