@@ -9,6 +9,7 @@ mod compile;
 mod crash;
 mod guards;
 mod host_functions;
+mod immortal;
 mod library;
 mod limits;
 mod namespace;
@@ -104,10 +105,13 @@ impl Engine {
         self.interrupter.clone()
     }
 
-    /// Imports every granted module, so that forks need not.
+    /// Imports every granted module, so that forks need not. The library is then never freed.
     pub fn preload(&mut self) {
         let modules = self.state.policy().granted_modules();
         self.has_crashed |= crash::catch(|| self.load_for_good(modules)) != Ok(true);
+        let library = self.state.library.modules.clone().into();
+        self.interpreter
+            .enter(|vm| immortal::make_immortal(library, vm));
     }
 
     /// Gives a fork its own random state.

@@ -1,12 +1,14 @@
 //! The world of one run or session: its globals, its modules and its sources.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyDictRef, PyModule};
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::compile::Source;
+use super::guards::Policy;
 use super::state::State;
 
 pub(super) struct Namespace {
@@ -16,8 +18,7 @@ pub(super) struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// Bytes that the current run has printed.
     pub printed: Cell<u64>,
-    /// A function that has the snippet's builtins and calls its first argument.
-    relay: PyObjectRef,
+    policy: Rc<Policy>,
 }
 
 impl Namespace {
@@ -27,20 +28,12 @@ impl Namespace {
         let modules = vm.ctx.new_dict();
         modules.set_item("__main__", main.into(), vm)?;
 
-        // A function takes its builtins from its globals or else from the frame that makes it. So
-        // they are in the globals just long enough to make one, where no snippet can read them.
-        let builtins = vm.ctx.intern_str("__builtins__");
-        globals.set_item(builtins, state.policy().builtins.clone().into(), vm)?;
-        let arguments = vec![state.library.relay_code.clone(), globals.clone().into()];
-        let relay = super::guards::construct_function(arguments.into(), vm)?;
-        globals.del_item(builtins, vm)?;
-
         Ok(Self {
             globals,
             modules,
             sources: RefCell::default(),
             printed: Cell::new(0),
-            relay,
+            policy: state.policy(),
         })
     }
 
@@ -57,7 +50,7 @@ impl Namespace {
         vm: &VirtualMachine,
     ) -> PyResult {
         arguments.prepend_arg(callable.to_owned());
-        self.relay.call(arguments, vm)
+        self.policy.relay.call(arguments, vm)
     }
 }
 
@@ -66,5 +59,6 @@ impl Drop for Namespace {
         // Each function refers back to the globals, so only this frees them without a collection.
         self.globals.clear();
         self.modules.clear();
+        self.policy.relay_globals.clear();
     }
 }

@@ -6,15 +6,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use rustpython_vm::builtins::{
-    PyCode, PyDict, PyDictRef, PyFunction, PyList, PySet, PyType, PyWeak,
-};
+use rustpython_vm::builtins::{PyCode, PyDict, PyDictRef, PyList, PySet, PyType, PyWeak};
 use rustpython_vm::object::Traverse;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::state::State;
-use super::values;
+use super::{guards, values};
 
 /// Native types whose instances never change.
 const IMMUTABLE: &[&str] = &[
@@ -64,6 +62,7 @@ pub(super) struct Snapshot {
 
 struct Record {
     object: PyObjectRef,
+    kind: Kind,
     referents: Range<usize>,
 }
 
@@ -105,11 +104,12 @@ impl Snapshot {
     }
 
     fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
-        if is_cache(&object, vm) {
+        let kind = Kind::of(&object, vm);
+        if kind == Kind::Cache {
             self.caches.push(object.clone());
         }
         let start = self.referents.len();
-        for_each_referent(&object, vm, &mut |referent| {
+        kind.for_each_referent(&object, vm, &mut |referent| {
             self.referents.push(referent.to_owned())
         });
         pending.extend_from_slice(&self.referents[start..]);
@@ -130,6 +130,7 @@ impl Snapshot {
         }
         self.records.push(Record {
             object,
+            kind,
             referents: start..self.referents.len(),
         });
     }
@@ -152,9 +153,11 @@ impl Snapshot {
             .iter()
             .filter(|record| !self.is_unchanged(record, vm))
         {
-            for_each_referent(&record.object, vm, &mut |referent| {
-                displaced.push(referent.to_owned())
-            });
+            record
+                .kind
+                .for_each_referent(&record.object, vm, &mut |referent| {
+                    displaced.push(referent.to_owned())
+                });
             self.put_back(record, vm)?;
             self.is_unchanged(record, vm).then_some(())?;
         }
@@ -180,9 +183,11 @@ impl Snapshot {
     fn is_unchanged(&self, record: &Record, vm: &VirtualMachine) -> bool {
         let mut expected = self.referents[record.referents.clone()].iter();
         let mut is_same = true;
-        for_each_referent(&record.object, vm, &mut |referent| {
-            is_same &= expected.next().is_some_and(|old| old.is(referent))
-        });
+        record
+            .kind
+            .for_each_referent(&record.object, vm, &mut |referent| {
+                is_same &= expected.next().is_some_and(|old| old.is(referent))
+            });
         is_same && expected.next().is_none()
     }
 
@@ -256,12 +261,6 @@ fn refill(
         .ok()
 }
 
-fn is_cache(object: &PyObject, vm: &VirtualMachine) -> bool {
-    let class = object.class();
-    let is_common = class.is(vm.ctx.types.function_type) || class.is(vm.ctx.types.dict_type);
-    !is_common && class.heaptype_ext().is_none() && &*class.name() == "_lru_cache_wrapper"
-}
-
 /// Whether nothing that a snippet can change lies in or behind `object`.
 fn is_inert(object: &PyObject) -> bool {
     let is_immutable =
@@ -269,32 +268,65 @@ fn is_inert(object: &PyObject) -> bool {
     object.downcastable::<PyCode>() || object.downcast_ref::<PyType>().is_some_and(is_immutable)
 }
 
-/// Visits what the collector would, and what it leaves out or is only a cache.
-fn for_each_referent(object: &PyObject, vm: &VirtualMachine, visit: &mut dyn FnMut(&PyObject)) {
-    if is_cache(object, vm) {
-        // Clearing it replaces its table. The function that it wraps is among its attributes.
-        return object
-            .dict()
-            .iter()
-            .for_each(|attributes| visit(attributes.as_object()));
-    }
-    let Some(class) = object.downcast_ref::<PyType>() else {
-        object.traverse(visit);
-        if object.downcastable::<PyFunction>() && super::guards::is_own_function(object, vm) {
-            object
-                .get_attr("__code__", vm)
-                .iter()
-                .for_each(|code| visit(code));
+/// Decides what counts as an object's referents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Class,
+    /// A function wrapped by `functools.lru_cache`.
+    Cache,
+    /// A function made from a template, whose code a snippet may replace.
+    Generated,
+    Other,
+}
+
+impl Kind {
+    fn of(object: &PyObject, vm: &VirtualMachine) -> Self {
+        if object.downcastable::<PyType>() {
+            Self::Class
+        } else if guards::is_own_function(object, vm) {
+            Self::Generated
+        } else if &*object.class().name() == "_lru_cache_wrapper" {
+            Self::Cache
+        } else {
+            Self::Other
         }
-        return;
-    };
-    visit(object.class().as_object());
-    visit(class.bases.read().as_untyped().as_object());
-    if let Some(names) = class.heaptype_ext() {
-        visit(names.name.read().as_object());
-        visit(names.qualname.read().as_object());
     }
-    if let Some(attributes) = class.attributes().as_dict() {
-        attributes.as_object().traverse(visit);
+
+    /// Visits what the collector would, less what is only a cache, and what it leaves out.
+    #[inline]
+    fn for_each_referent(
+        self,
+        object: &PyObject,
+        vm: &VirtualMachine,
+        visit: &mut dyn FnMut(&PyObject),
+    ) {
+        match self {
+            Self::Other => object.traverse(visit),
+            Self::Generated => {
+                object.traverse(visit);
+                guards::code_of(object, vm)
+                    .iter()
+                    .for_each(|code| visit(code));
+            }
+            // Clearing it replaces its table. The function that it wraps is among its attributes.
+            Self::Cache => object
+                .dict()
+                .iter()
+                .for_each(|attributes| visit(attributes.as_object())),
+            Self::Class => {
+                let Some(class) = object.downcast_ref::<PyType>() else {
+                    return;
+                };
+                visit(object.class().as_object());
+                visit(class.bases.read().as_untyped().as_object());
+                if let Some(names) = class.heaptype_ext() {
+                    visit(names.name.read().as_object());
+                    visit(names.qualname.read().as_object());
+                }
+                if let Some(attributes) = class.attributes().as_dict() {
+                    attributes.as_object().traverse(visit);
+                }
+            }
+        }
     }
 }

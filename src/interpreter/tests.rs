@@ -47,7 +47,7 @@ fn these_are_all_the_native_modules() {
         let definitions = &engine.interpreter.global_state.module_defs;
         definitions.keys().map(|name| (*name).to_owned()).collect()
     });
-    let expected = "_abc _ast _bisect _blake2 _codecs _codecs_cn _codecs_hk _codecs_iso2022 \
+    let expected = "_abc _ast _ast.deferred _bisect _blake2 _codecs _codecs_cn _codecs_hk _codecs_iso2022 \
         _codecs_jp _codecs_kr _codecs_tw _collections _csv _datetime _functools _hashlib _heapq \
         _imp _io _json _md5 _multibytecodec _operator _random _sha1 _sha3 _sre _statistics \
         _string _struct _thread _types _typing _warnings _weakref array binascii cmath itertools \

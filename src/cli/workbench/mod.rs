@@ -1,5 +1,6 @@
 //! The allowlist commands: check, test, audit, suggest, show and diff.
 
+mod audit;
 mod check;
 mod diff;
 mod findings;
@@ -21,6 +22,8 @@ pub enum Command {
     Check(check::Args),
     /// Run the cases of allowlists
     Test(Box<test::Args>),
+    /// Walk all that a snippet can reach, and report what is not granted
+    Audit(audit::Args),
     /// Print the smallest allowlist under which snippets run
     Suggest(suggest::Args),
     /// Print what an allowlist grants, and where each entry comes from
@@ -34,6 +37,7 @@ impl Command {
         match self {
             Self::Check(args) => args.run(),
             Self::Test(args) => args.run(),
+            Self::Audit(args) => args.run(),
             Self::Suggest(args) => args.run(),
             Self::Show(args) => args.run(),
             Self::Diff(args) => args.run(),

@@ -74,6 +74,7 @@ const RULES: &[(&str, &[&str], Rule)] = &[
 pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
     if name == "function" {
         FUNCTION_BUILTINS.get_or_init(|| class.get_attr(vm.ctx.intern_str("__builtins__")));
+        FUNCTION_CODE.get_or_init(|| class.get_attr(vm.ctx.intern_str("__code__")));
         FUNCTION_NEW.get_or_init(|| class.slots().new.swap(Some(new_function)));
     }
     for (_, attributes, rule) in RULES.iter().filter(|(owner, ..)| *owner == name) {
@@ -216,12 +217,22 @@ fn hide_library_object(class: NativeType, vm: &VirtualMachine) {
 
 static FUNCTION_BUILTINS: OnceLock<Option<PyObjectRef>> = OnceLock::new();
 
+static FUNCTION_CODE: OnceLock<Option<PyObjectRef>> = OnceLock::new();
+
+/// A function's code, past the guard.
+pub(in crate::interpreter) fn code_of(
+    function: &PyObject,
+    vm: &VirtualMachine,
+) -> Option<PyObjectRef> {
+    function.downcastable::<PyFunction>().then_some(())?;
+    read(FUNCTION_CODE.get()?.as_ref()?, function, vm).ok()
+}
+
 /// Whether a function was made by snippet code or from a template, not by library code.
 pub(in crate::interpreter) fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
-    let descriptor = FUNCTION_BUILTINS.get().and_then(Option::as_ref);
-    let builtins = descriptor.and_then(|descriptor| read(descriptor, function, vm).ok());
+    let builtins = || read(FUNCTION_BUILTINS.get()?.as_ref()?, function, vm).ok();
     function.downcastable::<PyFunction>()
-        && builtins.is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
+        && builtins().is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
 }
 
 struct LibraryClass;
@@ -320,10 +331,7 @@ fn construct(
 }
 
 /// Makes a function that has its caller's builtins, unless its globals name others.
-pub(in crate::interpreter) fn construct_function(
-    arguments: FuncArgs,
-    vm: &VirtualMachine,
-) -> PyResult {
+pub(super) fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     construct(
         &FUNCTION_NEW,
         vm.ctx.types.function_type.to_owned(),

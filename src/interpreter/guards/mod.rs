@@ -12,9 +12,7 @@ mod scopes;
 
 #[cfg(test)]
 pub(super) use attributes::LIFTED;
-pub(super) use attributes::{
-    construct_function, install, is_own_class, is_own_function, mark_library_class,
-};
+pub(super) use attributes::{code_of, install, is_own_class, is_own_function, mark_library_class};
 pub(super) use denial::denial_behind;
 pub(super) use evaluation::{EVALUATED_TEXT, eval, exec};
 pub(super) use policy::Policy;

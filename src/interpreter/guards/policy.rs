@@ -16,6 +16,10 @@ pub(in crate::interpreter) struct Policy {
     pub grants: Arc<Grants>,
     /// No snippet ever holds this dict: it could add to it for later runs.
     pub builtins: PyDictRef,
+    /// A function that has these builtins and calls its first argument.
+    pub relay: PyObjectRef,
+    /// Empty, but a snippet can get at it with `globals` as a callback.
+    pub relay_globals: PyDictRef,
 }
 
 impl Policy {
@@ -23,6 +27,8 @@ impl Policy {
         Self {
             grants: Arc::default(),
             builtins: vm.ctx.new_dict(),
+            relay: vm.ctx.none(),
+            relay_globals: vm.ctx.new_dict(),
         }
     }
 
@@ -55,7 +61,24 @@ impl Policy {
         let build_class =
             build_class.unwrap_or_else(|| vm.new_function("__build_class__", refuse).into());
         add(hidden_key("__build_class__", vm), build_class);
-        Self { grants, builtins }
+
+        // A function takes its builtins from its globals, or else from the frame that makes it. So
+        // they are in globals just long enough to make one, and no snippet's globals need them.
+        let relay_globals = vm.ctx.new_dict();
+        drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
+        let arguments = vec![
+            state.library.relay_code.clone(),
+            relay_globals.clone().into(),
+        ];
+        let relay = super::attributes::construct_function(arguments.into(), vm)
+            .unwrap_or_else(|_| vm.ctx.none());
+        relay_globals.clear();
+        Self {
+            grants,
+            builtins,
+            relay,
+            relay_globals,
+        }
     }
 
     pub fn is_for(&self, grants: &Arc<Grants>) -> bool {

@@ -1,9 +1,11 @@
 //! Starts RustPython, then takes the host and its import system out of it.
 
-use rustpython_vm::builtins::{PyDict, PyType};
+use std::sync::OnceLock;
+
+use rustpython_vm::builtins::{PyDict, PyModuleDef, PyType};
 use rustpython_vm::common::rc::PyRc;
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{Interpreter, PyResult, Settings, VirtualMachine};
+use rustpython_vm::{Context, Interpreter, PyResult, Settings, VirtualMachine};
 
 use super::loader::Import;
 use super::{extremes, floor, support};
@@ -16,7 +18,6 @@ use crate::outcome::Stream;
 const PRELOADED: &[&str] = &[
     "builtins",
     "sys",
-    "_ast",
     "_codecs",
     "_io",
     "_typing",
@@ -52,9 +53,26 @@ pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
             state
                 .module_defs
                 .retain(|name, _| floor::is_native(name) || floor::BOOT_MODULES.contains(name));
+            // RustPython makes its syntax-tree classes at each start, for a tenth of the time.
+            if let Some(real) = state
+                .module_defs
+                .insert("_ast", empty_module("_ast", &vm.ctx))
+            {
+                state.module_defs.insert(floor::DEFERRED_AST, real);
+            }
         })
         .build();
     (interpreter, interrupter)
+}
+
+fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
+    static EMPTY: OnceLock<PyModuleDef> = OnceLock::new();
+    EMPTY.get_or_init(|| PyModuleDef {
+        name: context.intern_str(name),
+        doc: None,
+        methods: &[],
+        slots: Default::default(),
+    })
 }
 
 pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyResult<()> {

@@ -3,7 +3,7 @@
 //! Each table lists what is kept, so a new RustPython, or another crate turning on its `host_env`
 //! feature, adds nothing.
 
-use rustpython_vm::builtins::PyDict;
+use rustpython_vm::builtins::{PyDict, PyModuleDef};
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
 use crate::interpreter::values;
@@ -56,6 +56,9 @@ pub(super) const NATIVE_MODULES: &[(&str, &str)] = &[
 /// RustPython imports these while it starts. They are dropped before any snippet runs.
 pub(super) const BOOT_MODULES: &[&str] = &["_imp", "_thread"];
 
+/// Where the real `_ast` waits while an empty one stands in for it.
+pub(super) const DEFERRED_AST: &str = "_ast.deferred";
+
 /// Of the modules that hold host functions too, the members that stay.
 const KEPT_MEMBERS: &[(&str, &str)] = &[
     (
@@ -90,6 +93,19 @@ const HOST_BUILTINS: &[&str] = &[
 
 pub(super) fn is_native(module: &str) -> bool {
     NATIVE_MODULES.iter().any(|(name, _)| *name == module)
+}
+
+pub(super) fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static PyModuleDef> {
+    let key = if module == "_ast" {
+        DEFERRED_AST
+    } else {
+        module
+    };
+    vm.state
+        .module_defs
+        .get(key)
+        .copied()
+        .filter(|_| is_native(module))
 }
 
 /// Takes out of a module whatever reaches the host.

@@ -32,7 +32,7 @@ pub(in crate::interpreter) struct Import {
 pub(in crate::interpreter) struct Library {
     /// The real modules, by name.
     pub modules: PyDictRef,
-    /// What `Namespace` makes its relay function from.
+    /// What `Policy` makes its relay function from.
     pub relay_code: PyObjectRef,
     /// `compile::run_code`, as a Python callable.
     pub code_runner: PyObjectRef,
@@ -206,12 +206,7 @@ impl Library {
                 vm,
             )?
             .into()
-        } else if let Some(definition) = vm
-            .state
-            .module_defs
-            .get(name)
-            .filter(|_| floor::is_native(name))
-        {
+        } else if let Some(definition) = floor::definition(name, vm) {
             let module = definition.create_module(vm)?;
             self.modules.set_item(name, module.clone().into(), vm)?;
             let was_making = self.is_making_native.replace(true);
@@ -219,6 +214,9 @@ impl Library {
             self.is_making_native.set(was_making);
             native_types::fit_new(vm);
             executed?;
+            if name == "_ast" {
+                super::support::prepare_for_ast(&module, vm)?;
+            }
             sizes::limit_functions(&module, vm)?;
             self.adopt(name, module.clone().into(), vm)?;
             module.into()

@@ -59,6 +59,9 @@ snapshots! {
     check_json: "check --json -a policies/billing.toml invoice.py" => 1,
     check_syntax: "check -c print(" => 1,
     check_missing: "check --json gone.py" => 2,
+    audit: "audit minimal" => 0,
+    audit_json: "audit --json minimal" => 0,
+    audit_needs_docker: "audit unrestricted" => 2,
     suggest: "suggest invoice.py" => 0,
     suggest_unmet: "suggest invoice.py snoop.py" => 1,
     show: "show policies/reports.toml" => 0,
@@ -91,7 +94,7 @@ fn junit() {
 
 #[test]
 fn each_command_has_an_example_in_its_help() {
-    for name in ["check", "test", "suggest", "show", "diff"] {
+    for name in ["check", "test", "audit", "suggest", "show", "diff"] {
         assert_contains(
             &run(&format!("{name} --help")).stdout,
             &format!("Examples:\n  snipbox {name} "),

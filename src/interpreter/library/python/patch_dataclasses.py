@@ -11,6 +11,7 @@ def patch(dataclasses: Any) -> None:
     import sys
 
     native_get_field, module_of = dataclasses._get_field, sys.modules.get
+    native_update_class_cell = dataclasses._update_func_cell_for__class__
 
     def run_template(text: str, module_globals: object, results: dict[str, object]) -> None:
         needed = {
@@ -25,6 +26,10 @@ def patch(dataclasses: Any) -> None:
         if type(name) is not str or not name.isidentifier():
             raise TypeError(f"Field names must be valid identifiers: {name!r}")
         return native_get_field(cls, name, *details)
+
+    def update_class_cell(function: object, old: type, new: type) -> bool:
+        is_own = hasattr(function, "__code__")
+        return is_own and bool(native_update_class_cell(function, old, new))
 
     def is_type(annotation: str, cls: type, home: Any, wanted: object, matches: Any) -> bool:
         """Whether an annotation in text names `wanted`, as the class's module would read it."""
@@ -57,3 +62,4 @@ def patch(dataclasses: Any) -> None:
 
     dataclasses.exec, dataclasses.sys = run_template, Sys
     dataclasses._get_field, dataclasses._is_type = get_field, is_type
+    dataclasses._update_func_cell_for__class__ = update_class_cell
