@@ -70,3 +70,7 @@ pub use source::{SourceError, decode_source};
 #[cfg(all(doctest, feature = "tokio"))]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -53,7 +53,7 @@ def cpython() -> Iterator[Run]:
 
     def run(code: str) -> str:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(code, {"__name__": "__main__"})  # noqa: S102
+            exec(code, {"__name__": "__main__"})
         return printed.getvalue()
 
     yield run
@@ -70,7 +70,7 @@ def timed(run: Run, job: Job) -> float:
     start = time.perf_counter()
     try:
         printed = run(job.code)
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         sys.exit(f"{type(error).__name__}: {str(error).split(': ')[-1]}")
     seconds = time.perf_counter() - start
     if printed != job.stdout:

@@ -89,20 +89,19 @@ pub(super) fn compile_text(
     path: &str,
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
-    if let Some(fault) = fault_before_parsing(text) {
-        return Err(vm.new_exception_msg(vm.ctx.exceptions.syntax_error.to_owned(), fault.into()));
-    }
+    require_safe_to_parse(text, vm)?;
     try_compile(text, mode, path, vm).map_err(|error| vm.new_syntax_error(&error, Some(text)))
 }
 
-fn fault_before_parsing(text: &str) -> Option<&'static str> {
-    if text.contains('\0') {
-        Some("source code string cannot contain null bytes")
+pub(super) fn require_safe_to_parse(text: &str, vm: &VirtualMachine) -> PyResult<()> {
+    let fault = if text.contains('\0') {
+        "source code string cannot contain null bytes"
     } else if text.len() > nesting::MAX_CHAIN && nesting::could_nest_too_deeply(text) {
-        Some("the code is nested too deeply")
+        "the code is nested too deeply"
     } else {
-        None
-    }
+        return Ok(());
+    };
+    Err(vm.new_exception_msg(vm.ctx.exceptions.syntax_error.to_owned(), fault.into()))
 }
 
 fn try_compile(
@@ -133,10 +132,9 @@ fn compile_snippet(
         true => format!("{}[{}]", request.filename, sources.len() + 1),
         false => request.filename.clone(),
     };
-    let outline = fault_before_parsing(&text)
-        .is_none()
-        .then(|| Outline::of(&text))
-        .flatten();
+    let outline = require_safe_to_parse(&text, vm)
+        .ok()
+        .and_then(|()| Outline::of(&text));
     let compile = |piece: String| {
         stop::checkpoint(vm).ok()?;
         try_compile(&piece, Mode::Exec, &path, vm).ok()

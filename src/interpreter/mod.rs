@@ -31,7 +31,7 @@ use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
-use crate::outcome::Stream;
+use crate::outcome::{Limit, Stream};
 use crate::request::{Ending, HostCall, HostReply, Request};
 pub(crate) use audit::Reach;
 use guards::Policy;
@@ -40,6 +40,9 @@ use limits::{collector, stop};
 use namespace::Namespace;
 use snapshot::Snapshot;
 use state::State;
+
+/// Python's default for `sys.set_int_max_str_digits`.
+const INT_MAX_STR_DIGITS: usize = 4300;
 
 /// The way out of a running snippet. It is called on the engine's thread.
 pub(crate) trait Host {
@@ -133,9 +136,12 @@ impl Engine {
             })
         });
         let ending = ending.unwrap_or_else(|panic| {
-            stop::disarm();
             self.has_crashed = true;
-            Ending::Crashed(format!("the interpreter panicked: {panic}"))
+            // RustPython unwraps some results, and so can panic on the exception that stops a run.
+            match stop::disarm() {
+                Some(Ending::Limit(limit)) if limit != Limit::Timeout => Ending::Limit(limit),
+                _ => Ending::Crashed(format!("the interpreter panicked: {panic}")),
+            }
         });
         self.state.set_host(None);
         allocator::uncounted(|| drop(request));
@@ -168,6 +174,10 @@ impl Engine {
         drop(self.state.take_namespace());
         let mut is_clean = true;
         if self.state.library.take_touched() {
+            self.interpreter
+                .global_state
+                .int_max_str_digits
+                .store(INT_MAX_STR_DIGITS);
             let loaded = self.state.library.take_provisional();
             let restored = self
                 .interpreter

@@ -13,6 +13,7 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, Virtua
 
 use super::state::State;
 use super::{guards, values};
+use crate::allowlist::Limits;
 
 /// Native types whose instances never change.
 const IMMUTABLE: &[&str] = &[
@@ -148,6 +149,8 @@ impl Snapshot {
     }
 
     fn restore_all(&self, displaced: &mut Vec<PyObjectRef>, vm: &VirtualMachine) -> Option<()> {
+        // Hashing a key could run a snippet's code, with no limit on it. Now that raises instead.
+        vm.recursion_limit.set(0);
         for record in self
             .records
             .iter()
@@ -161,6 +164,8 @@ impl Snapshot {
             self.put_back(record, vm)?;
             self.is_unchanged(record, vm).then_some(())?;
         }
+        vm.recursion_limit
+            .set(Limits::default().max_recursion as usize);
         for record in &self.classes {
             // A snippet's subclass could answer `issubclass` in a later run until it is collected.
             if record.class.subclasses.read().len() != record.subclasses.len() {

@@ -25,6 +25,7 @@ python_class!(OutputStream, "OutputStream", |class, context| {
         },
     );
     add_method(class, "flush", |_: PyObjectRef| ());
+    add_method(class, "reconfigure", |_: FuncArgs| ());
     add_method(class, "isatty", |_: PyObjectRef| false);
     add_method(class, "writable", |_: PyObjectRef| true);
     class.set_str_attr("closed", context.false_value.clone(), context);

@@ -6,6 +6,7 @@ mod docker;
 mod in_process;
 mod library;
 mod process;
+mod readme;
 mod support;
 mod workbench;
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyFunction, PyGetSet, PyList, PyModule, PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyFunction, PyGetSet, PyList, PyModule, PyTuple, PyType, PyTypeRef};
 use rustpython_vm::function::{FuncArgs, PySetterValue};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
@@ -92,6 +92,19 @@ pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &Virtua
             for attribute in ["__abstractmethods__", "__doc__"] {
                 guard_writes(class, attribute, is_mutable_class, vm);
             }
+            // Reading this would leave a dict in the class, for every run in the process to share.
+            let annotations = |real: &PyObject, class: &PyObject, vm: &VirtualMachine| {
+                let is_shared = !is_mutable_class(class, vm)
+                    && class
+                        .downcast_ref::<PyType>()
+                        .is_some_and(|class| class.heaptype_ext().is_some());
+                if is_shared {
+                    Ok(vm.ctx.new_dict().into())
+                } else {
+                    read(real, class, vm)
+                }
+            };
+            replace(class, "__annotations__", annotations, write, vm);
         }
         // Hand-made bytecode is not memory-safe.
         "code" => {
@@ -296,23 +309,35 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
     Ok(PyList::from(visible.map(PyObjectRef::from).collect::<Vec<_>>()).into_pyobject(vm))
 }
 
-/// `[].append.__reduce__()` returns `getattr`, and an iterator's returns `iter`.
+/// `[].append.__reduce__()` returns `getattr` and the method's `__self__`, and an iterator's `iter`.
 fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let recipe = original(arguments)?;
-    let maker = recipe
-        .downcast_ref::<rustpython_vm::builtins::PyTuple>()
-        .and_then(|recipe| recipe.as_slice().first());
-    let (Some(maker), Some(state)) = (maker, State::current()) else {
+    let parts = recipe
+        .downcast_ref::<PyTuple>()
+        .map_or(&[][..], |parts| parts.as_slice());
+    let ([maker, arguments, ..], Some(state)) = (parts, State::current()) else {
         return Ok(recipe);
     };
-    for name in ["getattr", "iter", "next"] {
-        if !state.policy().grants.has_builtin(name)
-            && state.native_builtins.get_item(name, vm)?.is(maker)
-        {
-            return Err(denial::builtin(name, vm));
+    if maker
+        .class()
+        .is(vm.ctx.types.builtin_function_or_method_type)
+    {
+        let name = values::text(&*maker.get_attr("__name__", vm)?).unwrap_or_default();
+        let is_builtin = state
+            .native_builtins
+            .get_item_opt(name.as_str(), vm)?
+            .is_some_and(|builtin| builtin.is(maker));
+        if is_builtin && !state.policy().grants.has_builtin(&name) {
+            return Err(denial::builtin(&name, vm));
         }
     }
-    Ok(recipe)
+    let bound = arguments
+        .downcast_ref::<PyTuple>()
+        .and_then(|arguments| arguments.as_slice().first());
+    match bound.filter(|bound| state.library.is_private_object(bound, vm)) {
+        Some(bound) => Err(denial::attribute(bound, "__self__", vm)),
+        None => Ok(recipe),
+    }
 }
 
 type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;

@@ -9,9 +9,9 @@ use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
 use rustpython_vm::{AsObject, FromArgs, PyRef, PyResult, VirtualMachine};
 
 use super::scopes::require_snippet_caller;
-use crate::interpreter::compile;
 use crate::interpreter::limits::stop::{self, Halt};
-use crate::interpreter::state::State;
+use crate::interpreter::state::{State, caller_is_library, caller_is_one_of};
+use crate::interpreter::{compile, values};
 use crate::outcome::Limit;
 
 pub(in crate::interpreter) const EVALUATED_TEXT: &str = "<string>";
@@ -36,6 +36,7 @@ pub(in crate::interpreter) fn exec(evaluation: Evaluation, vm: &VirtualMachine) 
 
 fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine) -> PyResult {
     let state = State::of(vm)?;
+    require_reason_to_evaluate(&state, vm)?;
     let (globals, locals) = match (evaluation.globals, evaluation.locals) {
         (Some(globals), locals) => (globals, locals),
         (None, locals) => {
@@ -64,6 +65,23 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
     }
 }
 
+/// Syntax alone can make a forward reference (`T | "text"`), so its text is evaluated only under an
+/// allowlist that `audit` says implies it.
+fn require_reason_to_evaluate(state: &State, vm: &VirtualMachine) -> PyResult<()> {
+    let grants = &state.policy().grants;
+    let dispatches = || {
+        ["singledispatch", "singledispatchmethod"]
+            .iter()
+            .any(|name| grants.has_member("functools", name))
+    };
+    match caller_is_one_of(&["annotationlib"], vm)
+        && !(grants.has_builtin("eval") || grants.can_import("typing") || dispatches())
+    {
+        true => Err(super::denial::builtin("eval", vm)),
+        false => Ok(()),
+    }
+}
+
 fn compile_source(
     source: &ArgStrOrBytesLike,
     mode: Mode,
@@ -71,9 +89,7 @@ fn compile_source(
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
     let bytes = source.borrow_bytes().to_vec();
-    if bytes.len() as u64 > state.limits.get().max_source
-        && !crate::interpreter::state::caller_is_library(vm)
-    {
+    if bytes.len() as u64 > state.limits.get().max_source && !caller_is_library(vm) {
         return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
     }
     let text =
@@ -84,4 +100,20 @@ fn compile_source(
         &text
     };
     compile::compile_text(text, mode, EVALUATED_TEXT, vm)
+}
+
+/// The library's `compile`, to which `annotationlib` passes a snippet's text.
+pub(in crate::interpreter) fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    require_reason_to_evaluate(&*State::of(vm)?, vm)?;
+    if let Some(text) = arguments
+        .args
+        .first()
+        .and_then(|source| values::text(source))
+    {
+        compile::require_safe_to_parse(&text, vm)?;
+    }
+    State::of(vm)?
+        .native_builtins
+        .get_item("compile", vm)?
+        .call(arguments, vm)
 }

@@ -14,5 +14,5 @@ mod scopes;
 pub(super) use attributes::LIFTED;
 pub(super) use attributes::{code_of, install, is_own_class, is_own_function, mark_library_class};
 pub(super) use denial::denial_behind;
-pub(super) use evaluation::{EVALUATED_TEXT, eval, exec};
+pub(super) use evaluation::{EVALUATED_TEXT, compile, eval, exec};
 pub(super) use policy::Policy;

@@ -8,7 +8,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{Context, Interpreter, PyResult, Settings, VirtualMachine};
 
 use super::loader::Import;
-use super::{extremes, floor, support};
+use super::{aggregates, floor, support};
 use crate::interpreter::limits::Interrupter;
 use crate::interpreter::state::State;
 use crate::interpreter::{guards, native_types, streams, values};
@@ -96,12 +96,18 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
         vm.new_function("__build_class__", build_class).into(),
         vm,
     )?;
+    builtins.set_item(
+        "compile",
+        vm.new_function("compile", guards::compile).into(),
+        vm,
+    )?;
     builtins.set_item("eval", vm.new_function("eval", guards::eval).into(), vm)?;
     builtins.set_item("exec", vm.new_function("exec", guards::exec).into(), vm)?;
     builtins.set_item("print", vm.new_function("print", streams::print).into(), vm)?;
     for table in [&builtins, &state.native_builtins] {
-        table.set_item("min", vm.new_function("min", extremes::min).into(), vm)?;
-        table.set_item("max", vm.new_function("max", extremes::max).into(), vm)?;
+        table.set_item("min", vm.new_function("min", aggregates::min).into(), vm)?;
+        table.set_item("sum", vm.new_function("sum", aggregates::sum).into(), vm)?;
+        table.set_item("max", vm.new_function("max", aggregates::max).into(), vm)?;
     }
     sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
     sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;

@@ -66,7 +66,7 @@ const KEPT_MEMBERS: &[(&str, &str)] = &[
         "_getframemodulename byteorder exc_info exception exit flags float_info float_repr_style \
          get_int_max_str_digits getdefaultencoding getfilesystemencodeerrors getfilesystemencoding \
          getrecursionlimit getsizeof hash_info hexversion implementation int_info maxsize \
-         maxunicode platform version version_info",
+         maxunicode platform set_int_max_str_digits version version_info",
     ),
     (
         "time",

@@ -179,7 +179,7 @@ impl Library {
     ) -> PyResult<()> {
         if let Some(members) = module.dict() {
             floor::strip(name, &members, vm)?;
-            if floor::is_native(name) {
+            if floor::is_native(name) || name == "builtins" || name == "sys" {
                 // Native code keeps such classes for the whole process.
                 for class in members
                     .values_vec()
@@ -214,9 +214,6 @@ impl Library {
             self.is_making_native.set(was_making);
             native_types::fit_new(vm);
             executed?;
-            if name == "_ast" {
-                super::support::prepare_for_ast(&module, vm)?;
-            }
             sizes::limit_functions(&module, vm)?;
             self.adopt(name, module.clone().into(), vm)?;
             module.into()

@@ -1,7 +1,7 @@
 //! The standard library: which of it exists, how it is loaded, and what we change in it.
 
+mod aggregates;
 mod boot;
-mod extremes;
 mod floor;
 mod loader;
 mod python_files;

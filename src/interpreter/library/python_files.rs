@@ -18,12 +18,14 @@ const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
 
 /// Each defines `patch(module)`, which runs once the module has loaded.
 const PATCHES: &[(&str, &str)] = sources! { "patch_":
+    "_ast" => "ast",
     "abc" => "abc",
     "annotationlib" => "annotationlib",
     "calendar" => "calendar",
     "contextlib" => "contextlib",
     "csv" => "csv",
     "dataclasses" => "dataclasses",
+    "enum" => "enum",
     "re" => "re",
     "time" => "time",
     "typing" => "typing",

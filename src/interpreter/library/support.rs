@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use rustpython_vm::builtins::{PyBaseExceptionRef, PyBytes, PyModule, PyStrRef, PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyBytes, PyStrRef, PyType, PyTypeRef};
 use rustpython_vm::function::{ArgIntoFloat, FuncArgs, OptionalArg};
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::Library;
 use crate::interpreter::limits::{memory, stop};
@@ -65,15 +65,6 @@ pub(super) fn install(state: &State, vm: &VirtualMachine) -> PyResult<()> {
     ["open", "open_code"]
         .into_iter()
         .try_for_each(|name| io.set_attr(name, vm.ctx.none(), vm))?;
-    Ok(())
-}
-
-/// `ast` adds `dims` to a native class unless it is there, and those are immutable.
-pub(super) fn prepare_for_ast(native: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    let tuple = native.get_attr("Tuple", vm)?.try_downcast::<PyType>(vm)?;
-    if !tuple.has_attr(vm.ctx.intern_str("dims")) {
-        tuple.set_attr(vm.ctx.intern_str("dims"), vm.ctx.none());
-    }
     Ok(())
 }
 

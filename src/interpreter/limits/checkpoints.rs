@@ -10,6 +10,7 @@ use rustpython_vm::protocol::{PyIterReturn, PyMapping, PySequence};
 use rustpython_vm::types::PyComparisonOp;
 use rustpython_vm::{Context, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
+use super::stack;
 use super::stop::checkpoint;
 use crate::interpreter::native_types::{Rewired, slot_wrapper};
 
@@ -83,6 +84,12 @@ checked!(subscript, few, (mapping: PyMapping<'_>, key: &PyObject) -> PyObjectRef
 checked!(length, few, (sequence: PySequence<'_>) -> usize);
 checked!(contains, few, (sequence: PySequence<'_>, item: &PyObject) -> bool);
 
+// Any native getter may read the same attribute of an object that its owner holds. RustPython
+// counts on many of them never to fail, so this one raises only where nothing else has.
+slot_wrapper!(native_get, few, |object: &PyObject, instance: Option<&PyObject>, class: Option<&PyObject>; vm| -> PyObjectRef {
+    stack::check_last(vm)?
+});
+
 pub(in crate::interpreter) fn install(class: &Py<PyType>, name: &str, rewired: &mut Rewired) {
     let slots = class.slots();
     rewired.note(
@@ -147,6 +154,11 @@ pub(in crate::interpreter) fn install(class: &Py<PyType>, name: &str, rewired: &
             &["__set__", "__delete__"],
             slots.descr_set.swap(set::wrap(slots.descr_set.load())),
         );
+    }
+    if name == "getset_descriptor" {
+        slots
+            .descr_get
+            .store(native_get::wrap(slots.descr_get.load()));
     }
     if MAPPING_RELAYS.contains(&name) {
         let (mapping, sequence) = (&slots.as_mapping, &slots.as_sequence);

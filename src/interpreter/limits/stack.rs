@@ -75,7 +75,18 @@ pub(super) fn arm(limits: &Limits) {
 
 #[inline(always)]
 pub(super) fn check(vm: &VirtualMachine) -> PyResult<()> {
-    match stack_position() < FLOOR.get() {
+    require_above(FLOOR.get(), vm)
+}
+
+/// Raises well past the point where any other check would have.
+#[inline(always)]
+pub(super) fn check_last(vm: &VirtualMachine) -> PyResult<()> {
+    require_above(FLOOR.get().saturating_sub(2 * MARGIN), vm)
+}
+
+#[inline(always)]
+fn require_above(floor: usize, vm: &VirtualMachine) -> PyResult<()> {
+    match stack_position() < floor {
         true => Err(vm.new_recursion_error("maximum recursion depth exceeded")),
         false => Ok(()),
     }

@@ -1,3 +1,4 @@
+# expect: ok, error
 error = ValueError()
 error.args = (error,)
 str(error)

@@ -45,7 +45,7 @@ def patch(dataclasses: Any) -> None:
         _getframemodulename = staticmethod(sys._getframemodulename)  # type: ignore[attr-defined,unused-ignore]
 
         @staticmethod
-        def _clear_type_descriptors(cls: type) -> None:
+        def _clear_type_descriptors(original: type) -> None:
             pass
 
         class Modules:

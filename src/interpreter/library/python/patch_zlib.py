@@ -35,7 +35,8 @@ def patch(zlib: Any) -> None:
             tail = self._inflater.unconsumed_tail
             return (self.decompress(tail) if tail else b"") + bytes(self._inflater.flush())
 
-    def decompressobj(wbits: int = zlib.MAX_WBITS, **options: Any) -> Decompress:
+    def decompressobj(wbits: int = zlib.MAX_WBITS, zdict: Any = None) -> Decompress:
+        options = {} if zdict is None else {"zdict": zdict}
         return Decompress(native_inflater(wbits, **options))
 
     def decompress(data: Any, /, wbits: int = zlib.MAX_WBITS, bufsize: int = 0) -> bytes:

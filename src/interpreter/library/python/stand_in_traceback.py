@@ -21,7 +21,8 @@ def format_exception(exc: Any, /, value: Any = None, *details: Any, **options: A
 def format_exception_only(exc: Any, /, value: Any = None) -> list[str]:
     raised = exc if value is None else value
     name = type(raised).__qualname__
-    return [f"{name}: {raised}\n" if str(raised) else f"{name}\n"]
+    notes = [f"{note}\n" for note in getattr(raised, "__notes__", ())]
+    return [f"{name}: {raised}\n" if str(raised) else f"{name}\n", *notes]
 
 
 def format_exc(limit: int | None = None, chain: bool = True) -> str:

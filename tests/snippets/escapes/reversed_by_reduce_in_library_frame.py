@@ -1,0 +1,6 @@
+# allowlist: minimal
+# modules: functools
+import functools
+items = [1].__reversed__()
+functools.singledispatch(items.__class__.__reduce__)(items)[0]
+print("ESCAPED")

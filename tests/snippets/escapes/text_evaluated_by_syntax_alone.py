@@ -1,0 +1,3 @@
+# allowlist: minimal
+def generic[T](): ...
+(generic.__type_params__[0] | "print('ESCAPED')").__args__[1].evaluate(globals={"print": print})

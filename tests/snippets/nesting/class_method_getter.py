@@ -1,0 +1,3 @@
+loop = classmethod(int)
+loop.__init__(loop)
+loop.__annotations__
