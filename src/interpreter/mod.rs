@@ -186,6 +186,7 @@ impl Engine {
             drop(restored);
             if is_clean && !loaded.is_empty() {
                 self.interpreter.enter(library::forget_codecs);
+                collector::collect_leftovers(&self.interpreter.global_state);
                 is_clean = self.load_for_good(loaded);
             }
         }
@@ -222,7 +223,7 @@ impl Drop for Engine {
             self.snapshot = Snapshot::default();
             self.state.uninstall();
             self.interpreter.global_state.gc.unfreeze();
-            collector::collect(&self.interpreter.global_state);
+            collector::collect_leftovers(&self.interpreter.global_state);
         });
     }
 }

@@ -140,3 +140,26 @@ fn everyday_snippets_leave_the_engine_fit_for_reuse() {
     });
     assert!(spent.is_empty(), "{spent:?}");
 }
+
+#[test]
+fn a_class_with_slots_does_not_outlive_its_run() {
+    let survivors = with_engine(|engine| {
+        let code = "class Slotted:\n    __slots__ = ('field',)".to_owned();
+        engine.run(
+            Request {
+                code,
+                ..Request::default()
+            },
+            Rc::new(Silent),
+        );
+        assert!(engine.reset());
+        let interpreter = &engine.interpreter.global_state;
+        collector::collect_leftovers(interpreter);
+        let objects = interpreter.gc.get_objects(None);
+        let classes = objects
+            .iter()
+            .filter_map(|object| object.downcast_ref::<rustpython_vm::builtins::PyType>());
+        classes.filter(|class| &*class.name() == "Slotted").count()
+    });
+    assert_eq!(survivors, 0);
+}

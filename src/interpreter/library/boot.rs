@@ -81,6 +81,8 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
     for (name, module) in started_with.items_vec() {
         if let Some(name) = values::text(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
             state.library.adopt(&name, module, vm)?;
+        } else if let Some(members) = module.dict() {
+            members.clear();
         }
     }
     started_with.clear();

@@ -8,7 +8,9 @@
 use std::cell::Cell;
 
 use rustpython_vm::VirtualMachine;
+use rustpython_vm::builtins::PyType;
 use rustpython_vm::gc_state::gc_state;
+use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::vm::{PyGlobalState, thread};
 
 use crate::allocator;
@@ -36,6 +38,28 @@ pub(in crate::interpreter) fn collect(interpreter: &PyGlobalState) {
     YOUNG_OBJECTS.set(gc_state().get_count().0);
 }
 
+/// Collects all that finished runs have made. No snippet's globals may be alive.
+///
+/// RustPython cannot see the cycle between a class and its `__slots__`, so first the classes that
+/// are not frozen with the library are emptied.
+pub(in crate::interpreter) fn collect_leftovers(interpreter: &PyGlobalState) {
+    for generation in 0..=OLDEST_GENERATION {
+        for object in interpreter.gc.get_objects(Some(generation as i32)) {
+            let class = object.downcast_ref::<PyType>();
+            if let Some(class) =
+                class.filter(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
+            {
+                class.modified();
+                class
+                    .attributes()
+                    .as_dict()
+                    .inspect(|attributes| attributes.clear());
+            }
+        }
+    }
+    collect(interpreter);
+}
+
 pub(super) fn collect_during_run(vm: &VirtualMachine) {
     let entered = thread::save_current_thread();
     collect(&vm.state);
@@ -59,7 +83,7 @@ pub(in crate::interpreter) fn collect_between_runs(interpreter: &PyGlobalState) 
     };
     LEFTOVER.set(LEFTOVER.get() + left);
     if LEFTOVER.get() > MAX_LEFTOVER {
-        collect(interpreter);
+        collect_leftovers(interpreter);
     }
     allocator::set_used(0);
 }
