@@ -97,8 +97,6 @@ fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
         });
         kinds.collect()
     });
-    let operators = "Add BitAnd BitOr BitXor Div Eq FloorDiv Gt GtE Invert LShift Lt LtE MatMult Mod \
-        Mult NotEq Pow RShift Sub UAdd USub";
     let made_of_references = "SimpleNamespace TypeAliasType TypeVar cell classmethod defaultdict \
         dict function int list method-wrapper module object partial property set staticmethod str \
         type";
@@ -106,13 +104,7 @@ fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
         float_info hash_info int_info modules timedelta timezone version_info";
     let reset_by_hand = "Random _abc_data _lru_cache_wrapper";
     let out_of_reach = "Scanner bytearray count";
-    let expected = [
-        operators,
-        made_of_references,
-        unchanging,
-        reset_by_hand,
-        out_of_reach,
-    ];
+    let expected = [made_of_references, unchanging, reset_by_hand, out_of_reach];
     assert_eq!(kinds, words(&expected.join(" ")));
 }
 

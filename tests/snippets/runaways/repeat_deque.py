@@ -1,3 +1,4 @@
+# control: none
 # expect: max_memory
 import collections
 collections.deque([0]) * 10**10

@@ -1,3 +1,4 @@
+# control: none
 # expect: max_memory
 shared = []
 for _ in range(100):

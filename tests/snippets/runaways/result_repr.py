@@ -1,3 +1,4 @@
+# control: none
 class Slow:
     def __repr__(self):
         while True:

@@ -100,7 +100,7 @@ const MODULES: &[(&str, &str)] = &[
     ("import os, math, re\nos.system", "os re"),
     ("import io\nio.StringIO, io.open", "io io.open"),
     ("import json\njson.codecs", "json.codecs"),
-    ("import json\njson.decoder.re", "json.decoder"),
+    ("import json\njson.encoder.re", "json.encoder"),
     ("from collections import _sys", "collections._sys"),
     ("import json\njson.__version__", "json.__version__"),
     (
