@@ -1,13 +1,12 @@
 //! Replaces the descriptors that lead past the allowlist. `allowlist::guarded` lists them.
 
-use std::sync::OnceLock;
-
-use rustpython_vm::builtins::{PyFunction, PyGetSet, PyList, PyModule, PyTuple, PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyList, PyModule, PyTuple, PyType, PyTypeRef};
 use rustpython_vm::function::{FuncArgs, PySetterValue};
-use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::denial;
+use super::descriptors::{read, replace, write};
+use super::ownership::{is_mutable_class, is_own_class, is_own_function};
 use crate::interpreter::native_types::{self, NativeType, Original, wrap_method};
 use crate::interpreter::state::{State, caller_is_library, caller_is_one_of};
 use crate::interpreter::values;
@@ -71,12 +70,7 @@ const RULES: &[(&str, &[&str], Rule)] = &[
     ),
 ];
 
-pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
-    if name == "function" {
-        FUNCTION_BUILTINS.get_or_init(|| class.get_attr(vm.ctx.intern_str("__builtins__")));
-        FUNCTION_CODE.get_or_init(|| class.get_attr(vm.ctx.intern_str("__code__")));
-        FUNCTION_NEW.get_or_init(|| class.slots().new.swap(Some(new_function)));
-    }
+pub(super) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
     for (_, attributes, rule) in RULES.iter().filter(|(owner, ..)| *owner == name) {
         attributes
             .iter()
@@ -106,15 +100,6 @@ pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &Virtua
             };
             replace(class, "__annotations__", annotations, write, vm);
         }
-        // Hand-made bytecode is not memory-safe.
-        "code" => {
-            CODE_NEW.get_or_init(|| class.slots().new.swap(Some(new_code)));
-            for method in ["replace", "__replace__"] {
-                wrap_method(class, method, vm, |arguments, original, vm| {
-                    refuse_new_code(vm).and_then(|()| original(arguments))
-                });
-            }
-        }
         // Some of these are shared by every interpreter in the process.
         "builtin_function_or_method" => guard_writes(
             class,
@@ -125,46 +110,6 @@ pub(in crate::interpreter) fn install(class: NativeType, name: &str, vm: &Virtua
         "AttributeError" => hide_library_object(class, vm),
         _ => {}
     }
-}
-
-fn read(descriptor: &PyObject, owner: &PyObject, vm: &VirtualMachine) -> PyResult {
-    vm.call_if_get_descriptor(descriptor, owner.to_owned())
-}
-
-fn write(
-    descriptor: &PyObject,
-    owner: PyObjectRef,
-    value: PySetterValue,
-    vm: &VirtualMachine,
-) -> PyResult<()> {
-    let set = descriptor.class().slots().descr_set.load();
-    set.ok_or_else(|| vm.new_attribute_error("readonly attribute"))?(descriptor, owner, value, vm)
-}
-
-/// Replaces a descriptor. `get` and `set` are given the real one, which is then out of reach.
-fn replace(
-    class: NativeType,
-    name: &'static str,
-    get: impl Fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult + Send + Sync + 'static,
-    set: impl Fn(&PyObject, PyObjectRef, PySetterValue, &VirtualMachine) -> PyResult<()>
-    + Send
-    + Sync
-    + 'static,
-    vm: &VirtualMachine,
-) {
-    let key = vm.ctx.intern_str(name);
-    let Some(real) = class.attributes().get(key) else {
-        return;
-    };
-    let real: &'static PyObject = Box::leak(Box::new(real));
-    let accessor = PyGetSet::new(name, class, &vm.ctx)
-        .with_get(move |owner: PyObjectRef, vm: &VirtualMachine| get(real, &owner, vm))
-        .with_set(
-            move |owner: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| {
-                set(real, owner, value, vm)
-            },
-        );
-    class.set_attr(key, accessor.into_pyobject(vm));
 }
 
 #[cfg(test)]
@@ -226,43 +171,6 @@ fn hide_library_object(class: NativeType, vm: &VirtualMachine) {
         )
     };
     replace(class, "obj", read, set, vm);
-}
-
-static FUNCTION_BUILTINS: OnceLock<Option<PyObjectRef>> = OnceLock::new();
-
-static FUNCTION_CODE: OnceLock<Option<PyObjectRef>> = OnceLock::new();
-
-/// A function's code, past the guard.
-pub(in crate::interpreter) fn code_of(
-    function: &PyObject,
-    vm: &VirtualMachine,
-) -> Option<PyObjectRef> {
-    function.downcastable::<PyFunction>().then_some(())?;
-    read(FUNCTION_CODE.get()?.as_ref()?, function, vm).ok()
-}
-
-/// Whether a function was made by snippet code or from a template, not by library code.
-pub(in crate::interpreter) fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
-    let builtins = || read(FUNCTION_BUILTINS.get()?.as_ref()?, function, vm).ok();
-    function.downcastable::<PyFunction>()
-        && builtins().is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
-}
-
-struct LibraryClass;
-
-pub(in crate::interpreter) fn mark_library_class(class: &Py<PyType>) {
-    // An error means that it is marked already.
-    let _ = class.init_type_data(LibraryClass);
-}
-
-fn is_mutable_class(class: &PyObject, _: &VirtualMachine) -> bool {
-    class
-        .downcast_ref::<PyType>()
-        .is_none_or(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
-}
-
-pub(in crate::interpreter) fn is_own_class(class: &Py<PyType>, vm: &VirtualMachine) -> bool {
-    is_mutable_class(class.as_object(), vm) && !class.has_type_data::<LibraryClass>()
 }
 
 /// `len.__self__` is the builtins module, and `random.random.__self__` a private global.
@@ -338,53 +246,4 @@ fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> P
         Some(bound) => Err(denial::attribute(bound, "__self__", vm)),
         None => Ok(recipe),
     }
-}
-
-type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
-static FUNCTION_NEW: OnceLock<Option<New>> = OnceLock::new();
-static CODE_NEW: OnceLock<Option<New>> = OnceLock::new();
-
-fn construct(
-    original: &OnceLock<Option<New>>,
-    class: PyTypeRef,
-    arguments: FuncArgs,
-    vm: &VirtualMachine,
-) -> PyResult {
-    original
-        .wait()
-        .ok_or_else(|| vm.new_type_error("cannot create such instances"))?(class, arguments, vm)
-}
-
-/// Makes a function that has its caller's builtins, unless its globals name others.
-pub(super) fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    construct(
-        &FUNCTION_NEW,
-        vm.ctx.types.function_type.to_owned(),
-        arguments,
-        vm,
-    )
-}
-
-/// Called back by the library, `FunctionType(code, {})` would get the real builtins.
-fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    match State::current().and_then(|state| state.namespace()) {
-        Some(namespace) => namespace.call_as_snippet(
-            vm.new_function("function", construct_function).as_object(),
-            arguments,
-            vm,
-        ),
-        None => construct_function(arguments, vm),
-    }
-}
-
-fn refuse_new_code(vm: &VirtualMachine) -> PyResult<()> {
-    match State::current() {
-        Some(_) => Err(denial::builtin("compile", vm)),
-        None => Ok(()),
-    }
-}
-
-fn new_code(class: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    refuse_new_code(vm)?;
-    construct(&CODE_NEW, class, arguments, vm)
 }

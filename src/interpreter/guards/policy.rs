@@ -70,7 +70,7 @@ impl Policy {
             state.library.relay_code.clone(),
             relay_globals.clone().into(),
         ];
-        let relay = super::attributes::construct_function(arguments.into(), vm)
+        let relay = super::constructors::construct_function(arguments.into(), vm)
             .unwrap_or_else(|_| vm.ctx.none());
         relay_globals.clear();
         Self {

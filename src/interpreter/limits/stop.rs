@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use rustpython_vm::builtins::PyBaseExceptionRef;
 use rustpython_vm::signal::{self, UserSignalReceiver, UserSignalSender};
+use rustpython_vm::vm::thread;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::{memory, stack};
@@ -159,6 +160,12 @@ pub(in crate::interpreter) fn abandon(ending: Ending) -> ! {
     if let Some(host) = State::current().and_then(|state| state.host()) {
         host.abandon(ending);
     }
+    // While a thread counts as running Python, RustPython puts off freeing classes' members.
+    thread::try_with_current_vm(|vm| vm.allow_threads(|| sleep_for_good()));
+    sleep_for_good()
+}
+
+fn sleep_for_good() -> ! {
     loop {
         std::thread::sleep(Duration::from_secs(3600));
     }

@@ -1,0 +1,74 @@
+//! Guards the making of functions and code objects.
+
+use std::sync::OnceLock;
+
+use rustpython_vm::builtins::PyTypeRef;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{AsObject, PyResult, VirtualMachine};
+
+use super::denial;
+use crate::interpreter::native_types::{NativeType, wrap_method};
+use crate::interpreter::state::State;
+
+pub(super) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
+    if name == "function" {
+        FUNCTION_NEW.get_or_init(|| class.slots().new.swap(Some(new_function)));
+    } else if name == "code" {
+        // Hand-made bytecode is not memory-safe.
+        CODE_NEW.get_or_init(|| class.slots().new.swap(Some(new_code)));
+        for method in ["replace", "__replace__"] {
+            wrap_method(class, method, vm, |arguments, original, vm| {
+                refuse_new_code(vm).and_then(|()| original(arguments))
+            });
+        }
+    }
+}
+
+type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
+static FUNCTION_NEW: OnceLock<Option<New>> = OnceLock::new();
+static CODE_NEW: OnceLock<Option<New>> = OnceLock::new();
+
+fn construct(
+    original: &OnceLock<Option<New>>,
+    class: PyTypeRef,
+    arguments: FuncArgs,
+    vm: &VirtualMachine,
+) -> PyResult {
+    original
+        .wait()
+        .ok_or_else(|| vm.new_type_error("cannot create such instances"))?(class, arguments, vm)
+}
+
+/// Makes a function that has its caller's builtins, unless its globals name others.
+pub(super) fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    construct(
+        &FUNCTION_NEW,
+        vm.ctx.types.function_type.to_owned(),
+        arguments,
+        vm,
+    )
+}
+
+/// Called back by the library, `FunctionType(code, {})` would get the real builtins.
+fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    match State::current().and_then(|state| state.namespace()) {
+        Some(namespace) => namespace.call_as_snippet(
+            vm.new_function("function", construct_function).as_object(),
+            arguments,
+            vm,
+        ),
+        None => construct_function(arguments, vm),
+    }
+}
+
+fn refuse_new_code(vm: &VirtualMachine) -> PyResult<()> {
+    match State::current() {
+        Some(_) => Err(denial::builtin("compile", vm)),
+        None => Ok(()),
+    }
+}
+
+fn new_code(class: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    refuse_new_code(vm)?;
+    construct(&CODE_NEW, class, arguments, vm)
+}
