@@ -29,6 +29,8 @@ pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread,
             return Ok(thread);
         }
     }
+    // Any engine that is left has too small a stack. The new one takes its place.
+    drop(idle().pop());
     EngineThread::spawn(grants, limits)
 }
 
