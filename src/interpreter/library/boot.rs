@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyDict, PyModuleDef, PyType};
+use rustpython_vm::builtins::{PyDict, PyModule, PyModuleDef, PyType};
 use rustpython_vm::common::rc::PyRc;
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{Context, Interpreter, PyResult, Settings, VirtualMachine};
+use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
 use super::loader::Import;
 use super::{aggregates, floor, support};
+use crate::allowlist::catalogue;
 use crate::interpreter::limits::Interrupter;
 use crate::interpreter::state::State;
 use crate::interpreter::{guards, native_types, streams, values};
@@ -83,6 +84,12 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
             state.library.adopt(&name, module, vm)?;
         } else if let Some(members) = module.dict() {
             members.clear();
+            // The one part of `importlib` that RustPython goes on calling.
+            members.set_item(
+                "_module_repr",
+                vm.new_function("_module_repr", module_repr).into(),
+                vm,
+            )?;
         }
     }
     started_with.clear();
@@ -133,6 +140,14 @@ pub(in crate::interpreter) fn forget_codecs(vm: &VirtualMachine) {
         vm.state.codec_registry.unregister(&search);
         // Only what is not callable is refused.
         let _ = vm.state.codec_registry.register(search, vm);
+    }
+}
+
+fn module_repr(module: PyRef<PyModule>, vm: &VirtualMachine) -> String {
+    let name = values::text_item(&module.dict(), "__name__", vm).unwrap_or_else(|| "?".to_owned());
+    match catalogue::module(&name) {
+        Some(_) => format!("<module '{name}' (built-in)>"),
+        None => format!("<module '{name}'>"),
     }
 }
 

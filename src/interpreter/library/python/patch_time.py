@@ -12,6 +12,9 @@ def patch(time: Any) -> None:
 
     gmtime, native_asctime, native_strftime = time.gmtime, time.asctime, time.strftime
 
+    def localtime(seconds: float | None = None, /) -> Any:
+        return time.struct_time((*gmtime(seconds), "UTC", 0))
+
     def mktime(moment: Any, /) -> float:
         year, month, day, hours, minutes, seconds = moment[:6]
         # Counting from March puts the leap day at a year's end.
@@ -29,5 +32,5 @@ def patch(time: Any) -> None:
         return native_strftime(format, gmtime() if moment is None else moment)
 
     vars(time).update(mktime=mktime, asctime=asctime, ctime=ctime, strftime=strftime)
-    vars(time).update(localtime=gmtime, sleep=sleep, _STRUCT_TM_ITEMS=11)
+    vars(time).update(localtime=localtime, sleep=sleep, _STRUCT_TM_ITEMS=11)
     vars(time).update(timezone=0, altzone=0, daylight=0, tzname=("UTC", "UTC"))
