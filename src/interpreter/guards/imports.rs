@@ -10,6 +10,7 @@ use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMa
 use super::denial;
 use super::policy::current_instruction;
 use crate::allowlist::catalogue;
+use crate::allowlist::names::is_within;
 use crate::interpreter::library::Import;
 use crate::interpreter::namespace::Namespace;
 use crate::interpreter::native_types::NativeType;
@@ -84,13 +85,8 @@ struct Importer<'a> {
 
 impl Importer<'_> {
     fn is_granted(&self, module: &str) -> bool {
-        let is_inside = |known: &str| {
-            known
-                .strip_prefix(module)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
         self.state.policy().grants.can_import(module)
-            && catalogue::modules().any(|(known, _)| is_inside(known))
+            && catalogue::modules().any(|(known, _)| is_within(known, module))
     }
 
     fn view(&self, module: &str) -> PyResult {

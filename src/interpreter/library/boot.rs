@@ -8,7 +8,8 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
 use super::loader::Import;
-use super::{aggregates, floor, support};
+use super::support::{self, define};
+use super::{aggregates, floor};
 use crate::allowlist::catalogue;
 use crate::interpreter::limits::Interrupter;
 use crate::interpreter::state::State;
@@ -95,28 +96,20 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
     started_with.clear();
     floor::strip("builtins", &state.native_builtins, vm)?;
 
-    builtins.set_item(
-        "__import__",
-        vm.new_function("__import__", import).into(),
-        vm,
-    )?;
-    builtins.set_item(
-        "__build_class__",
-        vm.new_function("__build_class__", build_class).into(),
-        vm,
-    )?;
-    builtins.set_item(
-        "compile",
-        vm.new_function("compile", guards::compile).into(),
-        vm,
-    )?;
-    builtins.set_item("eval", vm.new_function("eval", guards::eval).into(), vm)?;
-    builtins.set_item("exec", vm.new_function("exec", guards::exec).into(), vm)?;
-    builtins.set_item("print", vm.new_function("print", streams::print).into(), vm)?;
+    define! { vm, builtins:
+        "__import__" => import,
+        "__build_class__" => build_class,
+        "compile" => guards::compile,
+        "eval" => guards::eval,
+        "exec" => guards::exec,
+        "print" => streams::print,
+    }
     for table in [&builtins, &state.native_builtins] {
-        table.set_item("min", vm.new_function("min", aggregates::min).into(), vm)?;
-        table.set_item("sum", vm.new_function("sum", aggregates::sum).into(), vm)?;
-        table.set_item("max", vm.new_function("max", aggregates::max).into(), vm)?;
+        define! { vm, table:
+            "min" => aggregates::min,
+            "sum" => aggregates::sum,
+            "max" => aggregates::max,
+        }
     }
     sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
     sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;

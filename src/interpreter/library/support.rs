@@ -16,14 +16,17 @@ use crate::outcome::Stream;
 
 const MODULE: &str = "_snipbox";
 
+/// Puts native functions into a module's dict.
+macro_rules! define {
+    ($vm:ident, $members:ident: $($name:literal => $function:expr,)*) => {
+        $($members.set_item($name, $vm.new_function($name, $function).into(), $vm)?;)*
+    };
+}
+pub(super) use define;
+
 pub(super) fn install(state: &State, vm: &VirtualMachine) -> PyResult<()> {
-    macro_rules! define {
-        ($members:ident: $($name:literal => $function:expr,)*) => {
-            $($members.set_item($name, vm.new_function($name, $function).into(), vm)?;)*
-        };
-    }
     let support = vm.ctx.new_dict();
-    define! { support:
+    define! { vm, support:
         "format_exception" => format_exception,
         "register_unflagged" => register_unflagged,
         "sleep" => sleep,
@@ -35,7 +38,7 @@ pub(super) fn install(state: &State, vm: &VirtualMachine) -> PyResult<()> {
         .adopt(MODULE, vm.new_module(MODULE, support, None).into(), vm)?;
 
     let sys = vm.sys_module.dict();
-    define! { sys:
+    define! { vm, sys:
         "_getframe" => stand_in_frame,
         "audit" => |_: FuncArgs| (),
         "getrecursionlimit" => |vm: &VirtualMachine| vm.recursion_limit.get() - 1,
@@ -53,7 +56,7 @@ pub(super) fn install(state: &State, vm: &VirtualMachine) -> PyResult<()> {
             .load(module, vm)?
             .dict()
             .unwrap_or_else(|| vm.ctx.new_dict());
-        define! { members:
+        define! { vm, members:
             "charmap_build" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_build", arguments, vm),
             "charmap_decode" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_decode", arguments, vm),
             "charmap_encode" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_encode", arguments, vm),
