@@ -8,15 +8,11 @@ use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
 use super::limits::stop;
 use super::namespace::Namespace;
-use super::outline::Outline;
+use super::outline::{Outline, RESULT};
 use super::state::State;
 use crate::allowlist::Limits;
 use crate::nesting;
 use crate::request::Request;
-
-/// RustPython's own mode for a last expression drops annotations and `__future__` imports, so we
-/// assign the expression to this name instead.
-const RESULT: &str = "__result__";
 
 /// A snippet's text, kept for tracebacks.
 pub(super) struct Source {
@@ -141,7 +137,7 @@ fn compile_snippet(
     };
     let pieces = match outline
         .as_ref()
-        .and_then(|outline| outline.pieces(&text, RESULT).map(compile).collect())
+        .and_then(|outline| outline.pieces(&text).map(compile).collect())
     {
         Some(pieces) => Ok(pieces),
         // A syntax error is reported on the text as it was written.

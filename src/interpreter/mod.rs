@@ -12,6 +12,7 @@ mod host_functions;
 mod immortal;
 mod library;
 mod limits;
+mod loop_variables;
 mod namespace;
 mod native_types;
 mod outline;

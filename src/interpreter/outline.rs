@@ -1,4 +1,4 @@
-//! Where a snippet's last expression starts, and where a long snippet can be cut.
+//! Prepares a snippet's text for the compiler: finds its last expression, and cuts a long one.
 //!
 //! RustPython's compiler takes time that grows with the square of a module's constants, and cannot
 //! be interrupted. Compiling a long module in pieces mends both.
@@ -8,13 +8,24 @@ use rustpython_vm::compiler::ast::Stmt;
 use rustpython_vm::compiler::core::SourceFileBuilder;
 use rustpython_vm::compiler::{self, parser};
 
+use super::loop_variables;
+
+/// RustPython's own mode for a last expression drops annotations and `__future__` imports, so we
+/// assign the expression to this name instead.
+pub(super) const RESULT: &str = "__result__";
+
 const PIECE_SIZE: usize = 8 << 10;
 
-/// Byte offsets into a snippet's text.
 pub(super) struct Outline {
+    /// The byte where it starts.
     pub last_expression: Option<usize>,
-    /// Where each piece starts.
-    starts: Vec<usize>,
+    pieces: Vec<Piece>,
+}
+
+struct Piece {
+    /// The byte where it ends, and the next one starts.
+    end: usize,
+    declaration: Option<String>,
 }
 
 impl Outline {
@@ -23,41 +34,42 @@ impl Outline {
         compiler::pre_parse_source_error(&SourceFileBuilder::new("", text).finish()).ok()?;
         let parsed = parser::parse_module(text).ok()?;
         let statements = &parsed.syntax().body;
-        let mut starts = vec![0];
+        let piece = |statements, end| Piece {
+            end,
+            declaration: loop_variables::declaration(statements, RESULT),
+        };
+        let (mut pieces, mut first, mut start) = (Vec::new(), 0, 0);
         // A `__future__` import governs the whole module.
         if text.len() > PIECE_SIZE && !text.contains("__future__") {
-            for start in statements
-                .iter()
-                .filter_map(|statement| cut_before(statement, text))
-            {
-                if starts.last().is_some_and(|last| start - last > PIECE_SIZE) {
-                    starts.push(start);
+            for (index, statement) in statements.iter().enumerate() {
+                if let Some(cut) = cut_before(statement, text).filter(|at| at - start > PIECE_SIZE)
+                {
+                    pieces.push(piece(&statements[first..index], cut));
+                    (first, start) = (index, cut);
                 }
             }
         }
+        pieces.push(piece(&statements[first..], text.len()));
         let last = statements
             .last()
             .filter(|statement| statement.is_expr_stmt());
         Some(Self {
             last_expression: last.map(|last| last.start().to_usize()),
-            starts,
+            pieces,
         })
     }
 
-    /// Each piece keeps its line numbers. The last assigns its last expression to `result`.
-    pub fn pieces<'a>(
-        &'a self,
-        text: &'a str,
-        result: &'a str,
-    ) -> impl Iterator<Item = String> + 'a {
-        let ends = self.starts[1..].iter().copied().chain([text.len()]);
-        let mut lines_before = 0;
-        self.starts.iter().zip(ends).map(move |(&start, end)| {
+    /// Each piece keeps its line numbers. The last assigns its last expression to [`RESULT`].
+    pub fn pieces<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> + 'a {
+        let (mut next, mut lines_before) = (0, 0);
+        self.pieces.iter().map(move |Piece { end, declaration }| {
+            let (start, end) = (std::mem::replace(&mut next, *end), *end);
             let mut piece = "\n".repeat(lines_before);
             match self.last_expression.filter(|at| (start..end).contains(at)) {
-                Some(at) => piece.extend([&text[start..at], result, "=", &text[at..end]]),
+                Some(at) => piece.extend([&text[start..at], RESULT, "=", &text[at..end]]),
                 None => piece.push_str(&text[start..end]),
             }
+            piece.extend(declaration.as_deref());
             lines_before += memchr::memchr_iter(b'\n', &text.as_bytes()[start..end]).count();
             piece
         })
