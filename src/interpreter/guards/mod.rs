@@ -12,6 +12,7 @@ mod imports;
 mod ownership;
 mod policy;
 mod scopes;
+mod views;
 
 use rustpython_vm::VirtualMachine;
 

@@ -7,6 +7,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{Either, FuncArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
+use super::views::Plans;
 use super::{denial, evaluation, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::own_types::python_class;
@@ -20,6 +21,7 @@ pub(in crate::interpreter) struct Policy {
     pub relay: PyObjectRef,
     /// Empty, but a snippet can get at it with `globals` as a callback.
     pub relay_globals: PyDictRef,
+    pub(super) plans: Plans,
 }
 
 impl Policy {
@@ -29,6 +31,7 @@ impl Policy {
             builtins: vm.ctx.new_dict(),
             relay: vm.ctx.none(),
             relay_globals: vm.ctx.new_dict(),
+            plans: Plans::default(),
         }
     }
 
@@ -74,6 +77,7 @@ impl Policy {
             .unwrap_or_else(|_| vm.ctx.none());
         relay_globals.clear();
         Self {
+            plans: Plans::new(&grants),
             grants,
             builtins,
             relay,
