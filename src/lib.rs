@@ -44,6 +44,7 @@ mod allocator;
 mod allowlist;
 mod cancel;
 mod error;
+mod escape;
 mod interpreter;
 mod isolation;
 mod nesting;
@@ -57,13 +58,14 @@ pub use allocator::Allocator;
 pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
 pub use cancel::CancelHandle;
 pub use error::Error;
+pub use escape::escape_controls;
 pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker};
 pub use outcome::{Exception, Integer, Limit, Outcome, Status, Stream, Value, ValueError};
 pub use sandbox::{
     Context, Finish, HostError, HostFunction, Sandbox, SandboxBuilder, Session, Snippet,
-    escape_controls, run_restricted_code,
+    run_restricted_code,
 };
 pub use source::{SourceError, decode_source};
 

@@ -1,33 +1,10 @@
 //! Passes a snippet's output on to this process's own streams.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
+use crate::escape::escape_controls;
 use crate::outcome::Stream;
-
-/// Makes untrusted text safe to show on a terminal.
-///
-/// Control characters other than newline and tab, and the characters that reorder text, become
-/// escapes such as `\x1b`. A carriage return stays only just before a newline.
-pub fn escape_controls(text: &str) -> Cow<'_, str> {
-    let is_harmful = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_harmful) {
-        return text.into();
-    }
-    let mut escaped = String::with_capacity(text.len());
-    for (index, c) in text.char_indices() {
-        let _ = match u32::from(c) {
-            _ if !is_harmful(c) || text[index..].starts_with("\r\n") => escaped.write_char(c),
-            code @ ..=0xff => write!(escaped, "\\x{code:02x}"),
-            code => write!(escaped, "\\u{code:04x}"),
-        };
-    }
-    escaped.into()
-}
 
 pub fn print(stream: Stream, text: &str) {
     match stream {

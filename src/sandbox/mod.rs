@@ -17,7 +17,6 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 pub use builder::SandboxBuilder;
-pub use echo::escape_controls;
 pub use host::{Context, Finish, HostError, HostFunction};
 pub use session::Session;
 pub use snippet::Snippet;

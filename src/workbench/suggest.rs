@@ -246,7 +246,7 @@ fn places(places: &[Place]) -> String {
 
 /// A file's name may hold a line break, which would end the comment and start a line of TOML.
 fn comment(text: &str) -> String {
-    crate::escape_controls(text)
+    crate::escape::escape_controls(text)
         .replace('\n', "\\n")
         .replace('\r', "\\r")
 }
