@@ -33,6 +33,9 @@ const PRELOADED: &[&str] = &[
     "encodings.utf_8",
 ];
 
+// `py_freeze!` does not tell Cargo which file it reads.
+const _: &str = include_str!("python/boot_importer.py");
+
 pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
     let mut settings = Settings::default();
     settings.isolated = true;
@@ -55,6 +58,10 @@ pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
             state
                 .module_defs
                 .retain(|name, _| floor::is_native(name) || floor::BOOT_MODULES.contains(name));
+            state.frozen.extend(rustpython_vm::py_freeze!(
+                file = "python/boot_importer.py",
+                module_name = "_frozen_importlib"
+            ));
             // RustPython makes its syntax-tree classes at each start, for a tenth of the time.
             if let Some(real) = state
                 .module_defs
@@ -80,19 +87,17 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
 pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyResult<()> {
     let (sys, builtins) = (vm.sys_module.dict(), vm.builtins.dict());
     let started_with = sys.get_item("modules", vm)?.try_downcast::<PyDict>(vm)?;
+    let importer = started_with.get_item("_frozen_importlib", vm)?;
     for (name, module) in started_with.items_vec() {
         if let Some(name) = values::text(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
             state.library.adopt(&name, module, vm)?;
         } else if let Some(members) = module.dict() {
             members.clear();
-            // The one part of `importlib` that RustPython goes on calling.
-            members.set_item(
-                "_module_repr",
-                vm.new_function("_module_repr", module_repr).into(),
-                vm,
-            )?;
         }
     }
+    // The one part of `importlib` that RustPython goes on calling.
+    let repr = vm.new_function("_module_repr", module_repr);
+    importer.set_attr("_module_repr", repr, vm)?;
     started_with.clear();
     floor::strip("builtins", &state.native_builtins, vm)?;
 
