@@ -13,6 +13,7 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Context, Py, PyResult, VirtualMachine};
 
 use super::guards;
+use super::library::surrogates;
 use super::limits::{checkpoints, sizes};
 
 pub(super) type NativeType = &'static Py<PyType>;
@@ -45,6 +46,7 @@ fn fit(class: PyTypeRef, vm: &VirtualMachine) -> NativeType {
     checkpoints::install(class, &name, &mut rewired);
     sizes::install(class, &name, &mut rewired, vm);
     rewired.refresh_methods(class, vm);
+    surrogates::install(class, &name, vm);
     guards::install(class, &name, vm);
     class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
     class

@@ -6,6 +6,7 @@ mod floor;
 mod loader;
 mod python_files;
 mod support;
+pub(super) mod surrogates;
 mod visible_modules;
 
 pub(super) use boot::{boot, forget_codecs, prepare};
