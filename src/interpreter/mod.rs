@@ -36,6 +36,7 @@ use crate::outcome::{Limit, Stream};
 use crate::request::{Ending, HostCall, HostReply, Request};
 pub(crate) use audit::Reach;
 use guards::Policy;
+use library::codecs;
 pub(crate) use limits::{Interrupter, Stack};
 use limits::{collector, stop};
 use namespace::Namespace;
@@ -111,7 +112,8 @@ impl Engine {
 
     /// Imports every granted module, so that forks need not. The library is then never freed.
     pub fn preload(&mut self) {
-        let modules = self.state.policy().granted_modules();
+        let mut modules = self.state.policy().granted_modules();
+        modules.push(codecs::PACKAGE.to_owned());
         self.has_crashed |= crash::catch(|| self.load_for_good(modules)) != Ok(true);
         let library = self.state.library.modules.clone().into();
         self.interpreter
@@ -186,9 +188,10 @@ impl Engine {
             is_clean = restored.is_whole;
             drop(restored);
             if is_clean && !loaded.is_empty() {
-                self.interpreter.enter(library::forget_codecs);
+                let forget = |vm: &VirtualMachine| codecs::forget(&self.state.library, vm).is_ok();
+                is_clean = self.interpreter.enter(forget);
                 collector::collect_leftovers(&self.interpreter.global_state);
-                is_clean = self.load_for_good(loaded);
+                is_clean &= self.load_for_good(loaded);
             }
         }
         collector::collect_between_runs(&self.interpreter.global_state);

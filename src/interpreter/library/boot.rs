@@ -9,7 +9,7 @@ use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMach
 
 use super::loader::Import;
 use super::support::{self, define};
-use super::{aggregates, floor};
+use super::{aggregates, codecs, floor};
 use crate::allowlist::catalogue;
 use crate::interpreter::limits::Interrupter;
 use crate::interpreter::state::State;
@@ -17,21 +17,7 @@ use crate::interpreter::{guards, native_types, streams, values};
 use crate::outcome::Stream;
 
 /// What RustPython imports while it starts, and we keep.
-const PRELOADED: &[&str] = &[
-    "builtins",
-    "sys",
-    "_codecs",
-    "_io",
-    "_typing",
-    "_warnings",
-    "_weakref",
-    "codecs",
-    "encodings",
-    "encodings.aliases",
-    "encodings.ascii",
-    "encodings.latin_1",
-    "encodings.utf_8",
-];
+const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
 
 // `py_freeze!` does not tell Cargo which file it reads.
 const _: &str = include_str!("python/boot_importer.py");
@@ -122,23 +108,9 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
     let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));
     *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
     support::install(state, vm)?;
+    codecs::install(&state.library, vm)?;
     native_types::fit_new(vm);
     Ok(())
-}
-
-/// Empties the codec cache, which may hold objects of modules that have been dropped.
-pub(in crate::interpreter) fn forget_codecs(vm: &VirtualMachine) {
-    let search = State::of(vm).and_then(|state| {
-        state
-            .library
-            .load("encodings", vm)?
-            .get_attr("search_function", vm)
-    });
-    if let Ok(search) = search {
-        vm.state.codec_registry.unregister(&search);
-        // Only what is not callable is refused.
-        let _ = vm.state.codec_registry.register(search, vm);
-    }
 }
 
 fn module_repr(module: PyRef<PyModule>, vm: &VirtualMachine) -> String {

@@ -10,7 +10,7 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, FromArgs, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::{floor, python_files};
+use super::{codecs, floor, python_files};
 use crate::interpreter::limits::sizes;
 use crate::interpreter::{compile, native_types, values};
 
@@ -36,6 +36,7 @@ pub(in crate::interpreter) struct Library {
     pub relay_code: PyObjectRef,
     /// `compile::run_code`, as a Python callable.
     pub code_runner: PyObjectRef,
+    pub(super) codec_finder: PyObjectRef,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
     provisional: RefCell<Vec<String>>,
     /// Whether a snippet may have reached a library object since the snapshot.
@@ -69,6 +70,7 @@ impl Library {
                 .to_owned()
                 .into(),
             code_runner: vm.new_function("run_code", run_code).into(),
+            codec_finder: codecs::new_finder(vm),
             provisional: RefCell::default(),
             is_touched: Cell::new(false),
             is_stale: Cell::new(false),

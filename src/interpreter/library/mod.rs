@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod boot;
+pub(super) mod codecs;
 mod floor;
 mod loader;
 mod python_files;
@@ -9,5 +10,5 @@ mod support;
 pub(super) mod surrogates;
 mod visible_modules;
 
-pub(super) use boot::{boot, forget_codecs, prepare};
+pub(super) use boot::{boot, prepare};
 pub(super) use loader::{Import, Library};

@@ -49,20 +49,6 @@ pub(super) fn install(state: &State, vm: &VirtualMachine) -> PyResult<()> {
     sys.set_item("modules", super::visible_modules::new(vm), vm)?;
     sys.set_item("warnoptions", vm.ctx.empty_tuple.clone().into(), vm)?;
 
-    // RustPython would keep one interpreter's Python versions of these for the whole process.
-    for module in ["_codecs", "codecs"] {
-        let members = state
-            .library
-            .load(module, vm)?
-            .dict()
-            .unwrap_or_else(|| vm.ctx.new_dict());
-        define! { vm, members:
-            "charmap_build" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_build", arguments, vm),
-            "charmap_decode" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_decode", arguments, vm),
-            "charmap_encode" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("charmap_encode", arguments, vm),
-            "readbuffer_encode" => |arguments: FuncArgs, vm: &VirtualMachine| python_codec("readbuffer_encode", arguments, vm),
-        }
-    }
     // `io` imports these two by name.
     let io = state.library.load("_io", vm)?;
     ["open", "open_code"]
@@ -89,14 +75,6 @@ pub(super) fn reseed(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let seed = malachite_bigint::BigInt::from_signed_bytes_le(urandom(32, vm)?.as_bytes());
     let native = library.load("_random", vm)?.get_attr("Random", vm)?;
     vm.call_method(&native, "seed", (generator, seed)).map(drop)
-}
-
-fn python_codec(name: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    State::of(vm)?
-        .library
-        .load("_pycodecs", vm)?
-        .get_attr(name, vm)?
-        .call(arguments, vm)
 }
 
 fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {

@@ -1,44 +1,24 @@
-"""Stands in for `importlib` while RustPython starts and imports its codecs.
+"""Stands in for `importlib` while RustPython starts. RustPython calls these by name.
 
-Running the real one would take a seventh of the start. RustPython calls these by name.
+All that it imports then are its codecs, which `codecs.rs` loads on first use instead.
 """
 
-# Nothing can be imported yet, not even `__future__`.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-sys: "Any"
-imp: "Any"
+modules: dict[str, object]
 
 
-def _install(sys_module: object, imp_module: object) -> None:
-    global sys, imp
-    sys, imp = sys_module, imp_module
+class Placeholder:
+    @staticmethod
+    def getregentry() -> tuple[None, ...]:
+        return (None, None, None, None)
 
 
-def _find_and_load(name: str, _import: object = None) -> "Any":
-    parent, _, child = name.rpartition(".")
-    package = _find_and_load(parent) if parent else None
-    if name in sys.modules:
-        return sys.modules[name]
-    if not imp.is_frozen(name):
-        return imp.create_builtin(type(sys.implementation)(name=name))
-    module = sys.modules[name] = type(sys)(name)
-    module.__package__ = parent
-    if imp.is_frozen_package(name):
-        module.__package__, module.__path__ = name, []
-    exec(imp.get_frozen_object(name), vars(module))
-    if package:
-        setattr(package, child, module)
-    return module
+def _install(sys: object, _imp: object) -> None:
+    global modules
+    modules = vars(sys)["modules"]
 
 
-def _handle_fromlist(package: "Any", names: tuple[str, ...], _import: object) -> "Any":
-    for name in names:
-        if not hasattr(package, name):
-            _find_and_load(f"{package.__name__}.{name}")
-    return package
+def _find_and_load(name: str, _import: object) -> object:
+    return modules.setdefault(name, Placeholder())
 
 
 __import__ = _find_and_load

@@ -1,0 +1,53 @@
+//! Loads the library's codecs on first use. UTF-8, ASCII and Latin-1 are native, and need none.
+
+use rustpython_vm::builtins::PyStrRef;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+
+use super::Library;
+use crate::interpreter::state::State;
+
+/// The package of the codecs.
+pub(in crate::interpreter) const PACKAGE: &str = "encodings";
+
+/// RustPython would keep one interpreter's Python versions of these for the whole process.
+const WRITTEN_IN_PYTHON: &[&str] = &[
+    "charmap_build",
+    "charmap_decode",
+    "charmap_encode",
+    "readbuffer_encode",
+];
+
+pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
+    let native = library.load("_codecs", vm)?;
+    for &name in WRITTEN_IN_PYTHON {
+        let call = move |arguments: FuncArgs, vm: &VirtualMachine| {
+            member("_pycodecs", name, vm)?.call(arguments, vm)
+        };
+        native.set_attr(name, vm.new_function(name, call), vm)?;
+    }
+    // The package would register its own finder, which could outlive it.
+    let register = vm.new_function("register", |_: FuncArgs| ());
+    native.set_attr("register", register, vm)?;
+    let finder = library.codec_finder.clone();
+    vm.state.codec_registry.register(finder, vm)?;
+    forget(library, vm)
+}
+
+pub(super) fn new_finder(vm: &VirtualMachine) -> PyObjectRef {
+    let find = |name: PyStrRef, vm: &VirtualMachine| {
+        member(PACKAGE, "search_function", vm)?.call((name,), vm)
+    };
+    vm.new_function("find_codec", find).into()
+}
+
+/// Empties the cache of codecs, which may hold placeholders, or objects of dropped modules.
+pub(in crate::interpreter) fn forget(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
+    let registry = &vm.state.codec_registry;
+    registry.unregister(&library.codec_finder);
+    registry.register(library.codec_finder.clone(), vm)
+}
+
+fn member(module: &str, name: &'static str, vm: &VirtualMachine) -> PyResult {
+    State::of(vm)?.library.load(module, vm)?.get_attr(name, vm)
+}
