@@ -1,6 +1,7 @@
 //! The template: a process that boots the interpreter once, and then only forks.
 
 mod confine;
+mod heap_gaps;
 mod huge_code;
 mod link;
 mod memory;
@@ -83,6 +84,9 @@ fn boot_and_fork(setup: &Setup) -> String {
         Ok(confinement) => confinement,
         Err(reason) => return reason,
     };
+    if setup.warm {
+        heap_gaps::fill();
+    }
     loop {
         let order = next_order();
         match fork_sibling() {
