@@ -49,6 +49,10 @@ fn fit(class: PyTypeRef, vm: &VirtualMachine) -> NativeType {
     surrogates::install(class, &name, vm);
     guards::install(class, &name, vm);
     class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
+    // Every thread calls these, and would otherwise contend for their counts.
+    for (_, attribute) in class.attributes().entries() {
+        attribute.make_immortal();
+    }
     class
 }
 
