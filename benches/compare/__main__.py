@@ -13,7 +13,7 @@ from statistics import geometric_mean
 
 import command
 from job import HERE, Engines, Job, NoTiming, Timing
-from report import chart, duration, mebibytes, table
+from report import chart, duration, mebibytes, per_second, table
 
 HELLO = Job("print('Hello, world!')", "Hello, world!\n", allowlist="minimal")
 IMPORTS = Job((HERE / "imports.py").read_text(), '{"id": 7, "pens": 2}\n')
@@ -34,7 +34,7 @@ LABELS = {
 }
 # The targets rest on these, so a failure ends the benchmark. Any other engine's is a note.
 REQUIRED = ("in-process", "process", "Monty", "bare")
-ROUNDS = 3
+ROUNDS = 7
 
 Row = dict[str, Timing]
 
@@ -129,6 +129,11 @@ def ratio(what: str, ours: float, theirs: float, target: float) -> list[str]:
     return at_most(what, figures, ours / theirs, target, "×")
 
 
+def speed_up(what: str, two: float, one: float) -> list[str]:
+    figures = f"{per_second(two)} / {per_second(one)}"
+    return at_least(f"{what}, two threads / one", figures, two / one, 1.7, "×")
+
+
 def targets(
     bench: Bench,
     rows: dict[str, Row],
@@ -146,6 +151,14 @@ def targets(
             "imports": ("process", replace(IMPORTS, pause=0.02)),
             "one": ("in-process", busy),
             "two": ("in-process", replace(busy, threads=2)),
+            "two importing": ("in-process", replace(IMPORTS, threads=2)),
+        },
+    )
+    paired = bench.best(
+        "the workloads on two threads",
+        {
+            title: ("in-process", replace(job, threads=2))
+            for title, job in WORKLOADS.items()
         },
     )
     run = [str(snipbox), "run", "-c", "print(1)"]
@@ -155,7 +168,7 @@ def targets(
     ours, forked, *theirs = command.start_times(
         [run, [*run, "--isolation=process"], *others]
     )
-    one, two = more["one"].rate, more["two"].rate
+    paired_rate = geometric_mean(timing.rate for timing in paired.values())
     monty, waiting = hello["Monty"].median, more["waiting"].median
     guards = 100 * (means["in-process"] / means["bare"] - 1)
     lines = [
@@ -184,9 +197,9 @@ def targets(
             1.4 if pgo else 1.6,
         ),
         at_most("guards and limits, on the workloads", "", guards, 5, "%"),
-        at_least(
-            "two threads / one", f"{two:,.0f}/s / {one:,.0f}/s", two / one, 1.7, "×"
-        ),
+        speed_up("hello", more["two"].rate, more["one"].rate),
+        speed_up("imports", more["two importing"].rate, imports["in-process"].rate),
+        speed_up("workloads", paired_rate, 1 / means["in-process"]),
         at_most("idle memory", "", command.idle_memory(snipbox) / 2**20, 45, " MiB"),
     ]
     return table(["measure", "figures", "result", "target", "met"], lines)

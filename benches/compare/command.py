@@ -10,7 +10,7 @@ from pathlib import Path
 from job import NoTiming
 
 
-def start_times(commands: Sequence[Sequence[str]], runs: int = 40) -> list[float]:
+def start_times(commands: Sequence[Sequence[str]], runs: int = 200) -> list[float]:
     """The median seconds for each command to print 1. They take turns."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(runs):

@@ -15,6 +15,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
+def per_second(rate: float) -> str:
+    return f"{rate:,.0f}/s" if rate > 99 else f"{rate:.3g}/s"
+
+
 def mebibytes(count: float) -> str:
     return f"{count / 2**20:.1f} MiB"
 
