@@ -23,6 +23,7 @@ WORKLOADS = {
     )
     for path in sorted((HERE.parent / "workloads").glob("*.py"))
 }
+JOBS = {"hello": HELLO, "imports": IMPORTS} | WORKLOADS
 LABELS = {
     "in-process": "snipbox, in-process",
     "process": "snipbox, process",
@@ -37,41 +38,57 @@ REQUIRED = ("in-process", "process", "Monty", "bare")
 ROUNDS = 7
 
 Row = dict[str, Timing]
+Jobs = dict[str, tuple[str, Job]]  # Each with its engine.
+
+# What the targets need beside the rows that every engine has.
+SPECIAL: dict[str, Jobs] = {
+    "rested": {
+        "hello": ("process", replace(HELLO, pause=0.003)),
+        "Monty": ("Monty", replace(HELLO, pause=0.003)),
+        "imports": ("process", replace(IMPORTS, pause=0.02)),
+    },
+    "two threads": {
+        title: ("in-process", replace(job, threads=2)) for title, job in JOBS.items()
+    },
+}
 
 
-def is_long_aside(engine: str, job: Job) -> bool:
-    """No target rests on the workloads under `process`, so one round of them will do."""
-    return engine == "process" and job in WORKLOADS.values()
+def has_rounds(engine: str, job: Job) -> bool:
+    """One round will do where no target rests on it, and for smolagents it takes long."""
+    if job in WORKLOADS.values() and engine == "process":
+        return False
+    return engine in REQUIRED or engine == "CPython"
 
 
 class Bench:
-    def __init__(self, engines: Engines, names: list[str]) -> None:
+    def __init__(self, engines: Engines) -> None:
         self.engines = engines
-        self.names = names
         self.notes: dict[str, list[str]] = {}
 
-    def best(self, title: str, jobs: dict[str, tuple[str, Job]]) -> Row:
-        """The best of a few rounds, in which the jobs take turns so that noise hits all."""
-        print(f"timing {title}", file=sys.stderr)
-        row: Row = {}
+    def best(self, plan: dict[str, Jobs]) -> dict[str, Row]:
+        """The best of a few rounds. Each goes through the whole plan, so that a slow minute of
+        the machine's cannot spoil all the rounds of one row."""
+        rows: dict[str, Row] = {title: {} for title in plan}
         for turn in range(ROUNDS):
-            for key, (engine, job) in jobs.items():
-                if turn > 0 and (engine not in REQUIRED or is_long_aside(engine, job)):
-                    continue
-                try:
-                    new = self.engines.time(engine, job)
-                except NoTiming as reason:
-                    if engine in REQUIRED:
-                        sys.exit(f"{title}, on {engine}: {reason}")
-                    note = f"{LABELS[engine]}, {str(reason)[:100]}"
-                    self.notes.setdefault(note, []).append(title)
-                    continue
-                old = row.get(key, new)
-                row[key] = Timing(min(old.median, new.median), max(old.rate, new.rate))
-        return row
+            print(f"round {turn + 1} of {ROUNDS}", file=sys.stderr)
+            for title, jobs in plan.items():
+                for key, (engine, job) in jobs.items():
+                    is_due = turn == 0 or has_rounds(engine, job)
+                    if is_due and (new := self.time(title, engine, job)):
+                        old = rows[title].get(key, new)
+                        median = min(old.median, new.median)
+                        rows[title][key] = Timing(median, max(old.rate, new.rate))
+        return rows
 
-    def everywhere(self, title: str, job: Job) -> Row:
-        return self.best(title, {name: (name, job) for name in self.names})
+    def time(self, title: str, engine: str, job: Job) -> Timing | None:
+        try:
+            return self.engines.time(engine, job)
+        except NoTiming as reason:
+            if engine in REQUIRED:
+                sys.exit(f"{title}, on {engine}: {reason}")
+            note = f"{LABELS[engine]}, {str(reason)[:100]}"
+            self.notes.setdefault(note, []).append(title)
+            return None
 
 
 def scaling(engines: Engines) -> str:
@@ -135,32 +152,10 @@ def speed_up(what: str, two: float, one: float) -> list[str]:
 
 
 def targets(
-    bench: Bench,
-    rows: dict[str, Row],
-    means: dict[str, float],
-    snipbox: Path,
-    pgo: bool,
+    rows: dict[str, Row], means: dict[str, float], snipbox: Path, pgo: bool
 ) -> str:
     hello, imports = rows["hello"], rows["imports"]
-    paced, busy = replace(HELLO, pause=0.003), replace(HELLO, seconds=1)
-    more = bench.best(
-        "pauses and threads",
-        {
-            "waiting": ("process", paced),
-            "Monty": ("Monty", paced),
-            "imports": ("process", replace(IMPORTS, pause=0.02)),
-            "one": ("in-process", busy),
-            "two": ("in-process", replace(busy, threads=2)),
-            "two importing": ("in-process", replace(IMPORTS, threads=2)),
-        },
-    )
-    paired = bench.best(
-        "the workloads on two threads",
-        {
-            title: ("in-process", replace(job, threads=2))
-            for title, job in WORKLOADS.items()
-        },
-    )
+    rested, paired = rows["rested"], rows["two threads"]
     run = [str(snipbox), "run", "-c", "print(1)"]
     # Installed packages can slow a Python's start, so the fastest one at hand counts.
     pythons = filter(os.path.exists, (sys.executable, "/usr/bin/python3"))
@@ -168,13 +163,15 @@ def targets(
     ours, forked, *theirs = command.start_times(
         [run, [*run, "--isolation=process"], *others]
     )
-    paired_rate = geometric_mean(timing.rate for timing in paired.values())
-    monty, waiting = hello["Monty"].median, more["waiting"].median
+    paired_rate = geometric_mean(paired[title].rate for title in WORKLOADS)
+    monty, waiting = hello["Monty"].median, rested["hello"].median
     guards = 100 * (means["in-process"] / means["bare"] - 1)
     lines = [
         ratio("hello, in-process / Monty", hello["in-process"].median, monty, 0.125),
         ratio("hello, process with a fork waiting / Monty", waiting, monty, 1),
-        ratio("the same / Monty after the same rest", waiting, more["Monty"].median, 1),
+        ratio(
+            "the same / Monty after the same rest", waiting, rested["Monty"].median, 1
+        ),
         at_least("hello, process, back to back", "", hello["process"].rate, 1500, "/s"),
         *(
             ratio(
@@ -184,7 +181,7 @@ def targets(
         ),
         ratio(
             "imports, process with a fork waiting / Monty",
-            more["imports"].median,
+            rested["imports"].median,
             imports["Monty"].median,
             3,
         ),
@@ -197,8 +194,8 @@ def targets(
             1.4 if pgo else 1.6,
         ),
         at_most("guards and limits, on the workloads", "", guards, 5, "%"),
-        speed_up("hello", more["two"].rate, more["one"].rate),
-        speed_up("imports", more["two importing"].rate, imports["in-process"].rate),
+        speed_up("hello", paired["hello"].rate, hello["in-process"].rate),
+        speed_up("imports", paired["imports"].rate, imports["in-process"].rate),
         speed_up("workloads", paired_rate, 1 / means["in-process"]),
         at_most("idle memory", "", command.idle_memory(snipbox) / 2**20, 45, " MiB"),
     ]
@@ -229,20 +226,20 @@ def main() -> None:
 
     engines = Engines(options.folder / "snipbox-tools", options.image)
     names = [name for name in LABELS if name in REQUIRED or not options.quick]
-    bench = Bench(engines, names)
-    jobs = {"hello": HELLO, "imports": IMPORTS} | WORKLOADS
-    rows = {title: bench.everywhere(title, job) for title, job in jobs.items()}
+    bench = Bench(engines)
+    plan = {title: {name: (name, job) for name in names} for title, job in JOBS.items()}
+    rows = bench.best(plan | SPECIAL)
     means = {
         name: geometric_mean(rows[title][name].median for title in WORKLOADS)
         for name in names
         if all(name in rows[title] for title in WORKLOADS)
     }
     medians = {
-        title: {name: timing.median for name, timing in row.items()}
-        for title, row in rows.items()
+        title: {name: timing.median for name, timing in rows[title].items()}
+        for title in JOBS
     } | {"workloads, geometric mean": means}
 
-    goals = targets(bench, rows, means, options.folder / "snipbox", options.pgo)
+    goals = targets(rows, means, options.folder / "snipbox", options.pgo)
     growth = "" if options.quick else scaling(engines)
     cells = (
         [title, *(duration(row[name]) if name in row else "–" for name in names)]
