@@ -109,6 +109,8 @@ pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyR
     *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
     support::install(state, vm)?;
     codecs::install(&state.library, vm)?;
+    // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
+    state.library.take_provisional();
     native_types::fit_new(vm);
     Ok(())
 }
