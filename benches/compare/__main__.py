@@ -54,7 +54,7 @@ SPECIAL: dict[str, Jobs] = {
 
 
 def has_rounds(engine: str, job: Job) -> bool:
-    """One round will do where no target rests on it, and for smolagents it takes long."""
+    """The slow jobs that no target rests on have only one round."""
     if job in WORKLOADS.values() and engine == "process":
         return False
     return engine in REQUIRED or engine == "CPython"
