@@ -74,7 +74,7 @@ pub fn main() -> ExitCode {
         Err(error) => report_usage(&error),
     };
     match terminal::write_failure() {
-        Some(failure) => failure.report(false),
+        Some(error) => Failure::file("stdout", error).report(false),
         None => exit,
     }
     .into()

@@ -11,9 +11,7 @@ use serde::Serialize;
 use snipbox::Stream;
 pub use snipbox::escape_controls as harmless;
 
-use super::failure::Failure;
-
-static WRITE_FAILURE: Mutex<Option<Failure>> = Mutex::new(None);
+static WRITE_FAILURE: Mutex<Option<io::Error>> = Mutex::new(None);
 
 /// Prints our own text, which may be styled.
 pub fn print(styled: impl Display) {
@@ -94,11 +92,11 @@ fn write(mut out: impl Write, stream: Stream, text: &str) {
         && stream == Stream::Stdout
         && let Ok(mut failure) = WRITE_FAILURE.lock()
     {
-        failure.get_or_insert_with(|| Failure::file("stdout", error));
+        failure.get_or_insert(error);
     }
 }
 
 /// Why something that was printed to stdout did not arrive.
-pub fn write_failure() -> Option<Failure> {
+pub fn write_failure() -> Option<io::Error> {
     WRITE_FAILURE.lock().ok()?.take()
 }

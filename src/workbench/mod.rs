@@ -20,9 +20,11 @@ mod diff;
 mod expectation;
 mod junit;
 mod needs;
+mod parser;
 mod show;
 mod suggest;
 mod test;
+mod unfinished;
 
 pub use audit::{Audit, Exposure, Implication, audit};
 pub use check::{Check, CheckOptions, Finding, FindingKind, Script, check};
@@ -32,3 +34,4 @@ pub use junit::junit;
 pub use show::{Entry, LimitEntry, Resolved, show};
 pub use suggest::{Suggested, Suggestion, suggest};
 pub use test::{CaseResult, TestOptions, TestReport, test};
+pub use unfinished::is_unfinished;

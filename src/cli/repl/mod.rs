@@ -1,7 +1,6 @@
 //! `snipbox repl`.
 
 mod prompt;
-mod statement;
 
 use std::io::{self, IsTerminal};
 

@@ -6,8 +6,8 @@ use std::{env, fs};
 
 use rustyline::error::ReadlineError;
 use rustyline::{Cmd, Config, DefaultEditor, KeyEvent};
+use snipbox::workbench::is_unfinished;
 
-use super::statement::needs_more;
 use crate::cli::failure::Failure;
 use crate::cli::terminal;
 
@@ -48,7 +48,7 @@ impl Prompt {
                 Err(ReadlineError::Eof) => break,
                 Err(error) => return Err(unreadable(error)),
             }
-            if !needs_more(&lines.join("\n")) {
+            if !is_unfinished(&lines.join("\n")) {
                 break;
             }
         }

@@ -1,6 +1,9 @@
 //! A value as Python's `repr` prints it.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
+
+use rustpython_literal::escape::{AsciiEscape, UnicodeEscape};
+use rustpython_literal::float;
 
 use super::Value;
 
@@ -11,12 +14,11 @@ impl Display for Value {
             Self::Bool(true) => f.write_str("True"),
             Self::Bool(false) => f.write_str("False"),
             Self::Int(int) => write!(f, "{int}"),
-            Self::Float(float) => write_float(f, *float),
-            Self::Str(text) => write_quoted(f, text.chars(), is_printable),
-            Self::Bytes(bytes) => {
-                f.write_char('b')?;
-                write_quoted(f, bytes.iter().map(|&byte| byte.into()), |_| false)
-            }
+            Self::Float(number) => f.write_str(&float::to_string(*number)),
+            Self::Str(text) => UnicodeEscape::new_repr(text.as_str().into())
+                .str_repr()
+                .write(f),
+            Self::Bytes(bytes) => AsciiEscape::new_repr(bytes).bytes_repr().write(f),
             Self::List(items) => write_items(f, "[", items, "]"),
             Self::Tuple(items) if items.len() == 1 => write_items(f, "(", items, ",)"),
             Self::Tuple(items) => write_items(f, "(", items, ")"),
@@ -54,56 +56,4 @@ fn write_items(
         write!(f, "{separator}{item}")?;
     }
     f.write_str(close)
-}
-
-fn write_float(f: &mut Formatter<'_>, float: f64) -> fmt::Result {
-    if float.is_nan() {
-        return f.write_str("nan");
-    }
-    // Rust switches to an exponent where Python does, but neither signs nor pads it.
-    let text = format!("{float:?}");
-    match text.split_once('e') {
-        None => f.write_str(&text),
-        Some((digits, exponent)) => match exponent.strip_prefix('-') {
-            Some(exponent) => write!(f, "{digits}e-{exponent:0>2}"),
-            None => write!(f, "{digits}e+{exponent:0>2}"),
-        },
-    }
-}
-
-/// `is_printable` decides for the characters beyond ASCII.
-fn write_quoted(
-    f: &mut Formatter<'_>,
-    text: impl Iterator<Item = char> + Clone,
-    is_printable: fn(char) -> bool,
-) -> fmt::Result {
-    let contains = |wanted| text.clone().any(|c| c == wanted);
-    let quote = if contains('\'') && !contains('"') {
-        '"'
-    } else {
-        '\''
-    };
-    f.write_char(quote)?;
-    for c in text {
-        match c {
-            '\n' => f.write_str("\\n")?,
-            '\r' => f.write_str("\\r")?,
-            '\t' => f.write_str("\\t")?,
-            _ if c == quote || c == '\\' => write!(f, "\\{c}")?,
-            ' '..='~' => f.write_char(c)?,
-            '\u{80}'.. if is_printable(c) => f.write_char(c)?,
-            ..='\u{ff}' => write!(f, "\\x{:02x}", u32::from(c))?,
-            '\u{100}'..='\u{ffff}' => write!(f, "\\u{:04x}", u32::from(c))?,
-            _ => write!(f, "\\U{:08x}", u32::from(c))?,
-        }
-    }
-    f.write_char(quote)
-}
-
-/// Rust escapes the same Unicode categories as Python, and also a combining mark that comes
-/// first, hence the letter in front.
-fn is_printable(c: char) -> bool {
-    let mut pair = [b'a'; 5];
-    let length = 1 + c.encode_utf8(&mut pair[1..]).len();
-    str::from_utf8(&pair[..length]).is_ok_and(|pair| pair.escape_debug().nth(1) == Some(c))
 }

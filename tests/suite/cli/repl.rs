@@ -46,3 +46,12 @@ fn errors_keep_the_session_and_a_fresh_one_has_the_inputs() {
     assert_contains(&ran.stderr, "not in the allowlist");
     assert_contains(&ran.stderr, "variables were lost");
 }
+
+#[test]
+fn quotes_nest_inside_an_f_string() {
+    let typed = "d = {'(': 1}\nf\"{d[\"(\"]}\"\n2\n";
+    assert_eq!(
+        snipbox_with_stdin(["repl"], typed.as_bytes()).stdout,
+        "'1'\n2\n"
+    );
+}

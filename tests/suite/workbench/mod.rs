@@ -7,6 +7,7 @@ mod diff;
 mod humaneval;
 mod property;
 mod suggest;
+mod unfinished;
 
 use snipbox::workbench::{self, CheckOptions, Finding, Script, Suggestion};
 use snipbox::{Allowlist, Sandbox};
