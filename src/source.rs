@@ -71,10 +71,11 @@ impl<'a> Locator<'a> {
     }
 }
 
-/// Decodes a Python file or an allowlist as people save it. `name` labels it in an error.
+/// Decodes a Python file as people save it. `name` labels it in an error.
 ///
 /// It reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark, and the encoding that a
 /// `coding:` comment in the first two lines names. Every line ending becomes `\n`.
+/// It is not for data, whose first lines may only look like such a comment.
 ///
 /// # Errors
 ///
@@ -89,6 +90,17 @@ pub fn decode_source(name: &str, bytes: &[u8]) -> Result<String, SourceError> {
     match text.find('\0') {
         Some(offset) => Err(fail(Undecodable::binary(&text[..offset]))),
         None => Ok(normalize(&text)),
+    }
+}
+
+/// Decodes an allowlist. Valid UTF-8 is UTF-8, whatever its first lines say.
+///
+/// Files in the other encodings of [`decode_source`] must go on opening. Some of those can be valid
+/// UTF-8 too, but then hold NUL or ESC, which TOML never does.
+pub(crate) fn decode_allowlist(name: &str, bytes: &[u8]) -> Result<String, SourceError> {
+    match str::from_utf8(bytes) {
+        Ok(text) if !text.contains(['\0', '\x1b']) => Ok(normalize(text)),
+        _ => decode_source(name, bytes),
     }
 }
 

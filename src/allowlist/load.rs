@@ -8,7 +8,7 @@ use super::file::File;
 use super::names::{closest, quoted};
 use super::reader::Result;
 use super::{Allowlist, AllowlistError};
-use crate::source::{Place, decode_source, normalize};
+use crate::source::{Place, decode_allowlist, normalize};
 
 /// In the order of [`Allowlist::PRESETS`].
 const PRESET_TEXTS: [&str; Allowlist::PRESETS.len()] = [
@@ -57,7 +57,7 @@ impl Layer {
 
     pub fn path(path: &Path, asked_at: Option<&Place>) -> Result<Self> {
         let name = path.display().to_string();
-        let text = read_text(path, "allowlist", asked_at)?;
+        let text = decode_allowlist(&name, &read_file(path, "allowlist", asked_at)?)?;
         let identity = fs::canonicalize(path).ok();
         // Through a link, a file must mean what it means where it lies. A pipe lies nowhere.
         let home = match &identity {
@@ -127,15 +127,14 @@ fn preset_advice(name: &str) -> String {
     }
 }
 
-/// Reads and decodes a file. `what` says in an error what it was to be.
-pub(crate) fn read_text(path: &Path, what: &str, asked_at: Option<&Place>) -> Result<String> {
-    let name = path.display().to_string();
+/// Reads a file of bounded size. `what` says in an error what it was to be.
+pub(crate) fn read_file(path: &Path, what: &str, asked_at: Option<&Place>) -> Result<Vec<u8>> {
     let read = || {
-        let mut bytes = Vec::new();
-        fs::File::open(path)?
-            .take(MAX_FILE_SIZE + 1)
-            .read_to_end(&mut bytes)?;
-        match bytes.len() as u64 > MAX_FILE_SIZE {
+        let (file, mut bytes) = (fs::File::open(path)?, Vec::new());
+        // A pipe does not tell its size.
+        let is_too_large = file.metadata()?.len() > MAX_FILE_SIZE
+            || file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE;
+        match is_too_large {
             true => Err(io::Error::other(format!(
                 "it is larger than {}MiB",
                 MAX_FILE_SIZE >> 20
@@ -143,13 +142,13 @@ pub(crate) fn read_text(path: &Path, what: &str, asked_at: Option<&Place>) -> Re
             false => Ok(bytes),
         }
     };
-    let bytes = read().map_err(|error| {
+    read().map_err(|error| {
+        let name = path.display();
         let reason = match error.kind() {
             io::ErrorKind::NotFound => "no such file".to_owned(),
             io::ErrorKind::IsADirectory => "it is a directory, not a file".to_owned(),
             _ => error.to_string(),
         };
         AllowlistError::new(asked_at, format!("cannot read the {what} {name}: {reason}"))
-    })?;
-    Ok(decode_source(&name, &bytes)?)
+    })
 }

@@ -23,7 +23,7 @@ pub(crate) use grants::{Denial, Grants};
 pub(crate) use limits::LimitKey;
 pub use limits::Limits;
 use load::Layer;
-pub(crate) use load::read_text;
+pub(crate) use load::read_file;
 
 pub use crate::source::Place;
 

@@ -129,6 +129,10 @@ impl SandboxArgs {
         self.max_source.unwrap_or(allowlist.limits().max_source)
     }
 
+    pub fn max_memory(&self, allowlist: &Allowlist) -> u64 {
+        self.max_memory.unwrap_or(allowlist.limits().max_memory)
+    }
+
     fn process_options(&self) -> ProcessOptions {
         match self.no_seccomp {
             true => ProcessOptions::new().without_seccomp(),
@@ -176,7 +180,7 @@ pub struct DockerArgs {
 impl DockerArgs {
     pub fn options(&self) -> DockerOptions {
         let options =
-            DockerOptions::new().on_pull(|line| terminal::eprint(format_args!("{line}\n")));
+            DockerOptions::new().on_pull(|line| terminal::eprint(terminal::one_line(line) + "\n"));
         let options = set(options, self.image.as_ref(), DockerOptions::image);
         let options = set(options, self.workspace.as_ref(), DockerOptions::workspace);
         let options = set(options, self.cpus, DockerOptions::cpus);
@@ -207,16 +211,5 @@ fn set<B, T>(builder: B, flag: Option<T>, setter: impl FnOnce(B, T) -> B) -> B {
     match flag {
         Some(value) => setter(builder, value),
         None => builder,
-    }
-}
-
-/// Ends a command's use of its sandbox.
-pub fn close(sandbox: Sandbox) {
-    if let Err(error) = sandbox.cleanup() {
-        terminal::warning(&error.to_string());
-    }
-    if sandbox.isolation() == Isolation::InProcess {
-        // The process is about to exit, which is quicker than tearing an interpreter down.
-        std::mem::forget(sandbox);
     }
 }

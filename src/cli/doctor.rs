@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use snipbox::{DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder, Status};
+use snipbox::{
+    CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder, Snippet, Status,
+};
 
 use super::args::{DockerArgs, JsonArg};
 use super::failure::{Exit, Failure};
+use super::interrupt::{self, OpenSandbox};
 use super::terminal;
 
 const EXAMPLES: &str = "\
@@ -74,13 +77,18 @@ struct Level {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
+        let cancel = interrupt::on_ctrl_c();
         let mut levels = Vec::new();
         for (isolation, name, enforces) in LEVELS {
             let builder = Sandbox::builder()
                 .isolation(isolation)
                 .timeout(Duration::from_secs(30))
                 .docker(self.docker.options().pull(false));
-            let (problem, unenforced_limits) = match try_out(builder) {
+            let trial = try_out(builder, &cancel);
+            if cancel.is_cancelled() {
+                return Ok(Exit::Cancelled);
+            }
+            let (problem, unenforced_limits) = match trial {
                 Ok(trial) => trial,
                 Err(error @ Error::Docker(DockerError::InvalidSetting { .. })) => {
                     return Err(error.into());
@@ -107,9 +115,12 @@ impl Args {
 }
 
 /// Runs a snippet. Returns what went wrong with it, and the limits that were not enforced.
-fn try_out(builder: SandboxBuilder) -> Result<(Option<String>, Vec<Limit>), Error> {
-    let sandbox = builder.build()?;
-    let outcome = sandbox.run("print(6 * 7)")?;
+fn try_out(
+    builder: SandboxBuilder,
+    cancel: &CancelHandle,
+) -> Result<(Option<String>, Vec<Limit>), Error> {
+    let sandbox = OpenSandbox::build(builder)?;
+    let outcome = sandbox.run(Snippet::new("print(6 * 7)").cancel_handle(cancel.clone()))?;
     let works = outcome.status() == Status::Ok && outcome.stdout() == "42\n";
     let problem = (!works).then(|| format!("a trial run went wrong: {}", outcome.summary()));
     Ok((problem, sandbox.unenforced_limits().to_vec()))

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use serde_json::json;
-use snipbox::{AllowlistError, DockerError, Error, SourceError, Status};
+use snipbox::{AllowlistError, DockerError, Error, Limit, SourceError, Status};
 
 use super::terminal;
 
@@ -71,8 +71,16 @@ impl Failure {
         Self::new(
             "file",
             Exit::Usage,
-            format_args!("{}: {cause}", path.as_ref().display()),
+            format_args!(
+                "{}: {cause}",
+                terminal::one_line(&path.as_ref().to_string_lossy())
+            ),
         )
+    }
+
+    /// The inputs alone are past `max_memory`.
+    pub fn inputs_too_large(message: impl Display) -> Self {
+        Self::new("limit", Exit::Limit, message)
     }
 
     /// Something that a command needs did not start.
@@ -87,7 +95,18 @@ impl Failure {
     }
 
     pub fn print_json(&self) {
-        terminal::print_json(&json!({"failure": {"kind": self.kind, "message": self.message}}));
+        let mut report = match self.exit {
+            // A program sees the outcome that it would if the run had met the limit.
+            Exit::Limit => json!({
+                "status": Status::Limit, "summary": format!("Error: {}", self.message),
+                "stdout": "", "stderr": "", "value": null, "error": null,
+                "limit": Limit::MaxMemory, "duration_ms": 0.0, "finished_by": null,
+                "state_lost": false,
+            }),
+            _ => json!({}),
+        };
+        report["failure"] = json!({"kind": self.kind, "message": self.message});
+        terminal::print_json(&report);
     }
 
     pub fn report(self, json: bool) -> Exit {

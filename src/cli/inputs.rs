@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use snipbox::{Snippet, Value};
+use snipbox::{Limits, Snippet, Value, ValueError};
 
 use super::failure::Failure;
-use super::files::read_snippet;
+use super::files;
+use super::terminal::one_line;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]
@@ -30,50 +31,94 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl InputArgs {
     /// Reads the values. `stdin_is_taken` says that the code comes from stdin.
-    pub fn load(&self, stdin_is_taken: bool) -> Result<Inputs, Failure> {
+    pub fn load(&self, stdin_is_taken: bool, max_memory: u64) -> Result<Inputs, Failure> {
         let files = self.input_file.iter().chain(&self.input_text);
         if files.filter(|(_, path)| path == "-").count() + usize::from(stdin_is_taken) > 1 {
             return Err(Failure::usage(
                 "stdin can be read only once; name a file in place of -",
             ));
         }
-        let mut inputs = Inputs(Vec::new());
+        let mut loader = Loader {
+            values: Vec::new(),
+            max_memory,
+            room: max_memory,
+        };
         for (name, json) in &self.input {
-            let value = Value::from_json(json).map_err(|error| {
-                let fix = format!("a string needs its quotes, as in --input '{name}=\"text\"'");
-                Failure::usage(format_args!("--input {name}: {error}; {fix}"))
-            })?;
-            inputs.add(name, value)?;
+            let shown = one_line(name);
+            let fix = format!("a string needs its quotes, as in --input '{shown}=\"text\"'");
+            let value = loader.parse(json, &format!("--input {shown}"), &fix)?;
+            loader.add(name, value)?;
         }
         for (name, path) in &self.input_file {
-            let (file, json) = read_snippet(Path::new(path))?;
-            let value = Value::from_json(&json).map_err(|error| {
-                let fix = "to pass a file as a string, use --input-text";
-                Failure::usage(format_args!("{file}: {error}; {fix}"))
-            })?;
-            inputs.add(name, value)?;
+            let (file, json) = loader.read(Path::new(path))?;
+            let value =
+                loader.parse(&json, &file, "to pass a file as a string, use --input-text")?;
+            loader.add(name, value)?;
         }
         for (name, path) in &self.input_text {
-            let (_, text) = read_snippet(Path::new(path))?;
-            inputs.add(name, text.into())?;
+            let (file, text) = loader.read(Path::new(path))?;
+            loader.charge(text.len() as u64, &file)?;
+            loader.add(name, text.into())?;
         }
-        Ok(inputs)
+        Ok(Inputs(loader.values))
+    }
+}
+
+/// Keeps the inputs, together, within `max_memory`. `origin` is a flag or a file, for messages.
+struct Loader {
+    values: Vec<(String, Value)>,
+    max_memory: u64,
+    room: u64,
+}
+
+impl Loader {
+    /// The file's name and text.
+    fn read(&self, path: &Path) -> Result<(String, String), Failure> {
+        let origin = one_line(&files::name(path));
+        match files::read_input(path, self.room)? {
+            Some(text) => Ok((origin, text)),
+            None => Err(self.too_large(&origin)),
+        }
+    }
+
+    fn parse(&mut self, json: &str, origin: &str, fix: &str) -> Result<Value, Failure> {
+        let too_deep = |error: ValueError| Failure::usage(format_args!("{origin}: {error}"));
+        self.charge(Value::measure_json(json).map_err(too_deep)?, origin)?;
+        Value::from_json(json)
+            .map_err(|error| Failure::usage(format_args!("{origin}: {error}; {fix}")))
+    }
+
+    fn charge(&mut self, size: u64, origin: &str) -> Result<(), Failure> {
+        self.room = self
+            .room
+            .checked_sub(size)
+            .ok_or_else(|| self.too_large(origin))?;
+        Ok(())
+    }
+
+    fn too_large(&self, origin: &str) -> Failure {
+        Failure::inputs_too_large(format_args!(
+            "{origin}: the inputs are larger than the limit, which is the max_memory of {}; \
+             raise it with --max-memory, or pass less",
+            Limits::format_size(self.max_memory)
+        ))
+    }
+
+    fn add(&mut self, name: &str, value: Value) -> Result<(), Failure> {
+        if self.values.iter().any(|(earlier, _)| earlier == name) {
+            return Err(Failure::usage(format_args!(
+                "the input {} is given twice",
+                one_line(name)
+            )));
+        }
+        self.values.push((name.to_owned(), value));
+        Ok(())
     }
 }
 
 pub struct Inputs(Vec<(String, Value)>);
 
 impl Inputs {
-    fn add(&mut self, name: &str, value: Value) -> Result<(), Failure> {
-        if self.0.iter().any(|(earlier, _)| earlier == name) {
-            return Err(Failure::usage(format_args!(
-                "the input {name} is given twice"
-            )));
-        }
-        self.0.push((name.to_owned(), value));
-        Ok(())
-    }
-
     pub fn give_to<'a>(&self, snippet: Snippet<'a>) -> Snippet<'a> {
         let inputs = self.0.iter();
         inputs.fold(snippet, |snippet, (name, value)| snippet.input(name, value))

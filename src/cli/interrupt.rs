@@ -1,29 +1,126 @@
-//! Ctrl-C.
+//! Ctrl-C, SIGTERM and SIGHUP, and the sandbox that must be cleaned up however a command ends.
 
-use std::sync::{Mutex, Once, PoisonError};
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use snipbox::CancelHandle;
+use snipbox::{CancelHandle, Error, Isolation, Sandbox, SandboxBuilder};
 
 use super::failure::Exit;
+use super::terminal;
 
 static CURRENT: Mutex<Option<CancelHandle>> = Mutex::new(None);
+static OPEN: Mutex<Option<Sandbox>> = Mutex::new(None);
+static TERMINATED: AtomicBool = AtomicBool::new(false);
 
 /// A handle that the next Ctrl-C cancels, in place of any earlier one. A second Ctrl-C exits.
+///
+/// SIGTERM and SIGHUP do the same, but the command must then end: see [`is_terminated`].
 pub fn on_ctrl_c() -> CancelHandle {
     static INSTALL: Once = Once::new();
     let handle = CancelHandle::new();
-    replace_current(Some(handle.clone()));
+    *lock(&CURRENT) = Some(handle.clone());
     INSTALL.call_once(|| {
-        // Without a handler, Ctrl-C still ends the process.
-        let _ = ctrlc::set_handler(|| match replace_current(None) {
+        // Without their handlers, the signals still end the process.
+        let _ = ctrlc::set_handler(|| match lock(&CURRENT).take() {
             Some(handle) => handle.cancel(),
-            None => std::process::exit(Exit::Cancelled as i32),
+            None => exit_now(),
         });
+        #[cfg(unix)]
+        let _ = watch_for_termination();
     });
+    if is_terminated() {
+        handle.cancel();
+    }
     handle
 }
 
-fn replace_current(handle: Option<CancelHandle>) -> Option<CancelHandle> {
-    let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
-    std::mem::replace(&mut current, handle)
+/// With nothing left to cancel, the next Ctrl-C exits.
+pub fn nothing_runs() {
+    *lock(&CURRENT) = None;
+}
+
+/// Whether SIGTERM or SIGHUP came.
+pub fn is_terminated() -> bool {
+    TERMINATED.load(Ordering::SeqCst)
+}
+
+#[cfg(unix)]
+fn watch_for_termination() -> std::io::Result<()> {
+    use rustix::process::{Signal, getpid, kill_process};
+    use signal_hook::consts::{SIGHUP, SIGTERM};
+
+    /// How long a command has to end by itself. It may be held up by a reader or a download.
+    const GRACE: std::time::Duration = std::time::Duration::from_secs(3);
+
+    let wanted = [SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|&signal| !is_ignored(signal));
+    let mut signals = signal_hook::iterator::Signals::new(wanted)?;
+    let watch = move || {
+        // Only the first counts: `timeout` and a closing terminal both send theirs twice.
+        signals.forever().next();
+        TERMINATED.store(true, Ordering::SeqCst);
+        // A real Ctrl-C also wakes the line editor, which then restores the terminal.
+        let _ = kill_process(getpid(), Signal::INT);
+        std::thread::sleep(GRACE);
+        exit_now()
+    };
+    std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// Whether our parent asked, as `nohup` does, that `signal` do nothing. Only Linux tells.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
+        .is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+fn exit_now() -> ! {
+    clean_up();
+    std::process::exit(Exit::Cancelled as i32)
+}
+
+fn clean_up() {
+    // Held throughout, so that an exit on a signal waits for a clean-up that is under way.
+    let mut open = lock(&OPEN);
+    if let Some(Err(error)) = open.take().map(|sandbox| sandbox.cleanup()) {
+        terminal::warning(&error.to_string());
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A command's one sandbox. Its temporary workspace goes with this value, or on a signal's exit.
+pub struct OpenSandbox(Sandbox);
+
+impl OpenSandbox {
+    /// Call [`on_ctrl_c`] first, so that no signal falls between making and noting the workspace.
+    pub fn build(builder: SandboxBuilder) -> Result<Self, Error> {
+        let sandbox = builder.build()?;
+        *lock(&OPEN) = Some(sandbox.clone());
+        Ok(Self(sandbox))
+    }
+}
+
+impl Deref for OpenSandbox {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.0
+    }
+}
+
+impl Drop for OpenSandbox {
+    fn drop(&mut self) {
+        clean_up();
+        if self.isolation() == Isolation::InProcess {
+            // The process is about to exit, which is quicker than tearing an interpreter down.
+            std::mem::forget(self.0.clone());
+        }
+    }
 }

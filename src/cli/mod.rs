@@ -3,8 +3,10 @@
 mod args;
 mod completions;
 mod doctor;
+mod excerpt;
 mod failure;
 mod files;
+mod harmless_json;
 mod inputs;
 mod interrupt;
 mod mcp;
@@ -13,6 +15,7 @@ mod repl;
 mod report;
 mod run;
 mod terminal;
+mod usage;
 mod workbench;
 
 use std::panic;
@@ -33,7 +36,7 @@ Exit codes:
 
 /// Run untrusted Python snippets behind an allowlist that you can test and audit
 #[derive(Parser)]
-#[command(name = "snipbox", version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(name = "snipbox", bin_name = "snipbox", version, max_term_width = 100, after_help = EXAMPLES)]
 enum Command {
     /// Run one snippet
     Run(run::Args),
@@ -71,7 +74,7 @@ pub fn main() -> ExitCode {
         Ok((command, json)) => panic::catch_unwind(panic::AssertUnwindSafe(|| command.run()))
             .unwrap_or_else(|_| Err(Failure::bug()))
             .unwrap_or_else(|failure| failure.report(json)),
-        Err(error) => report_usage(&error),
+        Err(error) => usage::report(error),
     };
     match terminal::write_failure() {
         Some(error) => Failure::file("stdout", error).report(false),
@@ -87,20 +90,4 @@ fn parse() -> Result<(Command, bool), clap::Error> {
         .subcommand()
         .is_some_and(|(_, flags)| matches!(flags.try_get_one("json"), Ok(Some(true))));
     Ok((Command::from_arg_matches_mut(&mut matches)?, json))
-}
-
-/// Prints help, the version or a usage error.
-fn report_usage(error: &clap::Error) -> Exit {
-    if !error.use_stderr() {
-        terminal::print(error.render().ansi());
-        return Exit::Ok;
-    }
-    terminal::eprint(error.render().ansi());
-    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
-    if flags.any(|flag| flag == "--json") {
-        let text = error.render().to_string();
-        let cause = text.split("\n\n").next().unwrap_or_default();
-        Failure::usage(cause.trim_start_matches("error: ")).print_json();
-    }
-    Exit::Usage
 }

@@ -6,9 +6,10 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use snipbox::{Exception, Limit, Outcome, Status};
 
-use super::terminal::{self, harmless};
+use super::excerpt;
+use super::terminal::{self, harmless, one_line};
 
-pub fn draw(outcome: &Outcome, filename: &str, code: &str) {
+pub fn draw(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
     if outcome.status() == Status::Ok {
         return;
     }
@@ -19,8 +20,11 @@ pub fn draw(outcome: &Outcome, filename: &str, code: &str) {
     }
     let group = match outcome.error() {
         Some(exception) => {
-            terminal::eprint(harmless(frames_worth_showing(exception)));
-            exception_group(exception, filename, code)
+            let room = excerpt::room_for_value(max_output);
+            let frames = excerpt::head(frames_worth_showing(exception), room);
+            let end = if ends_mid_line(&frames) { "\n" } else { "" };
+            terminal::eprint(format_args!("{}{end}", harmless(&frames)));
+            exception_group(exception, filename, code, room)
         }
         None => {
             let cause = outcome.summary().trim_start_matches("Error: ");
@@ -53,13 +57,20 @@ fn frames_worth_showing(exception: &Exception) -> &str {
     }
     let frames = traceback
         .trim_end()
-        .strip_suffix(exception.to_string().trim_end());
+        .strip_suffix(exception.message().trim_end())
+        .map(|rest| rest.trim_end_matches([':', ' ']))
+        .and_then(|rest| rest.strip_suffix(exception.type_name()));
     frames
         .filter(|frames| frames.ends_with('\n'))
         .unwrap_or(traceback)
 }
 
-fn exception_group<'a>(exception: &'a Exception, filename: &'a str, code: &str) -> Group<'a> {
+fn exception_group<'a>(
+    exception: &'a Exception,
+    filename: &'a str,
+    code: &str,
+    room: usize,
+) -> Group<'a> {
     let place = exception.line().and_then(|number| {
         // As Python reads it: no BOM, and a lone carriage return ends a line too.
         let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
@@ -69,13 +80,13 @@ fn exception_group<'a>(exception: &'a Exception, filename: &'a str, code: &str) 
         let (line, span) = harmless_with_span(line, exception);
         let source = Snippet::source(line)
             .line_start(number as usize)
-            .path(harmless(filename));
+            .path(one_line(filename));
         Some(source.annotation(AnnotationKind::Primary.span(span)))
     });
     let hint = exception
         .hint()
         .map(|hint| Level::HELP.message(harmless(hint)));
-    let title = Level::ERROR.primary_title(harmless(&exception.to_string()).into_owned());
+    let title = Level::ERROR.primary_title(harmless(&excerpt::head(exception, room)).into_owned());
     title.elements(place).elements(hint)
 }
 

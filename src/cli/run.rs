@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::ValueHint;
 use snipbox::Snippet;
 
-use super::args::{self, AllowlistArgs, JsonArg, SandboxArgs};
+use super::args::{AllowlistArgs, JsonArg, SandboxArgs};
 use super::failure::{Exit, Failure};
 use super::inputs::InputArgs;
+use super::interrupt::{self, OpenSandbox};
 use super::relay::Relay;
-use super::{files, interrupt, report, terminal};
+use super::{files, report, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,15 +42,19 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let allowlist = self.allowlist.load()?;
+        let stdin_is_taken = self.file.as_deref() == Some(Path::new("-"));
         let inputs = self
             .inputs
-            .load(self.file.as_deref() == Some(Path::new("-")))?;
+            .load(stdin_is_taken, self.sandbox.max_memory(&allowlist))?;
         let (filename, code) = match &self.file {
-            Some(path) => files::read_up_to(path, self.sandbox.max_source(&allowlist))?,
+            Some(path) => (
+                files::name(path),
+                files::read_up_to(path, self.sandbox.max_source(&allowlist))?,
+            ),
             None => ("<string>".to_owned(), self.code.unwrap_or_default()),
         };
         let cancel = interrupt::on_ctrl_c();
-        let sandbox = self.sandbox.builder_for_one_worker(allowlist)?.build()?;
+        let sandbox = OpenSandbox::build(self.sandbox.builder_for_one_worker(allowlist)?)?;
 
         let mut snippet = Snippet::new(&code)
             .filename(&filename)
@@ -65,9 +70,8 @@ impl Args {
 
         match self.format.json {
             true => terminal::print_json(&outcome),
-            false => report::draw(&outcome, &filename, &code),
+            false => report::draw(&outcome, &filename, &code, sandbox.limits().max_output),
         }
-        args::close(sandbox);
         Ok(outcome.status().into())
     }
 }

@@ -1,8 +1,7 @@
 //! Writing to stdout and stderr: colour only on a terminal, and no panic on a closed pipe.
 
-use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::{LazyLock, Mutex};
 
 use anstream::AutoStream;
@@ -10,6 +9,8 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use snipbox::Stream;
 pub use snipbox::escape_controls as harmless;
+
+use super::harmless_json::HarmlessJson;
 
 static WRITE_FAILURE: Mutex<Option<io::Error>> = Mutex::new(None);
 
@@ -47,25 +48,22 @@ fn labelled(label: &str, colour: AnsiColor, message: &str) {
     ));
 }
 
-/// Prints one JSON document: indented on a terminal, and otherwise on one line.
+/// A name or a flag's value, which must not pass for a further line of ours.
+pub fn one_line(text: &str) -> String {
+    harmless(text).replace('\r', "\\r").replace('\n', "\\n")
+}
+
+/// Streams one JSON document: indented on a terminal, and otherwise on one line.
 pub fn print_json(value: &impl Serialize) {
-    let json = match io::stdout().is_terminal() {
-        true => serde_json::to_string_pretty(value),
-        false => serde_json::to_string(value),
+    let mut out = HarmlessJson(BufWriter::with_capacity(64 << 10, io::stdout().lock()));
+    let written = match io::stdout().is_terminal() {
+        true => serde_json::to_writer_pretty(&mut out, value),
+        false => serde_json::to_writer(&mut out, value),
     };
-    let mut json = json.expect("our reports are plain data");
-    // JSON leaves some control characters as they are. They can only be inside strings.
-    if let Cow::Owned(_) = harmless(&json) {
-        json = json.chars().fold(String::new(), |mut safe, c| {
-            match harmless(c.encode_utf8(&mut [0; 4])) {
-                Cow::Borrowed(_) => safe.push(c),
-                Cow::Owned(_) => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
-            }
-            safe
-        });
+    match written {
+        Ok(()) => write(out, Stream::Stdout, "\n"),
+        Err(error) => note_failure(error.into()),
     }
-    json.push('\n');
-    write(io::stdout().lock(), Stream::Stdout, &json);
 }
 
 /// Prints a snippet's text: unchanged to a file or a pipe, and made harmless for a terminal.
@@ -86,10 +84,16 @@ pub fn print_untrusted(stream: Stream, text: &str) {
 }
 
 fn write(mut out: impl Write, stream: Stream, text: &str) {
-    // A reader that closed its pipe has all that it wants, but a full disk loses output.
     if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
-        && error.kind() != io::ErrorKind::BrokenPipe
         && stream == Stream::Stdout
+    {
+        note_failure(error);
+    }
+}
+
+fn note_failure(error: io::Error) {
+    // A reader that closed its pipe has all that it wants, but a full disk loses output.
+    if error.kind() != io::ErrorKind::BrokenPipe
         && let Ok(mut failure) = WRITE_FAILURE.lock()
     {
         failure.get_or_insert(error);

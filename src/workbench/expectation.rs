@@ -1,5 +1,7 @@
 //! Holds the outcome of a case against what the case expects.
 
+use std::io::Cursor;
+
 use serde::Serialize;
 
 use crate::allowlist::Case;
@@ -13,7 +15,7 @@ pub struct Mismatch {
     pub field: String,
     /// What the case asks for. A value is JSON.
     pub expected: String,
-    /// What the run gave.
+    /// What the run gave. A value is cut 64 KiB past the length of `expected`.
     pub actual: String,
 }
 
@@ -46,11 +48,9 @@ pub(super) fn mismatches(case: &Case, outcome: &Outcome) -> Vec<Mismatch> {
         .as_ref()
         .filter(|value| !matches(value, outcome.value()))
     {
-        compare(
-            "value",
-            Some(&expected.to_json()),
-            &outcome.value().to_json(),
-        );
+        let expected = expected.to_json();
+        let actual = json_up_to(outcome.value(), expected.len() + (64 << 10));
+        compare("value", Some(&expected), &actual);
     }
     found
 }
@@ -64,15 +64,28 @@ fn matches(expected: &Value, actual: &Value) -> bool {
         }
         (Value::List(expected), Value::Set(actual)) => pair_off(expected, actual, matches),
         (Value::Dict(expected), Value::Dict(actual)) => pair_off(expected, actual, |a, b| {
-            let key_alone = |key: &Value| Value::Dict(vec![(key.clone(), Value::None)]).to_json();
-            matches(&a.1, &b.1) && key_alone(&a.0) == key_alone(&b.0)
+            let key_alone = |key: &Value| Value::Dict(vec![(key.clone(), Value::None)]);
+            matches(&a.1, &b.1) && is_same_json(&key_alone(&a.0), &key_alone(&b.0))
         }),
         (Value::Int(int), Value::Float(float)) | (Value::Float(float), Value::Int(int)) => {
             float.fract() == 0.0 && format!("{:.0}", float + 0.0) == int.to_string()
         }
         (Value::Float(expected), Value::Float(actual)) if expected == actual => true,
-        _ => expected.to_json() == actual.to_json(),
+        _ => is_same_json(expected, actual),
     }
+}
+
+fn is_same_json(expected: &Value, actual: &Value) -> bool {
+    let expected = expected.to_json();
+    expected == json_up_to(actual, expected.len() + 1)
+}
+
+/// The snippet chose the value, and its JSON can be many times its size.
+fn json_up_to(value: &Value, most: usize) -> String {
+    let mut json = Cursor::new(vec![0; most].into_boxed_slice());
+    let more = serde_json::to_writer(&mut json, value).map_or("...", |()| "");
+    let written = &json.get_ref()[..json.position() as usize];
+    String::from_utf8_lossy(written).into_owned() + more
 }
 
 /// Whether each item of `expected` has an item of `actual` to itself.

@@ -3,8 +3,11 @@
 use serde::Serialize;
 
 use super::expectation::{Mismatch, mismatches};
-use crate::allowlist::{Case, CaseCode, read_text};
-use crate::{Allowlist, CancelHandle, Error, Outcome, Place, Sandbox, Snippet, Status, Value};
+use crate::allowlist::{Case, CaseCode, read_file};
+use crate::source::decode_source;
+use crate::{
+    Allowlist, AllowlistError, CancelHandle, Error, Outcome, Place, Sandbox, Snippet, Status, Value,
+};
 
 /// Which cases [`test()`] runs, and how to stop it.
 #[derive(Clone, Debug, Default)]
@@ -121,7 +124,7 @@ pub fn test(
             .run(snippet.cancel_handle(options.cancel.clone()))
             .map_err(|error| match error {
                 Error::Name { .. } | Error::Input { .. } => {
-                    crate::AllowlistError::new(Some(&case.place), error.to_string()).into()
+                    AllowlistError::new(Some(&case.place), error.to_string()).into()
                 }
                 error => error,
             })?;
@@ -148,8 +151,10 @@ fn snippet<'a>(allowlist: &Allowlist, case: &'a Case) -> Result<Snippet<'a>, Err
         CaseCode::Inline(code) => Snippet::new(code),
         CaseCode::File(file) => {
             let path = allowlist.folder.join(&file.text);
-            let code = read_text(&path, "case file", Some(&file.place))?;
-            Snippet::new(code).filename(path.display().to_string())
+            let name = path.display().to_string();
+            let bytes = read_file(&path, "case file", Some(&file.place))?;
+            let code = decode_source(&name, &bytes).map_err(AllowlistError::from)?;
+            Snippet::new(code).filename(name)
         }
     };
     for (name, value) in &case.inputs {

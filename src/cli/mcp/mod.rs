@@ -11,9 +11,9 @@ use rmcp::service::ServerInitializeError;
 use snipbox::{CancelHandle, Sandbox};
 
 use self::server::Server;
-use super::args::{self, AllowlistArgs, SandboxArgs};
+use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
-use super::interrupt;
+use super::interrupt::{self, OpenSandbox};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,10 +36,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let sandbox = self
+        let builder = self
             .sandbox
-            .builder_for_one_worker(self.allowlist.load()?)?
-            .build()?;
+            .builder_for_one_worker(self.allowlist.load()?)?;
+        let cancel = interrupt::on_ctrl_c();
+        let sandbox = OpenSandbox::build(builder)?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
@@ -47,12 +48,11 @@ impl Args {
         let exit = runtime.block_on(async {
             tokio::select! {
                 served = serve(sandbox.clone()) => served.map(|()| Exit::Ok),
-                () = cancelled(interrupt::on_ctrl_c()) => Ok(Exit::Cancelled),
+                () = cancelled(cancel) => Ok(Exit::Cancelled),
             }
         });
         // Long enough to stop a running snippet. A read of stdin may never return.
         runtime.shutdown_timeout(Duration::from_secs(2));
-        args::close(sandbox);
         exit
     }
 }

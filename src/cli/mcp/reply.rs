@@ -2,7 +2,10 @@
 
 use snipbox::{Outcome, Status};
 
+use crate::cli::excerpt;
+
 pub fn text(outcome: &Outcome, max_output: u64) -> String {
+    let room = excerpt::room_for_value(max_output);
     let mut parts = Vec::new();
     let has_ended_itself = matches!(
         outcome.status(),
@@ -21,16 +24,13 @@ pub fn text(outcome: &Outcome, max_output: u64) -> String {
         parts.push(format!("[stderr]\n{}", outcome.stderr()));
     }
     if !outcome.value().is_none() {
-        parts.push(format!(
-            "[value]\n{}",
-            cut(outcome.value().to_string(), max_output)
-        ));
+        parts.push(format!("[value]\n{}", excerpt::head(outcome.value(), room)));
     }
     if let Some(error) = outcome.error() {
         parts.push(format!(
             "[{}]\n{}",
             outcome.status(),
-            cut(error.traceback().into(), max_output)
+            excerpt::head(error.traceback(), room)
         ));
         parts.extend(error.hint().map(|hint| {
             format!("Hint: {hint} Only the user can change the allowlist; use what it grants.")
@@ -48,17 +48,4 @@ pub fn text(outcome: &Outcome, max_output: u64) -> String {
         .iter()
         .map(|part| part.strip_suffix('\n').unwrap_or(part));
     lines.collect::<Vec<_>>().join("\n")
-}
-
-/// A value or a message is no way around `max_output`.
-fn cut(mut text: String, max_output: u64) -> String {
-    const ALWAYS_SHOWN: u64 = 4096;
-    let room = usize::try_from(max_output.max(ALWAYS_SHOWN)).unwrap_or(usize::MAX);
-    let kept = text.floor_char_boundary(room);
-    let left_out = text.len() - kept;
-    if left_out > 0 {
-        text.truncate(kept);
-        text.push_str(&format!("\n[{left_out} more bytes left out]"));
-    }
-    text
 }

@@ -7,11 +7,12 @@ use std::io::{self, IsTerminal};
 use snipbox::{Outcome, Sandbox, Session, Snippet, Status, Stream};
 
 use self::prompt::Prompt;
-use super::args::{self, AllowlistArgs, SandboxArgs};
+use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
 use super::inputs::{InputArgs, Inputs};
+use super::interrupt::{self, OpenSandbox};
 use super::relay::Relay;
-use super::{interrupt, report, terminal};
+use super::{excerpt, report, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,11 +34,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let inputs = self.inputs.load(true)?;
-        let sandbox = self
-            .sandbox
-            .builder_for_one_worker(self.allowlist.load()?)?
-            .build()?;
+        let allowlist = self.allowlist.load()?;
+        let inputs = self
+            .inputs
+            .load(true, self.sandbox.max_memory(&allowlist))?;
+        let cancel = interrupt::on_ctrl_c();
+        let sandbox = OpenSandbox::build(self.sandbox.builder_for_one_worker(allowlist)?)?;
+        if cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
         if io::stdin().is_terminal() {
             let version = env!("CARGO_PKG_VERSION");
             let allowlist = terminal::harmless(sandbox.allowlist().name());
@@ -46,13 +51,16 @@ impl Args {
             ));
         }
         converse(&sandbox, &inputs)?;
-        args::close(sandbox);
-        Ok(Exit::Ok)
+        Ok(if interrupt::is_terminated() {
+            Exit::Cancelled
+        } else {
+            Exit::Ok
+        })
     }
 }
 
 fn converse(sandbox: &Sandbox, inputs: &Inputs) -> Result<(), Failure> {
-    let mut prompt = Prompt::new()?;
+    let mut prompt = Prompt::new(sandbox.limits().max_source)?;
     let mut session = open_session(sandbox, inputs)?;
     let mut count = 0;
     while let Some(code) = prompt.read()? {
@@ -70,7 +78,10 @@ fn converse(sandbox: &Sandbox, inputs: &Inputs) -> Result<(), Failure> {
                     .cancel_handle(interrupt::on_ctrl_c())
                     .on_output(move |stream, text| relay.push(stream, text));
                 let outcome = session.run(snippet)?;
-                show(&outcome, &filename, &code);
+                if interrupt::is_terminated() {
+                    break;
+                }
+                show(&outcome, &filename, &code, sandbox.limits().max_output);
                 if outcome.state_lost() {
                     session = open_session(sandbox, inputs)?;
                 }
@@ -85,11 +96,11 @@ fn open_session(sandbox: &Sandbox, inputs: &Inputs) -> Result<Session, Failure> 
     let mut session = sandbox.session();
     let snippet = Snippet::new("").cancel_handle(interrupt::on_ctrl_c());
     let outcome = session.run(inputs.give_to(snippet))?;
-    report::draw(&outcome, "", "");
+    report::draw(&outcome, "", "", sandbox.limits().max_output);
     Ok(session)
 }
 
-fn show(outcome: &Outcome, filename: &str, code: &str) {
+fn show(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
     // The next prompt would draw over an unfinished line.
     if outcome.status() == Status::Ok
         && [outcome.stdout(), outcome.stderr()]
@@ -99,9 +110,10 @@ fn show(outcome: &Outcome, filename: &str, code: &str) {
         terminal::print("\n");
     }
     if !outcome.value().is_none() {
-        terminal::print_untrusted(Stream::Stdout, &format!("{}\n", outcome.value()));
+        let value = excerpt::head(outcome.value(), excerpt::room_for_value(max_output));
+        terminal::print_untrusted(Stream::Stdout, &(value + "\n"));
     }
-    report::draw(outcome, filename, code);
+    report::draw(outcome, filename, code, max_output);
     if outcome.state_lost() {
         terminal::warning("the session's variables were lost, so it starts afresh");
     }

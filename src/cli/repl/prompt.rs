@@ -1,6 +1,6 @@
 //! Reads statements, with line editing and history.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -9,15 +9,16 @@ use rustyline::{Cmd, Config, DefaultEditor, KeyEvent};
 use snipbox::workbench::is_unfinished;
 
 use crate::cli::failure::Failure;
-use crate::cli::terminal;
+use crate::cli::{interrupt, terminal};
 
 pub struct Prompt {
     editor: DefaultEditor,
     history: Option<PathBuf>,
+    max_source: u64,
 }
 
 impl Prompt {
-    pub fn new() -> Result<Self, Failure> {
+    pub fn new(max_source: u64) -> Result<Self, Failure> {
         let config = Config::builder()
             .max_history_size(1000)
             .map_err(unreadable)?;
@@ -28,19 +29,30 @@ impl Prompt {
             // There is none on first use.
             let _ = editor.load_history(file);
         }
-        Ok(Self { editor, history })
+        Ok(Self {
+            editor,
+            history,
+            max_source,
+        })
     }
 
     /// The next statement, or `None` at the end of input. Ctrl-C drops what was typed.
     pub fn read(&mut self) -> Result<Option<String>, Failure> {
+        interrupt::nothing_runs();
         let mut lines = Vec::new();
         loop {
-            match self
-                .editor
-                .readline(if lines.is_empty() { ">>> " } else { "... " })
-            {
+            if interrupt::is_terminated() {
+                return Ok(None);
+            }
+            let line = match io::stdin().is_terminal() {
+                true => self
+                    .editor
+                    .readline(if lines.is_empty() { ">>> " } else { "... " }),
+                false => piped_line(self.max_source),
+            };
+            match line {
                 Ok(line) => lines.push(line),
-                Err(ReadlineError::Interrupted) => {
+                Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => {
                     lines.clear();
                     continue;
                 }
@@ -48,7 +60,8 @@ impl Prompt {
                 Err(ReadlineError::Eof) => break,
                 Err(error) => return Err(unreadable(error)),
             }
-            if !is_unfinished(&lines.join("\n")) {
+            let typed = lines.join("\n");
+            if typed.len() as u64 > self.max_source || !is_unfinished(&typed) {
                 break;
             }
         }
@@ -74,6 +87,22 @@ impl Prompt {
             }
         }
     }
+}
+
+/// Of a line that is longer than `max_source`, only enough is kept for the run to refuse it.
+fn piped_line(max_source: u64) -> Result<String, ReadlineError> {
+    let (mut stdin, mut line) = (io::stdin().lock(), Vec::new());
+    let most = max_source.saturating_add("\r\n".len() as u64);
+    match stdin.by_ref().take(most).read_until(b'\n', &mut line)? {
+        0 => return Err(ReadlineError::Eof),
+        read if read as u64 == most && !line.ends_with(b"\n") => {
+            stdin.skip_until(b'\n')?;
+            return Ok(String::from_utf8_lossy(&line).into_owned());
+        }
+        _ => {}
+    }
+    let line = String::from_utf8(line).map_err(io::Error::other)?;
+    Ok(line.lines().next().unwrap_or_default().to_owned())
 }
 
 fn history_file() -> Option<PathBuf> {

@@ -6,7 +6,7 @@ use clap::ValueHint;
 use snipbox::workbench::{CheckOptions, Script};
 
 use crate::cli::failure::Failure;
-use crate::cli::files::read_snippet;
+use crate::cli::files;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
@@ -33,7 +33,7 @@ impl ScriptArgs {
         let files = self
             .files
             .iter()
-            .map(|path| read_snippet(path).map(|(name, code)| Script::new(name, &code)));
+            .map(|path| Ok(Script::new(files::name(path), &files::read_snippet(path)?)));
         files
             .chain(
                 self.code

@@ -11,9 +11,10 @@ use snipbox::{Allowlist, Error};
 
 use super::found_if;
 use super::test_report::{self, Summary};
-use crate::cli::args::{self, JsonArg, SandboxArgs};
+use crate::cli::args::{JsonArg, SandboxArgs};
 use crate::cli::failure::{Exit, Failure};
-use crate::cli::{interrupt, terminal};
+use crate::cli::interrupt::{self, OpenSandbox};
+use crate::cli::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -105,7 +106,7 @@ impl Args {
             let (name, count) = (allowlist.name().to_owned(), options.count(&allowlist));
             let may_skip =
                 is_optional && allowlist.needs_docker() && allowlist.warnings().is_empty();
-            let sandbox = match self.sandbox.builder(allowlist)?.build() {
+            let sandbox = match OpenSandbox::build(self.sandbox.builder(allowlist)?) {
                 Err(Error::Allowlist(error)) if may_skip && error.place().is_some() => {
                     progress.inc(count as u64);
                     skipped.push(name);
@@ -122,7 +123,7 @@ impl Args {
                     progress.set_draw_target(ProgressDrawTarget::stderr());
                 }
             });
-            args::close(sandbox);
+            drop(sandbox);
             let report = report?;
             say("\n".to_owned());
             let cancelled = report.cancelled;
@@ -152,7 +153,7 @@ impl Args {
             if files.is_empty() {
                 return Err(Failure::usage(format_args!(
                     "{}: the folder holds no *.toml file",
-                    given.display()
+                    terminal::one_line(&given.to_string_lossy())
                 )));
             }
             for file in files {

@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::cli::terminal::harmless;
+pub use crate::cli::terminal::one_line;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -12,11 +12,6 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// A name from a file, which must not pass for a further line of ours.
-pub fn one_line(text: &str) -> String {
-    harmless(text).replace('\r', "\\r").replace('\n', "\\n")
 }
 
 /// Words in indented lines of at most 100 characters.

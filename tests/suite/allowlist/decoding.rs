@@ -106,3 +106,35 @@ fn what_cannot_be_decoded_is_told_the_place_and_the_cause() {
         );
     }
 }
+
+#[test]
+fn an_allowlist_that_is_valid_utf8_is_utf8_whatever_it_says() {
+    let folder = folder(&[]);
+    let path = folder.path().join("a.toml");
+    for (bytes, description) in [
+        (
+            "# For vibe coding: a start\ndescription = 'é'".as_bytes(),
+            "é",
+        ),
+        (
+            "# Agents for coding: latin1 only\ndescription = 'é'".as_bytes(),
+            "é",
+        ),
+        (b"# coding: cp1252\ndescription = '\x80'", "€"),
+        (
+            b"# coding: iso-2022-jp\ndescription = '\x1b$BF|\x1b(B'",
+            "日",
+        ),
+    ] {
+        std::fs::write(&path, bytes).unwrap();
+        assert_eq!(
+            Allowlist::load(&path).unwrap().description(),
+            Some(description)
+        );
+    }
+    // In UTF-16 without a mark, ASCII is valid UTF-8 as well.
+    for bytes in savings("description = 'plain'") {
+        std::fs::write(&path, bytes).unwrap();
+        assert_eq!(Allowlist::load(&path).unwrap().description(), Some("plain"));
+    }
+}

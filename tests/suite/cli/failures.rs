@@ -1,6 +1,6 @@
 //! Commands that cannot do their job, and help.
 
-use crate::support::{assert_contains, snipbox, snipbox_with_stdin};
+use crate::support::{Ran, assert_contains, command, snipbox, snipbox_with_stdin};
 
 #[test]
 fn a_failure_has_a_kind_a_message_and_an_exit_code() {
@@ -139,4 +139,42 @@ fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
         assert_contains(&snipbox(["completions", shell]).stdout, "allow-module");
     }
+}
+
+#[test]
+fn no_argument_is_echoed_with_its_control_characters() {
+    let hostile = "a\x1b]0;title\x07\r\u{9b}\u{202e}b";
+    for line in [
+        "{}",
+        "run --{}",
+        "run a.py {}",
+        "run -c1 --json={}",
+        "run -c1 --timeout={}",
+        "run -c1 --max-memory={}",
+        "run -c1 --max-recursion={}",
+        "run -c1 --isolation={}",
+        "run -c1 --cpus={}",
+        "run -c1 --input={}",
+        "run -c1 --input={}=1",
+        "run -c1 --input=x={} --input={}=x",
+        "run -c1 --input-text=x={}",
+        "run -c1 --allow={}",
+        "run -c1 --allow-module={}",
+        "run -c1 --allowlist={}",
+        "run -c1 --isolation=docker --docker-program=./{}",
+        "check {}",
+        "show {}.toml",
+        "completions {}",
+    ] {
+        // With colour forced, nothing is stripped on the way.
+        let mut snipbox = command(line.split(' ').map(|word| word.replace("{}", hostile)));
+        let ran = Ran::from(snipbox.env("CLICOLOR_FORCE", "1").output().unwrap());
+        assert_ne!(ran.code, Some(0), "{line}");
+        let unstyled = ran.stderr.replace("\x1b[", "");
+        assert_eq!(snipbox::escape_controls(&unstyled), unstyled, "{line}");
+    }
+    assert_contains(
+        &snipbox(["run", "--timeout=\n\x1b"]).stderr,
+        r"invalid value '\n\x1b'",
+    );
 }

@@ -1,8 +1,13 @@
 //! The commands `run`, `repl`, `mcp` and `completions`, and what all commands share.
 
 mod failures;
+mod inputs;
+#[cfg(target_os = "linux")]
+mod large;
 mod mcp;
 mod repl;
 mod run;
+#[cfg(target_os = "linux")]
+mod signals;
 #[cfg(unix)]
 mod terminal;

@@ -1,9 +1,10 @@
 //! A value as JSON, and in the other formats that serde knows.
 
-use std::borrow::Cow;
+mod parse;
+
 use std::collections::HashSet;
-use std::fmt;
-use std::marker::PhantomData;
+use std::fmt::{self, Display, Write};
+use std::hash::{BuildHasher, Hasher, RandomState};
 
 use num_traits::ToPrimitive;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
@@ -11,74 +12,15 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Value, ValueError, handover};
+use super::{Value, handover};
 
 impl Value {
-    /// Parses JSON. Integers are exact at any size, and objects keep their order.
-    pub fn from_json(json: &str) -> Result<Self, ValueError> {
-        from_raw(parse(json)?, Self::MAX_DEPTH)
-    }
-
     /// The value as JSON. Integers are exact at any size, and a tuple is an array.
     ///
     /// What JSON cannot hold appears as its `repr` text: bytes, a set, `nan`, `inf`, a key that
     /// is no string, and a whole dict if two of its keys would then be the same.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("every value has a JSON form")
-    }
-}
-
-fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ValueError> {
-    serde_json::from_str(json).map_err(|error| ValueError(format!("invalid JSON: {error}")))
-}
-
-/// serde_json rounds large integers, so each level is split into raw parts and numbers are read
-/// here.
-fn from_raw(raw: &RawValue, depth: usize) -> Result<Value, ValueError> {
-    let json = raw.get();
-    match json.as_bytes().first() {
-        Some(b'[' | b'{') if depth == 0 => Err(ValueError::too_deep()),
-        Some(b'[') => parse::<Vec<&RawValue>>(json)?
-            .into_iter()
-            .map(|item| from_raw(item, depth - 1))
-            .collect::<Result<_, _>>()
-            .map(Value::List),
-        Some(b'{') => parse::<Pairs<String, &RawValue>>(json)?
-            .0
-            .into_iter()
-            .map(|(key, value)| Ok((Value::Str(key), from_raw(value, depth - 1)?)))
-            .collect::<Result<_, _>>()
-            .map(Value::Dict),
-        Some(b'-' | b'0'..=b'9') if !json.contains(['.', 'e', 'E']) => match json.parse::<i64>() {
-            Ok(small) => Ok(small.into()),
-            Err(_) => json.parse().map(Value::Int),
-        },
-        Some(b'-' | b'0'..=b'9') => json.parse().map(Value::Float).map_err(ValueError::custom),
-        _ => parse(json),
-    }
-}
-
-/// A map's entries, in their order.
-struct Pairs<K, V>(Vec<(K, V)>);
-
-impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Deserialize<'de> for Pairs<K, V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(PairsVisitor(PhantomData))
-    }
-}
-
-struct PairsVisitor<K, V>(PhantomData<(K, V)>);
-
-impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for PairsVisitor<K, V> {
-    type Value = Pairs<K, V>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let pairs = std::iter::from_fn(|| map.next_entry().transpose());
-        pairs.collect::<Result<_, _>>().map(Pairs)
     }
 }
 
@@ -119,7 +61,7 @@ impl Serialize for JsonForm<'_> {
                 serializer.collect_seq(items.iter().map(JsonForm))
             }
             Value::Dict(pairs) if keys_stay_apart(pairs) => {
-                let pairs = pairs.iter().map(|(k, v)| (key_text(k), JsonForm(v)));
+                let pairs = pairs.iter().map(|(k, v)| (Key(k), JsonForm(v)));
                 serializer.collect_map(pairs)
             }
             other => serializer.collect_str(other),
@@ -127,15 +69,42 @@ impl Serialize for JsonForm<'_> {
     }
 }
 
-fn key_text(key: &Value) -> Cow<'_, str> {
-    key.as_str()
-        .map_or_else(|| key.to_string().into(), Cow::from)
+/// A dict's key as JSON has it. Its text is never held whole: a `repr` can be many times the key.
+struct Key<'a>(&'a Value);
+
+impl Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Value::Str(text) => f.write_str(text),
+            other => other.fmt(f),
+        }
+    }
 }
 
+impl Serialize for Key<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Str(text) => serializer.serialize_str(text),
+            other => serializer.collect_str(other),
+        }
+    }
+}
+
+/// Compares keyed hashes of the texts. If two collide, the dict is only shown as its `repr`.
 fn keys_stay_apart(pairs: &[(Value, Value)]) -> bool {
-    let mut seen = HashSet::new();
-    pairs.iter().all(|(key, _)| key.as_str().is_some())
-        || pairs.iter().all(|(key, _)| seen.insert(key_text(key)))
+    struct Digest<H>(H);
+    impl<H: Hasher> Write for Digest<H> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.write(text.as_bytes());
+            Ok(())
+        }
+    }
+    let (hashes, mut seen) = (RandomState::new(), HashSet::new());
+    let is_new = |(key, _): &(Value, Value)| {
+        let mut digest = Digest(hashes.build_hasher());
+        write!(digest, "{}", Key(key)).is_ok() && seen.insert(digest.0.finish())
+    };
+    pairs.iter().all(|(key, _)| key.as_str().is_some()) || pairs.iter().all(is_new)
 }
 
 impl<'de> Deserialize<'de> for Value {
@@ -191,8 +160,8 @@ impl<'de> Visitor<'de> for ValueVisitor {
         items.collect::<Result<_, _>>().map(Value::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Value, A::Error> {
-        let pairs = PairsVisitor(PhantomData).visit_map(map)?;
-        Ok(Value::Dict(pairs.0))
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let pairs = std::iter::from_fn(|| map.next_entry().transpose());
+        pairs.collect::<Result<_, _>>().map(Value::Dict)
     }
 }
