@@ -7,66 +7,59 @@ pub(crate) enum Denied {
     Always,
     /// On functions, methods and classes that the snippet did not define itself.
     UnlessOwn,
+    /// On a type that no snippet should ever hold. If one does, it leads nowhere. Elsewhere the
+    /// name is an ordinary one.
+    OutOfReach,
 }
 
 /// One attribute that leads past the allowlist.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Guarded {
     pub name: &'static str,
+    /// The native types that have it.
+    pub types: &'static [&'static str],
     pub denied: Denied,
     /// Completes "it leads to".
     pub leads_to: &'static str,
 }
 
-const fn guard(name: &'static str, denied: Denied, leads_to: &'static str) -> Guarded {
-    Guarded {
-        name,
-        denied,
-        leads_to,
-    }
+macro_rules! table {
+    ($($name:literal on $($type:literal)|+, $denied:ident, $leads_to:expr;)*) => {
+        &[$(Guarded { name: $name, types: &[$($type),+], denied: Denied::$denied, leads_to: $leads_to }),*]
+    };
 }
 
 const FRAME: &str = "a frame, and so to its globals and its callers";
 const CODE: &str = "a library's code";
+const VALUES: &str = "a library's private values";
 
-pub(crate) const GUARDED: &[Guarded] = &[
-    guard("__globals__", Denied::Always, "a module's private names"),
-    guard("__builtins__", Denied::Always, "the table of builtins"),
-    guard("gi_frame", Denied::Always, FRAME),
-    guard("cr_frame", Denied::Always, FRAME),
-    guard("ag_frame", Denied::Always, FRAME),
-    guard("tb_frame", Denied::Always, FRAME),
-    guard("gi_code", Denied::Always, CODE),
-    guard("cr_code", Denied::Always, CODE),
-    guard("ag_code", Denied::Always, CODE),
-    guard("__code__", Denied::UnlessOwn, CODE),
-    guard(
-        "__closure__",
-        Denied::UnlessOwn,
-        "a library's private variables",
-    ),
-    guard(
-        "__defaults__",
-        Denied::UnlessOwn,
-        "a library's private values",
-    ),
-    guard(
-        "__kwdefaults__",
-        Denied::UnlessOwn,
-        "a library's private values",
-    ),
-    guard(
-        "__self__",
-        Denied::UnlessOwn,
-        "the module that holds a function",
-    ),
-    guard(
-        "__subclasses__",
-        Denied::UnlessOwn,
-        "every class in the interpreter",
-    ),
-];
+pub(crate) const GUARDED: &[Guarded] = table! {
+    "__globals__" on "function", Always, "a module's private names";
+    "__builtins__" on "function", Always, "the table of builtins";
+    "gi_frame" on "generator", Always, FRAME;
+    "cr_frame" on "coroutine", Always, FRAME;
+    "ag_frame" on "async_generator", Always, FRAME;
+    "tb_frame" on "traceback", Always, FRAME;
+    "gi_code" on "generator", Always, CODE;
+    "cr_code" on "coroutine", Always, CODE;
+    "ag_code" on "async_generator", Always, CODE;
+    "__code__" on "function", UnlessOwn, CODE;
+    "__closure__" on "function", UnlessOwn, "a library's private variables";
+    "__defaults__" on "function", UnlessOwn, VALUES;
+    "__kwdefaults__" on "function", UnlessOwn, VALUES;
+    "__self__" on "builtin_function_or_method" | "method", UnlessOwn, "the module that holds a function";
+    "__subclasses__" on "type", UnlessOwn, "every class in the interpreter";
+    "f_back" on "frame", OutOfReach, FRAME;
+    "f_builtins" on "frame", OutOfReach, "the table of builtins";
+    "f_code" on "frame", OutOfReach, CODE;
+    "f_generator" on "frame", OutOfReach, VALUES;
+    "f_globals" on "frame", OutOfReach, "a module's private names";
+    "f_locals" on "frame", OutOfReach, VALUES;
+    "f_trace" on "frame", OutOfReach, FRAME;
+};
 
+/// The guard that a snippet can meet under this name.
 pub(crate) fn guarded(name: &str) -> Option<&'static Guarded> {
-    GUARDED.iter().find(|guarded| guarded.name == name)
+    let mut in_reach = GUARDED.iter().filter(|it| it.denied != Denied::OutOfReach);
+    in_reach.find(|guarded| guarded.name == name)
 }

@@ -8,6 +8,8 @@ use rustpython_vm::AsObject;
 
 use super::*;
 use crate::Allowlist;
+use crate::outcome::Stream;
+use crate::request::{HostCall, HostReply};
 
 /// Runs `inspect` on an engine that has imported all that `stdlib` grants.
 fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
@@ -59,7 +61,7 @@ fn these_are_all_the_native_modules() {
 #[test]
 fn the_library_itself_cannot_reach_the_host() {
     let found: Vec<String> = with_engine(|engine| {
-        let library = &engine.state.library;
+        let library = &engine.library;
         let reaches_host = words(
             "builtins.open builtins.input builtins.breakpoint _io.open _io.open_code _io.FileIO \
              sys._baserepl sys.settrace sys.executable sys.path sys.stdin time.clock_settime \
@@ -86,7 +88,7 @@ fn the_library_itself_cannot_reach_the_host() {
 #[test]
 fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
     let kinds: BTreeSet<_> = with_engine(|engine| {
-        let kinds = engine.snapshot.objects().filter_map(|object| {
+        let kinds = engine.baseline.snapshot.objects().filter_map(|object| {
             let mut bases = object.class().iter_base_chain();
             Some(
                 bases
@@ -154,4 +156,9 @@ fn a_class_with_slots_does_not_outlive_its_run() {
         classes.filter(|class| &*class.name() == "Slotted").count()
     });
     assert_eq!(survivors, 0);
+}
+
+#[test]
+fn every_override_and_guard_matches_something() {
+    assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
 }

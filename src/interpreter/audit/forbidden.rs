@@ -6,11 +6,12 @@ use rustpython_vm::builtins::{PyCode, PyType};
 use rustpython_vm::{AsObject, PyObject, VirtualMachine};
 
 use crate::allowlist::catalogue;
-use crate::interpreter::namespace::Namespace;
-use crate::interpreter::state::State;
-use crate::interpreter::values;
+use crate::interpreter::guards::EVALUATED_TEXT;
+use crate::interpreter::library::Library;
+use crate::interpreter::run::Namespace;
+use crate::interpreter::vm::text;
 
-pub(super) struct Forbidden {
+pub struct Forbidden {
     granted: HashSet<usize>,
     builtins: HashMap<usize, String>,
     others: HashMap<usize, String>,
@@ -18,9 +19,10 @@ pub(super) struct Forbidden {
 
 impl Forbidden {
     /// Every granted module must have been imported.
-    pub fn new(state: &State, namespace: &Namespace, vm: &VirtualMachine) -> Self {
-        let policy = state.policy();
+    pub fn new(library: &Library, namespace: &Namespace, vm: &VirtualMachine) -> Self {
+        let policy = &namespace.views.policy;
         let views = namespace
+            .views
             .modules
             .values_vec()
             .into_iter()
@@ -36,12 +38,12 @@ impl Forbidden {
         };
 
         let tables = [
-            state.native_builtins.clone(),
+            library.native_builtins.clone(),
             vm.builtins.dict(),
             policy.builtins.clone(),
         ];
         for (name, builtin) in tables.iter().flat_map(|table| table.items_vec()) {
-            let name = values::text(&name).unwrap_or_else(|| "behind import or class".to_owned());
+            let name = text::of(&name).unwrap_or_else(|| "behind import or class".to_owned());
             if is_function(&builtin) && !policy.grants.has_builtin(&name) {
                 forbidden.granted.remove(&builtin.get_id());
                 forbidden
@@ -54,8 +56,8 @@ impl Forbidden {
                 .iter()
                 .map(|table| (table.get_id(), "the table of builtins".to_owned())),
         );
-        for (name, module) in state.library.modules.items_vec() {
-            if let Some(name) = values::text(&name) {
+        for (name, module) in library.modules.items_vec() {
+            if let Some(name) = text::of(&name) {
                 forbidden.add_module(&name, &module, vm);
             }
         }
@@ -97,8 +99,7 @@ impl Forbidden {
             Some("a frame".to_owned())
         } else if let Some(code) = object.downcast_ref::<PyCode>() {
             let path = code.source_path().as_str();
-            let is_own =
-                path.starts_with("<audit>") || path == crate::interpreter::guards::EVALUATED_TEXT;
+            let is_own = path.starts_with("<audit>") || path == EVALUATED_TEXT;
             (!is_own).then(|| format!("library code, of {}", code.qualname))
         } else {
             self.builtin(object)

@@ -10,9 +10,9 @@ use rustpython_vm::builtins::{
 };
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::namespace::Namespace;
-use super::state::State;
-use super::values;
+use super::library::Library;
+use super::run::Namespace;
+use super::vm::{ownership, text};
 use crate::allowlist::guarded::GUARDED;
 use forbidden::Forbidden;
 
@@ -46,13 +46,13 @@ struct Step {
     fresh: usize,
 }
 
-pub(super) fn walk(state: &State, vm: &VirtualMachine) -> PyResult<Reach> {
-    let namespace = state.namespace_or(|| Namespace::new(state, vm))?;
-    let roots = roots::all(state, &namespace, vm)?;
+pub fn walk(library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
+    let namespace = Namespace::open(vm)?;
+    let roots = roots::all(&namespace, vm)?;
     let mut walk = Walk {
-        forbidden: Forbidden::new(state, &namespace, vm),
+        forbidden: Forbidden::new(library, &namespace, vm),
         namespace: &namespace,
-        getattr: state.native_builtins.get_item("getattr", vm)?,
+        getattr: library.native_builtins.get_item("getattr", vm)?,
         queue: VecDeque::new(),
         seen: HashMap::new(),
         seen_alike: HashSet::new(),
@@ -134,8 +134,7 @@ impl Walk<'_> {
             .downcast_ref::<PyModule>()
             .map(|module| module.dict().items_vec());
         for (name, member) in members.unwrap_or_default() {
-            if let (Some(name), Some(what)) = (values::text(&name), self.forbidden.builtin(&member))
-            {
+            if let (Some(name), Some(what)) = (text::of(&name), self.forbidden.builtin(&member)) {
                 self.reach.findings.push((format!("{path}.{name}"), what));
             }
         }
@@ -151,14 +150,16 @@ impl Walk<'_> {
                 class
                     .fully_qualified_name(vm)
                     .ok()
-                    .filter(|_| !super::guards::is_own_class(class, vm)),
+                    .filter(|_| !ownership::is_own_class(class)),
             );
         }
         for name in self.attribute_names(object) {
             let arguments = vec![object.clone(), vm.ctx.new_str(name.as_str()).into()];
-            if let Ok(value) = self
-                .namespace
-                .call_as_snippet(&self.getattr, arguments.into(), vm)
+            if let Ok(value) =
+                self.namespace
+                    .views
+                    .policy
+                    .call_as_snippet(&self.getattr, arguments.into(), vm)
             {
                 self.reach_object(value, || format!("{}.{name}", step.path), step.fresh);
             }
@@ -191,7 +192,7 @@ impl Walk<'_> {
         let guarded = GUARDED.iter().map(|guarded| guarded.name.to_owned());
         names
             .iter()
-            .filter_map(|name| values::text(name))
+            .filter_map(|name| text::of(name))
             .chain(guarded)
             .collect()
     }
@@ -215,7 +216,7 @@ fn items(object: &PyObject, vm: &VirtualMachine) -> Vec<(String, PyObjectRef)> {
                 format!(
                     "{{}}[{}]",
                     key.repr(vm)
-                        .map(|key| values::lossy(&key))
+                        .map(|key| text::lossy(&key))
                         .unwrap_or_default()
                 ),
                 value,

@@ -2,10 +2,8 @@
 
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
-use crate::interpreter::namespace::Namespace;
-use crate::interpreter::state::State;
-use crate::interpreter::{compile, values};
-use crate::request::Request;
+use crate::interpreter::run::Namespace;
+use crate::interpreter::vm::text;
 
 /// Statements to run first, and an expression. One that is denied adds nothing, and one that
 /// raises anything else adds its exception.
@@ -42,26 +40,12 @@ const MADE_BY_SYNTAX: &[(&str, &str)] = &[
     ("", "().missing"),
 ];
 
-pub(super) fn all(
-    state: &State,
-    namespace: &Namespace,
-    vm: &VirtualMachine,
-) -> PyResult<Vec<(String, PyObjectRef)>> {
-    let run = |code: String| {
-        compile::run_snippet(
-            &Request {
-                code,
-                filename: "<audit>".to_owned(),
-                ..Request::default()
-            },
-            namespace,
-            vm,
-        )
-    };
-    let policy = state.policy();
+pub fn all(namespace: &Namespace, vm: &VirtualMachine) -> PyResult<Vec<(String, PyObjectRef)>> {
+    let run = |code: String| namespace.run(&code, "<audit>", vm);
+    let policy = &namespace.views.policy;
     let builtins = policy.visible_builtins(vm)?.items_vec().into_iter();
     let mut roots: Vec<_> = builtins
-        .filter_map(|(name, builtin)| Some((values::text(&name)?, builtin)))
+        .filter_map(|(name, builtin)| Some((text::of(&name)?, builtin)))
         .collect();
     for module in policy.granted_modules() {
         let view = run(format!("import {module}\n{module}"))?;

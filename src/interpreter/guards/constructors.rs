@@ -7,21 +7,26 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyResult, VirtualMachine};
 
 use super::denial;
-use crate::interpreter::native_types::{NativeType, wrap_method};
-use crate::interpreter::state::State;
+use super::policy::Policy;
+use super::views::Views;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::vm::wrappers::Original;
 
-pub(super) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
-    if name == "function" {
-        FUNCTION_NEW.get_or_init(|| class.slots().new.swap(Some(new_function)));
-    } else if name == "code" {
-        // Hand-made bytecode is not memory-safe.
-        CODE_NEW.get_or_init(|| class.slots().new.swap(Some(new_code)));
-        for method in ["replace", "__replace__"] {
-            wrap_method(class, method, vm, |arguments, original, vm| {
-                refuse_new_code(vm).and_then(|()| original(arguments))
-            });
-        }
-    }
+pub fn guard_function(class: NativeType) -> bool {
+    FUNCTION_NEW
+        .get_or_init(|| class.slots().new.swap(Some(new_function)))
+        .is_some()
+}
+
+pub fn guard_code(class: NativeType) -> bool {
+    CODE_NEW
+        .get_or_init(|| class.slots().new.swap(Some(new_code)))
+        .is_some()
+}
+
+pub fn replace_code(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    refuse_new_code(vm).and_then(|()| original(arguments))
 }
 
 type New = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
@@ -40,7 +45,7 @@ fn construct(
 }
 
 /// Makes a function that has its caller's builtins, unless its globals name others.
-pub(super) fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+pub fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     construct(
         &FUNCTION_NEW,
         vm.ctx.types.function_type.to_owned(),
@@ -51,8 +56,8 @@ pub(super) fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> Py
 
 /// Called back by the library, `FunctionType(code, {})` would get the real builtins.
 fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    match State::current().and_then(|state| state.namespace()) {
-        Some(namespace) => namespace.call_as_snippet(
+    match Views::current() {
+        Some(views) => views.policy.call_as_snippet(
             vm.new_function("function", construct_function).as_object(),
             arguments,
             vm,
@@ -62,7 +67,7 @@ fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyRes
 }
 
 fn refuse_new_code(vm: &VirtualMachine) -> PyResult<()> {
-    match State::current() {
+    match Policy::current() {
         Some(_) => Err(denial::builtin("compile", vm)),
         None => Ok(()),
     }

@@ -8,16 +8,22 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
 use rustpython_vm::{AsObject, FromArgs, PyRef, PyResult, VirtualMachine};
 
+use super::denial;
+use super::policy::Policy;
 use super::scopes::require_snippet_caller;
+use super::views::Views;
+use crate::interpreter::library::Library;
+use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
-use crate::interpreter::state::{State, caller_is_library, caller_is_one_of};
-use crate::interpreter::{compile, values};
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
+use crate::interpreter::vm::{code, text};
 use crate::outcome::Limit;
 
-pub(in crate::interpreter) const EVALUATED_TEXT: &str = "<string>";
+pub const EVALUATED_TEXT: &str = "<string>";
 
 #[derive(FromArgs)]
-pub(in crate::interpreter) struct Evaluation {
+pub struct Evaluation {
     #[pyarg(positional)]
     source: Either<PyRef<PyCode>, ArgStrOrBytesLike>,
     #[pyarg(any, optional)]
@@ -26,17 +32,17 @@ pub(in crate::interpreter) struct Evaluation {
     locals: Option<ArgMapping>,
 }
 
-pub(in crate::interpreter) fn eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
+pub fn eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
     evaluate(evaluation, "eval", Mode::Eval, vm)
 }
 
-pub(in crate::interpreter) fn exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
+pub fn exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
     evaluate(evaluation, "exec", Mode::Exec, vm).map(drop)
 }
 
 fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine) -> PyResult {
-    let state = State::of(vm)?;
-    require_reason_to_evaluate(&state, vm)?;
+    let policy = Policy::of(vm)?;
+    require_reason_to_evaluate(&policy, vm)?;
     let (globals, locals) = match (evaluation.globals, evaluation.locals) {
         (Some(globals), locals) => (globals, locals),
         (None, locals) => {
@@ -49,7 +55,7 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
     };
     let code = match evaluation.source {
         Either::A(code) => code,
-        Either::B(source) => compile_source(&source, mode, &state, vm)?,
+        Either::B(source) => compile_source(&source, mode, vm)?,
     };
     // The library's templates bring builtins of their own, and some run before any snippet does.
     let has_builtins =
@@ -58,17 +64,17 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
     arguments
         .args
         .extend(locals.map(|locals| locals.obj().to_owned()));
-    match state.namespace() {
-        Some(namespace) => namespace.call_as_snippet(&state.library.code_runner, arguments, vm),
-        None if has_builtins => state.library.code_runner.call(arguments, vm),
+    match Views::current() {
+        Some(_) => policy.call_as_snippet(&policy.code_runner, arguments, vm),
+        None if has_builtins => policy.code_runner.call(arguments, vm),
         None => Err(vm.new_runtime_error("no snippet is running")),
     }
 }
 
 /// Syntax alone can make a forward reference (`T | "text"`), so its text is evaluated only under an
 /// allowlist that `audit` says implies it.
-fn require_reason_to_evaluate(state: &State, vm: &VirtualMachine) -> PyResult<()> {
-    let grants = &state.policy().grants;
+fn require_reason_to_evaluate(policy: &Policy, vm: &VirtualMachine) -> PyResult<()> {
+    let grants = &policy.grants;
     let dispatches = || {
         ["singledispatch", "singledispatchmethod"]
             .iter()
@@ -77,7 +83,7 @@ fn require_reason_to_evaluate(state: &State, vm: &VirtualMachine) -> PyResult<()
     match caller_is_one_of(&["annotationlib"], vm)
         && !(grants.has_builtin("eval") || grants.can_import("typing") || dispatches())
     {
-        true => Err(super::denial::builtin("eval", vm)),
+        true => Err(denial::builtin("eval", vm)),
         false => Ok(()),
     }
 }
@@ -85,11 +91,10 @@ fn require_reason_to_evaluate(state: &State, vm: &VirtualMachine) -> PyResult<()
 fn compile_source(
     source: &ArgStrOrBytesLike,
     mode: Mode,
-    state: &State,
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
     let bytes = source.borrow_bytes().to_vec();
-    if bytes.len() as u64 > state.limits.get().max_source && !caller_is_library(vm) {
+    if bytes.len() as u64 > limits::current().max_source && !caller_is_library(vm) {
         return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
     }
     let text =
@@ -99,20 +104,16 @@ fn compile_source(
     } else {
         &text
     };
-    compile::compile_text(text, mode, EVALUATED_TEXT, vm)
+    code::compile(text, mode, EVALUATED_TEXT, vm)
 }
 
 /// The library's `compile`, to which `annotationlib` passes a snippet's text.
-pub(in crate::interpreter) fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    require_reason_to_evaluate(&*State::of(vm)?, vm)?;
-    if let Some(text) = arguments
-        .args
-        .first()
-        .and_then(|source| values::text(source))
-    {
-        compile::require_safe_to_parse(&text, vm)?;
+pub fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
+    if let Some(text) = arguments.args.first().and_then(|source| text::of(source)) {
+        code::require_safe_to_parse(&text, vm)?;
     }
-    State::of(vm)?
+    Library::of(vm)?
         .native_builtins
         .get_item("compile", vm)?
         .call(arguments, vm)

@@ -5,32 +5,28 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::denial;
-use super::policy::current_instruction;
 use super::views::Views;
 use crate::allowlist::catalogue;
-use crate::interpreter::library::Import;
-use crate::interpreter::state::State;
-use crate::interpreter::values;
+use crate::interpreter::library::{Import, Library};
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::text;
 
-pub(super) fn import(import: Import, vm: &VirtualMachine) -> PyResult {
-    let state = State::of(vm)?;
+pub fn import(import: Import, vm: &VirtualMachine) -> PyResult {
     // Native code imports its helpers through the same function, and keeps the module to itself.
     if !matches!(
         current_instruction(vm),
         Some(Instruction::ImportName { .. })
     ) {
-        return state.library.import(import, vm);
+        return Library::of(vm)?.import(import, vm);
     }
-    let namespace = state
-        .namespace()
-        .ok_or_else(|| vm.new_runtime_error("no snippet is running"))?;
-    let name = values::lossy(&import.name);
+    let name = text::lossy(&import.name);
     if import.level > 0 {
         let message = "attempted relative import with no known parent package";
         return Err(vm.new_import_error(message, import.name));
     }
-    let views = Views::new(&state, &namespace, vm);
-    let view = views.get(&name)?;
+    let views = Views::of(vm)?;
+    let view = views.get(&name, vm)?;
     match import
         .fromlist
         .as_ref()
@@ -40,27 +36,21 @@ pub(super) fn import(import: Import, vm: &VirtualMachine) -> PyResult {
             let mut members = members
                 .as_slice()
                 .iter()
-                .filter_map(|member| values::text(member));
-            members.try_for_each(|member| prepare_member(&name, &member, &views, &state, vm))?;
+                .filter_map(|member| text::of(member));
+            members.try_for_each(|member| prepare_member(&name, &member, &views, vm))?;
             Ok(view)
         }
-        None => views.get(name.split('.').next().unwrap_or_default()),
+        None => views.get(name.split('.').next().unwrap_or_default(), vm),
     }
 }
 
 /// For `from module import member`.
-fn prepare_member(
-    module: &str,
-    member: &str,
-    views: &Views<'_>,
-    state: &State,
-    vm: &VirtualMachine,
-) -> PyResult<()> {
+fn prepare_member(module: &str, member: &str, views: &Views, vm: &VirtualMachine) -> PyResult<()> {
     let path = format!("{module}.{member}");
     if views.has(&path) {
-        return views.get(&path).map(drop);
+        return views.get(&path, vm).map(drop);
     }
-    match member != "*" && is_withheld(module, member, state, vm) {
+    match member != "*" && is_withheld(module, member, views, vm) {
         true => Err(denial::import(
             &path,
             format!("import of '{member}' from '{module}' is not allowed"),
@@ -72,8 +62,8 @@ fn prepare_member(
 }
 
 /// Whether `module.name` exists, and only the allowlist keeps it from the view.
-pub(super) fn is_withheld(module: &str, name: &str, state: &State, vm: &VirtualMachine) -> bool {
-    let grants = &state.policy().grants;
+pub fn is_withheld(module: &str, name: &str, views: &Views, vm: &VirtualMachine) -> bool {
+    let grants = &views.policy.grants;
     let Some(entry) = catalogue::module(module) else {
         // A package that is imported only for a submodule's sake.
         return module != "__main__"
@@ -85,6 +75,6 @@ pub(super) fn is_withheld(module: &str, name: &str, state: &State, vm: &VirtualM
     }
     let path = format!("{module}.{name}");
     entry.docker_only.contains(&name)
-        || (state.library.exists(&path, vm) && !grants.can_import(&path))
-        || (!state.library.exists(&path, vm) && state.library.has_member(module, name, vm))
+        || (views.library.exists(&path, vm) && !grants.can_import(&path))
+        || (!views.library.exists(&path, vm) && views.library.has_member(module, name, vm))
 }

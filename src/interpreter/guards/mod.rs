@@ -3,32 +3,46 @@
 //! The guards sit on the objects, never on the spelling of names in source. So `getattr`, a format
 //! string and a library function that fetches an attribute all meet the same guard.
 
-mod attributes;
-mod constructors;
+pub mod attributes;
+mod builtins;
+pub mod constructors;
 mod denial;
-mod descriptors;
 mod evaluation;
 mod imports;
-mod ownership;
+mod plans;
 mod policy;
+mod recognition;
 mod scopes;
 mod views;
+mod visible_modules;
 
-use rustpython_vm::VirtualMachine;
+use rustpython_vm::{PyResult, VirtualMachine};
 
-use super::native_types::NativeType;
-#[cfg(test)]
-pub(super) use attributes::LIFTED;
-pub(super) use denial::denial_behind;
-pub(super) use evaluation::{EVALUATED_TEXT, compile, eval, exec};
-pub(super) use ownership::{code_of, is_own_class, is_own_function, mark_library_class};
-pub(super) use policy::Policy;
+use super::library::Library;
+use super::vm::engine_local::EngineLocal;
+use super::vm::own_types::define;
+pub use builtins::new_policy;
+pub use evaluation::EVALUATED_TEXT;
+pub use policy::Policy;
+pub use recognition::denial_behind;
+pub use views::Views;
 
-/// Fits a native type with its guards.
-pub(super) fn install(class: NativeType, name: &str, vm: &VirtualMachine) {
-    if name == "function" {
-        ownership::keep_descriptors(class, vm);
+/// Guards the library's own ways to evaluate text and to find modules. Nothing is granted yet.
+pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
+    Policy::empty(vm)?.install();
+    let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
+    define! { vm, builtins:
+        "compile" => evaluation::compile,
+        "eval" => evaluation::eval,
+        "exec" => evaluation::exec,
     }
-    constructors::install(class, name, vm);
-    attributes::install(class, name, vm);
+    define! { vm, natives:
+        "snippet_builtins" => |vm: &VirtualMachine| Policy::of(vm)?.visible_builtins(vm),
+    }
+    vm.sys_module
+        .set_attr("modules", visible_modules::new(vm), vm)
+}
+
+pub fn uninstall() {
+    Policy::uninstall().inspect(|policy| policy.builtins.clear());
 }

@@ -5,9 +5,11 @@
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
-use crate::interpreter::state::{State, caller_is_library};
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::frames::caller_is_library;
 
-pub(super) fn guarded_builtin(name: &str, vm: &VirtualMachine) -> Option<PyObjectRef> {
+pub fn guarded_builtin(name: &str, vm: &VirtualMachine) -> Option<PyObjectRef> {
     // A closure that captures nothing is the only kind that RustPython does not leak.
     macro_rules! guard {
         ($name:literal) => {
@@ -30,13 +32,13 @@ fn call(name: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> PyResul
     if arguments.args.is_empty() {
         require_snippet_caller(name, vm)?;
     }
-    State::of(vm)?
+    Library::of(vm)?
         .native_builtins
         .get_item(name, vm)?
         .call(arguments, vm)
 }
 
-pub(super) fn require_snippet_caller(name: &str, vm: &VirtualMachine) -> PyResult<()> {
+pub fn require_snippet_caller(name: &str, vm: &VirtualMachine) -> PyResult<()> {
     match caller_is_library(vm) {
         true => Err(vm.new_runtime_error(format!("{name}() must be called by the snippet itself"))),
         false => Ok(()),

@@ -1,98 +1,82 @@
 //! Views: new objects of the `module` type that hold only a module's granted names.
 
-use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyDictRef, PyGetSet, PyModule, PyStrInterned, PyStrRef};
+use rustpython_vm::builtins::{PyDictRef, PyGetSet, PyModule, PyStrRef};
 use rustpython_vm::function::{ItemDoc, PyMethodFlags};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::denial;
-use crate::allowlist::names::ancestors;
-use crate::allowlist::{Grants, catalogue};
-use crate::interpreter::namespace::Namespace;
-use crate::interpreter::native_types::NativeType;
-use crate::interpreter::state::State;
-use crate::interpreter::{own_types, values};
+use super::plans::Plan;
+use super::policy::Policy;
+use crate::allowlist::catalogue;
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::vm::{own_types, text};
 
 const STREAMS: &[&str] = &["stdout", "stderr"];
 
-/// The modules that an allowlist lets a snippet import, each with its plan once that is known.
-#[derive(Default)]
-pub(super) struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
-
-/// What goes into each view of one module.
-struct Plan {
-    members: Vec<&'static PyStrInterned>,
-    has_submodules: bool,
-}
-
-impl Plans {
-    pub fn new(grants: &Grants) -> Self {
-        let known = catalogue::modules().flat_map(|(module, _)| ancestors(module));
-        let granted = known.filter(|module| grants.can_import(module));
-        Self(granted.map(|module| (module, OnceCell::new())).collect())
-    }
-
-    fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&Plan> {
-        Some(self.0.get(module)?.get_or_init(|| {
-            let provided = catalogue::module(module).map_or(&[][..], |entry| &entry.provided);
-            let granted = provided
-                .iter()
-                .filter(|name| grants.has_member(module, name));
-            let is_child = |other: &&str| ancestors(other).nth(1) == Some(module);
-            Plan {
-                members: granted.map(|name| vm.ctx.intern_str(*name)).collect(),
-                has_submodules: self.0.keys().any(is_child),
-            }
-        }))
-    }
-}
-
 /// The views of one run or session.
-pub(super) struct Views<'a> {
-    state: &'a State,
-    namespace: &'a Namespace,
-    vm: &'a VirtualMachine,
+pub struct Views {
+    /// `__main__`, and a view of each module that a snippet has imported.
+    pub modules: PyDictRef,
+    pub policy: Rc<Policy>,
+    pub(super) library: Rc<Library>,
 }
 
-impl<'a> Views<'a> {
-    pub fn new(state: &'a State, namespace: &'a Namespace, vm: &'a VirtualMachine) -> Self {
-        Self {
-            state,
-            namespace,
+engine_local!(Views);
+
+impl Drop for Views {
+    fn drop(&mut self) {
+        self.modules.clear();
+        self.policy.relay_globals.clear();
+    }
+}
+
+impl Views {
+    /// No view yet, but for `__main__`, which has these globals.
+    pub fn new(globals: PyDictRef, vm: &VirtualMachine) -> PyResult<Self> {
+        let modules = vm.ctx.new_dict();
+        modules.set_item(
+            "__main__",
+            vm.new_module("__main__", globals, None).into(),
             vm,
-        }
+        )?;
+        Ok(Self {
+            modules,
+            policy: Policy::of(vm)?,
+            library: Library::of(vm)?,
+        })
     }
 
-    pub fn has(&self, module: &str) -> bool {
-        self.state.policy().plans.0.contains_key(module)
+    pub(super) fn has(&self, module: &str) -> bool {
+        self.policy.plans.has(module)
     }
 
-    pub fn get(&self, module: &str) -> PyResult {
-        let (vm, policy) = (self.vm, self.state.policy());
+    pub(super) fn get(&self, module: &str, vm: &VirtualMachine) -> PyResult {
+        let policy = &self.policy;
         let Some(plan) = policy.plans.get(module, &policy.grants, vm) else {
             let message = format!("import of '{module}' is not allowed");
             return Err(denial::import(module, message, module, vm));
         };
-        if let Some(view) = self.namespace.modules.get_item_opt(module, vm)? {
+        if let Some(view) = self.modules.get_item_opt(module, vm)? {
             return Ok(view);
         }
-        let view: PyObjectRef = self.make(module, plan)?.into();
-        self.namespace.modules.set_item(module, view.clone(), vm)?;
+        let view: PyObjectRef = self.make(module, plan, vm)?.into();
+        self.modules.set_item(module, view.clone(), vm)?;
         if let Some((parent, child)) = module.rsplit_once('.') {
-            self.get(parent)?
+            self.get(parent, vm)?
                 .set_attr(vm.ctx.intern_str(child), view.clone(), vm)?;
         }
         Ok(view)
     }
 
-    fn make(&self, module: &str, plan: &Plan) -> PyResult<PyRef<PyModule>> {
-        let vm = self.vm;
+    fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult<PyRef<PyModule>> {
         let contents = vm.ctx.new_dict();
         let view = vm.new_module(module, contents.clone(), None);
-        let is_whole = plan.members.is_empty() || self.fill(&contents, module, plan)?;
+        let is_whole = plan.members.is_empty() || self.fill(&contents, module, plan, vm)?;
         if plan.has_submodules || !is_whole {
             add_lazy_members(module, &contents, vm)?;
         }
@@ -104,9 +88,14 @@ impl<'a> Views<'a> {
     }
 
     /// Says whether the real module had every member yet.
-    fn fill(&self, contents: &PyDictRef, module: &str, plan: &Plan) -> PyResult<bool> {
-        let vm = self.vm;
-        let real = self.state.library.load(module, vm)?.dict();
+    fn fill(
+        &self,
+        contents: &PyDictRef,
+        module: &str,
+        plan: &Plan,
+        vm: &VirtualMachine,
+    ) -> PyResult<bool> {
+        let real = self.library.load(module, vm)?.dict();
         let real = real.unwrap_or_else(|| vm.ctx.new_dict());
         let (mut public, mut is_whole) = (Vec::with_capacity(plan.members.len()), true);
         for &name in &plan.members {
@@ -137,20 +126,15 @@ fn add_lazy_members(module: &str, contents: &PyDictRef, vm: &VirtualMachine) -> 
 
 /// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
 fn lazy_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
-    let (state, module, member) = (State::of(vm)?, values::lossy(&module), values::lossy(&name));
-    if let Some(namespace) = state.namespace() {
-        let (views, path) = (
-            Views::new(&state, &namespace, vm),
-            format!("{module}.{member}"),
-        );
-        if views.has(&path) {
-            return views.get(&path);
-        }
+    let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
+    let path = format!("{module}.{member}");
+    if views.has(&path) {
+        return views.get(&path, vm);
     }
     let is_provided =
         catalogue::module(&module).is_some_and(|entry| entry.provided.contains(&member.as_str()));
-    match is_provided && state.policy().grants.has_member(&module, &member) {
-        true => state
+    match is_provided && views.policy.grants.has_member(&module, &member) {
+        true => views
             .library
             .load(&module, vm)?
             .get_attr(vm.ctx.intern_str(member), vm),
@@ -170,17 +154,14 @@ fn sys_view_class(vm: &VirtualMachine) -> NativeType {
         vm.ctx.types.module_type,
         |class, context| {
             for &name in STREAMS {
-                let require_grant = move |vm: &VirtualMachine| match State::of(vm)?
-                    .policy()
-                    .grants
-                    .has_member("sys", name)
-                {
-                    true => Ok(()),
-                    false => {
-                        Err(vm
-                            .new_attribute_error(format!("module 'sys' has no attribute '{name}'")))
-                    }
-                };
+                let require_grant =
+                    move |vm: &VirtualMachine| match Policy::of(vm)?.grants.has_member("sys", name)
+                    {
+                        true => Ok(()),
+                        false => Err(vm.new_attribute_error(format!(
+                            "module 'sys' has no attribute '{name}'"
+                        ))),
+                    };
                 let get = move |_: PyObjectRef, vm: &VirtualMachine| {
                     require_grant(vm).and_then(|()| vm.sys_module.get_attr(name, vm))
                 };

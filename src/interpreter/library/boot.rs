@@ -1,20 +1,21 @@
 //! Starts RustPython, then takes the host and its import system out of it.
 
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyDict, PyModule, PyModuleDef, PyType};
 use rustpython_vm::common::rc::PyRc;
 use rustpython_vm::function::FuncArgs;
+use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
-use super::loader::Import;
-use super::support::{self, define};
-use super::{aggregates, codecs, floor};
+use super::loader::{Fit, Import, Library};
+use super::{abstract_classes, codecs, floor, sys};
 use crate::allowlist::catalogue;
-use crate::interpreter::limits::Interrupter;
-use crate::interpreter::state::State;
-use crate::interpreter::{guards, native_types, streams, values};
-use crate::outcome::Stream;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::own_types::define;
+use crate::interpreter::vm::{ownership, text};
+use crate::interpreter::world::{clock, random};
 
 /// What RustPython imports while it starts, and we keep.
 const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
@@ -22,17 +23,16 @@ const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "
 // `py_freeze!` does not tell Cargo which file it reads.
 const _: &str = include_str!("python/boot_importer.py");
 
-pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
+pub fn boot(signals: UserSignalReceiver) -> Interpreter {
     let mut settings = Settings::default();
     settings.isolated = true;
     settings.ignore_environment = true;
     settings.install_signal_handlers = false;
     settings.allow_external_library = false;
     settings.utf8_mode = 1;
-    let (interrupter, signals) = Interrupter::for_this_thread();
     let builder = Interpreter::builder(settings);
     let natives = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
-    let interpreter = builder
+    builder
         .add_native_modules(&natives)
         .add_frozen_modules(rustpython_pylib::FROZEN_STDLIB)
         .init_hook(|vm| {
@@ -56,8 +56,7 @@ pub(in crate::interpreter) fn boot() -> (Interpreter, Interrupter) {
                 state.module_defs.insert(floor::DEFERRED_AST, real);
             }
         })
-        .build();
-    (interpreter, interrupter)
+        .build()
 }
 
 fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
@@ -70,53 +69,68 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
     })
 }
 
-pub(in crate::interpreter) fn prepare(state: &State, vm: &VirtualMachine) -> PyResult<()> {
-    let (sys, builtins) = (vm.sys_module.dict(), vm.builtins.dict());
-    let started_with = sys.get_item("modules", vm)?.try_downcast::<PyDict>(vm)?;
+/// Makes this thread an engine's.
+pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
+    let library = Library::new(fit, vm).install();
+    keep_preloaded(&library, fit, vm)?;
+    let builtins = vm.builtins.dict();
+    library
+        .native_builtins
+        .merge_object(builtins.clone().into(), vm)?;
+    define! { vm, builtins:
+        "__import__" => import,
+        "__build_class__" => build_class,
+    }
+    let natives = library.own_natives(vm)?;
+    define! { vm, natives:
+        "register_unflagged" => abstract_classes::register_unflagged,
+        "sleep" => clock::sleep,
+        "urandom" => random::urandom,
+    }
+    sys::install(vm)?;
+    // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.
+    let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));
+    *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
+    // `io` imports these two by name.
+    let io = library.load("_io", vm)?;
+    for name in ["open", "open_code"] {
+        io.set_attr(name, vm.ctx.none(), vm)?;
+    }
+    codecs::install(&library, vm)?;
+    // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
+    library.take_provisional();
+    Ok(library)
+}
+
+/// Lets go of the library, so that a collection can free it.
+pub fn uninstall() {
+    codecs::Finder::uninstall();
+    Library::uninstall().inspect(|library| library.clear());
+}
+
+fn keep_preloaded(library: &Library, fit: Fit, vm: &VirtualMachine) -> PyResult<()> {
+    let started_with = vm.sys_module.dict().get_item("modules", vm)?;
+    let started_with = started_with.try_downcast::<PyDict>(vm)?;
     let importer = started_with.get_item("_frozen_importlib", vm)?;
     for (name, module) in started_with.items_vec() {
-        if let Some(name) = values::text(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
-            state.library.adopt(&name, module, vm)?;
+        if let Some(name) = text::of(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
+            fit(module.try_downcast_ref(vm)?, vm)?;
+            library.adopt(&name, module, vm)?;
         } else if let Some(members) = module.dict() {
             members.clear();
         }
     }
-    // The one part of `importlib` that RustPython goes on calling.
-    let repr = vm.new_function("_module_repr", module_repr);
-    importer.set_attr("_module_repr", repr, vm)?;
     started_with.clear();
-    floor::strip("builtins", &state.native_builtins, vm)?;
-
-    define! { vm, builtins:
-        "__import__" => import,
-        "__build_class__" => build_class,
-        "compile" => guards::compile,
-        "eval" => guards::eval,
-        "exec" => guards::exec,
-        "print" => streams::print,
-    }
-    for table in [&builtins, &state.native_builtins] {
-        define! { vm, table:
-            "min" => aggregates::min,
-            "sum" => aggregates::sum,
-            "max" => aggregates::max,
-        }
-    }
-    sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
-    sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;
-    // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.
-    let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));
-    *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
-    support::install(state, vm)?;
-    codecs::install(&state.library, vm)?;
-    // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
-    state.library.take_provisional();
-    native_types::fit_new(vm);
-    Ok(())
+    // The one part of `importlib` that RustPython goes on calling.
+    importer.set_attr(
+        "_module_repr",
+        vm.new_function("_module_repr", module_repr),
+        vm,
+    )
 }
 
 fn module_repr(module: PyRef<PyModule>, vm: &VirtualMachine) -> String {
-    let name = values::text_item(&module.dict(), "__name__", vm).unwrap_or_else(|| "?".to_owned());
+    let name = text::item(&module.dict(), "__name__", vm).unwrap_or_else(|| "?".to_owned());
     match catalogue::module(&name) {
         Some(_) => format!("<module '{name}' (built-in)>"),
         None => format!("<module '{name}'>"),
@@ -124,16 +138,16 @@ fn module_repr(module: PyRef<PyModule>, vm: &VirtualMachine) -> String {
 }
 
 fn import(import: Import, vm: &VirtualMachine) -> PyResult {
-    State::of(vm)?.library.import(import, vm)
+    Library::of(vm)?.import(import, vm)
 }
 
 fn build_class(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    let class = State::of(vm)?
+    let class = Library::of(vm)?
         .native_builtins
         .get_item("__build_class__", vm)?
         .call(arguments, vm)?;
     if let Some(class) = class.downcast_ref::<PyType>() {
-        guards::mark_library_class(class);
+        ownership::mark_library_class(class);
     }
     Ok(class)
 }

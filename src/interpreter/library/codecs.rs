@@ -4,11 +4,11 @@ use rustpython_vm::builtins::PyStrRef;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
-use super::Library;
-use crate::interpreter::state::State;
+use super::loader::Library;
+use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 
 /// The package of the codecs.
-pub(in crate::interpreter) const PACKAGE: &str = "encodings";
+pub const PACKAGE: &str = "encodings";
 
 /// RustPython would keep one interpreter's Python versions of these for the whole process.
 const WRITTEN_IN_PYTHON: &[&str] = &[
@@ -17,6 +17,10 @@ const WRITTEN_IN_PYTHON: &[&str] = &[
     "charmap_encode",
     "readbuffer_encode",
 ];
+
+pub(super) struct Finder(PyObjectRef);
+
+engine_local!(Finder);
 
 pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let native = library.load("_codecs", vm)?;
@@ -29,25 +33,21 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     // The package would register its own finder, which could outlive it.
     let register = vm.new_function("register", |_: FuncArgs| ());
     native.set_attr("register", register, vm)?;
-    let finder = library.codec_finder.clone();
-    vm.state.codec_registry.register(finder, vm)?;
-    forget(library, vm)
-}
-
-pub(super) fn new_finder(vm: &VirtualMachine) -> PyObjectRef {
     let find = |name: PyStrRef, vm: &VirtualMachine| {
         member(PACKAGE, "search_function", vm)?.call((name,), vm)
     };
-    vm.new_function("find_codec", find).into()
+    let finder = Finder(vm.new_function("find_codec", find).into()).install();
+    vm.state.codec_registry.register(finder.0.clone(), vm)?;
+    forget(vm)
 }
 
 /// Empties the cache of codecs, which may hold placeholders, or objects of dropped modules.
-pub(in crate::interpreter) fn forget(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
-    let registry = &vm.state.codec_registry;
-    registry.unregister(&library.codec_finder);
-    registry.register(library.codec_finder.clone(), vm)
+pub fn forget(vm: &VirtualMachine) -> PyResult<()> {
+    let (registry, finder) = (&vm.state.codec_registry, Finder::of(vm)?);
+    registry.unregister(&finder.0);
+    registry.register(finder.0.clone(), vm)
 }
 
 fn member(module: &str, name: &'static str, vm: &VirtualMachine) -> PyResult {
-    State::of(vm)?.library.load(module, vm)?.get_attr(name, vm)
+    Library::of(vm)?.load(module, vm)?.get_attr(name, vm)
 }

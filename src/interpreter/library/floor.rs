@@ -6,10 +6,10 @@
 use rustpython_vm::builtins::{PyDict, PyModuleDef};
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
-use crate::interpreter::values;
+use crate::interpreter::vm::text;
 
 /// The native modules, and who needs each.
-pub(super) const NATIVE_MODULES: &[(&str, &str)] = &[
+pub const NATIVE_MODULES: &[(&str, &str)] = &[
     ("_abc", "abc"),
     ("_ast", "annotationlib"),
     ("_bisect", "bisect"),
@@ -54,10 +54,10 @@ pub(super) const NATIVE_MODULES: &[(&str, &str)] = &[
 ];
 
 /// RustPython imports these while it starts. They are dropped before any snippet runs.
-pub(super) const BOOT_MODULES: &[&str] = &["_imp", "_thread"];
+pub const BOOT_MODULES: &[&str] = &["_imp", "_thread"];
 
 /// Where the real `_ast` waits while an empty one stands in for it.
-pub(super) const DEFERRED_AST: &str = "_ast.deferred";
+pub const DEFERRED_AST: &str = "_ast.deferred";
 
 /// Of the modules that hold host functions too, the members that stay.
 const KEPT_MEMBERS: &[(&str, &str)] = &[
@@ -91,11 +91,11 @@ const HOST_BUILTINS: &[&str] = &[
     "__spec__",
 ];
 
-pub(super) fn is_native(module: &str) -> bool {
+pub fn is_native(module: &str) -> bool {
     NATIVE_MODULES.iter().any(|(name, _)| *name == module)
 }
 
-pub(super) fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static PyModuleDef> {
+pub fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static PyModuleDef> {
     let key = if module == "_ast" {
         DEFERRED_AST
     } else {
@@ -109,7 +109,7 @@ pub(super) fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static P
 }
 
 /// Takes out of a module whatever reaches the host.
-pub(super) fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+pub fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     let kept = KEPT_MEMBERS
         .iter()
         .find(|(name, _)| *name == module)
@@ -121,7 +121,7 @@ pub(super) fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> 
         None => !["__loader__", "__spec__"].contains(&name),
     };
     for key in members.keys_vec() {
-        if !values::text(&key).is_some_and(|name| is_kept(&name)) {
+        if !text::of(&key).is_some_and(|name| is_kept(&name)) {
             members.del_item(&*key, vm)?;
         }
     }

@@ -5,18 +5,19 @@ use std::cell::{Cell, RefCell};
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef, PyType};
 use rustpython_vm::compiler::Mode;
-use rustpython_vm::function::ArgMapping;
 use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, FromArgs, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{
+    AsObject, FromArgs, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine,
+};
 
-use super::{codecs, floor, python_files};
-use crate::interpreter::limits::sizes;
-use crate::interpreter::{compile, native_types, values};
+use super::{floor, python_files, shared_generator};
+use crate::interpreter::vm::engine_local::engine_local;
+use crate::interpreter::vm::{code, text};
 
 /// The arguments of `__import__`.
 #[derive(FromArgs)]
-pub(in crate::interpreter) struct Import {
+pub struct Import {
     #[pyarg(any)]
     pub name: PyStrRef,
     #[pyarg(any, optional)]
@@ -29,14 +30,15 @@ pub(in crate::interpreter) struct Import {
     pub level: usize,
 }
 
-pub(in crate::interpreter) struct Library {
+/// Puts the overrides into a native module that has just been made, and into its types.
+pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
+
+pub struct Library {
     /// The real modules, by name.
     pub modules: PyDictRef,
-    /// What `Policy` makes its relay function from.
-    pub relay_code: PyObjectRef,
-    /// `compile::run_code`, as a Python callable.
-    pub code_runner: PyObjectRef,
-    pub(super) codec_finder: PyObjectRef,
+    /// The builtins as RustPython made them, before the guards replaced any.
+    pub native_builtins: PyDictRef,
+    fit: Fit,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
     provisional: RefCell<Vec<String>>,
     /// Whether a snippet may have reached a library object since the snapshot.
@@ -47,36 +49,20 @@ pub(in crate::interpreter) struct Library {
     is_making_native: Cell<bool>,
 }
 
+engine_local!(Library);
+
 impl Library {
-    pub fn new(vm: &VirtualMachine) -> PyResult<Self> {
-        let relay =
-            compile::compile_text(include_str!("python/relay.py"), Mode::Exec, "<relay>", vm)?;
-        let is_relay = |code: &&rustpython_vm::Py<PyCode>| code.obj_name.as_str() == "relay";
-        let relay_code = relay
-            .constants
-            .iter()
-            .filter_map(|constant| constant.as_object().downcast_ref::<PyCode>())
-            .find(is_relay);
-        let run_code = |code,
-                        globals,
-                        locals: rustpython_vm::function::OptionalArg<ArgMapping>,
-                        vm: &VirtualMachine| {
-            compile::run_code(code, globals, locals.into_option(), vm)
-        };
-        Ok(Self {
+    pub(super) fn new(fit: Fit, vm: &VirtualMachine) -> Self {
+        Self {
             modules: vm.ctx.new_dict(),
-            relay_code: relay_code
-                .ok_or_else(|| vm.new_runtime_error("relay.py defines no relay"))?
-                .to_owned()
-                .into(),
-            code_runner: vm.new_function("run_code", run_code).into(),
-            codec_finder: codecs::new_finder(vm),
+            native_builtins: vm.ctx.new_dict(),
+            fit,
             provisional: RefCell::default(),
             is_touched: Cell::new(false),
             is_stale: Cell::new(false),
             loading: Cell::new(0),
             is_making_native: Cell::new(false),
-        })
+        }
     }
 
     pub fn take_provisional(&self) -> Vec<String> {
@@ -104,6 +90,7 @@ impl Library {
             module.dict().inspect(|members| members.clear());
         }
         self.modules.clear();
+        self.native_builtins.clear();
     }
 
     /// The library's `__import__`.
@@ -140,9 +127,8 @@ impl Library {
 
     pub fn load(&self, name: &str, vm: &VirtualMachine) -> PyResult {
         self.is_touched.set(true);
-        // Every use of `random`'s generator starts with an import of it, or of one of its users.
-        if RANDOM_USERS.contains(&name) && !self.is_loading() && self.is_stale.take() {
-            super::support::reseed(self, vm)?;
+        if shared_generator::USERS.contains(&name) && !self.is_loading() && self.is_stale.take() {
+            shared_generator::reseed(&self.modules, vm)?;
         }
         if let Some(module) = self.modules.get_item_opt(name, vm)? {
             return Ok(module);
@@ -172,13 +158,24 @@ impl Library {
         Ok(module)
     }
 
+    /// The members of `_snipbox`: native functions for our own Python files, which
+    /// `python/_snipbox.pyi` describes. Each part of the interpreter adds its own.
+    pub fn own_natives(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
+        const NAME: &str = "_snipbox";
+        if let Some(members) = self
+            .modules
+            .get_item_opt(NAME, vm)?
+            .and_then(|module| module.dict())
+        {
+            return Ok(members);
+        }
+        let members = vm.ctx.new_dict();
+        self.adopt(NAME, vm.new_module(NAME, members.clone(), None).into(), vm)?;
+        Ok(members)
+    }
+
     /// Takes in a module that already exists.
-    pub(super) fn adopt(
-        &self,
-        name: &str,
-        module: PyObjectRef,
-        vm: &VirtualMachine,
-    ) -> PyResult<()> {
+    pub fn adopt(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         if let Some(members) = module.dict() {
             floor::strip(name, &members, vm)?;
             if floor::is_native(name) || name == "builtins" || name == "sys" {
@@ -203,7 +200,7 @@ impl Library {
         } else if let Some(source) = python_files::stand_in(name) {
             self.execute(
                 name,
-                compile::compile_text(source, Mode::Exec, name, vm)?,
+                code::compile(source, Mode::Exec, name, vm)?,
                 false,
                 vm,
             )?
@@ -214,9 +211,8 @@ impl Library {
             let was_making = self.is_making_native.replace(true);
             let executed = definition.exec_module(vm, &module);
             self.is_making_native.set(was_making);
-            native_types::fit_new(vm);
+            (self.fit)(&module, vm)?;
             executed?;
-            sizes::limit_functions(&module, vm)?;
             self.adopt(name, module.clone().into(), vm)?;
             module.into()
         } else if let Some(frozen) = vm.state.frozen.get(name) {
@@ -234,11 +230,7 @@ impl Library {
         if let Some(source) = python_files::patch(name) {
             let globals = vm.ctx.new_dict();
             globals.set_item("__name__", vm.ctx.new_str(name).into(), vm)?;
-            run_as_library(
-                compile::compile_text(source, Mode::Exec, name, vm)?,
-                &globals,
-                vm,
-            )?;
+            run_as_library(code::compile(source, Mode::Exec, name, vm)?, &globals, vm)?;
             globals.get_item("patch", vm)?.call((module.clone(),), vm)?;
         }
         Ok(module)
@@ -266,13 +258,12 @@ impl Library {
 
     /// Whether `object` is the instance behind a module's functions, as `random._inst` is.
     pub fn is_private_object(&self, object: &PyObject, vm: &VirtualMachine) -> bool {
-        super::support::shared_generator(self, vm).is_some_and(|generator| generator.is(object))
+        shared_generator::find(&self.modules, vm).is_some_and(|generator| generator.is(object))
     }
 }
 
 /// The deepest chain of imports in the library takes fewer frames than this.
 const LOADING_DEPTH: usize = 100;
-const RANDOM_USERS: &[&str] = &["random", "statistics"];
 
 fn run_as_library(code: PyRef<PyCode>, globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     globals.set_item("__builtins__", vm.builtins.dict().into(), vm)?;
@@ -281,14 +272,14 @@ fn run_as_library(code: PyRef<PyCode>, globals: &PyDictRef, vm: &VirtualMachine)
 }
 
 fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {
-    let name = values::lossy(&import.name);
+    let name = text::lossy(&import.name);
     if import.level == 0 {
         return name;
     }
     let package = import
         .globals
         .as_ref()
-        .and_then(|globals| values::text_item(globals, "__package__", vm));
+        .and_then(|globals| text::item(globals, "__package__", vm));
     let package = package.unwrap_or_default();
     let base = package
         .rsplitn(import.level, '.')

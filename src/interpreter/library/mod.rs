@@ -1,14 +1,15 @@
 //! The standard library: which of it exists, how it is loaded, and what we change in it.
 
-mod aggregates;
+mod abstract_classes;
 mod boot;
-pub(super) mod codecs;
+pub mod codecs;
+pub mod corrections;
 mod floor;
 mod loader;
 mod python_files;
-mod support;
-pub(super) mod surrogates;
-mod visible_modules;
+mod shared_generator;
+mod sys;
 
-pub(super) use boot::{boot, prepare};
-pub(super) use loader::{Import, Library};
+pub use boot::{boot, install, uninstall};
+pub use loader::{Import, Library};
+pub use sys::reset as reset_settings;

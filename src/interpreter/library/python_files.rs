@@ -46,14 +46,14 @@ fn find(table: &[(&str, &'static str)], module: &str) -> Option<&'static str> {
         .map(|(_, found)| *found)
 }
 
-pub(super) fn stand_in(module: &str) -> Option<&'static str> {
+pub fn stand_in(module: &str) -> Option<&'static str> {
     find(STAND_INS, module)
 }
 
-pub(super) fn patch(module: &str) -> Option<&'static str> {
+pub fn patch(module: &str) -> Option<&'static str> {
     find(PATCHES, module)
 }
 
-pub(super) fn alias(module: &str) -> Option<&'static str> {
+pub fn alias(module: &str) -> Option<&'static str> {
     find(ALIASES, module)
 }

@@ -14,7 +14,7 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::vm::{PyGlobalState, thread};
 
 use crate::allocator;
-use crate::interpreter::native_types;
+use crate::interpreter::vm::native_types;
 
 const OLDEST_GENERATION: usize = 2;
 /// How much garbage earlier runs may leave behind.
@@ -30,7 +30,7 @@ thread_local! {
 }
 
 /// No VM may be entered on this thread.
-pub(in crate::interpreter) fn collect(interpreter: &PyGlobalState) {
+pub fn collect(interpreter: &PyGlobalState) {
     let result = allocator::silenced(|| interpreter.gc.collect_force(OLDEST_GENERATION));
     SURVIVORS.set(result.candidates.saturating_sub(result.collected));
     native_types::forget_dead_subclasses();
@@ -42,7 +42,7 @@ pub(in crate::interpreter) fn collect(interpreter: &PyGlobalState) {
 ///
 /// RustPython cannot see the cycle between a class and its `__slots__`, so first the classes that
 /// are not frozen with the library are emptied.
-pub(in crate::interpreter) fn collect_leftovers(interpreter: &PyGlobalState) {
+pub fn collect_leftovers(interpreter: &PyGlobalState) {
     for generation in 0..=OLDEST_GENERATION {
         for object in interpreter.gc.get_objects(Some(generation as i32)) {
             let class = object.downcast_ref::<PyType>();
@@ -60,13 +60,13 @@ pub(in crate::interpreter) fn collect_leftovers(interpreter: &PyGlobalState) {
     collect(interpreter);
 }
 
-pub(super) fn collect_during_run(vm: &VirtualMachine) {
+pub fn collect_during_run(vm: &VirtualMachine) {
     let entered = thread::save_current_thread();
     collect(&vm.state);
     thread::restore_current_thread(entered);
 }
 
-pub(super) fn collect_if_many_objects(vm: &VirtualMachine) {
+pub fn collect_if_many_objects(vm: &VirtualMachine) {
     const MANY: usize = 500_000;
     if gc_state().get_count().0.saturating_sub(YOUNG_OBJECTS.get()) > MANY.max(SURVIVORS.get()) {
         collect_during_run(vm);
@@ -74,7 +74,7 @@ pub(super) fn collect_if_many_objects(vm: &VirtualMachine) {
 }
 
 /// Collects once enough has been left behind, and starts the next run's count at zero.
-pub(in crate::interpreter) fn collect_between_runs(interpreter: &PyGlobalState) {
+pub fn collect_between_runs(interpreter: &PyGlobalState) {
     let young = gc_state().get_count().0;
     let new_objects = young.saturating_sub(YOUNG_OBJECTS.replace(young)) as isize;
     let left = match allocator::is_installed() {

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
 
 use super::stop::{self, Halt};
-use super::{collector, sizes, stack};
+use super::{collector, estimate, stack};
 use crate::allocator::{self, Trip};
 use crate::outcome::Limit;
 use crate::request::Ending;
@@ -25,7 +25,7 @@ thread_local! {
     static PEAK: Cell<Option<isize>> = const { Cell::new(None) };
 }
 
-pub(super) fn arm(max_memory: u64) {
+pub fn arm(max_memory: u64) {
     let limit = isize::try_from(max_memory)
         .unwrap_or(UNLIMITED)
         .min(UNLIMITED / 4);
@@ -35,12 +35,12 @@ pub(super) fn arm(max_memory: u64) {
     allocator::set_alarm(Some(on_alarm), stack::bottom());
 }
 
-pub(super) fn is_armed() -> bool {
+fn is_armed() -> bool {
     LIMIT.get() != UNLIMITED
 }
 
 /// Lifts the limit, and says whether the run passed it after its last review.
-pub(super) fn disarm() -> bool {
+pub fn disarm() -> bool {
     allocator::set_alarm(None, 0);
     allocator::set_alarm_above(UNLIMITED);
     let limit = LIMIT.replace(UNLIMITED);
@@ -87,7 +87,7 @@ fn on_alarm(trip: Trip) {
 }
 
 /// Halts the run if it has passed its limit with memory that was not garbage.
-pub(super) fn review(vm: &VirtualMachine) -> PyResult<()> {
+pub fn review(vm: &VirtualMachine) -> PyResult<()> {
     match PEAK.take() {
         Some(peak) => judge(peak, vm),
         None if is_armed() && !allocator::is_installed() => review_uncounted(vm),
@@ -97,7 +97,7 @@ pub(super) fn review(vm: &VirtualMachine) -> PyResult<()> {
 
 /// Halts the run unless `bytes` more would fit. It goes before an operation whose size is known.
 #[inline]
-pub(in crate::interpreter) fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
+pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
     let needed = allocator::used().saturating_add(isize::try_from(bytes).unwrap_or(UNLIMITED));
     match needed > LIMIT.get() {
         true => judge(needed, vm),
@@ -130,7 +130,7 @@ fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
     variables.extend(frame.as_object().gc_get_referents());
     let largest = variables
         .iter()
-        .map(|variable| sizes::of(variable, vm))
+        .map(|variable| estimate::size_of(variable, vm))
         .max();
     reserve(largest.unwrap_or(0), vm)
 }

@@ -1,12 +1,62 @@
 //! Everything that stops a runaway.
 
-pub(super) mod checkpoints;
-pub(super) mod collector;
-pub(super) mod memory;
-pub(super) mod sizes;
-pub(super) mod stack;
-pub(super) mod stop;
+pub mod checkpoints;
+pub mod collector;
+pub mod crash;
+pub mod estimate;
+pub mod memory;
+pub mod sizes;
+pub mod stack;
+pub mod stop;
 mod thread;
 
+use std::cell::Cell;
+
+use rustpython_vm::VirtualMachine;
+use rustpython_vm::signal::UserSignalReceiver;
+
+use crate::allowlist::Limits;
+use crate::outcome::{Limit, Value};
+use crate::request::Ending;
 pub(crate) use stack::Stack;
+use stop::Halt;
 pub(crate) use stop::Interrupter;
+
+thread_local! {
+    static LIMITS: Cell<Limits> = Cell::default();
+}
+
+/// Sets up the calling thread to be stopped through the returned channel. If a run cannot be
+/// unwound, `report` is told how it ended.
+pub fn install(report: fn(Ending)) -> (Interrupter, UserSignalReceiver) {
+    Interrupter::for_this_thread(memory::review, report)
+}
+
+/// The limits of this engine's runs.
+pub fn current() -> Limits {
+    LIMITS.get()
+}
+
+pub fn set(limits: Limits) {
+    LIMITS.set(limits);
+}
+
+pub fn arm(vm: &VirtualMachine) {
+    let limits = current();
+    // The frame that lends a snippet its builtins is not the snippet's.
+    vm.recursion_limit.set(limits.max_recursion as usize + 1);
+    stop::arm();
+    stack::arm(&limits);
+    memory::arm(limits.max_memory);
+}
+
+/// Lifts the limits, and says how the run ended if it was halted.
+pub fn disarm() -> Option<Ending> {
+    let is_over = memory::disarm();
+    let halt = stop::disarm().or(is_over.then_some(Halt::Limit(Limit::MaxMemory)));
+    halt.map(|halt| match halt {
+        Halt::Limit(limit) => Ending::Limit(limit),
+        Halt::Finished => Ending::Finished(Value::None),
+        Halt::Interrupted => Ending::Limit(Limit::Timeout),
+    })
+}

@@ -60,27 +60,27 @@ impl Stack {
     }
 }
 
-pub(super) fn bottom() -> usize {
+pub fn bottom() -> usize {
     BOTTOM.get()
 }
 
 /// The parser moves to a stack of its own when ours runs low, and that may lie anywhere.
-pub(super) fn is_about_to_overflow() -> bool {
+pub fn is_about_to_overflow() -> bool {
     (1..MARGIN).contains(&BOTTOM.get().wrapping_sub(stack_position()))
 }
 
-pub(super) fn arm(limits: &Limits) {
+pub fn arm(limits: &Limits) {
     FLOOR.set(stack_position().saturating_sub(Stack::new(limits).checked));
 }
 
 #[inline(always)]
-pub(super) fn check(vm: &VirtualMachine) -> PyResult<()> {
+pub fn check(vm: &VirtualMachine) -> PyResult<()> {
     require_above(FLOOR.get(), vm)
 }
 
 /// Raises well past the point where any other check would have.
 #[inline(always)]
-pub(super) fn check_last(vm: &VirtualMachine) -> PyResult<()> {
+pub fn check_last(vm: &VirtualMachine) -> PyResult<()> {
     require_above(FLOOR.get().saturating_sub(2 * MARGIN), vm)
 }
 

@@ -6,7 +6,7 @@
 use std::io;
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub(super) fn spawn(
+pub fn spawn(
     reported: usize,
     reserve: usize,
     work: impl FnOnce() + Send + 'static,
@@ -16,7 +16,7 @@ pub(super) fn spawn(
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub(super) fn spawn(
+pub fn spawn(
     reported: usize,
     reserve: usize,
     work: impl FnOnce() + Send + 'static,

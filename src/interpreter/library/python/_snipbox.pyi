@@ -1,4 +1,4 @@
-"""Native functions for the files beside this one. `support.rs` defines them."""
+"""Native functions for the files beside this one. `Library::own_natives` holds them."""
 
 from collections.abc import Callable
 

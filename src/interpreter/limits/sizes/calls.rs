@@ -1,65 +1,17 @@
 //! Size checks on methods, constructors and module functions.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use num_traits::{Signed, ToPrimitive};
-use rustpython_vm::builtins::{PyInt, PyList, PyModule, PyTuple, PyTypeRef};
+use rustpython_vm::builtins::{PyInt, PyList, PyTuple, PyTypeRef};
 use rustpython_vm::common::wtf8::Wtf8;
-use rustpython_vm::function::{FuncArgs, PyMethodDef};
+use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::estimate::{self, POINTER, size_of};
+use crate::interpreter::limits::estimate::{self, POINTER, size_of};
 use crate::interpreter::limits::memory::reserve;
-use crate::interpreter::native_types::{
-    NativeType, Original, Rewired, slot_wrapper, wrap_definition, wrap_method,
-};
+use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
 /// The bytes that a call would take. A method's first argument is its object.
-type Estimate = fn(&mut Call<'_>) -> PyResult<u64>;
-
-const TEXT: &[&str] = &["str", "bytes", "bytearray"];
-const BUFFERS: &[&str] = &["BytesIO", "StringIO"];
-
-const METHODS: &[(&[&str], &[&str], Estimate)] = &[
-    (TEXT, &["center", "ljust", "rjust", "zfill"], |call| {
-        call.index(1, "width")
-    }),
-    (TEXT, &["expandtabs"], expanded_size),
-    (TEXT, &["join"], joined_size),
-    (TEXT, &["replace"], replaced_size),
-    (
-        &["str", "int", "float", "complex"],
-        &["__format__"],
-        |call| Ok(call.largest_number(1)),
-    ),
-    (&["int"], &["to_bytes"], |call| call.index(1, "length")),
-    (&["int"], &["__round__"], rounding_size),
-    (&["bytearray"], &["resize"], |call| call.index(1, "size")),
-    (BUFFERS, &["seek", "truncate"], |call| call.index(1, "size")),
-    (&["Random"], &["getrandbits"], |call| {
-        Ok(call.index(1, "k")? / 4)
-    }),
-    (&["HASHXOF"], &["digest"], |call| call.index(1, "length")),
-    (&["HASHXOF"], &["hexdigest"], |call| {
-        Ok(call.index(1, "length")?.saturating_mul(3))
-    }),
-    (&["Struct"], &["pack"], |call| call.native_count("size")),
-];
-
-const FUNCTIONS: &[(&str, &str, Estimate)] = &[
-    ("math", "factorial", |call| {
-        Ok(product_size(call.index(0, "")?, call.index(0, "")?))
-    }),
-    ("math", "perm", permutations_size),
-    ("math", "comb", combinations_size),
-    ("_struct", "pack", |call| Ok(call.largest_number(0))),
-    ("itertools", "tee", |call| {
-        Ok(call.index(1, "n")?.saturating_mul(8 * POINTER))
-    }),
-    ("_hashlib", "pbkdf2_hmac", |call| call.index(4, "dklen")),
-    ("_hashlib", "scrypt", scrypt_size),
-];
+pub type Estimate = fn(&mut Call<'_>) -> PyResult<u64>;
 
 /// No iterator announces more than this, since whatever collects it takes that room at once.
 const MAX_LENGTH_HINT: u64 = 1 << 16;
@@ -71,74 +23,16 @@ slot_wrapper!(initialise, few, |object: &PyObject, arguments: FuncArgs; vm| -> (
     reserve(constructed_size(object.class(), &arguments), vm)?
 });
 
-pub(super) fn install(class: NativeType, name: &str, rewired: &mut Rewired, vm: &VirtualMachine) {
-    for (_, methods, estimate) in METHODS
-        .iter()
-        .filter(|(classes, ..)| classes.contains(&name))
-    {
-        for method in *methods {
-            wrap_method(class, method, vm, |arguments, original, vm| {
-                checked(*estimate, arguments, original, vm)
-            });
-        }
-    }
-    wrap_method(class, "__length_hint__", vm, |arguments, original, vm| {
-        let hint = original(arguments)?;
-        Ok(if estimate::count(&hint) > MAX_LENGTH_HINT {
-            vm.ctx.new_int(MAX_LENGTH_HINT).into()
-        } else {
-            hint
-        })
-    });
-    let slots = class.slots();
-    match name {
-        "bytearray" => rewired.note(
-            &["__init__"],
-            slots.init.swap(initialise::wrap(slots.init.load())),
-        ),
-        "bytes" | "product" | "combinations" | "combinations_with_replacement" | "permutations" => {
-            slots.new.store(construct::wrap(slots.new.load()));
-        }
-        _ => {}
-    }
+pub fn length_hint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let hint = original(arguments)?;
+    Ok(match estimate::count(&hint) > MAX_LENGTH_HINT {
+        true => vm.ctx.new_int(MAX_LENGTH_HINT).into(),
+        false => hint,
+    })
 }
 
-/// Puts the size checks on the functions of a native module that has just been made.
-pub(in crate::interpreter) fn limit_functions(
-    module: &Py<PyModule>,
-    vm: &VirtualMachine,
-) -> PyResult<()> {
-    static WRAPPED: Mutex<BTreeMap<(&str, &str), &PyMethodDef>> = Mutex::new(BTreeMap::new());
-    let Some(definition) = module.def else {
-        return Ok(());
-    };
-    for &(owner, name, estimate) in FUNCTIONS
-        .iter()
-        .filter(|(owner, ..)| *owner == definition.name.as_str())
-    {
-        let Some(original) = definition.methods.iter().find(|method| method.name == name) else {
-            continue;
-        };
-        let wrap = || {
-            wrap_definition(original, move |arguments, original, vm| {
-                checked(estimate, arguments, original, vm)
-            })
-        };
-        let wrapped = *WRAPPED
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry((owner, name))
-            .or_insert_with(wrap);
-        let function = wrapped
-            .to_function()
-            .with_module(definition.name)
-            .with_module_object(module.to_owned().into());
-        module.set_attr(name, function.into_ref(&vm.ctx), vm)?;
-    }
-    Ok(())
-}
-
-fn checked(
+/// Makes a call only if what `estimate` expects of it fits.
+pub fn checked(
     estimate: Estimate,
     mut arguments: FuncArgs,
     original: Original<'_>,
@@ -154,7 +48,7 @@ fn checked(
     original(arguments)
 }
 
-struct Call<'a> {
+pub struct Call<'a> {
     arguments: &'a mut FuncArgs,
     vm: &'a VirtualMachine,
 }
@@ -168,7 +62,7 @@ impl Call<'_> {
     }
 
     /// An integer argument. `__index__` is called here, once, so that it cannot answer twice.
-    fn index(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
+    pub fn index(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
         let vm = self.vm;
         let Some(argument) = self.argument(position, keyword) else {
             return Ok(0);
@@ -188,7 +82,7 @@ impl Call<'_> {
             .map_or(0, |argument| size_of(argument, self.vm))
     }
 
-    fn largest_number(&self, position: usize) -> u64 {
+    pub fn largest_number(&self, position: usize) -> u64 {
         let format = self.arguments.args.get(position);
         let number =
             format.and_then(|format| estimate::with_bytes(format, estimate::largest_number));
@@ -197,7 +91,7 @@ impl Call<'_> {
             .unwrap_or(0)
     }
 
-    fn native_count(&self, attribute: &'static str) -> PyResult<u64> {
+    pub fn native_count(&self, attribute: &'static str) -> PyResult<u64> {
         let Some(object) = self.arguments.args.first() else {
             return Ok(0);
         };
@@ -219,14 +113,14 @@ impl Call<'_> {
     }
 }
 
-fn expanded_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn expanded_size(call: &mut Call<'_>) -> PyResult<u64> {
     Ok(call
         .index(1, "tabsize")?
         .saturating_mul(call.occurrences(b"\t"))
         / 2)
 }
 
-fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
     let (vm, separator) = (call.vm, call.size(0));
     let Some(parts) = call.arguments.args.get_mut(1) else {
         return Ok(0);
@@ -251,7 +145,7 @@ fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
         .map_or(0, |list| total(&list.borrow_vec())))
 }
 
-fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
     const SMALL: u64 = 1 << 20;
     let (text, growth) = (call.size(0), call.size(2).saturating_sub(call.size(1)));
     if text.saturating_mul(growth) < SMALL {
@@ -270,7 +164,7 @@ fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
 }
 
 /// `round(1, -n)` computes `10**n`.
-fn rounding_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn rounding_size(call: &mut Call<'_>) -> PyResult<u64> {
     let digits = call
         .arguments
         .args
@@ -291,7 +185,12 @@ fn product_size(top: u64, factors: u64) -> u64 {
     )
 }
 
-fn permutations_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn factorial_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let top = call.index(0, "")?;
+    Ok(product_size(top, top))
+}
+
+pub fn permutations_size(call: &mut Call<'_>) -> PyResult<u64> {
     let top = call.index(0, "")?;
     let has_count = call
         .arguments
@@ -306,14 +205,14 @@ fn permutations_size(call: &mut Call<'_>) -> PyResult<u64> {
     })
 }
 
-fn combinations_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn combinations_size(call: &mut Call<'_>) -> PyResult<u64> {
     let (all, chosen) = (call.index(0, "")?, call.index(1, "")?);
     Ok(estimate::big_integer(
         chosen.min(all.saturating_sub(chosen)) as f64,
     ))
 }
 
-fn scrypt_size(call: &mut Call<'_>) -> PyResult<u64> {
+pub fn scrypt_size(call: &mut Call<'_>) -> PyResult<u64> {
     const BLOCK: u64 = 128;
     let blocks = call
         .index(usize::MAX, "n")?

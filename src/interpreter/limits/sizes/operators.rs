@@ -8,21 +8,11 @@ use rustpython_vm::builtins::{PyInt, PyRange, PyTuple};
 use rustpython_vm::protocol::{PyMapping, PySequence};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::estimate::{self, POINTER, size_of};
+use crate::interpreter::limits::estimate::{self, POINTER, size_of};
 use crate::interpreter::limits::memory::reserve;
 use crate::interpreter::limits::stop::checkpoint;
-use crate::interpreter::native_types::{NativeType, Rewired, slot_wrapper};
-use crate::interpreter::state::caller_position;
-
-const SEQUENCES: &[&str] = &[
-    "str",
-    "bytes",
-    "bytearray",
-    "list",
-    "tuple",
-    "deque",
-    "array",
-];
+use crate::interpreter::vm::frames::caller_position;
+use crate::interpreter::vm::wrappers::slot_wrapper;
 
 slot_wrapper!(repeat, few, |sequence: PySequence<'_>, times: isize; vm| -> PyObjectRef {
     reserve(size_of(sequence.obj, vm).saturating_mul(times.max(0) as u64), vm)?
@@ -55,63 +45,6 @@ slot_wrapper!(range_iterator, few, |range: PyObjectRef; vm| -> PyObjectRef {
 });
 slot_wrapper!(range_length, few, |range: PySequence<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
 slot_wrapper!(range_mapping_length, few, |range: PyMapping<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
-
-pub(super) fn install(class: NativeType, name: &str, rewired: &mut Rewired, vm: &VirtualMachine) {
-    let slots = class.slots();
-    let (number, sequence) = (&slots.as_number, &slots.as_sequence);
-    if SEQUENCES.contains(&name) {
-        rewired.note(
-            &["__mul__", "__rmul__"],
-            sequence.repeat.swap(repeat::wrap(sequence.repeat.load())),
-        );
-        rewired.note(
-            &["__imul__"],
-            sequence
-                .inplace_repeat
-                .swap(repeat::wrap(sequence.inplace_repeat.load())),
-        );
-        rewired.note(
-            &["__add__"],
-            sequence
-                .concat
-                .swap(concatenate::wrap(sequence.concat.load())),
-        );
-        rewired.note(
-            &["__iadd__"],
-            sequence
-                .inplace_concat
-                .swap(extend::wrap(sequence.inplace_concat.load())),
-        );
-        for slot in [&number.remainder, &number.right_remainder] {
-            rewired.note(
-                &["__mod__", "__rmod__"],
-                slot.swap(interpolate::wrap(slot.load())),
-            );
-        }
-    } else if class.is_subtype(vm.ctx.types.int_type) {
-        for slot in [&number.lshift, &number.right_lshift] {
-            rewired.note(
-                &["__lshift__", "__rlshift__"],
-                slot.swap(shift::wrap(slot.load())),
-            );
-        }
-        for slot in [&number.power, &number.right_power] {
-            rewired.note(
-                &["__pow__", "__rpow__"],
-                slot.swap(power::wrap(slot.load())),
-            );
-        }
-    } else if class.is(vm.ctx.types.range_type) {
-        slots.iter.store(range_iterator::wrap(slots.iter.load()));
-        sequence
-            .length
-            .store(range_length::wrap(sequence.length.load()));
-        slots
-            .as_mapping
-            .length
-            .store(range_mapping_length::wrap(slots.as_mapping.length.load()));
-    }
-}
 
 fn int(object: &PyObject) -> Option<&BigInt> {
     object.downcast_ref::<PyInt>().map(|int| int.as_bigint())

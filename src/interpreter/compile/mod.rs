@@ -1,0 +1,56 @@
+//! Turns a snippet's text into code that returns its last expression's value.
+
+mod loop_variables;
+mod outline;
+mod source;
+
+use rustpython_vm::builtins::PyCode;
+use rustpython_vm::compiler::Mode;
+use rustpython_vm::{PyRef, PyResult, VirtualMachine};
+
+use super::limits::stop;
+use super::vm::code;
+use outline::{Outline, PieceText};
+pub use source::Source;
+
+/// Compiles all of a snippet, as pieces to run in order, and adds it to `sources`.
+pub fn snippet(
+    text: &str,
+    filename: &str,
+    sources: &mut Vec<Source>,
+    vm: &VirtualMachine,
+) -> PyResult<Vec<PyRef<PyCode>>> {
+    let text = match text.contains('\r') {
+        true => text.replace("\r\n", "\n").replace('\r', "\n"),
+        false => text.to_owned(),
+    };
+    let path = match sources.iter().any(|source| source.path == filename) {
+        true => format!("{filename}[{}]", sources.len() + 1),
+        false => filename.to_owned(),
+    };
+    let outline = code::require_safe_to_parse(&text, vm)
+        .ok()
+        .and_then(|()| Outline::of(&text));
+    let compile = |piece: PieceText| {
+        stop::checkpoint(vm).ok()?;
+        let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, vm).ok()?;
+        piece.return_result(&mut bytecode);
+        Some(PyCode::new_ref_from_bytecode(vm, bytecode))
+    };
+    let pieces = match outline
+        .as_ref()
+        .and_then(|outline| outline.pieces(&text).map(compile).collect())
+    {
+        Some(pieces) => Ok(pieces),
+        // A syntax error is reported on the text as it was written.
+        None => {
+            stop::check(vm).and_then(|()| Ok(vec![code::compile(&text, Mode::Exec, &path, vm)?]))
+        }
+    };
+    sources.push(Source {
+        path,
+        text,
+        insertion: outline.and_then(|outline| outline.last_expression),
+    });
+    pieces
+}

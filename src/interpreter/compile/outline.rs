@@ -1,0 +1,122 @@
+//! Prepares a snippet's text for the compiler: finds its last expression, and cuts a long one.
+//!
+//! RustPython's compiler takes time that grows with the square of a module's constants, and cannot
+//! be interrupted. Compiling a long module in pieces mends both.
+
+use ruff_text_size::Ranged;
+use rustpython_vm::bytecode::{CodeUnit, Instruction};
+use rustpython_vm::compiler::ast::Stmt;
+use rustpython_vm::compiler::core::SourceFileBuilder;
+use rustpython_vm::compiler::{self, CodeObject, parser};
+
+use super::loop_variables;
+
+/// RustPython's own mode for a last expression drops annotations and `__future__` imports, so we
+/// compile an assignment to this name, and then turn that one store into a return.
+pub const RESULT: &str = "__result__";
+
+const PIECE_SIZE: usize = 8 << 10;
+
+pub struct Outline {
+    /// The byte where it starts.
+    pub last_expression: Option<usize>,
+    pieces: Vec<Piece>,
+}
+
+struct Piece {
+    /// The byte where it ends, and the next one starts.
+    end: usize,
+    declaration: Option<String>,
+}
+
+impl Outline {
+    /// `None` if the text has a syntax error.
+    pub fn of(text: &str) -> Option<Self> {
+        compiler::pre_parse_source_error(&SourceFileBuilder::new("", text).finish()).ok()?;
+        let parsed = parser::parse_module(text).ok()?;
+        let statements = &parsed.syntax().body;
+        let piece = |statements, end| Piece {
+            end,
+            declaration: loop_variables::declaration(statements, RESULT),
+        };
+        let (mut pieces, mut first, mut start) = (Vec::new(), 0, 0);
+        // A `__future__` import governs the whole module.
+        if text.len() > PIECE_SIZE && !text.contains("__future__") {
+            for (index, statement) in statements.iter().enumerate() {
+                if let Some(cut) = cut_before(statement, text).filter(|at| at - start > PIECE_SIZE)
+                {
+                    pieces.push(piece(&statements[first..index], cut));
+                    (first, start) = (index, cut);
+                }
+            }
+        }
+        pieces.push(piece(&statements[first..], text.len()));
+        let last = statements
+            .last()
+            .filter(|statement| statement.is_expr_stmt());
+        Some(Self {
+            last_expression: last.map(|last| last.start().to_usize()),
+            pieces,
+        })
+    }
+
+    /// Each piece keeps its line numbers. The last assigns its last expression to [`RESULT`].
+    pub fn pieces<'a>(&'a self, text: &'a str) -> impl Iterator<Item = PieceText> + 'a {
+        let (mut next, mut lines_before) = (0, 0);
+        self.pieces.iter().map(move |Piece { end, declaration }| {
+            let (start, end) = (std::mem::replace(&mut next, *end), *end);
+            let mut piece = "\n".repeat(lines_before);
+            let insertion = self.last_expression.filter(|at| (start..end).contains(at));
+            let result = insertion.map(|at| lines_before + at - start);
+            match insertion {
+                Some(at) => piece.extend([&text[start..at], RESULT, "=", &text[at..end]]),
+                None => piece.push_str(&text[start..end]),
+            }
+            piece.extend(declaration.as_deref());
+            lines_before += memchr::memchr_iter(b'\n', &text.as_bytes()[start..end]).count();
+            PieceText {
+                text: piece,
+                result,
+            }
+        })
+    }
+}
+
+pub struct PieceText {
+    pub text: String,
+    /// The byte where [`RESULT`] went in.
+    result: Option<usize>,
+}
+
+impl PieceText {
+    /// Makes this piece's `code` return the last expression's value, which so never has a name.
+    pub fn return_result(&self, code: &mut CodeObject) {
+        let Some(at) = self.result else { return };
+        let before = &self.text.as_bytes()[..at];
+        let line = memchr::memchr_iter(b'\n', before).count();
+        let column = at - memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+        let units = code.instructions.iter().zip(&code.locations);
+        let units = units.map(|(unit, (start, _))| match unit.op {
+            Instruction::StoreName { .. } | Instruction::StoreGlobal { .. }
+                if start.line.to_zero_indexed() == line
+                    && start.character_offset.to_zero_indexed() == column =>
+            {
+                CodeUnit::new(Instruction::ReturnValue, 0.into())
+            }
+            _ => *unit,
+        });
+        code.instructions = units.collect();
+    }
+}
+
+/// The statement's start, if it begins a line of its own and would not become a docstring.
+fn cut_before(statement: &Stmt, text: &str) -> Option<usize> {
+    let start = statement.start().to_usize();
+    let begins_line = text[..start]
+        .strip_suffix('\n')
+        .is_some_and(|before| !before.ends_with('\\'));
+    let is_text = statement
+        .as_expr_stmt()
+        .is_some_and(|statement| statement.value.is_string_literal_expr());
+    (begins_line && !is_text).then_some(start)
+}

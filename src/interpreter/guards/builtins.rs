@@ -1,0 +1,114 @@
+//! Builds the dict of builtins that an allowlist's snippets get.
+
+use std::sync::Arc;
+
+use rustpython_vm::builtins::PyStrInterned;
+use rustpython_vm::bytecode::Instruction;
+use rustpython_vm::function::{Either, FuncArgs};
+use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+
+use super::plans::Plans;
+use super::policy::Policy;
+use super::{constructors, denial, evaluation, imports, scopes};
+use crate::allowlist::{Grants, catalogue};
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::own_types::python_class;
+
+/// The policy to follow `previous`, for other grants.
+pub fn new_policy(
+    grants: Arc<Grants>,
+    previous: &Policy,
+    library: &Library,
+    vm: &VirtualMachine,
+) -> Policy {
+    let builtins = vm.ctx.new_dict();
+    // Neither kind of key can fail to hash.
+    let add = |key: PyObjectRef, value| drop(builtins.set_item(&*key, value, vm));
+    for name in catalogue::builtins()
+        .provided
+        .iter()
+        .filter(|name| grants.has_builtin(name))
+    {
+        if let Some(builtin) = builtin(name, library, vm) {
+            add(vm.ctx.intern_str(*name).to_object(), builtin);
+        }
+    }
+    add(
+        vm.ctx.intern_str("__debug__").to_object(),
+        vm.ctx.true_value.clone().into(),
+    );
+    add(
+        hidden_key("__import__", vm),
+        vm.new_function("__import__", imports::import).into(),
+    );
+    let build_class = library.native_builtins.get_item("__build_class__", vm).ok();
+    let refuse =
+        |_: FuncArgs, vm: &VirtualMachine| -> PyResult { Err(denial::builtin(denial::CLASS, vm)) };
+    let build_class = build_class.filter(|_| grants.has_builtin(denial::CLASS));
+    let build_class =
+        build_class.unwrap_or_else(|| vm.new_function("__build_class__", refuse).into());
+    add(hidden_key("__build_class__", vm), build_class);
+
+    // A function takes its builtins from its globals, or else from the frame that makes it. So
+    // they are in globals just long enough to make one, and no snippet's globals need them.
+    let relay_globals = vm.ctx.new_dict();
+    drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
+    let arguments = vec![
+        previous.relay_code.clone().into(),
+        relay_globals.clone().into(),
+    ];
+    let relay =
+        constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none());
+    relay_globals.clear();
+    Policy {
+        plans: Plans::new(&grants),
+        grants,
+        builtins,
+        relay,
+        relay_globals,
+        relay_code: previous.relay_code.clone(),
+        code_runner: previous.code_runner.clone(),
+    }
+}
+
+fn builtin(name: &'static str, library: &Library, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    match name {
+        "eval" => Some(vm.new_function(name, evaluation::eval).into()),
+        "exec" => Some(vm.new_function(name, evaluation::exec).into()),
+        _ => scopes::guarded_builtin(name, vm)
+            .or_else(|| library.native_builtins.get_item(name, vm).ok()),
+    }
+}
+
+/// A dict key that equals its name, except to an instruction that loads a variable.
+///
+/// `import` and `class` look in the builtins for `__import__` and `__build_class__`. Under such a
+/// key they find them, while the bare names stay a `NameError`.
+#[derive(Debug)]
+struct HiddenKey(&'static PyStrInterned);
+
+python_class!(HiddenKey, "hidden_key", |class, _| {
+    class.slots().hash.store(Some(|key, vm| {
+        key.try_downcast_ref::<HiddenKey>(vm)?
+            .0
+            .as_object()
+            .hash(vm)
+    }));
+    class.slots().richcompare.store(Some(|key, other, _, vm| {
+        let loads_variable = matches!(
+            current_instruction(vm),
+            Some(
+                Instruction::LoadName { .. }
+                    | Instruction::LoadGlobal { .. }
+                    | Instruction::LoadFromDictOrGlobals { .. }
+            )
+        );
+        let is_name = other.is(key.try_downcast_ref::<HiddenKey>(vm)?.0.as_object());
+        Ok(Either::B((is_name && !loads_variable).into()))
+    }));
+});
+
+fn hidden_key(name: &str, vm: &VirtualMachine) -> PyObjectRef {
+    HiddenKey(vm.ctx.intern_str(name)).into_pyobject(vm)
+}

@@ -1,0 +1,46 @@
+//! Which modules an allowlist opens, and what goes into the view of each.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use rustpython_vm::VirtualMachine;
+use rustpython_vm::builtins::PyStrInterned;
+
+use crate::allowlist::names::ancestors;
+use crate::allowlist::{Grants, catalogue};
+
+/// The modules that an allowlist lets a snippet import, each with its plan once that is known.
+#[derive(Default)]
+pub struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
+
+/// What goes into each view of one module.
+pub struct Plan {
+    pub members: Vec<&'static PyStrInterned>,
+    pub has_submodules: bool,
+}
+
+impl Plans {
+    pub fn new(grants: &Grants) -> Self {
+        let known = catalogue::modules().flat_map(|(module, _)| ancestors(module));
+        let granted = known.filter(|module| grants.can_import(module));
+        Self(granted.map(|module| (module, OnceCell::new())).collect())
+    }
+
+    pub fn has(&self, module: &str) -> bool {
+        self.0.contains_key(module)
+    }
+
+    pub fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&Plan> {
+        Some(self.0.get(module)?.get_or_init(|| {
+            let provided = catalogue::module(module).map_or(&[][..], |entry| &entry.provided);
+            let granted = provided
+                .iter()
+                .filter(|name| grants.has_member(module, name));
+            let is_child = |other: &&str| ancestors(other).nth(1) == Some(module);
+            Plan {
+                members: granted.map(|name| vm.ctx.intern_str(*name)).collect(),
+                has_submodules: self.0.keys().any(is_child),
+            }
+        }))
+    }
+}

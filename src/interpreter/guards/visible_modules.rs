@@ -1,0 +1,63 @@
+//! `sys.modules`, as the library sees it.
+//!
+//! The library looks modules up by names that a snippet chooses, such as a class's `__module__`,
+//! and then reads and writes their globals. So it finds only the snippet's own views here.
+
+use rustpython_vm::function::OptionalArg;
+use rustpython_vm::{PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+
+use super::views::Views;
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::own_types::{add_method, python_class};
+use crate::interpreter::vm::text;
+
+#[derive(Debug)]
+struct VisibleModules;
+
+python_class!(VisibleModules, "modules", |class, _| {
+    let (mapping, sequence) = (&class.slots().as_mapping, &class.slots().as_sequence);
+    mapping
+        .subscript
+        .store(Some(|_, name, vm| find_or_blank(name, vm)));
+    mapping.ass_subscript.store(Some(|_, _, _, _| Ok(())));
+    sequence
+        .contains
+        .store(Some(|_, name, vm| Ok(find(name, vm)?.is_some())));
+    add_method(
+        class,
+        "get",
+        |_: PyObjectRef,
+         name: PyObjectRef,
+         default: OptionalArg,
+         vm: &VirtualMachine|
+         -> PyResult { Ok(find(&name, vm)?.unwrap_or_else(|| default.unwrap_or_none(vm))) },
+    );
+});
+
+pub fn new(vm: &VirtualMachine) -> PyObjectRef {
+    VisibleModules.into_pyobject(vm)
+}
+
+fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+    // RustPython would take its own warning filters from this view.
+    if text::of(name).is_some_and(|name| name == "warnings") {
+        return Ok(None);
+    }
+    match Views::current() {
+        Some(views) => views.modules.get_item_opt(name, vm),
+        None => Ok(None),
+    }
+}
+
+/// A library module that asks for itself gets an empty one; its patch makes up for that.
+fn find_or_blank(name: &PyObject, vm: &VirtualMachine) -> PyResult {
+    let library = Library::of(vm)?;
+    match find(name, vm)? {
+        Some(view) => Ok(view),
+        None if library.is_loading() && library.modules.contains_key(name, vm) => {
+            Ok(vm.new_module("blank", vm.ctx.new_dict(), None).into())
+        }
+        None => Err(vm.new_key_error(name.to_owned())),
+    }
+}

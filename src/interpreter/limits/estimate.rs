@@ -1,0 +1,123 @@
+//! How many bytes objects and results take. Where unsure, an estimate is low: it must never refuse
+//! what would have fitted.
+
+use num_traits::{Signed, ToPrimitive};
+use rustpython_vm::builtins::{PyByteArray, PyBytes, PyInt, PyList, PyStr, PyTuple};
+use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
+
+pub const POINTER: u64 = 8;
+/// Multiplying huge integers takes several times the product's size in scratch space.
+const BIG_INTEGER_WORK: f64 = 4.0;
+
+/// The bytes that a string, sequence or integer holds directly.
+pub fn size_of(object: &PyObject, vm: &VirtualMachine) -> u64 {
+    if let Some(length) = with_bytes(object, <[u8]>::len) {
+        length as u64
+    } else if let Some(list) = object.downcast_ref::<PyList>() {
+        list.borrow_vec().len() as u64 * POINTER
+    } else if let Some(tuple) = object.downcast_ref::<PyTuple>() {
+        tuple.as_slice().len() as u64 * POINTER
+    } else if let Some(int) = object.downcast_ref::<PyInt>() {
+        int.as_bigint().bits() / 8
+    } else {
+        native_sequence_size(object, vm).unwrap_or(0)
+    }
+}
+
+/// An `array` or a `deque`, whose types RustPython keeps private.
+fn native_sequence_size(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
+    let native = object
+        .class()
+        .iter_base_chain()
+        .find(|class| class.heaptype_ext().is_none())?;
+    let field = |name: &str| {
+        let descriptor = native.get_attr(vm.ctx.intern_str(name))?;
+        vm.call_get_descriptor(&descriptor, object)?.ok()
+    };
+    let item_size = match &*native.name() {
+        "array" => count(&*field("itemsize")?),
+        "deque" if vm.is_none(&*field("maxlen")?) => POINTER,
+        _ => return None,
+    };
+    let length = native.slots().as_sequence.length.load()?(object.sequence_unchecked(), vm).ok()?;
+    Some(length as u64 * item_size)
+}
+
+pub fn with_bytes<T>(object: &PyObject, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
+    if let Some(text) = object.downcast_ref::<PyStr>() {
+        Some(read(text.as_wtf8().as_bytes()))
+    } else if let Some(bytes) = object.downcast_ref::<PyBytes>() {
+        Some(read(bytes.as_bytes()))
+    } else {
+        object
+            .downcast_ref::<PyByteArray>()
+            .map(|bytes| read(&bytes.borrow_buf()))
+    }
+}
+
+/// An integer as a count. Anything else, or a negative one, is zero: Python will refuse it.
+pub fn count(object: &PyObject) -> u64 {
+    let int = object.downcast_ref::<PyInt>().map(|int| int.as_bigint());
+    int.filter(|int| int.is_positive())
+        .map_or(0, |int| int.to_u64().unwrap_or(u64::MAX))
+}
+
+/// A count that Python refuses with `OverflowError` is left for it to refuse.
+pub fn index(object: &PyObject) -> u64 {
+    Some(count(object))
+        .filter(|count| *count <= isize::MAX as u64)
+        .unwrap_or(0)
+}
+
+/// The memory needed to compute an integer of this many bits.
+pub fn big_integer(bits: f64) -> u64 {
+    (bits / 8.0 * BIG_INTEGER_WORK) as u64
+}
+
+/// The largest width, precision or count that a format holds.
+pub fn largest_number(format: &[u8]) -> u64 {
+    let numbers = format.split(|byte| !byte.is_ascii_digit());
+    numbers.map(parse_digits).max().unwrap_or(0)
+}
+
+/// The padding that a `%` format asks for. A `*` in it takes its width from `values`.
+pub fn percent_padding(format: &[u8], values: &[PyObjectRef]) -> u64 {
+    let mut values = values.iter();
+    let mut total = 0_u64;
+    let mut rest = format;
+    while let Some(at) = rest.iter().position(|byte| *byte == b'%') {
+        rest = &rest[at + 1..];
+        if rest.first() == Some(&b'(') {
+            rest = &rest[rest
+                .iter()
+                .position(|byte| *byte == b')')
+                .map_or(rest.len(), |end| end + 1)..];
+        }
+        let length = rest
+            .iter()
+            .take_while(|byte| b"0123456789.*#+- ".contains(byte))
+            .count();
+        let (flags, after) = rest.split_at(length);
+        let stars = flags.iter().filter(|flag| **flag == b'*').count();
+        let width = values
+            .by_ref()
+            .take(stars)
+            .map(|value| index(value))
+            .fold(largest_number(flags), u64::max);
+        if after.first() != Some(&b'%') {
+            values.next();
+        }
+        total = total.saturating_add(width);
+        rest = after.get(1..).unwrap_or_default();
+    }
+    total
+}
+
+fn parse_digits(digits: &[u8]) -> u64 {
+    let push = |number: u64, digit: &u8| {
+        number
+            .saturating_mul(10)
+            .saturating_add(u64::from(digit - b'0'))
+    };
+    digits.iter().fold(0, push)
+}

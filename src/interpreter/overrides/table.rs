@@ -1,0 +1,151 @@
+//! Every slot, method and function of RustPython's that we replace, under the reason for it.
+//!
+//! The guarded attributes have their own table, `allowlist::guarded`, which Docker shares.
+
+use rustpython_vm::AsObject;
+
+use super::row::Owners::{self, Module, Types, Where};
+use super::row::Replacement::{Attribute, Call, Size, Slots};
+use super::row::{Row, slots, table};
+use crate::interpreter::guards::{attributes, constructors};
+use crate::interpreter::library::corrections::{aggregates, surrogates};
+use crate::interpreter::limits::checkpoints;
+use crate::interpreter::limits::estimate::POINTER;
+use crate::interpreter::limits::sizes::{calls, operators};
+use crate::interpreter::vm::descriptors::{read, write};
+use crate::interpreter::world::streams;
+
+const ANY: Owners = Where(|_, _| true);
+const ALL_BUT_OBJECT: Owners = Where(|class, context| !class.is(context.types.object_type));
+const EXCEPTIONS: Owners =
+    Where(|class, context| class.is_subtype(context.exceptions.base_exception_type));
+const INTEGERS: Owners = Where(|class, context| class.is_subtype(context.types.int_type));
+const TEXT: Owners = Types(&["str", "bytes", "bytearray"]);
+
+macro_rules! types {
+    ($($name:literal)*) => { Types(&[$($name),*]) };
+}
+
+pub static TABLE: &[Row] = table! {
+    // Limits.
+
+    "Native code can loop over an iterator without running an instruction" {
+        ANY, ["__next__"] => slots!(iternext => checkpoints::next);
+    }
+    "These visit an object's parts, and shared parts make that exponential" {
+        types!("tuple" "list" "dict" "set" "frozenset" "slice" "deque" "defaultdict" "OrderedDict"
+            "SimpleNamespace" "GenericAlias" "Union" "mappingproxy" "method" "partial" "cell"
+            "staticmethod" "classmethod" "repeat" "itemgetter" "methodcaller"),
+            ["__repr__"] => slots!(repr => checkpoints::text);
+        types!("tuple" "list" "dict" "set" "frozenset" "slice" "deque" "defaultdict" "OrderedDict"
+            "SimpleNamespace" "GenericAlias" "Union" "mappingproxy" "method" "cell"),
+            ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"] => slots!(richcompare => checkpoints::compare);
+        // Never an unhashable type, which RustPython knows by its slot's address.
+        types!("tuple" "frozenset" "slice" "GenericAlias" "Union" "mappingproxy" "method"),
+            ["__hash__"] => slots!(hash => checkpoints::hash);
+        EXCEPTIONS, ["__repr__", "__str__"] => slots!(repr, str => checkpoints::error_text);
+    }
+    "These pass the work on to an object that they hold, which may do the same" {
+        types!("method" "method-wrapper" "wrapper_descriptor" "partial" "staticmethod" "GenericAlias"
+            "_lru_cache_wrapper" "methodcaller" "attrgetter" "itemgetter" "KeyWrapper" "type"
+            "builtin_function_or_method" "method_descriptor"),
+            ["__call__"] => slots!(call => checkpoints::call);
+        types!("method" "method-wrapper" "wrapper_descriptor" "partial" "staticmethod" "GenericAlias"
+            "_lru_cache_wrapper" "methodcaller" "attrgetter" "itemgetter" "KeyWrapper" "type"
+            "builtin_function_or_method" "method_descriptor"),
+            [] => slots!(vectorcall => checkpoints::vectorcall);
+        types!("method" "GenericAlias"), ["__getattribute__"] => slots!(getattro => checkpoints::attribute);
+        types!("property" "classmethod"), ["__get__"] => slots!(descr_get => checkpoints::get);
+        types!("property"), ["__set__", "__delete__"] => slots!(descr_set => checkpoints::set);
+        types!("getset_descriptor"), [] => slots!(descr_get => checkpoints::native_get);
+        types!("mappingproxy"), [] => slots!(iter => checkpoints::iterate);
+        types!("mappingproxy"), [] => slots!(as_mapping.subscript => checkpoints::subscript);
+        types!("mappingproxy"), [] => slots!(as_sequence.length => checkpoints::length);
+        types!("mappingproxy"), [] => slots!(as_sequence.contains => checkpoints::contains);
+    }
+    "An operand decides how large the result is" {
+        types!("str" "bytes" "bytearray" "list" "tuple" "deque" "array"), ["__mul__", "__rmul__", "__imul__"]
+            => slots!(as_sequence.repeat, as_sequence.inplace_repeat => operators::repeat);
+        types!("str" "bytes" "bytearray" "list" "tuple" "deque" "array"), ["__add__"]
+            => slots!(as_sequence.concat => operators::concatenate);
+        types!("bytearray" "list" "deque" "array"), ["__iadd__"] => slots!(as_sequence.inplace_concat => operators::extend);
+        TEXT, ["__mod__", "__rmod__"] => slots!(as_number.remainder, as_number.right_remainder => operators::interpolate);
+        INTEGERS, ["__lshift__", "__rlshift__"] => slots!(as_number.lshift, as_number.right_lshift => operators::shift);
+        INTEGERS, ["__pow__", "__rpow__"] => slots!(as_number.power, as_number.right_power => operators::power);
+    }
+    "An argument decides how large the result is" {
+        types!("bytearray"), ["__init__"] => slots!(init => calls::initialise);
+        types!("bytes" "product" "combinations" "combinations_with_replacement" "permutations"), []
+            => slots!(new => calls::construct);
+        TEXT, ["center", "ljust", "rjust", "zfill"] => Size(|call| call.index(1, "width"));
+        TEXT, ["expandtabs"] => Size(calls::expanded_size);
+        TEXT, ["join"] => Size(calls::joined_size);
+        TEXT, ["replace"] => Size(calls::replaced_size);
+        types!("str" "int" "float" "complex"), ["__format__"] => Size(|call| Ok(call.largest_number(1)));
+        types!("int"), ["to_bytes"] => Size(|call| call.index(1, "length"));
+        types!("int"), ["__round__"] => Size(calls::rounding_size);
+        types!("bytearray"), ["resize"] => Size(|call| call.index(1, "size"));
+        types!("BytesIO" "StringIO"), ["seek", "truncate"] => Size(|call| call.index(1, "size"));
+        types!("Random"), ["getrandbits"] => Size(|call| Ok(call.index(1, "k")? / 4));
+        types!("HASHXOF"), ["digest"] => Size(|call| call.index(1, "length"));
+        types!("HASHXOF"), ["hexdigest"] => Size(|call| Ok(call.index(1, "length")?.saturating_mul(3)));
+        types!("Struct"), ["pack"] => Size(|call| call.native_count("size"));
+        Module("math"), ["factorial"] => Size(calls::factorial_size);
+        Module("math"), ["perm"] => Size(calls::permutations_size);
+        Module("math"), ["comb"] => Size(calls::combinations_size);
+        Module("_struct"), ["pack"] => Size(|call| Ok(call.largest_number(0)));
+        Module("itertools"), ["tee"] => Size(|call| Ok(call.index(1, "n")?.saturating_mul(8 * POINTER)));
+        Module("_hashlib"), ["pbkdf2_hmac"] => Size(|call| call.index(4, "dklen"));
+        Module("_hashlib"), ["scrypt"] => Size(calls::scrypt_size);
+    }
+    "Whatever collects an iterable takes room for its announced length at once" {
+        ANY, ["__length_hint__"] => Call(calls::length_hint);
+        types!("range"), [] => slots!(iter => operators::range_iterator);
+        types!("range"), [] => slots!(as_sequence.length => operators::range_length);
+        types!("range"), [] => slots!(as_mapping.length => operators::range_mapping_length);
+    }
+
+    // The world.
+
+    "A worker pays a system call for each write" {
+        Module("builtins"), ["print"] => Call(streams::print);
+    }
+
+    // Corrections.
+
+    "They collect the whole iterable first" {
+        Module("builtins"), ["min"] => Call(|arguments, _, vm| aggregates::min(arguments, vm));
+        Module("builtins"), ["max"] => Call(|arguments, _, vm| aggregates::max(arguments, vm));
+    }
+    "It lets rounding errors add up" {
+        Module("builtins"), ["sum"] => Call(|arguments, _, vm| aggregates::sum(arguments.bind(vm)?, vm));
+    }
+    "The format `c` panics on a surrogate" {
+        types!("int"), ["__format__"] => Call(surrogates::format);
+    }
+
+    // Guards.
+
+    "Called back by the library, it would give a function the real builtins" {
+        types!("function"), [] => Slots(constructors::guard_function);
+    }
+    "Hand-made bytecode is not memory-safe" {
+        types!("code"), [] => Slots(constructors::guard_code);
+        types!("code"), ["replace", "__replace__"] => Call(constructors::replace_code);
+    }
+    "A recipe can hold a builtin that is not granted" {
+        ALL_BUT_OBJECT, ["__reduce__"] => Call(attributes::reduce);
+    }
+    "`type.__setattr__` checks that a type is mutable, but these can be called directly" {
+        types!("type"), ["__abstractmethods__", "__doc__"] => Attribute(read, attributes::write_mutable_class);
+    }
+    "Reading it would leave a dict in the class, for every run in the process to share" {
+        types!("type"), ["__annotations__"] => Attribute(attributes::read_annotations, write);
+    }
+    "Some of these functions are shared by every interpreter in the process" {
+        types!("builtin_function_or_method"), ["__module__"] => Attribute(read, attributes::write_while_loading);
+    }
+    "It would give away whatever library code was looking at" {
+        types!("AttributeError"), ["obj"] => Attribute(read, attributes::write_unless_library);
+    }
+};

@@ -1,0 +1,336 @@
+//! Undoes what a run did to the objects of the library.
+//!
+//! A snapshot lists every object that library modules can reach, with what each refers to. After a
+//! run, a dict, list or set that differs is put back. Any other difference spends the engine.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use rustpython_vm::builtins::{PyCode, PyDict, PyDictRef, PyList, PySet, PyType, PyWeak};
+use rustpython_vm::object::Traverse;
+use rustpython_vm::types::PyTypeFlags;
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+
+use crate::allowlist::Limits;
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::{ownership, text};
+
+/// Native types whose instances never change.
+const IMMUTABLE: &[&str] = &[
+    "NoneType",
+    "NotImplementedType",
+    "bool",
+    "bytes",
+    "complex",
+    "ellipsis",
+    "float",
+    "frozenset",
+    "int",
+    "range",
+    "str",
+    "tuple",
+    "builtin_function_or_method",
+    "method",
+    "getset_descriptor",
+    "member_descriptor",
+    "method_descriptor",
+    "wrapper_descriptor",
+    "mappingproxy",
+    "_tuplegetter",
+    "Pattern",
+    "ReferenceType",
+];
+
+/// Special names that Python itself caches in a class. No slot depends on them.
+const CLASS_CACHES: &[&str] = &[
+    "__slotnames__",
+    "__annotations_cache__",
+    "__annotate_func__",
+    "__doc__",
+];
+
+#[derive(Default)]
+pub struct Snapshot {
+    records: Vec<Record>,
+    /// What each record's object referred to, end to end.
+    referents: Vec<PyObjectRef>,
+    classes: Vec<ClassRecord>,
+    /// Those of `functools.lru_cache`.
+    caches: Vec<PyObjectRef>,
+    /// `patch_abc.py`'s function that resets the abstract classes, and its argument.
+    abstract_classes: Option<(PyObjectRef, PyObjectRef)>,
+}
+
+struct Record {
+    object: PyObjectRef,
+    kind: Kind,
+    referents: Range<usize>,
+}
+
+struct ClassRecord {
+    class: PyRef<PyType>,
+    attributes: Vec<(PyObjectRef, PyObjectRef)>,
+    subclasses: Vec<PyRef<PyWeak>>,
+}
+
+/// Drop this with no VM entered: it holds a snippet's objects, whose `__del__` must not run.
+#[derive(Default)]
+pub struct Restored {
+    pub is_whole: bool,
+    displaced: Vec<PyObjectRef>,
+}
+
+impl Snapshot {
+    pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<Self> {
+        let mut snapshot = Self::default();
+        let mut seen = HashSet::new();
+        let mut pending: Vec<PyObjectRef> = vec![library.modules.clone().into()];
+        while let Some(object) = pending.pop() {
+            if !is_inert(&object) && seen.insert(object.get_id()) {
+                snapshot.record(object, &mut pending, vm);
+            }
+        }
+        if let Some(abc) = library.modules.get_item_opt("abc", vm)? {
+            let classes = snapshot
+                .classes
+                .iter()
+                .map(|record| record.class.clone().into())
+                .collect();
+            let registries =
+                vm.call_method(&abc, "_save_registries", (vm.ctx.new_list(classes),))?;
+            snapshot.abstract_classes =
+                Some((abc.get_attr("_restore_registries", vm)?, registries));
+        }
+        Ok(snapshot)
+    }
+
+    fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
+        let kind = Kind::of(&object, vm);
+        if kind == Kind::Cache {
+            self.caches.push(object.clone());
+        }
+        let start = self.referents.len();
+        kind.for_each_referent(&object, vm, &mut |referent| {
+            self.referents.push(referent.to_owned())
+        });
+        pending.extend_from_slice(&self.referents[start..]);
+        if let Some(class) = object.downcast_ref::<PyType>() {
+            let (attributes, subclasses) = (
+                class.attributes().entries(),
+                class.subclasses.read().clone(),
+            );
+            self.classes.push(ClassRecord {
+                class: class.to_owned(),
+                attributes,
+                subclasses,
+            });
+        } else if object.class().heaptype_ext().is_none()
+            && IMMUTABLE.contains(&&*object.class().name())
+        {
+            return self.referents.truncate(start);
+        }
+        self.records.push(Record {
+            object,
+            kind,
+            referents: start..self.referents.len(),
+        });
+    }
+
+    #[cfg(test)]
+    pub fn objects(&self) -> impl Iterator<Item = &PyObjectRef> {
+        self.records.iter().map(|record| &record.object)
+    }
+
+    pub fn restore(&self, vm: &VirtualMachine) -> Restored {
+        let mut restored = Restored::default();
+        restored.is_whole = self.restore_all(&mut restored.displaced, vm) == Some(());
+        restored
+    }
+
+    fn restore_all(&self, displaced: &mut Vec<PyObjectRef>, vm: &VirtualMachine) -> Option<()> {
+        // Hashing a key could run a snippet's code, with no limit on it. Now that raises instead.
+        vm.recursion_limit.set(0);
+        for record in self
+            .records
+            .iter()
+            .filter(|record| !self.is_unchanged(record, vm))
+        {
+            record
+                .kind
+                .for_each_referent(&record.object, vm, &mut |referent| {
+                    displaced.push(referent.to_owned())
+                });
+            self.put_back(record, vm)?;
+            self.is_unchanged(record, vm).then_some(())?;
+        }
+        vm.recursion_limit
+            .set(Limits::default().max_recursion as usize);
+        for record in &self.classes {
+            // A snippet's subclass could answer `issubclass` in a later run until it is collected.
+            if record.class.subclasses.read().len() != record.subclasses.len() {
+                *record.class.subclasses.write() = record.subclasses.clone();
+            }
+        }
+        for cache in &self.caches {
+            for table in cache.gc_get_referents() {
+                displaced.extend(table.gc_get_referents());
+            }
+            let clear = cache.class().get_attr(vm.ctx.intern_str("cache_clear"))?;
+            clear.call((cache.clone(),), vm).ok()?;
+        }
+        if let Some((restore, registries)) = &self.abstract_classes {
+            restore.call((registries.clone(),), vm).ok()?;
+        }
+        Some(())
+    }
+
+    fn is_unchanged(&self, record: &Record, vm: &VirtualMachine) -> bool {
+        let mut expected = self.referents[record.referents.clone()].iter();
+        let mut is_same = true;
+        record
+            .kind
+            .for_each_referent(&record.object, vm, &mut |referent| {
+                is_same &= expected.next().is_some_and(|old| old.is(referent))
+            });
+        is_same && expected.next().is_none()
+    }
+
+    fn put_back(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
+        let (object, saved) = (&record.object, &self.referents[record.referents.clone()]);
+        if let Some(class) = object.downcast_ref::<PyType>() {
+            return self
+                .classes
+                .iter()
+                .find(|record| record.class.is(class))?
+                .put_back(vm);
+        }
+        // A subclass's instance refers to its class and its attributes before its contents.
+        let own_dict = object
+            .dict()
+            .filter(|dict| saved.iter().take(2).any(|old| old.is(dict)));
+        let skipped =
+            usize::from(object.class().heaptype_ext().is_some()) + usize::from(own_dict.is_some());
+        let contents = saved.get(skipped..)?;
+        if own_dict.is_none() && object.has_instance_dict() {
+            object.set_dict(None).ok()?;
+        }
+        if let Some(list) = object.downcast_ref::<PyList>() {
+            *list.borrow_vec_mut() = contents.to_vec();
+        } else if let Some(set) = object.downcast_ref::<PySet>() {
+            set.clear();
+            contents
+                .iter()
+                .try_for_each(|item| set.add(item.clone(), vm))
+                .ok()?;
+        } else if let Some(dict) = object.downcast_ref::<PyDict>() {
+            let pairs = contents
+                .chunks_exact(2)
+                .map(|pair| (pair[0].clone(), pair[1].clone()));
+            refill(dict, pairs, vm)?;
+        }
+        Some(())
+    }
+}
+
+impl ClassRecord {
+    fn put_back(&self, vm: &VirtualMachine) -> Option<()> {
+        let dict: PyDictRef = self.class.attributes().as_dict()?.to_owned();
+        let now = dict.items_vec();
+        let has = |pairs: &[(PyObjectRef, PyObjectRef)],
+                   (key, value): &(PyObjectRef, PyObjectRef)| {
+            pairs
+                .iter()
+                .any(|(other_key, other)| other_key.is(key) && other.is(value))
+        };
+        let added = now.iter().filter(|pair| !has(&self.attributes, pair));
+        let removed = self.attributes.iter().filter(|pair| !has(&now, pair));
+        for (key, _) in added.chain(removed) {
+            // Setting a special method rewires the slots of the class and of its subclasses.
+            text::of(key)
+                .filter(|name| !name.starts_with("__") || CLASS_CACHES.contains(&name.as_str()))?;
+        }
+        self.class.modified();
+        refill(&dict, self.attributes.iter().cloned(), vm)
+    }
+}
+
+fn refill(
+    dict: &Py<PyDict>,
+    mut pairs: impl Iterator<Item = (PyObjectRef, PyObjectRef)>,
+    vm: &VirtualMachine,
+) -> Option<()> {
+    dict.clear();
+    pairs
+        .try_for_each(|(key, value)| dict.inner_setitem(&*key, value, vm))
+        .ok()
+}
+
+/// Whether nothing that a snippet can change lies in or behind `object`.
+fn is_inert(object: &PyObject) -> bool {
+    let is_immutable =
+        |class: &Py<PyType>| class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE);
+    object.downcastable::<PyCode>() || object.downcast_ref::<PyType>().is_some_and(is_immutable)
+}
+
+/// Decides what counts as an object's referents.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Class,
+    /// A function wrapped by `functools.lru_cache`.
+    Cache,
+    /// A function made from a template, whose code a snippet may replace.
+    Generated,
+    Other,
+}
+
+impl Kind {
+    fn of(object: &PyObject, vm: &VirtualMachine) -> Self {
+        if object.downcastable::<PyType>() {
+            Self::Class
+        } else if ownership::is_own_function(object, vm) {
+            Self::Generated
+        } else if &*object.class().name() == "_lru_cache_wrapper" {
+            Self::Cache
+        } else {
+            Self::Other
+        }
+    }
+
+    /// Visits what the collector would, less what is only a cache, and what it leaves out.
+    #[inline]
+    fn for_each_referent(
+        self,
+        object: &PyObject,
+        vm: &VirtualMachine,
+        visit: &mut dyn FnMut(&PyObject),
+    ) {
+        match self {
+            Self::Other => object.traverse(visit),
+            Self::Generated => {
+                object.traverse(visit);
+                ownership::code_of(object, vm)
+                    .iter()
+                    .for_each(|code| visit(code));
+            }
+            // Clearing it replaces its table. The function that it wraps is among its attributes.
+            Self::Cache => object
+                .dict()
+                .iter()
+                .for_each(|attributes| visit(attributes.as_object())),
+            Self::Class => {
+                let Some(class) = object.downcast_ref::<PyType>() else {
+                    return;
+                };
+                visit(object.class().as_object());
+                visit(class.bases.read().as_untyped().as_object());
+                if let Some(names) = class.heaptype_ext() {
+                    visit(names.name.read().as_object());
+                    visit(names.qualname.read().as_object());
+                }
+                if let Some(attributes) = class.attributes().as_dict() {
+                    attributes.as_object().traverse(visit);
+                }
+            }
+        }
+    }
+}

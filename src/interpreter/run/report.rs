@@ -1,0 +1,300 @@
+//! Turns an exception into plain data, with a traceback of the snippet's own frames.
+
+use std::fmt::Write;
+
+use num_traits::ToPrimitive;
+use rustpython_vm::builtins::{PyBaseException, PyInt, PyList, PyTuple};
+use rustpython_vm::{AsObject, Py, PyObject, VirtualMachine};
+
+use super::namespace::Namespace;
+use crate::interpreter::compile::Source;
+use crate::interpreter::guards;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::frames::entries;
+use crate::interpreter::vm::text;
+use crate::outcome::{Exception, Value};
+use crate::request::Ending;
+
+/// A snippet chooses these texts, and they are not counted as its output.
+const MAX_MESSAGE: usize = 16 << 10;
+const MAX_SOURCE_LINE: usize = 500;
+/// Of a long traceback, this many frames are shown at each end.
+const FRAMES_AT_EACH_END: usize = 30;
+/// Causes, contexts and members of groups, in all.
+const MAX_RELATED: usize = 16;
+
+pub fn ending(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Ending {
+    match is_clean_exit(raised, vm) {
+        true => Ending::Finished(Value::None),
+        false => Ending::Raised {
+            exception: Box::new(with_sources(|sources| exception(raised, sources, vm))),
+            denial: guards::denial_behind(raised, vm),
+        },
+    }
+}
+
+fn with_sources<T>(read: impl FnOnce(&[Source]) -> T) -> T {
+    match Namespace::current() {
+        Some(namespace) => read(&namespace.sources.borrow()),
+        None => read(&[]),
+    }
+}
+
+fn exception(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Exception {
+    let current = sources.last().map(|source| source.path.as_str());
+    let mut places = places(raised, sources, vm)
+        .into_iter()
+        .chain(syntax_place(raised, vm));
+    let place = places.rfind(|place| Some(place.path.as_str()) == current);
+    Exception {
+        type_name: clip(raised.class().name().to_string(), MAX_SOURCE_LINE),
+        message: message(raised, vm),
+        line: place
+            .as_ref()
+            .and_then(|place| u32::try_from(place.line).ok()),
+        column: place.as_ref().and_then(|place| place.column),
+        end_column: place.as_ref().and_then(|place| place.end_column),
+        traceback: traceback(raised, vm),
+        hint: None,
+    }
+}
+
+/// The last line of a traceback.
+pub fn describe(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
+    let class = raised.class();
+    let name = class
+        .fully_qualified_name(vm)
+        .unwrap_or_else(|_| class.name().to_string());
+    let name = clip(name, MAX_SOURCE_LINE);
+    match message(raised, vm) {
+        message if message.is_empty() => name,
+        message => format!("{name}: {message}"),
+    }
+}
+
+pub fn traceback(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
+    with_sources(|sources| {
+        let mut writer = Writer {
+            text: String::new(),
+            seen: Vec::new(),
+            sources,
+            vm,
+        };
+        writer.exception(raised);
+        writer.text
+    })
+}
+
+fn is_clean_exit(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> bool {
+    raised.fast_isinstance(vm.ctx.exceptions.system_exit)
+        && raised
+            .as_object()
+            .get_attr("code", vm)
+            .is_ok_and(|code| vm.is_none(&code) || number(&code) == Some(0))
+}
+
+fn number(object: &PyObject) -> Option<usize> {
+    object.downcast_ref::<PyInt>()?.as_bigint().to_usize()
+}
+
+fn message(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
+    let object = raised.as_object();
+    // A syntax error's `str` repeats the place, which has fields of its own.
+    let plain = syntax_place(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
+    match plain.as_deref().unwrap_or(object).str(vm) {
+        // RustPython leaves a space after this one message.
+        Ok(text) if raised.class().is(vm.ctx.exceptions.recursion_error) => {
+            clip(text::lossy(&text).trim_end().to_owned(), MAX_MESSAGE)
+        }
+        Ok(text) => clip(text::lossy(&text), MAX_MESSAGE),
+        Err(_) => "<exception str() failed>".to_owned(),
+    }
+}
+
+fn clip(mut text: String, max_bytes: usize) -> String {
+    if text.len() > max_bytes {
+        text.truncate(text.floor_char_boundary(max_bytes));
+        text.push_str("...");
+        text.shrink_to_fit();
+    }
+    text
+}
+
+#[derive(PartialEq)]
+struct Place {
+    path: String,
+    line: usize,
+    column: Option<u32>,
+    end_column: Option<u32>,
+    function: Option<String>,
+}
+
+/// The snippet's frames, outermost first.
+fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Vec<Place> {
+    let own = entries(raised).filter_map(|entry| {
+        let frame = entry.frame.iframe();
+        let code = frame.code();
+        let path = code.source_path().as_str();
+        let source = sources.iter().find(|source| source.path == path);
+        if frame.builtins().is(&vm.builtins.dict())
+            || (source.is_none() && path != guards::EVALUATED_TEXT)
+        {
+            return None;
+        }
+        let line = entry.lineno.get();
+        let span = code.locations.get(usize::try_from(entry.lasti).ok()? / 2);
+        let column = |at: &rustpython_vm::compiler::core::SourceLocation| {
+            (at.line.get() == line).then_some(())?;
+            source?.column(line, at.character_offset.to_zero_indexed())
+        };
+        Some(Place {
+            path: path.to_owned(),
+            line,
+            column: span.and_then(|(start, _)| column(start)),
+            end_column: span.and_then(|(_, end)| column(end)),
+            function: Some(clip(code.obj_name.to_string(), MAX_SOURCE_LINE)),
+        })
+    });
+    own.collect()
+}
+
+fn syntax_place(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Place> {
+    raised
+        .fast_isinstance(vm.ctx.exceptions.syntax_error)
+        .then_some(())?;
+    let field = |name: &'static str| raised.as_object().get_attr(name, vm).ok();
+    let count = |name| number(&*field(name)?).filter(|count| *count > 0);
+    let column = |name| u32::try_from(count(name)?).ok();
+    let line = count("lineno")?;
+    Some(Place {
+        path: clip(text::of(&*field("filename")?)?, MAX_SOURCE_LINE),
+        line,
+        column: column("offset"),
+        end_column: column("end_offset").filter(|_| count("end_lineno") == Some(line)),
+        function: None,
+    })
+}
+
+struct Writer<'a> {
+    text: String,
+    seen: Vec<usize>,
+    sources: &'a [Source],
+    vm: &'a VirtualMachine,
+}
+
+impl Writer<'_> {
+    fn exception(&mut self, raised: &Py<PyBaseException>) {
+        self.seen.push(raised.get_id());
+        self.predecessor(raised);
+        let places = places(raised, self.sources, self.vm);
+        if !places.is_empty() {
+            self.text.push_str("Traceback (most recent call last):\n");
+        }
+        self.frames(&places);
+        if let Some(place) = syntax_place(raised, self.vm) {
+            self.place(&place);
+        }
+        let _ = writeln!(self.text, "{}", describe(raised, self.vm));
+        self.notes(raised);
+        self.members(raised);
+    }
+
+    fn may_show(&self, related: &Py<PyBaseException>) -> bool {
+        self.seen.len() <= MAX_RELATED && !self.seen.contains(&related.get_id())
+    }
+
+    fn predecessor(&mut self, raised: &Py<PyBaseException>) {
+        let suppressed = raised.as_object().get_attr("__suppress_context__", self.vm);
+        let (related, link) = match (raised.__cause__(), raised.__context__()) {
+            (Some(cause), _) => (
+                cause,
+                "The above exception was the direct cause of the following exception",
+            ),
+            (None, Some(context))
+                if !suppressed.is_ok_and(|flag| flag.is(&self.vm.ctx.true_value)) =>
+            {
+                (
+                    context,
+                    "During handling of the above exception, another exception occurred",
+                )
+            }
+            _ => return,
+        };
+        if self.may_show(&related) {
+            self.exception(&related);
+            let _ = write!(self.text, "\n{link}:\n\n");
+        }
+    }
+
+    fn frames(&mut self, places: &[Place]) {
+        const REPEATS_SHOWN: usize = 3;
+        let runs: Vec<_> = places.chunk_by(|one, next| one == next).collect();
+        let hidden = FRAMES_AT_EACH_END..runs.len().saturating_sub(FRAMES_AT_EACH_END);
+        for (index, run) in runs.iter().enumerate() {
+            if !hidden.contains(&index) {
+                run.iter()
+                    .take(REPEATS_SHOWN)
+                    .for_each(|place| self.place(place));
+                if let Some(more @ 1..) = run.len().checked_sub(REPEATS_SHOWN) {
+                    let _ = writeln!(self.text, "  [Previous line repeated {more} more times]");
+                }
+            } else if index == hidden.start {
+                let count: usize = runs[hidden.clone()].iter().map(|run| run.len()).sum();
+                let _ = writeln!(self.text, "  [{count} frames left out]");
+            }
+        }
+    }
+
+    fn place(&mut self, place: &Place) {
+        let _ = write!(self.text, "  File \"{}\", line {}", place.path, place.line);
+        if let Some(function) = &place.function {
+            let _ = write!(self.text, ", in {function}");
+        }
+        self.text.push('\n');
+        let source = self.sources.iter().find(|source| source.path == place.path);
+        if let Some((_, line)) = source.and_then(|source| source.line(place.line)) {
+            let _ = writeln!(
+                self.text,
+                "    {}",
+                clip(line.trim().to_owned(), MAX_SOURCE_LINE)
+            );
+        }
+    }
+
+    fn notes(&mut self, raised: &Py<PyBaseException>) {
+        let notes = raised.as_object().get_attr("__notes__", self.vm).ok();
+        let Some(notes) = notes
+            .as_ref()
+            .and_then(|notes| notes.downcast_ref::<PyList>())
+        else {
+            return;
+        };
+        for note in notes
+            .borrow_vec()
+            .iter()
+            .take(MAX_RELATED)
+            .filter_map(|note| text::of(note))
+        {
+            let _ = writeln!(self.text, "{}", clip(note, MAX_SOURCE_LINE));
+        }
+    }
+
+    fn members(&mut self, raised: &Py<PyBaseException>) {
+        if !raised.fast_isinstance(self.vm.ctx.exceptions.base_exception_group) {
+            return;
+        }
+        let members = raised.as_object().get_attr("exceptions", self.vm).ok();
+        let Some(members) = members
+            .as_ref()
+            .and_then(|members| members.downcast_ref::<PyTuple>())
+        else {
+            return;
+        };
+        for (index, member) in members.as_slice().iter().enumerate() {
+            if let Some(member) = member.downcast_ref().filter(|member| self.may_show(member)) {
+                let _ = writeln!(self.text, "---------------- {} ----------------", index + 1);
+                self.exception(member);
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Who is calling, and from where.
+
+use rustpython_vm::builtins::{PyBaseException, PyTraceback};
+use rustpython_vm::bytecode::Instruction;
+use rustpython_vm::{AsObject, Py, PyRef, VirtualMachine, frame};
+
+use super::text;
+
+/// Whether the innermost Python frame runs library code, or there is none.
+///
+/// This never proves that the library *meant* the call: a snippet can hand it a native callable.
+/// So what a library frame may fetch has to be harmless in a snippet's hands as well.
+pub fn caller_is_library(vm: &VirtualMachine) -> bool {
+    frame::current_builtins().is_none_or(|builtins| builtins.is(&vm.builtins.dict()))
+}
+
+/// Whether the innermost Python frame belongs to one of these library modules.
+pub fn caller_is_one_of(modules: &[&str], vm: &VirtualMachine) -> bool {
+    caller_is_library(vm)
+        && frame::current_globals()
+            .and_then(|globals| text::item(&globals, "__name__", vm))
+            .is_some_and(|name| modules.contains(&name.as_str()))
+}
+
+/// The innermost Python frame, and the index of the instruction that it is running.
+pub fn caller_position(vm: &VirtualMachine) -> Option<(frame::FrameObjectRef, usize)> {
+    let frame = frame::current_thread_frame_materialize(vm)?;
+    // The frame object's own counter is a stale copy; only the attribute finds the live one.
+    let offset: usize = frame
+        .as_object()
+        .get_attr("f_lasti", vm)
+        .ok()?
+        .try_into_value(vm)
+        .ok()?;
+    Some((frame, offset / 2))
+}
+
+/// The instruction that the innermost frame is running.
+pub fn current_instruction(vm: &VirtualMachine) -> Option<Instruction> {
+    let (frame, index) = caller_position(vm)?;
+    let unit = *frame.iframe().code().instructions.get(index)?;
+    Some(unit.op.deoptimize())
+}
+
+/// The entries of an exception's traceback, outermost first.
+pub fn entries(raised: &Py<PyBaseException>) -> impl Iterator<Item = PyRef<PyTraceback>> {
+    // `tb_next` is writable, so the chain need not end.
+    const MAX_FRAMES: usize = 100_000;
+    std::iter::successors(raised.traceback(), |entry| entry.next.lock().clone()).take(MAX_FRAMES)
+}

@@ -1,0 +1,12 @@
+//! Helpers over RustPython that hold no policy.
+
+pub mod code;
+pub mod descriptors;
+pub mod engine_local;
+pub mod frames;
+pub mod immortal;
+pub mod native_types;
+pub mod own_types;
+pub mod ownership;
+pub mod text;
+pub mod wrappers;

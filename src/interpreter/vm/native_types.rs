@@ -1,0 +1,101 @@
+//! RustPython's native types, which every interpreter in the process shares.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use rustpython_vm::builtins::{PyStrInterned, PyType, PyTypeRef};
+use rustpython_vm::types::PyTypeFlags;
+use rustpython_vm::{AsObject, Context, Py, VirtualMachine};
+
+pub type NativeType = &'static Py<PyType>;
+
+/// Every native type that has been fitted.
+static FITTED: Mutex<Vec<NativeType>> = Mutex::new(Vec::new());
+
+/// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
+/// RustPython makes most types on first import.
+pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
+    let mut fitted = FITTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut seen: HashSet<usize> = fitted.iter().map(|class| class.get_id()).collect();
+    let mut seal = |class: PyTypeRef| {
+        let class: NativeType = Box::leak(Box::new(class));
+        fit(class);
+        class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
+        // Every thread calls these, and would otherwise contend for their counts.
+        for (_, attribute) in class.attributes().entries() {
+            attribute.make_immortal();
+        }
+        class
+    };
+    if seen.insert(vm.ctx.types.object_type.get_id()) {
+        fitted.push(seal(vm.ctx.types.object_type.to_owned()));
+    }
+    let mut next = 0;
+    while let Some(&base) = fitted.get(next) {
+        next += 1;
+        for class in subclasses(base) {
+            if class.heaptype_ext().is_none() && seen.insert(class.get_id()) {
+                fitted.push(seal(class));
+            }
+        }
+    }
+}
+
+pub fn subclasses(class: &Py<PyType>) -> Vec<PyTypeRef> {
+    let links = class.subclasses.read().clone();
+    links
+        .iter()
+        .filter_map(|link| link.upgrade()?.downcast().ok())
+        .collect()
+}
+
+/// Each class that a snippet makes leaves a link in its bases, which RustPython never removes.
+pub fn forget_dead_subclasses() {
+    let fitted = FITTED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone();
+    for class in fitted {
+        class
+            .subclasses
+            .write()
+            .retain(|link| link.upgrade().is_some());
+    }
+}
+
+/// Makes the special methods of replaced slots anew: `list.__mul__` keeps its own copy of the slot,
+/// and subclasses take theirs from it.
+pub fn refresh_methods(class: NativeType, methods: &[&str], vm: &VirtualMachine) {
+    let is_final = !class.slots().flags.has_feature(PyTypeFlags::BASETYPE);
+    // A loop over `iterator.__next__` is itself an iterator, which has its own checkpoint.
+    if is_final && methods == ["__next__"] {
+        return;
+    }
+    let attributes = class.attributes();
+    let is_copy = |name: &&'static PyStrInterned| {
+        attributes
+            .get(name)
+            .is_some_and(|old| old.class().is(vm.ctx.types.wrapper_descriptor_type))
+    };
+    let names = methods.iter().map(|method| vm.ctx.intern_str(*method));
+    let copies: Vec<_> = names.filter(is_copy).collect();
+    if copies.is_empty() {
+        return;
+    }
+    let own: HashSet<usize> = attributes
+        .interned_names(&vm.ctx)
+        .iter()
+        .map(|name| name.get_id())
+        .collect();
+    copies
+        .into_iter()
+        .for_each(|name| drop(attributes.remove(name)));
+    rustpython_vm::class::add_operators(class, Context::genesis(), &[]);
+    // That also made methods for inherited slots, which would hide those of a later base.
+    for name in attributes.interned_names(&vm.ctx) {
+        if !own.contains(&name.get_id()) {
+            attributes.remove(name);
+        }
+    }
+    class.modified();
+}

@@ -1,0 +1,23 @@
+//! Waiting.
+
+use std::time::{Duration, Instant};
+
+use rustpython_vm::function::ArgIntoFloat;
+use rustpython_vm::{PyResult, VirtualMachine};
+
+use crate::interpreter::limits::stop;
+
+/// `time.sleep`, which RustPython would not wake.
+pub fn sleep(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<()> {
+    const SLICE: Duration = Duration::from_millis(5);
+    let duration = match seconds.into_float() {
+        seconds if seconds >= 0.0 => Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX),
+        _ => return Err(vm.new_value_error("sleep length must be non-negative")),
+    };
+    let start = Instant::now();
+    while let Some(left) = duration.checked_sub(start.elapsed()) {
+        stop::check(vm)?;
+        vm.allow_threads(|| std::thread::sleep(left.min(SLICE)));
+    }
+    Ok(())
+}

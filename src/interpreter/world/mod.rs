@@ -1,0 +1,6 @@
+//! What a snippet takes for its machine: streams, the clock, randomness and the line to the host.
+
+pub mod clock;
+pub mod host;
+pub mod random;
+pub mod streams;
