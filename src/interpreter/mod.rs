@@ -77,7 +77,7 @@ impl Engine {
                 has_crashed: false,
             };
             engine.adopt(&Arc::new(grants.clone()), limits);
-            allocator::set_used(0);
+            allocator::open_account();
             Ok(engine)
         })?
     }
@@ -133,8 +133,11 @@ impl Engine {
             }
         });
         world::host::disconnect();
-        allocator::uncounted(|| drop(request));
-        ending
+        match ending {
+            // The caller frees this, which would never be credited to a session.
+            Ending::Raised { .. } => allocator::uncounted(|| ending.clone()),
+            _ => ending,
+        }
     }
 
     /// Walks all that the allowlist lets a snippet reach.

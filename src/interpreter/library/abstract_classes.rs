@@ -16,9 +16,7 @@ pub fn register_unflagged(
     class: PyObjectRef,
     vm: &VirtualMachine,
 ) -> PyResult {
-    let is_own = class
-        .downcast_ref::<PyType>()
-        .is_none_or(|class| is_own_class(class));
+    let is_own = class.downcast_ref::<PyType>().is_none_or(is_own_class);
     let flags = base.slots().flags.load();
     if !is_own && !Library::of(vm)?.is_loading() {
         base.slots().flags.remove_masked(PyTypeFlags::COLLECTION);

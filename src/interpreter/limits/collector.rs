@@ -78,12 +78,12 @@ pub fn collect_between_runs(interpreter: &PyGlobalState) {
     let young = gc_state().get_count().0;
     let new_objects = young.saturating_sub(YOUNG_OBJECTS.replace(young)) as isize;
     let left = match allocator::is_installed() {
-        true => allocator::used().max(0),
+        true => allocator::used(),
         false => new_objects * TYPICAL_OBJECT,
     };
     LEFTOVER.set(LEFTOVER.get() + left);
     if LEFTOVER.get() > MAX_LEFTOVER {
         collect_leftovers(interpreter);
     }
-    allocator::set_used(0);
+    allocator::open_account();
 }

@@ -108,7 +108,7 @@ pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
 #[cold]
 fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
-    if before <= last_collection(limit) && needed.saturating_sub(before.max(0)) <= limit {
+    if before <= last_collection(limit) && needed.saturating_sub(before) <= limit {
         collector::collect_during_run(vm);
     }
     let live = allocator::used();

@@ -50,9 +50,7 @@ pub static TABLE: &[Row] = table! {
             "_lru_cache_wrapper" "methodcaller" "attrgetter" "itemgetter" "KeyWrapper" "type"
             "builtin_function_or_method" "method_descriptor"),
             ["__call__"] => slots!(call => checkpoints::call);
-        types!("method" "method-wrapper" "wrapper_descriptor" "partial" "staticmethod" "GenericAlias"
-            "_lru_cache_wrapper" "methodcaller" "attrgetter" "itemgetter" "KeyWrapper" "type"
-            "builtin_function_or_method" "method_descriptor"),
+        types!("method" "wrapper_descriptor" "type" "builtin_function_or_method" "method_descriptor"),
             [] => slots!(vectorcall => checkpoints::vectorcall);
         types!("method" "GenericAlias"), ["__getattribute__"] => slots!(getattro => checkpoints::attribute);
         types!("property" "classmethod"), ["__get__"] => slots!(descr_get => checkpoints::get);

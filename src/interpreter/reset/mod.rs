@@ -62,7 +62,7 @@ impl Baseline {
         *self = extended;
         collector::collect(&interpreter.global_state);
         interpreter.global_state.gc.freeze();
-        allocator::set_used(0);
+        allocator::open_account();
         true
     }
 }

@@ -100,10 +100,10 @@ impl Export {
         vm: &VirtualMachine,
     ) -> PyResult<Value> {
         if self.open.len() >= Value::MAX_DEPTH || self.open.contains(&object.get_id()) {
-            return Ok(uncounted(|| Value::Other {
-                type_name: object.class().name().to_string(),
-                repr: "...".to_owned(),
-            }));
+            return Ok(Value::Other {
+                type_name: self.type_name(object, vm)?,
+                repr: uncounted(|| "...".to_owned()),
+            });
         }
         if parts.len() as u64 * Value::NODE_COST > self.budget {
             return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
@@ -118,12 +118,18 @@ impl Export {
     }
 
     fn other(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Value> {
-        let type_name = uncounted(|| object.class().name().to_string());
+        let type_name = self.type_name(object, vm)?;
         let repr = match object.repr(vm) {
             Ok(repr) => self.text(&repr, vm)?,
-            Err(_) => format!("<{type_name} object>"),
+            Err(_) => self.text(&vm.ctx.new_str(format!("<{type_name} object>")), vm)?,
         };
         Ok(Value::Other { type_name, repr })
+    }
+
+    fn type_name(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<String> {
+        let length = object.class().name().len();
+        self.spend(length as u64, vm)?;
+        Ok(uncounted(|| object.class().name().to_string()))
     }
 
     fn text(&mut self, string: &Py<PyStr>, vm: &VirtualMachine) -> PyResult<String> {

@@ -89,7 +89,7 @@ fn run(engine: &mut Engine, code: &str) {
     };
     engine.run(request, Rc::new(Nobody));
     // What it keeps is not the snippet's.
-    allocator::set_used(0);
+    allocator::open_account();
 }
 
 struct Nobody;

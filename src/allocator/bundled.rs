@@ -1,0 +1,62 @@
+//! The allocator under the counter, unless the program brings its own.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use mimalloc::MiMalloc;
+
+/// From this size on a block goes to the system, which grows it without a copy and takes it back
+/// at once. That keeps the resident size close to the count.
+const LARGE_BLOCK: usize = 4 << 20;
+
+/// mimalloc for small blocks, and the system for large ones.
+#[derive(Debug)]
+pub struct Bundled;
+
+macro_rules! by_size {
+    ($size:expr, $method:ident($($argument:expr),*)) => {
+        match $size < LARGE_BLOCK {
+            true => MiMalloc.$method($($argument),*),
+            false => System.$method($($argument),*),
+        }
+    };
+}
+
+// SAFETY: each block is freed or resized by the allocator that made it, since that is chosen by the
+// block's size, which callers must pass back unchanged.
+unsafe impl GlobalAlloc for Bundled {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises about `layout` are passed on.
+        unsafe { by_size!(layout.size(), alloc(layout)) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises about `layout` are passed on.
+        unsafe { by_size!(layout.size(), alloc_zeroed(layout)) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the size picks the allocator that `alloc` picked.
+        unsafe { by_size!(layout.size(), dealloc(block, layout)) }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        if (layout.size() < LARGE_BLOCK) == (new_size < LARGE_BLOCK) {
+            // SAFETY: both sizes belong to the allocator that made the block.
+            return unsafe { by_size!(new_size, realloc(block, layout, new_size)) };
+        }
+        // SAFETY: the caller promises that `new_size` suits the alignment. The copy stays inside
+        // both blocks, and the old one is freed only once it has been moved.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Each thread's count of memory.
+//!
+//! A block carries the account that was charged for it, and freeing it credits no other. So no way
+//! of passing memory between runs or threads can lower a count.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+pub type Account = u32;
+
+/// Stands on a block that no one was charged for.
+const NOBODY: Account = 0;
+/// The account of a thread that has opened none. Only the probe below is charged to it.
+const UNOPENED: Account = Account::MAX;
+
+/// Called before an allocation that passes the alarm or comes from too deep a stack. It runs with
+/// the meter silenced, must not unwind, and need not return.
+pub type Alarm = fn(Trip);
+
+/// Why an [`Alarm`] was called.
+#[derive(Clone, Copy, Debug)]
+pub enum Trip {
+    Memory,
+    Stack,
+}
+
+struct Meter {
+    account: Cell<Account>,
+    /// The account, or nobody.
+    payer: Cell<Account>,
+    used: Cell<isize>,
+    alarm_above: Cell<isize>,
+    stack_floor: Cell<usize>,
+    alarm: Cell<Option<Alarm>>,
+}
+
+thread_local! {
+    // No destructor and no lazy start, so the allocator can use it at any time.
+    static METER: Meter = const {
+        Meter {
+            account: Cell::new(UNOPENED),
+            payer: Cell::new(NOBODY),
+            used: Cell::new(0),
+            alarm_above: Cell::new(isize::MAX),
+            stack_floor: Cell::new(0),
+            alarm: Cell::new(None),
+        }
+    };
+}
+
+/// Starts this thread's count anew, at zero.
+pub fn open_account() {
+    static OPENED: AtomicU32 = AtomicU32::new(0);
+    let account = OPENED.fetch_add(1, Ordering::Relaxed) % (UNOPENED - 1) + 1;
+    METER.with(|meter| {
+        meter.account.set(account);
+        meter.payer.set(account);
+        meter.used.set(0);
+    });
+}
+
+/// Whether [`Allocator`](super::Allocator) is this program's global allocator.
+pub fn is_installed() -> bool {
+    METER.with(|meter| {
+        let (payer, before) = (meter.payer.replace(meter.account.get()), used());
+        let probe = silenced(|| std::hint::black_box(Box::new(0_u64)));
+        let is_counted = used() != before;
+        meter.payer.set(payer);
+        drop(probe);
+        is_counted
+    })
+}
+
+/// The bytes that this thread's account was charged for, less those that this thread has freed.
+pub fn used() -> isize {
+    METER.with(|meter| meter.used.get())
+}
+
+pub fn set_alarm_above(bytes: isize) {
+    METER.with(|meter| meter.alarm_above.set(bytes));
+}
+
+pub fn set_alarm(alarm: Option<Alarm>, stack_floor: usize) {
+    METER.with(|meter| {
+        meter.alarm.set(alarm);
+        meter.stack_floor.set(stack_floor);
+    });
+}
+
+/// Runs `work` without an alarm. What it allocates and frees still counts.
+pub fn silenced<T>(work: impl FnOnce() -> T) -> T {
+    let alarm = METER.with(|meter| meter.alarm.take());
+    let result = work();
+    METER.with(|meter| meter.alarm.set(alarm));
+    result
+}
+
+/// Charges no one for what `work` allocates: memory that another thread will free, or that the
+/// whole process shares. Whoever calls this bounds it some other way.
+pub fn uncounted<T>(work: impl FnOnce() -> T) -> T {
+    let payer = METER.with(|meter| meter.payer.replace(NOBODY));
+    let result = work();
+    METER.with(|meter| meter.payer.set(payer));
+    result
+}
+
+/// An address in the caller's stack frame. Stacks grow downwards on every platform we build for.
+#[inline(always)]
+pub fn stack_position() -> usize {
+    let marker = 0_u8;
+    (&raw const marker).addr()
+}
+
+/// Says who pays for a new block.
+#[inline(always)]
+pub fn charge(size: usize) -> Account {
+    METER.with(|meter| {
+        let payer = meter.payer.get();
+        if payer != NOBODY {
+            let used = meter.used.get() + cost(size);
+            meter.used.set(used);
+            if used > meter.alarm_above.get() {
+                sound_alarm(Trip::Memory);
+            } else if stack_position() < meter.stack_floor.get() {
+                sound_alarm(Trip::Stack);
+            }
+        }
+        payer
+    })
+}
+
+#[inline(always)]
+pub fn credit(account: Account, size: usize) {
+    adjust(account, -cost(size));
+}
+
+pub fn take_back_credit(account: Account, size: usize) {
+    adjust(account, cost(size));
+}
+
+#[inline(always)]
+fn adjust(account: Account, bytes: isize) {
+    METER.with(|meter| {
+        if account == meter.account.get() {
+            meter.used.set(meter.used.get() + bytes);
+        }
+    });
+}
+
+#[cold]
+fn sound_alarm(trip: Trip) {
+    if let Some(alarm) = METER.with(|meter| meter.alarm.get()) {
+        silenced(|| alarm(trip));
+    }
+}
+
+/// Blocks come in steps of 16 bytes, so a million tiny ones cost more than they ask for. The cap
+/// keeps the count from overflowing on a request that is bound to fail.
+#[inline(always)]
+fn cost(size: usize) -> isize {
+    ((size + 15) & !15).min(isize::MAX as usize / 2) as isize
+}
