@@ -31,7 +31,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// Finds places in one text. Asking in ascending order reads the text only once.
+/// Finds places in one text. It reads only the text between one place and the next.
 pub(crate) struct Locator<'a> {
     file: &'a str,
     text: &'a str,
@@ -54,7 +54,7 @@ impl<'a> Locator<'a> {
     pub fn place(&mut self, offset: usize) -> Place {
         let offset = self.text.floor_char_boundary(offset);
         if offset < self.offset {
-            *self = Self::new(self.file, self.text);
+            self.go_back(offset);
         }
         for character in self.text[self.offset..offset].chars() {
             (self.line, self.column) = match character {
@@ -67,6 +67,22 @@ impl<'a> Locator<'a> {
             file: self.file.to_owned(),
             line: self.line,
             column: self.column,
+        }
+    }
+
+    fn go_back(&mut self, offset: usize) {
+        let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
+        let between = &self.text[offset..self.offset];
+        match between.matches('\n').count() {
+            0 => {
+                self.column = self.column.saturating_sub(count(between.chars().count()));
+                self.offset = offset;
+            }
+            lines => {
+                self.line = self.line.saturating_sub(count(lines));
+                self.column = 1;
+                self.offset = self.text[..offset].rfind('\n').map_or(0, |end| end + 1);
+            }
         }
     }
 }

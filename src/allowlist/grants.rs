@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{ancestors, is_within};
+use super::names::{ancestors, within};
 
 /// What the allowlist refused.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ impl Grants {
 
     /// Whether `import module` works: it, or something inside it, is granted.
     pub fn can_import(&self, module: &str) -> bool {
-        self.modules.iter().any(|path| is_within(path, module))
+        self.modules.range(within(module)).next().is_some()
             || (self.unrestricted && self.covers(module))
     }
 

@@ -1,6 +1,7 @@
 //! What a name in an allowlist refers to, and what a misspelt one was meant to be.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::catalogue;
@@ -90,6 +91,12 @@ pub(crate) fn is_within(path: &str, outer: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
+/// The range of a sorted collection that holds `outer` and what lies inside it: `/` follows `.`,
+/// and every character of a name follows both.
+pub(crate) fn within(outer: &str) -> Range<String> {
+    outer.to_owned()..format!("{outer}/")
+}
+
 pub(crate) fn is_dotted_name(path: &str) -> bool {
     path.split('.').all(|name| {
         name.starts_with(|c: char| !c.is_numeric())
@@ -109,10 +116,23 @@ pub(crate) fn closest<'a>(
         7..=100 => 2,
         _ => return None,
     };
+    // Each letter that `name` lacks is an edit, which rules most candidates out at a glance.
+    let mut lacks = [true; 128];
+    lowered
+        .bytes()
+        .filter(u8::is_ascii)
+        .for_each(|byte| lacks[usize::from(byte)] = false);
+    let may_be_close = |candidate: &&str| {
+        let is_lacking =
+            |byte: &u8| lacks.get(usize::from(byte.to_ascii_lowercase())) == Some(&true);
+        candidate.len().abs_diff(lowered.len()) <= most
+            && candidate.bytes().filter(is_lacking).nth(most).is_none()
+            && *candidate != name
+    };
     let distance = |candidate: &str| strsim::osa_distance(&lowered, &candidate.to_lowercase());
     candidates
         .into_iter()
-        .filter(|candidate| *candidate != name && candidate.len().abs_diff(lowered.len()) <= most)
+        .filter(may_be_close)
         .map(|candidate| (distance(candidate), candidate))
         .filter(|(distance, _)| *distance <= most)
         // Among equals, a dropped letter is likelier than a wrong one: `prnt` is not `int`.
@@ -137,27 +157,35 @@ pub(crate) fn closest_builtin(name: &str) -> Option<&'static str> {
     }
 }
 
+/// The submodules and members of each module, sorted. Top-level modules are under `""`.
+static CHILDREN: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
+    let mut children = BTreeMap::<_, Vec<_>>::new();
+    for module in STANDARD_MODULES.iter() {
+        let (parent, name) = module.rsplit_once('.').unwrap_or(("", module));
+        children.entry(parent).or_default().push(name);
+    }
+    for (name, module) in catalogue::modules() {
+        children
+            .entry(name)
+            .or_default()
+            .extend(public_names(module));
+    }
+    children
+        .values_mut()
+        .for_each(|names| names.sort_unstable());
+    children
+});
+
 /// The module or member that an unknown dotted path is most likely a misspelling of.
 pub(crate) fn closest_path(path: &str) -> Option<String> {
     let mut mended = String::new();
     for name in path.split('.') {
-        let inside = |module: &&'static str| {
-            let (parent, name) = module.rsplit_once('.').unwrap_or(("", module));
-            (parent == mended).then_some(name)
-        };
-        let members = catalogue::module(&mended)
-            .into_iter()
-            .flat_map(public_names);
-        let candidates: Vec<_> = STANDARD_MODULES
-            .iter()
-            .filter_map(inside)
-            .chain(members)
-            .collect();
+        let candidates = CHILDREN.get(mended.as_str());
         let is_unlisted =
             path_availability(&mended) == Availability::DockerOnly && !has_submodules(&mended);
-        let name = match is_unlisted || candidates.contains(&name) {
+        let name = match is_unlisted || candidates?.binary_search(&name).is_ok() {
             true => name,
-            false => closest(name, candidates)?,
+            false => closest(name, candidates?.iter().copied())?,
         };
         if !mended.is_empty() {
             mended.push('.');

@@ -4,7 +4,7 @@ use super::catalogue;
 use super::file::File;
 use super::names::{
     Availability, UNGATED, ancestors, builtin_availability, closest, closest_builtin, closest_path,
-    did_you_mean, has_submodules, is_dotted_name, is_within, path_availability, quoted,
+    did_you_mean, has_submodules, is_dotted_name, is_within, path_availability, quoted, within,
 };
 use super::reader::{Placed, Result};
 use super::{Allowlist, AllowlistError, Entries};
@@ -70,10 +70,13 @@ impl Allowlist {
         check_spelling(path, place.as_ref())?;
         // A submodule with an entry of its own is not part of this grant, and keeps its denials.
         let granted = &self.modules;
-        self.denied_modules.retain(|denied, _| {
+        let is_granted_again = |denied: &String, _: &mut _| {
             let mut outer = ancestors(denied);
-            outer.find(|outer| *outer == path || granted.contains_key(*outer)) != Some(path)
-        });
+            outer.find(|outer| *outer == path || granted.contains_key(*outer)) == Some(path)
+        };
+        self.denied_modules
+            .extract_if(within(path), is_granted_again)
+            .for_each(drop);
         self.modules.entry(path.to_owned()).or_insert(place);
         Ok(())
     }
@@ -86,16 +89,20 @@ impl Allowlist {
                 .insert(name.clone(), Some(place.clone()));
         }
         if !is_builtin || self.is_unrestricted() || self.mentions(&name) {
-            self.modules.retain(|path, _| !is_within(path, &name));
+            self.modules
+                .extract_if(within(&name), |_, _| true)
+                .for_each(drop);
             self.denied_modules.insert(name, Some(place));
         }
     }
 
     /// Whether a grant names `path`, something inside it or something around it.
     fn mentions(&self, path: &str) -> bool {
-        self.modules
-            .keys()
-            .any(|granted| is_within(granted, path) || is_within(path, granted))
+        self.grants_within(path) || ancestors(path).any(|outer| self.modules.contains_key(outer))
+    }
+
+    fn grants_within(&self, path: &str) -> bool {
+        self.modules.range(within(path)).next().is_some()
     }
 
     /// A misspelt denial would leave the name granted, so it is refused wherever that can be told.
@@ -105,23 +112,25 @@ impl Allowlist {
         if UNGATED.contains(&name.as_str()) {
             return refuse(format!("{name} cannot be denied: every snippet has it"));
         }
-        if is_known(name) || self.modules.keys().any(|granted| is_within(granted, name)) {
+        if is_known(name) || self.grants_within(name) {
             return Ok(());
         }
-        let granted = self.modules.keys().map(String::as_str);
-        let meant = closest(name, granted)
-            .map(str::to_owned)
-            .or_else(|| closest_name(name));
+        let meant = || {
+            let granted = self.modules.keys().map(String::as_str);
+            closest(name, granted)
+                .map(str::to_owned)
+                .or_else(|| closest_name(name))
+        };
         let may_exist = match name.rsplit_once('.') {
             Some((module, _)) if catalogue::module(module).is_some() => {
-                self.is_unrestricted() && meant.is_none()
+                self.is_unrestricted() && meant().is_none()
             }
             _ => self.is_unrestricted() || self.mentions(name),
         };
         if may_exist {
             return Ok(());
         }
-        let advice = match meant {
+        let advice = match meant() {
             None => ", so it takes nothing away".to_owned(),
             meant => did_you_mean(meant),
         };
@@ -184,7 +193,9 @@ impl Allowlist {
                 .collect()
         };
         let unknown_denial = |name: &str| {
-            let meant = closest_name(name).filter(|_| !is_known(name))?;
+            let meant = Some(name)
+                .filter(|name| !is_known(name))
+                .and_then(closest_name)?;
             Some(format!(
                 "unknown builtin or module '{name}' in deny; did you mean '{meant}'?"
             ))

@@ -1,5 +1,6 @@
 //! The flags that several commands share.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -54,10 +55,20 @@ fn names(given: &[String]) -> impl Iterator<Item = &str> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Level {
+pub enum Level {
     InProcess,
     Process,
     Docker,
+}
+
+impl From<Level> for Isolation {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::InProcess => Self::InProcess,
+            Level::Process => Self::Process,
+            Level::Docker => Self::Docker,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -91,11 +102,7 @@ pub struct SandboxArgs {
 impl SandboxArgs {
     pub fn builder(&self, allowlist: Allowlist) -> Result<SandboxBuilder, Failure> {
         self.refuse_idle_flags()?;
-        let isolation = match self.isolation {
-            Level::InProcess => Isolation::InProcess,
-            Level::Process => Isolation::Process,
-            Level::Docker => Isolation::Docker,
-        };
+        let isolation = Isolation::from(self.isolation);
         if isolation == Isolation::Docker {
             allowlist
                 .warnings()
@@ -123,6 +130,16 @@ impl SandboxArgs {
         Ok(self
             .builder(allowlist)?
             .process(self.process_options().warm(false)))
+    }
+
+    /// For up to `count` sessions, none of which must wait for another to end.
+    pub fn builder_for_sessions(
+        &self,
+        allowlist: Allowlist,
+        count: NonZeroUsize,
+    ) -> Result<SandboxBuilder, Failure> {
+        let process = self.process_options().warm(false).max_workers(count);
+        Ok(self.builder(allowlist)?.process(process))
     }
 
     pub fn max_source(&self, allowlist: &Allowlist) -> u64 {

@@ -8,7 +8,7 @@ use snipbox::{
     CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder, Snippet, Status,
 };
 
-use super::args::{DockerArgs, JsonArg};
+use super::args::{self, DockerArgs, JsonArg};
 use super::failure::{Exit, Failure};
 use super::interrupt::{self, OpenSandbox};
 use super::terminal;
@@ -16,6 +16,7 @@ use super::terminal;
 const EXAMPLES: &str = "\
 Examples:
   snipbox doctor
+  snipbox doctor --require process
   snipbox doctor --json --image python:3.13-slim";
 
 /// Each level's name, and what it enforces in any sandbox that starts: none starts with less.
@@ -54,6 +55,9 @@ const LEVELS: [(Isolation, &str, &[&str]); 3] = [
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// Exit with 5 unless these isolation levels work
+    #[arg(long, value_name = "LEVEL,...", value_delimiter = ',')]
+    require: Vec<args::Level>,
     #[command(flatten)]
     output: JsonArg,
     #[command(flatten)]
@@ -78,7 +82,7 @@ struct Level {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let cancel = interrupt::on_ctrl_c();
-        let mut levels = Vec::new();
+        let (mut levels, mut missing) = (Vec::new(), Vec::new());
         for (isolation, name, enforces) in LEVELS {
             let builder = Sandbox::builder()
                 .isolation(isolation)
@@ -105,12 +109,24 @@ impl Args {
             if !self.output.json {
                 draw(&level);
             }
+            if !level.available && self.require.iter().any(|&level| isolation == level.into()) {
+                missing.push(name);
+            }
             levels.push(level);
         }
         if self.output.json {
             terminal::print_json(&Report { levels });
         }
-        Ok(Exit::Ok)
+        for name in &missing {
+            terminal::error(&format!(
+                "{name} isolation is required, and is not available"
+            ));
+        }
+        Ok(if missing.is_empty() {
+            Exit::Ok
+        } else {
+            Exit::Crashed
+        })
     }
 }
 

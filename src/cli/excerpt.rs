@@ -14,26 +14,51 @@ pub fn room_for_value(max_output: u64) -> usize {
 
 /// The first `room` bytes of `text`, and a note if there are more.
 pub fn head(text: impl Display, room: usize) -> String {
-    let excerpt = Excerpt::of(text, room);
+    let excerpt = Excerpt::of(text, room, 0);
     match excerpt.is_whole() {
         true => excerpt.head,
         false => format!("{}\n{}", excerpt.head, excerpt.note(excerpt.head.len())),
     }
 }
 
+/// `text`, or its two ends around a note, in `room` bytes. Only the note itself can need more.
+pub fn head_and_tail(text: impl Display, room: usize) -> String {
+    let excerpt = Excerpt::of(text, room, room);
+    if excerpt.is_whole() {
+        return excerpt.head;
+    }
+    let room = room.saturating_sub(excerpt.note(0).len() + "\n\n".len());
+    let tail = if excerpt.gave_up() {
+        ""
+    } else {
+        last_bytes(&excerpt.tail, room / 2)
+    };
+    let head = &excerpt.head[..excerpt.head.floor_char_boundary(room - tail.len())];
+    format!("{head}\n{}\n{tail}", excerpt.note(head.len() + tail.len()))
+}
+
+fn last_bytes(text: &str, most: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(most))..]
+}
+
 struct Excerpt {
     head: String,
     head_room: usize,
+    /// Ends as the text does, and may overlap the head.
+    tail: String,
+    tail_room: usize,
     /// The bytes in the text so far.
     length: usize,
     pieces_skipped: usize,
 }
 
 impl Excerpt {
-    fn of(text: impl Display, head_room: usize) -> Self {
+    fn of(text: impl Display, head_room: usize, tail_room: usize) -> Self {
         let mut excerpt = Self {
             head: String::new(),
             head_room,
+            tail: String::new(),
+            tail_room,
             length: 0,
             pieces_skipped: 0,
         };
@@ -63,6 +88,14 @@ impl Write for Excerpt {
             self.head.push_str(&text[..kept]);
         } else {
             self.pieces_skipped += 1;
+        }
+        if text.len() >= self.tail_room {
+            last_bytes(text, self.tail_room).clone_into(&mut self.tail);
+        } else {
+            if self.tail.len() / 2 > self.tail_room {
+                self.tail = last_bytes(&self.tail, self.tail_room).to_owned();
+            }
+            self.tail.push_str(text);
         }
         self.length += text.len();
         if self.gave_up() {

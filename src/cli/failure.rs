@@ -94,6 +94,10 @@ impl Failure {
         Self::new("internal", Exit::Crashed, message)
     }
 
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub fn print_json(&self) {
         let mut report = match self.exit {
             // A program sees the outcome that it would if the run had met the limit.

@@ -119,6 +119,10 @@ impl Loader {
 pub struct Inputs(Vec<(String, Value)>);
 
 impl Inputs {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
     pub fn give_to<'a>(&self, snippet: Snippet<'a>) -> Snippet<'a> {
         let inputs = self.0.iter();
         inputs.fold(snippet, |snippet, (name, value)| snippet.input(name, value))

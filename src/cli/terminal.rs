@@ -55,8 +55,17 @@ pub fn one_line(text: &str) -> String {
 
 /// Streams one JSON document: indented on a terminal, and otherwise on one line.
 pub fn print_json(value: &impl Serialize) {
+    write_json(value, io::stdout().is_terminal());
+}
+
+/// Streams one JSON document on one line.
+pub fn print_json_line(value: &impl Serialize) {
+    write_json(value, false);
+}
+
+fn write_json(value: &impl Serialize, is_indented: bool) {
     let mut out = HarmlessJson(BufWriter::with_capacity(64 << 10, io::stdout().lock()));
-    let written = match io::stdout().is_terminal() {
+    let written = match is_indented {
         true => serde_json::to_writer_pretty(&mut out, value),
         false => serde_json::to_writer(&mut out, value),
     };

@@ -46,6 +46,8 @@ impl Script {
 pub struct CheckOptions {
     pub(super) defined: BTreeSet<String>,
     pub(super) docker: bool,
+    pub(super) extends: Option<Allowlist>,
+    pub(super) whole_modules: bool,
 }
 
 impl CheckOptions {
@@ -65,6 +67,20 @@ impl CheckOptions {
     #[must_use]
     pub fn docker(mut self, docker: bool) -> Self {
         self.docker = docker;
+        self
+    }
+
+    /// For `suggest`: start from `base`, and list only what it lacks.
+    #[must_use]
+    pub fn extends(mut self, base: Allowlist) -> Self {
+        self.extends = Some(base);
+        self
+    }
+
+    /// For `suggest`: grant whole modules in place of the members that are used.
+    #[must_use]
+    pub fn whole_modules(mut self, whole: bool) -> Self {
+        self.whole_modules = whole;
         self
     }
 }
@@ -209,6 +225,28 @@ impl<'a> Judge<'a> {
                 grant: denial.as_ref().and_then(|denial| self.grant(denial)),
                 hint,
             });
+        }
+    }
+
+    /// Whether the allowlist needs no further entry for `want`.
+    pub fn already_grants(&self, want: &Want) -> bool {
+        match want {
+            Want::Member { module, name, .. } => {
+                self.can_import(module) && !self.lacks(module, name)
+            }
+            // What the allowlist takes out of a module stays out, until a snippet names it.
+            Want::WholeModule(module) => {
+                let has_all = |known: &catalogue::Module| {
+                    known
+                        .provided
+                        .iter()
+                        .all(|name| self.grants.has_member(module, name))
+                };
+                self.grants.modules.contains(module)
+                    || (self.grants.unrestricted && self.grants.covers(module))
+                    || (self.can_import(module) && catalogue::module(module).is_some_and(has_all))
+            }
+            _ => self.denial(want).is_none(),
         }
     }
 

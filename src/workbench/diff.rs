@@ -102,7 +102,7 @@ fn only_in(this: &Grants, other: &Grants) -> Vec<Change> {
         .iter()
         .chain(&other.modules)
         .chain(denied().filter(|name| !is_builtin(name)));
-    let paths: BTreeSet<_> = paths.collect();
+    let paths: BTreeSet<_> = paths.cloned().collect();
 
     let mut changes = Vec::new();
     if this.unrestricted && !other.unrestricted {
@@ -134,11 +134,9 @@ fn only_in(this: &Grants, other: &Grants) -> Vec<Change> {
     };
     let differs = |path: &str| gives(this, path) && !gives(other, path);
     for path in paths.iter().filter(|path| differs(path)) {
-        let inside = paths
-            .iter()
-            .filter(|inner| inner != &path && names::is_within(inner, path));
+        let inside = paths.range(names::within(path)).skip(1);
         let except = inside
-            .filter(|inner| (is_member(inner) || this.denied.contains(**inner)) && !differs(inner));
+            .filter(|inner| (is_member(inner) || this.denied.contains(*inner)) && !differs(inner));
         changes.push(Change::new(
             ChangeKind::Module,
             path,

@@ -1,5 +1,6 @@
 //! Tools for the owner of an allowlist. Each returns plain data, which serialises to the JSON that
-//! the command of the same name prints.
+//! the command of the same name prints. [`describe`] and [`continuation`] serve a model's tool and
+//! a prompt.
 //!
 //! ```
 //! use snipbox::Allowlist;
@@ -16,22 +17,25 @@
 
 mod audit;
 mod check;
+mod continuation;
+mod describe;
 mod diff;
 mod expectation;
 mod junit;
+mod misspelling;
 mod needs;
 mod parser;
 mod show;
 mod suggest;
 mod test;
-mod unfinished;
 
 pub use audit::{Audit, Exposure, Implication, audit};
 pub use check::{Check, CheckOptions, Finding, FindingKind, Script, check};
+pub use continuation::continuation;
+pub use describe::describe;
 pub use diff::{Change, ChangeKind, Diff, diff};
 pub use expectation::Mismatch;
 pub use junit::junit;
 pub use show::{Entry, LimitEntry, Resolved, show};
 pub use suggest::{Suggested, Suggestion, suggest};
 pub use test::{CaseResult, TestOptions, TestReport, test};
-pub use unfinished::is_unfinished;

@@ -17,11 +17,13 @@ use crate::{Allowlist, Limits, Place};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Suggestion {
+    /// The allowlist that it starts from.
+    pub extends: Option<String>,
     /// The builtins to grant, sorted.
     pub builtins: Vec<Suggested>,
     /// The modules and members to grant, sorted.
     pub modules: Vec<Suggested>,
-    /// The `max_source` that the longest snippet needs, if the default is too small.
+    /// The `max_source` that the longest snippet needs, if it would be too small.
     pub max_source: Option<u64>,
     /// What would still stop a snippet: a name that needs Docker, a guarded attribute or a syntax
     /// error.
@@ -40,18 +42,28 @@ pub struct Suggested {
 
 /// Finds the smallest allowlist under which `scripts` run, as far as their text shows.
 pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
+    let base = options.extends.as_ref();
+    let in_docker = options.docker || base.is_some_and(Allowlist::needs_docker);
+    let mut allowlist = base
+        .cloned()
+        .unwrap_or_else(|| Allowlist::empty("suggested", Path::new("")));
     let setting = Setting {
         defined: &options.defined,
-        eager_annotations: options.docker,
+        eager_annotations: in_docker,
         grants: None,
     };
     let all_needs: Vec<_> = scripts
         .iter()
         .map(|script| needs(script.code(), &setting))
         .collect();
-    let mut wanted = Wanted::default();
+    let mut wanted = Wanted {
+        in_docker,
+        prefers_whole: options.whole_modules,
+        ..Wanted::default()
+    };
+    let base_judge = Judge::new(&allowlist, in_docker);
     for (script, needs) in scripts.iter().zip(&all_needs) {
-        wanted.add(script, needs, options.docker);
+        wanted.add(script, needs, &base_judge);
     }
     let longest = scripts
         .iter()
@@ -59,23 +71,22 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
         .max()
         .unwrap_or_default();
     let mut suggestion = Suggestion {
+        extends: base.map(|base| base.name().to_owned()),
         modules: entries(wanted.smallest_modules()),
         builtins: entries(wanted.builtins),
-        max_source: (longest > Limits::default().max_source)
+        max_source: (longest > allowlist.limits().max_source)
             .then(|| longest.next_multiple_of(1 << 20)),
         unmet: Vec::new(),
     };
 
-    let mut allowlist = Allowlist::empty("suggested", Path::new(""));
-    let names = |entries: &[Suggested]| {
-        entries
-            .iter()
-            .map(|entry| (entry.name.clone(), None))
-            .collect()
-    };
-    (allowlist.builtins, allowlist.modules) =
-        (names(&suggestion.builtins), names(&suggestion.modules));
-    let judge = Judge::new(&allowlist, options.docker);
+    let entry = |entry: &Suggested| (entry.name.clone(), None);
+    allowlist
+        .builtins
+        .extend(suggestion.builtins.iter().map(entry));
+    allowlist
+        .modules
+        .extend(suggestion.modules.iter().map(entry));
+    let judge = Judge::new(&allowlist, in_docker);
     let mut check = Check {
         allowlist: String::new(),
         files: 0,
@@ -103,6 +114,8 @@ type Uses = BTreeMap<String, BTreeSet<Place>>;
 
 #[derive(Default)]
 struct Wanted {
+    in_docker: bool,
+    prefers_whole: bool,
     builtins: Uses,
     members: Uses,
     whole_modules: Uses,
@@ -110,10 +123,11 @@ struct Wanted {
 }
 
 impl Wanted {
-    fn add(&mut self, script: &Script, needs: &[Need], in_docker: bool) {
+    fn add(&mut self, script: &Script, needs: &[Need], base: &Judge) {
         let mut locator = Locator::new(script.name(), script.code());
+        let in_docker = self.in_docker;
         let can_grant = |availability| in_docker || availability == Availability::Everywhere;
-        for need in needs {
+        for need in needs.iter().filter(|need| !base.already_grants(&need.want)) {
             let (uses, name) = match &need.want {
                 Want::Builtin(name)
                     if !need.dormant && can_grant(names::builtin_availability(name)) =>
@@ -128,6 +142,15 @@ impl Wanted {
                         && catalogue::module(module).is_some();
                     if is_misspelt {
                         continue;
+                    }
+                    if self.prefers_whole
+                        && !names::is_module(&path)
+                        && can_grant(names::path_availability(&path))
+                        && names::is_dotted_name(module)
+                        && !base.already_grants(&Want::WholeModule(module.clone()))
+                    {
+                        let places = self.whole_modules.entry(module.clone()).or_default();
+                        places.insert(locator.place(need.span.start));
                     }
                     (&mut self.members, path)
                 }
@@ -150,8 +173,11 @@ impl Wanted {
         for (path, places) in &self.members {
             let module = path.rsplit_once('.').map(|(module, _)| module);
             // Of a module that is not catalogued, a member may be a submodule, and need its entry.
-            let whole =
-                module.filter(|it| modules.contains_key(*it) && catalogue::module(it).is_some());
+            let is_known = |module: &str| match self.prefers_whole {
+                true => names::is_module(module) && !names::is_module(path),
+                false => catalogue::module(module).is_some(),
+            };
+            let whole = module.filter(|it| modules.contains_key(*it) && is_known(it));
             modules
                 .entry(whole.unwrap_or(path).to_owned())
                 .or_default()
@@ -181,6 +207,9 @@ impl Suggestion {
     /// The text of an allowlist file, each entry commented with where it is needed.
     pub fn to_toml(&self) -> String {
         let mut toml = "version = 1\n".to_owned();
+        if let Some(base) = &self.extends {
+            let _ = writeln!(toml, "extends = {}", toml::Value::from(base.as_str()));
+        }
         for (key, entries) in [("builtins", &self.builtins), ("modules", &self.modules)] {
             let Some(width) = entries
                 .iter()

@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use super::expectation::{Mismatch, mismatches};
+use super::misspelling::misspelt_module;
+use crate::allowlist::names::quoted;
 use crate::allowlist::{Case, CaseCode, read_file};
 use crate::source::decode_source;
 use crate::{
@@ -90,6 +92,9 @@ pub struct CaseResult {
     pub passed: bool,
     /// How the outcome differs from what the case expects.
     pub mismatches: Vec<Mismatch>,
+    /// Why passing may prove nothing, such as a denial of a misspelt module.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// What the run gave.
     pub outcome: Outcome,
 }
@@ -108,20 +113,20 @@ pub fn test(
 ) -> Result<TestReport, Error> {
     let allowlist = sandbox.allowlist();
     // Every file is read first, so that a missing one does not show halfway through a long run.
-    let snippets = options
+    let sources = options
         .select(allowlist)
-        .map(|case| Ok((case, snippet(allowlist, case)?)));
-    let snippets = snippets.collect::<Result<Vec<_>, Error>>()?;
+        .map(|case| Ok((case, source(allowlist, case)?)));
+    let sources = sources.collect::<Result<Vec<_>, AllowlistError>>()?;
     let mut report = TestReport {
         allowlist: allowlist.name().to_owned(),
         cases: Vec::new(),
-        filtered_out: allowlist.cases.len() - snippets.len(),
+        filtered_out: allowlist.cases.len() - sources.len(),
         no_cases: allowlist.cases.is_empty(),
         cancelled: false,
     };
-    for (case, snippet) in snippets {
+    for (case, source) in sources {
         let outcome = sandbox
-            .run(snippet.cancel_handle(options.cancel.clone()))
+            .run(snippet(case, &source).cancel_handle(options.cancel.clone()))
             .map_err(|error| match error {
                 Error::Name { .. } | Error::Input { .. } => {
                     AllowlistError::new(Some(&case.place), error.to_string()).into()
@@ -138,6 +143,7 @@ pub fn test(
             place: case.place.clone(),
             passed: mismatches.is_empty(),
             mismatches,
+            warnings: warnings(allowlist, case, &source, &outcome),
             outcome,
         };
         on_case(&result);
@@ -146,17 +152,43 @@ pub fn test(
     Ok(report)
 }
 
-fn snippet<'a>(allowlist: &Allowlist, case: &'a Case) -> Result<Snippet<'a>, Error> {
-    let mut snippet = match &case.code {
-        CaseCode::Inline(code) => Snippet::new(code),
+struct Source {
+    code: String,
+    file: Option<String>,
+}
+
+fn source(allowlist: &Allowlist, case: &Case) -> Result<Source, AllowlistError> {
+    let (code, file) = match &case.code {
+        CaseCode::Inline(code) => (code.clone(), None),
         CaseCode::File(file) => {
             let path = allowlist.folder.join(&file.text);
             let name = path.display().to_string();
             let bytes = read_file(&path, "case file", Some(&file.place))?;
-            let code = decode_source(&name, &bytes).map_err(AllowlistError::from)?;
-            Snippet::new(code).filename(name)
+            (decode_source(&name, &bytes)?, Some(name))
         }
     };
+    Ok(Source { code, file })
+}
+
+fn warnings(allowlist: &Allowlist, case: &Case, source: &Source, outcome: &Outcome) -> Vec<String> {
+    if case.expect != Status::Denied {
+        return Vec::new();
+    }
+    let warning = |(denied, meant)| {
+        format!(
+            "{}: the case {} is denied only because there is no module '{denied}'; did you mean '{meant}'?",
+            case.place,
+            quoted(&case.name)
+        )
+    };
+    Vec::from_iter(misspelt_module(allowlist, &source.code, outcome).map(warning))
+}
+
+fn snippet<'a>(case: &'a Case, source: &Source) -> Snippet<'a> {
+    let mut snippet = Snippet::new(&source.code);
+    if let Some(file) = &source.file {
+        snippet = snippet.filename(file);
+    }
     for (name, value) in &case.inputs {
         snippet = snippet.input(name, value);
     }
@@ -165,5 +197,5 @@ fn snippet<'a>(allowlist: &Allowlist, case: &'a Case) -> Result<Snippet<'a>, Err
             Ok(reply.clone())
         });
     }
-    Ok(snippet)
+    snippet
 }

@@ -1,24 +1,34 @@
 //! `snipbox mcp`.
 
-mod describe;
+mod closing;
+mod lines;
 mod reply;
 mod server;
+mod sessions;
+mod tools;
+mod transport;
 
+use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use snipbox::{CancelHandle, Sandbox};
+use snipbox::{CancelHandle, Limits};
 
 use self::server::Server;
+use self::sessions::Sessions;
+use self::transport::Stdio;
 use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
+use super::inputs::InputArgs;
 use super::interrupt::{self, OpenSandbox};
 
 const EXAMPLES: &str = "\
 Examples:
   snipbox mcp
-  snipbox mcp -a agent.toml --timeout 30s
+  snipbox mcp -a agent.toml --timeout 30s --max-reply 32KiB
+  snipbox mcp --input-file orders=orders.json
 
 In an MCP client's settings:
   {\"mcpServers\": {\"python\": {\"command\": \"snipbox\", \"args\": [\"mcp\"]}}}";
@@ -28,48 +38,90 @@ In an MCP client's settings:
 #[command(mut_arg("allowlist", |arg| arg.default_value("stdlib")))]
 #[command(mut_arg("isolation", |arg| arg.default_value("process")))]
 pub struct Args {
+    /// Cut a longer reply to its head and tail, such as 32KiB. The session is kept
+    #[arg(long, value_name = "SIZE", value_parser = reply_size)]
+    max_reply: Option<usize>,
+    /// How many named sessions there may be at once
+    #[arg(long, value_name = "COUNT", default_value = "16")]
+    max_sessions: NonZeroUsize,
+    /// End a named session that has had no call for this long
+    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = idle_time)]
+    session_timeout: Duration,
     #[command(flatten)]
     allowlist: AllowlistArgs,
+    #[command(flatten)]
+    inputs: InputArgs,
     #[command(flatten)]
     sandbox: SandboxArgs,
 }
 
+fn reply_size(text: &str) -> Result<usize, String> {
+    match Limits::parse_size(text).map_err(|error| error.to_string())? {
+        0 => Err("it cannot be zero; to cut no reply, leave the flag out".to_owned()),
+        size => Ok(usize::try_from(size).unwrap_or(usize::MAX)),
+    }
+}
+
+fn idle_time(text: &str) -> Result<Duration, String> {
+    match Limits::parse_duration(text).map_err(|error| error.to_string())? {
+        Duration::ZERO => {
+            Err("it cannot be zero; to keep sessions, give a long time such as 30d".to_owned())
+        }
+        time => Ok(time),
+    }
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
+        let allowlist = self.allowlist.load()?;
+        let inputs = self
+            .inputs
+            .load(true, self.sandbox.max_memory(&allowlist))?;
+        let with_the_shared_one = self.max_sessions.saturating_add(1);
         let builder = self
             .sandbox
-            .builder_for_one_worker(self.allowlist.load()?)?;
+            .builder_for_sessions(allowlist, with_the_shared_one)?;
         let cancel = interrupt::on_ctrl_c();
         let sandbox = OpenSandbox::build(builder)?;
+        let sessions = Sessions::new(self.max_sessions.get(), self.session_timeout);
+        let server = Server::new(sandbox.clone(), inputs, sessions, self.max_reply);
+
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
         let runtime = runtime.map_err(|error| broken(&error))?;
+        let (stdio, writer) =
+            transport::open(Arc::clone(&server.closing)).map_err(|error| broken(&error))?;
         let exit = runtime.block_on(async {
             tokio::select! {
-                served = serve(sandbox.clone()) => served.map(|()| Exit::Ok),
-                () = cancelled(cancel) => Ok(Exit::Cancelled),
+                served = serve(server.into(), stdio) => served.map(|()| Exit::Ok),
+                () = cancelled(&cancel) => Ok(Exit::Cancelled),
             }
         });
-        // Long enough to stop a running snippet. A read of stdin may never return.
+        // Long enough to stop a running snippet.
         runtime.shutdown_timeout(Duration::from_secs(2));
+        if !cancel.is_cancelled() {
+            interrupt::nothing_runs();
+            writer.finish();
+        }
         exit
     }
 }
 
-async fn serve(sandbox: Sandbox) -> Result<(), Failure> {
-    match Server::new(&sandbox).serve(rmcp::transport::stdio()).await {
-        Ok(service) => service
-            .waiting()
-            .await
-            .map(drop)
-            .map_err(|error| broken(&error)),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(broken(&error)),
+async fn serve(server: Arc<Server>, stdio: Stdio) -> Result<(), Failure> {
+    server.try_inputs().await?;
+    let service = match Arc::clone(&server).serve(stdio).await {
+        Ok(service) => service,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(error) => return Err(broken(&error)),
+    };
+    tokio::select! {
+        ended = service.waiting() => ended.map(drop).map_err(|error| broken(&error)),
+        never = server.sessions.expire_for_ever() => never,
     }
 }
 
-async fn cancelled(handle: CancelHandle) {
+async fn cancelled(handle: &CancelHandle) {
     while !handle.is_cancelled() {
         tokio::time::sleep(Duration::from_millis(250)).await;
     }

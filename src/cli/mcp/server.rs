@@ -1,69 +1,87 @@
-//! The two tools, and the session behind them.
+//! Answers the client's requests.
+
+use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-    ToolAnnotations, object,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde::Deserialize;
-use serde_json::json;
-use snipbox::{Sandbox, Session, Status};
-use tokio::sync::Mutex;
+use snipbox::{Sandbox, Status};
+use tokio::sync::OnceCell;
 
-use super::{describe, reply};
+use super::closing::Closing;
+use super::reply::{self, Room};
+use super::sessions::Sessions;
+use super::tools::{self, RESET, RUN, ResetArguments, RunArguments};
+use crate::cli::failure::Failure;
+use crate::cli::inputs::Inputs;
 
-const RUN: &str = "run_python";
-const RESET: &str = "reset_session";
+const CLOSED: &str = "The call was stopped, because the server's input ended.";
 
 pub struct Server {
-    tools: Vec<Tool>,
-    max_output: u64,
-    /// The lock is fair, so calls run in the order that they came in.
-    session: Mutex<Session>,
+    /// Declared first, so that the workers go before the sandbox.
+    pub sessions: Sessions,
+    pub closing: Arc<Closing>,
+    sandbox: Sandbox,
+    inputs: Arc<Inputs>,
+    room: Room,
+    tools: OnceCell<Vec<Tool>>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RunArguments {
-    code: String,
-}
+/// The text of a tool's result, or of its error.
+type Answer = Result<String, String>;
 
 impl Server {
-    pub fn new(sandbox: &Sandbox) -> Self {
-        let run_schema = json!({
-            "type": "object",
-            "properties": {"code": {"type": "string", "description": "The Python source to run."}},
-            "required": ["code"],
-            "additionalProperties": false,
-        });
-        let reset_description =
-            "Forget every variable, function and import of earlier run_python calls.";
-        let reset_schema = json!({"type": "object", "properties": {}});
-        let closed = ToolAnnotations::new().open_world(false);
-        let can_change_files = sandbox.workspace().is_some();
+    pub fn new(
+        sandbox: Sandbox,
+        inputs: Inputs,
+        sessions: Sessions,
+        max_reply: Option<usize>,
+    ) -> Self {
         Self {
-            tools: vec![
-                Tool::new(RUN, describe::run_python(sandbox), object(run_schema))
-                    .with_title("Run Python")
-                    .with_annotations(closed.clone().destructive(can_change_files)),
-                Tool::new(RESET, reset_description, object(reset_schema))
-                    .with_title("Reset the Python session")
-                    .with_annotations(closed.idempotent(true)),
-            ],
-            max_output: sandbox.limits().max_output,
-            session: Mutex::new(sandbox.session()),
+            sessions,
+            closing: Arc::default(),
+            room: Room {
+                max_output: sandbox.limits().max_output,
+                max_reply,
+            },
+            sandbox,
+            inputs: inputs.into(),
+            tools: OnceCell::new(),
         }
     }
 
-    async fn run_python(&self, arguments: JsonObject) -> Result<String, String> {
-        let RunArguments { code } = serde_json::from_value(arguments.into())
-            .map_err(|error| format!("{RUN} takes one string argument, `code`: {error}"))?;
-        let outcome = self.session.lock().await.run_async(code).await;
-        let outcome =
-            outcome.map_err(|error| format!("The sandbox could not run the code: {error}"))?;
-        let text = reply::text(&outcome, self.max_output);
+    /// Shows a bad input to the user at the start, and not to the model at every call.
+    pub async fn try_inputs(&self) -> Result<(), Failure> {
+        match self.sessions.find_or_add(None) {
+            Some(queue) if self.inputs.iter().next().is_some() => {
+                queue.lock().await.open(&self.sandbox, &self.inputs).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn run_python(&self, arguments: JsonObject) -> Answer {
+        let RunArguments { code, session } =
+            RunArguments::parse(arguments).map_err(|error| self.room.fit(error))?;
+        let queue = self
+            .sessions
+            .find_or_add(session.get())
+            .ok_or_else(|| self.no_room())?;
+        let mut slot = queue.lock().await;
+        if self.closing.is_too_late() {
+            return Err(CLOSED.to_owned());
+        }
+        let not_run =
+            |failure: Failure| format!("The sandbox could not run the code: {}", failure.message());
+        slot.open(&self.sandbox, &self.inputs)
+            .await
+            .map_err(not_run)?;
+        let ran = self.closing.limit(slot.run(code)).await.ok_or(CLOSED)?;
+        let (outcome, loss) = ran.map_err(not_run)?;
+        let text = reply::text(&outcome, loss, self.room);
         if outcome.status() == Status::Ok {
             Ok(text)
         } else {
@@ -71,9 +89,20 @@ impl Server {
         }
     }
 
-    async fn reset(&self) -> String {
-        self.session.lock().await.reset();
-        "The session was reset.".to_owned()
+    fn no_room(&self) -> String {
+        format!(
+            "There are already {} named sessions, which is the most (--max-sessions). Use one that \
+             you have, or end one with {RESET}. One also ends after {} without a call.",
+            self.sessions.max_named,
+            humantime::format_duration(self.sessions.max_idle)
+        )
+    }
+
+    async fn reset_session(&self, arguments: JsonObject) -> Answer {
+        let ResetArguments { session } =
+            ResetArguments::parse(arguments).map_err(|error| self.room.fit(error))?;
+        self.sessions.reset(session.get()).await;
+        Ok("The session was reset.".to_owned())
     }
 }
 
@@ -88,7 +117,15 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.clone()))
+        let list = || {
+            let (sandbox, inputs) = (self.sandbox.clone(), Arc::clone(&self.inputs));
+            let max_idle = self.sessions.max_idle;
+            tokio::task::spawn_blocking(move || tools::list(&sandbox, &inputs, max_idle))
+        };
+        match self.tools.get_or_try_init(list).await {
+            Ok(tools) => Ok(ListToolsResult::with_all_items(tools.clone())),
+            Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
+        }
     }
 
     async fn call_tool(
@@ -96,18 +133,22 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let answer = match request.name.as_ref() {
-            // Dropping the run stops its snippet.
-            RUN => tokio::select! {
-                biased;
-                () = context.ct.cancelled() => Err("The call was cancelled.".to_owned()),
-                answer = self.run_python(request.arguments.unwrap_or_default()) => answer,
-            },
-            RESET => Ok(self.reset().await),
-            other => {
-                let message = format!("there is no tool {other:?}; use {RUN} or {RESET}");
-                return Err(ErrorData::invalid_params(message, None));
+        let arguments = request.arguments.unwrap_or_default();
+        let call = async {
+            match request.name.as_ref() {
+                RUN => Ok(self.run_python(arguments).await),
+                RESET => Ok(self.reset_session(arguments).await),
+                other => {
+                    let message = format!("there is no tool {other:?}; use {RUN} or {RESET}");
+                    Err(ErrorData::invalid_params(message, None))
+                }
             }
+        };
+        // Dropping a call takes it out of its queue, or stops its snippet. rmcp sends no reply.
+        let answer = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => Err("The call was cancelled.".to_owned()),
+            answer = call => answer?,
         };
         let result = match answer {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),

@@ -5,25 +5,37 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use rustyline::error::ReadlineError;
-use rustyline::{Cmd, Config, DefaultEditor, KeyEvent};
-use snipbox::workbench::is_unfinished;
+use rustyline::history::DefaultHistory;
+use rustyline::{CompletionType, Config, Editor, Event, EventHandler};
+use snipbox::workbench::continuation;
 
+use super::completion::Completion;
+use super::conversation::Conversation;
+use super::keys::{INDENT, Indenting};
 use crate::cli::failure::Failure;
 use crate::cli::{interrupt, terminal};
 
-pub struct Prompt {
-    editor: DefaultEditor,
+pub struct Prompt<'a> {
+    editor: Editor<Completion<'a>, DefaultHistory>,
+    indenting: Indenting,
     history: Option<PathBuf>,
     max_source: u64,
 }
 
-impl Prompt {
-    pub fn new(max_source: u64) -> Result<Self, Failure> {
+impl<'a> Prompt<'a> {
+    pub fn new(conversation: &'a Conversation<'a>) -> Result<Self, Failure> {
         let config = Config::builder()
+            .completion_type(CompletionType::List)
+            .indent_size(INDENT.len() as u8)
             .max_history_size(1000)
             .map_err(unreadable)?;
-        let mut editor = DefaultEditor::with_config(config.build()).map_err(unreadable)?;
-        editor.bind_sequence(KeyEvent::from('\t'), Cmd::Insert(1, "    ".into()));
+        let mut editor = Editor::with_config(config.build()).map_err(unreadable)?;
+        let indenting = Indenting::default();
+        editor.set_helper(Some(Completion::new(conversation, indenting.clone())));
+        editor.bind_sequence(
+            Event::Any,
+            EventHandler::Conditional(Box::new(indenting.clone())),
+        );
         let history = history_file().filter(|_| io::stdin().is_terminal());
         if let Some(file) = &history {
             // There is none on first use.
@@ -31,46 +43,60 @@ impl Prompt {
         }
         Ok(Self {
             editor,
+            indenting,
             history,
-            max_source,
+            max_source: conversation.sandbox.limits().max_source,
         })
     }
 
     /// The next statement, or `None` at the end of input. Ctrl-C drops what was typed.
     pub fn read(&mut self) -> Result<Option<String>, Failure> {
         interrupt::nothing_runs();
-        let mut lines = Vec::new();
-        loop {
-            if interrupt::is_terminated() {
-                return Ok(None);
-            }
-            let line = match io::stdin().is_terminal() {
-                true => self
-                    .editor
-                    .readline(if lines.is_empty() { ">>> " } else { "... " }),
-                false => piped_line(self.max_source),
-            };
-            match line {
-                Ok(line) => lines.push(line),
+        let mut statement = String::new();
+        // Present from a statement's second line on.
+        let mut indentation = None;
+        while !interrupt::is_terminated() {
+            match self.read_line(indentation.as_deref()) {
+                Ok(line) if indentation.is_some() => statement = statement + "\n" + &line,
+                Ok(line) => statement = line,
                 Err(ReadlineError::Interrupted | ReadlineError::Signal(_)) => {
-                    lines.clear();
+                    indentation = None;
                     continue;
                 }
-                Err(ReadlineError::Eof) if lines.is_empty() => return Ok(None),
-                Err(ReadlineError::Eof) => break,
+                Err(ReadlineError::Eof) => return Ok(indentation.map(|_| self.finish(statement))),
                 Err(error) => return Err(unreadable(error)),
             }
-            let typed = lines.join("\n");
-            if typed.len() as u64 > self.max_source || !is_unfinished(&typed) {
-                break;
+            let fits = statement.len() as u64 <= self.max_source;
+            indentation = fits.then(|| continuation(&statement)).flatten();
+            if indentation.is_none() {
+                return Ok(Some(self.finish(statement)));
             }
         }
-        let statement = lines.join("\n");
-        self.remember(statement.trim_end());
-        Ok(Some(statement))
+        Ok(None)
+    }
+
+    fn read_line(&mut self, indentation: Option<&str>) -> Result<String, ReadlineError> {
+        match indentation {
+            _ if !io::stdin().is_terminal() => piped_line(self.max_source),
+            None => self.editor.readline(">>> "),
+            Some(indentation) => {
+                self.indenting.offer();
+                self.editor.readline_with_initial("... ", (indentation, ""))
+            }
+        }
+    }
+
+    fn finish(&mut self, statement: String) -> String {
+        if io::stdin().is_terminal() {
+            self.remember(statement.trim_end());
+        }
+        statement
     }
 
     fn remember(&mut self, statement: &str) {
+        if let Some(completion) = self.editor.helper_mut() {
+            completion.learn(statement);
+        }
         if let Ok(true) = self.editor.add_history_entry(statement)
             && let Some(file) = &self.history
         {

@@ -4,11 +4,11 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use snipbox::Allowlist;
+use serde::Serialize;
 use snipbox::workbench::{self, Audit};
 
-use super::found_if;
-use super::text::{BOLD, GREEN, RED, count, one_line, wrap};
+use super::text::{BOLD, GREEN, RED, YELLOW, count, one_line, wrap};
+use super::{found_if, targets};
 use crate::cli::args::JsonArg;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::terminal;
@@ -16,29 +16,75 @@ use crate::cli::terminal;
 const EXAMPLES: &str = "\
 Examples:
   snipbox audit agent.toml
-  snipbox audit --json stdlib
+  snipbox audit --json stdlib policies/
 
 Exits with 1 if it finds a path to something that is not granted. It does not follow calls.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A preset (minimal, standard, stdlib) or a TOML file
-    #[arg(value_hint = ValueHint::FilePath)]
-    allowlist: PathBuf,
+    /// Presets (minimal, standard, stdlib), TOML files, or folders to search for *.toml
+    #[arg(value_name = "ALLOWLIST", required = true, value_hint = ValueHint::AnyPath)]
+    allowlists: Vec<PathBuf>,
     #[command(flatten)]
     output: JsonArg,
 }
 
+#[derive(Serialize)]
+struct Summary {
+    ok: bool,
+    allowlists: Vec<Audited>,
+    /// Allowlists in a folder that need Docker.
+    skipped: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Audited {
+    allowlist: String,
+    #[serde(flatten)]
+    audit: Audit,
+}
+
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let allowlist = Allowlist::load(&self.allowlist)?;
-        let audit = workbench::audit(&allowlist)?;
-        match self.output.json {
-            true => terminal::print_json(&audit),
-            false => terminal::print(draw(&audit, allowlist.name())),
+        let targets = targets::load(&self.allowlists)?;
+        let is_single = matches!(&targets[..], [only] if !only.is_from_folder);
+        let (mut allowlists, mut skipped) = (Vec::new(), Vec::new());
+        for target in targets {
+            let allowlist = target.allowlist.name().to_owned();
+            let text = if target.may_skip() {
+                skipped.push(allowlist.clone());
+                format!(
+                    "{YELLOW}skipped{YELLOW:#} {}: it needs Docker\n",
+                    one_line(&allowlist)
+                )
+            } else {
+                let audit = workbench::audit(&target.allowlist)?;
+                let text = draw(&audit, &allowlist);
+                allowlists.push(Audited { allowlist, audit });
+                text
+            };
+            if !self.output.json {
+                let gap = if allowlists.len() + skipped.len() > 1 {
+                    "\n"
+                } else {
+                    ""
+                };
+                terminal::print(format_args!("{gap}{text}"));
+            }
         }
-        Ok(found_if(!audit.findings.is_empty()))
+        let is_sound = |audited: &Audited| audited.audit.findings.is_empty();
+        let ok = !allowlists.is_empty() && allowlists.iter().all(is_sound);
+        match (self.output.json, is_single) {
+            (true, true) => terminal::print_json(&allowlists[0].audit),
+            (true, false) => terminal::print_json(&Summary {
+                ok,
+                allowlists,
+                skipped,
+            }),
+            (false, _) => {}
+        }
+        Ok(found_if(!ok))
     }
 }
 

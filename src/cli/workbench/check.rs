@@ -13,7 +13,7 @@ use crate::cli::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
-  snipbox check -a agent.toml snippets/*.py
+  snipbox check -a agent.toml snippets/
   snipbox check -a stdlib --function open --json script.py
 
 Exits with 1 if it finds anything. It cannot see names that a snippet computes.";
@@ -32,6 +32,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let allowlist = self.allowlist.load()?;
+        self.scripts.require_level_suits(&allowlist)?;
         warn_of_mistakes(&allowlist);
         let scripts = self.scripts.read()?;
         let check = workbench::check(&allowlist, &scripts, &self.scripts.options());

@@ -15,7 +15,7 @@ use crate::cli::terminal;
 const EXAMPLES: &str = "\
 Examples:
   snipbox diff standard agent.toml
-  snipbox diff --fail-if-wider stdlib agent.toml";
+  snipbox diff --fail-if-wider --quiet stdlib agent.toml";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,6 +29,9 @@ pub struct Args {
     /// Exit with 1 if B allows anything that A does not
     #[arg(long)]
     fail_if_wider: bool,
+    /// Print only what B widens, and nothing if it widens nothing
+    #[arg(short, long, conflicts_with = "json")]
+    quiet: bool,
     #[command(flatten)]
     output: JsonArg,
 }
@@ -38,9 +41,13 @@ impl Args {
         let (old, new) = (Allowlist::load(&self.old)?, Allowlist::load(&self.new)?);
         warn_of_mistakes(&old);
         warn_of_mistakes(&new);
-        let diff = workbench::diff(&old, &new);
+        let mut diff = workbench::diff(&old, &new);
+        if self.quiet {
+            diff.narrows.clear();
+        }
         match self.output.json {
             true => terminal::print_json(&diff),
+            false if self.quiet && diff.widens.is_empty() => {}
             false => terminal::print(draw(&diff)),
         }
         Ok(found_if(self.fail_if_wider && !diff.widens.is_empty()))

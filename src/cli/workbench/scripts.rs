@@ -1,18 +1,22 @@
 //! The snippets that `check` and `suggest` read, and how they will be run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use snipbox::workbench::{CheckOptions, Script};
+use snipbox::{Allowlist, Sandbox};
 
+use super::folders::{files_in, has_extension};
+use super::text::one_line;
+use crate::cli::args::Level;
 use crate::cli::failure::Failure;
 use crate::cli::files;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
 pub struct ScriptArgs {
-    /// Python files, or - for stdin
-    #[arg(value_name = "FILE", required_unless_present = "code", value_hint = ValueHint::FilePath)]
+    /// Python files, folders to search for *.py, or - for stdin
+    #[arg(value_name = "FILE", required_unless_present = "code", value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
     /// A snippet, in place of a file
     #[arg(short, value_name = "CODE", allow_hyphen_values = true)]
@@ -23,24 +27,38 @@ pub struct ScriptArgs {
     /// Host functions that the snippets will be given
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     function: Vec<String>,
-    /// Where the snippets will run. Docker can grant more
-    #[arg(long, value_name = "LEVEL", default_value = "in-process", value_parser = ["in-process", "process", "docker"])]
-    isolation: String,
+    /// Where the snippets will run. Docker can grant more [default: in-process, or docker if the
+    /// allowlist needs it]
+    #[arg(long, value_name = "LEVEL")]
+    isolation: Option<Level>,
 }
 
 impl ScriptArgs {
     pub fn read(&self) -> Result<Vec<Script>, Failure> {
-        let files = self
-            .files
-            .iter()
-            .map(|path| Ok(Script::new(files::name(path), &files::read_snippet(path)?)));
-        files
-            .chain(
-                self.code
-                    .iter()
-                    .map(|code| Ok(Script::new("<string>", code))),
-            )
-            .collect()
+        let mut scripts = Vec::new();
+        for given in &self.files {
+            let paths = match given.is_dir() && given != Path::new("-") {
+                true => files_in(given, "py")?,
+                false => vec![given.clone()],
+            };
+            for path in paths {
+                refuse_allowlist(&path)?;
+                scripts.push(Script::new(
+                    files::name(&path),
+                    &files::read_snippet(&path)?,
+                ));
+            }
+        }
+        scripts.extend(self.code.iter().map(|code| Script::new("<string>", code)));
+        Ok(scripts)
+    }
+
+    /// Fails as `run` would, if the level was named and cannot give what `allowlist` lists.
+    pub fn require_level_suits(&self, allowlist: &Allowlist) -> Result<(), Failure> {
+        if self.isolation.is_some_and(|level| level != Level::Docker) && allowlist.needs_docker() {
+            Sandbox::builder().allowlist(allowlist.clone()).build()?;
+        }
+        Ok(())
     }
 
     pub fn options(&self) -> CheckOptions {
@@ -51,6 +69,17 @@ impl ScriptArgs {
         let names = inputs.chain(self.function.iter().map(String::as_str));
         CheckOptions::new()
             .define(names.map(str::trim))
-            .docker(self.isolation == "docker")
+            .docker(self.isolation == Some(Level::Docker))
     }
+}
+
+/// Most allowlists are valid Python too, and would pass.
+fn refuse_allowlist(path: &Path) -> Result<(), Failure> {
+    if !has_extension(path, "toml") {
+        return Ok(());
+    }
+    let name = one_line(&files::name(path));
+    Err(Failure::usage(format_args!(
+        "{name} is an allowlist, not Python; give it with -a, and then the snippets: -a {name} script.py"
+    )))
 }

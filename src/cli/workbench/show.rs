@@ -8,7 +8,6 @@ use snipbox::Allowlist;
 use snipbox::workbench::{self, Entry, Resolved};
 
 use super::text::{BOLD, count, one_line, wrap};
-use super::warn_of_mistakes;
 use crate::cli::args::JsonArg;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::terminal;
@@ -31,8 +30,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let allowlist = Allowlist::load(&self.allowlist)?;
-        warn_of_mistakes(&allowlist);
         let resolved = workbench::show(&allowlist);
+        resolved
+            .warnings
+            .iter()
+            .for_each(|warning| terminal::warning(warning));
         match self.output.json {
             true => terminal::print_json(&resolved),
             false => terminal::print(draw(&resolved)),

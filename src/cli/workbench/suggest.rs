@@ -1,16 +1,18 @@
 //! `snipbox suggest`.
 
-use snipbox::workbench;
+use clap::ValueHint;
+use snipbox::{Allowlist, workbench};
 
 use super::scripts::ScriptArgs;
-use super::{findings, found_if};
+use super::{findings, found_if, warn_of_mistakes};
 use crate::cli::args::JsonArg;
 use crate::cli::failure::{Exit, Failure};
 use crate::cli::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
-  snipbox suggest snippets/*.py > agent.toml
+  snipbox suggest snippets/ > agent.toml
+  snipbox suggest --extends standard --whole-modules snippets/
   snipbox suggest --isolation docker report.py
 
 What no allowlist can grant is reported on stderr, and makes it exit with 1.";
@@ -20,6 +22,12 @@ What no allowlist can grant is reported on stderr, and makes it exit with 1.";
 pub struct Args {
     #[command(flatten)]
     scripts: ScriptArgs,
+    /// Start from this preset or TOML file, and list only what it lacks
+    #[arg(short = 'a', long, alias = "allowlist", value_name = "NAME_OR_PATH", value_hint = ValueHint::FilePath)]
+    extends: Option<String>,
+    /// Grant whole modules in place of the members that are used
+    #[arg(long)]
+    whole_modules: bool,
     #[command(flatten)]
     output: JsonArg,
 }
@@ -27,7 +35,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let scripts = self.scripts.read()?;
-        let suggestion = workbench::suggest(&scripts, &self.scripts.options());
+        let mut options = self.scripts.options().whole_modules(self.whole_modules);
+        if let Some(base) = &self.extends {
+            let base = Allowlist::load(base)?;
+            self.scripts.require_level_suits(&base)?;
+            warn_of_mistakes(&base);
+            options = options.extends(base);
+        }
+        let suggestion = workbench::suggest(&scripts, &options);
         if self.output.json {
             terminal::print_json(&suggestion);
         } else {

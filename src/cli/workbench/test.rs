@@ -1,15 +1,16 @@
 //! `snipbox test`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use snipbox::Error;
 use snipbox::workbench::{self, TestOptions, TestReport};
-use snipbox::{Allowlist, Error};
 
 use super::found_if;
+use super::targets::{self, Target};
 use super::test_report::{self, Summary};
 use crate::cli::args::{JsonArg, SandboxArgs};
 use crate::cli::failure::{Exit, Failure};
@@ -23,9 +24,6 @@ Examples:
   snipbox test stdlib --filter import
 
 Exits with 1 if a case fails, if an allowlist has no cases, or if no case ran.";
-
-/// Other tools' files, which a folder of allowlists may well hold.
-const NOT_ALLOWLISTS: &[&str] = &["Cargo.toml", "pyproject.toml", "ruff.toml", "taplo.toml"];
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -45,16 +43,10 @@ pub struct Args {
     sandbox: SandboxArgs,
 }
 
-struct Target {
-    allowlist: Allowlist,
-    /// Found in a folder, so it is skipped, and not refused, if it needs another isolation level.
-    is_optional: bool,
-}
-
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let started = Instant::now();
-        let targets = self.targets()?;
+        let targets = targets::load(&self.allowlists)?;
         let options = TestOptions::new().filter(self.filter.clone().unwrap_or_default());
         let options = options.cancel_handle(interrupt::on_ctrl_c());
         let progress = progress_bar(
@@ -98,14 +90,9 @@ impl Args {
             }
         };
         let (mut reports, mut skipped) = (Vec::new(), Vec::new());
-        for Target {
-            allowlist,
-            is_optional,
-        } in targets
-        {
+        for target in targets {
+            let (may_skip, allowlist) = (target.may_skip(), target.allowlist);
             let (name, count) = (allowlist.name().to_owned(), options.count(&allowlist));
-            let may_skip =
-                is_optional && allowlist.needs_docker() && allowlist.warnings().is_empty();
             let sandbox = match OpenSandbox::build(self.sandbox.builder(allowlist)?) {
                 Err(Error::Allowlist(error)) if may_skip && error.place().is_some() => {
                     progress.inc(count as u64);
@@ -117,6 +104,9 @@ impl Args {
             say(test_report::heading(&name, count));
             let report = workbench::test(&sandbox, options, |case| {
                 say(test_report::case_line(case));
+                for warning in &case.warnings {
+                    progress.suspend(|| terminal::warning(warning));
+                }
                 progress.inc(1);
                 // A run that ends within a second is better off without a bar.
                 if progress.is_hidden() && progress.elapsed() > Duration::from_secs(1) {
@@ -134,61 +124,6 @@ impl Args {
         }
         Ok((reports, skipped))
     }
-
-    /// Loads every allowlist before any runs, so that an invalid one fails at once.
-    fn targets(&self) -> Result<Vec<Target>, Failure> {
-        let mut targets = Vec::new();
-        for given in &self.allowlists {
-            let is_preset = Allowlist::PRESETS
-                .iter()
-                .any(|preset| given.as_os_str() == *preset);
-            if is_preset || !given.is_dir() {
-                targets.push(Target {
-                    allowlist: Allowlist::load(given)?,
-                    is_optional: false,
-                });
-                continue;
-            }
-            let files = toml_files(given)?;
-            if files.is_empty() {
-                return Err(Failure::usage(format_args!(
-                    "{}: the folder holds no *.toml file",
-                    terminal::one_line(&given.to_string_lossy())
-                )));
-            }
-            for file in files {
-                targets.push(Target {
-                    allowlist: Allowlist::from_path(file)?,
-                    is_optional: true,
-                });
-            }
-        }
-        Ok(targets)
-    }
-}
-
-/// In order of name, leaving out what is hidden and following no link to a folder.
-fn toml_files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.map_err(|error| Failure::file(folder, error))?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    let mut files = Vec::new();
-    for entry in entries {
-        let (path, name) = (entry.path(), entry.file_name());
-        let name = name.to_string_lossy();
-        if name.starts_with('.') || NOT_ALLOWLISTS.contains(&name.as_ref()) {
-            continue;
-        }
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            files.extend(toml_files(&path)?);
-        } else if path
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-        {
-            files.push(path);
-        }
-    }
-    Ok(files)
 }
 
 fn progress_bar(cases: usize) -> ProgressBar {

@@ -61,6 +61,7 @@ fn inputs_past_max_memory_end_as_a_run_past_it_does() {
     for ran in [
         given("--input-text", &[b'x'; (1 << 20) + 1]),
         given("--input-file", many_small.as_bytes()),
+        given("--input-file", &[b'7'; 20_000]),
     ] {
         assert_eq!(ran.code, Some(4));
         assert_contains(&ran.stderr, "<stdin>: the inputs are larger than the limit");

@@ -6,8 +6,8 @@ import anyio
 from mcp import Client, StdioServerParameters, stdio_client
 
 
-async def run(client, code):
-    result = await client.call_tool("run_python", {"code": code})
+async def run(client, code, **arguments):
+    result = await client.call_tool("run_python", {"code": code, **arguments})
     return result.is_error, result.content[0].text
 
 
@@ -59,8 +59,23 @@ async def check_cancelling(client):
     assert not failed and "fresh session" in text and text.endswith("42"), text
 
 
+async def check_named_sessions(client):
+    await run(client, "total = sum(prices)", session="first")
+    await run(client, "total = max(prices)", session="second")
+    assert await run(client, "total", session="first") == (False, "[value]\n7")
+
+    failed, text = await run(client, "print(*range(1000))", session="second")
+    assert not failed and len(text) <= 2000 and text.endswith("998 999"), text
+
+    await client.call_tool("reset_session", {"session": "first"})
+    failed, text = await run(client, "total", session="first")
+    assert failed and "NameError" in text, text
+    assert await run(client, "total", session="second") == (False, "[value]\n4")
+
+
 async def main():
     arguments = ["mcp", "--timeout", "1h", "--max-output", "10kB"]
+    arguments += ["--max-reply", "2000", "--input", "prices=[3, 4]"]
     server = StdioServerParameters(command=sys.argv[1], args=arguments)
     # With the newest protocol, and with the handshake that older clients use.
     for mode in ["auto", "legacy"]:
@@ -69,6 +84,7 @@ async def main():
                 await check_tools(client)
                 await check_session(client)
                 await check_cancelling(client)
+                await check_named_sessions(client)
 
 
 anyio.run(main)

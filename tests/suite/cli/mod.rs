@@ -5,6 +5,7 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod large;
 mod mcp;
+mod mcp_wire;
 mod repl;
 mod run;
 #[cfg(target_os = "linux")]

@@ -123,3 +123,62 @@ fn the_repl_edits_lines_and_remembers_them() {
     terminal.press(&["Up"], "leaves.\n>>> 6 * 7");
     terminal.press(&["C-u", "C-d"], "exit 0");
 }
+
+#[test]
+fn the_repl_indents_after_a_colon() {
+    let Some(terminal) = Terminal::open(r#""$0" repl"#) else {
+        return;
+    };
+    terminal.shows(">>>");
+    for (keys, shown) in [
+        (&["for x in [0, 1]:"][..], ">>> for x in [0, 1]:"),
+        (&["if x:"], "...     if x:"),
+        (&["print('one')"], "...         print('one')"),
+        (&["BSpace", "else:"], "...     else:"),
+        (&["      print('typed')"], "...       print('typed')"),
+    ] {
+        terminal.press(&[keys, &["Enter"]].concat(), &format!("{shown}\n..."));
+    }
+    terminal.press(&["Enter"], "typed\none\n>>>");
+}
+
+#[test]
+fn the_repl_completes_what_a_snippet_can_use() {
+    let script = r#""$0" repl --input 'orders="a"' --allow-module math.isqrt,math.inf,json"#;
+    let Some(terminal) = Terminal::open(script) else {
+        return;
+    };
+    terminal.shows(">>>");
+    for (typed, completed) in [
+        ("import ma", "import math"),
+        ("from json import JSOND", "from json import JSONDecode"),
+        ("total_price = math.is", "total_price = math.isqrt"),
+        // `ord` is not granted, and `total_prize` is never bound.
+        ("total_prize = 1 / 0, or", "total_prize = 1 / 0, or"),
+        ("1, orde", "1, orders"),
+        ("tot", "total_price"),
+        ("pri", "print"),
+        ("orders.up", "orders.upper"),
+        ("lam", "lambda"),
+    ] {
+        terminal.press(&[typed, "Tab"], &format!(">>> {completed}"));
+        terminal.press(&["Enter"], "\n>>>");
+    }
+    terminal.press(&["math.", "Tab", "Tab"], "inf    isqrt\n>>> math.i");
+    terminal.press(&["C-u", "or", "Tab", "Tab"], "or      orders\n>>> or");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn sigterm_at_the_prompt_leaves_and_restores_the_terminal() {
+    let script = r#"sh -c 'echo $$ > pid; exec "$0" repl' "$0"; echo "left $?"; stty -a | grep -o ' icanon'"#;
+    let Some(terminal) = Terminal::open(script) else {
+        return;
+    };
+    terminal.shows(">>>");
+    terminal.press(&["1 +"], ">>> 1 +");
+    let pid = std::fs::read_to_string(terminal.folder.path().join("pid")).unwrap();
+    let pid = rustix::process::Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
+    rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+    terminal.shows("left 130\n icanon\nexit 0");
+}

@@ -3,11 +3,13 @@
 mod cases;
 mod check;
 mod commands;
+mod continuation;
+mod describe;
 mod diff;
+mod first_use;
 mod humaneval;
 mod property;
 mod suggest;
-mod unfinished;
 
 use snipbox::workbench::{self, CheckOptions, Finding, Script, Suggestion};
 use snipbox::{Allowlist, Sandbox};

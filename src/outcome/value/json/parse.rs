@@ -22,7 +22,8 @@ impl Value {
     }
 
     /// About how many bytes [`from_json`](Self::from_json) would need, told without building
-    /// anything: 64 for each value and key, and the length of each string and long number.
+    /// anything: 64 for each value and key, and the length of each string. A number of over 4,300
+    /// digits is slow to convert, and counts 64 for each digit.
     ///
     /// # Errors
     ///
@@ -30,6 +31,7 @@ impl Value {
     pub fn measure_json(json: &str) -> Result<u64, ValueError> {
         /// A number this long fits in its value.
         const SHORT: usize = 24;
+        const SLOW: usize = 4300;
         let (mut size, mut depth) = (0, 0_usize);
         for token in Tokens(json.as_bytes()) {
             match token[0] {
@@ -40,6 +42,9 @@ impl Value {
                 b'[' | b'{' if depth == Self::MAX_DEPTH => return Err(ValueError::too_deep()),
                 b'[' | b'{' => depth += 1,
                 b'"' => size += token.len().saturating_sub(2) as u64,
+                b'-' | b'0'..=b'9' if token.len() > SLOW => {
+                    size += token.len() as u64 * Self::NODE_COST
+                }
                 _ => size += token.len().saturating_sub(SHORT) as u64,
             }
             size += Self::NODE_COST;

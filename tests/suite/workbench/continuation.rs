@@ -1,6 +1,6 @@
 //! When a prompt asks for another line.
 
-use snipbox::workbench::is_unfinished;
+use snipbox::workbench::continuation;
 
 #[test]
 fn an_open_bracket_string_or_block_needs_another_line() {
@@ -36,7 +36,7 @@ fn an_open_bracket_string_or_block_needs_another_line() {
         "match x:",
         "match x:\n    case 1:",
     ] {
-        assert!(is_unfinished(typed), "{typed:?}");
+        assert!(continuation(typed).is_some(), "{typed:?}");
     }
 }
 
@@ -64,6 +64,25 @@ fn a_whole_statement_or_a_mistake_does_not() {
         "x ?",
         &"(".repeat(100_000),
     ] {
-        assert!(!is_unfinished(typed), "{typed:?}");
+        assert_eq!(continuation(typed), None, "{typed:?}");
+    }
+}
+
+#[test]
+fn the_next_line_is_indented_as_its_block_is() {
+    for (typed, spaces) in [
+        ("if x:", 4),
+        ("if x:  # why", 4),
+        ("if x: y", 0),
+        ("if x:\n  y  # so:", 2),
+        ("if x:\n    for y in z:", 8),
+        ("if x:\n    y = [\n        1]", 4),
+        ("if x:\n    y\nelse:", 4),
+        ("def f(a,\n      b):", 4),
+        ("x = {\n  'a':", 2),
+        ("if x:\n    y = \"\"\"a:", 0),
+        ("@decorator", 0),
+    ] {
+        assert_eq!(continuation(typed), Some(" ".repeat(spaces)), "{typed:?}");
     }
 }

@@ -1,0 +1,66 @@
+//! The keys that indent.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustyline::{
+    Cmd, ConditionalEventHandler, Event, EventContext, KeyCode, KeyEvent, Modifiers, Movement,
+    RepeatCount,
+};
+
+pub const INDENT: &str = "    ";
+
+/// In a line's indentation, Tab adds a level and Backspace takes one away.
+#[derive(Clone, Default)]
+pub struct Indenting(Arc<Mutex<Offer>>);
+
+/// What became of the indentation that a line started with.
+#[derive(Default)]
+enum Offer {
+    #[default]
+    Settled,
+    Untouched,
+    ReplaceWith(&'static str),
+}
+
+impl Indenting {
+    /// The next line starts with indentation of ours. Whoever types their own replaces it.
+    pub fn offer(&self) {
+        *self.state() = Offer::Untouched;
+    }
+
+    /// The completer does the replacing, since `Cmd::Replace` leaves the cursor before its text.
+    pub fn take_replacement(&self) -> Option<&'static str> {
+        match std::mem::take(&mut *self.state()) {
+            Offer::ReplaceWith(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, Offer> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ConditionalEventHandler for Indenting {
+    fn handle(&self, event: &Event, _: RepeatCount, _: bool, editor: &EventContext) -> Option<Cmd> {
+        let is_untouched = matches!(std::mem::take(&mut *self.state()), Offer::Untouched);
+        let before = editor.line()[..editor.pos()].rsplit('\n').next()?;
+        let &KeyEvent(key, Modifiers::NONE) = event.get(0).filter(|_| before.trim().is_empty())?
+        else {
+            return None;
+        };
+        let replace = |text| {
+            *self.state() = Offer::ReplaceWith(text);
+            Some(Cmd::Complete)
+        };
+        match key {
+            KeyCode::Tab if is_untouched => replace(INDENT),
+            KeyCode::Char(' ') if is_untouched => replace(" "),
+            KeyCode::Tab => Some(Cmd::Insert(1, INDENT.to_owned())),
+            KeyCode::Backspace if before.ends_with(INDENT) => {
+                Some(Cmd::Dedent(Movement::WholeLine))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The allowlists that `test` and `audit` are given: presets, files and folders.
+
+use std::path::PathBuf;
+
+use snipbox::Allowlist;
+
+use super::folders::files_in;
+use crate::cli::failure::Failure;
+
+pub struct Target {
+    pub allowlist: Allowlist,
+    pub is_from_folder: bool,
+}
+
+impl Target {
+    /// One that needs Docker is skipped elsewhere, and not refused, if nobody named it.
+    pub fn may_skip(&self) -> bool {
+        self.is_from_folder && self.allowlist.needs_docker() && self.allowlist.warnings().is_empty()
+    }
+}
+
+/// Loads every allowlist before any is used, so that an invalid one fails at once.
+pub fn load(given: &[PathBuf]) -> Result<Vec<Target>, Failure> {
+    let mut targets = Vec::new();
+    for path in given {
+        let is_preset = Allowlist::PRESETS
+            .iter()
+            .any(|preset| path.as_os_str() == *preset);
+        if is_preset || !path.is_dir() {
+            targets.push(Target {
+                allowlist: Allowlist::load(path)?,
+                is_from_folder: false,
+            });
+            continue;
+        }
+        for file in files_in(path, "toml")? {
+            targets.push(Target {
+                allowlist: Allowlist::from_path(file)?,
+                is_from_folder: true,
+            });
+        }
+    }
+    Ok(targets)
+}
