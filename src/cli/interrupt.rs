@@ -11,6 +11,7 @@ use super::terminal;
 
 static CURRENT: Mutex<Option<CancelHandle>> = Mutex::new(None);
 static OPEN: Mutex<Option<Sandbox>> = Mutex::new(None);
+static BEFORE_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 
 /// A handle that the next Ctrl-C cancels, in place of any earlier one. A second Ctrl-C exits.
@@ -22,10 +23,7 @@ pub fn on_ctrl_c() -> CancelHandle {
     *lock(&CURRENT) = Some(handle.clone());
     INSTALL.call_once(|| {
         // Without their handlers, the signals still end the process.
-        let _ = ctrlc::set_handler(|| match lock(&CURRENT).take() {
-            Some(handle) => handle.cancel(),
-            None => exit_now(),
-        });
+        let _ = ctrlc::set_handler(cancel_or_exit);
         #[cfg(unix)]
         let _ = watch_for_termination();
     });
@@ -40,6 +38,12 @@ pub fn nothing_runs() {
     *lock(&CURRENT) = None;
 }
 
+/// Calls `last_act` if a signal makes the process exit, since no destructor runs then.
+#[cfg(unix)]
+pub fn before_exit(last_act: impl FnOnce() + Send + 'static) {
+    *lock(&BEFORE_EXIT) = Some(Box::new(last_act));
+}
+
 /// Whether SIGTERM or SIGHUP came.
 pub fn is_terminated() -> bool {
     TERMINATED.load(Ordering::SeqCst)
@@ -47,7 +51,6 @@ pub fn is_terminated() -> bool {
 
 #[cfg(unix)]
 fn watch_for_termination() -> std::io::Result<()> {
-    use rustix::process::{Signal, getpid, kill_process};
     use signal_hook::consts::{SIGHUP, SIGTERM};
 
     /// How long a command has to end by itself. It may be held up by a reader or a download.
@@ -61,8 +64,7 @@ fn watch_for_termination() -> std::io::Result<()> {
         // Only the first counts: `timeout` and a closing terminal both send theirs twice.
         signals.forever().next();
         TERMINATED.store(true, Ordering::SeqCst);
-        // A real Ctrl-C also wakes the line editor, which then restores the terminal.
-        let _ = kill_process(getpid(), Signal::INT);
+        cancel_or_exit();
         std::thread::sleep(GRACE);
         exit_now()
     };
@@ -78,7 +80,18 @@ fn is_ignored(signal: i32) -> bool {
         .is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
+fn cancel_or_exit() {
+    let current = lock(&CURRENT).take();
+    match current {
+        Some(handle) => handle.cancel(),
+        None => exit_now(),
+    }
+}
+
 fn exit_now() -> ! {
+    if let Some(last_act) = lock(&BEFORE_EXIT).take() {
+        last_act();
+    }
     clean_up();
     std::process::exit(Exit::Cancelled as i32)
 }

@@ -24,6 +24,8 @@ pub struct Prompt<'a> {
 
 impl<'a> Prompt<'a> {
     pub fn new(conversation: &'a Conversation<'a>) -> Result<Self, Failure> {
+        #[cfg(unix)]
+        restore_terminal_on_exit();
         let config = Config::builder()
             .completion_type(CompletionType::List)
             .indent_size(INDENT.len() as u8)
@@ -112,6 +114,23 @@ impl<'a> Prompt<'a> {
                 self.history = None;
             }
         }
+    }
+}
+
+/// A signal may end the process while the editor has the terminal in raw mode.
+#[cfg(unix)]
+fn restore_terminal_on_exit() {
+    use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+
+    const END_BRACKETED_PASTE: &[u8] = b"\x1b[?2004l\n";
+    if let Ok(mode) = tcgetattr(io::stdin()) {
+        interrupt::before_exit(move || {
+            // The terminal may be gone.
+            let _ = tcsetattr(io::stdin(), OptionalActions::Now, &mode);
+            if io::stdout().is_terminal() {
+                let _ = rustix::io::write(io::stdout(), END_BRACKETED_PASTE);
+            }
+        });
     }
 }
 
