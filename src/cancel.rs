@@ -31,11 +31,25 @@ impl CancelHandle {
     }
 
     /// A handle that `parent` cancels too, but that leaves `parent` alone.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn under(parent: Option<Self>) -> Self {
-        Self(Arc::new(Flag {
+    pub(crate) fn under(parent: Option<Self>) -> CancelOnDrop {
+        CancelOnDrop(Self(Arc::new(Flag {
             cancelled: AtomicBool::new(false),
             parent,
-        }))
+        })))
+    }
+}
+
+/// Ends work on another thread once nobody waits for it.
+pub(crate) struct CancelOnDrop(CancelHandle);
+
+impl CancelOnDrop {
+    pub fn handle(&self) -> CancelHandle {
+        self.0.clone()
+    }
+}
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
     }
 }

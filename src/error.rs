@@ -65,4 +65,17 @@ pub enum Error {
         /// How many threads are stuck.
         count: usize,
     },
+    /// A session was given a snippet before its last [`Run`](crate::Run) had ended.
+    #[error("the session is still running a snippet; take that run to its end, or drop it, first")]
+    SessionBusy,
+    /// A [`Run`](crate::Run) was asked for an event after its last one.
+    #[error("the run has ended, and has no more events; start another")]
+    RunEnded,
+}
+
+impl Error {
+    pub(crate) fn no_thread() -> Self {
+        let reason = "no thread could be made to wait for it".to_owned();
+        Self::Interpreter { reason }
+    }
 }

@@ -27,6 +27,7 @@
 //! | pass data in, stream output, cancel | [`Snippet`] |
 //! | read the result | [`Outcome`], [`Value`] |
 //! | let snippets call your code | [`HostFunction`] |
+//! | answer its calls yourself, from any event loop | [`Run`] |
 //! | keep variables between snippets | [`Session`] |
 //! | test and audit an allowlist | [`workbench`] |
 //!
@@ -63,9 +64,10 @@ pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker};
 pub use outcome::{Exception, Integer, Limit, Outcome, Status, Stream, Value, ValueError};
+pub use request::CallId;
 pub use sandbox::{
-    Context, Finish, HostError, HostFunction, Sandbox, SandboxBuilder, Session, Snippet,
-    run_restricted_code,
+    Call, Context, DynamicFunction, Event, Finish, HostError, HostFunction, Run, Sandbox,
+    SandboxBuilder, Session, Snippet, run_restricted_code,
 };
 pub use source::{SourceError, decode_source};
 

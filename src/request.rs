@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::allowlist::Denial;
+use crate::allowlist::{Denial, Limits};
 use crate::outcome::{Exception, Limit, Value};
 
 /// One snippet to run.
@@ -15,6 +15,22 @@ pub(crate) struct Request {
     pub inputs: Vec<(String, Value)>,
     /// The host functions that this run may call. The names are identifiers.
     pub functions: Vec<String>,
+    /// Those of `functions` that the run brought. Each hides a variable of its name for this run
+    /// alone, where a sandbox's function gives way to one.
+    pub own_functions: Vec<String>,
+    /// The sandbox's limits, or tighter ones.
+    pub limits: Limits,
+}
+
+/// Tells one call of a [`Run`](crate::Run) from its others.
+// A worker numbers all its questions, and never uses a number twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CallId(pub(crate) u64);
+
+/// What a snippet asks of the caller's side. Each kind is answered by a [`HostReply`].
+#[derive(Clone, Debug)]
+pub(crate) enum Question {
+    Call(HostCall),
 }
 
 /// A snippet's call to a host function.
@@ -25,7 +41,7 @@ pub(crate) struct HostCall {
     pub kwargs: Vec<(String, Value)>,
 }
 
-/// The answer to a [`HostCall`].
+/// The answer to a [`Question`].
 #[derive(Clone, Debug)]
 pub(crate) enum HostReply {
     Return(Value),

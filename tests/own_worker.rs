@@ -20,7 +20,7 @@ mod linux {
 
     use libtest_mimic::{Arguments, Trial};
     use snipbox::{Allowlist, Error, Isolation, Limit, ProcessError, ProcessOptions};
-    use snipbox::{Sandbox, SandboxBuilder, Status};
+    use snipbox::{Sandbox, SandboxBuilder, Snippet, Status};
 
     pub fn main() -> ExitCode {
         let started_as = started_as().unwrap_or_default();
@@ -71,6 +71,19 @@ mod linux {
         assert_eq!(outcome.limit(), Some(Limit::MaxMemory), "{outcome:?}");
         let mebibytes = outcome.stdout().lines().count();
         assert!((28..=34).contains(&mebibytes), "{mebibytes}");
+
+        let mut session = sandbox.session();
+        let mut half = sandbox.limits();
+        half.max_memory /= 2;
+        session.run(Snippet::new("1").limits(half)).unwrap();
+        let outcome = session.run("len(bytearray(24 << 20))").unwrap();
+        assert_eq!(outcome.status(), Status::Ok, "{outcome:?}");
+        let outcome = session.run(Snippet::new(code).limits(half)).unwrap();
+        assert_eq!(outcome.limit(), Some(Limit::MaxMemory), "{outcome:?}");
+        assert!(
+            (12..=18).contains(&outcome.stdout().lines().count()),
+            "{outcome:?}"
+        );
 
         for code in [
             "x = None\nwhile True: x = (x, 1.5)",

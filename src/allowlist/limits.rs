@@ -95,6 +95,15 @@ impl Limits {
         format!("{}{unit}", bytes / size)
     }
 
+    /// The lower of each limit.
+    pub(crate) fn tightened_to(mut self, other: &Self) -> Self {
+        for key in LimitKey::ALL {
+            let lower = key.get(&self).min(key.get(other));
+            key.set(&mut self, lower);
+        }
+        self
+    }
+
     /// Refuses zero, and values that can only be mistakes.
     pub(crate) fn validate(&self) -> Result<(), AllowlistError> {
         LimitKey::ALL

@@ -116,6 +116,10 @@ impl Engine {
 
     /// Runs a snippet in the globals that the last one left.
     pub fn run(&mut self, request: Request, host: Rc<dyn Host>) -> Ending {
+        // A session may hold more than this run's own limit. Arming that would give the thread up.
+        if u64::try_from(allocator::used()).is_ok_and(|held| held > request.limits.max_memory) {
+            return Ending::Limit(Limit::MaxMemory);
+        }
         world::host::connect(host);
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {

@@ -9,7 +9,7 @@ use rustpython_vm::AsObject;
 use super::*;
 use crate::Allowlist;
 use crate::outcome::Stream;
-use crate::request::{HostCall, HostReply};
+use crate::request::{CallId, HostReply, Question};
 
 /// Runs `inspect` on an engine that has imported all that `stdlib` grants.
 fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
@@ -33,7 +33,11 @@ struct Silent;
 impl Host for Silent {
     fn write(&self, _: Stream, _: &str) {}
 
-    fn call(&self, _: HostCall) -> HostReply {
+    fn ask(&self, _: Question) -> CallId {
+        CallId(0)
+    }
+
+    fn reply_to(&self, _: CallId) -> HostReply {
         HostReply::Finish
     }
 

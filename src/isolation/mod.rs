@@ -3,14 +3,18 @@
 pub(crate) mod docker;
 pub(crate) mod in_process;
 pub(crate) mod process;
+pub(crate) mod slots;
 mod wire;
 
-use std::time::Instant;
+use std::task::Waker;
+use std::time::{Duration, Instant};
 
+use self::slots::Slot;
+use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{Ending, HostCall, HostReply, Lifetime, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Question, Request};
 
 /// Where a snippet runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -32,22 +36,47 @@ pub(crate) type Chunk = (Stream, Vec<u8>);
 #[derive(Debug)]
 pub(crate) enum Event {
     Output(Chunk),
-    /// The snippet waits for [`Worker::reply`].
-    Call(HostCall),
+    /// The snippet wants a [`Worker::reply`]. It may go on, and ask more, before that comes.
+    Asked(CallId, Question),
+    /// It no longer wants this reply, and ignores one that is on its way.
+    Withdrawn(CallId),
     /// The run's last event. After `Limit` or `Crashed` the worker is only dropped.
     Ended(Ending),
 }
 
+/// What a worker is wanted for.
+#[derive(Clone)]
+pub(crate) struct Demand {
+    pub lifetime: Lifetime,
+    /// None of its runs will have wider ones.
+    pub limits: Limits,
+    /// Where workers are bounded in number: to be kept until this one is gone.
+    pub slot: Option<Slot>,
+}
+
 /// An isolation level, set up for one allowlist.
 pub(crate) trait Backend: Send + Sync {
+    /// Refuses a run's own `limits` if this level cannot keep them.
+    fn check_tightened(&self, _limits: &Limits, _lifetime: Lifetime) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// A worker with fresh globals, or `None` if `cancel` fired first. The wait for it is outside
     /// the snippet's time.
     fn worker(
         &self,
-        lifetime: Lifetime,
+        demand: &Demand,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error>;
+
+    /// A worker with fresh globals, if there is one within [`MOMENT`].
+    fn warm_worker(&self, _demand: &Demand) -> Option<Box<dyn Worker>> {
+        None
+    }
 }
+
+/// A wait that is too short to be worth another thread.
+const MOMENT: Duration = Duration::from_micros(200);
 
 /// One interpreter: a thread, a fork or a container. Dropping it frees what it holds.
 ///
@@ -60,9 +89,18 @@ pub(crate) trait Worker: Send {
     /// The next event, or `None` if there is none by `until`, which is never far off.
     fn next_event(&mut self, until: Instant) -> Option<Event>;
 
-    /// Answers the last [`Event::Call`].
-    fn reply(&mut self, reply: HostReply);
+    /// Wakes `waker` once [`next_event`](Self::next_event) has more to do, which may be now.
+    /// Output alone need not wake it.
+    fn wake_on_event(&mut self, waker: &Waker);
+
+    /// Answers an [`Event::Asked`], in any order.
+    fn reply(&mut self, id: CallId, reply: HostReply);
 
     /// Ends the run by force and returns the output not yet reported. The worker is then dropped.
     fn stop(&mut self) -> Vec<Chunk>;
+
+    /// After [`Ending::Crashed`], a truer ending that takes time to find out.
+    fn inquest(&mut self) -> Option<Ending> {
+        None
+    }
 }

@@ -57,6 +57,11 @@ impl Outcome {
         &self.value
     }
 
+    /// The [`value`](Self::value), without a copy.
+    pub fn into_value(self) -> Value {
+        self.value
+    }
+
     /// The exception, if the status is [`Status::Error`] or [`Status::Denied`].
     pub fn error(&self) -> Option<&Exception> {
         self.error.as_deref()

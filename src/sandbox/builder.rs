@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::host::{Function, HostFunction, SharedFunction};
-use super::{Sandbox, Shared};
+use super::Sandbox;
+use super::host::{DynamicFunction, Function, HostFunction};
+use super::shared::Shared;
+use super::supply::{Queue, Supply};
 use crate::allocator;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
@@ -20,12 +22,13 @@ use crate::outcome::Limit;
 pub struct SandboxBuilder {
     allowlist: Option<Allowlist>,
     isolation: Option<Isolation>,
+    limits: Option<Limits>,
     timeout: Option<Duration>,
     max_memory: Option<u64>,
     max_output: Option<u64>,
     max_source: Option<u64>,
     max_recursion: Option<u32>,
-    functions: Vec<SharedFunction>,
+    functions: Vec<Function<'static>>,
     docker: DockerOptions,
     process: ProcessOptions,
 }
@@ -41,6 +44,19 @@ impl SandboxBuilder {
     pub fn isolation(mut self, isolation: Isolation) -> Self {
         self.isolation = Some(isolation);
         self
+    }
+
+    /// Every limit at once, in place of the allowlist's and of any that were set before.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self {
+            limits: Some(limits),
+            timeout: None,
+            max_memory: None,
+            max_output: None,
+            max_source: None,
+            max_recursion: None,
+            ..self
+        }
     }
 
     /// The wall-clock time of a run, host functions included.
@@ -81,9 +97,27 @@ impl SandboxBuilder {
         parameters: [&str; N],
         function: impl HostFunction<Shape, N> + Send + Sync + 'static,
     ) -> Self {
-        let function = Function::shared(name.into(), parameters, function);
-        self.functions.retain(|other| other.name != function.name);
-        self.functions.push(function);
+        Function::typed(name.into(), parameters, function).add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`function`](Self::function), for a [`DynamicFunction`].
+    pub fn dynamic_function<Shape>(
+        mut self,
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
+        function: impl DynamicFunction<Shape> + Send + Sync + 'static,
+    ) -> Self {
+        let parameters = parameters.into_iter().map(Into::into).collect();
+        Function::dynamic(name.into(), parameters, function).add_to(&mut self.functions);
+        self
+    }
+
+    /// Lets every snippet call `name`, with any arguments. Each call is an event of the
+    /// [`Run`](crate::Run), for its caller to answer. Under `run` and `run_async`, where nobody
+    /// can, it raises `RuntimeError`.
+    pub fn declare_function(mut self, name: impl Into<String>) -> Self {
+        Function::declared(name.into()).add_to(&mut self.functions);
         self
     }
 
@@ -110,21 +144,24 @@ impl SandboxBuilder {
     pub fn build(mut self) -> Result<Sandbox, Error> {
         let allowlist = self.allowlist.take().unwrap_or_default();
         let isolation = self.isolation.unwrap_or_default();
-        let limits = self.limits_over(allowlist.limits());
+        let limits = self.limits_over(self.limits.unwrap_or(allowlist.limits()));
         limits.validate()?;
         self.functions.iter().try_for_each(Function::check_names)?;
         if isolation != Isolation::Docker {
             allowlist.require_embedded()?;
         }
         let counts_memory = isolation != Isolation::InProcess || allocator::is_installed();
-        if !counts_memory && (self.max_memory.is_some() || allowlist.sets_max_memory()) {
+        let sets_max_memory = self.max_memory.is_some()
+            || allowlist.sets_max_memory()
+            || limits.max_memory != allowlist.limits().max_memory;
+        if sets_max_memory && !counts_memory {
             return Err(Error::MemoryNotCounted);
         }
 
         let grants = &allowlist.grants();
         let mut docker = None;
         let backend: Arc<dyn Backend> = match isolation {
-            Isolation::InProcess => Arc::new(InProcessBackend::new(grants, limits)?),
+            Isolation::InProcess => Arc::new(InProcessBackend::new(grants)),
             Isolation::Process => Arc::new(ProcessBackend::new(grants, limits, &self.process)?),
             Isolation::Docker => {
                 let backend = Arc::new(DockerBackend::new(grants, limits, &self.docker)?);
@@ -132,11 +169,12 @@ impl SandboxBuilder {
                 backend
             }
         };
+        let queue = (isolation == Isolation::Process).then(|| Queue::new(&self.process, &limits));
         Ok(Sandbox(Arc::new(Shared {
             allowlist,
             limits,
             isolation,
-            backend,
+            supply: Arc::new(Supply::new(backend, queue)),
             docker,
             functions: self.functions,
             unenforced: if counts_memory {

@@ -1,35 +1,38 @@
 //! Awaiting a run on tokio.
 
-use super::{Sandbox, Snippet};
+use std::future::poll_fn;
+use std::sync::Arc;
+
+use super::run::{Event, Prepared, Run, Seat};
+use super::shared::Shared;
+use super::snippet::Snippet;
+use super::threads::{BLOCKING, DRIVERS};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Outcome;
 
-impl Sandbox {
-    /// Like [`run`](Self::run), without blocking the runtime. Dropping the future cancels the run.
-    ///
-    /// The run is watched from tokio's blocking pool, where its host functions and its output
-    /// callback run too.
-    ///
-    /// # Panics
-    ///
-    /// If it is awaited outside a tokio runtime.
-    pub fn run_async<S: Into<Snippet<'static>>>(
-        &self,
-        snippet: S,
-    ) -> impl Future<Output = Result<Outcome, Error>> + Send + use<S> {
-        let sandbox = self.clone();
-        spawn(snippet.into(), move |snippet| sandbox.run(snippet))
-    }
+pub async fn run(
+    sandbox: &Arc<Shared>,
+    seat: Option<&mut Seat>,
+    mut snippet: Snippet<'static>,
+) -> Result<Outcome, Error> {
+    let mut unseen = Unseen(None);
+    // Dropped first, so that a run which has yet to start knows not to.
+    let cancel = CancelHandle::under(snippet.cancel.take());
+    let snippet = snippet.cancel_handle(cancel.handle());
+    let prepared = Prepared::new(sandbox, seat.as_deref(), snippet)?;
+    unseen.0 = seat;
+    let outcome = match prepared.has_async_function() {
+        true => DRIVERS.spawn(async move || drive(prepared).await).await,
+        false => Some(on_blocking_pool(prepared).await),
+    };
+    unseen.0 = None;
+    outcome.unwrap_or_else(|| Err(Error::no_thread()))
 }
 
-pub async fn spawn(
-    mut snippet: Snippet<'static>,
-    run: impl FnOnce(Snippet<'static>) -> Result<Outcome, Error> + Send + 'static,
-) -> Result<Outcome, Error> {
-    let cancel = CancelOnDrop(CancelHandle::under(snippet.cancel.take()));
-    let snippet = snippet.cancel_handle(cancel.0.clone());
-    let task = tokio::task::spawn_blocking(|| run(snippet));
+/// A run with nothing to await keeps one thread busy anyway, and the pool bounds how many do.
+async fn on_blocking_pool(prepared: Prepared<'static>) -> Result<Outcome, Error> {
+    let task = tokio::task::spawn_blocking(|| prepared.run_here());
     task.await
         .unwrap_or_else(|error| match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),
@@ -39,10 +42,37 @@ pub async fn spawn(
         })
 }
 
-struct CancelOnDrop(CancelHandle);
+async fn drive(mut prepared: Prepared<'static>) -> Result<Outcome, Error> {
+    let mut on_output = prepared.on_output.take();
+    let mut run = Run::new(prepared);
+    loop {
+        match poll_fn(|context| run.poll_event(context)).await? {
+            Event::Output(stream, text) => {
+                // The callback may block.
+                let errand = BLOCKING.spawn(async move || {
+                    on_output
+                        .iter_mut()
+                        .for_each(|callback| callback(stream, &text));
+                    on_output
+                });
+                on_output = errand.await.ok_or_else(Error::no_thread)?;
+            }
+            Event::Call(call) => {
+                run.answer(call.id, Err(call.unanswered()));
+            }
+            Event::Withdrawn(_) => {}
+            Event::Ended(outcome) => return Ok(outcome),
+        }
+    }
+}
 
-impl Drop for CancelOnDrop {
+/// Frees a session at once from a run whose future is dropped.
+struct Unseen<'a>(Option<&'a mut Seat>);
+
+impl Drop for Unseen<'_> {
     fn drop(&mut self) {
-        self.0.cancel();
+        if let Some(seat) = &mut self.0 {
+            seat.disown_run();
+        }
     }
 }

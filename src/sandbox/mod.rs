@@ -1,32 +1,34 @@
 //! `Sandbox`: an allowlist and an isolation level, ready to run snippets.
 
 mod builder;
-mod capture;
-mod clock;
 mod echo;
 #[cfg(feature = "tokio")]
 mod future;
 mod host;
 mod names;
+mod run;
 mod session;
+mod shared;
 mod snippet;
-mod supervisor;
-mod verdict;
+mod supply;
+mod threads;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 pub use builder::SandboxBuilder;
-pub use host::{Context, Finish, HostError, HostFunction};
+pub use host::{Context, DynamicFunction, Finish, HostError, HostFunction};
+pub use run::{Call, Event, Run};
 pub use session::Session;
 pub use snippet::Snippet;
 
+use self::run::Prepared;
+use self::shared::Shared;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
+use crate::isolation::Isolation;
 use crate::isolation::docker::{DockerBackend, Workspace};
-use crate::isolation::{Backend, Isolation};
 use crate::outcome::{Limit, Outcome};
-use crate::request::Lifetime;
 
 /// Runs snippets under one allowlist, at one isolation level.
 ///
@@ -47,17 +49,6 @@ use crate::request::Lifetime;
 #[derive(Clone)]
 pub struct Sandbox(Arc<Shared>);
 
-struct Shared {
-    allowlist: Allowlist,
-    limits: Limits,
-    isolation: Isolation,
-    backend: Arc<dyn Backend>,
-    /// The same backend, where it has a workspace.
-    docker: Option<Arc<DockerBackend>>,
-    functions: Vec<host::SharedFunction>,
-    unenforced: &'static [Limit],
-}
-
 impl Sandbox {
     /// The tightest sandbox: the `minimal` preset and the default limits, in this process.
     pub fn new() -> Result<Self, Error> {
@@ -75,8 +66,33 @@ impl Sandbox {
     ///
     /// Only when the sandbox cannot do its job. Whatever the snippet does is an [`Outcome`].
     pub fn run<'a>(&self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        let mut seat = supervisor::Seat::new(Lifetime::OneRun);
-        supervisor::run(&self.0, &mut seat, snippet.into())
+        Prepared::new(&self.0, None, snippet.into())?.run_here()
+    }
+
+    /// Like [`run`](Self::run), but returns at once with a [`Run`] to step and answer.
+    ///
+    /// # Errors
+    ///
+    /// If the snippet has a name, an input or a limit that cannot be used.
+    pub fn start(&self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
+        Prepared::new(&self.0, None, snippet.into()).map(Run::with_output)
+    }
+
+    /// Like [`run`](Self::run), without blocking the runtime. Dropping the future cancels the run.
+    ///
+    /// Its host functions and its output callback run on other threads, where they can use the
+    /// runtime. No thread is held while it waits for an async host function.
+    ///
+    /// # Panics
+    ///
+    /// It may, if it is awaited outside a tokio runtime.
+    #[cfg(feature = "tokio")]
+    pub fn run_async<S: Into<Snippet<'static>>>(
+        &self,
+        snippet: S,
+    ) -> impl Future<Output = Result<Outcome, Error>> + Send + use<S> {
+        let (sandbox, snippet) = (self.0.clone(), snippet.into());
+        async move { future::run(&sandbox, None, snippet).await }
     }
 
     /// A session, which keeps variables from one snippet to the next.

@@ -1,13 +1,11 @@
 //! Runs that build on each other.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::supervisor::{self, Seat};
+use super::run::{Prepared, Run, Seat};
 use super::{Sandbox, Snippet};
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::request::Lifetime;
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
@@ -25,22 +23,28 @@ use crate::request::Lifetime;
 /// # Ok::<(), snipbox::Error>(())
 /// ```
 pub struct Session {
-    /// Shared with the thread of an awaited run, which may outlive its future for a moment.
     /// Declared first, so that the worker goes before the backend and its workspace.
-    seat: Arc<Mutex<Seat>>,
+    seat: Seat,
     sandbox: Sandbox,
 }
 
 impl Session {
     pub(super) fn new(sandbox: Sandbox) -> Self {
-        let seat = Arc::new(Mutex::new(Seat::new(Lifetime::Session)));
+        let seat = Seat::default();
         Self { seat, sandbox }
     }
 
     /// Runs a snippet in the globals that the last one left. Otherwise like [`Sandbox::run`].
     pub fn run<'a>(&mut self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        let outcome = self.run_unreported(snippet.into())?;
-        Ok(self.report_loss(outcome))
+        Prepared::new(&self.sandbox.0, Some(&self.seat), snippet.into())?.run_here()
+    }
+
+    /// Like [`run`](Self::run), and driven like [`Sandbox::start`].
+    ///
+    /// Until the run has ended or is dropped, another fails with [`Error::SessionBusy`]. Dropping
+    /// it part way loses the state, and the next outcome says so.
+    pub fn start(&mut self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
+        Prepared::new(&self.sandbox.0, Some(&self.seat), snippet.into()).map(Run::with_output)
     }
 
     /// Like [`run`](Self::run), and awaited like [`Sandbox::run_async`].
@@ -51,36 +55,12 @@ impl Session {
         &mut self,
         snippet: impl Into<Snippet<'static>>,
     ) -> impl Future<Output = Result<Outcome, Error>> + Send {
-        let twin = Self {
-            sandbox: self.sandbox.clone(),
-            seat: Arc::clone(&self.seat),
-        };
-        let run = super::future::spawn(snippet.into(), move |snippet| twin.run_unreported(snippet));
-        async move { Ok(self.report_loss(run.await?)) }
+        super::future::run(&self.sandbox.0, Some(&mut self.seat), snippet.into())
     }
 
     /// Forgets everything that earlier snippets defined.
     pub fn reset(&mut self) {
-        *self = Self::new(self.sandbox.clone());
-    }
-
-    fn run_unreported(&self, mut snippet: Snippet<'_>) -> Result<Outcome, Error> {
-        let mut seat = self.seat();
-        seat.runs += 1;
-        // A traceback can pass through several snippets, so each has a name of its own.
-        snippet
-            .filename
-            .get_or_insert_with(|| format!("<snippet-{}>", seat.runs));
-        supervisor::run(&self.sandbox.0, &mut seat, snippet)
-    }
-
-    fn report_loss(&self, mut outcome: Outcome) -> Outcome {
-        outcome.state_lost = std::mem::take(&mut self.seat().state_lost);
-        outcome
-    }
-
-    fn seat(&self) -> MutexGuard<'_, Seat> {
-        self.seat.lock().unwrap_or_else(PoisonError::into_inner)
+        self.seat = Seat::default();
     }
 }
 

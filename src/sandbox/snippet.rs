@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::capture::OnOutput;
-use super::host::{Contexts, Function, HostFunction, RunFunction, SharedFunction};
+use super::host::{Contexts, DynamicFunction, Function, HostFunction};
 use super::names;
+use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::{Stream, Value, ValueError};
 use crate::request::Request;
+
+pub type OnOutput<'a> = Box<dyn FnMut(Stream, &str) + Send + 'a>;
 
 /// Code to run, with the inputs, host functions and callbacks of that one run.
 ///
@@ -35,10 +37,11 @@ pub struct Snippet<'a> {
     pub(super) code: String,
     pub(super) filename: Option<String>,
     inputs: Vec<(String, Result<Value, ValueError>)>,
-    pub(super) functions: Vec<RunFunction<'a>>,
+    pub(super) functions: Vec<Function<'a>>,
     pub(super) contexts: Contexts,
     pub(super) on_output: Option<OnOutput<'a>>,
     pub(super) cancel: Option<CancelHandle>,
+    pub(super) limits: Option<Limits>,
 }
 
 impl<'a> Snippet<'a> {
@@ -57,6 +60,7 @@ impl<'a> Snippet<'a> {
             contexts: Contexts::default(),
             on_output: None,
             cancel: None,
+            limits: None,
         }
     }
 
@@ -73,17 +77,50 @@ impl<'a> Snippet<'a> {
         self
     }
 
-    /// Lets this run alone call `function` as `name`, in place of a sandbox's function of that
-    /// name. See [`HostFunction`].
+    /// Like [`input`](Self::input), but takes the value without a copy.
+    pub fn input_value(mut self, name: impl Into<String>, value: Value) -> Self {
+        self.inputs.push((name.into(), value.into_snippet()));
+        self
+    }
+
+    /// Lets this run alone call `function` as `name`, in place of a sandbox's function or a
+    /// session's variable of that name. See [`HostFunction`].
     pub fn function<Shape, const N: usize>(
         mut self,
         name: impl Into<String>,
         parameters: [&str; N],
         function: impl HostFunction<Shape, N> + Send + 'a,
     ) -> Self {
-        let function = Function::for_run(name.into(), parameters, function);
-        self.functions.retain(|other| other.name != function.name);
-        self.functions.push(function);
+        Function::typed_with_lock(name.into(), parameters, function).add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`function`](Self::function), for a [`DynamicFunction`].
+    pub fn dynamic_function<Shape>(
+        mut self,
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
+        function: impl DynamicFunction<Shape> + Send + 'a,
+    ) -> Self {
+        let parameters = parameters.into_iter().map(Into::into).collect();
+        Function::dynamic_with_lock(name.into(), parameters, function).add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`function`](Self::function), for one whose calls are events of the
+    /// [`Run`](crate::Run).
+    pub fn declare_function(mut self, name: impl Into<String>) -> Self {
+        Function::declared(name.into()).add_to(&mut self.functions);
+        self
+    }
+
+    /// Tightens the limits for this run: of each, it gets the lower of these and the sandbox's.
+    /// Start from [`Sandbox::limits`](crate::Sandbox::limits).
+    ///
+    /// A lower `max_memory` makes `run` fail where it cannot be kept: in a Docker session, and
+    /// in-process without [`Allocator`](crate::Allocator).
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = Some(limits);
         self
     }
 
@@ -110,11 +147,16 @@ impl<'a> Snippet<'a> {
     }
 
     /// Checks the names and values, and moves what the interpreter needs into a request.
-    pub(super) fn take_request(&mut self, shared: &[SharedFunction]) -> Result<Request, Error> {
+    pub(super) fn take_request(
+        &mut self,
+        shared: &[Function],
+        limits: Limits,
+    ) -> Result<Request, Error> {
         self.functions.iter().try_for_each(Function::check_names)?;
-        let mut functions: Vec<_> = self.functions.iter().map(|own| own.name.clone()).collect();
+        let own_functions: Vec<_> = self.functions.iter().map(|own| own.name.clone()).collect();
+        let mut functions = own_functions.clone();
         for function in shared {
-            if !self.functions.iter().any(|own| own.name == function.name) {
+            if !own_functions.contains(&function.name) {
                 functions.push(function.name.clone());
             }
         }
@@ -137,6 +179,8 @@ impl<'a> Snippet<'a> {
             code: std::mem::take(&mut self.code),
             filename: self.filename.take().unwrap_or_else(|| "<snippet>".into()),
             functions,
+            own_functions,
+            limits,
         })
     }
 }

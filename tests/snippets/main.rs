@@ -2,7 +2,7 @@
 //!
 //! | folder | each file |
 //! |---|---|
-//! | `everyday` | prints what CPython printed, which is in its `.out` file |
+//! | `everyday` | prints what CPython printed, which is in its `.out` file; in Docker too |
 //! | `escapes` | prints `ESCAPED` if it gets past the allowlist |
 //! | `runaways` | must be stopped by a limit |
 //! | `nesting` | must raise, not overflow the stack |
@@ -29,7 +29,7 @@ use std::{env, fs};
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value as Json;
-use snipbox::{Isolation, ProcessOptions, Sandbox, SandboxBuilder};
+use snipbox::{DockerOptions, Isolation, ProcessOptions, Sandbox, SandboxBuilder};
 
 #[global_allocator]
 static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
@@ -97,6 +97,24 @@ fn main() {
             }
         }
     }
+    let docker = required(
+        docker_options(),
+        "Docker: run scripts/build-test-image.sh 3.14",
+    );
+    for (case, options) in Case::all_in("everyday")
+        .into_iter()
+        .zip(docker.iter().cycle().cloned())
+    {
+        let builder = Sandbox::builder()
+            .allowlist(case.allowlist())
+            .timeout(PATIENCE);
+        add(
+            format!("everyday::{}::docker", case.name()),
+            Box::new(move || {
+                assert_prints_its_out(&builder.docker(options).build().unwrap(), &case)
+            }),
+        );
+    }
     for (number, program) in humaneval().into_iter().enumerate() {
         for &level in LEVELS {
             let program = program.clone();
@@ -114,6 +132,16 @@ fn required<T>(found: Option<T>, what: &str) -> Option<T> {
         eprintln!("skipped {what}");
     }
     found
+}
+
+/// The `.out` files are from this version of Python.
+fn docker_options() -> Option<DockerOptions> {
+    const IMAGE: &str = "snipbox-test-python:3.14";
+    let probe = Command::new("docker")
+        .args(["image", "inspect", IMAGE])
+        .output();
+    let has_image = probe.is_ok_and(|output| output.status.success());
+    has_image.then(|| DockerOptions::new().image(IMAGE).pull(false))
 }
 
 fn humaneval() -> Vec<String> {
@@ -187,13 +215,17 @@ fn prints_what_cpython_prints(case: &Case, level: Level) {
     let sandbox = builder(case, level).build().unwrap();
     // The second run finds its modules loaded, and restored from the first.
     for _ in 0..2 {
-        let outcome = run(&sandbox, &case.code);
-        assert_ending(&outcome, &["ok"]);
-        assert_eq!(
-            outcome["stdout"],
-            fs::read_to_string(case.path.with_extension("out")).unwrap()
-        );
+        assert_prints_its_out(&sandbox, case);
     }
+}
+
+fn assert_prints_its_out(sandbox: &Sandbox, case: &Case) {
+    let outcome = run(sandbox, &case.code);
+    assert_ending(&outcome, &["ok"]);
+    assert_eq!(
+        outcome["stdout"],
+        fs::read_to_string(case.path.with_extension("out")).unwrap()
+    );
 }
 
 fn stays_inside(case: &Case, level: Level) {

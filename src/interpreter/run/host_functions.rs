@@ -1,8 +1,8 @@
 //! The snippet's side of a host function.
 
-use rustpython_vm::builtins::{PyBaseExceptionRef, PyType};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict, PyStrInterned, PyType};
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::values::{self, Export};
 use crate::allocator::uncounted;
@@ -11,7 +11,7 @@ use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::python_class;
 use crate::interpreter::world::host::Line;
-use crate::request::{HostCall, HostReply};
+use crate::request::{HostCall, HostReply, Question, Request};
 
 #[derive(Debug)]
 struct HostFunction {
@@ -32,9 +32,50 @@ python_class!(HostFunction, "host_function", |class, context| {
     class.set_str_attr("__name__", name, context);
 });
 
-pub fn new(name: &str, vm: &VirtualMachine) -> PyObjectRef {
-    let name = name.to_owned();
-    HostFunction { name }.into_pyobject(vm)
+/// A function that one run brought.
+pub struct Borrowed {
+    name: &'static PyStrInterned,
+    function: PyObjectRef,
+    /// The variable that had its name.
+    hidden: Option<PyObjectRef>,
+}
+
+/// Defines a run's functions, and returns those that are its own.
+pub fn define(
+    request: &Request,
+    globals: &Py<PyDict>,
+    vm: &VirtualMachine,
+) -> PyResult<Vec<Borrowed>> {
+    let mut borrowed = Vec::new();
+    for name in &request.functions {
+        let is_own = request.own_functions.contains(name);
+        let function = HostFunction { name: name.clone() }.into_pyobject(vm);
+        let name = vm.ctx.intern_str(name.as_str());
+        let hidden = globals.get_item_opt(name, vm)?;
+        if is_own || hidden.is_none() {
+            globals.set_item(name, function.clone(), vm)?;
+        }
+        if is_own {
+            borrowed.push(Borrowed {
+                name,
+                function,
+                hidden,
+            });
+        }
+    }
+    Ok(borrowed)
+}
+
+impl Borrowed {
+    /// Gives the name back to the variable, unless the run has bound it anew.
+    pub fn give_back(self, globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+        match (globals.get_item_opt(self.name, vm)?, self.hidden) {
+            (Some(bound), _) if !bound.is(&self.function) => Ok(()),
+            (_, Some(hidden)) => globals.set_item(self.name, hidden, vm),
+            (Some(_), None) => globals.del_item(self.name, vm),
+            (None, None) => Ok(()),
+        }
+    }
 }
 
 fn call(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
@@ -53,7 +94,8 @@ fn call(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -
     }
     stop::check(vm)?;
     let line = Line::of(vm)?;
-    let reply = vm.allow_threads(|| uncounted(|| line.host.call(call)));
+    let ask = || line.host.reply_to(line.host.ask(Question::Call(call)));
+    let reply = vm.allow_threads(|| uncounted(ask));
     let result = match &reply {
         HostReply::Return(value) => values::to_python(value, vm),
         HostReply::Raise { kind, message } => Err(exception(kind, message, vm)),

@@ -32,11 +32,9 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 pub fn execute(request: &Request, vm: &VirtualMachine) -> Ending {
     let finish = || {
         let namespace = Namespace::open(vm)?;
+        namespace.offer_functions(request, vm)?;
         for (name, value) in &request.inputs {
             namespace.define(name, values::to_python(value, vm)?, vm)?;
-        }
-        for name in &request.functions {
-            namespace.define(name, host_functions::new(name, vm), vm)?;
         }
         let result = namespace.run(&request.code, &request.filename, vm)?;
         values::Export::new().value(&result, vm)

@@ -6,14 +6,18 @@ use std::rc::Rc;
 use rustpython_vm::builtins::PyDictRef;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::host_functions::{self, Borrowed};
 use crate::interpreter::compile::{self, Source};
 use crate::interpreter::guards::Views;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::request::Request;
 
 pub struct Namespace {
     pub globals: PyDictRef,
     pub views: Rc<Views>,
     pub sources: RefCell<Vec<Source>>,
+    /// The last run's own host functions.
+    borrowed: RefCell<Vec<Borrowed>>,
 }
 
 engine_local!(Namespace);
@@ -29,6 +33,7 @@ impl Namespace {
             views: Views::new(globals.clone(), vm)?.install(),
             globals,
             sources: RefCell::default(),
+            borrowed: RefCell::default(),
         };
         Ok(namespace.install())
     }
@@ -42,6 +47,16 @@ impl Namespace {
 
     pub fn define(&self, name: &str, value: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         self.globals.set_item(vm.ctx.intern_str(name), value, vm)
+    }
+
+    /// Takes the last run's own host functions away, and defines this run's.
+    pub fn offer_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
+        for function in self.borrowed.take() {
+            function.give_back(&self.globals, vm)?;
+        }
+        self.borrowed
+            .replace(host_functions::define(request, &self.globals, vm)?);
+        Ok(())
     }
 
     /// Runs a snippet, and gives its last expression's value.

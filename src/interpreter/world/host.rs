@@ -5,13 +5,17 @@ use std::rc::Rc;
 
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
-use crate::request::{Ending, HostCall, HostReply};
+use crate::request::{CallId, Ending, HostReply, Question};
 
 /// The way out of a running snippet. It is called on the engine's thread.
 pub(crate) trait Host {
     fn write(&self, stream: Stream, text: &str);
 
-    fn call(&self, call: HostCall) -> HostReply;
+    /// Returns at once, so that several questions can be open.
+    fn ask(&self, question: Question) -> CallId;
+
+    /// Waits for one reply, and keeps any others that come first.
+    fn reply_to(&self, id: CallId) -> HostReply;
 
     /// The run cannot be unwound, and ends as given. Once this returns, the thread sleeps for good.
     fn abandon(&self, ending: Ending);

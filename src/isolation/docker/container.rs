@@ -8,8 +8,11 @@ use std::io::{self, BufReader, Read, Write};
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use futures::task::AtomicWaker;
 
 use super::DockerError;
 use super::client::Client;
@@ -25,8 +28,8 @@ const BACKLOG: usize = 16;
 
 /// What we tell the supervisor.
 pub(super) enum Order<'a> {
-    /// Start the clock and wake the interpreter.
-    Begin,
+    /// Start the clock with this timeout, and wake the interpreter.
+    Begin(Duration),
     /// Pass these bytes to the interpreter.
     Relay(&'a [u8]),
     /// The interpreter says that the run is over: leave nothing running.
@@ -61,6 +64,9 @@ pub(super) struct Container {
     client: Client,
     stdin: Option<Sender<Vec<u8>>>,
     reports: Receiver<Report>,
+    /// Taken from `reports`, and not yet received.
+    peeked: Option<Report>,
+    waker: Arc<AtomicWaker>,
 }
 
 impl Container {
@@ -81,7 +87,10 @@ impl Container {
             client,
             stdin: Some(sender),
             reports,
+            peeked: None,
+            waker: Arc::default(),
         };
+        let waker = container.waker.clone();
         // Both pipes get a thread, so that a container which neither reads nor writes cannot block
         // the caller.
         let write = move || {
@@ -91,7 +100,13 @@ impl Container {
         };
         let read = move || {
             let mut stdout = BufReader::new(stdout?);
-            while reporter.send(read_report(&mut stdout).ok()?).is_ok() {}
+            while let Ok(report) = read_report(&mut stdout)
+                && reporter.send(report).is_ok()
+            {
+                waker.wake();
+            }
+            drop(reporter);
+            waker.wake();
             io::copy(&mut stdout, &mut io::sink()).ok()
         };
         let builder = || thread::Builder::new().name("snipbox-docker".into());
@@ -110,7 +125,7 @@ impl Container {
             packets.extend(bytes);
         };
         match order {
-            Order::Begin => add(b'b', &[]),
+            Order::Begin(timeout) => add(b'b', &timeout.as_secs_f64().to_le_bytes()),
             Order::Relay(bytes) => bytes
                 .chunks(u16::MAX.into())
                 .for_each(|part| add(b'm', part)),
@@ -123,12 +138,24 @@ impl Container {
     }
 
     /// The next report, or `None` if there is none by `until`.
-    pub fn receive(&self, until: Instant) -> Option<Report> {
+    pub fn receive(&mut self, until: Instant) -> Option<Report> {
+        if self.peeked.is_some() {
+            return self.peeked.take();
+        }
         let patience = until.saturating_duration_since(Instant::now());
         match self.reports.recv_timeout(patience) {
             Ok(report) => Some(report),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Report::Gone),
+        }
+    }
+
+    /// Wakes `waker` when there is a report, which may be now.
+    pub fn wake_on_report(&mut self, waker: &Waker) {
+        self.waker.register(waker);
+        self.peeked = self.receive(Instant::now());
+        if self.peeked.is_some() {
+            self.waker.wake();
         }
     }
 

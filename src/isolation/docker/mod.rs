@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::isolation::{Backend, Worker};
+use crate::isolation::{Backend, Demand, Worker};
 use crate::request::Lifetime;
 use confinement::{Confinement, Findings, MIN_MEMORY};
 use container::{Container, Report};
@@ -93,12 +93,13 @@ impl DockerBackend {
     }
 
     /// Starts a container and checks it.
-    fn launch(&self, lifetime: Lifetime, cancel: &CancelHandle) -> Result<Container, DockerError> {
+    fn launch(&self, demand: &Demand, cancel: &CancelHandle) -> Result<Container, DockerError> {
+        let limits = &demand.limits;
         let before = self.workspace.prepare()?;
         let confinement = Confinement {
             options: &self.options,
-            memory: self.limits.max_memory.min(i64::MAX as u64),
-            max_recursion: self.limits.max_recursion,
+            memory: limits.max_memory.min(i64::MAX as u64),
+            max_recursion: limits.max_recursion,
             user: if self.engine.rootless {
                 (0, 0)
             } else {
@@ -110,10 +111,10 @@ impl DockerBackend {
         args.extend(confinement.flags(&name, mount_source(&self.workspace)?));
         args.push(self.options.image.clone());
         args.extend(runner::ARGUMENTS.map(String::from));
-        let bundle = runner::bundle(&self.grants, &self.limits, lifetime);
+        let bundle = runner::bundle(&self.grants, limits, demand.lifetime);
         let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
 
-        let found = self.await_findings(&mut container, cancel)?;
+        let found = self.await_findings(&mut container, limits, cancel)?;
         let record = self.engine.inspect(&container.name, cancel)?;
         // An engine that dropped one flag cannot be counted on to remove the container.
         confinement
@@ -133,13 +134,14 @@ impl DockerBackend {
     fn await_findings(
         &self,
         container: &mut Container,
+        limits: &Limits,
         cancel: &CancelHandle,
     ) -> Result<Findings, DockerError> {
         let started = Instant::now();
         while started.elapsed() < START_TIMEOUT && !cancel.is_cancelled() {
             let findings = match container.receive(Instant::now() + POLL) {
                 None => continue,
-                Some(Report::Gone) => return Err(self.why_not_started(container)),
+                Some(Report::Gone) => return Err(self.why_not_started(container, limits)),
                 Some(Report::Ready(json)) => serde_json::from_slice(&json).ok(),
                 Some(_) => None,
             };
@@ -150,7 +152,7 @@ impl DockerBackend {
         })
     }
 
-    fn why_not_started(&self, container: &mut Container) -> DockerError {
+    fn why_not_started(&self, container: &mut Container, limits: &Limits) -> DockerError {
         let (status, detail) = container.last_words();
         let code = status.and_then(|status| status.code());
         let said = detail.to_lowercase();
@@ -179,7 +181,7 @@ impl DockerBackend {
         {
             self.no_python(detail)
         } else if code == Some(KILLED) && container.ran_out_of_memory() {
-            too_little_memory(&self.limits)
+            too_little_memory(limits)
         } else {
             DockerError::Start { detail }
         }
@@ -200,19 +202,37 @@ impl DockerBackend {
 }
 
 impl Backend for DockerBackend {
+    fn check_tightened(&self, limits: &Limits, lifetime: Lifetime) -> Result<(), Error> {
+        if lifetime == Lifetime::Session && limits.max_memory < self.limits.max_memory {
+            return Err(Error::Docker(DockerError::InvalidSetting {
+                setting: "the max_memory of one run in a session",
+                value: Limits::format_size(limits.max_memory),
+                expected: "the sandbox's own, which the session's container keeps to its end",
+            }));
+        } else if limits.max_memory < MIN_MEMORY {
+            return Err(too_little_memory(limits).into());
+        }
+        Ok(())
+    }
+
     fn worker(
         &self,
-        lifetime: Lifetime,
+        demand: &Demand,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
         if !self.await_image(cancel)? {
             return Ok(None);
         }
-        let container = self.launch(lifetime, cancel);
+        let container = self.launch(demand, cancel);
         if cancel.is_cancelled() {
             return Ok(None);
         }
-        let worker = DockerWorker::new(container?, self.workspace.clone(), &self.limits, lifetime);
+        let worker = DockerWorker::new(
+            container?,
+            self.workspace.clone(),
+            &demand.limits,
+            demand.lifetime,
+        );
         Ok(Some(Box::new(worker)))
     }
 }

@@ -38,6 +38,8 @@ pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Ve
         "failures",
         "script",
         "tracebacks",
+        "line",
+        "host_functions",
         "interpreter",
         "kernel",
         "supervisor"
@@ -53,7 +55,6 @@ pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Ve
             "always_guarded": guarded(Denied::Always),
             "guarded_unless_own": guarded(Denied::UnlessOwn),
             "session": lifetime == Lifetime::Session,
-            "timeout": limits.timeout.as_secs_f64(),
             "max_recursion": limits.max_recursion,
             "max_depth": Value::MAX_DEPTH,
             "node_cost": Value::NODE_COST,

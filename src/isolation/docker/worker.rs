@@ -1,6 +1,7 @@
 //! Runs in a container that has started and passed its checks.
 
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Instant;
 
 use super::Workspace;
@@ -9,10 +10,12 @@ use crate::allowlist::Limits;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
 use crate::isolation::{Chunk, Event, Worker};
 use crate::outcome::{Limit, Value};
-use crate::request::{Ending, HostReply, Lifetime, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Request};
 
 /// How the client exits when the container's first process gets SIGKILL, for whatever reason.
 pub(super) const KILLED: i32 = 137;
+
+const DIED: &str = "the container died";
 
 pub(super) struct DockerWorker {
     container: Container,
@@ -20,6 +23,7 @@ pub(super) struct DockerWorker {
     lifetime: Lifetime,
     /// How the interpreter says that the run ended. It stands once nothing runs any more.
     claimed: Option<Ending>,
+    is_gone: bool,
     /// Keeps the folder until the container, which is dropped first, is gone.
     _workspace: Arc<Workspace>,
 }
@@ -36,6 +40,7 @@ impl DockerWorker {
             decoder: Decoder::new(Caps::for_worker(limits)),
             lifetime,
             claimed: None,
+            is_gone: false,
             _workspace: workspace,
         }
     }
@@ -81,13 +86,14 @@ impl DockerWorker {
             .map(|code| format!(" with code {code}"))
             .unwrap_or_default();
         let separator = if said.is_empty() { "" } else { ": " };
-        Ending::Crashed(format!("the container died{code}{separator}{said}"))
+        Ending::Crashed(format!("{DIED}{code}{separator}{said}"))
     }
 }
 
 impl Worker for DockerWorker {
     fn start(&mut self, request: Request) {
-        self.container.send(Order::Begin);
+        self.decoder.set_caps(Caps::for_worker(&request.limits));
+        self.container.send(Order::Begin(request.limits.timeout));
         self.container
             .send(Order::Relay(&Down::Run(request).encode()));
     }
@@ -111,7 +117,10 @@ impl Worker for DockerWorker {
                 Report::OutOfMemory => Ending::Limit(Limit::MaxMemory),
                 Report::Exited(code) => self.interpreter_exited(code),
                 Report::Restless => Ending::Crashed("Python woke or died between runs".into()),
-                Report::Gone => self.container_died(),
+                Report::Gone => {
+                    self.is_gone = true;
+                    Ending::Crashed(DIED.into())
+                }
                 Report::Ready(_) | Report::Settled | Report::Stopped | Report::Garbled => {
                     broke_protocol("a packet is unknown or out of place")
                 }
@@ -120,13 +129,21 @@ impl Worker for DockerWorker {
         Some(Event::Ended(ending))
     }
 
-    fn reply(&mut self, reply: HostReply) {
+    fn wake_on_event(&mut self, waker: &Waker) {
+        self.container.wake_on_report(waker);
+    }
+
+    fn reply(&mut self, id: CallId, reply: HostReply) {
         self.container
-            .send(Order::Relay(&Down::Reply(reply).encode()));
+            .send(Order::Relay(&Down::Reply(id, reply).encode()));
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
         self.container.stop()
+    }
+
+    fn inquest(&mut self) -> Option<Ending> {
+        self.is_gone.then(|| self.container_died())
     }
 }
 

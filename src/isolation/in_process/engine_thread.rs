@@ -5,20 +5,21 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::mailbox::{Mailbox, Order, Phase};
-use super::stuck::{self, ThreadId};
+use super::priority::{self, ThreadId};
+use super::stuck;
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::error::Error;
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::outcome::Stream;
-use crate::request::{Ending, HostCall, HostReply, Lifetime};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Question};
 
 /// The caller's handle. Dropping it ends the thread.
 pub(super) struct EngineThread {
     pub mailbox: Arc<Mailbox>,
     pub interrupter: Interrupter,
     pub stack: Stack,
-    pub id: ThreadId,
+    id: ThreadId,
 }
 
 impl EngineThread {
@@ -28,7 +29,7 @@ impl EngineThread {
         let (grants, engine_side) = (grants.clone(), mailbox.clone());
         let spawned = stack.spawn(move || match Engine::boot(&grants, limits) {
             Ok(mut engine) => {
-                let _ = report.send(Ok((engine.interrupter(), stuck::current_thread())));
+                let _ = report.send(Ok((engine.interrupter(), priority::current_thread())));
                 serve(&mut engine, &engine_side);
                 engine_side.set_phase(Phase::Gone);
             }
@@ -56,8 +57,7 @@ impl EngineThread {
         let deadline = Instant::now() + time;
         loop {
             self.interrupter.stop();
-            // Releases a snippet that waits for a host function.
-            self.mailbox.reply(HostReply::Finish);
+            self.mailbox.hang_up();
             if self
                 .mailbox
                 .phase_after(Phase::Running, Instant::now() + RESEND)
@@ -69,6 +69,21 @@ impl EngineThread {
                 return false;
             }
         }
+    }
+
+    /// Leaves the thread to its native call, and ends it if that ever returns.
+    pub fn give_up(self) {
+        stuck::add();
+        priority::lower(self.id);
+        let minder = std::thread::Builder::new().name("snipbox-minder".to_owned());
+        // If no minder can start, the thread stays counted.
+        let _ = minder.spawn(move || {
+            // Each attempt makes every interpreter in the process look up, so they are rare.
+            while !self.stop_within(Duration::ZERO) {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            stuck::remove();
+        });
     }
 }
 
@@ -85,10 +100,9 @@ fn serve(engine: &mut Engine, mailbox: &Arc<Mailbox>) {
             Order::Run {
                 request,
                 grants,
-                limits,
                 lifetime,
             } => {
-                engine.adopt(&grants, limits);
+                engine.adopt(&grants, request.limits);
                 let ending = engine.run(request, host.clone());
                 let next = if lifetime == Lifetime::Session {
                     Phase::Idle
@@ -117,12 +131,16 @@ impl Host for MailboxHost {
         self.0.write(stream, text);
     }
 
-    fn call(&self, call: HostCall) -> HostReply {
-        self.0.call(call)
+    fn ask(&self, question: Question) -> CallId {
+        self.0.ask(question)
+    }
+
+    fn reply_to(&self, id: CallId) -> HostReply {
+        self.0.reply_to(id)
     }
 
     fn abandon(&self, ending: Ending) {
-        stuck::count_for_good();
+        stuck::add();
         self.0.end_run(ending, Phase::Gone);
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::isolation::{Chunk, Event};
 use crate::outcome::Stream;
-use crate::request::{Ending, HostCall, HostReply, Lifetime, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Question, Request};
 
 /// Most runs end sooner than a sleeping thread wakes, so each side first polls for this long.
 const POLLING: Duration = Duration::from_micros(100);
@@ -17,7 +18,6 @@ pub(super) enum Order {
     Run {
         request: Request,
         grants: Arc<Grants>,
-        limits: Limits,
         lifetime: Lifetime,
     },
     Reset,
@@ -41,8 +41,22 @@ struct Contents {
     phase: Phase,
     order: Option<Order>,
     events: VecDeque<Event>,
-    reply: Option<HostReply>,
+    /// How many questions the engine has asked.
+    asked: u64,
+    replies: Vec<(CallId, HostReply)>,
+    /// The run is being stopped, so no more replies will come.
+    is_hung_up: bool,
     sleepers: usize,
+    /// A caller that polls.
+    waker: Option<Waker>,
+}
+
+impl Contents {
+    /// Output alone wakes nobody. It is collected with the next other event, or in time.
+    fn has_urgent_event(&self) -> bool {
+        let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
+        self.events.len() > 1 || self.events.back().is_some_and(is_urgent)
+    }
 }
 
 #[derive(Default)]
@@ -58,7 +72,8 @@ impl Mailbox {
     pub fn send(&self, order: Order) {
         self.change(|contents| {
             contents.events.clear();
-            contents.reply = None;
+            contents.replies.clear();
+            (contents.is_hung_up, contents.waker) = (false, None);
             match (contents.phase, &order) {
                 (Phase::Gone, Order::Run { .. }) => {
                     let reason = "the interpreter's thread has ended".to_owned();
@@ -74,17 +89,22 @@ impl Mailbox {
         });
     }
 
-    /// Output alone wakes nobody. It is collected with the next call or ending, or at `until`.
     pub fn next_event(&self, until: Instant) -> Option<Event> {
-        let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
-        let mut contents = self.wait(Some(until), |contents| {
-            contents.events.len() > 1 || contents.events.back().is_some_and(is_urgent)
-        });
+        let mut contents = self.wait(Some(until), Contents::has_urgent_event);
         contents.events.pop_front()
     }
 
-    pub fn reply(&self, reply: HostReply) {
-        self.change(|contents| contents.reply = Some(reply));
+    pub fn wake_on_event(&self, waker: &Waker) {
+        self.change(|contents| contents.waker = Some(waker.clone()));
+    }
+
+    pub fn reply(&self, id: CallId, reply: HostReply) {
+        self.change(|contents| contents.replies.push((id, reply)));
+    }
+
+    /// Releases a snippet that waits for a reply, now or later in this run.
+    pub fn hang_up(&self) {
+        self.change(|contents| contents.is_hung_up = true);
     }
 
     pub fn take_output(&self) -> Vec<Chunk> {
@@ -129,12 +149,20 @@ impl Mailbox {
         }
     }
 
-    pub fn call(&self, call: HostCall) -> HostReply {
-        self.change(|contents| contents.events.push_back(Event::Call(call)));
-        self.wait(None, |contents| contents.reply.is_some())
-            .reply
-            .take()
-            .unwrap_or(HostReply::Finish)
+    pub fn ask(&self, question: Question) -> CallId {
+        self.change(|contents| {
+            contents.asked += 1;
+            let id = CallId(contents.asked);
+            contents.events.push_back(Event::Asked(id, question));
+            id
+        })
+    }
+
+    /// Waits for one reply, and leaves any others where they are.
+    pub fn reply_to(&self, id: CallId) -> HostReply {
+        let place = |contents: &Contents| contents.replies.iter().position(|reply| reply.0 == id);
+        let mut contents = self.wait(None, |it| it.is_hung_up || place(it).is_some());
+        place(&contents).map_or(HostReply::Finish, |index| contents.replies.remove(index).1)
     }
 
     pub fn end_run(&self, ending: Ending, next: Phase) {
@@ -154,15 +182,21 @@ impl Mailbox {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn change(&self, change: impl FnOnce(&mut Contents)) {
+    fn change<T>(&self, change: impl FnOnce(&mut Contents) -> T) -> T {
         let mut contents = self.lock();
-        change(&mut contents);
+        let result = change(&mut contents);
         let has_sleepers = contents.sleepers > 0;
+        let is_urgent = contents.has_urgent_event();
+        let waker = contents.waker.take_if(|_| is_urgent);
         drop(contents);
         self.version.fetch_add(1, Ordering::Release);
         if has_sleepers {
             self.changed.notify_all();
         }
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+        result
     }
 
     fn wait(

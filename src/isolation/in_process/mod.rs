@@ -3,53 +3,58 @@
 mod engine_thread;
 mod mailbox;
 mod pool;
+mod priority;
 mod stuck;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use engine_thread::EngineThread;
 use mailbox::{Order, Phase};
 
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::isolation::{Backend, Chunk, Event, Worker};
-use crate::request::{HostReply, Lifetime, Request};
+use crate::isolation::{Backend, Chunk, Demand, Event, MOMENT, Worker};
+use crate::request::{CallId, HostReply, Lifetime, Request};
 
 /// How long a stopped snippet may take to unwind before its thread is given up.
 const GRACE: Duration = Duration::from_millis(100);
 
 pub(crate) struct InProcessBackend {
     grants: Arc<Grants>,
-    limits: Limits,
 }
 
 impl InProcessBackend {
-    pub fn new(grants: &Grants, limits: Limits) -> Result<Self, Error> {
-        Ok(Self {
-            grants: Arc::new(grants.clone()),
-            limits,
+    pub fn new(grants: &Grants) -> Self {
+        let grants = Arc::new(grants.clone());
+        Self { grants }
+    }
+
+    fn worker_on(&self, thread: EngineThread, demand: &Demand) -> Box<dyn Worker> {
+        Box::new(ThreadWorker {
+            thread: Some(thread),
+            grants: self.grants.clone(),
+            lifetime: demand.lifetime,
+            has_run: false,
         })
     }
 }
 
 impl Backend for InProcessBackend {
-    fn worker(
-        &self,
-        lifetime: Lifetime,
-        _: &CancelHandle,
-    ) -> Result<Option<Box<dyn Worker>>, Error> {
+    fn worker(&self, demand: &Demand, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
         stuck::require_room()?;
-        Ok(Some(Box::new(ThreadWorker {
-            thread: Some(pool::take(&self.grants, self.limits)?),
-            grants: self.grants.clone(),
-            limits: self.limits,
-            lifetime,
-            has_run: false,
-        })))
+        let thread = pool::take(&self.grants, demand.limits)?;
+        Ok(Some(self.worker_on(thread, demand)))
+    }
+
+    fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
+        stuck::require_room().ok()?;
+        let thread = pool::take_warm(&demand.limits, MOMENT)?;
+        Some(self.worker_on(thread, demand))
     }
 }
 
@@ -57,7 +62,6 @@ struct ThreadWorker {
     /// `None` once it has been given up.
     thread: Option<EngineThread>,
     grants: Arc<Grants>,
-    limits: Limits,
     lifetime: Lifetime,
     has_run: bool,
 }
@@ -66,12 +70,10 @@ impl Worker for ThreadWorker {
     fn start(&mut self, request: Request) {
         self.has_run = true;
         if let Some(thread) = &self.thread {
-            let (grants, limits, lifetime) = (self.grants.clone(), self.limits, self.lifetime);
             thread.mailbox.send(Order::Run {
                 request,
-                grants,
-                limits,
-                lifetime,
+                grants: self.grants.clone(),
+                lifetime: self.lifetime,
             });
         }
     }
@@ -85,9 +87,15 @@ impl Worker for ThreadWorker {
         event
     }
 
-    fn reply(&mut self, reply: HostReply) {
+    fn wake_on_event(&mut self, waker: &Waker) {
         if let Some(thread) = &self.thread {
-            thread.mailbox.reply(reply);
+            thread.mailbox.wake_on_event(waker);
+        }
+    }
+
+    fn reply(&mut self, id: CallId, reply: HostReply) {
+        if let Some(thread) = &self.thread {
+            thread.mailbox.reply(id, reply);
         }
     }
 
@@ -98,7 +106,7 @@ impl Worker for ThreadWorker {
         let has_stopped = thread.stop_within(GRACE);
         let output = thread.mailbox.take_output();
         if !has_stopped && let Some(thread) = self.thread.take() {
-            stuck::give_up(thread);
+            thread.give_up();
         }
         output
     }

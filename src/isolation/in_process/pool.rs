@@ -34,6 +34,18 @@ pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread,
     EngineThread::spawn(grants, limits)
 }
 
+/// An engine that is ready within `patience`. None is booted.
+pub(super) fn take_warm(limits: &Limits, patience: Duration) -> Option<EngineThread> {
+    let thread = take_fitting(Stack::new(limits))?;
+    let until = Instant::now() + patience;
+    match thread.mailbox.phase_after(Phase::Resetting, until) {
+        Phase::Idle => return Some(thread),
+        Phase::Resetting => give_back(thread),
+        Phase::Running | Phase::Gone => {}
+    }
+    None
+}
+
 /// The engine that was used last has the warmest caches. One that is ready is better still.
 fn take_fitting(stack: Stack) -> Option<EngineThread> {
     let mut idle = idle();

@@ -1,6 +1,8 @@
 //! In-process runs where `snipbox::Allocator` is not installed, as it is not in unit tests.
 
-use crate::{Allowlist, Limit, Sandbox};
+use super::mailbox::Mailbox;
+use crate::request::{HostCall, HostReply, Question};
+use crate::{Allowlist, Error, Limit, Limits, Sandbox, Snippet};
 
 fn limit_of(code: &str) -> Option<Limit> {
     assert!(!crate::allocator::is_installed());
@@ -39,4 +41,37 @@ fn a_single_operation_within_max_memory_is_done() {
 fn a_string_that_doubles_is_stopped() {
     let code = "text = 'abc'\nwhile len(text) < 2**32:\n    text += text";
     assert_eq!(limit_of(code), Some(Limit::MaxMemory));
+}
+
+#[test]
+fn a_run_cannot_lower_a_max_memory_that_is_not_counted() {
+    let sandbox = Sandbox::builder()
+        .limits(Limits::default())
+        .build()
+        .unwrap();
+    let lower = Limits {
+        max_memory: 1 << 20,
+        ..Limits::default()
+    };
+    let refused = sandbox.run(Snippet::new("1").limits(lower));
+    assert!(matches!(refused, Err(Error::MemoryNotCounted)));
+    let refused = Sandbox::builder().limits(lower).build();
+    assert!(matches!(refused, Err(Error::MemoryNotCounted)));
+}
+
+#[test]
+fn replies_find_their_questions_in_any_order() {
+    let mailbox = Mailbox::default();
+    let call = HostCall {
+        name: "f".into(),
+        args: Vec::new(),
+        kwargs: Vec::new(),
+    };
+    let ids = [(); 3].map(|()| mailbox.ask(Question::Call(call.clone())));
+    for index in [1, 0] {
+        mailbox.reply(ids[index], HostReply::Return(index.into()));
+    }
+    mailbox.hang_up();
+    let replies = ids.map(|id| format!("{:?}", mailbox.reply_to(id)));
+    assert_eq!(replies, ["Return(Int(0))", "Return(Int(1))", "Finish"]);
 }

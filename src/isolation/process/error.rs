@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Why process isolation is not available.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +53,33 @@ pub enum ProcessError {
         found: String,
         /// This library's version.
         expected: String,
+    },
+    /// The worker program has this version of snipbox, but from a build with other messages.
+    #[error(
+        "the worker {} speaks protocol {found}, but this program speaks {expected}; build both from \
+         the same source, or let this program be its own worker with `snipbox::serve_if_worker()`",
+        program.display()
+    )]
+    #[non_exhaustive]
+    ProtocolMismatch {
+        /// The program.
+        program: PathBuf,
+        /// The number of the worker's protocol.
+        found: u32,
+        /// The number of this library's.
+        expected: u32,
+    },
+    /// Every worker stayed in use for as long as the caller may wait.
+    #[error(
+        "no worker came free in {waited:.1?}: all {max_workers} are held by runs and open sessions; \
+         drop or reset the idle sessions, or raise `ProcessOptions::max_workers` or `max_wait`"
+    )]
+    #[non_exhaustive]
+    Busy {
+        /// How many workers there may be.
+        max_workers: usize,
+        /// How long the caller waited.
+        waited: Duration,
     },
     /// Workers cannot be given their system call filter.
     #[error(

@@ -2,12 +2,14 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Settings of [`Isolation::Process`](crate::Isolation::Process).
 #[derive(Clone, Debug)]
 pub struct ProcessOptions {
     pub(super) worker: Option<PathBuf>,
-    pub(super) max_workers: NonZeroUsize,
+    pub(crate) max_workers: NonZeroUsize,
+    pub(crate) max_wait: Option<Duration>,
     pub(super) seccomp: bool,
     pub(super) warm: bool,
 }
@@ -19,6 +21,7 @@ impl ProcessOptions {
         Self {
             worker: None,
             max_workers: const { NonZeroUsize::new(64).unwrap() },
+            max_wait: None,
             seccomp: true,
             warm: true,
         }
@@ -38,6 +41,18 @@ impl ProcessOptions {
     #[must_use]
     pub fn max_workers(mut self, count: NonZeroUsize) -> Self {
         self.max_workers = count;
+        self
+    }
+
+    /// How long a caller waits for one of [`max_workers`](Self::max_workers), before it gets
+    /// [`ProcessError::Busy`](crate::ProcessError::Busy).
+    ///
+    /// By default it waits for as long as the queue moves, and gives up once no worker has come
+    /// free for 5 s more than the sandbox's timeout. No run holds a worker that long, but an idle
+    /// session does.
+    #[must_use]
+    pub fn max_wait(mut self, time: Duration) -> Self {
+        self.max_wait = Some(time);
         self
     }
 

@@ -4,8 +4,7 @@ use super::{ProcessError, ProcessOptions};
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::isolation::{Backend, Worker};
-use crate::request::Lifetime;
+use crate::isolation::{Backend, Demand, Worker};
 
 pub(crate) enum ProcessBackend {}
 
@@ -16,7 +15,7 @@ impl ProcessBackend {
 }
 
 impl Backend for ProcessBackend {
-    fn worker(&self, _: Lifetime, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
+    fn worker(&self, _: &Demand, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
         match *self {}
     }
 }

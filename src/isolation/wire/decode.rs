@@ -3,10 +3,10 @@
 use malachite_bigint::BigInt;
 
 use super::{Caps, Down, SIZE_BYTES, Up, WireError};
-use crate::allowlist::Denial;
+use crate::allowlist::{Denial, LimitKey, Limits};
 use crate::isolation::Event;
 use crate::outcome::{Exception, Integer, Limit, Stream, Value};
-use crate::request::{Ending, HostCall, HostReply, Request};
+use crate::request::{CallId, Ending, HostCall, HostReply, Question, Request};
 
 type Result<T> = std::result::Result<T, WireError>;
 
@@ -26,6 +26,10 @@ impl Decoder {
             buffer: Vec::new(),
             start: 0,
         }
+    }
+
+    pub fn set_caps(&mut self, caps: Caps) {
+        self.caps = caps;
     }
 
     /// Adds bytes. Take every complete message before adding more, and the buffer stays bounded.
@@ -89,13 +93,18 @@ impl<'a> Fields<'a> {
                 filename: self.text()?,
                 inputs: self.named_values()?,
                 functions: self.each(Self::text)?,
+                own_functions: self.each(Self::text)?,
+                limits: self.limits()?,
             }),
-            b'V' => Down::Reply(HostReply::Return(self.value()?)),
-            b'X' => Down::Reply(HostReply::Raise {
-                kind: self.text()?,
-                message: self.text()?,
-            }),
-            b'F' => Down::Reply(HostReply::Finish),
+            b'V' => Down::Reply(self.id()?, HostReply::Return(self.value()?)),
+            b'X' => Down::Reply(
+                self.id()?,
+                HostReply::Raise {
+                    kind: self.text()?,
+                    message: self.text()?,
+                },
+            ),
+            b'F' => Down::Reply(self.id()?, HostReply::Finish),
             tag => return Err(WireError::UnknownTag(tag)),
         })
     }
@@ -105,11 +114,8 @@ impl<'a> Fields<'a> {
             b'h' => return Ok(Up::Hello(self.text()?)),
             b'1' => Event::Output((Stream::Stdout, std::mem::take(&mut self.bytes).to_vec())),
             b'2' => Event::Output((Stream::Stderr, std::mem::take(&mut self.bytes).to_vec())),
-            b'c' => Event::Call(HostCall {
-                name: self.text()?,
-                args: self.each(Self::value)?,
-                kwargs: self.named_values()?,
-            }),
+            b'q' => Event::Asked(self.id()?, self.question()?),
+            b'w' => Event::Withdrawn(self.id()?),
             b'v' => Event::Ended(Ending::Finished(self.value()?)),
             b'x' => Event::Ended(Ending::Raised {
                 exception: Box::new(self.exception()?),
@@ -119,6 +125,28 @@ impl<'a> Fields<'a> {
             b'k' => Event::Ended(Ending::Crashed(self.text()?)),
             tag => return Err(WireError::UnknownTag(tag)),
         }))
+    }
+
+    fn question(&mut self) -> Result<Question> {
+        Ok(match self.tag()? {
+            b'c' => Question::Call(HostCall {
+                name: self.text()?,
+                args: self.each(Self::value)?,
+                kwargs: self.named_values()?,
+            }),
+            tag => return Err(WireError::UnknownTag(tag)),
+        })
+    }
+
+    fn limits(&mut self) -> Result<Limits> {
+        let mut limits = Limits::default();
+        for _ in 0..self.size()? {
+            let (name, mut keys) = (self.blob()?, LimitKey::ALL.into_iter());
+            let key = keys.find(|key| key.name().as_bytes() == name);
+            let key = key.ok_or(WireError::UnknownLimit)?;
+            key.set(&mut limits, self.number()?);
+        }
+        Ok(limits)
     }
 
     fn exception(&mut self) -> Result<Exception> {
@@ -221,10 +249,18 @@ impl<'a> Fields<'a> {
 
     /// A count of bytes or items, which cannot be more than the bytes that are left.
     fn size(&mut self) -> Result<usize> {
-        usize::try_from(u64::from_le_bytes(self.array()?))
+        usize::try_from(self.number()?)
             .ok()
             .filter(|size| *size <= self.bytes.len())
             .ok_or(WireError::WrongLength)
+    }
+
+    fn id(&mut self) -> Result<CallId> {
+        self.number().map(CallId)
+    }
+
+    fn number(&mut self) -> Result<u64> {
+        self.array().map(u64::from_le_bytes)
     }
 
     fn place(&mut self) -> Result<Option<u32>> {

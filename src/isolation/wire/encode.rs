@@ -1,10 +1,10 @@
 //! Messages to bytes.
 
 use super::{Down, SIZE_BYTES, Up};
-use crate::allowlist::Denial;
+use crate::allowlist::{Denial, LimitKey};
 use crate::isolation::Event;
 use crate::outcome::{Limit, Stream, Value};
-use crate::request::{Ending, HostReply};
+use crate::request::{CallId, Ending, HostReply, Question};
 
 impl Down {
     /// The whole frame.
@@ -17,12 +17,16 @@ impl Down {
                 .text(&request.code)
                 .text(&request.filename)
                 .named_values(&request.inputs)
-                .each(&request.functions, |frame, name| frame.text(name)),
-            Self::Reply(HostReply::Return(value)) => frame.tag(b'V').value(value),
-            Self::Reply(HostReply::Raise { kind, message }) => {
-                frame.tag(b'X').text(kind).text(message)
+                .each(&request.functions, |frame, name| frame.text(name))
+                .each(&request.own_functions, |frame, name| frame.text(name))
+                .each(&LimitKey::ALL, |frame, key| {
+                    frame.text(key.name()).number(key.get(&request.limits))
+                }),
+            Self::Reply(id, HostReply::Return(value)) => frame.tag(b'V').id(*id).value(value),
+            Self::Reply(id, HostReply::Raise { kind, message }) => {
+                frame.tag(b'X').id(*id).text(kind).text(message)
             }
-            Self::Reply(HostReply::Finish) => frame.tag(b'F'),
+            Self::Reply(id, HostReply::Finish) => frame.tag(b'F').id(*id),
         };
         frame.finish()
     }
@@ -36,11 +40,8 @@ impl Up {
             Self::Hello(text) => frame.tag(b'h').text(text),
             Self::Event(Event::Output((Stream::Stdout, bytes))) => frame.tag(b'1').raw(bytes),
             Self::Event(Event::Output((Stream::Stderr, bytes))) => frame.tag(b'2').raw(bytes),
-            Self::Event(Event::Call(call)) => frame
-                .tag(b'c')
-                .text(&call.name)
-                .each(&call.args, Frame::value)
-                .named_values(&call.kwargs),
+            Self::Event(Event::Asked(id, question)) => frame.tag(b'q').id(*id).question(question),
+            Self::Event(Event::Withdrawn(id)) => frame.tag(b'w').id(*id),
             Self::Event(Event::Ended(ending)) => frame.ending(ending),
         };
         frame.finish()
@@ -71,8 +72,16 @@ impl Frame {
         self.raw(&[tag])
     }
 
+    fn number(&mut self, number: u64) -> &mut Self {
+        self.raw(&number.to_le_bytes())
+    }
+
     fn size(&mut self, size: usize) -> &mut Self {
-        self.raw(&(size as u64).to_le_bytes())
+        self.number(size as u64)
+    }
+
+    fn id(&mut self, CallId(id): CallId) -> &mut Self {
+        self.number(id)
     }
 
     fn blob(&mut self, bytes: &[u8]) -> &mut Self {
@@ -115,6 +124,16 @@ impl Frame {
                 .tag(b'd')
                 .each(pairs, |frame, (key, value)| frame.value(key).value(value)),
             Value::Other { type_name, repr } => self.tag(b'o').text(type_name).text(repr),
+        }
+    }
+
+    fn question(&mut self, question: &Question) -> &mut Self {
+        match question {
+            Question::Call(call) => self
+                .tag(b'c')
+                .text(&call.name)
+                .each(&call.args, Self::value)
+                .named_values(&call.kwargs),
         }
     }
 

@@ -6,6 +6,7 @@
 //! | field | layout |
 //! |---|---|
 //! | `size` | 8 bytes (`<Q`) |
+//! | `id` | 8 bytes (`<Q`): the number of a question, which its worker uses only once |
 //! | `blob` | a `size`, then that many bytes |
 //! | `text` | a `blob` of strict UTF-8 |
 //! | `place` | a line or column (`<I`), from 1; 0 if unknown |
@@ -14,20 +15,28 @@
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `text`: JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions |
-//! | `V` a call returns | `value` |
-//! | `X` a call raises | `text` type, `text` message |
-//! | `F` a call finishes the run | |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls |
+//! | `V` a call returns | `id`, `value` |
+//! | `X` a call raises | `id`, `text` type, `text` message |
+//! | `F` a call finishes the run | `id` |
 //!
 //! | tag, to the parent | fields |
 //! |---|---|
 //! | `h` hello | `text`, whose meaning each isolation level chooses |
 //! | `1` stdout, `2` stderr | the rest of the frame, any bytes |
-//! | `c` call | `text` name, `[value]` arguments, `[text value]` keyword arguments |
+//! | `q` question | `id`, then one of the questions below |
+//! | `w` a question is withdrawn | `id` |
 //! | `v` finished | `value` |
 //! | `x` raised | `text` type, `text` message, `place` line, column and end column, `text` traceback, a denial |
 //! | `l` limit | one byte: `t` timeout, `m` memory, `o` output, `s` source |
 //! | `k` crashed | `text` reason |
+//!
+//! | tag of a question | fields |
+//! |---|---|
+//! | `c` call | `text` name, `[value]` arguments, `[text value]` keyword arguments |
+//!
+//! Several questions may be open, and their replies come in any order. A worker ignores a reply that
+//! it does not wait for, in a run or between runs.
 //!
 //! A denial is `-` for none, or else `b` (builtin), `m` (module) or `a` (attribute) and a `text`.
 //!
@@ -56,14 +65,19 @@ pub(crate) use decode::Decoder;
 use crate::allowlist::Limits;
 use crate::isolation::Event;
 use crate::outcome::Value;
-use crate::request::{HostReply, Request};
+use crate::request::{CallId, HostReply, Request};
+
+/// Raise it with every change to the messages. A container needs no check, since its side of them
+/// is part of this program.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub(crate) const PROTOCOL: u32 = 2;
 
 /// A message from the parent.
 #[derive(Debug)]
 pub(crate) enum Down {
     Setup(String),
     Run(Request),
-    Reply(HostReply),
+    Reply(CallId, HostReply),
 }
 
 /// A message to the parent.
@@ -86,6 +100,8 @@ pub(crate) enum WireError {
     UnknownTag(u8),
     #[error("a message has text that is not UTF-8")]
     NotText,
+    #[error("a message has an unknown limit")]
+    UnknownLimit,
 }
 
 /// The most that one message may take.

@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::allowlist::Denial;
 use crate::outcome::{Exception, Integer, Limit, Stream};
-use crate::request::{Ending, HostCall};
+use crate::request::{Ending, HostCall, Question};
 
 fn caps() -> Caps {
     Caps::for_worker(&Limits {
@@ -102,11 +102,15 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         Up::Hello("hello".into()),
         Up::Event(Event::Output((Stream::Stdout, vec![0xff, 0]))),
         Up::Event(Event::Output((Stream::Stderr, vec![]))),
-        Up::Event(Event::Call(HostCall {
-            name: "f".into(),
-            args: vec![Value::None],
-            kwargs: named.clone(),
-        })),
+        Up::Event(Event::Asked(
+            CallId(1),
+            Question::Call(HostCall {
+                name: "f".into(),
+                args: vec![Value::None],
+                kwargs: named.clone(),
+            }),
+        )),
+        Up::Event(Event::Withdrawn(CallId(u64::MAX))),
     ];
     ups.extend(endings.map(|ending| Up::Event(Event::Ended(ending))));
     let downs = [
@@ -115,14 +119,25 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
             code: "f()".into(),
             filename: "<snippet>".into(),
             inputs: named,
-            functions: vec!["f".into()],
+            functions: vec!["f".into(), "g".into()],
+            own_functions: vec!["f".into()],
+            limits: Limits {
+                timeout: std::time::Duration::from_nanos(1),
+                max_memory: 2,
+                max_output: 3,
+                max_source: 4,
+                max_recursion: 5,
+            },
         }),
-        Down::Reply(HostReply::Return(Value::Float(0.5))),
-        Down::Reply(HostReply::Raise {
-            kind: "KeyError".into(),
-            message: "key".into(),
-        }),
-        Down::Reply(HostReply::Finish),
+        Down::Reply(CallId(3), HostReply::Return(Value::Float(0.5))),
+        Down::Reply(
+            CallId(2),
+            HostReply::Raise {
+                kind: "KeyError".into(),
+                message: "key".into(),
+            },
+        ),
+        Down::Reply(CallId(1), HostReply::Finish),
     ];
 
     fn check<T: std::fmt::Debug>(

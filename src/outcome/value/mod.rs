@@ -143,6 +143,20 @@ impl Value {
         Ok(value)
     }
 
+    /// Checks that an interpreter can rebuild this value.
+    pub(crate) fn into_snippet(self) -> Result<Self, ValueError> {
+        let value = self.within_depth()?;
+        value.check_rebuildable(false)?;
+        Ok(value)
+    }
+
+    pub(crate) fn within_depth(self) -> Result<Self, ValueError> {
+        match self.nests_deeper_than(Self::MAX_DEPTH) {
+            true => Err(ValueError::too_deep()),
+            false => Ok(self),
+        }
+    }
+
     fn check_rebuildable(&self, hashed: bool) -> Result<(), ValueError> {
         let check_all = |items: &[Self], hashed| {
             let mut items = items.iter();

@@ -1,6 +1,7 @@
 //! Matches a call's arguments to a host function's parameters, as Python does.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, Visitor};
 
@@ -9,42 +10,57 @@ use crate::error::Error;
 use crate::outcome::Value;
 use crate::sandbox::names;
 
-/// The parameters as Python spells them: `name`, `*args` or `**kwargs`.
-#[derive(Clone)]
-pub struct Signature(Vec<String>);
+/// Ends a parameter of a dynamic function that may be left out.
+const OPTIONAL: &str = "=None";
 
-/// The number of stars before a parameter's name.
-fn stars(parameter: &str) -> usize {
-    parameter
-        .bytes()
-        .take(2)
-        .take_while(|&byte| byte == b'*')
-        .count()
+#[derive(Clone)]
+pub struct Signature(Arc<[Parameter]>);
+
+struct Parameter {
+    /// As Python spells it: `name`, `*args` or `**kwargs`.
+    name: String,
+    /// For a typed function it is the type that says so.
+    is_optional: bool,
+}
+
+impl Parameter {
+    fn stars(&self) -> usize {
+        let start = self.name.bytes().take(2);
+        start.take_while(|&byte| byte == b'*').count()
+    }
 }
 
 impl Signature {
-    pub fn new(parameters: &[&str]) -> Self {
-        Self(
-            parameters
-                .iter()
-                .map(|&parameter| parameter.into())
-                .collect(),
-        )
+    pub fn typed(names: &[&str]) -> Self {
+        let parameter = |&name: &&str| Parameter {
+            name: name.into(),
+            is_optional: false,
+        };
+        Self(names.iter().map(parameter).collect())
+    }
+
+    pub fn dynamic(parameters: Vec<String>) -> Self {
+        let parameter = |spelt: String| {
+            let name = spelt.strip_suffix(OPTIONAL);
+            Parameter {
+                is_optional: name.is_some(),
+                name: name.unwrap_or(&spelt).into(),
+            }
+        };
+        Self(parameters.into_iter().map(parameter).collect())
     }
 
     pub fn check_names(&self) -> Result<(), Error> {
         const WHAT: &str = "a parameter";
         for (index, parameter) in self.0.iter().enumerate() {
-            let count = stars(parameter);
-            names::check_identifier(&parameter[count..], WHAT)?;
-            let repeats =
-                |earlier: &String| earlier == parameter || count > 0 && stars(earlier) == count;
+            let (name, stars) = (&parameter.name, parameter.stars());
+            names::check_identifier(&name[stars..], WHAT)?;
+            let repeats = |earlier: &Parameter| {
+                earlier.name == *name || stars > 0 && earlier.stars() == stars
+            };
             if self.0[..index].iter().any(repeats) {
-                return Err(names::refusal(
-                    parameter,
-                    WHAT,
-                    "the function already has one like it",
-                ));
+                let reason = "the function already has one like it";
+                return Err(names::refusal(name, WHAT, reason));
             }
         }
         Ok(())
@@ -63,12 +79,12 @@ impl Signature {
         let with_stars = |count| {
             self.0
                 .iter()
-                .position(|parameter| stars(parameter) == count)
+                .position(|parameter| parameter.stars() == count)
         };
         let positional = self
             .0
             .iter()
-            .take_while(|parameter| stars(parameter) == 0)
+            .take_while(|parameter| parameter.stars() == 0)
             .count();
         let given = args.len();
         let more_args = args.split_off(positional.min(given));
@@ -90,7 +106,7 @@ impl Signature {
             match self
                 .0
                 .iter()
-                .position(|parameter| *parameter == name && stars(parameter) == 0)
+                .position(|parameter| parameter.name == name && parameter.stars() == 0)
             {
                 Some(index) if slots[index].is_none() => slots[index] = Some(value),
                 Some(_) => {
@@ -115,7 +131,15 @@ impl Signature {
 
 impl Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join(", "))
+        for (index, Parameter { name, is_optional }) in self.0.iter().enumerate() {
+            let separator = if index == 0 { "" } else { ", " };
+            write!(
+                f,
+                "{separator}{name}{}",
+                if *is_optional { OPTIONAL } else { "" }
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -130,6 +154,10 @@ impl Call<'_> {
         let message = format!("{}({}) {complaint}", self.function, self.signature);
         HostError::new("TypeError", message)
     }
+
+    fn lacks(&self, name: &str) -> HostError {
+        self.refusal(format_args!("is missing the argument '{name}'"))
+    }
 }
 
 /// A call's arguments, one slot for each parameter.
@@ -140,18 +168,26 @@ pub struct Arguments<'a> {
 
 impl Arguments<'_> {
     /// The argument for the parameter at `index`. Only an `Option` may be left out.
-    pub fn get<T: DeserializeOwned>(&self, index: usize) -> Result<T, HostError> {
-        let name = &self.call.signature.0[index];
-        match &self.slots[index] {
+    pub fn take<T: DeserializeOwned>(&mut self, index: usize) -> Result<T, HostError> {
+        let name = &self.call.signature.0[index].name;
+        match self.slots[index].take() {
             Some(value) => value.to_serde().map_err(|error| {
                 self.call
                     .refusal(format_args!("got a wrong argument '{name}': {error}"))
             }),
-            None => T::deserialize(Absent).map_err(|_| {
-                self.call
-                    .refusal(format_args!("is missing the argument '{name}'"))
-            }),
+            None => T::deserialize(Absent).map_err(|_| self.call.lacks(name)),
         }
+    }
+
+    /// Every argument, with `None` for an optional one that was left out.
+    pub fn into_values(self) -> Result<Vec<Value>, HostError> {
+        let value = |(slot, parameter): (Option<Value>, &Parameter)| {
+            let default = parameter.is_optional.then_some(Value::None);
+            slot.or(default)
+                .ok_or_else(|| self.call.lacks(&parameter.name))
+        };
+        let parameters = self.call.signature.0.iter();
+        self.slots.into_iter().zip(parameters).map(value).collect()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Which closures are host functions, and how their types meet Python's.
 
 use std::any::Any;
+use std::ops::Deref;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::answer::{Answering, Returned, Serialized};
+use super::context::{self, Context, Contexts};
 use super::signature::Arguments;
-use super::{Answer, Context, HostError, Scope, context};
-use crate::outcome::{Value, ValueError};
 
 /// A closure that a snippet can call. It always runs in the caller's process.
 ///
@@ -16,7 +16,7 @@ use crate::outcome::{Value, ValueError};
 ///   registration. An `Option` may be left out, and the names `*args` and `**kwargs` collect the
 ///   rest. A wrong argument is a `TypeError`.
 /// - It returns `Result<T, HostError>`, or a future of that. `T` is any serde type, or a
-///   [`Finish`]. A panic becomes a `RuntimeError`.
+///   [`Finish`](crate::Finish). A panic becomes a `RuntimeError`.
 /// - Its time counts toward the timeout. A future is dropped at the deadline; a blocking closure
 ///   cannot be, so the run ends when it returns.
 ///
@@ -46,83 +46,55 @@ use crate::outcome::{Value, ValueError};
     note = "return `Result<impl Serialize, HostError>`, or a future of that"
 )]
 pub trait HostFunction<Shape, const N: usize> {
+    #[doc(hidden)]
+    fn is_async(&self) -> bool;
+
     // The types in this signature cannot be named outside the crate, which seals the trait.
     #[doc(hidden)]
-    fn call(&self, arguments: Arguments<'_>, scope: &Scope<'_>) -> Result<Answer, HostError>;
+    fn call<'a>(
+        function: impl Deref<Target = Self> + 'a,
+        arguments: Arguments<'a>,
+        contexts: &'a Contexts,
+    ) -> Answering<'a>
+    where
+        Self: Sized;
 }
 
-/// Returned by a host function, it ends the run with this value, as an agent's `final_answer` does.
-///
-/// The snippet cannot catch that. The status is `Ok`, and
-/// [`Outcome::finished_by`](crate::Outcome::finished_by) names the function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Finish<T>(pub T);
+macro_rules! host_function {
+    ($count:literal, $shape:ty, [$($context:ident)?], $($index:literal $argument:ident)*) => {
+        impl<F, R, When, $($context,)? $($argument),*> HostFunction<$shape, $count> for F
+        where
+            F: Fn($(Context<$context>,)? $($argument),*) -> R,
+            R: Returned<When, Serialized>,
+            $($context: Any + Send + Sync,)?
+            $($argument: DeserializeOwned,)*
+        {
+            fn is_async(&self) -> bool {
+                R::IS_ASYNC
+            }
 
-/// The `T` of a host function's `Result`.
-pub trait IntoAnswer {
-    fn into_answer(self) -> Result<Answer, ValueError>;
-}
-
-impl<T: Serialize> IntoAnswer for T {
-    fn into_answer(self) -> Result<Answer, ValueError> {
-        Value::for_snippet(&self).map(Answer::Return)
-    }
-}
-
-impl<T: Serialize> IntoAnswer for Finish<T> {
-    fn into_answer(self) -> Result<Answer, ValueError> {
-        Value::from_serde(&self.0).map(Answer::Finish)
-    }
-}
-
-/// What a host function returns, at once or later.
-pub trait Returned<When> {
-    fn resolve(self, scope: &Scope<'_>) -> Result<Answer, HostError>;
-}
-
-pub enum Now {}
-pub enum Later {}
-
-impl<T: IntoAnswer> Returned<Now> for Result<T, HostError> {
-    fn resolve(self, _: &Scope<'_>) -> Result<Answer, HostError> {
-        self?.into_answer().map_err(|error| {
-            let message = format!("the host function's result cannot be used: {error}");
-            HostError::new("TypeError", message)
-        })
-    }
-}
-
-impl<T: IntoAnswer, F: Future<Output = Result<T, HostError>>> Returned<Later> for F {
-    fn resolve(self, scope: &Scope<'_>) -> Result<Answer, HostError> {
-        let result = scope.clock.block_on(self).ok_or("the run was stopped")?;
-        Returned::<Now>::resolve(result, scope)
-    }
+            fn call<'a>(
+                function: impl Deref<Target = Self> + 'a,
+                mut _arguments: Arguments<'a>,
+                _contexts: &'a Contexts,
+            ) -> Answering<'a> {
+                Box::pin(async move {
+                    let returned = (*function)(
+                        $(context::find::<$context>(_contexts)?,)?
+                        $(_arguments.take($index)?),*
+                    );
+                    drop(function);
+                    returned.resolve().await
+                })
+            }
+        }
+    };
 }
 
 macro_rules! host_functions {
     ($($count:literal: $($index:literal $argument:ident)*;)+) => {$(
-        impl<F, R, When, $($argument),*> HostFunction<(When, fn($($argument),*)), $count> for F
-        where
-            F: Fn($($argument),*) -> R,
-            R: Returned<When>,
-            $($argument: DeserializeOwned,)*
-        {
-            fn call(&self, _arguments: Arguments<'_>, scope: &Scope<'_>) -> Result<Answer, HostError> {
-                self($(_arguments.get($index)?),*).resolve(scope)
-            }
-        }
-
-        impl<F, R, When, T, $($argument),*> HostFunction<(When, T, fn($($argument),*)), $count> for F
-        where
-            F: Fn(Context<T>, $($argument),*) -> R,
-            R: Returned<When>,
-            T: Any + Send + Sync,
-            $($argument: DeserializeOwned,)*
-        {
-            fn call(&self, _arguments: Arguments<'_>, scope: &Scope<'_>) -> Result<Answer, HostError> {
-                self(context::find(scope.contexts)?, $(_arguments.get($index)?),*).resolve(scope)
-            }
-        }
+        host_function!($count, (When, fn($($argument),*)), [], $($index $argument)*);
+        host_function!($count, (When, T, fn($($argument),*)), [T], $($index $argument)*);
     )+};
 }
 

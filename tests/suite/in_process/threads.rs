@@ -1,3 +1,5 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 
 use snipbox::{CancelHandle, Limit, Snippet, Status};
@@ -71,12 +73,17 @@ fn parallel_runs_keep_their_own_output_and_memory_count() {
 #[test]
 fn a_halted_run_calls_no_host_function() {
     let code = "try:\n    'a' * 10**12\nfinally:\n    pay()";
-    let pay = || -> Result<(), snipbox::HostError> { panic!("it was called") };
-    let outcome = run(builder().function("pay", [], pay), code);
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counted = calls.clone();
+    let builder = builder().function("pay", [], move || Ok(counted.fetch_add(1, SeqCst)));
+    let outcome = run(builder.clone(), code);
     assert_eq!(
         (outcome.limit(), outcome.stderr()),
         (Some(Limit::MaxMemory), "")
     );
+    assert_eq!(calls.load(SeqCst), 0);
+    run(builder, &code.replace("10**12", "10"));
+    assert_eq!(calls.load(SeqCst), 1);
 }
 
 /// Runs cases in a process of their own, since they leave threads behind.
@@ -110,7 +117,8 @@ fn a_stuck_thread_holds_up_neither_runs_nor_collections() {
 
 #[test]
 fn past_sixteen_stuck_threads_runs_are_refused() {
-    let ran = run_cases(16);
+    // On a busy machine, some are stopped before they have reached their native call.
+    let ran = run_cases(32);
     assert_eq!(ran.code, Some(5), "{ran:?}");
     assert_contains(&ran.stderr, "16 threads are still stuck");
     assert_contains(&ran.stderr, "use process isolation");

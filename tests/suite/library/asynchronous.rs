@@ -1,10 +1,13 @@
 //! Awaited runs and async host functions.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use snipbox::{CancelHandle, Limit, Snippet};
-use tokio::sync::{Notify, mpsc};
+use tokio::runtime::Handle;
+use tokio::sync::{Barrier, Notify, mpsc};
 
 use super::{Level, repr};
 use crate::support::assert_contains;
@@ -57,6 +60,55 @@ at_every_level! {
         assert!(next.state_lost());
         assert_contains(next.summary(), "'x' is not defined");
         assert!(!handle.is_cancelled());
+    }
+
+    fn runs_hold_no_blocking_thread_while_they_await_their_functions(level) {
+        let everyone = Arc::new(Barrier::new(3));
+        let sandbox = level.builder().function("meet", [], move || {
+            let (everyone, not_send) = (everyone.clone(), Rc::new(1));
+            async move {
+                everyone.wait().await;
+                Ok(tokio::task::spawn_blocking(|| 2).await? + *not_send)
+            }
+        });
+        let sandbox = sandbox.build().unwrap();
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.max_blocking_threads(1).build().unwrap();
+        for outcome in runtime.block_on(join_all([(); 3].map(|()| sandbox.run_async("meet()")))) {
+            assert_eq!(repr(outcome), "3");
+        }
+    }
+
+    fn callbacks_of_an_awaited_run_may_block(level) {
+        // Each of these panics on a thread of the runtime.
+        let wait = || Handle::current().block_on(tokio::time::sleep(Duration::from_millis(1)));
+        let (printed, mut prints) = mpsc::channel(99);
+        let snippet = Snippet::new("print(blocking(), awaited())")
+            .function("blocking", [], move || { wait(); Ok(()) })
+            .function("awaited", [], move || async move { wait(); Ok(()) })
+            .on_output(move |_, text| printed.blocking_send(text.to_owned()).unwrap());
+        assert_eq!(repr(block_on(level.sandbox().run_async(snippet))), "None");
+        assert_eq!(std::iter::from_fn(|| prints.try_recv().ok()).collect::<String>(), "None None\n");
+    }
+
+    fn dropping_the_future_drops_its_function_s_future(level) {
+        let mut session = level.sandbox().session();
+        let (called, mut calls) = mpsc::unbounded_channel();
+        let snippet = Snippet::new("x = 1\nnever()").function("never", [], move || {
+            let called = called.clone();
+            async move {
+                called.send(())?;
+                Ok(std::future::pending::<u8>().await)
+            }
+        });
+        block_on(async {
+            tokio::select! {
+                outcome = session.run_async(snippet) => panic!("{outcome:?}"),
+                _ = calls.recv() => {}
+            }
+        });
+        assert_eq!(calls.blocking_recv(), None);
+        assert!(session.run("1").unwrap().state_lost());
     }
 
     fn an_async_function_is_dropped_at_the_deadline(level) {

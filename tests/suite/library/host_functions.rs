@@ -121,14 +121,60 @@ count()";
         }
         assert_eq!(session.run("open").unwrap().status(), Status::Denied);
     }
+
+    fn a_function_may_run_a_snippet_itself(level) {
+        let sandbox = level.sandbox();
+        let inner = |code: String| Ok(sandbox.run(code)?.value().clone());
+        let snippet = Snippet::new("inner('6 * 7')").function("inner", ["code"], inner);
+        assert_eq!(repr(sandbox.run(snippet)), "42");
+    }
+
+    fn a_dynamic_function_binds_by_a_signature_made_at_run_time(level) {
+        let parameters = String::from("a b=None *rest **more");
+        let sandbox = level
+            .builder()
+            .dynamic_function("tool", parameters.split(' '), |values: Vec<Value>| Ok(Value::List(values)))
+            .dynamic_function("done", ["answer"], |user: Context<User>, mut values: Vec<Value>| async move {
+                Ok(Finish(Value::Tuple(vec![user.0.into(), values.remove(0)])))
+            });
+        let mut session = sandbox.build().unwrap().session();
+        assert_eq!(repr(session.run("tool({1})")), "[{1}, None, (), {}]");
+        assert_eq!(repr(session.run("tool(1, 2, 3, c=4)")), "[1, 2, (3,), {'c': 4}]");
+        let missing = "TypeError: tool(a, b=None, *rest, **more) is missing the argument 'a'";
+        assert_eq!(raised(&mut session, "tool(b=1)"), missing);
+        assert_contains(&raised(&mut session, "tool(len)"), "TypeError: the host function's result");
+        assert_eq!(repr(session.run(Snippet::new("done(1)\n2").context(User("Ada")))), "('Ada', 1)");
+    }
+
+    fn a_function_and_its_future_need_not_cross_threads(level) {
+        let (count, step) = (std::cell::Cell::new(0), 2);
+        let next = move || {
+            count.update(|count| count + 1);
+            let kept = std::rc::Rc::new(count.get());
+            async move {
+                std::future::ready(()).await;
+                Ok(*kept)
+            }
+        };
+        let snippet = Snippet::new("next(), next(), step()").function("next", [], next);
+        let snippet = snippet.function("step", [], || async { Ok(&step) });
+        assert_eq!(repr(level.sandbox().run(snippet)), "(1, 2, 2)");
+    }
 }
 
 #[test]
-fn a_function_may_run_a_snippet_itself() {
-    let sandbox = Level::in_process().sandbox();
-    let inner = |code: String| Ok(sandbox.run(code)?.value().clone());
-    let snippet = Snippet::new("inner('6 * 7')").function("inner", ["code"], inner);
-    assert_eq!(repr(sandbox.run(snippet)), "42");
+fn a_value_is_moved_from_a_call_to_the_outcome() {
+    let address = Mutex::new(0);
+    let done = |mut values: Vec<Value>| {
+        *address.lock().unwrap() = values[0].as_str().unwrap().as_ptr().addr();
+        Ok(Finish(values.remove(0)))
+    };
+    let snippet = Snippet::new("done('a' * 999)").dynamic_function("done", ["text"], done);
+    let value = Sandbox::new().unwrap().run(snippet).unwrap().into_value();
+    assert_eq!(
+        value.as_str().unwrap().as_ptr().addr(),
+        *address.lock().unwrap()
+    );
 }
 
 #[test]
@@ -147,4 +193,10 @@ fn names_that_python_cannot_call_are_refused() {
     );
     assert_contains(&refusal("f", ["a", "a"]), "already has one");
     assert_contains(&refusal("f", ["*a", "*b"]), "already has one");
+    let dynamic =
+        Sandbox::builder().dynamic_function("f", ["a=1"], |_: Vec<Value>| Ok(Value::None));
+    assert_contains(
+        &dynamic.build().unwrap_err().to_string(),
+        "\"a=1\" cannot name a parameter",
+    );
 }

@@ -31,7 +31,9 @@ macro_rules! at_every_level {
 
 mod asynchronous;
 mod conversions;
+pub mod driven;
 mod host_functions;
+mod limits;
 mod runs;
 mod sessions;
 mod values;

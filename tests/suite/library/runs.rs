@@ -119,6 +119,15 @@ fn a_panic_in_the_output_callback_reaches_the_caller_and_spares_the_sandbox() {
 }
 
 at_every_level! {
+    fn no_variable_holds_the_result(level) {
+        let stdlib = snipbox::Allowlist::preset("stdlib").unwrap();
+        let sandbox = level.builder().allowlist(stdlib.allow(["globals"]).unwrap());
+        let mut session = sandbox.build().unwrap().session();
+        assert_eq!(repr(session.run("globals()['<result>'] = 1")), "None");
+        assert_eq!(repr(session.run("'only a string'")), "'only a string'");
+        assert_eq!(repr(session.run("globals()['<result>']")), "1");
+    }
+
     fn output_streams_while_the_snippet_runs_and_outlasts_a_cancel(level) {
         let handle = CancelHandle::new();
         let (mut stdout, mut stderr) = (String::new(), String::new());

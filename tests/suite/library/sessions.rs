@@ -23,6 +23,32 @@ at_every_level! {
         assert_contains(error.traceback(), "File \"<snippet-1>\", line 3, in root");
     }
 
+    fn a_variable_hides_a_sandbox_s_function_until_it_is_deleted(level) {
+        let mut session = level.builder().function("tool", [], || Ok("host")).build().unwrap().session();
+        assert_eq!(repr(session.run("tool = tool()")), "None");
+        assert_eq!(repr(session.run("tool")), "'host'");
+        assert_contains(&raised(&mut session, "del tool\ntool"), "NameError");
+        assert_eq!(repr(session.run("tool()")), "'host'");
+    }
+
+    fn a_run_s_own_function_hides_a_variable_for_that_run(level) {
+        let mut session = level.sandbox().session();
+        let with_own = |code| Snippet::new(code).function("own", [], || Ok("host"));
+        assert_eq!(repr(session.run(with_own("own()"))), "'host'");
+        assert_contains(&raised(&mut session, "own"), "NameError");
+        assert_eq!(repr(session.run("own = 1")), "None");
+        for (code, afterwards) in [("own()", "1"), ("own()\n1 / 0", "1"), ("del own", "1"), ("own = own()", "'host'")] {
+            // Twice, since the second run must not take the first one's function for a variable.
+            for _ in 0..2 {
+                let outcome = session.run(with_own(code)).unwrap();
+                assert_eq!(outcome.error().is_some(), code.contains('/'), "{outcome:?}");
+            }
+            assert_eq!(repr(session.run("own")), afterwards, "{code}");
+        }
+        assert_eq!(repr(session.run(with_own("own()"))), "'host'");
+        assert_eq!(repr(session.run(Snippet::new("own").input("own", 2))), "2");
+    }
+
     fn sessions_share_nothing(level) {
         let sandbox = level.sandbox();
         let (mut first, mut second) = (sandbox.session(), sandbox.session());

@@ -147,6 +147,10 @@ fn an_input_that_cannot_be_used_is_refused_with_the_cause() {
     ] {
         assert_contains(&refusal(name, Value::None), cause);
     }
+    for value in [nested(101), Value::Set(vec![nested(1)])] {
+        let moved = sandbox.run(Snippet::new("").input_value("x", value));
+        assert!(matches!(moved, Err(Error::Input { .. })));
+    }
     let opaque = sandbox.run("len").unwrap().value().clone();
     assert_contains(&refusal("x", opaque), "cannot enter");
     assert_contains(&refusal("x", nested(101)), "100 deep");

@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
-use snipbox::{CancelHandle, Snippet, Status};
+use snipbox::{CancelHandle, Error, ProcessError, Snippet, Status};
 
 use super::rig::{Process, Rig, eventually};
-use crate::support::BINARY;
+use crate::support::{BINARY, assert_contains};
 
 #[test]
 fn a_dead_template_is_replaced_and_its_sessions_go_on() {
@@ -138,4 +138,28 @@ fn a_waiting_caller_can_be_cancelled() {
     );
     drop(session);
     assert_eq!(sandbox.run("print(1)").unwrap().stdout(), "1\n");
+}
+
+#[test]
+fn a_caller_does_not_wait_for_ever_behind_idle_sessions() {
+    let rig = Rig::new();
+    let options = rig.options().max_workers(NonZeroUsize::MIN);
+    let brief = options.clone().max_wait(Duration::from_millis(50));
+    for options in [brief, options] {
+        let builder = rig.builder().process(options);
+        let sandbox = builder.timeout(Duration::from_secs(1)).build().unwrap();
+        let mut session = sandbox.session();
+        session.run("1").unwrap();
+        let error = sandbox.run("1").unwrap_err();
+        assert!(
+            matches!(error, Error::Process(ProcessError::Busy { .. })),
+            "{error}"
+        );
+        assert_contains(
+            &error.to_string(),
+            "all 1 are held by runs and open sessions",
+        );
+        session.reset();
+        eventually("the worker is free", || sandbox.run("1").is_ok());
+    }
 }

@@ -62,6 +62,21 @@ fn a_worker_of_another_version_is_refused() {
 }
 
 #[test]
+fn a_worker_of_another_protocol_is_refused() {
+    for (suffix, protocol) in [("", 1), (" protocol 999", 999)] {
+        let hello = format!("{}{suffix}", env!("CARGO_PKG_VERSION"));
+        let size = |size: usize| format!(r"\{size:o}\0\0\0\0\0\0\0");
+        let (frame, text) = (size(hello.len() + 9), size(hello.len()));
+        let rig = Rig::running(&format!("printf '{frame}h{text}%s' '{hello}' >&0"));
+        let error = refusal(rig.builder());
+        assert!(
+            matches!(error, ProcessError::ProtocolMismatch { found, .. } if found == protocol),
+            "{error}"
+        );
+    }
+}
+
+#[test]
 fn a_wrapper_that_stays_between_us_and_the_worker_is_refused() {
     let rig = Rig::running(r#""$snipbox" "$@"; exit"#);
     let error = refusal(rig.builder()).to_string();

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 import sys
+from _thread import RLock
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType
@@ -12,7 +14,13 @@ from typing import Any
 HEADROOM = 3000
 
 # As in CPython, the top level is the first call.
-PROBE = compile("depth = dive(2)", "<snipbox probe>", "exec")
+PROBE = compile("dive(2)", "<snipbox probe>", "eval")
+
+_set_limit = sys.setrecursionlimit
+
+# The limit is the whole interpreter's, so threads share one headroom.
+_sharing = RLock()
+_sharers = 0
 
 
 def _dive(depth: int) -> int:
@@ -25,30 +33,50 @@ def _dive(depth: int) -> int:
 @contextmanager
 def headroom() -> Iterator[None]:
     """For the runner's own work, which the snippet may ask for from any depth."""
-    sys.setrecursionlimit(sys.getrecursionlimit() + HEADROOM)
+    global _sharers
+    with _sharing:
+        if not _sharers:
+            _set_limit(sys.getrecursionlimit() + HEADROOM)
+        _sharers += 1
     try:
         yield
     finally:
-        if sys.getrecursionlimit() > HEADROOM:
-            sys.setrecursionlimit(sys.getrecursionlimit() - HEADROOM)
+        with _sharing:
+            _sharers -= 1
+            if not _sharers and sys.getrecursionlimit() > HEADROOM:
+                _set_limit(sys.getrecursionlimit() - HEADROOM)
 
 
 class Depth:
-    def __init__(self, max_recursion: int) -> None:
+    def __init__(self, max_recursion: int, is_unrestricted: bool) -> None:
         self._max_recursion = max_recursion
-        self._limit = 0
-        sys.setrecursionlimit(HEADROOM)
+        # What the runner's frames cost, below the snippet's.
+        self._below = 0
+        # The most that this run may have, and what the session's snippets have chosen.
+        self._ceiling = self._chosen = 0
+        _set_limit(HEADROOM)
+        if not is_unrestricted:
+            vars(sys)["setrecursionlimit"] = self._choose
 
-    def execute(self, code: CodeType, namespace: dict[str, Any]) -> None:
+    def _choose(self, limit: int, /) -> None:
+        """As in the embedded interpreter, any number will do, but none passes `max_recursion`."""
+        _set_limit(min(operator.index(limit), self._ceiling))
+
+    def execute(self, parts: list[CodeType], namespace: dict[str, Any], calls: int) -> object:
+        """Runs each part, at most `calls` deep, and returns the last one's value."""
+        if not self._chosen:
+            # The cost differs between versions of Python, so measure it.
+            _set_limit(100)
+            self._below = 100 - eval(PROBE, {"dive": _dive})
+            self._chosen = self._max_recursion + self._below
+        self._ceiling = calls + self._below
+        is_tightened = calls < self._max_recursion
         try:
-            if not self._limit:
-                # What the frames below cost differs between versions of Python, so measure it.
-                found: dict[str, Any] = {"dive": _dive}
-                sys.setrecursionlimit(100)
-                exec(PROBE, found)
-                self._limit = self._max_recursion + 100 - found["depth"]
-            sys.setrecursionlimit(self._limit)
-            exec(code, namespace)
+            _set_limit(min(self._chosen, self._ceiling) if is_tightened else self._chosen)
+            for code in parts:
+                value = eval(code, namespace)
+            return value
         finally:
-            self._limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(self._limit, HEADROOM))
+            if not is_tightened:
+                self._chosen = sys.getrecursionlimit()
+            _set_limit(max(self._chosen, HEADROOM))

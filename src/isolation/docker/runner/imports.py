@@ -72,7 +72,20 @@ class Importer:
     def module(self, path: str, real: ModuleType, whole: bool) -> Module:
         if path not in self._modules:
             self._modules[path] = Module(self, path, real, whole)
+            if path == "dataclasses":
+                self._show_views_to(real)
         return self._modules[path]
+
+    def _show_views_to(self, dataclasses: ModuleType) -> None:
+        """It knows "typing.ClassVar" by whether the snippet's `typing` is the real module."""
+        is_type: Any = vars(dataclasses).get("_is_type")
+
+        def is_type_in_view(annotation: str, owner: type, module: Any, *rest: object) -> object:
+            known = self._modules.get(getattr(module, "__name__", ""))
+            modules = (module, known.view) if known else (module,)
+            return any(is_type(annotation, owner, each, *rest) for each in modules)
+
+        vars(dataclasses)["_is_type"] = is_type_in_view
 
 
 class Module:
@@ -137,6 +150,7 @@ class Module:
         members: dict[str, object] = {
             "__module__": "builtins",
             "__getattr__": staticmethod(self._look_up),
+            "__repr__": staticmethod(self._real.__repr__),
         }
         if self._real is sys:
             members.update({name: _live(name) for name in STREAMS if self.grants(name)})

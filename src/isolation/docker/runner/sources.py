@@ -10,9 +10,6 @@ from types import CodeType
 
 from .allowlist import Allowlist, call
 
-# The global that receives the last expression's value. No source can spell it.
-RESULT = "<result>"
-
 # The builtin that goes on unwinding a run which a host function has finished.
 CHECKPOINT = "<checkpoint>"
 
@@ -37,7 +34,8 @@ class Sources:
         known = self._known.get(id(code))
         return known[1] if known else None
 
-    def compile(self, source: Source, can_be_finished: bool) -> CodeType:
+    def compile(self, source: Source, can_be_finished: bool) -> list[CodeType]:
+        """The statements and then, if there is one, the last expression."""
         # For the snippet's own use of `traceback`, `warnings` and `inspect`.
         lines = [line + "\n" for line in source.lines]
         linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
@@ -51,12 +49,16 @@ class Sources:
         self._allowlist.add_checks(tree)
         if can_be_finished:
             _add_checkpoints(tree)
+        expression = None
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-            target = ast.copy_location(ast.Name(RESULT, ast.Store()), last)
-            tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
-        code = compile(tree, source.filename, "exec", dont_inherit=True)
-        self._remember(code, source)
-        return code
+            expression = ast.Expression(last.value)
+            tree.body.pop()
+        parts = [compile(tree, source.filename, "exec", dont_inherit=True)]
+        if expression:
+            parts.append(compile(expression, source.filename, "eval", dont_inherit=True))
+        for code in parts:
+            self._remember(code, source)
+        return parts
 
     def _remember(self, code: CodeType, source: Source) -> None:
         known, key = self._known, id(code)

@@ -23,6 +23,7 @@ from .interpreter import Interpreter
 from .wire import Setup
 
 HEADER = struct.Struct("<cH")
+SECONDS = struct.Struct("<d")
 LONGEST_PACKET = 0xFFFF
 
 BEGIN, RELAY, SETTLE = b"b", b"m", b"s"
@@ -110,14 +111,14 @@ class Supervisor:
             if tag == RELAY:
                 self._to_interpreter += self._orders[HEADER.size : HEADER.size + length]
             elif tag == BEGIN:
-                self._begin()
+                self._begin(*SECONDS.unpack_from(self._orders, HEADER.size))
             elif tag == SETTLE:
                 self._settling, self._next_tick = True, 0.0
             del self._orders[: HEADER.size + length]
 
-    def _begin(self) -> None:
+    def _begin(self, timeout: float) -> None:
         self._reap()
-        self._deadline = time.monotonic() + self._setup["timeout"]
+        self._deadline = time.monotonic() + timeout
         self._frozen = self._stopped = False
         os.kill(self._interpreter, signal.SIGCONT)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import BinaryIO, TypedDict
+from typing import TypedDict
 
 SIZE = struct.Struct("<Q")
 PLACE = struct.Struct("<I")
@@ -27,7 +27,6 @@ class Setup(TypedDict):
     always_guarded: list[str]
     guarded_unless_own: list[str]
     session: bool
-    timeout: float
     max_recursion: int
     max_depth: int
     node_cost: int
@@ -55,6 +54,10 @@ class Writer:
         self._node_cost = setup["node_cost"]
         self._max_depth = setup["max_depth"]
         self._ancestors: set[int] = set()
+
+    @classmethod
+    def out_of_memory(cls, setup: Setup) -> Writer:
+        return cls(b"l", setup).tag(b"m")
 
     def finish(self) -> bytearray:
         SIZE.pack_into(self._frame, 0, len(self._frame) - SIZE.size)
@@ -142,9 +145,8 @@ def _contents(value: object) -> tuple[bytes, list[object]]:
 class Reader:
     """The fields of one message from the parent."""
 
-    def __init__(self, channel: BinaryIO) -> None:
-        (size,) = SIZE.unpack(channel.read(SIZE.size))
-        self._frame = memoryview(channel.read(size))
+    def __init__(self, frame: memoryview) -> None:
+        self._frame = frame
         self._at = 0
 
     def tag(self) -> bytes:
@@ -155,6 +157,9 @@ class Reader:
 
     def text(self) -> str:
         return str(self._take(self.size()), "utf-8")
+
+    def texts(self) -> list[str]:
+        return [self.text() for _ in range(self.size())]
 
     def value(self, hashable: bool = False) -> object:
         tag = self.tag()

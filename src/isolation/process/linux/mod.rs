@@ -1,7 +1,7 @@
 //! Process isolation on Linux. `caller` runs in the user's process, `child` in those that it starts.
 //!
 //! 1. The caller starts a *template* by exec, with a control socket as its stdin, and sends it a
-//!    [`Setup`]. The template answers with its version, and boots the interpreter.
+//!    [`Setup`]. The template answers with its version and protocol, and boots the interpreter.
 //! 2. To order a *fork*, the caller sends the template a socket and a pipe. The fork reads the
 //!    caller's messages from the socket, which is also its stderr, and writes its own to the pipe.
 //!    Nothing of a run passes through the template, so no later fork can find it in memory.
@@ -28,11 +28,17 @@ const TEMPLATE_ARGUMENT: &str = "--snipbox-worker";
 /// Set in a template's environment, where a wrapper that changes the arguments keeps it.
 const TEMPLATE_VARIABLE: &str = "SNIPBOX_WORKER";
 
-/// A template's hello.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// In a template's hello, between its version and the number of its protocol. The first protocol's
+/// hello is the version alone.
+const SPEAKS: &str = " protocol ";
 
 /// Begins the reason that a fork gives when it cannot install its filter.
 const NO_SECCOMP: &str = "seccomp: ";
+
+/// The room that the kernel leaves a fork, however low `max_memory` is. Any rehearsal fits in it.
+const LEAST_MEMORY: u64 = 2 << 20;
 
 /// Whether this program has shown that it can be its own worker.
 static SERVES: AtomicBool = AtomicBool::new(false);

@@ -2,5 +2,6 @@
 //! version of Python, so CI also runs them on the newest.
 
 mod allowlist;
+mod calls;
 mod outcomes;
 mod script;

@@ -2,15 +2,20 @@
 
 use std::io::PipeReader;
 use std::mem::MaybeUninit;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::ptr;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
+use rustix::event::epoll::EventFlags;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read};
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use super::children;
+use super::readiness::{self, Interest};
 use crate::isolation::Event;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::NO_SECCOMP;
@@ -24,6 +29,8 @@ const OUT_OF_MEMORY: &str = "memory allocation of ";
 pub(super) struct Fork {
     /// Known from its hello, which it sends before it has seen a snippet.
     pid: Option<Pid>,
+    /// Declared before the descriptors, and so dropped first.
+    interests: Vec<Interest>,
     socket: UnixStream,
     pipe: PipeReader,
     decoder: Decoder,
@@ -53,6 +60,7 @@ impl Fork {
     pub fn new(socket: UnixStream, pipe: PipeReader, caps: Caps) -> Self {
         Self {
             pid: None,
+            interests: Vec::new(),
             socket,
             pipe,
             decoder: Decoder::new(caps),
@@ -99,6 +107,42 @@ impl Fork {
         if let Some(pid) = self.pid {
             // It fails only if the fork has died, or has a lower limit already.
             let _ = prlimit(Some(pid), Resource::Cpu, limit);
+        }
+    }
+
+    /// Keeps the address space `bytes` below the cap that the fork gave itself.
+    pub fn hold_back_memory(&self, bytes: u64) {
+        let Some(pid) = self.pid else { return };
+        let pid = pid.as_raw_pid();
+        let mut limit = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: each pointer is null or to `limit`. Both calls fail only if the fork has died.
+        unsafe {
+            if libc::prlimit(pid, libc::RLIMIT_AS, ptr::null(), &mut limit) == 0 {
+                limit.rlim_cur = limit.rlim_max.saturating_sub(bytes);
+                libc::prlimit(pid, libc::RLIMIT_AS, &limit, ptr::null_mut());
+            }
+        }
+    }
+
+    pub fn set_caps(&mut self, caps: Caps) {
+        self.decoder.set_caps(caps);
+    }
+
+    /// Wakes `waker` when there is something to read, or room to send.
+    pub fn wake_when_ready(&mut self, waker: &Waker) {
+        self.interests.clear();
+        let watched = [
+            (self.pipe.as_fd(), EventFlags::IN),
+            (self.socket.as_fd(), EventFlags::OUT),
+        ];
+        let count = if self.outbox.is_empty() { 1 } else { 2 };
+        for &(descriptor, flags) in &watched[..count] {
+            // After a failure the run is only slower: its caller also looks from time to time.
+            self.interests
+                .extend(readiness::watch(descriptor, flags, waker));
         }
     }
 

@@ -12,7 +12,7 @@ use rustix::process::Pid;
 
 use super::children;
 use super::fork::Fork;
-use super::slots::Slot;
+use crate::isolation::slots::Slot;
 
 pub(super) enum Chore {
     Restock,

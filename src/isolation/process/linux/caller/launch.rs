@@ -17,10 +17,10 @@ use super::children;
 use super::template::Template;
 use crate::allowlist::{Grants, Limits};
 use crate::isolation::process::linux::{
-    SERVES, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, started_as_template,
+    SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, started_as_template,
 };
 use crate::isolation::process::{ProcessError, ProcessOptions};
-use crate::isolation::wire::{Caps, Decoder, Down, Up};
+use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
 
 /// How long a program may take to say that it is a worker.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -91,14 +91,7 @@ impl Launcher {
             source,
         })?;
         let reason = match self.greet(template.control()) {
-            Ok(version) if version == VERSION => return Ok(Some(template)),
-            Ok(found) => {
-                return Err(ProcessError::VersionMismatch {
-                    program: program(),
-                    found,
-                    expected: VERSION.to_owned(),
-                });
-            }
+            Ok(hello) => return self.check_hello(&hello).map(|()| Some(template)),
             Err(NoHello::Because(reason)) => reason.to_owned(),
             Err(NoHello::Closed) => {
                 let status = children::kill_and_inspect(template.pid());
@@ -112,6 +105,24 @@ impl Launcher {
             program: program(),
             reason,
         })
+    }
+
+    fn check_hello(&self, hello: &str) -> Result<(), ProcessError> {
+        let (version, protocol) = hello.split_once(SPEAKS).unwrap_or((hello, "1"));
+        let program = self.program.clone();
+        match protocol.parse() {
+            Ok(PROTOCOL) if version == VERSION => Ok(()),
+            Ok(found) if version == VERSION => Err(ProcessError::ProtocolMismatch {
+                program,
+                found,
+                expected: PROTOCOL,
+            }),
+            _ => Err(ProcessError::VersionMismatch {
+                program,
+                found: version.to_owned(),
+                expected: VERSION.to_owned(),
+            }),
+        }
     }
 
     fn spawn(&self) -> io::Result<Template> {
@@ -135,7 +146,7 @@ impl Launcher {
         Template::spawn(command, control, self.caps, self.spares)
     }
 
-    /// Sends the setup, and returns the version in the answer.
+    /// Sends the setup, and returns the text of the answer.
     fn greet(&self, mut control: &UnixStream) -> Result<String, NoHello> {
         let mut unsent = self.setup.as_slice();
         // If this fails, the read below tells why.
@@ -158,7 +169,7 @@ impl Launcher {
             }
             match decoder.next_up() {
                 Ok(None) => {}
-                Ok(Some(Up::Hello(version))) => return Ok(version),
+                Ok(Some(Up::Hello(hello))) => return Ok(hello),
                 _ => return Err(NoHello::Because("its answer was not a worker's")),
             }
         }

@@ -1,10 +1,10 @@
-//! The caller's side: a bounded supply of forks, from a template that is replaced when it dies.
+//! The caller's side: a supply of forks, from a template that is replaced when it dies.
 
 mod children;
 mod fork;
 mod keeper;
 mod launch;
-mod slots;
+mod readiness;
 mod template;
 mod worker;
 
@@ -13,14 +13,13 @@ use std::time::{Duration, Instant};
 
 use self::fork::{Arrival, Fork};
 use self::launch::Launcher;
-use self::slots::Slots;
 use self::template::Template;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::isolation::process::{ProcessError, ProcessOptions};
-use crate::isolation::{Backend, Worker};
+use crate::isolation::{Backend, Demand, MOMENT, Worker};
 use crate::request::Lifetime;
 
 /// How often a waiting caller looks at its cancel handle.
@@ -35,7 +34,6 @@ const ATTEMPTS: usize = 20;
 pub(crate) struct ProcessBackend {
     launcher: Launcher,
     limits: Limits,
-    slots: Arc<Slots>,
     template: Mutex<Option<Arc<Template>>>,
 }
 
@@ -44,7 +42,6 @@ impl ProcessBackend {
         let backend = Self {
             launcher: Launcher::new(grants, limits, options)?,
             limits,
-            slots: Slots::new(options.max_workers),
             template: Mutex::new(None),
         };
         // One confined fork shows that this level works here. The first run gets it.
@@ -109,26 +106,40 @@ impl ProcessBackend {
         }
         Ok(current.clone())
     }
+
+    fn employ(&self, template: Arc<Template>, fork: Fork, demand: &Demand) -> Box<dyn Worker> {
+        match demand.lifetime {
+            // Its replacement is ordered afterwards, so that forking does not slow the run.
+            Lifetime::OneRun => fork.limit_cpu(demand.limits.timeout),
+            Lifetime::Session => template.restock(),
+        }
+        let (slot, max_memory) = (demand.slot.clone(), self.limits.max_memory);
+        Box::new(ProcessWorker::new(template, fork, slot, max_memory))
+    }
 }
 
 impl Backend for ProcessBackend {
     fn worker(
         &self,
-        lifetime: Lifetime,
+        demand: &Demand,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
-        let Some(slot) = self.slots.acquire(cancel) else {
-            return Ok(None);
-        };
-        let Some((template, fork)) = self.ready_fork(cancel)? else {
-            return Ok(None);
-        };
-        match lifetime {
-            // Its replacement is ordered afterwards, so that forking does not slow the run.
-            Lifetime::OneRun => fork.limit_cpu(self.limits.timeout),
-            Lifetime::Session => template.restock(),
+        let ready = self.ready_fork(cancel)?;
+        Ok(ready.map(|(template, fork)| self.employ(template, fork, demand)))
+    }
+
+    fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
+        // The lock is held for as long as a new template takes to answer.
+        let template = self.template.try_lock().ok()?.clone();
+        let template = template.filter(|template| template.is_alive())?;
+        let mut fork = template.spare()?;
+        match fork.await_hello(MOMENT) {
+            Some(Arrival::Ready) => return Some(self.employ(template, fork, demand)),
+            None => template.put_back(fork),
+            Some(Arrival::DiedWaiting) => template.retire(fork, None),
+            Some(Arrival::Lost | Arrival::Failed(_)) => template.condemn(),
         }
-        Ok(Some(Box::new(ProcessWorker::new(template, fork, slot))))
+        None
     }
 }
 

@@ -16,9 +16,9 @@ use rustix::process::Pid;
 
 use super::fork::Fork;
 use super::keeper::{Chore, Keeper};
-use super::slots::Slot;
 use super::{children, lock};
 use crate::isolation::process::ProcessError;
+use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
 
 /// Each worker holds its template, since dropping that ends every fork of it.
@@ -68,10 +68,13 @@ impl Template {
         poll(&mut control, Some(&Timespec::default())) != Ok(1)
     }
 
+    pub fn spare(&self) -> Option<Fork> {
+        lock(&self.stock.spares).pop_front()
+    }
+
     /// The oldest spare, or else a new order. `None` if the template takes no orders.
     pub fn take(&self) -> Result<Option<Fork>, ProcessError> {
-        let spare = lock(&self.stock.spares).pop_front();
-        match spare.map_or_else(|| self.stock.order(), Ok) {
+        match self.spare().map_or_else(|| self.stock.order(), Ok) {
             Ok(fork) => Ok(Some(fork)),
             Err(error) => match error.kind() {
                 ErrorKind::BrokenPipe | ErrorKind::ConnectionReset | ErrorKind::WouldBlock => {

@@ -1,34 +1,53 @@
 //! A fork at work.
 
 use std::sync::Arc;
+use std::task::Waker;
 use std::time::Instant;
 
 use super::fork::{Fork, Silence};
-use super::slots::Slot;
 use super::template::Template;
-use crate::isolation::wire::{Down, Up};
+use crate::isolation::process::linux::LEAST_MEMORY;
+use crate::isolation::slots::Slot;
+use crate::isolation::wire::{Caps, Down, Up};
 use crate::isolation::{Chunk, Event, Worker};
-use crate::request::{Ending, HostReply, Request};
+use crate::request::{CallId, Ending, HostReply, Request};
 
 pub(super) struct ProcessWorker {
     template: Arc<Template>,
     /// `None` only while it is dropped.
-    held: Option<(Fork, Slot)>,
+    fork: Option<Fork>,
+    slot: Option<Slot>,
+    /// The sandbox's, by which the fork has capped itself.
+    max_memory: u64,
+    /// How much of that the last run was not to have.
+    held_back: u64,
 }
 
 impl ProcessWorker {
-    pub fn new(template: Arc<Template>, fork: Fork, slot: Slot) -> Self {
-        let held = Some((fork, slot));
-        Self { template, held }
+    pub fn new(template: Arc<Template>, fork: Fork, slot: Option<Slot>, max_memory: u64) -> Self {
+        Self {
+            template,
+            fork: Some(fork),
+            slot,
+            max_memory,
+            held_back: 0,
+        }
     }
 
     fn fork(&mut self) -> &mut Fork {
-        &mut self.held.as_mut().expect("held until dropped").0
+        self.fork.as_mut().expect("held until dropped")
     }
 }
 
 impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
+        // A worker program with another allocator has no count, and only the kernel stops it.
+        let needed = request.limits.max_memory.max(LEAST_MEMORY);
+        let held_back = self.max_memory.saturating_sub(needed);
+        if std::mem::replace(&mut self.held_back, held_back) != held_back {
+            self.fork().hold_back_memory(held_back);
+        }
+        self.fork().set_caps(Caps::for_worker(&request.limits));
         self.fork().send(&Down::Run(request));
     }
 
@@ -45,8 +64,12 @@ impl Worker for ProcessWorker {
         Some(Event::Ended(Ending::Crashed(reason)))
     }
 
-    fn reply(&mut self, reply: HostReply) {
-        self.fork().send(&Down::Reply(reply));
+    fn wake_on_event(&mut self, waker: &Waker) {
+        self.fork().wake_when_ready(waker);
+    }
+
+    fn reply(&mut self, id: CallId, reply: HostReply) {
+        self.fork().send(&Down::Reply(id, reply));
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
@@ -63,8 +86,8 @@ impl Worker for ProcessWorker {
 
 impl Drop for ProcessWorker {
     fn drop(&mut self) {
-        if let Some((fork, slot)) = self.held.take() {
-            self.template.retire(fork, Some(slot));
+        if let Some(fork) = self.fork.take() {
+            self.template.retire(fork, self.slot.take());
         }
     }
 }
@@ -72,17 +95,13 @@ impl Drop for ProcessWorker {
 #[cfg(test)]
 mod tests {
     use std::io::{Write, pipe};
-    use std::num::NonZeroUsize;
     use std::os::unix::net::UnixStream;
     use std::os::unix::process::CommandExt;
     use std::process::Command;
     use std::time::Duration;
 
-    use super::super::slots::Slots;
     use super::*;
     use crate::allowlist::Limits;
-    use crate::cancel::CancelHandle;
-    use crate::isolation::wire::Caps;
     use crate::outcome::Stream;
 
     /// How a run ends whose fork prints, writes `bytes` and `stderr`, and is gone.
@@ -91,11 +110,10 @@ mod tests {
         let mut command = Command::new("true");
         command.process_group(0);
         let template = Template::spawn(command, UnixStream::pair().unwrap().0, caps, 0).unwrap();
-        let slot = Slots::new(NonZeroUsize::MIN).acquire(&CancelHandle::new());
         let (socket, mut their_socket) = UnixStream::pair().unwrap();
         let (pipe, mut their_pipe) = pipe().unwrap();
         let fork = Fork::new(socket, pipe, caps);
-        let mut worker = ProcessWorker::new(Arc::new(template), fork, slot.unwrap());
+        let mut worker = ProcessWorker::new(Arc::new(template), fork, None, 0);
 
         let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();

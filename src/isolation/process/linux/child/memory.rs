@@ -5,8 +5,8 @@ use std::{fs, hint, io, mem};
 use rustix::param::page_size;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::rehearsal;
 use crate::allocator;
+use crate::isolation::process::linux::LEAST_MEMORY;
 use crate::outcome::Limit;
 use crate::request::Ending;
 
@@ -20,7 +20,7 @@ pub(super) fn address_space_limit(max_memory: u64) -> io::Result<u64> {
         max_memory.saturating_mul(2).saturating_add(64 * MIB as u64)
     } else {
         use_up_reserves()?;
-        max_memory.max(rehearsal::MEMORY)
+        max_memory.max(LEAST_MEMORY)
     };
     let inherited = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
     Ok(address_space()?.saturating_add(room).min(inherited))

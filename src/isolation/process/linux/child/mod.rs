@@ -21,10 +21,10 @@ use rustix::stdio::stdin;
 
 use self::confine::{Confinement, prepare_template};
 use self::link::{Inbox, send};
-use super::{Setup, VERSION};
+use super::{SPEAKS, Setup, VERSION};
 use crate::interpreter::{Engine, Stack};
 use crate::isolation::Event;
-use crate::isolation::wire::{Down, Up};
+use crate::isolation::wire::{Down, PROTOCOL, Up};
 use crate::request::Ending;
 
 /// The descriptors that the caller sends for one fork.
@@ -38,7 +38,8 @@ pub(super) fn run_template() -> ! {
         exit(2)
     };
     // Before the setup is parsed, since that of another version may not parse.
-    send(stdin(), &Up::Hello(VERSION.to_owned()).encode());
+    let hello = format!("{VERSION}{SPEAKS}{PROTOCOL}");
+    send(stdin(), &Up::Hello(hello).encode());
     let failure = match serde_json::from_str(&setup) {
         Ok(setup) => serve_orders(setup),
         Err(error) => format!("its setup is from another build of snipbox: {error}"),
@@ -78,7 +79,8 @@ fn boot_and_fork(setup: &Setup) -> String {
         engine.preload();
         huge_code::move_code_to_huge_pages();
     }
-    rehearsal::in_template(&mut engine, setup);
+    let grants = Arc::new(setup.grants.clone());
+    rehearsal::in_template(&mut engine, &grants, setup);
     let confine = |it: Confinement| it.apply_to_template().map(|()| it);
     let confinement = match Confinement::new(setup).and_then(confine) {
         Ok(confinement) => confinement,
@@ -93,7 +95,7 @@ fn boot_and_fork(setup: &Setup) -> String {
             Ok(Side::Template) => {}
             Ok(Side::Fork) => {
                 // Unwinding further would run the template's own code in the fork.
-                let work = || serve::run_fork(&mut engine, setup, &confinement, order);
+                let work = || serve::run_fork(&mut engine, &grants, setup, &confinement, order);
                 let _ = catch_unwind(AssertUnwindSafe(work));
                 exit(1)
             }

@@ -1,25 +1,28 @@
 //! The life of a fork: confine itself, say hello, run what it is sent.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
 use super::link::{Inbox, send};
 use super::{Order, exit, memory, refuse, rehearsal};
+use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::Event;
 use crate::isolation::process::linux::Setup;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::outcome::{Limit, Stream};
-use crate::request::{Ending, HostCall, HostReply};
+use crate::request::{CallId, Ending, HostReply, Question, Request};
 
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
 const OUTPUT_PIECE: usize = 1 << 15;
 
 pub(super) fn run_fork(
     engine: &mut Engine,
+    grants: &Arc<Grants>,
     setup: &Setup,
     confinement: &Confinement,
     order: Order,
@@ -30,13 +33,15 @@ pub(super) fn run_fork(
     }
     engine.after_fork();
     rehearsal::before_hello(engine, setup);
-    let caller = Rc::new(Caller(RefCell::new(Inbox::new())));
-    let largest_frame = Caps::for_worker(&setup.limits).frame;
+    let caller = Rc::new(Caller::new());
     send(PIPE, &Up::Hello(pid.as_raw_pid().to_string()).encode());
     rehearsal::while_idle(engine, setup);
     // After its last run it waits here to be killed. Exiting at once would take the core that the
     // caller is about to wake on.
-    while let Down::Run(request) = caller.receive() {
+    loop {
+        let request = caller.next_request();
+        let largest_frame = Caps::for_worker(&request.limits).frame;
+        engine.adopt(grants, request.limits);
         let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
         let mut frame = Up::Event(Event::Ended(ending)).encode();
         if frame.len() as u64 > largest_frame {
@@ -46,11 +51,36 @@ pub(super) fn run_fork(
     }
 }
 
-struct Caller(RefCell<Inbox>);
+struct Caller {
+    inbox: RefCell<Inbox>,
+    asked: Cell<u64>,
+    /// Replies that came while another was waited for.
+    early: RefCell<Vec<(CallId, HostReply)>>,
+}
 
 impl Caller {
+    fn new() -> Self {
+        Self {
+            inbox: RefCell::new(Inbox::new()),
+            asked: Cell::new(0),
+            early: RefCell::default(),
+        }
+    }
+
     fn receive(&self) -> Down {
-        self.0.borrow_mut().receive().unwrap_or_else(|| exit(0))
+        self.inbox.borrow_mut().receive().unwrap_or_else(|| exit(0))
+    }
+
+    fn next_request(&self) -> Request {
+        self.early.take();
+        loop {
+            match self.receive() {
+                Down::Run(request) => return request,
+                // The last run did not wait for it.
+                Down::Reply(..) => {}
+                Down::Setup(_) => exit(2),
+            }
+        }
     }
 }
 
@@ -63,11 +93,24 @@ impl Host for Caller {
         }
     }
 
-    fn call(&self, call: HostCall) -> HostReply {
-        send(PIPE, &Up::Event(Event::Call(call)).encode());
-        match self.receive() {
-            Down::Reply(reply) => reply,
-            Down::Setup(_) | Down::Run(_) => exit(2),
+    fn ask(&self, question: Question) -> CallId {
+        self.asked.update(|asked| asked + 1);
+        let id = CallId(self.asked.get());
+        send(PIPE, &Up::Event(Event::Asked(id, question)).encode());
+        id
+    }
+
+    fn reply_to(&self, wanted: CallId) -> HostReply {
+        let mut early = self.early.borrow_mut();
+        if let Some(index) = early.iter().position(|(id, _)| *id == wanted) {
+            return early.remove(index).1;
+        }
+        loop {
+            match self.receive() {
+                Down::Reply(id, reply) if id == wanted => return reply,
+                Down::Reply(id, reply) => early.push((id, reply)),
+                Down::Setup(_) | Down::Run(_) => exit(2),
+            }
         }
     }
 

@@ -9,14 +9,11 @@ use std::time::Duration;
 
 use super::{exit, link};
 use crate::allocator;
-use crate::allowlist::Limits;
+use crate::allowlist::{Grants, Limits};
 use crate::interpreter::{Engine, Host};
-use crate::isolation::process::linux::Setup;
+use crate::isolation::process::linux::{LEAST_MEMORY, Setup};
 use crate::outcome::Stream;
-use crate::request::{Ending, HostCall, HostReply, Request};
-
-/// Ample for any rehearsal.
-pub(super) const MEMORY: u64 = 2 << 20;
+use crate::request::{CallId, Ending, HostReply, Question, Request};
 
 /// A fork that has waited this long is not needed in a hurry.
 const IDLE: Duration = Duration::from_millis(2);
@@ -30,12 +27,12 @@ const IMPORTING: [(&str, &str); 3] = [
     ("re", include_str!("with_re.py")),
 ];
 
-pub(super) fn in_template(engine: &mut Engine, setup: &Setup) {
+pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Setup) {
     // A tiny limit is for snippets to meet, not for the template to die of.
-    let (grants, limits) = (Arc::new(setup.grants.clone()), setup.limits);
-    let max_memory = limits.max_memory.max(MEMORY);
+    let limits = setup.limits;
+    let max_memory = limits.max_memory.max(LEAST_MEMORY);
     engine.adopt(
-        &grants,
+        grants,
         Limits {
             max_memory,
             ..limits
@@ -49,7 +46,7 @@ pub(super) fn in_template(engine: &mut Engine, setup: &Setup) {
         }
     }
     engine.reset();
-    engine.adopt(&grants, limits);
+    engine.adopt(grants, limits);
 }
 
 pub(super) fn before_hello(engine: &mut Engine, setup: &Setup) {
@@ -73,7 +70,7 @@ pub(super) fn while_idle(engine: &mut Engine, setup: &Setup) {
 }
 
 fn suits_forks(setup: &Setup) -> bool {
-    setup.warm && setup.limits.max_memory >= MEMORY
+    setup.warm && setup.limits.max_memory >= LEAST_MEMORY
 }
 
 fn importing(setup: &Setup) -> impl Iterator<Item = &'static str> {
@@ -97,7 +94,11 @@ struct Nobody;
 impl Host for Nobody {
     fn write(&self, _: Stream, _: &str) {}
 
-    fn call(&self, _: HostCall) -> HostReply {
+    fn ask(&self, _: Question) -> CallId {
+        CallId(0)
+    }
+
+    fn reply_to(&self, _: CallId) -> HostReply {
         HostReply::Finish
     }
 

@@ -1,27 +1,32 @@
-//! Counts, decodes, streams and keeps a run's output.
+//! Counts, decodes and keeps a run's output, and queues the events that its caller has yet to take.
 
+use std::collections::VecDeque;
+use std::mem::take;
+
+use super::event::Event;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
-pub type OnOutput<'a> = Box<dyn FnMut(Stream, &str) + Send + 'a>;
-
-pub struct Capture<'a> {
+pub struct Capture {
+    pub events: VecDeque<Event>,
+    /// Whether output is an event too.
+    pub is_streamed: bool,
     /// Bytes left of `max_output`.
     room: u64,
     overflowed: bool,
     stdout: Decoder,
     stderr: Decoder,
-    on_output: Option<OnOutput<'a>>,
 }
 
-impl<'a> Capture<'a> {
-    pub fn new(max_output: u64, on_output: Option<OnOutput<'a>>) -> Self {
+impl Capture {
+    pub fn new(max_output: u64) -> Self {
         Self {
+            events: VecDeque::new(),
+            is_streamed: false,
             room: max_output,
             overflowed: false,
             stdout: Decoder::default(),
             stderr: Decoder::default(),
-            on_output,
         }
     }
 
@@ -40,13 +45,13 @@ impl<'a> Capture<'a> {
     }
 
     /// Stdout and stderr.
-    pub fn finish(mut self) -> (String, String) {
+    pub fn finish(&mut self) -> (String, String) {
         // A character that the limit cut in two is left out: it was not invalid.
         if self.room > 0 {
             self.append(Stream::Stdout, Decoder::finish);
             self.append(Stream::Stderr, Decoder::finish);
         }
-        (self.stdout.text, self.stderr.text)
+        (take(&mut self.stdout.text), take(&mut self.stderr.text))
     }
 
     fn append(&mut self, stream: Stream, decode: impl FnOnce(&mut Decoder)) {
@@ -56,10 +61,9 @@ impl<'a> Capture<'a> {
         };
         let start = decoder.text.len();
         decode(decoder);
-        if let Some(on_output) = &mut self.on_output
-            && decoder.text.len() > start
-        {
-            on_output(stream, &decoder.text[start..]);
+        if self.is_streamed && decoder.text.len() > start {
+            let text = decoder.text[start..].to_owned();
+            self.events.push_back(Event::Output(stream, text));
         }
     }
 }
@@ -108,7 +112,7 @@ mod tests {
     use super::*;
 
     fn captured(max_output: u64, pieces: &[&[u8]]) -> (String, bool) {
-        let mut capture = Capture::new(max_output, None);
+        let mut capture = Capture::new(max_output);
         for piece in pieces {
             capture.push((Stream::Stdout, piece.to_vec()));
         }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::Shared;
 use crate::allowlist::Limits;
 use crate::isolation::Isolation;
 use crate::outcome::{Limit, Outcome, Status, Value};
 use crate::request::Ending;
+use crate::sandbox::shared::Shared;
 
 /// A result's integers may always have this many digits. Past it they need room in `max_output`:
 /// printing digits takes more than linear time, and would happen after the deadline.
@@ -25,7 +25,7 @@ impl Verdict {
     }
 
     /// The outcome, but for its output and duration.
-    pub fn into_outcome(self, sandbox: &Shared) -> Outcome {
+    pub fn into_outcome(self, sandbox: &Shared, limits: &Limits) -> Outcome {
         let ok = |value, finished_by| Outcome {
             value,
             finished_by,
@@ -34,7 +34,7 @@ impl Verdict {
         let failed = |status, cause: &str| blank(status, format!("Error: {cause}").into());
         match self {
             Self::Ended(Ending::Finished(value)) | Self::FinishedBy { value, .. }
-                if value.large_integer_digits() > sandbox.limits.max_output.max(FREE_DIGITS) =>
+                if value.large_integer_digits() > limits.max_output.max(FREE_DIGITS) =>
             {
                 let cause = "the digits of the result's integers do not fit in max_output";
                 Outcome {
@@ -66,7 +66,7 @@ impl Verdict {
             }
             Self::Ended(Ending::Limit(limit)) => Outcome {
                 limit: Some(limit),
-                ..failed(Status::Limit, &describe(limit, &sandbox.limits))
+                ..failed(Status::Limit, &describe(limit, limits))
             },
             Self::Ended(Ending::Crashed(cause)) => failed(Status::Crashed, &cause),
             Self::Cancelled => failed(Status::Cancelled, "the run was cancelled"),

@@ -1,0 +1,41 @@
+//! A run on its caller's thread, from start to end.
+
+use super::calls::Calls;
+use super::event::{Call, Event};
+use super::patience::Patience;
+use super::prepared::Prepared;
+use crate::error::Error;
+use crate::outcome::Outcome;
+use crate::sandbox::host::HostError;
+
+impl Prepared<'_> {
+    /// The closures run on this thread too, which is why they may borrow.
+    pub fn run_here(mut self) -> Result<Outcome, Error> {
+        let functions = [&self.functions[..], &self.sandbox.functions];
+        let mut calls = Calls::new();
+        loop {
+            let event = calls.step(
+                &mut self.supervisor,
+                Patience::Endless,
+                functions,
+                |closure, call| closure.call(call, &self.contexts),
+            )?;
+            match (event, &mut self.on_output) {
+                (Some(Event::Ended(outcome)), _) => return Ok(outcome),
+                (Some(Event::Output(stream, text)), Some(on_output)) => on_output(stream, &text),
+                (Some(Event::Call(call)), _) => {
+                    self.supervisor.answer(call.id, Err(call.unanswered()));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Call {
+    /// What a declared function raises in a run that nobody steps.
+    pub(in crate::sandbox) fn unanswered(&self) -> HostError {
+        let reason = "is only declared; the host must `start` the run to answer it";
+        format!("{}() {reason}", self.name).into()
+    }
+}
