@@ -60,3 +60,26 @@ unsafe impl GlobalAlloc for Bundled {
         }
     }
 }
+
+/// mimalloc's first reservation is a gigabyte. Under `ulimit -v` that can leave no room for an
+/// engine's stack, so there it takes its address space in small steps.
+#[cfg(target_os = "linux")]
+#[used]
+// SAFETY: the function needs nothing that `main` sets up.
+#[unsafe(link_section = ".init_array")]
+static SPARE_ADDRESS_SPACE: extern "C" fn() = {
+    extern "C" fn before_main() {
+        use rustix::process::{Resource, getrlimit};
+        const STEP_IN_KIB: std::ffi::c_long = 32 << 10;
+        if getrlimit(Resource::As).current.is_some() {
+            // SAFETY: it stores a number, and no thread of ours has started yet.
+            unsafe {
+                libmimalloc_sys::mi_option_set(
+                    libmimalloc_sys::mi_option_arena_reserve,
+                    STEP_IN_KIB,
+                )
+            };
+        }
+    }
+    before_main
+};

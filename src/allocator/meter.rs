@@ -4,13 +4,13 @@
 //! of passing memory between runs or threads can lower a count.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 pub type Account = u32;
 
 /// Stands on a block that no one was charged for.
 const NOBODY: Account = 0;
-/// The account of a thread that has opened none. Only the probe below is charged to it.
+/// The account of a thread that has opened none. It is never limited.
 const UNOPENED: Account = Account::MAX;
 
 /// Called before an allocation that passes the alarm or comes from too deep a stack. It runs with
@@ -33,6 +33,11 @@ struct Meter {
     stack_floor: Cell<usize>,
     alarm: Cell<Option<Alarm>>,
 }
+
+/// Credit from other threads, which RustPython lets free a run's generators and class members. Each
+/// entry holds an account in its upper half, and a number of steps in its lower.
+static REFUNDS: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
+const STEP: usize = 16;
 
 thread_local! {
     // No destructor and no lazy start, so the allocator can use it at any time.
@@ -71,9 +76,37 @@ pub fn is_installed() -> bool {
     })
 }
 
-/// The bytes that this thread's account was charged for, less those that this thread has freed.
+/// The bytes that this thread's account was charged for, less those that have been freed.
 pub fn used() -> isize {
     METER.with(|meter| meter.used.get())
+}
+
+/// Takes in what other threads have freed, and lets them report more.
+pub fn collect_refunds() {
+    METER.with(|meter| {
+        let account = meter.account.get();
+        let entry = refunds(account).swap(u64::from(account) << 32, Ordering::Relaxed);
+        if (entry >> 32) as Account == account {
+            meter
+                .used
+                .update(|used| used - entry as u32 as isize * STEP as isize);
+        }
+    });
+}
+
+fn refunds(account: Account) -> &'static AtomicU64 {
+    &REFUNDS[account as usize % REFUNDS.len()]
+}
+
+#[cold]
+fn refund(account: Account, size: usize) {
+    let steps = u32::try_from(size.div_ceil(STEP)).unwrap_or(0);
+    // If another account has taken the entry, the block stays charged.
+    let _ = refunds(account).try_update(Ordering::Relaxed, Ordering::Relaxed, |entry| {
+        let is_open =
+            (entry >> 32) as Account == account && (entry as u32).checked_add(steps).is_some();
+        is_open.then(|| entry + u64::from(steps))
+    });
 }
 
 pub fn set_alarm_above(bytes: isize) {
@@ -131,32 +164,34 @@ pub fn charge(size: usize) -> Account {
 
 #[inline(always)]
 pub fn credit(account: Account, size: usize) {
-    adjust(account, -cost(size));
-}
-
-pub fn take_back_credit(account: Account, size: usize) {
-    adjust(account, cost(size));
-}
-
-#[inline(always)]
-fn adjust(account: Account, bytes: isize) {
     METER.with(|meter| {
         if account == meter.account.get() {
-            meter.used.set(meter.used.get() + bytes);
+            meter.used.set(meter.used.get() - cost(size));
+        } else if account != NOBODY {
+            refund(account, size);
         }
     });
+}
+
+/// Charges a block to this thread's account whoever the payer is, after a credit that was too early.
+pub fn take_back_credit(size: usize) -> Account {
+    METER.with(|meter| {
+        meter.used.set(meter.used.get() + cost(size));
+        meter.account.get()
+    })
 }
 
 #[cold]
 fn sound_alarm(trip: Trip) {
     if let Some(alarm) = METER.with(|meter| meter.alarm.get()) {
+        collect_refunds();
         silenced(|| alarm(trip));
     }
 }
 
-/// Blocks come in steps of 16 bytes, so a million tiny ones cost more than they ask for. The cap
+/// Blocks come in steps, so a million tiny ones cost more than they ask for. The cap
 /// keeps the count from overflowing on a request that is bound to fail.
 #[inline(always)]
 fn cost(size: usize) -> isize {
-    ((size + 15) & !15).min(isize::MAX as usize / 2) as isize
+    size.next_multiple_of(STEP).min(isize::MAX as usize / 2) as isize
 }

@@ -9,8 +9,8 @@ use std::ptr;
 use bundled::Bundled;
 use meter::Account;
 pub(crate) use meter::{
-    Trip, is_installed, open_account, set_alarm, set_alarm_above, silenced, stack_position,
-    uncounted, used,
+    Trip, collect_refunds, is_installed, open_account, set_alarm, set_alarm_above, silenced,
+    stack_position, uncounted, used,
 };
 
 /// A global allocator that lets in-process runs count their memory.
@@ -145,7 +145,11 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
             let resize = |new: Layout| self.0.realloc(block, old, new.size());
             let resized = signed(new_size, layout.align(), resize);
             if resized.is_null() {
-                meter::take_back_credit(account, layout.size());
+                let account = meter::take_back_credit(layout.size());
+                block
+                    .add(layout.size())
+                    .cast::<Account>()
+                    .write_unaligned(account);
             }
             resized
         }
@@ -177,6 +181,13 @@ mod tests {
             ALLOCATOR.dealloc(grown, Layout::new::<[u8; 8 << 20]>());
             assert_eq!(used(), 1024);
             uncounted(|| ALLOCATOR.dealloc(own, KIB));
+            assert_eq!(used(), 0);
+
+            let sent = ALLOCATOR.alloc(KIB).expose_provenance();
+            collect_refunds();
+            let free = move || ALLOCATOR.dealloc(ptr::with_exposed_provenance_mut(sent), KIB);
+            std::thread::spawn(free).join().unwrap();
+            collect_refunds();
             assert_eq!(used(), 0);
         }
     }

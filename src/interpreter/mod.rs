@@ -67,7 +67,7 @@ impl Engine {
                 };
                 booted().map_err(|error| report::describe(&error, vm))
             })?;
-            interpreter.global_state.gc.freeze();
+            collector::freeze(&interpreter.global_state);
             let mut engine = Self {
                 interpreter,
                 library,
@@ -112,6 +112,7 @@ impl Engine {
     /// Gives a fork its own random state.
     pub fn after_fork(&mut self) {
         self.library.mark_stale();
+        limits::shared_locks::be_alone();
     }
 
     /// Runs a snippet in the globals that the last one left.
@@ -172,11 +173,10 @@ impl Drop for Engine {
         // `Interpreter::finalize` would slow every other interpreter in the process for good.
         let _ = crash::catch(|| {
             Namespace::close();
-            self.baseline = Baseline::default();
+            self.baseline.release();
             guards::uninstall();
             library::uninstall();
-            self.interpreter.global_state.gc.unfreeze();
-            collector::collect_leftovers(&self.interpreter.global_state);
+            collector::free_everything(&self.interpreter.global_state);
         });
     }
 }

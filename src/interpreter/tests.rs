@@ -7,21 +7,31 @@ use std::sync::mpsc;
 use rustpython_vm::AsObject;
 
 use super::*;
-use crate::Allowlist;
 use crate::outcome::Stream;
 use crate::request::{CallId, HostReply, Question};
 
-/// Runs `inspect` on an engine that has imported all that `stdlib` grants.
-fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
+/// Runs `inspect` on an engine that has imported all that an allowlist can grant.
+pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
     let (report, result) = mpsc::channel();
     let work = move || {
-        let grants = Allowlist::preset("stdlib").unwrap().grants().clone();
+        let grants = Grants {
+            unrestricted: true,
+            ..Grants::default()
+        };
         let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
         engine.preload();
         report.send(inspect(&mut engine)).unwrap();
     };
     Stack::new(&Limits::default()).spawn(work).unwrap();
     result.recv().unwrap()
+}
+
+pub fn run(engine: &mut Engine, code: &str) -> Ending {
+    let request = Request {
+        code: code.to_owned(),
+        ..Request::default()
+    };
+    engine.run(request, Rc::new(Silent))
 }
 
 fn words(text: &str) -> BTreeSet<String> {
@@ -125,13 +135,7 @@ fn everyday_snippets_leave_the_engine_fit_for_reuse() {
             paths.filter(|path| path.extension().is_some_and(|extension| extension == "py"));
         let spends = |path: &std::path::PathBuf| {
             let code = std::fs::read_to_string(path).unwrap();
-            let ending = engine.run(
-                Request {
-                    code,
-                    ..Request::default()
-                },
-                Rc::new(Silent),
-            );
+            let ending = run(engine, &code);
             !matches!(ending, Ending::Finished(_)) || !engine.reset()
         };
         snippets.find(spends).into_iter().collect()
@@ -142,17 +146,12 @@ fn everyday_snippets_leave_the_engine_fit_for_reuse() {
 #[test]
 fn a_class_with_slots_does_not_outlive_its_run() {
     let survivors = with_engine(|engine| {
-        let code = "class Slotted:\n    __slots__ = ('field',)".to_owned();
-        engine.run(
-            Request {
-                code,
-                ..Request::default()
-            },
-            Rc::new(Silent),
-        );
+        run(engine, "class Slotted:\n    __slots__ = ('field',)");
         assert!(engine.reset());
         let interpreter = &engine.interpreter.global_state;
-        collector::collect_leftovers(interpreter);
+        engine
+            .baseline
+            .free_leftovers(&engine.library, &engine.interpreter);
         let objects = interpreter.gc.get_objects(None);
         let classes = objects
             .iter()

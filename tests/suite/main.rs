@@ -1,6 +1,7 @@
 //! The integration tests, linked as one binary because each link takes seconds.
 
 mod allowlist;
+mod breaches;
 mod cli;
 mod docker;
 mod in_process;

@@ -1,6 +1,7 @@
 //! The soak: a great many runs, each one checked, and what the process holds before and after.
 
 mod held;
+mod hostile;
 mod mix;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,6 +11,7 @@ use std::{env, process, thread};
 use snipbox::{Error, Isolation, Limit, Status};
 
 use self::held::{Held, MIB};
+use self::hostile::Hostile;
 use self::mix::{Mix, builder};
 use crate::Result;
 
@@ -22,7 +24,7 @@ const FLAT: f64 = 16.0 * MIB;
 static PROGRESS: AtomicU64 = AtomicU64::new(0);
 
 const USAGE: &str = "usage: soak PHASE in-process|process COUNT, \
-                     where PHASE is runs, names, sandboxes, sessions or stuck";
+                     where PHASE is runs, hostile, names, sandboxes, sessions or stuck";
 
 /// Each phase has a process of its own, so that none sees what another left.
 pub fn main() -> Result<()> {
@@ -40,6 +42,10 @@ pub fn main() -> Result<()> {
     let start = Instant::now();
     let report = match phase.as_str() {
         "runs" => mixed_runs(isolation, count),
+        "hostile" => {
+            let hostile = Hostile::new(isolation)?;
+            steady(count, 2, |number| hostile.run(number))
+        }
         "names" => new_names(isolation, count),
         "sandboxes" => sandboxes(isolation, count),
         "sessions" => sessions(isolation, count),

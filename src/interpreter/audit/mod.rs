@@ -47,6 +47,15 @@ struct Step {
 }
 
 pub fn walk(library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
+    walk_with(library, |_, _| (), vm)
+}
+
+/// Shows `visitor` each object, with the expression that gives it.
+pub fn walk_with(
+    library: &Library,
+    mut visitor: impl FnMut(&PyObjectRef, &str),
+    vm: &VirtualMachine,
+) -> PyResult<Reach> {
     let namespace = Namespace::open(vm)?;
     let roots = roots::all(&namespace, vm)?;
     let mut walk = Walk {
@@ -63,6 +72,7 @@ pub fn walk(library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
         walk.reach_object(object, || path, 0);
     }
     while let Some(step) = walk.queue.pop_front() {
+        visitor(&step.object, &step.path);
         walk.visit(&step);
     }
     walk.reach.objects = walk.seen.len();

@@ -2,7 +2,8 @@
 
 use rustpython_vm::builtins::{PyList, PyModule, PyTuple, PyType, PyTypeRef};
 use rustpython_vm::function::{FuncArgs, PySetterValue};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+use rustpython_vm::types::PyTypeFlags;
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::denial;
 use super::policy::Policy;
@@ -127,14 +128,22 @@ pub fn write_unless_library(
 }
 
 pub fn read_annotations(real: &PyObject, class: &PyObject, vm: &VirtualMachine) -> PyResult {
-    let is_shared = !is_mutable_class(class)
-        && class
-            .downcast_ref::<PyType>()
-            .is_some_and(|class| class.heaptype_ext().is_some());
-    match is_shared {
+    match would_cache_for_all(class) {
         true => Ok(vm.ctx.new_dict().into()),
         false => read(real, class, vm),
     }
+}
+
+pub fn read_annotate(real: &PyObject, class: &PyObject, vm: &VirtualMachine) -> PyResult {
+    match would_cache_for_all(class) {
+        true => Ok(vm.ctx.none()),
+        false => read(real, class, vm),
+    }
+}
+
+fn would_cache_for_all(class: &PyObject) -> bool {
+    let is_heap_type = |class: &Py<PyType>| class.slots().flags.has_feature(PyTypeFlags::HEAPTYPE);
+    !is_mutable_class(class) && class.downcast_ref::<PyType>().is_some_and(is_heap_type)
 }
 
 fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {

@@ -70,6 +70,15 @@ impl Policy {
         self.call_as_snippet(&self.code_runner, arguments.into(), vm)
     }
 
+    /// The objects that it keeps from run to run.
+    pub fn objects(&self) -> [PyObjectRef; 3] {
+        [
+            self.builtins.clone().into(),
+            self.relay.clone(),
+            self.code_runner.clone(),
+        ]
+    }
+
     pub fn is_for(&self, grants: &Arc<Grants>) -> bool {
         !self.builtins.is_empty() && (Arc::ptr_eq(&self.grants, grants) || self.grants == *grants)
     }

@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef, PyType};
+use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyModuleDef, PyStrRef, PyType};
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
@@ -12,8 +12,9 @@ use rustpython_vm::{
 };
 
 use super::{floor, python_files, shared_generator};
+use crate::allocator;
 use crate::interpreter::vm::engine_local::engine_local;
-use crate::interpreter::vm::{code, text};
+use crate::interpreter::vm::{code, text, turn};
 
 /// The arguments of `__import__`.
 #[derive(FromArgs)]
@@ -206,15 +207,8 @@ impl Library {
             )?
             .into()
         } else if let Some(definition) = floor::definition(name, vm) {
-            let module = definition.create_module(vm)?;
-            self.modules.set_item(name, module.clone().into(), vm)?;
-            let was_making = self.is_making_native.replace(true);
-            let executed = definition.exec_module(vm, &module);
-            self.is_making_native.set(was_making);
-            (self.fit)(&module, vm)?;
-            executed?;
-            self.adopt(name, module.clone().into(), vm)?;
-            module.into()
+            // Its types are the whole process's, and other threads wait while they are made.
+            allocator::uncounted(|| self.create_native(name, definition, vm))?
         } else if let Some(frozen) = vm.state.frozen.get(name) {
             self.execute(
                 name,
@@ -234,6 +228,34 @@ impl Library {
             globals.get_item("patch", vm)?.call((module.clone(),), vm)?;
         }
         Ok(module)
+    }
+
+    fn create_native(
+        &self,
+        name: &str,
+        definition: &'static PyModuleDef,
+        vm: &VirtualMachine,
+    ) -> PyResult {
+        let _turn = turn::take();
+        let module = definition.create_module(vm)?;
+        self.modules.set_item(name, module.clone().into(), vm)?;
+        // It imports through the innermost frame's `__import__`, which must not be a snippet's.
+        let execute = |module: PyRef<PyModule>, vm: &VirtualMachine| {
+            module
+                .def
+                .map_or(Ok(()), |definition| definition.exec_module(vm, &module))
+        };
+        let globals = vm.ctx.new_dict();
+        globals.set_item("execute", vm.new_function("execute", execute).into(), vm)?;
+        globals.set_item("module", module.clone().into(), vm)?;
+        let call = code::compile("execute(module)", Mode::Eval, name, vm)?;
+        let was_making = self.is_making_native.replace(true);
+        let executed = run_as_library(call, &globals, vm);
+        self.is_making_native.set(was_making);
+        (self.fit)(&module, vm)?;
+        executed?;
+        self.adopt(name, module.clone().into(), vm)?;
+        Ok(module.into())
     }
 
     fn execute(

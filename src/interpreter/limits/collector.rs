@@ -6,15 +6,18 @@
 //! VM it also calls no `__del__`, so garbage can never run code in a later run.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
-use rustpython_vm::VirtualMachine;
 use rustpython_vm::builtins::PyType;
 use rustpython_vm::gc_state::gc_state;
-use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::vm::{PyGlobalState, thread};
+use rustpython_vm::{PyObjectRef, VirtualMachine};
 
+use super::cycles;
+pub use super::cycles::freeze;
 use crate::allocator;
 use crate::interpreter::vm::native_types;
+use crate::interpreter::vm::ownership::is_mutable_class;
 
 const OLDEST_GENERATION: usize = 2;
 /// How much garbage earlier runs may leave behind.
@@ -31,38 +34,69 @@ thread_local! {
 
 /// No VM may be entered on this thread.
 pub fn collect(interpreter: &PyGlobalState) {
-    let result = allocator::silenced(|| interpreter.gc.collect_force(OLDEST_GENERATION));
+    // One collection runs at a time in the process, and a second gives up at once, in no time.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let attempt = || allocator::silenced(|| interpreter.gc.collect_force(OLDEST_GENERATION));
+    let (start, mut result) = (Instant::now(), attempt());
+    while result.duration == 0.0 && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(200));
+        result = attempt();
+    }
     SURVIVORS.set(result.candidates.saturating_sub(result.collected));
     native_types::forget_dead_subclasses();
     LEFTOVER.set(0);
     YOUNG_OBJECTS.set(gc_state().get_count().0);
 }
 
-/// Collects all that finished runs have made. No snippet's globals may be alive.
-///
-/// RustPython cannot see the cycle between a class and its `__slots__`, so first the classes that
-/// are not frozen with the library are emptied.
-pub fn collect_leftovers(interpreter: &PyGlobalState) {
-    for generation in 0..=OLDEST_GENERATION {
-        for object in interpreter.gc.get_objects(Some(generation as i32)) {
-            let class = object.downcast_ref::<PyType>();
-            if let Some(class) =
-                class.filter(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
-            {
-                class.modified();
-                class
-                    .attributes()
-                    .as_dict()
-                    .inspect(|attributes| attributes.clear());
-            }
-        }
-    }
+/// Frees all that finished runs have made, in whatever cycles: every object that is not frozen and
+/// that neither `roots` nor a native type leads to. No VM may be entered.
+pub fn free_leftovers(interpreter: &PyGlobalState, mut roots: Vec<PyObjectRef>) {
+    collect(interpreter);
+    let mut leftovers = cycles::unfrozen(interpreter);
+    // Native code keeps its classes for the whole process.
+    let is_native_class = |object: &&PyObjectRef| !is_mutable_class(object);
+    roots.extend(leftovers.iter().filter(is_native_class).cloned());
+    roots.extend(
+        native_types::fitted()
+            .into_iter()
+            .map(|class| class.to_owned().into()),
+    );
+    cycles::drop_reachable(&mut leftovers, roots);
+    cycles::empty_all(leftovers);
+    collect(interpreter);
+}
+
+/// Frees what an engine leaves, its library included. No VM may be entered.
+pub fn free_everything(interpreter: &PyGlobalState) {
+    free_leftovers(interpreter, Vec::new());
+    cycles::unfreeze(interpreter);
+    // The process may keep other objects from an engine's start, but no class of the library's.
+    let mut classes = cycles::unfrozen(interpreter);
+    classes.retain(|object| object.downcastable::<PyType>() && is_mutable_class(object));
+    cycles::empty_all(classes);
     collect(interpreter);
 }
 
 pub fn collect_during_run(vm: &VirtualMachine) {
+    with_no_vm(|| collect(&vm.state));
+}
+
+/// Slower than a collection, and worth it only where that left much behind.
+pub fn collect_hidden_cycles(vm: &VirtualMachine) {
+    allocator::silenced(|| {
+        let garbage = cycles::unreachable(vm);
+        if !garbage.is_empty() {
+            with_no_vm(|| {
+                cycles::empty_all(garbage);
+                collect(&vm.state);
+            });
+        }
+    });
+}
+
+fn with_no_vm(work: impl FnOnce()) {
     let entered = thread::save_current_thread();
-    collect(&vm.state);
+    work();
     thread::restore_current_thread(entered);
 }
 
@@ -73,8 +107,8 @@ pub fn collect_if_many_objects(vm: &VirtualMachine) {
     }
 }
 
-/// Collects once enough has been left behind, and starts the next run's count at zero.
-pub fn collect_between_runs(interpreter: &PyGlobalState) {
+/// Notes what the last run left behind, and says whether that makes enough to free.
+pub fn add_leftovers() -> bool {
     let young = gc_state().get_count().0;
     let new_objects = young.saturating_sub(YOUNG_OBJECTS.replace(young)) as isize;
     let left = match allocator::is_installed() {
@@ -82,8 +116,5 @@ pub fn collect_between_runs(interpreter: &PyGlobalState) {
         false => new_objects * TYPICAL_OBJECT,
     };
     LEFTOVER.set(LEFTOVER.get() + left);
-    if LEFTOVER.get() > MAX_LEFTOVER {
-        collect_leftovers(interpreter);
-    }
-    allocator::open_account();
+    LEFTOVER.get() > MAX_LEFTOVER
 }

@@ -31,6 +31,7 @@ pub fn arm(max_memory: u64) {
         .min(UNLIMITED / 4);
     LIMIT.set(limit);
     PEAK.set(None);
+    allocator::collect_refunds();
     allocator::set_alarm_above(next_collection(allocator::used(), limit));
     allocator::set_alarm(Some(on_alarm), stack::bottom());
 }
@@ -65,15 +66,15 @@ fn next_collection(live: isize, limit: isize) -> isize {
 fn on_alarm(trip: Trip) {
     let used = allocator::used();
     match trip {
-        Trip::Stack if stack::is_about_to_overflow() => stop::abandon(Ending::Crashed(
+        Trip::Stack if stack::is_about_to_overflow() => stop::abandon_if_harmless(Ending::Crashed(
             "the interpreter ran out of stack".to_owned(),
         )),
         Trip::Stack => {}
-        // One native call is taking all of this, and nothing else can stop it.
-        Trip::Memory if used / 31 > LIMIT.get() / 16 => {
-            stop::abandon(Ending::Limit(Limit::MaxMemory))
-        }
         Trip::Memory => {
+            // One native call is taking all of this, and nothing else can stop it.
+            if used / 31 > LIMIT.get() / 16 {
+                stop::abandon_if_harmless(Ending::Limit(Limit::MaxMemory));
+            }
             PEAK.set(PEAK.get().max(Some(used)));
             let next = used.saturating_add(ALARM_STEP);
             allocator::set_alarm_above(if used <= LIMIT.get() {
@@ -110,7 +111,11 @@ fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
     if before <= last_collection(limit) && needed.saturating_sub(before) <= limit {
         collector::collect_during_run(vm);
+        if allocator::used().saturating_add(needed - before) > limit / 3 {
+            collector::collect_hidden_cycles(vm);
+        }
     }
+    allocator::collect_refunds();
     let live = allocator::used();
     if needed.saturating_sub(before - live) > limit {
         return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));

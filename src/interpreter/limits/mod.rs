@@ -3,8 +3,10 @@
 pub mod checkpoints;
 pub mod collector;
 pub mod crash;
+mod cycles;
 pub mod estimate;
 pub mod memory;
+pub mod shared_locks;
 pub mod sizes;
 pub mod stack;
 pub mod stop;
@@ -45,6 +47,7 @@ pub fn arm(vm: &VirtualMachine) {
     let limits = current();
     // The frame that lends a snippet its builtins is not the snippet's.
     vm.recursion_limit.set(limits.max_recursion as usize + 1);
+    shared_locks::prepare(vm);
     stop::arm();
     stack::arm(&limits);
     memory::arm(limits.max_memory);

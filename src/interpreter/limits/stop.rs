@@ -13,7 +13,7 @@ use rustpython_vm::signal::{self, UserSignalReceiver, UserSignalSender};
 use rustpython_vm::vm::thread;
 use rustpython_vm::{PyResult, VirtualMachine};
 
-use super::stack;
+use super::{shared_locks, stack};
 use crate::allocator;
 use crate::outcome::Limit;
 use crate::request::Ending;
@@ -144,6 +144,14 @@ pub fn abandon(ending: Ending) -> ! {
     // While a thread counts as running Python, RustPython puts off freeing classes' members.
     thread::try_with_current_vm(|vm| vm.allow_threads(|| sleep_for_good()));
     sleep_for_good()
+}
+
+/// Like [`abandon`], from inside an allocation. If other interpreters would then wait for this
+/// thread, it returns instead, and the next allocation asks again.
+pub(super) fn abandon_if_harmless(ending: Ending) {
+    if allocator::uncounted(shared_locks::are_free) {
+        abandon(ending);
+    }
 }
 
 fn sleep_for_good() -> ! {

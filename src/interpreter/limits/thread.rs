@@ -49,6 +49,9 @@ mod glibc {
 
     type Work = Box<dyn FnOnce() + Send>;
 
+    /// Since Linux 6.13.
+    const MADV_GUARD_REMOVE: c_int = 103;
+
     fn checked(code: c_int) -> io::Result<()> {
         match code {
             0 => Ok(()),
@@ -105,17 +108,22 @@ mod glibc {
         if guard <= bytes {
             return Err(io::Error::other("the thread's guard area is too small"));
         }
+        let start = lowest.wrapping_byte_sub(bytes);
         // SAFETY: the range lies inside this thread's own guard area, which holds no data, and
         // leaves the end of it in place. glibc unmaps it with the stack.
-        match unsafe {
-            libc::mprotect(
-                lowest.wrapping_byte_sub(bytes),
-                bytes,
-                libc::PROT_READ | libc::PROT_WRITE,
-            )
-        } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
+        unsafe {
+            if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            // From 2.42 on, glibc marks a guard in the page tables instead, if the kernel can. One
+            // that cannot does not know this advice either.
+            match libc::madvise(start, bytes, MADV_GUARD_REMOVE) {
+                0 => Ok(()),
+                _ => match io::Error::last_os_error() {
+                    error if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+                    error => Err(error),
+                },
+            }
         }
     }
 }

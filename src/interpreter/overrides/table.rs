@@ -12,8 +12,9 @@ use crate::interpreter::library::corrections::{aggregates, surrogates};
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, operators};
-use crate::interpreter::vm::descriptors::{read, write};
-use crate::interpreter::world::streams;
+use crate::interpreter::reset::barrier;
+use crate::interpreter::vm::descriptors::read;
+use crate::interpreter::world::{c_locale, local_time, streams};
 
 const ANY: Owners = Where(|_, _| true);
 const ALL_BUT_OBJECT: Owners = Where(|class, context| !class.is(context.types.object_type));
@@ -108,6 +109,15 @@ pub static TABLE: &[Row] = table! {
     "A worker pays a system call for each write" {
         Module("builtins"), ["print"] => Call(streams::print);
     }
+    "The host's time zone and locale would show" {
+        types!("date"), ["fromtimestamp"] => Call(local_time::date_from_timestamp);
+        types!("datetime"), ["fromtimestamp"] => Call(local_time::from_timestamp);
+        types!("datetime"), ["now"] => Call(local_time::now);
+        types!("datetime"), ["timestamp", "astimezone"] => Call(local_time::naive_as_utc);
+        Module("time"), ["strftime"] => Call(c_locale::strftime);
+        types!("int"), ["__format__"] => Call(|arguments, original, vm| c_locale::format_number("d", arguments, original, vm));
+        types!("float" "complex"), ["__format__"] => Call(|arguments, original, vm| c_locale::format_number("g", arguments, original, vm));
+    }
 
     // Corrections.
 
@@ -120,6 +130,12 @@ pub static TABLE: &[Row] = table! {
     }
     "The format `c` panics on a surrogate" {
         types!("int"), ["__format__"] => Call(surrogates::format);
+    }
+
+    // The reset.
+
+    "A setter can keep its value where no snapshot looks" {
+        types!("getset_descriptor" "member_descriptor"), ["__set__", "__delete__"] => slots!(descr_set => barrier::set);
     }
 
     // Guards.
@@ -137,8 +153,9 @@ pub static TABLE: &[Row] = table! {
     "`type.__setattr__` checks that a type is mutable, but these can be called directly" {
         types!("type"), ["__abstractmethods__", "__doc__"] => Attribute(read, attributes::write_mutable_class);
     }
-    "Reading it would leave a dict in the class, for every run in the process to share" {
-        types!("type"), ["__annotations__"] => Attribute(attributes::read_annotations, write);
+    "Reading it would leave its value in the class, for every run in the process to share" {
+        types!("type"), ["__annotations__"] => Attribute(attributes::read_annotations, attributes::write_mutable_class);
+        types!("type"), ["__annotate__"] => Attribute(attributes::read_annotate, attributes::write_mutable_class);
     }
     "Some of these functions are shared by every interpreter in the process" {
         types!("builtin_function_or_method"), ["__module__"] => Attribute(read, attributes::write_while_loading);

@@ -1,12 +1,17 @@
 //! Undoes a run, so that the interpreter can stay warm.
 
+pub mod barrier;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 
 use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
+use super::guards::Policy;
 use super::library::{self, Library, codecs};
 use super::limits::collector;
 use super::run::Namespace;
+use super::vm::engine_local::EngineLocal;
 use crate::allocator;
 use crate::allowlist::Limits;
 use snapshot::Snapshot;
@@ -19,26 +24,47 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<Self> {
-        Snapshot::take(library, vm).map(|snapshot| Self { snapshot })
+        let (snapshot, objects) = Snapshot::take(library, vm)?;
+        barrier::watch(objects);
+        Ok(Self { snapshot })
+    }
+
+    pub fn release(&mut self) {
+        *self = Self::default();
+        barrier::watch(Default::default());
     }
 
     /// Forgets the globals and undoes all that snippets did. Says whether that worked.
     pub fn restore(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
         Namespace::close();
-        let mut is_clean = true;
+        if barrier::take_breach() {
+            return false;
+        }
+        let mut loaded = Vec::new();
         if library.take_touched() {
             library::reset_settings(&interpreter.global_state);
-            let loaded = library.take_provisional();
-            is_clean = interpreter.enter(|vm| self.snapshot.restore(vm)).is_whole;
             library.mark_stale();
-            if is_clean && !loaded.is_empty() {
-                is_clean = interpreter.enter(|vm| codecs::forget(vm).is_ok());
-                collector::collect_leftovers(&interpreter.global_state);
-                is_clean &= self.extend(&loaded, library, interpreter);
+            loaded = library.take_provisional();
+            let restore = |vm: &VirtualMachine| (self.snapshot.restore(vm), codecs::forget(vm));
+            if !matches!(interpreter.enter(restore), (restored, Ok(())) if restored.is_whole) {
+                return false;
             }
         }
-        collector::collect_between_runs(&interpreter.global_state);
-        is_clean
+        let is_clean = match collector::add_leftovers() || !loaded.is_empty() {
+            true => self.free_leftovers(library, interpreter),
+            false => true,
+        };
+        allocator::open_account();
+        is_clean && (loaded.is_empty() || self.extend(&loaded, library, interpreter))
+    }
+
+    /// Says whether the library is whole afterwards.
+    pub fn free_leftovers(&self, library: &Library, interpreter: &Interpreter) -> bool {
+        let mut roots = vec![library.modules.clone().into()];
+        roots.extend(Policy::current().iter().flat_map(|policy| policy.objects()));
+        collector::free_leftovers(&interpreter.global_state, roots);
+        // Their registries are out of the collector's sight, and so were emptied too.
+        interpreter.enter(|vm| self.snapshot.restore_abstract_classes(true, vm).is_some())
     }
 
     /// Imports `modules` while no snippet can interfere, and keeps them. Says whether that worked.
@@ -61,7 +87,7 @@ impl Baseline {
         let Ok(extended) = extended else { return false };
         *self = extended;
         collector::collect(&interpreter.global_state);
-        interpreter.global_state.gc.freeze();
+        collector::freeze(&interpreter.global_state);
         allocator::open_account();
         true
     }

@@ -13,9 +13,9 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, Virtua
 
 use crate::allowlist::Limits;
 use crate::interpreter::library::Library;
-use crate::interpreter::vm::{ownership, text};
+use crate::interpreter::vm::{descriptors, ownership, text};
 
-/// Native types whose instances never change.
+/// Native types whose instances change only through a setter, which `barrier` sees.
 const IMMUTABLE: &[&str] = &[
     "NoneType",
     "NotImplementedType",
@@ -39,6 +39,19 @@ const IMMUTABLE: &[&str] = &[
     "_tuplegetter",
     "Pattern",
     "ReferenceType",
+];
+
+/// Native types of which the collector sees all that they hold.
+const TRANSPARENT: &[&str] = &[
+    "cell",
+    "classmethod",
+    "dict",
+    "function",
+    "list",
+    "module",
+    "object",
+    "property",
+    "staticmethod",
 ];
 
 /// Special names that Python itself caches in a class. No slot depends on them.
@@ -81,7 +94,8 @@ pub struct Restored {
 }
 
 impl Snapshot {
-    pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<Self> {
+    /// Also gives the id of each object that it has seen.
+    pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<(Self, HashSet<usize>)> {
         let mut snapshot = Self::default();
         let mut seen = HashSet::new();
         let mut pending: Vec<PyObjectRef> = vec![library.modules.clone().into()];
@@ -101,11 +115,16 @@ impl Snapshot {
             snapshot.abstract_classes =
                 Some((abc.get_attr("_restore_registries", vm)?, registries));
         }
-        Ok(snapshot)
+        Ok((snapshot, seen))
     }
 
     fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
         let kind = Kind::of(&object, vm);
+        if kind == Kind::Other {
+            let held = held_out_of_sight(&object, vm);
+            pending.extend_from_slice(&held);
+            self.referents.extend(held);
+        }
         if kind == Kind::Cache {
             self.caches.push(object.clone());
         }
@@ -178,8 +197,12 @@ impl Snapshot {
             let clear = cache.class().get_attr(vm.ctx.intern_str("cache_clear"))?;
             clear.call((cache.clone(),), vm).ok()?;
         }
+        self.restore_abstract_classes(false, vm)
+    }
+
+    pub fn restore_abstract_classes(&self, is_changed: bool, vm: &VirtualMachine) -> Option<()> {
         if let Some((restore, registries)) = &self.abstract_classes {
-            restore.call((registries.clone(),), vm).ok()?;
+            restore.call((registries.clone(), is_changed), vm).ok()?;
         }
         Some(())
     }
@@ -263,6 +286,34 @@ fn refill(
     pairs
         .try_for_each(|(key, value)| dict.inner_setitem(&*key, value, vm))
         .ok()
+}
+
+/// What the native getters of `object` give. The collector may not see it, and it may be made on
+/// first use: asking now keeps a run from making it.
+fn held_out_of_sight(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
+    let types = &vm.ctx.types;
+    let mut classes = object.class().iter_base_chain();
+    let native = classes.find(|class| class.heaptype_ext().is_none());
+    let is_opaque = |class: &&Py<PyType>| {
+        let name = class.name();
+        !IMMUTABLE.contains(&&*name) && !TRANSPARENT.contains(&&*name)
+    };
+    let Some(native) = native.filter(is_opaque) else {
+        return Vec::new();
+    };
+    let getters = native
+        .attributes()
+        .entries()
+        .into_iter()
+        .filter(|(name, member)| {
+            [types.getset_type, types.member_descriptor_type]
+                .iter()
+                .any(|kind| member.class().is(*kind))
+                && text::of(name).is_some_and(|name| name != "__dict__")
+        });
+    let values = getters.filter_map(|(_, getter)| descriptors::read(&getter, object, vm).ok());
+    // One that nothing else holds was made for the asking.
+    values.filter(|value| value.strong_count() > 1).collect()
 }
 
 /// Whether nothing that a snippet can change lies in or behind `object`.

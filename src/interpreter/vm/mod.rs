@@ -9,4 +9,5 @@ pub mod native_types;
 pub mod own_types;
 pub mod ownership;
 pub mod text;
+pub mod turn;
 pub mod wrappers;

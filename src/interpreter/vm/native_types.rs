@@ -15,6 +15,7 @@ static FITTED: Mutex<Vec<NativeType>> = Mutex::new(Vec::new());
 /// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
 /// RustPython makes most types on first import.
 pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
+    let _turn = super::turn::take();
     let mut fitted = FITTED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seen: HashSet<usize> = fitted.iter().map(|class| class.get_id()).collect();
     let mut seal = |class: PyTypeRef| {
@@ -41,6 +42,13 @@ pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     }
 }
 
+pub fn fitted() -> Vec<NativeType> {
+    FITTED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone()
+}
+
 pub fn subclasses(class: &Py<PyType>) -> Vec<PyTypeRef> {
     let links = class.subclasses.read().clone();
     links
@@ -51,11 +59,7 @@ pub fn subclasses(class: &Py<PyType>) -> Vec<PyTypeRef> {
 
 /// Each class that a snippet makes leaves a link in its bases, which RustPython never removes.
 pub fn forget_dead_subclasses() {
-    let fitted = FITTED
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .clone();
-    for class in fitted {
+    for class in fitted() {
         class
             .subclasses
             .write()

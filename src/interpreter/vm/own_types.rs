@@ -12,6 +12,7 @@ use rustpython_vm::vm::thread;
 use rustpython_vm::{AsObject, Context, Py};
 
 use super::native_types::NativeType;
+use crate::allocator;
 
 /// Makes `$payload` the data of a Python class, which `$define` fills in on first use.
 macro_rules! python_class {
@@ -53,7 +54,8 @@ pub fn class(
     base: &Py<PyType>,
     define: fn(NativeType, &Context),
 ) -> NativeType {
-    cell.get_or_init(|| {
+    // The class is the whole process's, and other threads wait while it is made.
+    cell.get_or_init(|| allocator::uncounted(|| {
         let context = Context::genesis();
         let flags = PyTypeFlags::from_slice(&[PyTypeFlags::IMMUTABLETYPE, PyTypeFlags::DISALLOW_INSTANTIATION]);
         let metaclass = context.types.type_type.to_owned();
@@ -68,7 +70,7 @@ pub fn class(
         }
         inherit!(getattro, setattro, hash, richcompare, repr, str);
         class
-    })
+    }))
 }
 
 pub fn add_method<Kind>(class: NativeType, name: &'static str, method: impl IntoPyNativeFn<Kind>) {

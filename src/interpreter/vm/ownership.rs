@@ -8,16 +8,25 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use super::descriptors::read;
 
-/// Keeps the real descriptors of the function type, before they are guarded.
+/// Keeps the real descriptors of the function types, before they are guarded.
 pub fn keep_descriptors(vm: &VirtualMachine) {
     let function = vm.ctx.types.function_type;
     FUNCTION_BUILTINS.get_or_init(|| function.get_attr(vm.ctx.intern_str("__builtins__")));
     FUNCTION_CODE.get_or_init(|| function.get_attr(vm.ctx.intern_str("__code__")));
+    let method = vm.ctx.types.builtin_function_or_method_type;
+    METHOD_SELF.get_or_init(|| method.get_attr(vm.ctx.intern_str("__self__")));
 }
 
 static FUNCTION_BUILTINS: OnceLock<Option<PyObjectRef>> = OnceLock::new();
 
 static FUNCTION_CODE: OnceLock<Option<PyObjectRef>> = OnceLock::new();
+
+static METHOD_SELF: OnceLock<Option<PyObjectRef>> = OnceLock::new();
+
+/// The object that a native method is bound to, past the guard.
+pub fn bound_object(method: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    read(METHOD_SELF.get()?.as_ref()?, method, vm).ok()
+}
 
 /// A function's code, past the guard.
 pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {

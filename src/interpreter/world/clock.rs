@@ -1,11 +1,19 @@
-//! Waiting.
+//! The time, and waiting.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustpython_vm::function::ArgIntoFloat;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::interpreter::limits::stop;
+
+/// Seconds since 1970.
+pub fn unix_time(vm: &VirtualMachine) -> PyResult<f64> {
+    let since = SystemTime::UNIX_EPOCH.elapsed();
+    Ok(since
+        .map_err(|error| vm.new_runtime_error(error.to_string()))?
+        .as_secs_f64())
+}
 
 /// `time.sleep`, which RustPython would not wake.
 pub fn sleep(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<()> {

@@ -27,9 +27,9 @@ def patch(abc: Any) -> None:
         abstract = [cls for cls in classes if "_abc_impl" in cls.__dict__]
         return abstract, [(cls, link()) for cls in abstract for link in get_dump(cls)[0] if link()]
 
-    def restore_registries(saved: Any) -> None:
+    def restore_registries(saved: Any, is_changed: bool) -> None:
         abstract, registrations = saved
-        if changes[0]:
+        if is_changed or changes[0]:
             changes[0] = False
             list(map(native_reset, abstract))
             list(map(reset_caches, abstract))

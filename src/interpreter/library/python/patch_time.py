@@ -29,7 +29,7 @@ def patch(time: Any) -> None:
         return native_asctime(gmtime(seconds))
 
     def strftime(format: str, moment: Any = None, /) -> Any:
-        return native_strftime(format, gmtime() if moment is None else moment)
+        return native_strftime(format, localtime() if moment is None else moment)
 
     vars(time).update(mktime=mktime, asctime=asctime, ctime=ctime, strftime=strftime)
     vars(time).update(localtime=localtime, sleep=sleep, _STRUCT_TM_ITEMS=11)

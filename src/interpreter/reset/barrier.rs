@@ -1,0 +1,39 @@
+//! Sees every write through a native setter, which can keep its value where no snapshot looks.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+
+use rustpython_vm::function::PySetterValue;
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::wrappers::slot_wrapper;
+
+thread_local! {
+    /// The ids of the objects that outlive a run.
+    static WATCHED: RefCell<HashSet<usize>> = RefCell::default();
+    static IS_BREACHED: Cell<bool> = const { Cell::new(false) };
+}
+
+slot_wrapper!(set, few, |descriptor: &PyObject, owner: PyObjectRef, value: PySetterValue; vm| -> () {
+    note_write(&owner)
+});
+
+pub(super) fn watch(objects: HashSet<usize>) {
+    WATCHED.set(objects);
+    IS_BREACHED.set(false);
+}
+
+/// Whether a watched object was written to, which spends the engine.
+pub(super) fn take_breach() -> bool {
+    IS_BREACHED.take()
+}
+
+fn note_write(owner: &PyObject) {
+    if Library::current().is_some()
+        && WATCHED.with_borrow(|watched| watched.contains(&owner.get_id()))
+    {
+        IS_BREACHED.set(true);
+    }
+}
