@@ -71,6 +71,11 @@ pub enum Error {
     /// A [`Run`](crate::Run) was asked for an event after its last one.
     #[error("the run has ended, and has no more events; start another")]
     RunEnded,
+    /// The program forked during a run, and this is the child.
+    #[error(
+        "the run began before this process was forked, and goes on in its parent; start another"
+    )]
+    Forked,
 }
 
 impl Error {

@@ -41,6 +41,18 @@ pub(crate) struct HostCall {
     pub kwargs: Vec<(String, Value)>,
 }
 
+impl HostCall {
+    /// What it takes in the caller's memory.
+    pub fn cost(&self) -> u64 {
+        let keywords = self.kwargs.iter().map(|(keyword, _)| keyword.len());
+        let values = self
+            .args
+            .iter()
+            .chain(self.kwargs.iter().map(|(_, value)| value));
+        (self.name.len() + keywords.sum::<usize>()) as u64 + Value::cost_of(values)
+    }
+}
+
 /// The answer to a [`Question`].
 #[derive(Clone, Debug)]
 pub(crate) enum HostReply {

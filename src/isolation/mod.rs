@@ -96,6 +96,11 @@ pub(crate) trait Worker: Send {
     /// Answers an [`Event::Asked`], in any order.
     fn reply(&mut self, id: CallId, reply: HostReply);
 
+    /// Bytes of requests and replies that wait here, because the worker has not taken them.
+    fn unsent(&self) -> u64 {
+        0
+    }
+
     /// Ends the run by force and returns the output not yet reported. The worker is then dropped.
     fn stop(&mut self) -> Vec<Chunk>;
 

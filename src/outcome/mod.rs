@@ -217,7 +217,8 @@ impl Exception {
         &self.traceback
     }
 
-    /// For a denial: what was denied, and what would grant it.
+    /// For a denial: what was denied, and what would grant it. In Docker, also for what the
+    /// image's Python is too old to have.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }

@@ -13,14 +13,14 @@ use crate::outcome::Outcome;
 
 pub async fn run(
     sandbox: &Arc<Shared>,
-    seat: Option<&mut Seat>,
+    mut seat: Option<&mut Seat>,
     mut snippet: Snippet<'static>,
 ) -> Result<Outcome, Error> {
     let mut unseen = Unseen(None);
     // Dropped first, so that a run which has yet to start knows not to.
     let cancel = CancelHandle::under(snippet.cancel.take());
     let snippet = snippet.cancel_handle(cancel.handle());
-    let prepared = Prepared::new(sandbox, seat.as_deref(), snippet)?;
+    let prepared = Prepared::new(sandbox, seat.as_deref_mut(), snippet)?;
     unseen.0 = seat;
     let outcome = match prepared.has_async_function() {
         true => DRIVERS.spawn(async move || drive(prepared).await).await,

@@ -14,7 +14,7 @@ mod supply;
 mod threads;
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub use builder::SandboxBuilder;
 pub use host::{Context, DynamicFunction, Finish, HostError, HostFunction};
@@ -26,6 +26,7 @@ use self::run::Prepared;
 use self::shared::Shared;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
+use crate::forks::Lazy;
 use crate::isolation::Isolation;
 use crate::isolation::docker::{DockerBackend, Workspace};
 use crate::outcome::{Limit, Outcome};
@@ -33,7 +34,8 @@ use crate::outcome::{Limit, Outcome};
 /// Runs snippets under one allowlist, at one isolation level.
 ///
 /// Runs share nothing, and may come from many threads at once. Build a sandbox once and keep it:
-/// its interpreters stay warm. A clone is another handle to the same sandbox.
+/// its interpreters stay warm. A clone is another handle to the same sandbox. After a `fork`, it
+/// works in both processes.
 ///
 /// ```
 /// use snipbox::{Sandbox, Snippet, Status};
@@ -139,7 +141,8 @@ impl Sandbox {
     }
 
     /// Deletes the temporary workspace, if there is one, and reports a failure. Dropping the last
-    /// handle deletes it too, in silence. A folder that the caller supplied is never deleted.
+    /// handle deletes it too, in silence. A folder that the caller supplied is never deleted, and
+    /// a forked child leaves the workspace to its parent.
     pub fn cleanup(&self) -> Result<(), Error> {
         Ok(self.workspace().map_or(Ok(()), Workspace::cleanup)?)
     }
@@ -165,7 +168,7 @@ impl fmt::Debug for Sandbox {
 /// assert_eq!(run_restricted_code("open('/etc/passwd', 'r')"), "Error: name 'open' is not defined");
 /// ```
 pub fn run_restricted_code(code: &str) -> String {
-    static SANDBOX: LazyLock<Result<Sandbox, Error>> = LazyLock::new(Sandbox::new);
+    static SANDBOX: Lazy<Result<Sandbox, Error>> = Lazy::new(Sandbox::new);
     let snippet = Snippet::new(code).on_output(echo::print);
     match SANDBOX.as_ref().map(|sandbox| sandbox.run(snippet)) {
         Ok(Ok(outcome)) => outcome.summary.into_owned(),

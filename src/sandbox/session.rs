@@ -30,13 +30,13 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(sandbox: Sandbox) -> Self {
-        let seat = Seat::default();
+        let seat = Seat::new();
         Self { seat, sandbox }
     }
 
     /// Runs a snippet in the globals that the last one left. Otherwise like [`Sandbox::run`].
     pub fn run<'a>(&mut self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        Prepared::new(&self.sandbox.0, Some(&self.seat), snippet.into())?.run_here()
+        Prepared::new(&self.sandbox.0, Some(&mut self.seat), snippet.into())?.run_here()
     }
 
     /// Like [`run`](Self::run), and driven like [`Sandbox::start`].
@@ -44,7 +44,7 @@ impl Session {
     /// Until the run has ended or is dropped, another fails with [`Error::SessionBusy`]. Dropping
     /// it part way loses the state, and the next outcome says so.
     pub fn start(&mut self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
-        Prepared::new(&self.sandbox.0, Some(&self.seat), snippet.into()).map(Run::with_output)
+        Prepared::new(&self.sandbox.0, Some(&mut self.seat), snippet.into()).map(Run::with_output)
     }
 
     /// Like [`run`](Self::run), and awaited like [`Sandbox::run_async`].
@@ -60,7 +60,7 @@ impl Session {
 
     /// Forgets everything that earlier snippets defined.
     pub fn reset(&mut self) {
-        self.seat = Seat::default();
+        self.seat = Seat::new();
     }
 }
 

@@ -14,6 +14,7 @@ use super::threads::BLOCKING;
 use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::PerProcess;
 use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::slots::{Slot, Slots};
 use crate::isolation::{Backend, Demand, Worker};
@@ -37,12 +38,12 @@ pub enum Search {
 pub struct Supply {
     pub backend: Arc<dyn Backend>,
     queue: Option<Queue>,
-    starting: Slots,
+    starting: PerProcess<Slots>,
 }
 
 /// The bound on how many workers are in use.
 pub struct Queue {
-    slots: Slots,
+    slots: PerProcess<Slots>,
     max_workers: NonZeroUsize,
     max_wait: Option<Duration>,
     /// Without `max_wait`: for how long the queue may stand still.
@@ -51,7 +52,7 @@ pub struct Queue {
 
 impl Supply {
     pub fn new(backend: Arc<dyn Backend>, queue: Option<Queue>) -> Self {
-        let starting = Slots::new(STARTING);
+        let starting = PerProcess::new();
         Self {
             backend,
             queue,
@@ -67,7 +68,7 @@ impl Supply {
         may_block: bool,
     ) -> Search {
         let mut place = None;
-        match self.queue.as_ref().map(|queue| queue.slots.take()) {
+        match self.queue.as_ref().map(|queue| queue.slots().take()) {
             None => {}
             Some(Ok(slot)) => demand.slot = Some(slot),
             Some(Err(in_queue)) => place = Some(in_queue),
@@ -92,7 +93,7 @@ impl Supply {
     }
 
     async fn start_elsewhere(&self, demand: Demand, cancel: CancelHandle) -> Found {
-        let turn = match self.starting.take() {
+        let turn = match self.starting.get_or(|| Slots::new(STARTING)).take() {
             Ok(slot) => Some(slot),
             Err(place) => place.await.ok(),
         };
@@ -109,11 +110,15 @@ impl Supply {
 impl Queue {
     pub fn new(options: &ProcessOptions, limits: &Limits) -> Self {
         Self {
-            slots: Slots::new(options.max_workers),
+            slots: PerProcess::new(),
             max_workers: options.max_workers,
             max_wait: options.max_wait,
             max_standstill: limits.timeout + HANDOVER,
         }
+    }
+
+    fn slots(&self) -> &Slots {
+        self.slots.get_or(|| Slots::new(self.max_workers))
     }
 
     async fn wait(&self, mut place: oneshot::Receiver<Slot>) -> Result<Option<Slot>, ProcessError> {
@@ -131,7 +136,7 @@ impl Queue {
 
     fn is_worth_waiting(&self, since: Instant) -> bool {
         let Some(max_wait) = self.max_wait else {
-            let last_moved = self.slots.last_moved().unwrap_or(since);
+            let last_moved = self.slots().last_moved().unwrap_or(since);
             return last_moved.max(since).elapsed() < self.max_standstill;
         };
         since.elapsed() < max_wait

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,26 @@ pub(super) struct Client {
     child: Option<Child>,
     /// A file, because a warning written to a pipe would kill the client once we are gone.
     stderr: File,
+}
+
+/// How a client ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Success,
+    /// With its exit code, unless a signal ended it.
+    Failure(Option<i32>),
+    /// The program around us ignores `SIGCHLD`, or reaps children that are not its own.
+    Unknown,
+}
+
+impl Exit {
+    pub fn code(self) -> Option<i32> {
+        match self {
+            Self::Success => Some(0),
+            Self::Failure(code) => code,
+            Self::Unknown => None,
+        }
+    }
 }
 
 impl Client {
@@ -54,21 +74,20 @@ impl Client {
         })
     }
 
-    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
-        self.child.as_mut()?.stdin.take()
-    }
-
     pub fn take_stdout(&mut self) -> Option<ChildStdout> {
         self.child.as_mut()?.stdout.take()
     }
 
     /// How the client ended, or `None` if it is still running after `patience`.
-    pub fn wait(&mut self, patience: Duration) -> Option<ExitStatus> {
+    pub fn wait(&mut self, patience: Duration) -> Option<Exit> {
         wait(self.child.as_mut()?, patience)
     }
 
     pub fn kill(&mut self) {
-        if let Some(child) = &mut self.child {
+        // Once it has ended, its id may be another process's.
+        if let Some(child) = &mut self.child
+            && wait(child, Duration::ZERO).is_none()
+        {
             let _ = child.kill();
             let _ = child.wait();
         }
@@ -96,12 +115,15 @@ impl Drop for Client {
     }
 }
 
-fn wait(child: &mut Child, patience: Duration) -> Option<ExitStatus> {
+fn wait(child: &mut Child, patience: Duration) -> Option<Exit> {
     let started = Instant::now();
     loop {
         match child.try_wait() {
             Ok(None) if started.elapsed() < patience => thread::sleep(Duration::from_millis(2)),
-            ended => return ended.ok().flatten(),
+            Ok(None) => return None,
+            Ok(Some(status)) if status.success() => return Some(Exit::Success),
+            Ok(Some(status)) => return Some(Exit::Failure(status.code())),
+            Err(_) => return Some(Exit::Unknown),
         }
     }
 }

@@ -54,6 +54,7 @@ pub(super) struct Confinement<'a> {
 /// What the supervisor found in its container before any snippet ran.
 #[derive(Debug, Deserialize)]
 pub(super) struct Findings {
+    pub python_minor: u8,
     uid: u32,
     has_capabilities: bool,
     no_new_privileges: bool,

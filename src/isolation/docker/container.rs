@@ -4,10 +4,10 @@
 //! writes packets; the interpreter's messages travel inside them, unread. So a snippet can say what
 //! it likes about its own result, but cannot speak for the supervisor or stop its clock.
 
-use std::io::{self, BufReader, Read, Write};
-use std::process::{ExitStatus, Stdio};
+use std::io::{self, BufReader, Read};
+use std::process::Stdio;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,13 +15,17 @@ use std::time::{Duration, Instant};
 use futures::task::AtomicWaker;
 
 use super::DockerError;
-use super::client::Client;
+use super::client::{Client, Exit};
 use super::engine::Engine;
+use super::feed::Feed;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
 /// How long a container has to end by itself, before the engine is told to kill it.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// How the client exits when the container's first process gets SIGKILL, for whatever reason.
+const KILLED: i32 = 137;
 
 /// Packets read ahead. Past this, a snippet that prints waits for the caller.
 const BACKLOG: usize = 16;
@@ -62,7 +66,7 @@ pub(super) struct Container {
     pub name: String,
     engine: Arc<Engine>,
     client: Client,
-    stdin: Option<Sender<Vec<u8>>>,
+    stdin: Option<Feed>,
     reports: Receiver<Report>,
     /// Taken from `reports`, and not yet received.
     peeked: Option<Report>,
@@ -77,27 +81,24 @@ impl Container {
         args: &[String],
         first: Vec<u8>,
     ) -> Result<Self, DockerError> {
-        let mut client = Client::spawn(&engine.program, args, Stdio::piped(), Stdio::piped())?;
-        let (stdin, stdout) = (client.take_stdin(), client.take_stdout());
-        let (sender, queue) = mpsc::channel::<Vec<u8>>();
+        let not_started = |error: io::Error| DockerError::Start {
+            detail: error.to_string(),
+        };
+        let (feed, stdin) = Feed::open().map_err(not_started)?;
+        let mut client = Client::spawn(&engine.program, args, stdin, Stdio::piped())?;
+        feed.send(first);
+        let stdout = client.take_stdout();
         let (reporter, reports) = mpsc::sync_channel(BACKLOG);
         let container = Self {
             name,
             engine,
             client,
-            stdin: Some(sender),
+            stdin: Some(feed),
             reports,
             peeked: None,
             waker: Arc::default(),
         };
         let waker = container.waker.clone();
-        // Both pipes get a thread, so that a container which neither reads nor writes cannot block
-        // the caller.
-        let write = move || {
-            let mut stdin = stdin?;
-            let mut pieces = std::iter::once(first).chain(queue);
-            pieces.try_for_each(|bytes| stdin.write_all(&bytes)).ok()
-        };
         let read = move || {
             let mut stdout = BufReader::new(stdout?);
             while let Ok(report) = read_report(&mut stdout)
@@ -109,11 +110,8 @@ impl Container {
             waker.wake();
             io::copy(&mut stdout, &mut io::sink()).ok()
         };
-        let builder = || thread::Builder::new().name("snipbox-docker".into());
-        let started = builder().spawn(write).and_then(|_| builder().spawn(read));
-        started.map_err(|error| DockerError::Start {
-            detail: error.to_string(),
-        })?;
+        let thread = thread::Builder::new().name("snipbox-docker".into());
+        thread.spawn(read).map_err(not_started)?;
         Ok(container)
     }
 
@@ -132,9 +130,12 @@ impl Container {
             Order::Settle => add(b's', &[]),
         }
         if let Some(stdin) = &self.stdin {
-            // A container that has died says so in its next report.
-            let _ = stdin.send(packets);
+            stdin.send(packets);
         }
+    }
+
+    pub fn unsent(&self) -> usize {
+        self.stdin.as_ref().map_or(0, Feed::unsent)
     }
 
     /// The next report, or `None` if there is none by `until`.
@@ -182,12 +183,19 @@ impl Container {
     }
 
     /// How the client ended and what it said, once the container is [`Report::Gone`].
-    pub fn last_words(&mut self) -> (Option<ExitStatus>, String) {
+    pub fn last_words(&mut self) -> (Option<Exit>, String) {
         (self.client.wait(GRACE), self.client.complaint())
     }
 
-    pub fn ran_out_of_memory(&self) -> bool {
-        self.engine.ran_out_of_memory(&self.name)
+    /// Whether the supervisor itself, whose client ended so, was killed for memory. `None` if it may
+    /// have been, and the engine does not say.
+    pub fn ran_out_of_memory(&self, exit: Option<Exit>) -> Option<bool> {
+        match exit {
+            Some(Exit::Failure(Some(KILLED)) | Exit::Unknown) => {
+                self.engine.ran_out_of_memory(&self.name)
+            }
+            _ => Some(false),
+        }
     }
 }
 
@@ -197,11 +205,7 @@ impl Drop for Container {
         // With nobody to report to, the reader discards what is left, so the client can finish.
         self.reports = mpsc::channel().1;
         // The client succeeds only once the container has ended and is removed.
-        if !self
-            .client
-            .wait(GRACE)
-            .is_some_and(|status| status.success())
-        {
+        if self.client.wait(GRACE) != Some(Exit::Success) {
             self.engine.remove(&self.name);
             self.client.wait(GRACE);
         }

@@ -1,7 +1,7 @@
 //! What we ask of the container engine, other than running a container.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value as Json;
 
-use super::client::{Client, read_back, scratch_file};
+use super::client::{Client, Exit, read_back, scratch_file};
 use super::error::detail;
 use super::{DockerError, DockerOptions, POLL, START_TIMEOUT, unique_name};
 use crate::cancel::CancelHandle;
@@ -31,6 +31,7 @@ pub(super) struct Engine {
     pub program: PathBuf,
     /// Whether a container's root is the user who calls.
     pub rootless: bool,
+    is_podman: bool,
 }
 
 impl Engine {
@@ -39,6 +40,7 @@ impl Engine {
         let mut engine = Self {
             program,
             rootless: false,
+            is_podman: false,
         };
         let printed = engine.ask(&["info", "--format", "{{json .}}"], ANSWER_TIMEOUT, None)?;
         let printed = printed.map_err(unreachable)?;
@@ -51,6 +53,7 @@ impl Engine {
             .to_string()
             .contains("name=rootless")
             || info["host"]["security"]["rootless"] == true;
+        engine.is_podman = info["host"].is_object();
         Ok(engine)
     }
 
@@ -60,8 +63,7 @@ impl Engine {
         options: &DockerOptions,
         cancel: &CancelHandle,
     ) -> Result<bool, DockerError> {
-        let args = ["image", "inspect", "--format", "{{.Id}}", &options.image];
-        let mut answer = self.ask(&args, ANSWER_TIMEOUT, Some(cancel))?.map(drop);
+        let mut answer = self.find_image(options, cancel)?;
         let is_missing = |said: &String| !is_unreachable(said) && !cancel.is_cancelled();
         if options.pull && answer.as_ref().is_err_and(is_missing) {
             answer = self.pull(options, cancel)?;
@@ -75,6 +77,15 @@ impl Engine {
                 detail,
             }),
         }
+    }
+
+    fn find_image(
+        &self,
+        options: &DockerOptions,
+        cancel: &CancelHandle,
+    ) -> Result<Result<(), String>, DockerError> {
+        let args = ["image", "inspect", "--format", "{{.Id}}", &options.image];
+        Ok(self.ask(&args, ANSWER_TIMEOUT, Some(cancel))?.map(drop))
     }
 
     fn pull(
@@ -100,7 +111,10 @@ impl Engine {
                 Ok(line) => progress(&line),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => match client.wait(POLL) {
-                    Some(status) if status.success() => return Ok(Ok(())),
+                    Some(Exit::Success) => return Ok(Ok(())),
+                    Some(Exit::Unknown) if self.find_image(options, cancel)?.is_ok() => {
+                        return Ok(Ok(()));
+                    }
                     Some(_) => break,
                     None => thread::sleep(POLL),
                 },
@@ -124,8 +138,11 @@ impl Engine {
     }
 
     /// Whether the kernel killed something in a container for memory. The engine's log of events
-    /// outlasts a container that removed itself.
-    pub fn ran_out_of_memory(&self, name: &str) -> bool {
+    /// outlasts a container that removed itself. `None` for Podman, which has no such event.
+    pub fn ran_out_of_memory(&self, name: &str) -> Option<bool> {
+        if self.is_podman {
+            return None;
+        }
         let now = since_epoch();
         let until = format!("--until={}.{:09}", now.as_secs(), now.subsec_nanos());
         let container = format!("--filter=container={name}");
@@ -136,7 +153,7 @@ impl Engine {
             &container,
             "--filter=event=oom",
         ];
-        matches!(self.ask(&args, BRIEFLY, None), Ok(Ok(events)) if !events.is_empty())
+        Some(matches!(self.ask(&args, BRIEFLY, None), Ok(Ok(events)) if !events.is_empty()))
     }
 
     /// Kills and removes a container, if there is one of this name.
@@ -145,25 +162,36 @@ impl Engine {
     }
 
     /// Removes containers that were created long ago and never started, as happens when their
-    /// client is killed between the two. No other container needs help to go.
-    pub fn sweep(&self) {
-        let label = format!("--filter=label={LABEL}");
-        let args = [
-            "ps",
-            "--all",
-            &label,
-            "--filter=status=created",
-            "--format={{.Names}}",
-        ];
-        let Ok(Ok(names)) = self.ask(&args, BRIEFLY, None) else {
-            return;
-        };
+    /// client is killed between the two.
+    pub fn remove_unstarted(&self) {
         let long_ago = since_epoch().saturating_sub(START_TIMEOUT * 2).as_secs();
-        for name in String::from_utf8_lossy(&names).lines() {
-            if named_at(name).is_some_and(|second| second < long_ago) {
-                self.remove(name);
+        for name in self.containers("--filter=status=created") {
+            if named_at(&name).is_some_and(|second| second < long_ago) {
+                self.remove(&name);
             }
         }
+    }
+
+    /// Removes the containers of a workspace whose owner has died. There are none, unless the
+    /// runtime let a snippet stop its supervisor.
+    pub fn remove_users_of(&self, workspace: &Path) {
+        let filter = format!("--filter=volume={}", workspace.display());
+        self.containers(&filter)
+            .iter()
+            .for_each(|name| self.remove(name));
+    }
+
+    /// The names of our containers that pass `filter`.
+    fn containers(&self, filter: &str) -> Vec<String> {
+        let label = format!("--filter=label={LABEL}");
+        let args = ["ps", "--all", &label, filter, "--format={{.Names}}"];
+        let Ok(Ok(names)) = self.ask(&args, BRIEFLY, None) else {
+            return Vec::new();
+        };
+        String::from_utf8_lossy(&names)
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     fn ask(
@@ -179,11 +207,19 @@ impl Engine {
         let mut client = Client::spawn(&self.program, args, Stdio::null(), target.into())?;
         let started = Instant::now();
         while started.elapsed() < patience && !cancel.is_some_and(CancelHandle::is_cancelled) {
-            match client.wait(POLL) {
-                Some(status) if status.success() => return Ok(Ok(read_back(&mut stdout))),
-                Some(_) => return Ok(Err(client.complaint())),
-                None => {}
-            }
+            let Some(exit) = client.wait(POLL) else {
+                continue;
+            };
+            let (printed, complaint) = (read_back(&mut stdout), client.complaint());
+            let has_answered = match exit {
+                Exit::Unknown => complaint.is_empty() || !printed.trim_ascii().is_empty(),
+                exit => exit == Exit::Success,
+            };
+            return Ok(if has_answered {
+                Ok(printed)
+            } else {
+                Err(complaint)
+            });
         }
         Ok(Err(format!("{NO_ANSWER} within {} s", patience.as_secs())))
     }
@@ -191,7 +227,7 @@ impl Engine {
 
 const NO_ANSWER: &str = "the engine gave no answer";
 
-/// A new container's name. It holds the time, by which [`Engine::sweep`] knows its age.
+/// A new container's name. It holds the time, by which [`Engine::remove_unstarted`] knows its age.
 pub(super) fn container_name() -> String {
     format!("{LABEL}-{}-{}", since_epoch().as_secs(), unique_name())
 }

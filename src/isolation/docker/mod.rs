@@ -8,6 +8,8 @@ mod confinement;
 mod container;
 mod engine;
 mod error;
+mod feed;
+mod old_python;
 mod options;
 mod runner;
 mod worker;
@@ -21,12 +23,14 @@ use std::time::{Duration, Instant};
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::PerProcess;
 use crate::isolation::{Backend, Demand, Worker};
 use crate::request::Lifetime;
+use client::Exit;
 use confinement::{Confinement, Findings, MIN_MEMORY};
 use container::{Container, Report};
 use engine::Engine;
-use worker::{DockerWorker, KILLED};
+use worker::DockerWorker;
 
 pub use error::DockerError;
 pub use options::DockerOptions;
@@ -45,7 +49,7 @@ pub(crate) struct DockerBackend {
     engine: Arc<Engine>,
     workspace: Arc<Workspace>,
     /// Whether the image is known to be there. Locked during a pull, so that there is only one.
-    has_image: Mutex<bool>,
+    has_image: PerProcess<Mutex<bool>>,
 }
 
 impl DockerBackend {
@@ -60,14 +64,15 @@ impl DockerBackend {
         };
         mount_source(&workspace)?;
         let engine = Engine::connect(options.program.clone())?;
-        engine.sweep();
+        engine.remove_unstarted();
+        Workspace::sweep(|abandoned| engine.remove_users_of(abandoned));
         Ok(Self {
             grants: grants.clone(),
             limits,
             options: options.clone(),
             engine: Arc::new(engine),
             workspace: Arc::new(workspace),
-            has_image: Mutex::new(false),
+            has_image: PerProcess::new(),
         })
     }
 
@@ -78,7 +83,7 @@ impl DockerBackend {
     /// Returns `false` if `cancel` fired first.
     fn await_image(&self, cancel: &CancelHandle) -> Result<bool, DockerError> {
         while !cancel.is_cancelled() {
-            let mut has_image = match self.has_image.try_lock() {
+            let mut has_image = match self.has_image.get().try_lock() {
                 Ok(guard) => guard,
                 Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
                 Err(TryLockError::WouldBlock) => {
@@ -93,7 +98,7 @@ impl DockerBackend {
     }
 
     /// Starts a container and checks it.
-    fn launch(&self, demand: &Demand, cancel: &CancelHandle) -> Result<Container, DockerError> {
+    fn launch(&self, demand: &Demand, cancel: &CancelHandle) -> Result<DockerWorker, DockerError> {
         let limits = &demand.limits;
         let before = self.workspace.prepare()?;
         let confinement = Confinement {
@@ -128,7 +133,12 @@ impl DockerBackend {
                           or SELinux, give it access";
             return Err(self.invisible(detail.into()));
         }
-        Ok(container)
+        Ok(DockerWorker::new(
+            container,
+            self.workspace.clone(),
+            demand,
+            found.python_minor,
+        ))
     }
 
     fn await_findings(
@@ -153,8 +163,8 @@ impl DockerBackend {
     }
 
     fn why_not_started(&self, container: &mut Container, limits: &Limits) -> DockerError {
-        let (status, detail) = container.last_words();
-        let code = status.and_then(|status| status.code());
+        let (exit, detail) = container.last_words();
+        let code = exit.and_then(Exit::code);
         let said = detail.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
         if engine::is_unreachable(&detail) {
@@ -167,7 +177,7 @@ impl DockerBackend {
         ]) {
             self.invisible(detail)
         } else if says(&["no such image", "image not known"]) {
-            if let Ok(mut has_image) = self.has_image.try_lock() {
+            if let Ok(mut has_image) = self.has_image.get().try_lock() {
                 *has_image = false;
             }
             let image = self.options.image.clone();
@@ -180,7 +190,7 @@ impl DockerBackend {
         ]) || matches!(code, Some(0 | 127 | runner::UNUSABLE_PYTHON))
         {
             self.no_python(detail)
-        } else if code == Some(KILLED) && container.ran_out_of_memory() {
+        } else if container.ran_out_of_memory(exit) == Some(true) {
             too_little_memory(limits)
         } else {
             DockerError::Start { detail }
@@ -223,17 +233,11 @@ impl Backend for DockerBackend {
         if !self.await_image(cancel)? {
             return Ok(None);
         }
-        let container = self.launch(demand, cancel);
+        let worker = self.launch(demand, cancel);
         if cancel.is_cancelled() {
             return Ok(None);
         }
-        let worker = DockerWorker::new(
-            container?,
-            self.workspace.clone(),
-            &demand.limits,
-            demand.lifetime,
-        );
-        Ok(Some(Box::new(worker)))
+        Ok(Some(Box::new(worker?)))
     }
 }
 
@@ -261,5 +265,6 @@ fn too_little_memory(limits: &Limits) -> DockerError {
 
 /// Sixteen characters that a snippet cannot guess.
 fn unique_name() -> String {
-    format!("{:016x}", RandomState::new().hash_one(()))
+    // A fork starts with the same random state as its parent.
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }

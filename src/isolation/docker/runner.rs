@@ -29,6 +29,9 @@ macro_rules! modules {
 /// their settings.
 pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Vec<u8> {
     let modules = modules![
+        "library",
+        "trees",
+        "account",
         "wire",
         "denials",
         "depth",

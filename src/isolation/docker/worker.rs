@@ -5,15 +5,13 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::Workspace;
+use super::client::Exit;
 use super::container::{Container, Order, Report};
-use crate::allowlist::Limits;
+use super::old_python::OldPython;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
-use crate::isolation::{Chunk, Event, Worker};
+use crate::isolation::{Chunk, Demand, Event, Worker};
 use crate::outcome::{Limit, Value};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Request};
-
-/// How the client exits when the container's first process gets SIGKILL, for whatever reason.
-pub(super) const KILLED: i32 = 137;
 
 const DIED: &str = "the container died";
 
@@ -21,6 +19,7 @@ pub(super) struct DockerWorker {
     container: Container,
     decoder: Decoder,
     lifetime: Lifetime,
+    old_python: Option<OldPython>,
     /// How the interpreter says that the run ended. It stands once nothing runs any more.
     claimed: Option<Ending>,
     is_gone: bool,
@@ -32,13 +31,14 @@ impl DockerWorker {
     pub fn new(
         container: Container,
         workspace: Arc<Workspace>,
-        limits: &Limits,
-        lifetime: Lifetime,
+        demand: &Demand,
+        python_minor: u8,
     ) -> Self {
         Self {
             container,
-            decoder: Decoder::new(Caps::for_worker(limits)),
-            lifetime,
+            decoder: Decoder::new(Caps::for_worker(&demand.limits)),
+            lifetime: demand.lifetime,
+            old_python: OldPython::new(python_minor),
             claimed: None,
             is_gone: false,
             _workspace: workspace,
@@ -77,11 +77,15 @@ impl DockerWorker {
     }
 
     fn container_died(&mut self) -> Ending {
-        let (status, said) = self.container.last_words();
-        let code = status.and_then(|status| status.code());
-        if code == Some(KILLED) && self.container.ran_out_of_memory() {
-            return Ending::Limit(Limit::MaxMemory);
+        let (exit, mut said) = self.container.last_words();
+        match self.container.ran_out_of_memory(exit) {
+            Some(true) => return Ending::Limit(Limit::MaxMemory),
+            None if said.is_empty() => {
+                said = "it may have run out of memory, which Podman does not report".into();
+            }
+            _ => {}
         }
+        let code = exit.and_then(Exit::code);
         let code = code
             .map(|code| format!(" with code {code}"))
             .unwrap_or_default();
@@ -92,6 +96,9 @@ impl DockerWorker {
 
 impl Worker for DockerWorker {
     fn start(&mut self, request: Request) {
+        if let Some(python) = &mut self.old_python {
+            python.begin_run(&request.code);
+        }
         self.decoder.set_caps(Caps::for_worker(&request.limits));
         self.container.send(Order::Begin(request.limits.timeout));
         self.container
@@ -99,7 +106,7 @@ impl Worker for DockerWorker {
     }
 
     fn next_event(&mut self, until: Instant) -> Option<Event> {
-        let ending = loop {
+        let mut ending = loop {
             if let Some(event) = self.relayed_event() {
                 return Some(event);
             }
@@ -126,6 +133,16 @@ impl Worker for DockerWorker {
                 }
             };
         };
+        if let (
+            Ending::Raised {
+                exception,
+                denial: None,
+            },
+            Some(python),
+        ) = (&mut ending, &self.old_python)
+        {
+            exception.hint = python.hint(exception);
+        }
         Some(Event::Ended(ending))
     }
 
@@ -136,6 +153,10 @@ impl Worker for DockerWorker {
     fn reply(&mut self, id: CallId, reply: HostReply) {
         self.container
             .send(Order::Relay(&Down::Reply(id, reply).encode()));
+    }
+
+    fn unsent(&self) -> u64 {
+        self.container.unsent() as u64
     }
 
     fn stop(&mut self) -> Vec<Chunk> {

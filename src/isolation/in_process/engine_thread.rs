@@ -4,15 +4,21 @@ use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::mailbox::{Mailbox, Order, Phase};
+use super::boot::{self, BOOT_TIME, Unbooted};
+use super::mailbox::{Backlog, Mailbox, Order, Phase};
 use super::priority::{self, ThreadId};
 use super::stuck;
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
+use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::{Presence, at_rest};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Question};
+
+/// A long text is queued in pieces, so that no more of it is copied than its reader keeps up with.
+const OUTPUT_PIECE: usize = 64 << 10;
 
 /// The caller's handle. Dropping it ends the thread.
 pub(super) struct EngineThread {
@@ -20,35 +26,62 @@ pub(super) struct EngineThread {
     pub interrupter: Interrupter,
     pub stack: Stack,
     id: ThreadId,
+    presence: Arc<Presence>,
 }
 
 impl EngineThread {
-    pub fn spawn(grants: &Arc<Grants>, limits: Limits) -> Result<Self, Error> {
-        let (mailbox, stack) = (Arc::<Mailbox>::default(), Stack::new(&limits));
+    /// `None` if `cancel` fired first.
+    pub fn spawn(
+        grants: &Arc<Grants>,
+        limits: Limits,
+        cancel: &CancelHandle,
+    ) -> Result<Option<Self>, Error> {
+        let stack = Stack::new(&limits);
         let (report, booted) = mpsc::channel();
-        let (grants, engine_side) = (grants.clone(), mailbox.clone());
-        let spawned = stack.spawn(move || match Engine::boot(&grants, limits) {
-            Ok(mut engine) => {
-                let _ = report.send(Ok((engine.interrupter(), priority::current_thread())));
-                serve(&mut engine, &engine_side);
-                engine_side.set_phase(Phase::Gone);
-            }
-            Err(reason) => drop(report.send(Err(reason))),
+        let grants = grants.clone();
+        let spawned = stack.spawn(move || {
+            let presence = Presence::of_this_thread();
+            let mut engine = match Engine::boot(&grants, limits) {
+                Ok(engine) => engine,
+                Err(reason) => return drop(report.send(Err(reason))),
+            };
+            let nudged = engine.interrupter();
+            presence.set_nudge(move || nudged.poke());
+            let host = Rc::new(MailboxHost {
+                mailbox: Arc::default(),
+                presence: presence.clone(),
+            });
+            // If nobody waits any more, the handle is dropped and so ends this thread.
+            let _ = report.send(Ok(Self {
+                mailbox: host.mailbox.clone(),
+                interrupter: engine.interrupter(),
+                stack,
+                id: priority::current_thread(),
+                presence,
+            }));
+            serve(&mut engine, &host);
+            host.mailbox.set_phase(Phase::Gone);
         });
-        let booted = spawned
-            .map_err(|error| {
+        let reason = match spawned.map(|()| boot::wait_for(&booted, BOOT_TIME, cancel)) {
+            Ok(Ok(Ok(thread))) => return Ok(Some(thread)),
+            Ok(Err(Unbooted::Cancelled)) => return Ok(None),
+            Ok(Ok(Err(reason))) => reason,
+            Ok(Err(Unbooted::Ended)) => "its thread ended".to_owned(),
+            Ok(Err(Unbooted::Late)) => {
+                mind(move || drop(booted.recv()));
+                format!(
+                    "it was not ready after {} s, as when a thread that is stuck, or that a fork \
+                     left behind, holds a lock of the interpreter's; use process isolation",
+                    BOOT_TIME.as_secs()
+                )
+            }
+            Err(error) => {
                 format!(
                     "its thread could not be made ({error}); a lower max_memory needs less stack"
                 )
-            })
-            .and_then(|()| booted.recv().map_err(|_| "its thread ended".to_owned())?);
-        let (interrupter, id) = booted.map_err(|reason| Error::Interpreter { reason })?;
-        Ok(Self {
-            mailbox,
-            interrupter,
-            stack,
-            id,
-        })
+            }
+        };
+        Err(Error::Interpreter { reason })
     }
 
     /// Stops the current run, and says whether it ended in time.
@@ -73,18 +106,25 @@ impl EngineThread {
 
     /// Leaves the thread to its native call, and ends it if that ever returns.
     pub fn give_up(self) {
-        stuck::add();
         priority::lower(self.id);
-        let minder = std::thread::Builder::new().name("snipbox-minder".to_owned());
-        // If no minder can start, the thread stays counted.
-        let _ = minder.spawn(move || {
+        self.presence.excuse();
+        mind(move || {
             // Each attempt makes every interpreter in the process look up, so they are rare.
             while !self.stop_within(Duration::ZERO) {
                 std::thread::sleep(Duration::from_millis(50));
             }
-            stuck::remove();
         });
     }
+}
+
+/// Counts a thread as stuck until `wait` returns, or for good if there is no thread to wait on.
+fn mind(wait: impl FnOnce() + Send + 'static) {
+    stuck::add();
+    let minder = std::thread::Builder::new().name("snipbox-minder".to_owned());
+    let _ = minder.spawn(move || {
+        wait();
+        stuck::remove();
+    });
 }
 
 impl Drop for EngineThread {
@@ -93,10 +133,10 @@ impl Drop for EngineThread {
     }
 }
 
-fn serve(engine: &mut Engine, mailbox: &Arc<Mailbox>) {
-    let host: Rc<dyn Host> = Rc::new(MailboxHost(mailbox.clone()));
+fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
+    let mailbox = &host.mailbox;
     loop {
-        match mailbox.next_order() {
+        match at_rest(|| mailbox.next_order()) {
             Order::Run {
                 request,
                 grants,
@@ -124,23 +164,31 @@ fn serve(engine: &mut Engine, mailbox: &Arc<Mailbox>) {
     }
 }
 
-struct MailboxHost(Arc<Mailbox>);
+struct MailboxHost {
+    mailbox: Arc<Mailbox>,
+    presence: Arc<Presence>,
+}
 
 impl Host for MailboxHost {
     fn write(&self, stream: Stream, text: &str) {
-        self.0.write(stream, text);
+        for piece in text.as_bytes().chunks(OUTPUT_PIECE) {
+            if self.mailbox.write(stream, piece) == Backlog::Full {
+                at_rest(|| self.mailbox.await_reader());
+            }
+        }
     }
 
     fn ask(&self, question: Question) -> CallId {
-        self.0.ask(question)
+        self.mailbox.ask(question)
     }
 
     fn reply_to(&self, id: CallId) -> HostReply {
-        self.0.reply_to(id)
+        at_rest(|| self.mailbox.reply_to(id))
     }
 
     fn abandon(&self, ending: Ending) {
         stuck::add();
-        self.0.end_run(ending, Phase::Gone);
+        self.presence.excuse();
+        self.mailbox.end_run(ending, Phase::Gone);
     }
 }

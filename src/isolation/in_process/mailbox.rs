@@ -14,6 +14,19 @@ use crate::request::{CallId, Ending, HostReply, Lifetime, Question, Request};
 /// Most runs end sooner than a sleeping thread wakes, so each side first polls for this long.
 const POLLING: Duration = Duration::from_micros(100);
 
+/// What unread output may take: just over the default `max_output`. Past this the snippet waits for
+/// its reader, as at a full pipe.
+const MAX_BACKLOG: usize = (1 << 20) + 16 * EVENT_COST;
+
+/// What an event takes beside its text, here and again once the caller has it.
+const EVENT_COST: usize = 256;
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Backlog {
+    HasRoom,
+    Full,
+}
+
 pub(super) enum Order {
     Run {
         request: Request,
@@ -41,6 +54,8 @@ struct Contents {
     phase: Phase,
     order: Option<Order>,
     events: VecDeque<Event>,
+    /// What the output has taken since `events` was last empty.
+    backlog: usize,
     /// How many questions the engine has asked.
     asked: u64,
     replies: Vec<(CallId, HostReply)>,
@@ -55,7 +70,9 @@ impl Contents {
     /// Output alone wakes nobody. It is collected with the next other event, or in time.
     fn has_urgent_event(&self) -> bool {
         let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
-        self.events.len() > 1 || self.events.back().is_some_and(is_urgent)
+        self.events.len() > 1
+            || self.backlog > MAX_BACKLOG
+            || self.events.back().is_some_and(is_urgent)
     }
 }
 
@@ -72,6 +89,7 @@ impl Mailbox {
     pub fn send(&self, order: Order) {
         self.change(|contents| {
             contents.events.clear();
+            contents.backlog = 0;
             contents.replies.clear();
             (contents.is_hung_up, contents.waker) = (false, None);
             match (contents.phase, &order) {
@@ -91,7 +109,12 @@ impl Mailbox {
 
     pub fn next_event(&self, until: Instant) -> Option<Event> {
         let mut contents = self.wait(Some(until), Contents::has_urgent_event);
-        contents.events.pop_front()
+        let event = contents.events.pop_front();
+        if contents.events.is_empty() && std::mem::take(&mut contents.backlog) > MAX_BACKLOG {
+            drop(contents);
+            self.change(|_| ());
+        }
+        event
     }
 
     pub fn wake_on_event(&self, waker: &Waker) {
@@ -102,7 +125,7 @@ impl Mailbox {
         self.change(|contents| contents.replies.push((id, reply)));
     }
 
-    /// Releases a snippet that waits for a reply, now or later in this run.
+    /// Releases a snippet that waits for a reply or a reader, now or later in this run.
     pub fn hang_up(&self) {
         self.change(|contents| contents.is_hung_up = true);
     }
@@ -139,14 +162,32 @@ impl Mailbox {
             .unwrap_or(Order::Exit)
     }
 
-    pub fn write(&self, stream: Stream, text: &str) {
-        let events = &mut self.lock().events;
-        match events.back_mut() {
-            Some(Event::Output((last, bytes))) if *last == stream => {
-                bytes.extend_from_slice(text.as_bytes())
+    pub fn write(&self, stream: Stream, bytes: &[u8]) -> Backlog {
+        let mut contents = self.lock();
+        contents.backlog += bytes.len();
+        match contents.events.back_mut() {
+            Some(Event::Output((last, queued))) if *last == stream => {
+                queued.extend_from_slice(bytes)
             }
-            _ => events.push_back(Event::Output((stream, text.into()))),
+            _ => {
+                contents
+                    .events
+                    .push_back(Event::Output((stream, bytes.into())));
+                contents.backlog += EVENT_COST;
+            }
         }
+        match contents.backlog > MAX_BACKLOG {
+            true => Backlog::Full,
+            false => Backlog::HasRoom,
+        }
+    }
+
+    /// Waits until the caller has read all the output, or stops the run.
+    pub fn await_reader(&self) {
+        self.change(|_| ());
+        drop(self.wait(None, |contents| {
+            contents.is_hung_up || contents.backlog == 0
+        }));
     }
 
     pub fn ask(&self, question: Question) -> CallId {

@@ -1,5 +1,6 @@
 //! In-process isolation: the embedded interpreter, on a thread of ours.
 
+mod boot;
 mod engine_thread;
 mod mailbox;
 mod pool;
@@ -45,10 +46,14 @@ impl InProcessBackend {
 }
 
 impl Backend for InProcessBackend {
-    fn worker(&self, demand: &Demand, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
+    fn worker(
+        &self,
+        demand: &Demand,
+        cancel: &CancelHandle,
+    ) -> Result<Option<Box<dyn Worker>>, Error> {
         stuck::require_room()?;
-        let thread = pool::take(&self.grants, demand.limits)?;
-        Ok(Some(self.worker_on(thread, demand)))
+        let thread = pool::take(&self.grants, demand.limits, cancel)?;
+        Ok(thread.map(|thread| self.worker_on(thread, demand)))
     }
 
     fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {

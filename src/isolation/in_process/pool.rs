@@ -6,32 +6,41 @@ use std::time::{Duration, Instant};
 use super::engine_thread::EngineThread;
 use super::mailbox::Phase;
 use crate::allowlist::{Grants, Limits};
+use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::PerProcess;
 use crate::interpreter::Stack;
 
 const MAX_IDLE: usize = 32;
 /// Waiting for an engine to undo its last run is nearly always quicker than booting one.
 const RESET_WAIT: Duration = Duration::from_secs(1);
 
-static IDLE: Mutex<Vec<EngineThread>> = Mutex::new(Vec::new());
+static IDLE: PerProcess<Mutex<Vec<EngineThread>>> = PerProcess::new();
 
 fn idle() -> MutexGuard<'static, Vec<EngineThread>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    IDLE.get().lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn take(grants: &Arc<Grants>, limits: Limits) -> Result<EngineThread, Error> {
+/// `None` if `cancel` fired first.
+pub(super) fn take(
+    grants: &Arc<Grants>,
+    limits: Limits,
+    cancel: &CancelHandle,
+) -> Result<Option<EngineThread>, Error> {
     while let Some(thread) = take_fitting(Stack::new(&limits)) {
         if thread
             .mailbox
             .phase_after(Phase::Resetting, Instant::now() + RESET_WAIT)
             == Phase::Idle
         {
-            return Ok(thread);
+            return Ok(Some(thread));
+        } else if cancel.is_cancelled() {
+            return Ok(None);
         }
     }
     // Any engine that is left has too small a stack. The new one takes its place.
     drop(idle().pop());
-    EngineThread::spawn(grants, limits)
+    EngineThread::spawn(grants, limits, cancel)
 }
 
 /// An engine that is ready within `patience`. None is booted.

@@ -1,8 +1,11 @@
 //! In-process runs where `snipbox::Allocator` is not installed, as it is not in unit tests.
 
-use super::mailbox::Mailbox;
+use std::time::{Duration, Instant};
+
+use super::boot::{self, Unbooted};
+use super::mailbox::{Backlog, Mailbox};
 use crate::request::{HostCall, HostReply, Question};
-use crate::{Allowlist, Error, Limit, Limits, Sandbox, Snippet};
+use crate::{Allowlist, CancelHandle, Error, Limit, Limits, Sandbox, Snippet, Stream};
 
 fn limit_of(code: &str) -> Option<Limit> {
     assert!(!crate::allocator::is_installed());
@@ -74,4 +77,24 @@ fn replies_find_their_questions_in_any_order() {
     mailbox.hang_up();
     let replies = ids.map(|id| format!("{:?}", mailbox.reply_to(id)));
     assert_eq!(replies, ["Return(Int(0))", "Return(Int(1))", "Finish"]);
+}
+
+#[test]
+fn output_that_changes_its_stream_fills_the_backlog_by_its_pieces() {
+    let mailbox = Mailbox::default();
+    let mut streams = [Stream::Stdout, Stream::Stderr].into_iter().cycle();
+    let written = streams.position(|stream| mailbox.write(stream, b"a") == Backlog::Full);
+    assert!(matches!(written, Some(1000..10_000)), "{written:?}");
+    while mailbox.next_event(Instant::now()).is_some() {}
+    assert!(mailbox.write(Stream::Stdout, b"a") == Backlog::HasRoom);
+}
+
+#[test]
+fn the_wait_for_a_boot_has_a_deadline_and_can_be_cancelled() {
+    let (_engine, report) = std::sync::mpsc::channel::<()>();
+    let cancel = CancelHandle::new();
+    let wait = |patience| boot::wait_for(&report, patience, &cancel);
+    assert_eq!(wait(Duration::from_millis(30)), Err(Unbooted::Late));
+    cancel.cancel();
+    assert_eq!(wait(Duration::MAX), Err(Unbooted::Cancelled));
 }

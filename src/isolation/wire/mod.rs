@@ -127,9 +127,11 @@ impl Caps {
     pub fn for_worker(limits: &Limits) -> Self {
         // So that a sender which counts a little differently is not taken for a broken one.
         const SLACK: u64 = 1 << 20;
+        // No value takes more in a frame than it costs.
+        let most = Value::size_budget(limits.max_memory).saturating_add(SLACK);
         Self {
-            frame: limits.max_memory.saturating_add(SLACK),
-            values: Value::size_budget(limits.max_memory).saturating_add(SLACK),
+            frame: most,
+            values: most,
             depth: Value::MAX_DEPTH + 1,
         }
     }

@@ -95,6 +95,28 @@ impl Value {
         max_memory / 2
     }
 
+    /// What `values` take as a copy, counted as for [`Value::size_budget`].
+    pub(crate) fn cost_of<'a>(values: impl IntoIterator<Item = &'a Self>) -> u64 {
+        values.into_iter().map(Self::cost).sum()
+    }
+
+    fn cost(&self) -> u64 {
+        Self::NODE_COST
+            + match self {
+                Self::None | Self::Bool(_) | Self::Float(_) => 0,
+                // A small number's bytes are part of its node.
+                Self::Int(int) => int.0.bits().saturating_sub(u128::BITS.into()) / 8,
+                Self::Str(text) => text.len() as u64,
+                Self::Bytes(bytes) => bytes.len() as u64,
+                Self::List(items) | Self::Tuple(items) | Self::Set(items) => Self::cost_of(items),
+                Self::Dict(pairs) => pairs
+                    .iter()
+                    .map(|(key, value)| key.cost() + value.cost())
+                    .sum(),
+                Self::Other { type_name, repr } => (type_name.len() + repr.len()) as u64,
+            }
+    }
+
     /// Converts any serde type. Structs and maps become dicts, sequences become lists, and tuples
     /// and arrays become tuples. Enums take the shape that they have in JSON.
     pub fn from_serde<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {

@@ -23,7 +23,7 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(
         sandbox: &Arc<Shared>,
-        seat: Option<&Seat>,
+        seat: Option<&mut Seat>,
         mut snippet: Snippet<'a>,
     ) -> Result<Self, Error> {
         let turn = seat.map(Seat::take_turn).transpose()?;

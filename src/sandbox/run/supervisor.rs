@@ -1,6 +1,6 @@
 //! The stages of a run: finding a worker, watching the snippet, and putting the worker away.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -16,8 +16,9 @@ use super::watch::{Remains, Seen, Watch, WorkerState};
 use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::{Lazy, Maker};
 use crate::isolation::{Demand, Isolation};
-use crate::outcome::{Limit, Outcome};
+use crate::outcome::{Limit, Outcome, Value};
 use crate::request::{CallId, Ending, Lifetime, Request};
 use crate::sandbox::host::{Answer, HostError};
 use crate::sandbox::shared::Shared;
@@ -27,7 +28,7 @@ use crate::sandbox::threads::{Alarm, BLOCKING, Errand};
 /// How long a caller who polls may leave a run alone that waits for a worker.
 const WHILE_QUEUED: Duration = Duration::from_millis(100);
 
-static NEVER: LazyLock<CancelHandle> = LazyLock::new(CancelHandle::new);
+static NEVER: Lazy<CancelHandle> = Lazy::new(CancelHandle::new);
 
 /// A run that hands every call to its caller.
 pub struct Supervisor {
@@ -41,6 +42,7 @@ pub struct Supervisor {
     duration: Duration,
     /// Set once a caller has polled.
     alarm: Option<Alarm>,
+    maker: Maker,
 }
 
 enum Stage {
@@ -77,6 +79,7 @@ impl Supervisor {
             capture: Capture::new(limits.max_output),
             duration: Duration::ZERO,
             alarm: None,
+            maker: Maker::this_process(),
         }
     }
 
@@ -87,6 +90,9 @@ impl Supervisor {
 
     /// The next event, or `None` once `patience` is spent.
     pub fn step(&mut self, patience: Patience) -> Result<Option<Event>, Error> {
+        if !self.maker.is_this_process() {
+            return Err(Error::Forked);
+        }
         let mut then = Then::GoOn;
         loop {
             if let Some(event) = self.capture.events.pop_front() {
@@ -113,7 +119,7 @@ impl Supervisor {
 
     /// Returns whether the call was open.
     pub fn answer(&mut self, id: CallId, answer: Result<Answer, HostError>) -> bool {
-        let Stage::Running(watch) = &mut self.stage else {
+        let (Stage::Running(watch), true) = (&mut self.stage, self.maker.is_this_process()) else {
             return false;
         };
         let cancel = self.cancel.as_ref().unwrap_or(&NEVER);
@@ -123,6 +129,10 @@ impl Supervisor {
     fn begin(&mut self, request: Request, patience: Patience) -> Result<(Stage, Then), Error> {
         if request.code.len() as u64 > self.limits.max_source {
             return Ok(self.end(Verdict::limit(Limit::MaxSource)));
+        } else if Value::cost_of(request.inputs.iter().map(|input| &input.1))
+            > self.limits.max_memory
+        {
+            return Ok(self.end(Verdict::InputsTooLarge));
         } else if self.cancel().is_cancelled() {
             return Ok(self.end(Verdict::Cancelled));
         } else if let Some(worker) = self.turn.as_ref().and_then(Turn::worker) {
@@ -266,7 +276,11 @@ impl Supervisor {
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let Stage::Running(watch) = std::mem::replace(&mut self.stage, Stage::Over) else {
+        let stage = std::mem::replace(&mut self.stage, Stage::Over);
+        if !self.maker.is_this_process() {
+            return std::mem::forget((stage, self.turn.take()));
+        }
+        let Stage::Running(watch) = stage else {
             return;
         };
         // A caller who polls must not be blocked. The worker goes with the errand, done or not.

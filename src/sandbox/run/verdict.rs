@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use crate::allowlist::Limits;
+use crate::allowlist::{Denial, Limits};
 use crate::isolation::Isolation;
 use crate::outcome::{Limit, Outcome, Status, Value};
 use crate::request::Ending;
@@ -16,6 +16,7 @@ const FREE_DIGITS: u64 = 2_000_000;
 pub enum Verdict {
     Ended(Ending),
     FinishedBy { name: String, value: Value },
+    InputsTooLarge,
     Cancelled,
 }
 
@@ -54,7 +55,9 @@ impl Verdict {
                 } else {
                     Status::Error
                 };
-                exception.hint = denial.map(|denial| sandbox.allowlist.hint(&denial, in_docker));
+                if let Some(denial) = denial {
+                    exception.hint = Some(sandbox.allowlist.hint(&clipped(denial), in_docker));
+                }
                 let outcome = match exception.message.as_str() {
                     "" => failed(status, &exception.type_name),
                     message => failed(status, message),
@@ -68,10 +71,27 @@ impl Verdict {
                 limit: Some(limit),
                 ..failed(Status::Limit, &describe(limit, limits))
             },
+            Self::InputsTooLarge => {
+                let setting = Limits::format_size(limits.max_memory);
+                let cause =
+                    format!("the snippet's inputs are larger than its max_memory of {setting}");
+                Outcome {
+                    limit: Some(Limit::MaxMemory),
+                    ..failed(Status::Limit, &cause)
+                }
+            }
             Self::Ended(Ending::Crashed(cause)) => failed(Status::Crashed, &cause),
             Self::Cancelled => failed(Status::Cancelled, "the run was cancelled"),
         }
     }
+}
+
+/// The snippet chooses the name, and its hint is written after the deadline.
+fn clipped(mut denial: Denial) -> Denial {
+    const LONGEST_NAME: usize = 500;
+    let (Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name)) = &mut denial;
+    name.truncate(name.floor_char_boundary(LONGEST_NAME));
+    denial
 }
 
 fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {

@@ -8,7 +8,7 @@ use super::patience::Patience;
 use super::verdict::Verdict;
 use crate::cancel::CancelHandle;
 use crate::isolation::{Chunk, Event, Worker};
-use crate::outcome::Limit;
+use crate::outcome::{Limit, Value};
 use crate::request::{CallId, Ending, HostReply, Question, Request};
 use crate::sandbox::host::{Answer, HostError};
 
@@ -20,6 +20,9 @@ const UNWIND_TIME: Duration = Duration::from_secs(1);
 
 /// How long past the deadline the events that are already waiting are still read.
 const LAST_LOOK: Duration = Duration::from_millis(50);
+
+/// And how many of them.
+const LAST_EVENTS: usize = 8 << 10;
 
 /// How long a caller who polls may leave a snippet alone that waits for an answer.
 const WHILE_WAITING: Duration = Duration::from_millis(100);
@@ -47,23 +50,31 @@ pub struct Watch {
     pub state: WorkerState,
     pub started: Instant,
     deadline: Instant,
-    /// With the names of their functions.
-    open_calls: Vec<(CallId, String)>,
-    /// Set once a host function has ended the run. The snippet is left to unwind, so that a session
-    /// keeps its variables, and whatever it prints or calls on the way is ignored.
+    max_memory: u64,
+    open_calls: Vec<OpenCall>,
+    /// Set once a host function's answer has ended the run. Until the deadline the snippet may
+    /// unwind, so that a session keeps its variables. What it prints or calls then is ignored.
     finish: Option<Verdict>,
+}
+
+struct OpenCall {
+    id: CallId,
+    function: String,
+    cost: u64,
 }
 
 impl Watch {
     pub fn start(mut worker: Box<dyn Worker>, request: Request) -> Self {
         let started = Instant::now();
         let deadline = started + request.limits.timeout;
+        let max_memory = request.limits.max_memory;
         worker.start(request);
         Self {
             worker,
             state: WorkerState::Running,
             started,
             deadline,
+            max_memory,
             open_calls: Vec::new(),
             finish: None,
         }
@@ -98,7 +109,7 @@ impl Watch {
         let withdrawn = self
             .open_calls
             .drain(..)
-            .map(|(id, _)| event::Event::Withdrawn(id));
+            .map(|call| event::Event::Withdrawn(call.id));
         capture.events.extend(withdrawn);
         Seen::End(verdict)
     }
@@ -115,10 +126,14 @@ impl Watch {
         match event {
             Event::Output(_) if self.finish.is_some() => {}
             Event::Output(chunk) => capture.push(chunk),
+            // It asks on and on, and leaves the replies with us.
+            Event::Asked(..) if self.worker.unsent() > self.max_memory => {
+                return Seen::End(Verdict::limit(Limit::MaxMemory));
+            }
             Event::Asked(id, _) if self.finish.is_some() => {
                 self.worker.reply(id, HostReply::Finish)
             }
-            Event::Asked(id, _) if self.open_calls.iter().any(|open| open.0 == id) => {
+            Event::Asked(id, _) if self.open_calls.iter().any(|open| open.id == id) => {
                 let reason = "the interpreter gave two calls one number".to_owned();
                 return Seen::End(Verdict::Ended(Ending::Crashed(reason)));
             }
@@ -128,7 +143,16 @@ impl Watch {
                 self.worker.reply(id, HostError::from(message).into_reply());
             }
             Event::Asked(id, Question::Call(call)) => {
-                self.open_calls.push((id, call.name.clone()));
+                let (function, cost) = (call.name.clone(), call.cost());
+                if self
+                    .open_calls
+                    .iter()
+                    .fold(cost, |sum, open| sum + open.cost)
+                    > self.max_memory
+                {
+                    return Seen::End(Verdict::limit(Limit::MaxMemory));
+                }
+                self.open_calls.push(OpenCall { id, function, cost });
                 capture
                     .events
                     .push_back(event::Event::Call(Call::new(id, call)));
@@ -154,6 +178,7 @@ impl Watch {
     fn last_look(&mut self, capture: &mut Capture) -> Verdict {
         let now = Instant::now();
         while now.elapsed() < LAST_LOOK
+            && capture.events.len() < LAST_EVENTS
             && let Some(event) = self.worker.next_event(now)
             && !matches!(event, Event::Asked(..))
         {
@@ -179,7 +204,7 @@ impl Watch {
             Ok(Answer::Finish(value)) => {
                 self.finish = Some(Verdict::FinishedBy { name, value });
                 self.deadline = self.deadline.min(Instant::now() + UNWIND_TIME);
-                for (other, _) in self.open_calls.drain(..) {
+                for OpenCall { id: other, .. } in self.open_calls.drain(..) {
                     self.worker.reply(other, HostReply::Finish);
                     capture.events.push_back(event::Event::Withdrawn(other));
                 }
@@ -187,6 +212,11 @@ impl Watch {
             }
             // Without a reply the snippet stays where it is, and the next look ends it.
             _ if cancel.is_cancelled() || Instant::now() >= self.deadline => return true,
+            Ok(Answer::Return(value)) if Value::cost_of([&value]) > self.max_memory => {
+                self.finish = Some(Verdict::limit(Limit::MaxMemory));
+                self.deadline = Instant::now();
+                return true;
+            }
             Ok(Answer::Return(value)) => HostReply::Return(value),
             Err(error) => error.into_reply(),
         };
@@ -195,8 +225,8 @@ impl Watch {
     }
 
     fn close_call(&mut self, id: CallId) -> Option<String> {
-        let index = self.open_calls.iter().position(|open| open.0 == id)?;
-        Some(self.open_calls.remove(index).1)
+        let index = self.open_calls.iter().position(|open| open.id == id)?;
+        Some(self.open_calls.remove(index).function)
     }
 
     /// Stops a snippet that still runs, and drops its worker. It can take seconds.

@@ -6,12 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::cancel::CancelHandle;
+use crate::forks::PerProcess;
 
 /// How often the time and a cancel handle are looked at.
 pub const TICK: Duration = Duration::from_millis(10);
 
 /// `Some` for as long as the thread that rings them runs.
-static ALARMS: Mutex<Option<Vec<Weak<Setting>>>> = Mutex::new(None);
+static ALARMS: PerProcess<Mutex<Option<Vec<Weak<Setting>>>>> = PerProcess::new();
 
 pub struct Alarm {
     setting: Arc<Setting>,
@@ -43,7 +44,7 @@ impl Alarm {
     }
 
     fn list(&self) -> bool {
-        let mut alarms = lock(&ALARMS);
+        let mut alarms = lock(ALARMS.get());
         let thread = || thread::Builder::new().name("snipbox-alarm".to_owned());
         if alarms.is_none() && thread().spawn(ring).is_err() {
             return false;
@@ -58,7 +59,7 @@ impl Alarm {
 fn ring() {
     loop {
         thread::sleep(TICK);
-        let mut alarms = lock(&ALARMS);
+        let mut alarms = lock(ALARMS.get());
         let Some(listed) = alarms.as_mut().filter(|listed| !listed.is_empty()) else {
             *alarms = None;
             return;

@@ -8,12 +8,16 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::{AbortHandle, Abortable, Aborted, LocalBoxFuture};
 
+use crate::forks::Local;
+
 /// Makes an errand's future, on the thread that will poll it. That future never panics.
 pub type Job = Box<dyn FnOnce() -> LocalBoxFuture<'static, ()> + Send>;
 
-/// Gives the work's result, or `None` if it was aborted or no thread could be made for it. A panic
+/// Gives the work's result, or `None` if it was aborted or has no thread in this process. A panic
 /// in the work is passed on. Dropping it aborts the work.
-pub struct Errand<T> {
+pub struct Errand<T>(Local<Link<T>>);
+
+struct Link<T> {
     result: oneshot::Receiver<std::thread::Result<Result<T, Aborted>>>,
     abort: AbortHandle,
 }
@@ -30,14 +34,14 @@ impl<T: Send + 'static> Errand<T> {
             let work = AssertUnwindSafe(work()).catch_unwind();
             Box::pin(work.map(|result| drop(report.send(result))))
         });
-        (Self { result, abort }, job)
+        (Self(Local::new(Link { result, abort })), job)
     }
 }
 
 impl<T> Errand<T> {
     /// Has the work dropped at its next `await`. This future ends once that has happened.
     pub fn abort(&self) {
-        self.abort.abort();
+        self.0.get().inspect(|link| link.abort.abort());
     }
 }
 
@@ -45,7 +49,10 @@ impl<T> Future for Errand<T> {
     type Output = Option<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<T>> {
-        Poll::Ready(match ready!(self.result.poll_unpin(context)) {
+        let Some(link) = self.0.get_mut() else {
+            return Poll::Ready(None);
+        };
+        Poll::Ready(match ready!(link.result.poll_unpin(context)) {
             Ok(Ok(result)) => result.ok(),
             Ok(Err(panic)) => resume_unwind(panic),
             Err(oneshot::Canceled) => None,

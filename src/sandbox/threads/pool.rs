@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use super::errand::{Errand, Job};
+use crate::forks::PerProcess;
 
 /// How long a thread without work waits for more.
 const IDLE: Duration = Duration::from_secs(2);
@@ -20,7 +21,7 @@ pub struct Pool {
     spread: usize,
     /// Up to this many, no future is given to a thread that may be blocked.
     most: usize,
-    helpers: Mutex<Vec<Arc<Helper>>>,
+    helpers: PerProcess<Mutex<Vec<Arc<Helper>>>>,
 }
 
 struct Helper {
@@ -37,7 +38,7 @@ impl Pool {
             name,
             spread,
             most,
-            helpers: Mutex::new(Vec::new()),
+            helpers: PerProcess::new(),
         }
     }
 
@@ -112,7 +113,10 @@ impl Pool {
     }
 
     fn helpers(&self) -> MutexGuard<'_, Vec<Arc<Helper>>> {
-        self.helpers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.helpers
+            .get()
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

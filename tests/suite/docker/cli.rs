@@ -1,6 +1,8 @@
 //! The `snipbox` command under Docker isolation: signals, failures and `doctor`.
 
+use std::fs::DirBuilder;
 use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -8,8 +10,9 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use super::harness::{containers, eventually, options_or_skip};
+use super::harness::{containers, docker, eventually, options_or_skip};
 use super::mock::Mock;
+use crate::support::{Ran, assert_contains, command};
 
 const SLEEP: &str = "import time; print('running'); time.sleep(1000)";
 
@@ -112,6 +115,93 @@ fn sigkill_leaves_no_running_container_even_if_the_client_dies_too() {
         snipbox.signal(Signal::KILL);
         snipbox.assert_no_container_stays();
     }
+}
+
+#[test]
+fn the_next_sandbox_sweeps_up_after_a_killed_one_and_no_other() {
+    options_or_skip!();
+    let mut snipbox = Running::start("run", &["-c", SLEEP]);
+    snipbox.await_line();
+    let temporary = snipbox.temporary.path().to_owned();
+    let wrapper = temporary
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    // As a container stays whose runtime has let the snippet stop its supervisor.
+    let mount = format!("--volume={}/workspace:/sandbox", wrapper.display());
+    let stray = docker(&[
+        "create",
+        "--pull=never",
+        "--label=snipbox",
+        &mount,
+        &super::image(),
+        "sh",
+    ]);
+    let strays = || containers(&format!("id={stray}")).len();
+    // A workspace of a version that took no lock, and a link that anyone could have made.
+    let (unmarked, elsewhere) = (temporary.join("snipbox-old"), TempDir::new().unwrap());
+    DirBuilder::new().mode(0o700).create(&unmarked).unwrap();
+    std::fs::write(elsewhere.path().join("in-use-while-locked"), "").unwrap();
+    symlink(elsewhere.path(), temporary.join("snipbox-link")).unwrap();
+    let run_another = || {
+        let mut another = command([
+            "run",
+            "--isolation=docker",
+            "--image",
+            &super::image(),
+            "-c",
+            "1",
+        ]);
+        assert!(
+            another
+                .env("TMPDIR", &temporary)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+
+    run_another();
+    assert_eq!((wrapper.exists(), strays()), (true, 1));
+    snipbox.signal(Signal::KILL);
+    run_another();
+    assert_eq!((wrapper.exists(), strays()), (false, 0));
+    assert_eq!(temporary.read_dir().unwrap().count(), 2);
+    assert_eq!(elsewhere.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn every_level_works_in_a_program_that_ignores_sigchld() {
+    options_or_skip!();
+    let run = |flags: &[&str]| {
+        let mut snipbox = command(["run", "-c", "print(6 * 7)"]);
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe {
+            snipbox.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+                Ok(())
+            })
+        };
+        Ran::from(snipbox.args(flags).output().unwrap())
+    };
+    for flags in [
+        &["--isolation=process"][..],
+        &["--isolation=docker", "--image", &super::image()],
+    ] {
+        let ran = run(flags);
+        assert_eq!(
+            (ran.code, ran.stdout.as_str()),
+            (Some(0), "42\n"),
+            "{ran:?}"
+        );
+    }
+    let mock =
+        Mock::alone(r#"case "$1" in image | pull) echo 'no such image' >&2; exit 1 ;; esac"#);
+    let program = format!("--docker-program={}", mock.program().display());
+    assert_contains(&run(&["--isolation=docker", &program]).stderr, "is missing");
 }
 
 #[test]

@@ -7,6 +7,8 @@ use snipbox::{CancelHandle, Limit, Snippet, Status};
 use super::harness::{
     assert_gone, builder, containers_of, docker, options_or_skip, printed, unrestricted,
 };
+use super::mock::Mock;
+use crate::support::assert_contains;
 
 #[test]
 fn a_timeout_kills_the_container_and_keeps_the_output() {
@@ -144,6 +146,20 @@ fn a_container_killed_from_outside_is_a_crash_and_its_session_starts_afresh() {
         (Status::Crashed, true)
     );
     assert_eq!(printed(session.run("print('x' in globals())")), "False\n");
+}
+
+#[test]
+fn under_podman_a_killed_container_may_have_run_out_of_memory() {
+    let mock = Mock::before_engine(r#"[ "$1" = info ] && echo '{"host": {}}' && exit"#);
+    let sandbox = unrestricted(options_or_skip!().program(mock.program()));
+    let mut session = sandbox.session();
+    printed(session.run("pass"));
+    docker(&["kill", &containers_of(&sandbox)[0]]);
+    assert_contains(
+        session.run("pass").unwrap().summary(),
+        "may have run out of memory",
+    );
+    assert_eq!(mock.calls("events"), 0);
 }
 
 #[test]

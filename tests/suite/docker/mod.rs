@@ -11,6 +11,8 @@ mod failures;
 #[cfg(unix)]
 mod harness;
 #[cfg(unix)]
+mod images;
+#[cfg(unix)]
 mod lifetime;
 #[cfg(unix)]
 mod mock;
@@ -32,11 +34,12 @@ pub fn image() -> String {
 
 /// Settings for the test image, or `None` after saying that the calling test is skipped.
 pub fn options() -> Option<DockerOptions> {
-    let needs = format!(
-        "Docker and the image {} (scripts/build-test-image.sh)",
-        image()
-    );
+    options_for(&image())
+}
+
+fn options_for(image: &str) -> Option<DockerOptions> {
+    let needs = format!("Docker and the image {image} (scripts/build-test-image.sh)");
     let mut probe = Command::new("docker");
-    is_available(&needs, probe.args(["image", "inspect", &image()]))
-        .then(|| DockerOptions::new().image(image()).pull(false))
+    is_available(&needs, probe.args(["image", "inspect", image]))
+        .then(|| DockerOptions::new().image(image).pull(false))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use snipbox::{Error, Limit, Limits, Sandbox, Snippet};
+use snipbox::{Error, Limit, Limits, Sandbox, Snippet, Value};
 
 use super::{Level, raised, repr};
 use crate::support::assert_contains;
@@ -75,6 +75,38 @@ at_every_level! {
         assert_eq!(repr(session.run("x = bytearray(48 << 20)")), "None");
         let outcome = session.run(tight("1")).unwrap();
         assert_eq!((outcome.limit(), outcome.state_lost()), (Some(Limit::MaxMemory), true));
+    }
+
+    fn inputs_and_replies_past_max_memory_are_refused_unsent(level) {
+        let big = || Value::Bytes(vec![0; 33 << 20]);
+        let sandbox = level.builder().max_memory(32 << 20);
+        let sandbox = sandbox.dynamic_function("fetch", [""; 0], move |_: Vec<Value>| Ok(big()));
+        let mut session = sandbox.build().unwrap().session();
+        assert_eq!(repr(session.run("kept = 1")), "None");
+        for value in [big(), Value::List(vec![Value::None; 1 << 19])] {
+            let outcome = session.run(Snippet::new("print(1)").input_value("x", value)).unwrap();
+            assert_eq!(outcome.summary(), "Error: the snippet's inputs are larger than its max_memory of 32MiB");
+            assert_eq!((outcome.limit(), outcome.stdout()), (Some(Limit::MaxMemory), ""));
+        }
+        let fits = Snippet::new("kept, len(x)").input_value("x", Value::Bytes(vec![0; 4 << 20]));
+        assert_eq!(repr(session.run(fits)), "(1, 4194304)");
+        let outcome = session.run("try: fetch()\nfinally: print(1)").unwrap();
+        assert_eq!((outcome.limit(), outcome.stdout()), (Some(Limit::MaxMemory), ""));
+    }
+
+    fn a_snippet_waits_for_a_reader_that_stalls_and_loses_nothing(level) {
+        let code = "
+import sys, time
+start = time.monotonic()
+print()
+time.sleep(0.1)
+for _ in range(3): print('x' * 2_000_000)
+time.monotonic() - start";
+        let mut stall = Duration::from_secs(1);
+        let snippet = Snippet::new(code).on_output(|_, _| std::thread::sleep(std::mem::take(&mut stall)));
+        let outcome = level.builder().max_output(8 << 20).build().unwrap().run(snippet).unwrap();
+        assert_eq!(outcome.stdout().len(), 6_000_004);
+        assert!(outcome.value().to_serde::<f64>().unwrap() >= 1.0);
     }
 
     fn a_run_s_own_limits_never_loosen(level) {

@@ -115,3 +115,27 @@ fn messages_far_larger_than_a_pipe_pass_both_ways() {
     assert!(outcome.stdout().trim_end() == &text[..750_000]);
     assert!(*outcome.value() == text.as_str().into());
 }
+
+/// Few blocks stay alive, but they hold on to the pages of all the others.
+const FRAGMENT: &str = "
+block = [bytes(size) for _ in range(8_000_000 // (size + 100))]
+keep.append(block[::max(1, 50_000 // size)])
+del block";
+
+#[test]
+fn memory_that_the_count_leaves_out_is_capped_too() {
+    let rig = Rig::new();
+    let sandbox = rig.builder().max_memory(16 << 20).build().unwrap();
+    let sizes = || (0..16).map(|step| (300.0 * 1.25_f64.powi(step)) as u32);
+    let steps = sizes().map(|size| format!("\nsize = {size}{FRAGMENT}"));
+    let code = format!("print('before')\nkeep = []{}", String::from_iter(steps));
+    let outcome = sandbox.run(code).unwrap();
+    assert_stopped(&outcome, Limit::MaxMemory);
+
+    let mut session = sandbox.session();
+    session.run("keep = []").unwrap();
+    let mut steps = sizes().map(|size| session.run(Snippet::new(FRAGMENT).input("size", size)));
+    let stopped = steps.position(|outcome| outcome.unwrap().limit() == Some(Limit::MaxMemory));
+    // The cap on the address space alone would allow twice as many.
+    assert!(matches!(stopped, Some(3..=6)), "{stopped:?}");
+}

@@ -6,16 +6,21 @@ many ways around it. The container is the boundary.
 
 from __future__ import annotations
 
-import ast
+import _ast as ast
 import builtins
 import sys
 import types
-from collections.abc import Callable
-from typing import Any
 
+from . import trees
 from .denials import ATTRIBUTE, BUILTIN, denied
 from .imports import Importer
-from .wire import Setup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from .settings import Setup
 
 # Builtins for the checks to call. No source can spell these names.
 REFUSE, GUARD = "<refuse>", "<guard>"
@@ -59,20 +64,20 @@ class Allowlist:
         """Makes the uses of hidden names and guarded attributes in `tree` fail when reached."""
         if self._is_plain_python:
             return
-        nodes = list(ast.walk(tree))
+        nodes = trees.nodes(tree)
         hidden = MACHINERY - self._granted - {_name_bound_by(node) for node in nodes}
 
         def checked(node: Any) -> Any:
             if isinstance(node, ast.Name) and node.id in hidden:
-                return call(REFUSE, node, ast.Constant(node.id))
+                return trees.call(REFUSE, node, node.id)
             return node
 
         for node in nodes:
-            for field, value in ast.iter_fields(node):
+            for field, value in trees.fields(node):
                 many = isinstance(value, list)
                 setattr(node, field, list(map(checked, value)) if many else checked(value))
             if isinstance(node, ast.Attribute) and node.attr in self._guarded:
-                node.value = call(GUARD, node, node.value, ast.Constant(node.attr))
+                node.value = trees.call(GUARD, node, node.value, node.attr)
 
     def _make_builtins(self, importer: Importer) -> dict[str, Any]:
         table = {name: value for name, value in vars(builtins).items() if name in self._granted}
@@ -119,7 +124,7 @@ class Allowlist:
     def _compile(self, source: Any, mode: str) -> Any:
         if not isinstance(source, (str, bytes, bytearray)):
             return source
-        tree: Any = ast.parse(source, "<string>", mode)
+        tree = trees.parse(source, "<string>", mode)
         self.add_checks(tree)
         return compile(tree, "<string>", mode, dont_inherit=True)
 
@@ -130,12 +135,6 @@ class Allowlist:
         if isinstance(globals, dict):
             globals.setdefault("__builtins__", self.builtins)
         return globals, locals
-
-
-def call(builtin: str, place: ast.AST, *arguments: ast.expr) -> ast.expr:
-    """A call of one of the runner's builtins, at the line and column of `place`."""
-    node = ast.Call(ast.Name(builtin, ast.Load()), list(arguments), [])
-    return ast.fix_missing_locations(ast.copy_location(node, place))
 
 
 def _name_bound_by(node: ast.AST) -> object:

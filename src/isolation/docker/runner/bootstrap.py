@@ -1,6 +1,5 @@
 """The container's command: loads the rest of the runner from the first line of stdin."""
 
-import json
 import sys
 from types import ModuleType
 
@@ -17,7 +16,8 @@ def main() -> None:
     if sys.hexversion < 0x03090000 or sys.implementation.name != "cpython":
         refuse("it has " + sys.implementation.name + " " + sys.version.split()[0])
     with open(0, "rb", closefd=False) as stdin:
-        bundle = json.loads(stdin.readline())
+        # The line is JSON, and with these two names it is Python too.
+        bundle = eval(stdin.readline(), {"true": True, "false": False})
     sys.modules[PACKAGE] = ModuleType(PACKAGE)
     for name, source in bundle["modules"]:
         module = sys.modules[PACKAGE + "." + name] = ModuleType(PACKAGE + "." + name)

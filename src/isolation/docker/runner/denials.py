@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    Error = TypeVar("Error", bound=BaseException)
 
 BUILTIN, MODULE, ATTRIBUTE = b"b", b"m", b"a"
 
 _MARK = "<denial>"
 
-Error = TypeVar("Error", bound=BaseException)
 
-
-class Denial(NamedTuple):
-    kind: bytes
-    name: str
+class Denial:
+    def __init__(self, kind: bytes, name: str) -> None:
+        self.kind = kind
+        self.name = name
 
 
 def denied(error: Error, kind: bytes, name: str) -> Error:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 import sys
+from _operator import index
 from _thread import RLock
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import CodeType
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
 
 # Calls that the runner may need: for a value at its deepest, an import or a long expression.
 HEADROOM = 3000
@@ -18,10 +19,6 @@ PROBE = compile("dive(2)", "<snipbox probe>", "eval")
 
 _set_limit = sys.setrecursionlimit
 
-# The limit is the whole interpreter's, so threads share one headroom.
-_sharing = RLock()
-_sharers = 0
-
 
 def _dive(depth: int) -> int:
     try:
@@ -30,21 +27,28 @@ def _dive(depth: int) -> int:
         return depth
 
 
-@contextmanager
-def headroom() -> Iterator[None]:
-    """For the runner's own work, which the snippet may ask for from any depth."""
-    global _sharers
-    with _sharing:
-        if not _sharers:
-            _set_limit(sys.getrecursionlimit() + HEADROOM)
-        _sharers += 1
-    try:
-        yield
-    finally:
-        with _sharing:
-            _sharers -= 1
-            if not _sharers and sys.getrecursionlimit() > HEADROOM:
+class Headroom:
+    """For the runner's own work, which the snippet may ask for from any depth. The limit is the
+    whole interpreter's, so threads share one."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                _set_limit(sys.getrecursionlimit() + HEADROOM)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users and sys.getrecursionlimit() > HEADROOM:
                 _set_limit(sys.getrecursionlimit() - HEADROOM)
+
+
+headroom = Headroom()
 
 
 class Depth:
@@ -60,7 +64,7 @@ class Depth:
 
     def _choose(self, limit: int, /) -> None:
         """As in the embedded interpreter, any number will do, but none passes `max_recursion`."""
-        _set_limit(min(operator.index(limit), self._ceiling))
+        _set_limit(min(index(limit), self._ceiling))
 
     def execute(self, parts: list[CodeType], namespace: dict[str, Any], calls: int) -> object:
         """Runs each part, at most `calls` deep, and returns the last one's value."""

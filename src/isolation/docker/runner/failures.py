@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import ast
+import _ast as ast
 import itertools
 import opcode
-import re
 import sys
-from collections.abc import Iterator
-from types import TracebackType
-from typing import NamedTuple
 
+from . import trees
 from .denials import denial_of
-from .sources import Source, Sources
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import TracebackType
+
+    from .sources import Source, Sources
+
+    # A line, a column and an end column. Columns count characters from 1, and the end is just past
+    # the part at fault.
+    Place = tuple[int | None, int | None, int | None]
 
 # A snippet chooses an exception's texts, and they do not count as its output.
 LONGEST_MESSAGE = 16 << 10
 LONGEST_LINE = 500
-
-
-class Place(NamedTuple):
-    """Columns count characters from 1, and the end is just past the part at fault."""
-
-    line: int | None = None
-    column: int | None = None
-    end_column: int | None = None
 
 
 def clip(text: str, most: int = LONGEST_LINE) -> str:
@@ -50,8 +49,9 @@ def undefined_name(error: BaseException) -> str | None:
     """The name that Python failed to find, if that is what `error` is."""
     if type(error) is not NameError or not came_from_python(error):
         return None
-    found = re.fullmatch(r"name '(\w+)' is not defined", message_of(error))
-    return found[1] if found else None
+    message = message_of(error)
+    name = message.removeprefix("name '").removesuffix("' is not defined")
+    return name if message == f"name '{name}' is not defined" else None
 
 
 def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
@@ -61,8 +61,8 @@ def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
     if isinstance(error, SyntaxError) and error.filename == source.filename:
         on_one_line = getattr(error, "end_lineno", None) == error.lineno
         end = getattr(error, "end_offset", None) if on_one_line else None
-        return Place(error.lineno, error.offset, end if (end or 0) > (error.offset or 0) else None)
-    return Place()
+        return error.lineno, error.offset, end if (end or 0) > (error.offset or 0) else None
+    return None, None, None
 
 
 def steps_of(error: BaseException) -> Iterator[TracebackType]:
@@ -85,12 +85,13 @@ def _place_of_step(step: TracebackType, error: BaseException, source: Source) ->
     else:
         last_line, start, end = _find_culprit(step, error, source)
     if number is None or start is None:
-        return Place(number)
+        return number, None, None
     line = source.line(number).encode()
     if last_line != number:
         end = len(line)
     # Python counts bytes.
-    return Place(number, *(len(line[:at].decode(errors="ignore")) + 1 for at in (start, end)))
+    start, end = (len(line[:at].decode(errors="ignore")) + 1 for at in (start, end))
+    return number, start, end
 
 
 def _find_culprit(
@@ -111,7 +112,7 @@ def _find_culprit(
         kinds = (ast.Name, ast.Attribute)
     suspects = [
         node
-        for node in ast.walk(ast.parse(source.text))
+        for node in trees.nodes(trees.parse(source.text, source.filename))
         if isinstance(node, (ast.expr, ast.stmt))
         and isinstance(node, kinds)
         and node.lineno == step.tb_lineno

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Callable
 
 from .depth import headroom
-from .line import Line
-from .wire import Setup, TooLarge, Writer
+from .wire import TooLarge, Writer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .line import Line
+    from .settings import Setup
 
 UNBOUND = object()
 
@@ -63,7 +68,7 @@ class HostFunctions:
     def _call(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
         if os.getpid() != self._pid:
             raise RuntimeError(f"only the snippet's own process can call {name}()")
-        with headroom():
+        with headroom:
             return self._ask(name, args, kwargs)
 
     def _ask(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:

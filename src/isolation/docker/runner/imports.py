@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
 import sys
-from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
 
 from .denials import MODULE, denied
 from .depth import headroom
-from .wire import Grants
+from .library import load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from .settings import Grants
 
 # Names of `sys` that a view must not copy, since `print` follows the real module's.
 STREAMS = ("stdin", "stdout", "stderr")
@@ -34,22 +37,22 @@ class Importer:
         fromlist: Sequence[str] | None = None,
         level: int = 0,
     ) -> object:
-        with headroom():
+        with headroom:
             if globals is not None and fromlist is not None and not fromlist:
                 # Native code, such as `strptime`, loading a helper. No statement looks like this,
                 # and the caller takes the module from `sys.modules`.
-                importlib.import_module(name)
+                load(name)
                 return None
             if level:
                 raise ImportError("attempted relative import with no known parent package")
             top, *rest = name.split(".")
             if not (self.covers(top) or self.leads_to_grant(top)):
                 raise _refusal(name)
-            first = module = self.module(top, importlib.import_module(top), self.covers(top))
+            first = module = self.module(top, load(top), self.covers(top))
             for part in rest:
                 if not module.grants(part) and not self.leads_to_grant(module.path_of(part)):
                     raise _refusal(name)
-                module = module.child(part, importlib.import_module(module.path_of(part)))
+                module = module.child(part, load(module.path_of(part)))
             for member in fromlist or ():
                 module.provide(member)
             return (module if fromlist else first).view
@@ -129,7 +132,7 @@ class Module:
         if hasattr(self._real, name):
             return True
         is_package = hasattr(self._real, "__path__")
-        return is_package and importlib.util.find_spec(self.path_of(name)) is not None
+        return is_package and load("importlib.util").find_spec(self.path_of(name)) is not None
 
     def _look_up(self, name: str) -> object:
         """What the view does not hold: submodules, names made on demand, and refusals."""

@@ -5,19 +5,24 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from contextlib import suppress
-from typing import NoReturn
 
 from . import failures
 from .allowlist import Allowlist
 from .denials import BUILTIN, Denial, denial_of
 from .depth import Depth
 from .host_functions import HostFunctions
+from .library import Library, suppress
 from .line import Line
 from .script import become_script, name_script
 from .sources import CHECKPOINT, Source, Sources
 from .tracebacks import format_traceback
-from .wire import Setup, TooLarge, Writer
+from .wire import TooLarge, Writer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from .settings import Setup
 
 
 class Interpreter:
@@ -25,9 +30,10 @@ class Interpreter:
         self._setup = setup
         self._line = Line(setup, inbound, outbound)
         self._pid = os.getpid()
+        library = Library()
         self._main = become_script()
         self._allowlist = Allowlist(setup)
-        self._sources = Sources(self._allowlist)
+        self._sources = Sources(self._allowlist, library)
         self._depth = Depth(setup["max_recursion"], self._allowlist.unrestricted)
         self._functions = HostFunctions(setup, self._line, vars(self._main))
         table = builtins if self._allowlist.builtins is vars(builtins) else self._allowlist.builtins

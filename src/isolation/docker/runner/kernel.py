@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-import ctypes
+import _ctypes
 import os
-import re
 import resource
-import signal
-from contextlib import suppress
+import sys
 
+from .library import suppress
 from .script import WORKSPACE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal
 
 PR_SET_DUMPABLE = 4
 PR_GET_NO_NEW_PRIVS = 39
@@ -17,11 +22,19 @@ PR_GET_NO_NEW_PRIVS = 39
 # Under cgroup v2, and under v1.
 MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 
-_libc = ctypes.CDLL(None)
+
+class _Libc:
+    _handle = _ctypes.dlopen(None)  # type: ignore[arg-type]
+
+
+class _Function(_ctypes.CFuncPtr):
+    _flags_ = _ctypes.FUNCFLAG_CDECL
 
 
 def _prctl(option: int, value: int = 0) -> int:
-    return int(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
+    prctl = _Function(("prctl", _Libc))  # type: ignore[arg-type]
+    # None is a zero of full width.
+    return int(prctl(option, value or None, None, None, None))
 
 
 def _read(path: str) -> str:
@@ -30,6 +43,12 @@ def _read(path: str) -> str:
             return file.read()
     except OSError:
         return ""
+
+
+def _fields(path: str) -> dict[str, str]:
+    """The first two words of each line."""
+    lines = (line.split() for line in _read(path).splitlines())
+    return {words[0]: words[1] for words in lines if len(words) > 1}
 
 
 def shield_supervisor() -> None:
@@ -57,12 +76,14 @@ def expose_interpreter() -> None:
         score.write("1000")
 
 
-def findings() -> dict[str, int]:
-    """The container as seen from inside, for the parent to check."""
-    capabilities = re.findall(r"^Cap(?:Prm|Bnd):\s*(\w+)", _read("/proc/self/status"), re.MULTILINE)
+def findings() -> str:
+    """The container as seen from inside, as JSON for the parent to check."""
+    status = _fields("/proc/self/status")
+    capabilities = [status[name] for name in ("CapPrm:", "CapBnd:") if name in status]
     workspace = os.stat(WORKSPACE)
     may_write = workspace.st_uid == os.getuid() or os.access(WORKSPACE, os.W_OK)
-    return {
+    found = {
+        "python_minor": sys.version_info.minor,
         "uid": os.getuid(),
         "has_capabilities": not capabilities or any(int(mask, 16) for mask in capabilities),
         "no_new_privileges": _prctl(PR_GET_NO_NEW_PRIVS) == 1,
@@ -71,11 +92,12 @@ def findings() -> dict[str, int]:
         "workspace_modified": workspace.st_mtime_ns,
         "workspace_usable": may_write and os.access(WORKSPACE, os.R_OK | os.X_OK),
     }
+    return str(found).replace("'", '"').lower()
 
 
 def ran_out_of_memory() -> bool:
     """Whether the kernel has killed a process of this container for memory."""
-    return any(re.search(r"^oom_kill [1-9]", _read(path), re.MULTILINE) for path in MEMORY_EVENTS)
+    return any(_fields(path).get("oom_kill", "0") != "0" for path in MEMORY_EVENTS)
 
 
 def signal_all(number: int) -> None:

@@ -6,9 +6,13 @@ import itertools
 import os
 import time
 from _thread import LockType, RLock, allocate_lock
-from contextlib import suppress
 
-from .wire import SIZE, Reader, Setup, Writer
+from .library import suppress
+from .wire import SIZE, Reader, Writer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Setup
 
 REQUEST = b"R"
 

@@ -8,11 +8,16 @@ import os
 import sys
 import termios
 import time
-from importlib.machinery import ModuleSpec
+from _frozen_importlib import ModuleSpec
 from types import ModuleType
-from typing import Any
 
-from .sources import Source
+from .account import name_user
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .sources import Source
 
 WORKSPACE = "/sandbox"
 
@@ -48,6 +53,7 @@ def become_script() -> ModuleType:
     for name, value in list(os.environ.items()):
         if name.lower().endswith("_proxy") and not value:
             del os.environ[name]
+    name_user()
     # Python was started so as to ignore both, for the supervisor's sake.
     folders = [WORKSPACE, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     sys.path[:0] = [os.path.abspath(folder) for folder in folders if folder]

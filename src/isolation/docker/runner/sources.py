@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-import ast
-import linecache
-import re
-import weakref
+import _ast as ast
+from _weakref import ref
 from types import CodeType
 
-from .allowlist import Allowlist, call
+from . import trees
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from .allowlist import Allowlist
+    from .library import Library
 
 # The builtin that goes on unwinding a run which a host function has finished.
 CHECKPOINT = "<checkpoint>"
@@ -18,17 +23,19 @@ class Source:
     def __init__(self, text: str, filename: str) -> None:
         self.text = text
         self.filename = filename
-        self.lines = re.split("\r\n|\r|\n", text)
+        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
 
 
 class Sources:
-    def __init__(self, allowlist: Allowlist) -> None:
+    def __init__(self, allowlist: Allowlist, library: Library) -> None:
+        self._library = library
+        self._unpublished: list[Source] = []
         self._allowlist = allowlist
         # By id, because equal code may come from two snippets of a session.
-        self._known: dict[int, tuple[weakref.ref[CodeType], Source]] = {}
+        self._known: dict[int, tuple[ref[CodeType], Source]] = {}
 
     def source_of(self, code: CodeType) -> Source | None:
         known = self._known.get(id(code))
@@ -36,11 +43,10 @@ class Sources:
 
     def compile(self, source: Source, can_be_finished: bool) -> list[CodeType]:
         """The statements and then, if there is one, the last expression."""
-        # For the snippet's own use of `traceback`, `warnings` and `inspect`.
-        lines = [line + "\n" for line in source.lines]
-        linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
+        self._unpublished.append(source)
+        self._library.once_loaded("linecache", self._publish)
         try:
-            tree = ast.parse(source.text, source.filename)
+            tree = trees.parse(source.text, source.filename)
         except ValueError as error:
             raise SyntaxError(str(error)) from None
         except MemoryError:
@@ -60,9 +66,16 @@ class Sources:
             self._remember(code, source)
         return parts
 
+    def _publish(self, linecache: ModuleType) -> None:
+        """For the snippet's own use of `traceback`, `warnings` and `inspect`."""
+        for source in self._unpublished:
+            lines = [line + "\n" for line in source.lines]
+            linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
+        self._unpublished.clear()
+
     def _remember(self, code: CodeType, source: Source) -> None:
         known, key = self._known, id(code)
-        known[key] = (weakref.ref(code, lambda _: known.pop(key, None)), source)
+        known[key] = (ref(code, lambda _: known.pop(key, None)), source)
         for constant in code.co_consts:
             if isinstance(constant, CodeType):
                 self._remember(constant, source)
@@ -72,12 +85,12 @@ def _add_checkpoints(tree: ast.AST) -> None:
     """Puts one wherever a snippet could go on after catching an exception."""
 
     def checkpoint(place: ast.AST) -> ast.stmt:
-        return ast.copy_location(ast.Expr(call(CHECKPOINT, place)), place)
+        return trees.placed(ast.Expr(trees.call(CHECKPOINT, place)), place)
 
-    for node in list(ast.walk(tree)):
+    for node in trees.nodes(tree):
         if isinstance(node, ast.ExceptHandler):
             node.body.insert(0, checkpoint(node))
-        for field, block in ast.iter_fields(node):
+        for field, block in trees.fields(node):
             if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
                 if field == "finalbody":
                     block.insert(0, checkpoint(block[0]))

@@ -7,20 +7,25 @@ It never blocks. `../container.rs` describes the packets on its stdin and stdout
 from __future__ import annotations
 
 import fcntl
-import json
 import math
 import os
 import select
-import signal
 import struct
 import sys
 import time
-from collections.abc import Container
-from typing import NoReturn
 
 from . import kernel
 from .interpreter import Interpreter
-from .wire import Setup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Container
+    from typing import NoReturn
+
+    from .settings import Setup
+else:
+    import _signal as signal
 
 HEADER = struct.Struct("<cH")
 SECONDS = struct.Struct("<d")
@@ -65,7 +70,7 @@ class Supervisor:
             os.set_blocking(descriptor, False)
 
     def serve(self) -> NoReturn:
-        self._report(READY, json.dumps(kernel.findings()).encode())
+        self._report(READY, kernel.findings().encode())
         while True:
             self._move_bytes()
             now = time.monotonic()

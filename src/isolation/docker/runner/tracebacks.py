@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import builtins
 import itertools
-import linecache
 
 from .failures import clip, message_of, steps_of
+from .library import load
 from .script import WORKSPACE
-from .sources import Sources
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .sources import Sources
 
 # What `eval` and `exec` call their text.
 EVALUATED_TEXT = "<string>"
@@ -45,7 +48,7 @@ class _Writer:
             self.lines += ["", link + ":", ""]
         self._add_frames(self._frames(error))
         if isinstance(error, SyntaxError) and error.lineno:
-            text = error.text or linecache.getline(str(error.filename), error.lineno)
+            text = error.text or load("linecache").getline(str(error.filename), error.lineno)
             self.lines.append(_entry(error.filename, error.lineno, "", text))
         self.lines.append(": ".join(filter(None, (_full_name(type(error)), message_of(error)))))
         notes = getattr(error, "__notes__", None)
@@ -67,7 +70,7 @@ class _Writer:
             if source := self._sources.source_of(code):
                 text = source.line(number)
             elif code.co_filename.startswith(WORKSPACE + "/"):
-                text = linecache.getline(code.co_filename, number)
+                text = load("linecache").getline(code.co_filename, number)
             elif code.co_filename == EVALUATED_TEXT and frames:
                 text = ""
             else:

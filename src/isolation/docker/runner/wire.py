@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import struct
-from collections import OrderedDict
-from collections.abc import Iterable
-from typing import TypedDict
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .settings import Setup
 
 SIZE = struct.Struct("<Q")
 PLACE = struct.Struct("<I")
@@ -13,24 +15,6 @@ FLOAT = struct.Struct("<d")
 
 # Bytes of an integer that its node's cost covers.
 SMALL_INTEGER = 16
-
-
-class Grants(TypedDict):
-    unrestricted: bool
-    builtins: list[str]
-    modules: list[str]
-    denied: list[str]
-
-
-class Setup(TypedDict):
-    grants: Grants
-    always_guarded: list[str]
-    guarded_unless_own: list[str]
-    session: bool
-    max_recursion: int
-    max_depth: int
-    node_cost: int
-    size_budget: int
 
 
 class TooLarge(BaseException):
@@ -128,9 +112,8 @@ class Writer:
 def _contents(value: object) -> tuple[bytes, list[object]]:
     """A container's tag, and a copy of its items that no `repr` can change under us."""
     if isinstance(value, dict):
-        pairs: Iterable[tuple[object, object]] = dict.items(value)
-        if isinstance(value, OrderedDict):
-            pairs = OrderedDict.items(value)
+        ordered = getattr(sys.modules.get("collections"), "OrderedDict", dict)
+        pairs = (ordered if isinstance(value, ordered) else dict).items(value)
         return b"d", [part for pair in pairs for part in pair]
     if isinstance(value, list):
         return b"l", list.copy(value)

@@ -48,6 +48,18 @@ impl Folder {
         Ok(folder)
     }
 
+    /// Whether this is a folder of the caller's that nobody else can enter.
+    pub fn is_private(found: &fs::Metadata) -> bool {
+        found.is_dir()
+            && found.uid() == rustix::process::geteuid().as_raw()
+            && found.mode() & 0o077 == 0
+    }
+
+    /// Fails if another has the lock. It lasts until this is dropped, in forks too.
+    pub fn lock(&self) -> io::Result<()> {
+        Ok(self.0.try_lock()?)
+    }
+
     pub fn identity(&self) -> io::Result<Identity> {
         let found = self.0.metadata()?;
         Ok(Identity {

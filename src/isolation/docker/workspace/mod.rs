@@ -2,6 +2,7 @@
 
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 mod folder;
+mod wrapper;
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::DockerError;
 use folder::Folder;
+use wrapper::Wrapper;
 
 /// How many folders deep [`Workspace::list`] looks.
 const LIST_DEPTH: usize = 64;
@@ -21,9 +23,8 @@ const LIST_DEPTH: usize = 64;
 pub struct Workspace {
     path: PathBuf,
     root: Folder,
-    /// The private folder around a temporary workspace. A snippet can open `/sandbox` to every
-    /// user of this machine, but cannot reach this one.
-    wrapper: Option<PathBuf>,
+    /// Only a temporary workspace has one.
+    wrapper: Option<Wrapper>,
     deleted: AtomicBool,
 }
 
@@ -67,12 +68,20 @@ impl Workspace {
     /// Makes a workspace that is deleted with this value.
     pub(super) fn temporary() -> Result<Self, DockerError> {
         let make = || {
-            let wrapper = tempfile::Builder::new().prefix("snipbox-").tempdir()?;
-            let path = wrapper.path().canonicalize()?.join("workspace");
-            let root = Folder::create_private(&path)?;
-            Ok(Self::new(path, root, Some(wrapper.keep())))
+            let (wrapper, root) = Wrapper::create()?;
+            Ok(Self::new(wrapper.workspace(), root, Some(wrapper)))
         };
         make().map_err(failed("make a workspace in", &std::env::temp_dir()))
+    }
+
+    /// Deletes the temporary workspaces of this user's programs that were killed, each after a call
+    /// of `vacate` with its path.
+    pub(super) fn sweep(vacate: impl Fn(&Path)) {
+        for wrapper in Wrapper::abandoned() {
+            vacate(&wrapper.workspace());
+            // The next sweep tries again.
+            let _ = wrapper.delete();
+        }
     }
 
     /// Uses a folder of the caller's.
@@ -85,7 +94,7 @@ impl Workspace {
         open().map_err(failed("use as the workspace the folder", folder))
     }
 
-    fn new(path: PathBuf, root: Folder, wrapper: Option<PathBuf>) -> Self {
+    fn new(path: PathBuf, root: Folder, wrapper: Option<Wrapper>) -> Self {
         Self {
             path,
             root,
@@ -151,18 +160,14 @@ impl Workspace {
 
     /// Deletes a temporary workspace, after which no snippet runs in it. A folder that the caller
     /// supplied is left as it is. Dropping does the same, but cannot report failure.
+    ///
+    /// In a forked child neither does anything: the workspace is its maker's to delete.
     pub fn cleanup(&self) -> Result<(), DockerError> {
-        let Some(wrapper) = &self.wrapper else {
+        let Some(wrapper) = self.wrapper.as_ref().filter(|it| it.is_ours()) else {
             return Ok(());
         };
         self.deleted.store(true, Ordering::Release);
-        let delete = || {
-            Folder::open(wrapper)?
-                .remove(Path::new("workspace"))
-                .or_else(already_gone)?;
-            std::fs::remove_dir(wrapper)
-        };
-        let deleted = delete().or_else(already_gone);
+        let deleted = wrapper.delete().or_else(already_gone);
         deleted.map_err(failed("delete the workspace", &self.path))
     }
 
@@ -173,7 +178,8 @@ impl Workspace {
     }
 
     fn root(&self) -> io::Result<&Folder> {
-        if self.deleted.load(Ordering::Acquire) {
+        let is_gone = |wrapper: &Wrapper| !wrapper.is_ours() && !self.path.exists();
+        if self.deleted.load(Ordering::Acquire) || self.wrapper.as_ref().is_some_and(is_gone) {
             let reason = "the workspace was cleaned up; build a new sandbox";
             return Err(io::Error::new(io::ErrorKind::NotFound, reason));
         }

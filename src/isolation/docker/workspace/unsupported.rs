@@ -26,7 +26,12 @@ impl Folder {
         Self::open(path)
     }
 
+    pub fn is_private(_: &std::fs::Metadata) -> bool {
+        false
+    }
+
     never_called! {
+        lock() -> ();
         identity() -> Identity;
         make_enterable() -> ();
         child(&Path) -> Self;

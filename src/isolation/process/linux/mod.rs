@@ -44,7 +44,7 @@ const LEAST_MEMORY: u64 = 2 << 20;
 static SERVES: AtomicBool = AtomicBool::new(false);
 
 /// All that a template is told.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Setup {
     caller_pid: u32,
     grants: Grants,

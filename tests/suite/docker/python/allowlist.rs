@@ -146,3 +146,12 @@ fn unrestricted_can_still_deny() {
         ],
     );
 }
+
+#[test]
+fn a_denied_name_of_any_length_gets_a_short_hint() {
+    let mut session = session_under(options_or_skip!(), "extends = 'stdlib'");
+    let outcome = session
+        .run(format!("import {}", "a".repeat(100_000)))
+        .unwrap();
+    assert!(outcome.error().unwrap().hint().unwrap().len() < 3000);
+}

@@ -1,6 +1,6 @@
 //! Several calls at once, as a snippet's threads make them.
 
-use snipbox::{Event, Run, Snippet, Value};
+use snipbox::{Event, Limit, Run, Snippet, Value};
 
 use crate::docker::harness::{builder, options_or_skip, unrestricted};
 use crate::library::driven::{next_call, to_the_end};
@@ -92,4 +92,32 @@ for thread in threads: thread.join()";
             .count(),
         255
     );
+}
+
+#[test]
+fn open_calls_and_unread_replies_count_toward_max_memory() {
+    let sandbox = builder(options_or_skip!())
+        .max_memory(64 << 20)
+        .declare_function("ask");
+    let sandbox = sandbox
+        .function("fetch", [], || Ok("x".repeat(1 << 20)))
+        .build()
+        .unwrap();
+    // It writes to the line itself, and reads nothing.
+    let asks_on = "
+import itertools, struct
+def blob(data): return struct.pack('<Q', len(data)) + data
+line = open(901, 'wb')
+for number in itertools.count():
+    arguments = struct.pack('<Q', bool(size)) + (b'b' + blob(bytes(size))) * bool(size) + bytes(8)
+    line.write(blob(b'q' + struct.pack('<Q', number) + b'c' + blob(name.encode()) + arguments))
+    line.flush()";
+    for (name, size) in [("ask", 1 << 20), ("fetch", 0)] {
+        let snippet = Snippet::new(asks_on)
+            .input("name", name)
+            .input("size", size);
+        let (outcome, events) = to_the_end(&mut sandbox.start(snippet).unwrap(), Run::next_event);
+        assert_eq!(outcome.limit(), Some(Limit::MaxMemory), "{outcome:?}");
+        assert!(events.len() <= 2 * 64);
+    }
 }

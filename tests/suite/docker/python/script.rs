@@ -32,6 +32,31 @@ if __name__ == '__main__':
 }
 
 #[test]
+fn the_user_has_a_name() {
+    let code = "
+import getpass, pathlib, subprocess, sys
+print(getpass.getuser(), pathlib.Path().owner(), pathlib.Path().group(), pathlib.Path('~sandbox').expanduser())
+subprocess.run([sys.executable, '-c', 'import getpass; print(getpass.getuser())'])";
+    let stdout = printed(unrestricted(options_or_skip!()).run(code));
+    assert_eq!(stdout, "sandbox sandbox sandbox /tmp\nsandbox\n");
+}
+
+#[test]
+fn no_file_of_the_workspace_replaces_what_the_library_is_built_on() {
+    let sandbox = unrestricted(options_or_skip!());
+    for name in ["json", "enum", "token", "linecache", "colorsys"] {
+        let workspace = sandbox.workspace().unwrap();
+        workspace
+            .write(format!("{name}.py"), "print(__name__)")
+            .unwrap();
+    }
+    let mut session = sandbox.session();
+    printed(session.run("def early(): pass"));
+    let code = "import json, inspect, colorsys\nprint(inspect.getsource(early), end='')";
+    assert_eq!(printed(session.run(code)), "colorsys\ndef early(): pass\n");
+}
+
+#[test]
 fn a_script_ends_as_python_ends_it() {
     let code = "
 import atexit, threading, time

@@ -4,7 +4,6 @@ use std::io::PipeReader;
 use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::ptr;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -110,21 +109,12 @@ impl Fork {
         }
     }
 
-    /// Keeps the address space `bytes` below the cap that the fork gave itself.
-    pub fn hold_back_memory(&self, bytes: u64) {
-        let Some(pid) = self.pid else { return };
-        let pid = pid.as_raw_pid();
-        let mut limit = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
-        // SAFETY: each pointer is null or to `limit`. Both calls fail only if the fork has died.
-        unsafe {
-            if libc::prlimit(pid, libc::RLIMIT_AS, ptr::null(), &mut limit) == 0 {
-                limit.rlim_cur = limit.rlim_max.saturating_sub(bytes);
-                libc::prlimit(pid, libc::RLIMIT_AS, &limit, ptr::null_mut());
-            }
-        }
+    pub fn pid(&self) -> Option<Pid> {
+        self.pid
+    }
+
+    pub fn unsent(&self) -> usize {
+        self.outbox.len() - self.sent
     }
 
     pub fn set_caps(&mut self, caps: Caps) {
@@ -151,6 +141,7 @@ impl Fork {
         if self.outbox.is_empty() {
             self.outbox = message.encode();
         } else {
+            self.outbox.drain(..std::mem::take(&mut self.sent));
             self.outbox.extend(message.encode());
         }
         self.flush();

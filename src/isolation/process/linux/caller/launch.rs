@@ -38,7 +38,7 @@ const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
 
 pub(super) struct Launcher {
     program: PathBuf,
-    setup: Vec<u8>,
+    setup: Setup,
     caps: Caps,
     spares: usize,
 }
@@ -72,12 +72,9 @@ impl Launcher {
             seccomp: options.seccomp,
             warm: options.warm,
         };
-        let setup = serde_json::to_string(&setup).map_err(|error| ProcessError::Start {
-            reason: error.to_string(),
-        })?;
         Ok(Self {
             program,
-            setup: Down::Setup(setup).encode(),
+            setup,
             caps: Caps::for_worker(&limits),
             spares: if options.warm { SPARES } else { 0 },
         })
@@ -85,12 +82,20 @@ impl Launcher {
 
     /// A template of our version, which may still be booting. `None` if it was killed first.
     pub fn launch(&self) -> Result<Option<Template>, ProcessError> {
+        // This may be a fork of the process that built the sandbox.
+        let setup = Setup {
+            caller_pid: process::id(),
+            ..self.setup.clone()
+        };
+        let setup = serde_json::to_string(&setup).map_err(|error| ProcessError::Start {
+            reason: error.to_string(),
+        })?;
         let program = || self.program.clone();
         let template = self.spawn().map_err(|source| ProcessError::Spawn {
             program: program(),
             source,
         })?;
-        let reason = match self.greet(template.control()) {
+        let reason = match self.greet(template.control(), &Down::Setup(setup).encode()) {
             Ok(hello) => return self.check_hello(&hello).map(|()| Some(template)),
             Err(NoHello::Because(reason)) => reason.to_owned(),
             Err(NoHello::Closed) => {
@@ -147,8 +152,8 @@ impl Launcher {
     }
 
     /// Sends the setup, and returns the text of the answer.
-    fn greet(&self, mut control: &UnixStream) -> Result<String, NoHello> {
-        let mut unsent = self.setup.as_slice();
+    fn greet(&self, mut control: &UnixStream, setup: &[u8]) -> Result<String, NoHello> {
+        let mut unsent = setup;
         // If this fails, the read below tells why.
         while !unsent.is_empty()
             && let Ok(sent) = retry_on_intr(|| send(control, unsent, SendFlags::NOSIGNAL))

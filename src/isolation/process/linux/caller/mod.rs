@@ -4,6 +4,7 @@ mod children;
 mod fork;
 mod keeper;
 mod launch;
+mod memory;
 mod readiness;
 mod template;
 mod worker;
@@ -13,11 +14,13 @@ use std::time::{Duration, Instant};
 
 use self::fork::{Arrival, Fork};
 use self::launch::Launcher;
+use self::memory::MemoryGuard;
 use self::template::Template;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::PerProcess;
 use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::{Backend, Demand, MOMENT, Worker};
 use crate::request::Lifetime;
@@ -34,7 +37,7 @@ const ATTEMPTS: usize = 20;
 pub(crate) struct ProcessBackend {
     launcher: Launcher,
     limits: Limits,
-    template: Mutex<Option<Arc<Template>>>,
+    template: PerProcess<Mutex<Option<Arc<Template>>>>,
 }
 
 impl ProcessBackend {
@@ -42,7 +45,7 @@ impl ProcessBackend {
         let backend = Self {
             launcher: Launcher::new(grants, limits, options)?,
             limits,
-            template: Mutex::new(None),
+            template: PerProcess::new(),
         };
         // One confined fork shows that this level works here. The first run gets it.
         if let Some((template, fork)) = backend.ready_fork(&CancelHandle::new())? {
@@ -58,7 +61,7 @@ impl ProcessBackend {
         cancel: &CancelHandle,
     ) -> Result<Option<(Arc<Template>, Fork)>, ProcessError> {
         let give_up = Instant::now() + START_TIMEOUT;
-        for _ in 0..ATTEMPTS {
+        for _ in (0..ATTEMPTS).take_while(|_| Instant::now() < give_up) {
             let Some(template) = self.live_template()? else {
                 continue;
             };
@@ -91,13 +94,13 @@ impl ProcessBackend {
                 }
             }
         }
-        let reason = format!("{ATTEMPTS} in a row died before they were ready");
+        let reason = "one after another died before it was ready".to_owned();
         Err(ProcessError::Start { reason })
     }
 
     /// The template, or a new one if it has died. `None` if the new one was killed at once.
     fn live_template(&self) -> Result<Option<Arc<Template>>, ProcessError> {
-        let mut current = lock(&self.template);
+        let mut current = lock(self.template.get());
         if !current.as_ref().is_some_and(|template| template.is_alive()) {
             if let Some(dead) = current.take() {
                 dead.condemn();
@@ -113,8 +116,14 @@ impl ProcessBackend {
             Lifetime::OneRun => fork.limit_cpu(demand.limits.timeout),
             Lifetime::Session => template.restock(),
         }
-        let (slot, max_memory) = (demand.slot.clone(), self.limits.max_memory);
-        Box::new(ProcessWorker::new(template, fork, slot, max_memory))
+        let guard = |pid| MemoryGuard::new(pid, template.idle_size(pid), self.limits.max_memory);
+        let memory = fork.pid().map(guard);
+        Box::new(ProcessWorker::new(
+            template,
+            fork,
+            demand.slot.clone(),
+            memory,
+        ))
     }
 }
 
@@ -130,7 +139,7 @@ impl Backend for ProcessBackend {
 
     fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
         // The lock is held for as long as a new template takes to answer.
-        let template = self.template.try_lock().ok()?.clone();
+        let template = self.template.get().try_lock().ok()?.clone();
         let template = template.filter(|template| template.is_alive())?;
         let mut fork = template.spare()?;
         match fork.await_hello(MOMENT) {

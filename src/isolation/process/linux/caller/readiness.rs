@@ -10,8 +10,9 @@ use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 
 use super::lock;
+use crate::forks::PerProcess;
 
-static WATCHER: Mutex<Option<Arc<Watcher>>> = Mutex::new(None);
+static WATCHER: PerProcess<Mutex<Option<Arc<Watcher>>>> = PerProcess::new();
 
 struct Watcher {
     epoll: OwnedFd,
@@ -52,7 +53,7 @@ impl Drop for Interest {
 
 impl Watcher {
     fn shared() -> io::Result<Arc<Self>> {
-        let mut shared = lock(&WATCHER);
+        let mut shared = lock(WATCHER.get());
         if let Some(watcher) = &*shared {
             return Ok(watcher.clone());
         }

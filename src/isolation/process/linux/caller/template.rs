@@ -7,7 +7,7 @@ use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
@@ -16,7 +16,7 @@ use rustix::process::Pid;
 
 use super::fork::Fork;
 use super::keeper::{Chore, Keeper};
-use super::{children, lock};
+use super::{children, lock, memory};
 use crate::isolation::process::ProcessError;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
@@ -26,6 +26,7 @@ pub(super) struct Template {
     pid: Pid,
     stock: Arc<Stock>,
     keeper: Keeper,
+    idle_size: OnceLock<Option<u64>>,
 }
 
 struct Stock {
@@ -51,11 +52,22 @@ impl Template {
         });
         let keepers_stock = Arc::clone(&stock);
         let (keeper, pid) = Keeper::spawn(command, move || keepers_stock.fill())?;
-        Ok(Self { pid, stock, keeper })
+        Ok(Self {
+            pid,
+            stock,
+            keeper,
+            idle_size: OnceLock::new(),
+        })
     }
 
     pub fn pid(&self) -> Pid {
         self.pid
+    }
+
+    /// The resident size of a fork that has run no snippet, such as this one.
+    pub fn idle_size(&self, fork: Pid) -> Option<u64> {
+        let measure = || memory::resident_size(fork).or_else(|| memory::resident_size(self.pid));
+        *self.idle_size.get_or_init(measure)
     }
 
     pub fn control(&self) -> &UnixStream {

@@ -5,11 +5,12 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::fork::{Fork, Silence};
+use super::memory::MemoryGuard;
 use super::template::Template;
-use crate::isolation::process::linux::LEAST_MEMORY;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::isolation::{Chunk, Event, Worker};
+use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, Request};
 
 pub(super) struct ProcessWorker {
@@ -17,20 +18,23 @@ pub(super) struct ProcessWorker {
     /// `None` only while it is dropped.
     fork: Option<Fork>,
     slot: Option<Slot>,
-    /// The sandbox's, by which the fork has capped itself.
-    max_memory: u64,
-    /// How much of that the last run was not to have.
-    held_back: u64,
+    memory: Option<MemoryGuard>,
+    has_outgrown: bool,
 }
 
 impl ProcessWorker {
-    pub fn new(template: Arc<Template>, fork: Fork, slot: Option<Slot>, max_memory: u64) -> Self {
+    pub fn new(
+        template: Arc<Template>,
+        fork: Fork,
+        slot: Option<Slot>,
+        memory: Option<MemoryGuard>,
+    ) -> Self {
         Self {
             template,
             fork: Some(fork),
             slot,
-            max_memory,
-            held_back: 0,
+            memory,
+            has_outgrown: false,
         }
     }
 
@@ -41,19 +45,26 @@ impl ProcessWorker {
 
 impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
-        // A worker program with another allocator has no count, and only the kernel stops it.
-        let needed = request.limits.max_memory.max(LEAST_MEMORY);
-        let held_back = self.max_memory.saturating_sub(needed);
-        if std::mem::replace(&mut self.held_back, held_back) != held_back {
-            self.fork().hold_back_memory(held_back);
+        if let Some(memory) = &mut self.memory {
+            memory.begin_run(request.limits.max_memory);
         }
         self.fork().set_caps(Caps::for_worker(&request.limits));
         self.fork().send(&Down::Run(request));
     }
 
-    fn next_event(&mut self, until: Instant) -> Option<Event> {
+    fn next_event(&mut self, mut until: Instant) -> Option<Event> {
+        if self.memory.as_mut().is_some_and(MemoryGuard::is_breached) {
+            // What it has printed is still read.
+            self.fork().kill();
+            (self.memory, self.has_outgrown) = (None, true);
+        } else if let Some(memory) = &self.memory {
+            until = until.min(memory.next_look);
+        }
+        let has_outgrown = self.has_outgrown;
         let fork = self.fork();
         let garbage = match fork.receive(until).transpose()? {
+            Ok(Up::Event(event @ Event::Output(_))) => return Some(event),
+            _ if has_outgrown => return Some(Event::Ended(Ending::Limit(Limit::MaxMemory))),
             Ok(Up::Event(event)) => return Some(event),
             Err(Silence::Died) => return Some(Event::Ended(fork.cause_of_death())),
             Err(Silence::Garbage(error)) => error.to_string(),
@@ -70,6 +81,10 @@ impl Worker for ProcessWorker {
 
     fn reply(&mut self, id: CallId, reply: HostReply) {
         self.fork().send(&Down::Reply(id, reply));
+    }
+
+    fn unsent(&self) -> u64 {
+        self.fork.as_ref().map_or(0, Fork::unsent) as u64
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
@@ -113,7 +128,7 @@ mod tests {
         let (socket, mut their_socket) = UnixStream::pair().unwrap();
         let (pipe, mut their_pipe) = pipe().unwrap();
         let fork = Fork::new(socket, pipe, caps);
-        let mut worker = ProcessWorker::new(Arc::new(template), fork, None, 0);
+        let mut worker = ProcessWorker::new(Arc::new(template), fork, None, None);
 
         let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();

@@ -40,19 +40,18 @@ pub(super) fn run_fork(
     // caller is about to wake on.
     loop {
         let request = caller.next_request();
-        let largest_frame = Caps::for_worker(&request.limits).frame;
+        caller
+            .largest_frame
+            .set(Caps::for_worker(&request.limits).frame);
         engine.adopt(grants, request.limits);
         let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
-        let mut frame = Up::Event(Event::Ended(ending)).encode();
-        if frame.len() as u64 > largest_frame {
-            frame = Up::Event(Event::Ended(Ending::Limit(Limit::MaxMemory))).encode();
-        }
-        send(PIPE, &frame);
+        caller.tell(Event::Ended(ending));
     }
 }
 
 struct Caller {
     inbox: RefCell<Inbox>,
+    largest_frame: Cell<u64>,
     asked: Cell<u64>,
     /// Replies that came while another was waited for.
     early: RefCell<Vec<(CallId, HostReply)>>,
@@ -62,9 +61,18 @@ impl Caller {
     fn new() -> Self {
         Self {
             inbox: RefCell::new(Inbox::new()),
+            largest_frame: Cell::new(0),
             asked: Cell::new(0),
             early: RefCell::default(),
         }
+    }
+
+    fn tell(&self, event: Event) {
+        let mut frame = Up::Event(event).encode();
+        if frame.len() as u64 > self.largest_frame.get() {
+            frame = Up::Event(Event::Ended(Ending::Limit(Limit::MaxMemory))).encode();
+        }
+        send(PIPE, &frame);
     }
 
     fn receive(&self) -> Down {
@@ -96,7 +104,7 @@ impl Host for Caller {
     fn ask(&self, question: Question) -> CallId {
         self.asked.update(|asked| asked + 1);
         let id = CallId(self.asked.get());
-        send(PIPE, &Up::Event(Event::Asked(id, question)).encode());
+        self.tell(Event::Asked(id, question));
         id
     }
 

@@ -24,7 +24,10 @@ pub(super) const PIPE: BorrowedFd = unsafe { BorrowedFd::borrow_raw(3) };
 
 /// Call it while the process has one thread.
 pub(super) fn prepare_template(caller_pid: u32) -> io::Result<()> {
-    die_with(caller_pid)?;
+    die_with(
+        caller_pid,
+        "a wrapper around the worker program must `exec` it",
+    )?;
     close_inherited_descriptors()?;
     erase_environment();
     chdir("/")?;
@@ -78,7 +81,9 @@ impl Confinement {
             copy_descriptor(&pipe, PIPE.as_raw_fd())?;
             drop(pipe);
         }
-        die_with(self.caller_pid)?;
+        let cause = "this kernel ignores CLONE_PARENT, as older versions of gVisor do; upgrade it, \
+                     or use another isolation level";
+        die_with(self.caller_pid, cause)?;
         set_name(c"snipbox-worker")?;
         limit(Resource::As, self.address_space)?;
         // Stdin is that one. With none, it could not poll.
@@ -87,15 +92,15 @@ impl Confinement {
     }
 }
 
-fn die_with(caller_pid: u32) -> io::Result<()> {
+fn die_with(caller_pid: u32, likely_cause: &str) -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     // Checked afterwards, in case the caller died just before.
     if getppid().is_some_and(|parent| parent.as_raw_pid().cast_unsigned() == caller_pid) {
         return Ok(());
     }
-    Err(io::Error::other(
-        "it is not a child of the caller; a wrapper around the worker program must `exec` it",
-    ))
+    Err(io::Error::other(format!(
+        "it is not a child of the caller; {likely_cause}"
+    )))
 }
 
 fn limit(resource: Resource, most: u64) -> io::Result<()> {

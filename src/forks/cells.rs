@@ -1,0 +1,86 @@
+//! Cells that a forked child never waits for, and whose contents it leaves to its parent.
+
+use std::ops::Deref;
+
+use once_cell::race::OnceBox;
+
+use super::maker::Maker;
+
+/// A value that only the process which made it can reach, or drop.
+pub struct Local<T> {
+    maker: Maker,
+    /// `None` only while it is dropped.
+    value: Option<T>,
+}
+
+impl<T> Local<T> {
+    pub fn new(value: T) -> Self {
+        Self {
+            maker: Maker::this_process(),
+            value: Some(value),
+        }
+    }
+
+    pub fn get(&self) -> Option<&T> {
+        self.value.as_ref().filter(|_| self.maker.is_this_process())
+    }
+
+    pub fn get_mut(&mut self) -> Option<&mut T> {
+        self.value.as_mut().filter(|_| self.maker.is_this_process())
+    }
+}
+
+impl<T> Drop for Local<T> {
+    fn drop(&mut self) {
+        if !self.maker.is_this_process() {
+            std::mem::forget(self.value.take());
+        }
+    }
+}
+
+/// A value that each process makes for itself, at first use.
+pub struct PerProcess<T>(OnceBox<(Local<T>, PerProcess<T>)>);
+
+impl<T> PerProcess<T> {
+    pub const fn new() -> Self {
+        Self(OnceBox::new())
+    }
+
+    /// If threads race, each may call `make`, and all get the first one's value.
+    pub fn get_or(&self, make: impl Fn() -> T) -> &T {
+        let (value, childs) = self
+            .0
+            .get_or_init(|| Box::new((Local::new(make()), Self::new())));
+        value.get().unwrap_or_else(|| childs.get_or(make))
+    }
+
+    pub fn get(&self) -> &T
+    where
+        T: Default,
+    {
+        self.get_or(T::default)
+    }
+}
+
+/// Like `LazyLock`, for plain data, but with no lock that a fork could leave held.
+pub struct Lazy<T> {
+    value: OnceBox<T>,
+    make: fn() -> T,
+}
+
+impl<T> Lazy<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self {
+            value: OnceBox::new(),
+            make,
+        }
+    }
+}
+
+impl<T> Deref for Lazy<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.value.get_or_init(|| Box::new((self.make)()))
+    }
+}

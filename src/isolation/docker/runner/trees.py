@@ -1,0 +1,43 @@
+"""Reads and changes syntax trees."""
+
+from __future__ import annotations
+
+import _ast as ast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    Node = TypeVar("Node", bound=ast.AST)
+
+POSITION = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+
+
+def parse(source: str | bytes | bytearray, filename: str, mode: str = "exec") -> Any:
+    return compile(source, filename, mode, ast.PyCF_ONLY_AST, dont_inherit=True)
+
+
+def fields(node: ast.AST) -> list[tuple[str, Any]]:
+    return [(name, getattr(node, name, None)) for name in node._fields]
+
+
+def nodes(tree: ast.AST) -> list[ast.AST]:
+    """All of them, outer ones first."""
+    found = [tree]
+    for node in found:
+        for _, value in fields(node):
+            children = value if isinstance(value, list) else (value,)
+            found.extend(child for child in children if isinstance(child, ast.AST))
+    return found
+
+
+def placed(node: Node, place: ast.AST) -> Node:
+    for name in POSITION:
+        setattr(node, name, getattr(place, name))
+    return node
+
+
+def call(builtin: str, place: ast.AST, *arguments: ast.expr | str) -> ast.expr:
+    """A call of one of the runner's builtins, at the line and column of `place`."""
+    values = [placed(ast.Constant(it), place) if isinstance(it, str) else it for it in arguments]
+    return placed(ast.Call(placed(ast.Name(builtin, ast.Load()), place), values, []), place)
