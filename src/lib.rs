@@ -46,6 +46,7 @@ mod allowlist;
 mod cancel;
 mod error;
 mod escape;
+mod file_ops;
 mod forks;
 mod interpreter;
 mod isolation;

@@ -1,8 +1,11 @@
 //! What passes between a caller and an interpreter, at every isolation level.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::allowlist::{Denial, Limits};
+use crate::file_ops::{FileOp, FileResult};
 use crate::outcome::{Exception, Limit, Value};
 
 /// One snippet to run.
@@ -20,6 +23,26 @@ pub(crate) struct Request {
     pub own_functions: Vec<String>,
     /// The sandbox's limits, or tighter ones.
     pub limits: Limits,
+    pub surroundings: Box<Surroundings>,
+}
+
+/// What an embedded run takes for its machine.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Surroundings {
+    /// To put into its memory first, by absolute path.
+    pub files: Vec<(String, serde_bytes::ByteBuf)>,
+    /// The absolute paths at which the caller serves a folder of the host.
+    pub folders: Vec<String>,
+    /// Those of the request's functions whose calls are awaited.
+    pub awaitable: Vec<String>,
+    /// Starts all randomness anew. Without one, a session goes on from its last.
+    pub seed: Option<[u8; 32]>,
+    /// Starts a clock that repeats, in nanoseconds since 1970. Without one, a session keeps its last.
+    pub now: Option<i64>,
+    /// The caller is asked for the time and for each sleep, so that it can replay them.
+    pub is_recorded: bool,
+    /// Another run may follow in the same globals.
+    pub is_in_session: bool,
 }
 
 /// Tells one call of a [`Run`](crate::Run) from its others.
@@ -31,6 +54,50 @@ pub struct CallId(pub(crate) u64);
 #[derive(Clone, Debug)]
 pub(crate) enum Question {
     Call(HostCall),
+    Machine(MachineQuestion),
+}
+
+/// A question that the caller's side answers by itself, with [`HostReply::Machine`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum MachineQuestion {
+    /// Up to this many bytes, as soon as there are any. None means the end.
+    Stdin(usize),
+    File(FileOp),
+    /// Waits until one of these open calls has its reply, or for at most this long.
+    Wait {
+        calls: Vec<u64>,
+        at_most: Option<Duration>,
+    },
+    Clock,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum MachineReply {
+    Stdin(#[serde(with = "serde_bytes")] Vec<u8>),
+    File(FileResult),
+    /// Those of the calls whose replies have been sent.
+    Ready(Vec<u64>),
+    /// In nanoseconds: since 1970, and on a clock that never goes back.
+    Clock {
+        wall: i64,
+        steady: i64,
+    },
+}
+
+/// What a snippet tells the caller's side, with no reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Notice {
+    /// The allowlist refused this, for the first time in this run.
+    Denied(Denial),
+    /// The next piece of a file in memory that the run made or changed, by its path in the
+    /// workspace. They come at the run's end.
+    File {
+        path: String,
+        #[serde(with = "serde_bytes")]
+        piece: Vec<u8>,
+    },
+    /// The snippet was stopped on this line.
+    StoppedAt(u32),
 }
 
 /// A snippet's call to a host function.
@@ -62,6 +129,7 @@ pub(crate) enum HostReply {
         kind: String,
         message: String,
     },
+    Machine(MachineReply),
     /// Unwind the snippet, keep its variables and end with `Finished(Value::None)`.
     Finish,
 }

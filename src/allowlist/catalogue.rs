@@ -10,6 +10,11 @@ pub(crate) struct Module {
     pub provided: Vec<&'static str>,
     /// Public names that only Docker can give.
     pub docker_only: Vec<&'static str>,
+    /// Those of `provided` that the module's own entry does not give outside Docker, since it did
+    /// not when it was released.
+    pub by_own_entry: Vec<&'static str>,
+    /// Allowlists could name anything in it before it was listed here, so no name is a mistake.
+    pub is_open_ended: bool,
 }
 
 const BUILTINS: &str = "(builtins)";
@@ -19,14 +24,19 @@ static CATALOGUE: LazyLock<BTreeMap<&'static str, Module>> = LazyLock::new(|| {
     let mut section = "";
     for line in include_str!("catalogue.txt").lines() {
         if let Some(header) = line.strip_prefix('[') {
-            section = header.trim_end_matches(']');
-            catalogue.entry(section).or_default();
+            let mark;
+            (section, mark) = header.split_once(']').unwrap_or_default();
+            catalogue.entry(section).or_default().is_open_ended = !mark.is_empty();
         } else if !line.starts_with('#') && !line.is_empty() {
             let module = catalogue.entry(section).or_default();
             for name in line.split_ascii_whitespace() {
-                match name.strip_prefix('!') {
-                    Some(name) => module.docker_only.push(name),
-                    None => module.provided.push(name),
+                if let Some(name) = name.strip_prefix('!') {
+                    module.docker_only.push(name);
+                } else if let Some(name) = name.strip_prefix('+') {
+                    module.provided.push(name);
+                    module.by_own_entry.push(name);
+                } else {
+                    module.provided.push(name);
                 }
             }
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::catalogue;
 use super::names::{ancestors, within};
 
 /// What the allowlist refused.
@@ -47,9 +48,35 @@ impl Grants {
     /// Whether `name`, a public name of `module`, is granted.
     pub fn has_member(&self, module: &str, name: &str) -> bool {
         let path = format!("{module}.{name}");
-        let in_reach =
-            self.unrestricted || self.modules.contains(module) || self.modules.contains(&path);
+        let in_reach = self.unrestricted
+            || self.modules.contains(module)
+            || self.modules.contains(&path)
+            || self.is_opened_by_parent(module);
         in_reach && self.covers(&path)
+    }
+
+    /// Whether the embedded interpreter gives `name`, which the catalogue provides in `module`.
+    pub fn gives_member(&self, module: &str, name: &str) -> bool {
+        let needs_entry =
+            catalogue::module(module).is_some_and(|it| it.by_own_entry.contains(&name));
+        match needs_entry && !self.unrestricted {
+            true => self.modules.contains(&format!("{module}.{name}")),
+            false => self.has_member(module, name),
+        }
+    }
+
+    /// Whether the embedded interpreter lets a snippet import `module`. As in Docker, a package's
+    /// entry also opens a submodule that is one of its public names, such as `os.path`.
+    pub fn opens(&self, module: &str) -> bool {
+        self.can_import(module) || self.is_opened_by_parent(module)
+    }
+
+    fn is_opened_by_parent(&self, module: &str) -> bool {
+        module.rsplit_once('.').is_some_and(|(parent, name)| {
+            catalogue::module(parent).is_some_and(|it| it.provided.contains(&name))
+                && catalogue::module(module).is_some()
+                && self.gives_member(parent, name)
+        })
     }
 
     /// Whether the longest entry at or above `path` is a grant.
@@ -57,5 +84,41 @@ impl Grants {
         ancestors(path)
             .find(|path| self.modules.contains(*path) || self.denied.contains(*path))
             .map_or(self.unrestricted, |path| self.modules.contains(path))
+    }
+}
+
+/// The modules whose purpose is files.
+const FILE_MODULES: &[&str] = &[
+    "bz2",
+    "fileinput",
+    "glob",
+    "gzip",
+    "lzma",
+    "os",
+    "pathlib",
+    "shutil",
+    "tarfile",
+    "tempfile",
+    "zipfile",
+];
+
+/// Other modules can open a file too, such as `logging`, but only if one of these says so.
+impl Grants {
+    pub fn reaches_files(&self) -> bool {
+        self.can_open() || FILE_MODULES.iter().any(|module| self.can_import(module))
+    }
+
+    pub fn reaches_stdin(&self) -> bool {
+        let has_stream = |name: &&str| self.gives_member("sys", name);
+        self.has_builtin("input")
+            || ["stdin", "__stdin__"].iter().any(has_stream)
+            || self.reaches_files()
+    }
+
+    fn can_open(&self) -> bool {
+        self.has_builtin("open")
+            || ["open", "FileIO"]
+                .iter()
+                .any(|name| self.gives_member("io", name))
     }
 }

@@ -51,7 +51,6 @@ impl Allowlist {
         if !in_docker && availability != Availability::Everywhere {
             let meant = closest_path(name).filter(|_| availability == Availability::Unknown);
             return match meant {
-                _ if name == "open" => format!("{missing} For file access, use Docker isolation."),
                 Some(meant) => format!("{missing} Did you mean {meant}?"),
                 None if is_private(name) => format!(
                     "{missing} It is not a public name of its module, so no allowlist line grants \
@@ -72,11 +71,18 @@ impl Allowlist {
         }
         let has_it = |(_, grants): &&(&str, Grants)| match denial {
             Denial::Builtin(_) => grants.has_builtin(name),
-            _ => grants.covers(name) || grants.can_import(name),
+            _ => match name.rsplit_once('.') {
+                Some((module, member)) if catalogue::module(name).is_none() => {
+                    grants.gives_member(module, member)
+                }
+                _ => grants.opens(name),
+            },
         };
         let preset = match PRESETS.iter().find(has_it) {
+            Some((preset, _)) if preset != list && (!in_docker || *preset == "script") => {
+                format!(" The preset '{preset}' has it.")
+            }
             _ if in_docker => " The preset 'unrestricted' grants everything.".to_owned(),
-            Some((preset, _)) if preset != list => format!(" The preset '{preset}' has it."),
             _ => String::new(),
         };
         format!(

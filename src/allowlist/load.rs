@@ -15,6 +15,7 @@ const PRESET_TEXTS: [&str; Allowlist::PRESETS.len()] = [
     include_str!("../../allowlists/minimal.toml"),
     include_str!("../../allowlists/standard.toml"),
     include_str!("../../allowlists/stdlib.toml"),
+    include_str!("../../allowlists/script.toml"),
     include_str!("../../allowlists/unrestricted.toml"),
 ];
 
@@ -75,13 +76,16 @@ impl Layer {
         })
     }
 
-    /// A preset's name always means the preset, so that no stray file can stand in for one.
+    /// A preset's name means the preset, so that no stray file can stand in for one. But `script`
+    /// named a file before it named a preset, and where there is one it still does.
     pub fn named(target: &Path, folder: &Path, asked_at: Option<&Place>) -> Result<Self> {
         let path = folder.join(target);
         let Some(name) = target.to_str() else {
             return Self::path(&path, asked_at);
         };
-        if Allowlist::PRESETS.contains(&name) {
+        if Allowlist::PRESETS.contains(&name)
+            && !(name == "script" && path.exists() && !path.is_dir())
+        {
             return Self::preset(name, asked_at);
         }
         if name.is_empty() || (!name.contains(['/', '\\', '.']) && !path.exists()) {

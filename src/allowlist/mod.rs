@@ -59,7 +59,7 @@ pub struct Allowlist {
 
 impl Allowlist {
     /// The names of the presets, narrowest first.
-    pub const PRESETS: &[&str] = &["minimal", "standard", "stdlib", "unrestricted"];
+    pub const PRESETS: &[&str] = &["minimal", "standard", "stdlib", "script", "unrestricted"];
 
     /// One of [`PRESETS`](Self::PRESETS).
     ///

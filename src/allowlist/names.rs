@@ -43,17 +43,25 @@ pub(crate) fn path_availability(path: &str) -> Availability {
     let Some((parent, name)) = path.rsplit_once('.') else {
         return Availability::Unknown;
     };
-    if let Some(module) = catalogue::module(parent) {
-        return availability_in(module, name);
+    let listed = catalogue::module(parent).map(|module| availability_in(module, name));
+    if let Some(listed) =
+        listed.filter(|it| *it != Availability::Unknown || is_fully_listed(parent))
+    {
+        return listed;
     }
     // Only Docker has what lies deeper in the standard library, so nothing lists those names.
+    let lists_inside = |outer| {
+        catalogue::modules().any(|(module, _)| is_within(module, outer) && is_fully_listed(module))
+    };
     match ancestors(parent).find(|outer| is_module(outer)) {
-        Some(outer) if catalogue::module(outer).is_some() || has_submodules(outer) => {
-            Availability::Unknown
-        }
-        Some(_) => Availability::DockerOnly,
-        None => Availability::Unknown,
+        Some(outer) if !lists_inside(outer) => Availability::DockerOnly,
+        _ => Availability::Unknown,
     }
+}
+
+/// Whether the catalogue has every public name of `module`.
+pub(crate) fn is_fully_listed(module: &str) -> bool {
+    catalogue::module(module).is_some_and(|module| !module.is_open_ended)
 }
 
 /// Whether the catalogue has modules inside `package`.

@@ -4,7 +4,8 @@ use super::catalogue;
 use super::file::File;
 use super::names::{
     Availability, UNGATED, ancestors, builtin_availability, closest, closest_builtin, closest_path,
-    did_you_mean, has_submodules, is_dotted_name, is_within, path_availability, quoted, within,
+    did_you_mean, has_submodules, is_dotted_name, is_fully_listed, is_within, path_availability,
+    quoted, within,
 };
 use super::reader::{Placed, Result};
 use super::{Allowlist, AllowlistError, Entries};
@@ -122,7 +123,7 @@ impl Allowlist {
                 .or_else(|| closest_name(name))
         };
         let may_exist = match name.rsplit_once('.') {
-            Some((module, _)) if catalogue::module(module).is_some() => {
+            Some((module, _)) if is_fully_listed(module) => {
                 self.is_unrestricted() && meant().is_none()
             }
             _ => self.is_unrestricted() || self.mentions(name),

@@ -27,7 +27,7 @@ use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::outcome::Limit;
-use crate::request::{Ending, Request};
+use crate::request::{Ending, Notice, Request};
 pub(crate) use audit::Reach;
 use guards::Policy;
 use library::{Library, codecs};
@@ -87,9 +87,13 @@ impl Engine {
     pub fn adopt(&mut self, grants: &Arc<Grants>, limits: Limits) {
         limits::set(limits);
         if !self.policy.is_for(grants) {
-            let new = |vm: &_| guards::new_policy(grants.clone(), &self.policy, &self.library, vm);
-            self.policy = self.interpreter.enter(new).install();
+            self.renew_policy(grants.clone());
         }
+    }
+
+    fn renew_policy(&mut self, grants: Arc<Grants>) {
+        let new = |vm: &_| guards::new_policy(grants, &self.policy, &self.library, vm);
+        self.policy = self.interpreter.enter(new).install();
     }
 
     pub fn interrupter(&self) -> Interrupter {
@@ -100,6 +104,9 @@ impl Engine {
     pub fn preload(&mut self) {
         let mut modules = self.policy.granted_modules();
         modules.push(codecs::PACKAGE.to_owned());
+        if self.policy.rights.stdin {
+            modules.extend(["_files", "_sys", "encodings.utf_8"].map(str::to_owned));
+        }
         let load = || {
             self.baseline
                 .extend(&modules, &self.library, &self.interpreter)
@@ -121,12 +128,20 @@ impl Engine {
         if u64::try_from(allocator::used()).is_ok_and(|held| held > request.limits.max_memory) {
             return Ending::Limit(Limit::MaxMemory);
         }
-        world::host::connect(host);
+        world::begin(host.clone(), &request.surroundings, self.policy.rights);
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {
                 limits::arm(vm);
-                let ending = run::execute(&request, vm);
-                limits::disarm().unwrap_or(ending)
+                let ending = run::execute(request, vm);
+                let halted = limits::disarm();
+                if let (Some(Ending::Limit(_)), Ending::Raised { exception, .. }) =
+                    (&halted, &ending)
+                {
+                    exception
+                        .line
+                        .inspect(|line| host.tell(Notice::StoppedAt(*line)));
+                }
+                halted.unwrap_or(ending)
             })
         });
         let ending = ending.unwrap_or_else(|panic| {
@@ -137,7 +152,7 @@ impl Engine {
                 _ => Ending::Crashed(format!("the interpreter panicked: {panic}")),
             }
         });
-        world::host::disconnect();
+        world::end();
         match ending {
             // The caller frees this, which would never be credited to a session.
             Ending::Raised { .. } => allocator::uncounted(|| ending.clone()),
@@ -164,6 +179,9 @@ impl Engine {
         let restore = || self.baseline.restore(&self.library, &self.interpreter);
         let is_clean = !self.has_crashed && crash::catch(restore) == Ok(true);
         self.has_crashed = !is_clean;
+        if is_clean && self.policy.is_altered.get() {
+            self.renew_policy(self.policy.grants.clone());
+        }
         is_clean
     }
 }

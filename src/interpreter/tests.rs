@@ -8,7 +8,7 @@ use rustpython_vm::AsObject;
 
 use super::*;
 use crate::outcome::Stream;
-use crate::request::{CallId, HostReply, Question};
+use crate::request::{CallId, HostReply, Notice, Question};
 
 /// Runs `inspect` on an engine that has imported all that an allowlist can grant.
 pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
@@ -41,7 +41,11 @@ fn words(text: &str) -> BTreeSet<String> {
 struct Silent;
 
 impl Host for Silent {
-    fn write(&self, _: Stream, _: &str) {}
+    fn write(&self, _: Stream, _: &[u8]) {}
+
+    fn withdraw(&self, _: CallId) {}
+
+    fn tell(&self, _: Notice) {}
 
     fn ask(&self, _: Question) -> CallId {
         CallId(0)

@@ -14,7 +14,7 @@ use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Lifetime, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
 /// Where a snippet runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +40,7 @@ pub(crate) enum Event {
     Asked(CallId, Question),
     /// It no longer wants this reply, and ignores one that is on its way.
     Withdrawn(CallId),
+    Told(Notice),
     /// The run's last event. After `Limit` or `Crashed` the worker is only dropped.
     Ended(Ending),
 }

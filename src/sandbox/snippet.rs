@@ -175,6 +175,7 @@ impl<'a> Snippet<'a> {
             }
         });
         Ok(Request {
+            surroundings: Default::default(),
             inputs: inputs.collect::<Result<_, _>>()?,
             code: std::mem::take(&mut self.code),
             filename: self.filename.take().unwrap_or_else(|| "<snippet>".into()),

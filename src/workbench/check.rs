@@ -240,6 +240,7 @@ impl<'a> Judge<'a> {
                     known
                         .provided
                         .iter()
+                        .filter(|name| !known.by_own_entry.contains(name))
                         .all(|name| self.grants.has_member(module, name))
                 };
                 self.grants.modules.contains(module)
@@ -283,9 +284,14 @@ impl<'a> Judge<'a> {
     }
 
     fn can_import(&self, module: &str) -> bool {
-        // The one standard submodule that is also a public name of its parent.
-        self.grants.can_import(module)
-            || (module == "os.path" && self.grants.has_member("os", "path"))
+        self.grants.opens(module)
+    }
+
+    fn has_member(&self, module: &str, name: &str) -> bool {
+        match self.in_docker {
+            true => self.grants.has_member(module, name),
+            false => self.grants.gives_member(module, name),
+        }
     }
 
     /// Whether the finding on its import covers the member at `path`, and would grant it too.
@@ -301,8 +307,11 @@ impl<'a> Judge<'a> {
         let is_granted = self.grants.has_member(module, name);
         match catalogue::module(module) {
             _ if self.grants.unrestricted => !is_granted && !self.grants.can_import(&path),
-            Some(known) if known.provided.contains(&name) => !is_granted,
+            Some(known) if known.provided.contains(&name) => !self.has_member(module, name),
             Some(known) if known.docker_only.contains(&name) => !(is_granted && self.in_docker),
+            Some(known) if known.is_open_ended && self.in_docker => {
+                !self.grants.covers(&path) && !self.grants.can_import(&path)
+            }
             // Whatever else the module holds is withheld, but a misspelling is no denial.
             Some(_) => {
                 let may_exist = name.starts_with('_') || names::is_module(name);

@@ -33,7 +33,7 @@ pub fn snippet(
         .and_then(|()| Outline::of(&text));
     let compile = |piece: PieceText| {
         stop::checkpoint(vm).ok()?;
-        let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, vm).ok()?;
+        let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;
         piece.return_result(&mut bytecode);
         Some(PyCode::new_ref_from_bytecode(vm, bytecode))
     };
@@ -43,9 +43,15 @@ pub fn snippet(
     {
         Some(pieces) => Ok(pieces),
         // A syntax error is reported on the text as it was written.
-        None => {
-            stop::check(vm).and_then(|()| Ok(vec![code::compile(&text, Mode::Exec, &path, vm)?]))
-        }
+        None => stop::check(vm).and_then(|()| {
+            Ok(vec![code::compile_with(
+                &text,
+                Mode::Exec,
+                &path,
+                true,
+                vm,
+            )?])
+        }),
     };
     sources.push(Source {
         path,

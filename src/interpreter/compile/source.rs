@@ -11,6 +11,15 @@ pub struct Source {
 }
 
 impl Source {
+    /// A file that the snippet imports, and that is compiled as it stands.
+    pub fn of_file(path: &str, text: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            text: text.to_owned(),
+            insertion: None,
+        }
+    }
+
     /// Line `number`, counted from 1, and the byte where it starts.
     pub fn line(&self, number: usize) -> Option<(usize, &str)> {
         let mut start = 0;

@@ -5,8 +5,8 @@ use rustpython_vm::function::{FuncArgs, PySetterValue};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use super::denial;
 use super::policy::Policy;
+use super::{denial, inert};
 use crate::allowlist::guarded::{Denied, Guarded};
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::descriptors::{read, replace, write};
@@ -22,7 +22,7 @@ const ANNOTATION_READERS: &[&str] = &["annotationlib", "typing"];
 /// These walk down from an abstract class to find out what counts as one.
 const SUBCLASS_READERS: &[&str] = &["abc", "functools"];
 /// The library's abstract classes that such a walk has to find.
-const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
+pub const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
 
 #[cfg(test)]
 thread_local! {
@@ -48,7 +48,9 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
         }
     };
     let set = move |real: &PyObject, owner: PyObjectRef, value, vm: &VirtualMachine| {
-        get(real, &owner, vm)?;
+        if Policy::current().is_some() && !is_own_function(&owner, vm) {
+            return Err(denial::attribute(&owner, name, vm));
+        }
         write(real, owner, value, vm)
     };
     replace(class, name, get, set, vm)
@@ -68,8 +70,9 @@ fn allowed_value(
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
         ("__self__", _) => (!is_private_owner(&real, vm)?).then_some(real),
-        (_, Denied::UnlessOwn) => is_own_function(owner, vm).then_some(real),
-        (_, Denied::Always | Denied::OutOfReach) => None,
+        (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
+        (name, Denied::UnlessOwn | Denied::Always) => inert::version_of(name, real, vm)?,
+        (_, Denied::OutOfReach) => None,
     })
 }
 

@@ -14,6 +14,7 @@ use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::own_types::python_class;
+use crate::interpreter::world::host::Rights;
 
 /// The policy to follow `previous`, for other grants.
 pub fn new_policy(
@@ -63,6 +64,11 @@ pub fn new_policy(
     relay_globals.clear();
     Policy {
         plans: Plans::new(&grants),
+        rights: Rights {
+            files: grants.reaches_files(),
+            stdin: grants.reaches_stdin(),
+        },
+        is_altered: false.into(),
         grants,
         builtins,
         relay,

@@ -1,12 +1,36 @@
 //! Raises denials.
 
-use rustpython_vm::builtins::PyBaseExceptionRef;
+use std::sync::OnceLock;
+
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyTypeRef};
+use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, PyObject, VirtualMachine};
+
+use crate::allocator;
+use crate::allowlist::Denial;
+use crate::interpreter::vm::frames::caller_is_library;
+use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::world::host::report_denial;
 
 /// Holds the dotted path of what an `ImportError` refused. A snippet can forge it, like any other
 /// sign of a denial, but gains only another status.
 pub const DENIED_IMPORT: &str = "__denied__";
 pub const CLASS: &str = "class";
+
+/// A `ModuleNotFoundError` that goes by the name `ImportError`.
+pub fn denied_import(vm: &VirtualMachine) -> NativeType {
+    static CLASS: OnceLock<PyTypeRef> = OnceLock::new();
+    CLASS.get_or_init(|| {
+        allocator::uncounted(|| {
+            let bases = vec![vm.ctx.exceptions.module_not_found_error.to_owned()];
+            let class = vm
+                .ctx
+                .new_exception_type("builtins", "ImportError", Some(bases));
+            class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
+            class
+        })
+    })
+}
 
 pub fn import(
     path: &str,
@@ -14,15 +38,23 @@ pub fn import(
     module: &str,
     vm: &VirtualMachine,
 ) -> PyBaseExceptionRef {
-    let error = vm.new_import_error(message, vm.ctx.new_str(module));
-    // Only a dict that a snippet has tampered with could refuse.
-    let _ = error
-        .as_object()
-        .set_attr(DENIED_IMPORT, vm.ctx.new_str(path), vm);
+    report_denial(Denial::Module(path.to_owned()));
+    let error = match vm.invoke_exception(denied_import(vm), vec![vm.new_pyobj(message)]) {
+        Ok(error) => error,
+        Err(other) => return other,
+    };
+    for (field, text) in [("name", module), (DENIED_IMPORT, path)] {
+        // Only a dict that a snippet has tampered with could refuse.
+        let _ = error.as_object().set_attr(field, vm.ctx.new_str(text), vm);
+    }
     error
 }
 
 pub fn attribute(object: &PyObject, name: &'static str, vm: &VirtualMachine) -> PyBaseExceptionRef {
+    // The library tries such attributes in passing.
+    if !caller_is_library(vm) {
+        report_denial(Denial::Attribute(name.to_owned()));
+    }
     let message = format!(
         "attribute '{name}' of this '{}' object is not allowed",
         object.class().name()

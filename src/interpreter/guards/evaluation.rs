@@ -15,9 +15,9 @@ use super::views::Views;
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
-use crate::interpreter::vm::{code, text};
+use crate::interpreter::vm::frames::caller_is_one_of;
 use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
@@ -53,6 +53,13 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
             )
         }
     };
+    // A library module's globals would lend the text its builtins and its imports.
+    if globals
+        .get_item_opt("__builtins__", vm)?
+        .is_some_and(|builtins| builtins.is(&vm.builtins.dict()))
+    {
+        return Err(vm.new_runtime_error(format!("{name}() cannot use the library's globals")));
+    }
     let code = match evaluation.source {
         Either::A(code) => code,
         Either::B(source) => compile_source(&source, mode, vm)?,
@@ -93,12 +100,7 @@ fn compile_source(
     mode: Mode,
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
-    let bytes = source.borrow_bytes().to_vec();
-    if bytes.len() as u64 > limits::current().max_source && !caller_is_library(vm) {
-        return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
-    }
-    let text =
-        String::from_utf8(bytes).map_err(|_| vm.new_value_error("source code must be UTF-8"))?;
+    let text = source_text(source, vm)?;
     let text = if matches!(mode, Mode::Eval) {
         text.trim_start_matches([' ', '\t'])
     } else {
@@ -107,12 +109,24 @@ fn compile_source(
     code::compile(text, mode, EVALUATED_TEXT, vm)
 }
 
+fn source_text(source: &ArgStrOrBytesLike, vm: &VirtualMachine) -> PyResult<String> {
+    let bytes = source.borrow_bytes().to_vec();
+    // These fill in templates of their own, which a low limit must not refuse.
+    let is_template = || caller_is_one_of(&["annotationlib", "collections", "dataclasses"], vm);
+    if bytes.len() as u64 > limits::current().max_source && !is_template() {
+        return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
+    }
+    String::from_utf8(bytes).map_err(|_| vm.new_value_error("source code must be UTF-8"))
+}
+
 /// The library's `compile`, to which `annotationlib` passes a snippet's text.
 pub fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
-    if let Some(text) = arguments.args.first().and_then(|source| text::of(source)) {
-        code::require_safe_to_parse(&text, vm)?;
-    }
+    // Only text, since a tree that a snippet has built could make unsound code.
+    let source: ArgStrOrBytesLike = vm
+        .unwrap_or_none(arguments.args.first().cloned())
+        .try_into_value(vm)?;
+    code::require_safe_to_parse(&source_text(&source, vm)?, vm)?;
     Library::of(vm)?
         .native_builtins
         .get_item("compile", vm)?

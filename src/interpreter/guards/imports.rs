@@ -1,47 +1,70 @@
 //! A snippet's `import`. It hands out views, which hold only granted names, and never a module.
 
-use rustpython_vm::builtins::PyTuple;
 use rustpython_vm::bytecode::Instruction;
-use rustpython_vm::{PyResult, VirtualMachine};
+use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
-use super::denial;
 use super::views::Views;
-use crate::allowlist::catalogue;
-use crate::interpreter::library::{Import, Library};
+use super::{denial, own_modules};
+use crate::interpreter::library::{Import, Library, absolute_name};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::text;
 
 pub fn import(import: Import, vm: &VirtualMachine) -> PyResult {
     // Native code imports its helpers through the same function, and keeps the module to itself.
-    if !matches!(
-        current_instruction(vm),
-        Some(Instruction::ImportName { .. })
-    ) {
-        return Library::of(vm)?.import(import, vm);
+    match current_instruction(vm) {
+        Some(Instruction::ImportName { .. }) => import_view(import, find, vm),
+        _ => Library::of(vm)?.import(import, vm),
     }
-    let name = text::lossy(&import.name);
-    if import.level > 0 {
+}
+
+/// The `__import__` that library code calls, for a name that the snippet may have chosen.
+pub fn import_for_snippet(import: Import, vm: &VirtualMachine) -> PyResult {
+    // Neither holds anything that the snippet does not have.
+    let find = |name: &str, views: &Views, vm: &VirtualMachine| match name {
+        "__main__" => views.modules.get_item(name, vm),
+        "builtins" if !views.has(name) => views.builtins_view(vm),
+        _ => find(name, views, vm),
+    };
+    import_view(import, find, vm)
+}
+
+fn import_view(
+    import: Import,
+    find: fn(&str, &Views, &VirtualMachine) -> PyResult,
+    vm: &VirtualMachine,
+) -> PyResult {
+    let views = Views::of(vm)?;
+    let package = || text::item(import.globals.as_ref()?, "__package__", vm);
+    if import.level > 0 && package().is_none_or(|package| package.is_empty()) {
         let message = "attempted relative import with no known parent package";
         return Err(vm.new_import_error(message, import.name));
     }
-    let views = Views::of(vm)?;
-    let view = views.get(&name, vm)?;
-    match import
-        .fromlist
-        .as_ref()
-        .and_then(|names| names.downcast_ref::<PyTuple>())
-    {
-        Some(members) => {
-            let mut members = members
-                .as_slice()
-                .iter()
-                .filter_map(|member| text::of(member));
-            members.try_for_each(|member| prepare_member(&name, &member, &views, vm))?;
-            Ok(view)
+    let name = absolute_name(&import, vm);
+    let module = find(&name, &views, vm)?;
+    let members: Vec<PyObjectRef> = match &import.fromlist {
+        Some(members) => members.try_to_value(vm)?,
+        None => Vec::new(),
+    };
+    for member in members.iter().filter_map(|member| text::of(member)) {
+        match views.has(&name) {
+            true => prepare_member(&name, &member, &views, vm)?,
+            false if module.has_attr(&vm.ctx.new_str(member.as_str()), vm)? => {}
+            false => drop(own_modules::find(&format!("{name}.{member}"), &views, vm)?),
         }
-        None => views.get(name.split('.').next().unwrap_or_default(), vm),
     }
+    match name.split_once('.') {
+        Some((top, _)) if members.is_empty() => find(top, &views, vm),
+        _ => Ok(module),
+    }
+}
+
+fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
+    let own = match views.has(name) {
+        true => None,
+        false => own_modules::find(name, views, vm)?,
+    };
+    own.map_or_else(|| views.get(name, vm), Ok)
 }
 
 /// For `from module import member`.
@@ -50,7 +73,7 @@ fn prepare_member(module: &str, member: &str, views: &Views, vm: &VirtualMachine
     if views.has(&path) {
         return views.get(&path, vm).map(drop);
     }
-    match member != "*" && is_withheld(module, member, views, vm) {
+    match member != "*" && views.withholds(module, member, vm) {
         true => Err(denial::import(
             &path,
             format!("import of '{member}' from '{module}' is not allowed"),
@@ -59,22 +82,4 @@ fn prepare_member(module: &str, member: &str, views: &Views, vm: &VirtualMachine
         )),
         false => Ok(()),
     }
-}
-
-/// Whether `module.name` exists, and only the allowlist keeps it from the view.
-pub fn is_withheld(module: &str, name: &str, views: &Views, vm: &VirtualMachine) -> bool {
-    let grants = &views.policy.grants;
-    let Some(entry) = catalogue::module(module) else {
-        // A package that is imported only for a submodule's sake.
-        return module != "__main__"
-            && !name.starts_with("__")
-            && !grants.can_import(&format!("{module}.{name}"));
-    };
-    if entry.provided.contains(&name) {
-        return !grants.has_member(module, name);
-    }
-    let path = format!("{module}.{name}");
-    entry.docker_only.contains(&name)
-        || (views.library.exists(&path, vm) && !grants.can_import(&path))
-        || (!views.library.exists(&path, vm) && views.library.has_member(module, name, vm))
 }

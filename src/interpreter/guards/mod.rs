@@ -9,9 +9,12 @@ pub mod constructors;
 mod denial;
 mod evaluation;
 mod imports;
+pub mod inert;
+mod live_members;
+mod own_modules;
 mod plans;
 mod policy;
-mod recognition;
+pub mod recognition;
 mod scopes;
 mod views;
 mod visible_modules;
@@ -37,6 +40,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         "exec" => evaluation::exec,
     }
     define! { vm, natives:
+        "__import__" => imports::import_for_snippet,
         "snippet_builtins" => |vm: &VirtualMachine| Policy::of(vm)?.visible_builtins(vm),
     }
     vm.sys_module

@@ -16,13 +16,15 @@ pub struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
 /// What goes into each view of one module.
 pub struct Plan {
     pub members: Vec<&'static PyStrInterned>,
-    pub has_submodules: bool,
 }
 
 impl Plans {
     pub fn new(grants: &Grants) -> Self {
+        if grants.modules.is_empty() && !grants.unrestricted {
+            return Self::default();
+        }
         let known = catalogue::modules().flat_map(|(module, _)| ancestors(module));
-        let granted = known.filter(|module| grants.can_import(module));
+        let granted = known.filter(|module| grants.opens(module));
         Self(granted.map(|module| (module, OnceCell::new())).collect())
     }
 
@@ -35,11 +37,9 @@ impl Plans {
             let provided = catalogue::module(module).map_or(&[][..], |entry| &entry.provided);
             let granted = provided
                 .iter()
-                .filter(|name| grants.has_member(module, name));
-            let is_child = |other: &&str| ancestors(other).nth(1) == Some(module);
+                .filter(|name| grants.gives_member(module, name));
             Plan {
                 members: granted.map(|name| vm.ctx.intern_str(*name)).collect(),
-                has_submodules: self.0.keys().any(is_child),
             }
         }))
     }

@@ -1,5 +1,6 @@
 //! An allowlist made ready for one interpreter.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyStr};
@@ -11,6 +12,10 @@ use super::plans::Plans;
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::engine_local;
+use crate::interpreter::world::host::Rights;
+
+/// The file name of the relay's code.
+pub(super) const RELAY: &str = "<relay>";
 
 pub struct Policy {
     pub grants: Arc<Grants>,
@@ -24,13 +29,16 @@ pub struct Policy {
     /// `code::run`, as a Python callable.
     pub(super) code_runner: PyObjectRef,
     pub(super) plans: Plans,
+    pub rights: Rights,
+    /// A snippet has changed `builtins` through their view, so the policy is good for no other.
+    pub is_altered: Cell<bool>,
 }
 
 engine_local!(Policy);
 
 impl Policy {
     pub(super) fn empty(vm: &VirtualMachine) -> PyResult<Self> {
-        let module = code::compile(include_str!("relay.py"), Mode::Exec, "<relay>", vm)?;
+        let module = code::compile(include_str!("relay.py"), Mode::Exec, RELAY, vm)?;
         let constants = module.constants.iter();
         let relay_code = constants
             .filter_map(|constant| constant.as_object().downcast_ref::<PyCode>())
@@ -44,6 +52,8 @@ impl Policy {
             relay_code: relay_code.to_owned(),
             code_runner: vm.new_function("run_code", code::run).into(),
             plans: Plans::default(),
+            rights: Rights::default(),
+            is_altered: Cell::new(false),
         })
     }
 
@@ -86,7 +96,7 @@ impl Policy {
     pub fn granted_modules(&self) -> Vec<String> {
         let names = catalogue::modules().map(|(name, _)| name);
         names
-            .filter(|name| self.grants.can_import(name))
+            .filter(|name| self.grants.opens(name))
             .map(str::to_owned)
             .collect()
     }

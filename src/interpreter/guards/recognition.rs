@@ -2,14 +2,16 @@
 
 use rustpython_vm::builtins::PyBaseException;
 use rustpython_vm::bytecode::Instruction;
-use rustpython_vm::{AsObject, Py, VirtualMachine};
+use rustpython_vm::function::PySetterValue;
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::denial::DENIED_IMPORT;
-use super::imports::is_withheld;
+use super::denial::{DENIED_IMPORT, denied_import};
+use super::policy::Policy;
 use super::views::Views;
 use crate::allowlist::{Denial, Grants, catalogue, guarded};
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::{frames, text};
+use crate::interpreter::vm::{descriptors, frames, text};
+use crate::interpreter::world::host::report_denial;
 
 /// What the allowlist refused, if that is what `raised` is about.
 pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Denial> {
@@ -17,10 +19,11 @@ pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Optio
     let (class, exceptions) = (raised.class(), &vm.ctx.exceptions);
     let field = |name: &'static str| raised.as_object().get_attr(name, vm).ok();
     let text = |name| text::of(&*field(name)?).filter(|text| text.len() < 200);
-    if class.is(exceptions.import_error) {
+    if class.is(denied_import(vm)) {
         text(DENIED_IMPORT).map(Denial::Module)
     } else if class.is(exceptions.name_error) {
-        missing_name(text("name")?, &views.policy.grants).filter(|_| !is_about_a_variable(raised))
+        missing_name(text("name")?, &views.policy.grants)
+            .filter(|_| !is_about_a_variable(raising_instruction(raised)))
     } else if class.is(exceptions.attribute_error) {
         let name = text("name")?;
         if guarded::guarded(&name).is_some()
@@ -34,7 +37,9 @@ pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Optio
         let view = field("obj")?;
         let modules = views.modules.items_vec();
         let module = text::of(&modules.iter().find(|(_, known)| known.is(&view))?.0)?;
-        is_withheld(&module, &name, &views, vm).then(|| Denial::Module(format!("{module}.{name}")))
+        views
+            .withholds(&module, &name, vm)
+            .then(|| Denial::Module(format!("{module}.{name}")))
     } else {
         None
     }
@@ -56,24 +61,45 @@ fn missing_name(name: String, grants: &Grants) -> Option<Denial> {
     }
 }
 
-/// No grant would mend `del max`, or a local `max` that has no value yet.
-fn is_about_a_variable(raised: &Py<PyBaseException>) -> bool {
-    frames::entries(raised).last().is_some_and(|entry| {
-        let instruction = entry
+/// `NameError.name`, which RustPython sets as it raises one.
+pub fn write_missing_name(
+    real: &PyObject,
+    error: PyObjectRef,
+    name: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    if let (PySetterValue::Assign(name), Some(policy)) = (&name, Policy::current())
+        && let Some(denial) = text::of(name).and_then(|name| missing_name(name, &policy.grants))
+        && !is_about_a_variable(frames::current_instruction(vm))
+    {
+        report_denial(denial);
+    }
+    descriptors::write(real, error, name, vm)
+}
+
+fn raising_instruction(raised: &Py<PyBaseException>) -> Option<Instruction> {
+    let entry = frames::entries(raised).last()?;
+    Some(
+        entry
             .frame
             .iframe()
             .code()
             .instructions
-            .get(entry.lasti as usize / 2);
-        matches!(
-            instruction.map(|unit| unit.op),
-            Some(
-                Instruction::DeleteName { .. }
-                    | Instruction::DeleteGlobal { .. }
-                    | Instruction::DeleteDeref { .. }
-                    | Instruction::LoadDeref { .. }
-                    | Instruction::LoadFromDictOrDeref { .. }
-            )
+            .get(entry.lasti as usize / 2)?
+            .op,
+    )
+}
+
+/// No grant would mend `del max`, or a local `max` that has no value yet.
+fn is_about_a_variable(instruction: Option<Instruction>) -> bool {
+    matches!(
+        instruction,
+        Some(
+            Instruction::DeleteName { .. }
+                | Instruction::DeleteGlobal { .. }
+                | Instruction::DeleteDeref { .. }
+                | Instruction::LoadDeref { .. }
+                | Instruction::LoadFromDictOrDeref { .. }
         )
-    })
+    )
 }

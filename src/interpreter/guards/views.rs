@@ -1,22 +1,22 @@
 //! Views: new objects of the `module` type that hold only a module's granted names.
 
 use std::rc::Rc;
-use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyDictRef, PyGetSet, PyModule, PyStrRef};
-use rustpython_vm::function::{ItemDoc, PyMethodFlags};
-use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef};
+use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::denial;
 use super::plans::Plan;
 use super::policy::Policy;
-use crate::allowlist::catalogue;
+use super::{denial, live_members};
+use crate::allowlist::{Denial, catalogue};
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::{own_types, text};
+use crate::interpreter::world::host::report_denial;
 
-const STREAMS: &[&str] = &["stdout", "stderr"];
+/// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
+pub type CompileFile = fn(&str, &str, &VirtualMachine) -> PyResult<PyRef<PyCode>>;
 
 /// The views of one run or session.
 pub struct Views {
@@ -24,6 +24,9 @@ pub struct Views {
     pub modules: PyDictRef,
     pub policy: Rc<Policy>,
     pub(super) library: Rc<Library>,
+    pub(super) compile_file: CompileFile,
+    /// What `warnings` has shown already, by module.
+    pub(super) shown_warnings: PyDictRef,
 }
 
 engine_local!(Views);
@@ -37,7 +40,11 @@ impl Drop for Views {
 
 impl Views {
     /// No view yet, but for `__main__`, which has these globals.
-    pub fn new(globals: PyDictRef, vm: &VirtualMachine) -> PyResult<Self> {
+    pub fn new(
+        globals: PyDictRef,
+        compile_file: CompileFile,
+        vm: &VirtualMachine,
+    ) -> PyResult<Self> {
         let modules = vm.ctx.new_dict();
         modules.set_item(
             "__main__",
@@ -48,6 +55,8 @@ impl Views {
             modules,
             policy: Policy::of(vm)?,
             library: Library::of(vm)?,
+            compile_file,
+            shown_warnings: vm.ctx.new_dict(),
         })
     }
 
@@ -64,7 +73,7 @@ impl Views {
         if let Some(view) = self.modules.get_item_opt(module, vm)? {
             return Ok(view);
         }
-        let view: PyObjectRef = self.make(module, plan, vm)?.into();
+        let view = self.make(module, plan, vm)?;
         self.modules.set_item(module, view.clone(), vm)?;
         if let Some((parent, child)) = module.rsplit_once('.') {
             self.get(parent, vm)?
@@ -73,59 +82,88 @@ impl Views {
         Ok(view)
     }
 
-    fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult<PyRef<PyModule>> {
+    fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult {
         let contents = vm.ctx.new_dict();
-        let view = vm.new_module(module, contents.clone(), None);
-        let is_whole = plan.members.is_empty() || self.fill(&contents, module, plan, vm)?;
-        if plan.has_submodules || !is_whole {
-            add_lazy_members(module, &contents, vm)?;
+        let view: PyObjectRef = vm.new_module(module, contents.clone(), None).into();
+        if !plan.members.is_empty() {
+            self.fill(&contents, module, plan, vm)?;
         }
-        if module == "sys" {
-            view.as_object()
-                .set_class(sys_view_class(vm).to_owned(), vm);
+        let getter =
+            own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
+        contents.set_item("__getattr__", getter, vm)?;
+        if let Some(class) = live_members::class_for(module, vm) {
+            view.set_class(class.to_owned(), vm);
         }
         Ok(view)
     }
 
-    /// Says whether the real module had every member yet.
     fn fill(
         &self,
         contents: &PyDictRef,
         module: &str,
         plan: &Plan,
         vm: &VirtualMachine,
-    ) -> PyResult<bool> {
-        let real = self.library.load(module, vm)?.dict();
-        let real = real.unwrap_or_else(|| vm.ctx.new_dict());
-        let (mut public, mut is_whole) = (Vec::with_capacity(plan.members.len()), true);
+    ) -> PyResult<()> {
+        let real = match module {
+            "builtins" => Some(self.policy.builtins.clone()),
+            _ => self.library.load(module, vm)?.dict(),
+        };
+        let (real, live) = (
+            real.unwrap_or_else(|| vm.ctx.new_dict()),
+            live_members::of(module),
+        );
+        let mut public = Vec::with_capacity(plan.members.len());
         for &name in &plan.members {
             match real.get_item_opt(name, vm)? {
-                _ if module == "sys" && STREAMS.contains(&name.as_str()) => {}
+                _ if module == "sys" && name.as_str() == "modules" => {
+                    contents.set_item(name, self.modules.clone().into(), vm)?
+                }
+                // A submodule comes as a view of its own.
+                Some(member)
+                    if live.contains(&name.as_str()) || member.downcastable::<PyModule>() => {}
                 Some(member) => contents.set_item(name, member, vm)?,
-                None => is_whole = false,
+                None if module == "builtins" => continue,
+                None => {}
             }
             if !name.as_str().starts_with('_') {
                 public.push(name.to_object());
             }
         }
-        contents.set_item("__all__", vm.ctx.new_list(public).into(), vm)?;
-        Ok(is_whole)
+        contents.set_item("__all__", vm.ctx.new_list(public).into(), vm)
+    }
+
+    /// A view of the builtins for the library's use, where the module itself is not granted.
+    pub(super) fn builtins_view(&self, vm: &VirtualMachine) -> PyResult {
+        let view: PyObjectRef = vm
+            .new_module("builtins", self.policy.visible_builtins(vm)?, None)
+            .into();
+        live_members::class_for("builtins", vm)
+            .inspect(|class| view.set_class((*class).to_owned(), vm));
+        self.modules.set_item("builtins", view.clone(), vm)?;
+        Ok(view)
+    }
+
+    /// Whether `module.name` exists, and only the allowlist keeps it from the view.
+    pub(super) fn withholds(&self, module: &str, name: &str, vm: &VirtualMachine) -> bool {
+        let (grants, path) = (&self.policy.grants, format!("{module}.{name}"));
+        let Some(entry) = catalogue::module(module) else {
+            // A package that is imported only for a submodule's sake.
+            return self.has(module) && !name.starts_with("__") && !grants.opens(&path);
+        };
+        if entry.provided.contains(&name) {
+            return !grants.gives_member(module, name)
+                || (module == "builtins" && !grants.has_builtin(name));
+        }
+        entry.docker_only.contains(&name)
+            || match self.library.exists(&path, vm) {
+                true => !grants.opens(&path),
+                false => self.library.has_member(module, name, vm),
+            }
     }
 }
 
-fn add_lazy_members(module: &str, contents: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
-    let definition = vm.ctx.new_method_def(
-        "__getattr__",
-        lazy_member,
-        PyMethodFlags::empty(),
-        ItemDoc::NONE,
-    );
-    let getter = definition.build_function(vm, Some(vm.ctx.new_str(module).into()));
-    contents.set_item("__getattr__", getter.into(), vm)
-}
-
 /// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
-fn lazy_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
+fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
     let path = format!("{module}.{member}");
     if views.has(&path) {
@@ -133,46 +171,16 @@ fn lazy_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResul
     }
     let is_provided =
         catalogue::module(&module).is_some_and(|entry| entry.provided.contains(&member.as_str()));
-    match is_provided && views.policy.grants.has_member(&module, &member) {
-        true => views
-            .library
-            .load(&module, vm)?
-            .get_attr(vm.ctx.intern_str(member), vm),
-        false => {
-            Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'")))
+    if is_provided && module != "builtins" && views.policy.grants.gives_member(&module, &member) {
+        let found = views.library.load(&module, vm)?.get_attr(&name, vm)?;
+        if !found.downcastable::<PyModule>() {
+            return Ok(found);
         }
     }
-}
-
-/// The class of a view of `sys`. Its `stdout` and `stderr` are the real module's, so that
-/// assigning to them reaches `print`.
-fn sys_view_class(vm: &VirtualMachine) -> NativeType {
-    static CLASS: OnceLock<NativeType> = OnceLock::new();
-    own_types::class(
-        &CLASS,
-        "module",
-        vm.ctx.types.module_type,
-        |class, context| {
-            for &name in STREAMS {
-                let require_grant =
-                    move |vm: &VirtualMachine| match Policy::of(vm)?.grants.has_member("sys", name)
-                    {
-                        true => Ok(()),
-                        false => Err(vm.new_attribute_error(format!(
-                            "module 'sys' has no attribute '{name}'"
-                        ))),
-                    };
-                let get = move |_: PyObjectRef, vm: &VirtualMachine| {
-                    require_grant(vm).and_then(|()| vm.sys_module.get_attr(name, vm))
-                };
-                let set = move |_: PyObjectRef, stream: PyObjectRef, vm: &VirtualMachine| {
-                    require_grant(vm).and_then(|()| vm.sys_module.set_attr(name, stream, vm))
-                };
-                let accessor = PyGetSet::new(name, class, context)
-                    .with_get(get)
-                    .with_set(set);
-                class.set_str_attr(name, accessor.into_ref(context), context);
-            }
-        },
-    )
+    // The library tries private names in passing.
+    if !(member.starts_with('_') && caller_is_library(vm)) && views.withholds(&module, &member, vm)
+    {
+        report_denial(Denial::Module(path));
+    }
+    Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'")))
 }

@@ -4,7 +4,7 @@
 //! and then reads and writes their globals. So it finds only the snippet's own views here.
 
 use rustpython_vm::function::OptionalArg;
-use rustpython_vm::{PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::views::Views;
 use crate::interpreter::library::Library;
@@ -24,6 +24,11 @@ python_class!(VisibleModules, "modules", |class, _| {
     sequence
         .contains
         .store(Some(|_, name, vm| Ok(find(name, vm)?.is_some())));
+    for name in ["copy", "values"] {
+        add_method(class, name, move |_: PyObjectRef, vm: &VirtualMachine| {
+            vm.call_method(Views::of(vm)?.modules.as_object(), name, ())
+        });
+    }
     add_method(
         class,
         "get",

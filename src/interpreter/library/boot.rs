@@ -5,17 +5,17 @@ use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyDict, PyModule, PyModuleDef, PyType};
 use rustpython_vm::common::rc::PyRc;
-use rustpython_vm::function::FuncArgs;
+use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
 use super::loader::{Fit, Import, Library};
-use super::{abstract_classes, codecs, floor, sys};
+use super::{abstract_classes, codecs, floor, hooks, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::{ownership, text};
-use crate::interpreter::world::{clock, random};
+use crate::interpreter::world;
 
 /// What RustPython imports while it starts, and we keep.
 const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
@@ -30,6 +30,8 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
     settings.install_signal_handlers = false;
     settings.allow_external_library = false;
     settings.utf8_mode = 1;
+    // A run that is resumed in another process must find the same hashes.
+    settings.hash_seed = Some(1);
     let builder = Interpreter::builder(settings);
     let natives = rustpython_stdlib::stdlib_module_defs(&builder.ctx);
     builder
@@ -74,6 +76,12 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     let library = Library::new(fit, vm).install();
     keep_preloaded(&library, fit, vm)?;
     let builtins = vm.builtins.dict();
+    define! { vm, builtins:
+        "exit" => exit,
+        "input" => |arguments: FuncArgs, vm: &VirtualMachine| Library::call("_files", "input", arguments, vm),
+        "open" => |arguments: FuncArgs, vm: &VirtualMachine| Library::call("_files", "open", arguments, vm),
+        "quit" => exit,
+    }
     library
         .native_builtins
         .merge_object(builtins.clone().into(), vm)?;
@@ -84,21 +92,24 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     let natives = library.own_natives(vm)?;
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
-        "sleep" => clock::sleep,
-        "urandom" => random::urandom,
+        "at_end" => hooks::at_end,
+        "xml_events" => xml::events,
+        "zone_data" => zones::data,
+        "zone_names" => zones::names,
     }
+    world::define_natives(&natives, vm)?;
     sys::install(vm)?;
     // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.
     let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));
     *vm.state.warnings.filters.borrow_vec_mut() = vec![ignore_all.into()];
     // `io` imports these two by name.
     let io = library.load("_io", vm)?;
-    for name in ["open", "open_code"] {
-        io.set_attr(name, vm.ctx.none(), vm)?;
-    }
+    io.set_attr("open", builtins.get_item("open", vm)?, vm)?;
+    io.set_attr("open_code", vm.ctx.none(), vm)?;
     codecs::install(&library, vm)?;
     // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
     library.take_provisional();
+    library.touches.take();
     Ok(library)
 }
 
@@ -127,6 +138,10 @@ fn keep_preloaded(library: &Library, fit: Fit, vm: &VirtualMachine) -> PyResult<
         vm.new_function("_module_repr", module_repr),
         vm,
     )
+}
+
+fn exit(code: OptionalArg, vm: &VirtualMachine) -> PyResult<()> {
+    Err(vm.invoke_exception(vm.ctx.exceptions.system_exit, vec![code.unwrap_or_none(vm)])?)
 }
 
 fn module_repr(module: PyRef<PyModule>, vm: &VirtualMachine) -> String {

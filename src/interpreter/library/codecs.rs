@@ -26,7 +26,7 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let native = library.load("_codecs", vm)?;
     for &name in WRITTEN_IN_PYTHON {
         let call = move |arguments: FuncArgs, vm: &VirtualMachine| {
-            member("_pycodecs", name, vm)?.call(arguments, vm)
+            Library::call("_pycodecs", name, arguments, vm)
         };
         native.set_attr(name, vm.new_function(name, call), vm)?;
     }
@@ -34,7 +34,7 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let register = vm.new_function("register", |_: FuncArgs| ());
     native.set_attr("register", register, vm)?;
     let find = |name: PyStrRef, vm: &VirtualMachine| {
-        member(PACKAGE, "search_function", vm)?.call((name,), vm)
+        Library::call(PACKAGE, "search_function", (name,), vm)
     };
     let finder = Finder(vm.new_function("find_codec", find).into()).install();
     vm.state.codec_registry.register(finder.0.clone(), vm)?;
@@ -46,8 +46,4 @@ pub fn forget(vm: &VirtualMachine) -> PyResult<()> {
     let (registry, finder) = (&vm.state.codec_registry, Finder::of(vm)?);
     registry.unregister(&finder.0);
     registry.register(finder.0.clone(), vm)
-}
-
-fn member(module: &str, name: &'static str, vm: &VirtualMachine) -> PyResult {
-    Library::of(vm)?.load(module, vm)?.get_attr(name, vm)
 }

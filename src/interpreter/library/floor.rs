@@ -14,6 +14,7 @@ pub const NATIVE_MODULES: &[(&str, &str)] = &[
     ("_ast", "annotationlib"),
     ("_bisect", "bisect"),
     ("_blake2", "hashlib"),
+    ("_bz2", "bz2"),
     ("_codecs", "str.encode"),
     ("_codecs_cn", "str.encode"),
     ("_codecs_hk", "str.encode"),
@@ -29,6 +30,7 @@ pub const NATIVE_MODULES: &[(&str, &str)] = &[
     ("_heapq", "heapq"),
     ("_io", "io"),
     ("_json", "json"),
+    ("_lzma", "lzma"),
     ("_md5", "hashlib"),
     ("_multibytecodec", "str.encode"),
     ("_operator", "operator"),
@@ -39,6 +41,7 @@ pub const NATIVE_MODULES: &[(&str, &str)] = &[
     ("_statistics", "statistics"),
     ("_string", "string"),
     ("_struct", "struct"),
+    ("_tokenize", "inspect.signature"),
     ("_types", "types"),
     ("_typing", "typing"),
     ("_warnings", "RustPython itself"),
@@ -46,6 +49,7 @@ pub const NATIVE_MODULES: &[(&str, &str)] = &[
     ("array", "granted"),
     ("binascii", "granted"),
     ("cmath", "granted"),
+    ("errno", "granted"),
     ("itertools", "granted"),
     ("math", "granted"),
     ("time", "granted"),
@@ -63,7 +67,8 @@ pub const DEFERRED_AST: &str = "_ast.deferred";
 const KEPT_MEMBERS: &[(&str, &str)] = &[
     (
         "sys",
-        "_getframemodulename byteorder exc_info exception exit flags float_info float_repr_style \
+        "_getframe _getframemodulename get_asyncgen_hooks set_asyncgen_hooks \
+         byteorder exc_info exception exit flags float_info float_repr_style \
          get_int_max_str_digits getdefaultencoding getfilesystemencodeerrors getfilesystemencoding \
          getrecursionlimit getsizeof hash_info hexversion implementation int_info maxsize \
          maxunicode platform set_int_max_str_digits version version_info",

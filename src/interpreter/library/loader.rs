@@ -5,16 +5,20 @@ use std::cell::{Cell, RefCell};
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyModuleDef, PyStrRef, PyType};
 use rustpython_vm::compiler::Mode;
+use rustpython_vm::function::IntoFuncArgs;
 use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{
     AsObject, FromArgs, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine,
 };
 
-use super::{floor, python_files, shared_generator};
+use super::touches::Touches;
+use super::{deferred, floor, python_files, shared_generator};
 use crate::allocator;
-use crate::interpreter::vm::engine_local::engine_local;
+use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::interpreter::vm::own_types;
 use crate::interpreter::vm::{code, text, turn};
+use crate::interpreter::world::{clock, random};
 
 /// The arguments of `__import__`.
 #[derive(FromArgs)]
@@ -22,7 +26,7 @@ pub struct Import {
     #[pyarg(any)]
     pub name: PyStrRef,
     #[pyarg(any, optional)]
-    globals: Option<PyDictRef>,
+    pub globals: Option<PyDictRef>,
     #[pyarg(any, optional, name = "locals")]
     _locals: Option<PyObjectRef>,
     #[pyarg(any, optional)]
@@ -42,11 +46,9 @@ pub struct Library {
     fit: Fit,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
     provisional: RefCell<Vec<String>>,
-    /// Whether a snippet may have reached a library object since the snapshot.
-    is_touched: Cell<bool>,
+    pub touches: Touches,
     /// Whether state that must differ from run to run is still the last run's.
     is_stale: Cell<bool>,
-    loading: Cell<usize>,
     is_making_native: Cell<bool>,
 }
 
@@ -59,9 +61,8 @@ impl Library {
             native_builtins: vm.ctx.new_dict(),
             fit,
             provisional: RefCell::default(),
-            is_touched: Cell::new(false),
-            is_stale: Cell::new(false),
-            loading: Cell::new(0),
+            touches: Touches::default(),
+            is_stale: Cell::new(true),
             is_making_native: Cell::new(false),
         }
     }
@@ -70,16 +71,12 @@ impl Library {
         self.provisional.take()
     }
 
-    pub fn take_touched(&self) -> bool {
-        self.is_touched.take()
-    }
-
     pub fn mark_stale(&self) {
         self.is_stale.set(true);
     }
 
     pub fn is_loading(&self) -> bool {
-        self.loading.get() > 0
+        self.touches.is_loading()
     }
 
     pub fn is_making_native_module(&self) -> bool {
@@ -97,6 +94,13 @@ impl Library {
     /// The library's `__import__`.
     pub fn import(&self, import: Import, vm: &VirtualMachine) -> PyResult {
         let name = absolute_name(&import, vm);
+        let importer = || text::item(import.globals.as_ref()?, "__name__", vm);
+        if self.is_loading()
+            && import.fromlist.is_none()
+            && importer().is_some_and(|importer| deferred::is_deferred(&importer, &name))
+        {
+            return lazy_module(&name, vm);
+        }
         let module = self.load(&name, vm)?;
         let members: Vec<PyStrRef> = match import.fromlist {
             Some(names) => names.try_to_value(vm)?,
@@ -127,10 +131,23 @@ impl Library {
     }
 
     pub fn load(&self, name: &str, vm: &VirtualMachine) -> PyResult {
-        self.is_touched.set(true);
-        if shared_generator::USERS.contains(&name) && !self.is_loading() && self.is_stale.take() {
-            shared_generator::reseed(&self.modules, vm)?;
+        self.touches.note(name);
+        let module = self.find_or_create(name, vm)?;
+        if self.is_stale.get() && shared_generator::is_used_by(name) && !self.is_loading() {
+            self.is_stale
+                .set(!shared_generator::reseed(&self.modules, vm)?);
         }
+        Ok(module)
+    }
+
+    /// Seeds the generator behind `random`'s functions now, or else when it is first used.
+    pub fn reseed(&self, vm: &VirtualMachine) -> PyResult<()> {
+        self.is_stale
+            .set(!shared_generator::reseed(&self.modules, vm)?);
+        Ok(())
+    }
+
+    fn find_or_create(&self, name: &str, vm: &VirtualMachine) -> PyResult {
         if let Some(module) = self.modules.get_item_opt(name, vm)? {
             return Ok(module);
         }
@@ -147,9 +164,8 @@ impl Library {
                 .get()
                 .max(vm.current_recursion_depth() + LOADING_DEPTH),
         );
-        self.loading.update(|depth| depth + 1);
-        let loaded = self.create(name, vm);
-        self.loading.update(|depth| depth - 1);
+        let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
+        let loaded = self.touches.while_loading(name, create);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| drop(self.modules.pop_item(name, vm)))?;
         self.provisional.borrow_mut().push(name.to_owned());
@@ -173,6 +189,19 @@ impl Library {
         let members = vm.ctx.new_dict();
         self.adopt(NAME, vm.new_module(NAME, members.clone(), None).into(), vm)?;
         Ok(members)
+    }
+
+    /// Calls a function of one of our own Python files.
+    pub fn call(
+        module: &str,
+        function: &'static str,
+        arguments: impl IntoFuncArgs,
+        vm: &VirtualMachine,
+    ) -> PyResult {
+        Self::of(vm)?
+            .load(module, vm)?
+            .get_attr(function, vm)?
+            .call(arguments, vm)
     }
 
     /// Takes in a module that already exists.
@@ -273,7 +302,21 @@ impl Library {
             name.rsplit_once('.').map_or("", |(parent, _)| parent)
         };
         globals.set_item("__package__", vm.ctx.new_str(package).into(), vm)?;
+        // A module that calls this function is importing a name that a snippet may have chosen.
+        if name != "encodings"
+            && let Some(as_snippet) = self.own_natives(vm)?.get_item_opt("__import__", vm)?
+        {
+            globals.set_item("__import__", as_snippet, vm)?;
+        }
         self.modules.set_item(name, module.clone().into(), vm)?;
+        // A sibling that it imports may import it in turn.
+        if let Some((parent, child)) = name.rsplit_once('.') {
+            self.modules.get_item(parent, vm)?.set_attr(
+                vm.ctx.intern_str(child),
+                module.clone(),
+                vm,
+            )?;
+        }
         run_as_library(code, &globals, vm)?;
         Ok(module)
     }
@@ -287,13 +330,29 @@ impl Library {
 /// The deepest chain of imports in the library takes fewer frames than this.
 const LOADING_DEPTH: usize = 100;
 
+/// Stands for a module, and loads it when a member is first wanted.
+fn lazy_module(name: &str, vm: &VirtualMachine) -> PyResult {
+    let member = |module: PyStrRef, member: PyStrRef, vm: &VirtualMachine| {
+        Library::of(vm)?
+            .load(&text::lossy(&module), vm)?
+            .get_attr(&member, vm)
+    };
+    let members = vm.ctx.new_dict();
+    members.set_item(
+        "__getattr__",
+        own_types::bound_function("__getattr__", member, vm.new_pyobj(name), vm),
+        vm,
+    )?;
+    Ok(vm.new_module(name, members, None).into())
+}
+
 fn run_as_library(code: PyRef<PyCode>, globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     globals.set_item("__builtins__", vm.builtins.dict().into(), vm)?;
     vm.run_code_obj(code, Scope::new(None, globals.clone()))
         .map(drop)
 }
 
-fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {
+pub fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {
     let name = text::lossy(&import.name);
     if import.level == 0 {
         return name;

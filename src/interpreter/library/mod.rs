@@ -4,12 +4,17 @@ mod abstract_classes;
 mod boot;
 pub mod codecs;
 pub mod corrections;
+mod deferred;
 mod floor;
+pub mod hooks;
 mod loader;
 mod python_files;
 mod shared_generator;
 mod sys;
+mod touches;
+mod xml;
+mod zones;
 
 pub use boot::{boot, install, uninstall};
-pub use loader::{Import, Library};
+pub use loader::{Import, Library, absolute_name};
 pub use sys::reset as reset_settings;

@@ -8,12 +8,31 @@ macro_rules! sources {
 
 /// Each takes the place of a module that needs the host, or keeps state where we cannot reset it.
 const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
+    "_awaiting" => "awaiting",
+    "_colorize" => "colorize",
+    "_contextvars" => "contextvars",
+    "_files" => "files",
+    "_sys" => "sys",
     "_thread" => "thread",
-    "contextvars" => "contextvars",
-    "inspect" => "inspect",
-    "os" => "os",
-    "traceback" => "traceback",
-    "warnings" => "warnings",
+    "asyncio.unix_events" => "event_loop",
+    "atexit" => "atexit",
+    "dis" => "dis",
+    "gc" => "gc",
+    "gettext" => "gettext",
+    "importlib" => "importlib",
+    "importlib.machinery" => "importlib_machinery",
+    "pdb" => "pdb",
+    "pkgutil" => "pkgutil",
+    "posix" => "posix",
+    "pwd" => "pwd",
+    "pyexpat" => "pyexpat",
+    "signal" => "signal",
+    "sysconfig" => "sysconfig",
+    "asyncio.sslproto" => "absent",
+    "importlib.util" => "absent",
+    "socket" => "absent",
+    "socketserver" => "absent",
+    "subprocess" => "absent",
 };
 
 /// Each defines `patch(module)`, which runs once the module has loaded.
@@ -31,12 +50,31 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "typing" => "typing",
     "uuid" => "uuid",
     "zlib" => "zlib",
+    "_bz2" => "bz2",
+    "_lzma" => "lzma",
+    "_py_warnings" => "warnings",
+    "asyncio.tasks" => "asyncio",
+    "concurrent.futures.thread" => "thread_pool",
+    "io" => "io",
+    "linecache" => "linecache",
+    "logging.config" => "logging_config",
+    "pathlib" => "pathlib",
+    "pickle" => "pickle",
+    "tempfile" => "tempfile",
+    "threading" => "threading",
+    "timeit" => "timeit",
+    "traceback" => "traceback",
+    "weakref" => "weakref",
+    "zoneinfo" => "zoneinfo",
+    "ast" => "syntax_trees",
 };
 
 /// Modules that put another in their own place, through a `sys.modules` that we do not let them.
 const ALIASES: &[(&str, &str)] = &[
     ("collections.abc", "_collections_abc"),
     ("decimal", "_pydecimal"),
+    ("os.path", "posixpath"),
+    ("warnings", "_py_warnings"),
 ];
 
 fn find(table: &[(&str, &'static str)], module: &str) -> Option<&'static str> {
@@ -47,13 +85,34 @@ fn find(table: &[(&str, &'static str)], module: &str) -> Option<&'static str> {
 }
 
 pub fn stand_in(module: &str) -> Option<&'static str> {
-    find(STAND_INS, module)
+    hack("stand_in_", module).or(find(STAND_INS, module))
 }
 
 pub fn patch(module: &str) -> Option<&'static str> {
-    find(PATCHES, module)
+    hack("patch_", module).or(find(PATCHES, module))
 }
 
 pub fn alias(module: &str) -> Option<&'static str> {
     find(ALIASES, module)
+}
+
+// HACK
+fn hack(prefix: &str, module: &str) -> Option<&'static str> {
+    let dir = std::env::var("PYDIR").ok()?;
+    let table = std::fs::read_to_string(format!("{dir}/../python_files.rs")).ok()?;
+    let table = table
+        .split(&format!("sources! {{ \"{prefix}"))
+        .nth(1)?
+        .split("};")
+        .next()?;
+    let file = table
+        .split(&format!("\"{module}\" => \""))
+        .nth(1)?
+        .split('"')
+        .next()?;
+    Some(
+        std::fs::read_to_string(format!("{dir}/{prefix}{file}.py"))
+            .ok()?
+            .leak(),
+    )
 }

@@ -1,13 +1,17 @@
 //! The generator behind `random`'s functions, which outlives a run.
 
-use malachite_bigint::BigInt;
 use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
-use crate::interpreter::world::random::urandom;
+use crate::allowlist::names::is_within;
+use crate::interpreter::world::random::seed_aside;
 
-/// Every use of the generator starts with an import of one of these.
-pub const USERS: &[&str] = &["random", "statistics"];
+/// Every use of the generator starts with an import of one of these, or of a module inside one.
+const USERS: &[&str] = &["email", "random", "statistics", "uuid"];
+
+pub fn is_used_by(module: &str) -> bool {
+    USERS.iter().any(|user| is_within(module, user))
+}
 
 /// `None` until `random` is among the loaded `modules`.
 pub fn find(modules: &Py<PyDict>, vm: &VirtualMachine) -> Option<PyObjectRef> {
@@ -15,11 +19,13 @@ pub fn find(modules: &Py<PyDict>, vm: &VirtualMachine) -> Option<PyObjectRef> {
     random.dict()?.get_item_opt("_inst", vm).ok()?
 }
 
-pub fn reseed(modules: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+/// Says whether there was a generator to seed.
+pub fn reseed(modules: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<bool> {
     let Some(generator) = find(modules, vm) else {
-        return Ok(());
+        return Ok(false);
     };
-    let seed = BigInt::from_signed_bytes_le(urandom(32, vm)?.as_bytes());
+    let seed = seed_aside(vm)?;
     let native = modules.get_item("_random", vm)?.get_attr("Random", vm)?;
-    vm.call_method(&native, "seed", (generator, seed)).map(drop)
+    vm.call_method(&native, "seed", (generator, seed))
+        .map(|_| true)
 }

@@ -1,12 +1,13 @@
 //! Our replacements for parts of `sys`.
 
 use rustpython_vm::builtins::PyStrRef;
-use rustpython_vm::function::{FuncArgs, OptionalArg};
-use rustpython_vm::vm::PyGlobalState;
-use rustpython_vm::{AsObject, PyResult, VirtualMachine};
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::loader::Library;
 use crate::interpreter::limits;
 use crate::interpreter::vm::own_types::define;
+use crate::interpreter::vm::text;
 use crate::interpreter::world::streams;
 use crate::outcome::Stream;
 
@@ -16,29 +17,54 @@ const INT_MAX_STR_DIGITS: usize = 4300;
 pub fn install(vm: &VirtualMachine) -> PyResult<()> {
     let sys = vm.sys_module.dict();
     define! { vm, sys:
-        "_getframe" => stand_in_frame,
+        "__getattr__" => member_on_demand,
         "audit" => |_: FuncArgs| (),
         "getrecursionlimit" => |vm: &VirtualMachine| vm.recursion_limit.get() - 1,
+        // `doctest` puts back the tracing that it finds.
+        "gettrace" => || (),
+        "settrace" => |_: PyObjectRef| (),
         "intern" => |text: PyStrRef| text,
         "setrecursionlimit" => set_recursion_limit,
     }
-    sys.set_item("stdout", streams::new(Stream::Stdout, vm), vm)?;
-    sys.set_item("stderr", streams::new(Stream::Stderr, vm), vm)?;
+    for (names, stream) in [
+        (["stdout", "__stdout__"], Stream::Stdout),
+        (["stderr", "__stderr__"], Stream::Stderr),
+    ] {
+        let stream = streams::new(stream, vm);
+        names
+            .iter()
+            .try_for_each(|name| sys.set_item(*name, stream.clone(), vm))?;
+    }
+    sys.set_item("builtin_module_names", vm.new_pyobj(("posix",)), vm)?;
+    sys.set_item(
+        "_get_cpu_count_config",
+        vm.new_function("_get_cpu_count_config", || -1).into(),
+        vm,
+    )?;
+    sys.set_item("stdlib_module_names", vm.ctx.empty_tuple.clone().into(), vm)?;
     sys.set_item("warnoptions", vm.ctx.empty_tuple.clone().into(), vm)
 }
 
-/// Puts back the settings that `sys` keeps outside any object.
-pub fn reset(interpreter: &PyGlobalState) {
-    interpreter.int_max_str_digits.store(INT_MAX_STR_DIGITS);
+/// Puts back the settings that `sys` keeps outside any object, and gives the hooks among them.
+pub fn reset(vm: &VirtualMachine) -> [Option<PyObjectRef>; 2] {
+    vm.state.int_max_str_digits.store(INT_MAX_STR_DIGITS);
+    [vm.async_gen_firstiter.take(), vm.async_gen_finalizer.take()]
 }
 
-/// The library asks for a frame only to learn a type or a module's name.
-fn stand_in_frame(_depth: OptionalArg, vm: &VirtualMachine) -> PyResult {
-    let frame = vm.ctx.types.namespace_type.as_object().call((), vm)?;
-    for name in ["f_globals", "f_locals"] {
-        frame.set_attr(name, vm.ctx.new_dict(), vm)?;
+/// Makes the members that few runs use.
+fn member_on_demand(name: PyStrRef, vm: &VirtualMachine) -> PyResult {
+    match text::lossy(&name).as_str() {
+        "stdin" | "__stdin__" => {
+            Library::call("_files", "open_stdin", (), vm)?;
+            vm.sys_module.dict().get_item(&*name, vm)
+        }
+        "argv" | "path" | "displayhook" | "__displayhook__" | "excepthook" | "__excepthook__" => {
+            let member = Library::call("_sys", "member", (name.clone(),), vm)?;
+            vm.sys_module.set_attr(&name, member.clone(), vm)?;
+            Ok(member)
+        }
+        _ => Err(vm.new_attribute_error(format!("module 'sys' has no attribute '{name}'"))),
     }
-    Ok(frame)
 }
 
 /// A snippet may lower the limit. Asking for more than `max_recursion` is common, and gets that.

@@ -31,6 +31,8 @@ pub enum Halt {
 thread_local! {
     static HALT: Cell<Option<Halt>> = const { Cell::new(None) };
     static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
+    /// Raised again and again, so that its traceback keeps the place where the run was stopped.
+    static UNWINDING: RefCell<Option<PyBaseExceptionRef>> = const { RefCell::new(None) };
     static INTERRUPTER: RefCell<Option<Interrupter>> = const { RefCell::new(None) };
 }
 
@@ -89,6 +91,8 @@ pub(super) fn arm() {
 }
 
 pub(super) fn disarm() -> Option<Halt> {
+    // This may free the last frames, while no `__del__` can run.
+    drop(UNWINDING.take());
     IS_RUNNING.set(false);
     HALT.take()
 }
@@ -102,10 +106,11 @@ pub fn halt(reason: Halt) {
 /// Halts the run, and returns the exception that starts to unwind it.
 pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
     halt(reason);
-    vm.new_exception_msg(
-        vm.ctx.exceptions.base_exception_type.to_owned(),
-        "the run was stopped".into(),
-    )
+    let new = || {
+        let class = vm.ctx.exceptions.base_exception_type.to_owned();
+        vm.new_exception_msg(class, "the run was stopped".into())
+    };
+    UNWINDING.with_borrow_mut(|raised| raised.get_or_insert_with(new).clone())
 }
 
 pub fn poke_self() {

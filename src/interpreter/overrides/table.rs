@@ -7,14 +7,14 @@ use rustpython_vm::AsObject;
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Row, slots, table};
-use crate::interpreter::guards::{attributes, constructors};
+use crate::interpreter::guards::{attributes, constructors, inert, recognition};
 use crate::interpreter::library::corrections::{aggregates, surrogates};
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, operators};
 use crate::interpreter::reset::barrier;
 use crate::interpreter::vm::descriptors::read;
-use crate::interpreter::world::{c_locale, local_time, streams};
+use crate::interpreter::world::{c_locale, clock, local_time, random, streams};
 
 const ANY: Owners = Where(|_, _| true);
 const ALL_BUT_OBJECT: Owners = Where(|class, context| !class.is(context.types.object_type));
@@ -25,6 +25,12 @@ const TEXT: Owners = Types(&["str", "bytes", "bytearray"]);
 
 macro_rules! types {
     ($($name:literal)*) => { Types(&[$($name),*]) };
+}
+
+macro_rules! clock {
+    ($show:expr) => {
+        Call(|arguments, original, vm| clock::clock_function($show, arguments, original, vm))
+    };
 }
 
 pub static TABLE: &[Row] = table! {
@@ -109,10 +115,19 @@ pub static TABLE: &[Row] = table! {
     "A worker pays a system call for each write" {
         Module("builtins"), ["print"] => Call(streams::print);
     }
+    "A run that repeats has a clock and randomness of its own" {
+        Module("time"), ["time"] => clock!(|now, vm| clock::seconds(now.wall, vm));
+        Module("time"), ["time_ns"] => clock!(|now, vm| vm.new_pyobj(now.wall));
+        Module("time"), ["monotonic", "perf_counter", "process_time"] => clock!(|now, vm| clock::seconds(now.steady, vm));
+        Module("time"), ["monotonic_ns", "perf_counter_ns", "process_time_ns"] => clock!(|now, vm| vm.new_pyobj(now.steady));
+        Module("time"), ["gmtime"] => Call(clock::gmtime);
+        types!("Random"), ["seed"] => Call(random::seed_generator);
+    }
     "The host's time zone and locale would show" {
         types!("date"), ["fromtimestamp"] => Call(local_time::date_from_timestamp);
         types!("datetime"), ["fromtimestamp"] => Call(local_time::from_timestamp);
         types!("datetime"), ["now"] => Call(local_time::now);
+        types!("datetime"), ["utcnow"] => Call(local_time::utc_now);
         types!("datetime"), ["timestamp", "astimezone"] => Call(local_time::naive_as_utc);
         Module("time"), ["strftime"] => Call(c_locale::strftime);
         types!("int"), ["__format__"] => Call(|arguments, original, vm| c_locale::format_number("d", arguments, original, vm));
@@ -159,6 +174,12 @@ pub static TABLE: &[Row] = table! {
     }
     "Some of these functions are shared by every interpreter in the process" {
         types!("builtin_function_or_method"), ["__module__"] => Attribute(read, attributes::write_while_loading);
+    }
+    "The library gets a frame that leads nowhere" {
+        Module("sys"), ["_getframe"] => Call(inert::get_frame);
+    }
+    "A denial is reported even if it is caught" {
+        types!("NameError"), ["name"] => Attribute(read, recognition::write_missing_name);
     }
     "It would give away whatever library code was looking at" {
         types!("AttributeError"), ["obj"] => Attribute(read, attributes::write_unless_library);

@@ -1,6 +1,7 @@
 //! Undoes a run, so that the interpreter can stay warm.
 
 pub mod barrier;
+mod scopes;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -14,19 +15,24 @@ use super::run::Namespace;
 use super::vm::engine_local::EngineLocal;
 use crate::allocator;
 use crate::allowlist::Limits;
+use scopes::Scopes;
 use snapshot::Snapshot;
 
 /// The library as no snippet has touched it.
 #[derive(Default)]
 pub struct Baseline {
     pub snapshot: Snapshot,
+    scopes: Scopes,
 }
 
 impl Baseline {
     pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<Self> {
-        let (snapshot, objects) = Snapshot::take(library, vm)?;
-        barrier::watch(objects);
-        Ok(Self { snapshot })
+        let snapshot = Snapshot::take(library, vm)?;
+        barrier::watch(snapshot.ids());
+        Ok(Self {
+            snapshot,
+            scopes: Scopes::default(),
+        })
     }
 
     pub fn release(&mut self) {
@@ -41,12 +47,19 @@ impl Baseline {
             return false;
         }
         let mut loaded = Vec::new();
-        if library.take_touched() {
-            library::reset_settings(&interpreter.global_state);
+        let touched = library.touches.take();
+        if !touched.is_empty() {
             library.mark_stale();
             loaded = library.take_provisional();
-            let restore = |vm: &VirtualMachine| (self.snapshot.restore(vm), codecs::forget(vm));
-            if !matches!(interpreter.enter(restore), (restored, Ok(())) if restored.is_whole) {
+            let scope = self.scopes.of(touched, &self.snapshot, library);
+            let restore = |vm: &VirtualMachine| {
+                (
+                    library::reset_settings(vm),
+                    self.snapshot.restore(scope, vm),
+                    codecs::forget(vm),
+                )
+            };
+            if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_whole) {
                 return false;
             }
         }
@@ -80,9 +93,10 @@ impl Baseline {
             for name in modules {
                 library.load(name, vm)?;
             }
+            let extended = Self::take(library, vm);
             library.take_provisional();
-            library.take_touched();
-            Self::take(library, vm)
+            library.touches.take();
+            extended
         });
         let Ok(extended) = extended else { return false };
         *self = extended;

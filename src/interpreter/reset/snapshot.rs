@@ -3,7 +3,7 @@
 //! A snapshot lists every object that library modules can reach, with what each refers to. After a
 //! run, a dict, list or set that differs is put back. Any other difference spends the engine.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use rustpython_vm::builtins::{PyCode, PyDict, PyDictRef, PyList, PySet, PyType, PyWeak};
@@ -64,12 +64,14 @@ const CLASS_CACHES: &[&str] = &[
 
 #[derive(Default)]
 pub struct Snapshot {
+    /// The first is that of the table of modules.
     records: Vec<Record>,
     /// What each record's object referred to, end to end.
     referents: Vec<PyObjectRef>,
-    classes: Vec<ClassRecord>,
-    /// Those of `functools.lru_cache`.
-    caches: Vec<PyObjectRef>,
+    /// The record of each object, by its id.
+    indices: HashMap<usize, usize>,
+    modules: HashMap<String, PyObjectRef>,
+    classes: HashMap<usize, ClassRecord>,
     /// `patch_abc.py`'s function that resets the abstract classes, and its argument.
     abstract_classes: Option<(PyObjectRef, PyObjectRef)>,
 }
@@ -78,6 +80,18 @@ struct Record {
     object: PyObjectRef,
     kind: Kind,
     referents: Range<usize>,
+    /// How many of those before `referents` it holds out of the collector's sight.
+    hidden: usize,
+    can_change: bool,
+}
+
+/// The records that some modules lead to.
+#[derive(Default)]
+pub struct Scope {
+    changeable: Vec<usize>,
+    classes: Vec<usize>,
+    /// Those of `functools.lru_cache`.
+    caches: Vec<usize>,
 }
 
 struct ClassRecord {
@@ -94,20 +108,22 @@ pub struct Restored {
 }
 
 impl Snapshot {
-    /// Also gives the id of each object that it has seen.
-    pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<(Self, HashSet<usize>)> {
+    pub fn take(library: &Library, vm: &VirtualMachine) -> PyResult<Self> {
         let mut snapshot = Self::default();
-        let mut seen = HashSet::new();
         let mut pending: Vec<PyObjectRef> = vec![library.modules.clone().into()];
         while let Some(object) = pending.pop() {
-            if !is_inert(&object) && seen.insert(object.get_id()) {
+            if !is_inert(&object) && !snapshot.indices.contains_key(&object.get_id()) {
                 snapshot.record(object, &mut pending, vm);
             }
         }
+        let modules = library.modules.items_vec().into_iter();
+        snapshot.modules = modules
+            .filter_map(|(name, module)| Some((text::of(&name)?, module)))
+            .collect();
         if let Some(abc) = library.modules.get_item_opt("abc", vm)? {
             let classes = snapshot
                 .classes
-                .iter()
+                .values()
                 .map(|record| record.class.clone().into())
                 .collect();
             let registries =
@@ -115,82 +131,122 @@ impl Snapshot {
             snapshot.abstract_classes =
                 Some((abc.get_attr("_restore_registries", vm)?, registries));
         }
-        Ok((snapshot, seen))
+        Ok(snapshot)
     }
 
     fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
-        let kind = Kind::of(&object, vm);
+        let (kind, first) = (Kind::of(&object, vm), self.referents.len());
         if kind == Kind::Other {
-            let held = held_out_of_sight(&object, vm);
-            pending.extend_from_slice(&held);
-            self.referents.extend(held);
-        }
-        if kind == Kind::Cache {
-            self.caches.push(object.clone());
+            self.referents.extend(held_out_of_sight(&object, vm));
         }
         let start = self.referents.len();
         kind.for_each_referent(&object, vm, &mut |referent| {
             self.referents.push(referent.to_owned())
         });
-        pending.extend_from_slice(&self.referents[start..]);
+        pending.extend_from_slice(&self.referents[first..]);
         if let Some(class) = object.downcast_ref::<PyType>() {
-            let (attributes, subclasses) = (
-                class.attributes().entries(),
-                class.subclasses.read().clone(),
-            );
-            self.classes.push(ClassRecord {
+            let record = ClassRecord {
                 class: class.to_owned(),
-                attributes,
-                subclasses,
-            });
-        } else if object.class().heaptype_ext().is_none()
-            && IMMUTABLE.contains(&&*object.class().name())
-        {
-            return self.referents.truncate(start);
+                attributes: class.attributes().entries(),
+                subclasses: class.subclasses.read().clone(),
+            };
+            self.classes.insert(self.records.len(), record);
         }
+        let class = object.class();
+        let can_change = class.heaptype_ext().is_some() || !IMMUTABLE.contains(&&*class.name());
+        self.indices.insert(object.get_id(), self.records.len());
         self.records.push(Record {
             object,
             kind,
             referents: start..self.referents.len(),
+            hidden: start - first,
+            can_change,
         });
+    }
+
+    pub fn ids(&self) -> HashSet<usize> {
+        self.indices.keys().copied().collect()
     }
 
     #[cfg(test)]
     pub fn objects(&self) -> impl Iterator<Item = &PyObjectRef> {
-        self.records.iter().map(|record| &record.object)
+        self.records
+            .iter()
+            .filter(|record| record.can_change)
+            .map(|record| &record.object)
     }
 
-    pub fn restore(&self, vm: &VirtualMachine) -> Restored {
+    pub fn scope_of(&self, modules: &BTreeSet<String>) -> Scope {
+        let index_of = |object: &PyObjectRef| self.indices.get(&object.get_id()).copied();
+        let roots = modules.iter().filter_map(|name| self.modules.get(name));
+        let mut pending: Vec<_> = roots.filter_map(index_of).collect();
+        let mut is_reached = vec![false; self.records.len()];
+        is_reached[0] = true;
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut is_reached[index], true) {
+                let Record {
+                    referents, hidden, ..
+                } = &self.records[index];
+                pending.extend(
+                    self.referents[referents.start - hidden..referents.end]
+                        .iter()
+                        .filter_map(index_of),
+                );
+            }
+        }
+        let those = |test: fn(&Record) -> bool| {
+            (0..self.records.len())
+                .filter(|index| is_reached[*index] && test(&self.records[*index]))
+                .collect()
+        };
+        Scope {
+            changeable: those(|record| record.can_change),
+            classes: those(|record| record.kind == Kind::Class),
+            caches: those(|record| record.kind == Kind::Cache),
+        }
+    }
+
+    pub fn restore(&self, scope: &Scope, vm: &VirtualMachine) -> Restored {
         let mut restored = Restored::default();
-        restored.is_whole = self.restore_all(&mut restored.displaced, vm) == Some(());
+        restored.is_whole = self.restore_all(scope, &mut restored.displaced, vm) == Some(());
         restored
     }
 
-    fn restore_all(&self, displaced: &mut Vec<PyObjectRef>, vm: &VirtualMachine) -> Option<()> {
+    fn restore_all(
+        &self,
+        scope: &Scope,
+        displaced: &mut Vec<PyObjectRef>,
+        vm: &VirtualMachine,
+    ) -> Option<()> {
         // Hashing a key could run a snippet's code, with no limit on it. Now that raises instead.
         vm.recursion_limit.set(0);
-        for record in self
-            .records
-            .iter()
-            .filter(|record| !self.is_unchanged(record, vm))
-        {
-            record
-                .kind
-                .for_each_referent(&record.object, vm, &mut |referent| {
-                    displaced.push(referent.to_owned())
-                });
-            self.put_back(record, vm)?;
-            self.is_unchanged(record, vm).then_some(())?;
+        for &index in &scope.changeable {
+            let record = &self.records[index];
+            if !self.is_unchanged(record, vm) {
+                let mut displace = |referent: &PyObject| displaced.push(referent.to_owned());
+                record
+                    .kind
+                    .for_each_referent(&record.object, vm, &mut displace);
+                match self.classes.get(&index) {
+                    Some(class) => class.put_back(vm)?,
+                    None => self.put_back(record, vm)?,
+                }
+                self.is_unchanged(record, vm).then_some(())?;
+            }
         }
         vm.recursion_limit
             .set(Limits::default().max_recursion as usize);
-        for record in &self.classes {
+        for record in scope.classes.iter().map(|index| &self.classes[index]) {
             // A snippet's subclass could answer `issubclass` in a later run until it is collected.
             if record.class.subclasses.read().len() != record.subclasses.len() {
                 *record.class.subclasses.write() = record.subclasses.clone();
             }
         }
-        for cache in &self.caches {
+        for cache in scope
+            .caches
+            .iter()
+            .map(|index| &self.records[*index].object)
+        {
             for table in cache.gc_get_referents() {
                 displaced.extend(table.gc_get_referents());
             }
@@ -220,13 +276,6 @@ impl Snapshot {
 
     fn put_back(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
         let (object, saved) = (&record.object, &self.referents[record.referents.clone()]);
-        if let Some(class) = object.downcast_ref::<PyType>() {
-            return self
-                .classes
-                .iter()
-                .find(|record| record.class.is(class))?
-                .put_back(vm);
-        }
         // A subclass's instance refers to its class and its attributes before its contents.
         let own_dict = object
             .dict()

@@ -7,9 +7,13 @@ use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, VirtualMachine};
 
 use super::{Baseline, barrier};
+use crate::allowlist::catalogue;
+use crate::allowlist::names::ancestors;
+use crate::interpreter::library::Library;
 use crate::interpreter::limits::collector;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::tests::{run, with_engine};
+use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::{descriptors, text};
 use crate::interpreter::{Engine, audit};
 use crate::request::Ending;
@@ -57,6 +61,15 @@ fn writable_attributes(object: &PyObject) -> Vec<(String, Option<PyObjectRef>)> 
         .filter_map(|(name, setter)| Some((text::of(&name)?, Some(setter))))
         .chain([("left_behind".to_owned(), None)])
         .collect()
+}
+
+/// Resets as after a run that imported only the module which `path` starts with.
+fn is_restored(baseline: &mut Baseline, path: &str, vm: &VirtualMachine) -> bool {
+    let library = Library::of(vm).unwrap();
+    let module = ancestors(path).find(|module| catalogue::module(module).is_some());
+    let touched = module.map(str::to_owned).into_iter().collect();
+    let scope = baseline.scopes.of(touched, &baseline.snapshot, &library);
+    baseline.snapshot.restore(scope, vm).is_whole
 }
 
 #[test]
@@ -115,7 +128,7 @@ fn no_attribute_that_a_run_sets_is_there_in_the_next() {
                         })
                     };
                     let is_breach = barrier::take_breach();
-                    let is_spent = is_breach || !engine.baseline.snapshot.restore(vm).is_whole;
+                    let is_spent = is_breach || !is_restored(&mut engine.baseline, path, vm);
                     vm.recursion_limit.set(1000);
                     if is_there() {
                         if is_shared || !is_spent {
@@ -125,7 +138,7 @@ fn no_attribute_that_a_run_sets_is_there_in_the_next() {
                     }
                     barrier::take_breach();
                     // Otherwise this one difference would hide every later leak.
-                    if is_spent && !engine.baseline.snapshot.restore(vm).is_whole {
+                    if is_spent && !is_restored(&mut engine.baseline, path, vm) {
                         vm.recursion_limit.set(1000);
                         engine.baseline = Baseline::take(&engine.library, vm).unwrap();
                     }

@@ -1,21 +1,23 @@
 //! The snippet's side of a host function.
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict, PyStrInterned, PyType};
-use rustpython_vm::function::FuncArgs;
+use rustpython_vm::function::{ArgIntoFloat, FuncArgs};
 use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::values::{self, Export};
 use crate::allocator::uncounted;
 use crate::interpreter::library::Library;
-use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::limits::stop;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::python_class;
+use crate::interpreter::world::clock;
 use crate::interpreter::world::host::Line;
-use crate::request::{HostCall, HostReply, Question, Request};
+use crate::request::{CallId, HostCall, HostReply, Question, Request};
 
 #[derive(Debug)]
 struct HostFunction {
     name: String,
+    is_awaitable: bool,
 }
 
 python_class!(HostFunction, "host_function", |class, context| {
@@ -49,7 +51,11 @@ pub fn define(
     let mut borrowed = Vec::new();
     for name in &request.functions {
         let is_own = request.own_functions.contains(name);
-        let function = HostFunction { name: name.clone() }.into_pyobject(vm);
+        let function = HostFunction {
+            name: name.clone(),
+            is_awaitable: request.surroundings.awaitable.contains(name),
+        }
+        .into_pyobject(vm);
         let name = vm.ctx.intern_str(name.as_str());
         let hidden = globals.get_item_opt(name, vm)?;
         if is_own || hidden.is_none() {
@@ -78,7 +84,23 @@ impl Borrowed {
     }
 }
 
-fn call(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+fn call(function: &Py<HostFunction>, mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    if function.is_awaitable {
+        arguments.prepend_arg(function.to_owned().into());
+        return Library::call("_awaiting", "call", arguments, vm);
+    }
+    let started = clock::before_waiting(vm)?;
+    let result = finish_call(start(function, arguments, vm)?, vm);
+    clock::after_waiting(started, vm).and(result)
+}
+
+/// Sends a call, whose arguments follow the function, and gives its number.
+pub fn start_call(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64> {
+    let function = vm.unwrap_or_none(arguments.take_positional());
+    start(function.try_downcast_ref(vm)?, arguments, vm)
+}
+
+fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64> {
     let mut export = Export::new();
     let mut call = uncounted(|| HostCall {
         name: function.name.clone(),
@@ -94,15 +116,37 @@ fn call(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -
     }
     stop::check(vm)?;
     let line = Line::of(vm)?;
-    let ask = || line.host.reply_to(line.host.ask(Question::Call(call)));
-    let reply = vm.allow_threads(|| uncounted(ask));
-    let result = match &reply {
-        HostReply::Return(value) => values::to_python(value, vm),
-        HostReply::Raise { kind, message } => Err(exception(kind, message, vm)),
-        HostReply::Finish => Err(stop::raise(Halt::Finished, vm)),
-    };
-    uncounted(|| drop(reply));
-    result
+    Ok(uncounted(|| line.host.ask(Question::Call(call))).0)
+}
+
+/// Waits for a call's result.
+pub fn finish_call(number: u64, vm: &VirtualMachine) -> PyResult {
+    match Line::of(vm)?.reply_to(CallId(number), vm)? {
+        HostReply::Return(value) => values::to_python(&value, vm),
+        HostReply::Raise { kind, message } => Err(exception(&kind, &message, vm)),
+        HostReply::Machine(_) | HostReply::Finish => {
+            Err(vm.new_runtime_error("the caller answered another question"))
+        }
+    }
+}
+
+pub fn withdraw_call(number: u64) {
+    Line::current().inspect(|line| uncounted(|| line.host.withdraw(CallId(number))));
+}
+
+/// Waits until one of the calls can be finished, and gives those that can.
+pub fn wait(
+    calls: Vec<u64>,
+    at_most: Option<ArgIntoFloat>,
+    vm: &VirtualMachine,
+) -> PyResult<Vec<PyObjectRef>> {
+    let at_most = at_most
+        .map(|seconds| clock::duration(seconds, vm))
+        .transpose()?;
+    Ok(clock::wait(calls, at_most, vm)?
+        .into_iter()
+        .map(|number| vm.new_pyobj(number))
+        .collect())
 }
 
 fn exception(kind: &str, message: &str, vm: &VirtualMachine) -> PyBaseExceptionRef {

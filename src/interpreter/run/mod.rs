@@ -5,22 +5,30 @@ mod namespace;
 pub mod report;
 mod values;
 
-use rustpython_vm::builtins::PyBaseExceptionRef;
-use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict};
+use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
 
-use super::library::Library;
+use super::library::{Library, hooks};
 use super::limits::stop;
+use super::vm::engine_local::EngineLocal;
 use super::vm::own_types::define;
+use super::vm::text;
+use super::world::files::Files;
 use super::world::streams;
 use crate::outcome::Stream;
 use crate::request::{Ending, Request};
 pub use namespace::Namespace;
 
-/// Gives the library our tracebacks.
+/// Gives the library what it needs to know of a run.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let (natives, sys) = (library.own_natives(vm)?, vm.sys_module.dict());
     define! { vm, natives:
-        "format_exception" => |raised: PyBaseExceptionRef, vm: &VirtualMachine| report::traceback(&raised, vm),
+        "script_name" => |vm: &VirtualMachine| Ok::<_, PyBaseExceptionRef>(Namespace::of(vm)?.script_name.borrow().clone()),
+        "source_text" => |path: PyObjectRef| Namespace::current()?.source_text(&text::of(&path)?),
+        "start_call" => host_functions::start_call,
+        "finish_call" => host_functions::finish_call,
+        "withdraw_call" => host_functions::withdraw_call,
+        "wait" => host_functions::wait,
     }
     define! { vm, sys:
         "unraisablehook" => report_unraisable,
@@ -29,17 +37,43 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 }
 
 /// Runs a snippet in the globals that the last one left.
-pub fn execute(request: &Request, vm: &VirtualMachine) -> Ending {
-    let finish = || {
+pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
+    let mut run = || {
         let namespace = Namespace::open(vm)?;
-        namespace.offer_functions(request, vm)?;
-        for (name, value) in &request.inputs {
-            namespace.define(name, values::to_python(value, vm)?, vm)?;
+        namespace.offer_functions(&request, vm)?;
+        namespace.name_script(&request.filename, vm)?;
+        for (name, value) in request.inputs.drain(..) {
+            namespace.define(&name, values::to_python(&value, vm)?, vm)?;
         }
-        let result = namespace.run(&request.code, &request.filename, vm)?;
-        values::Export::new().value(&result, vm)
+        for (path, contents) in request.surroundings.files.drain(..) {
+            Files::put(&path, &contents, vm)?;
+        }
+        if request.surroundings.seed.is_some() {
+            Library::of(vm)?.reseed(vm)?;
+        }
+        namespace.run(&request.code, &request.filename, vm)
     };
-    finish().map_or_else(|raised| report::ending(&raised, vm), Ending::Finished)
+    let result = run();
+    let ended = hooks::call_all(vm);
+    let result =
+        result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
+    let ending = result.map_or_else(|raised| report::ending(&raised, vm), Ending::Finished);
+    if !request.surroundings.is_in_session
+        && (request.code.contains("async") || !request.surroundings.awaitable.is_empty())
+    {
+        Namespace::current().inspect(|namespace| drop_coroutines(&namespace.globals, vm));
+    }
+    streams::flush_replacements(vm);
+    ending
+}
+
+/// Lets each coroutine that a variable still holds say that it was never awaited.
+fn drop_coroutines(globals: &Py<PyDict>, vm: &VirtualMachine) {
+    for (name, value) in globals.items_vec() {
+        if value.class().is(vm.ctx.types.coroutine_type) {
+            let _ = globals.del_item(&*name, vm);
+        }
+    }
 }
 
 /// Must not fail: RustPython would print that on the real stdout.
@@ -49,6 +83,10 @@ fn report_unraisable(details: PyObjectRef, vm: &VirtualMachine) {
     if let (Some(raised), Ok(())) = (raised, stop::check(vm)) {
         let text = report::traceback(&raised, vm);
         // An error here is a limit, which has halted the run.
-        let _ = streams::write(Stream::Stderr, &format!("Exception ignored:\n{text}"), vm);
+        let _ = streams::write(
+            Stream::Stderr,
+            format!("Exception ignored:\n{text}").as_bytes(),
+            vm,
+        );
     }
 }

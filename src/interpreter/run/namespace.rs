@@ -3,19 +3,27 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustpython_vm::builtins::PyDictRef;
-use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::{PyCode, PyDictRef};
+use rustpython_vm::bytecode::CodeFlags;
+use rustpython_vm::compiler::Mode;
+use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::host_functions::{self, Borrowed};
+use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
 use crate::interpreter::guards::Views;
+use crate::interpreter::library::{Library, hooks};
+use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::interpreter::world;
 use crate::request::Request;
 
 pub struct Namespace {
     pub globals: PyDictRef,
     pub views: Rc<Views>,
     pub sources: RefCell<Vec<Source>>,
+    /// `sys.argv[0]`.
+    pub script_name: RefCell<String>,
     /// The last run's own host functions.
     borrowed: RefCell<Vec<Borrowed>>,
 }
@@ -30,9 +38,10 @@ impl Namespace {
         }
         let globals = vm.ctx.new_dict();
         let namespace = Self {
-            views: Views::new(globals.clone(), vm)?.install(),
+            views: Views::new(globals.clone(), compile_file, vm)?.install(),
             globals,
             sources: RefCell::default(),
+            script_name: RefCell::default(),
             borrowed: RefCell::default(),
         };
         Ok(namespace.install())
@@ -41,6 +50,8 @@ impl Namespace {
     /// No VM may be entered, so that dropping a snippet's objects runs none of its code.
     pub fn close() {
         Views::uninstall();
+        hooks::forget_all();
+        world::reset();
         // Each function refers back to the globals, so only this frees them without a collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
     }
@@ -62,7 +73,59 @@ impl Namespace {
     /// Runs a snippet, and gives its last expression's value.
     pub fn run(&self, text: &str, filename: &str, vm: &VirtualMachine) -> PyResult {
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
-        let run = |_, piece| self.views.policy.run_as_snippet(piece, &self.globals, vm);
-        pieces.into_iter().try_fold(vm.ctx.none(), run)
+        let awaits = |piece: &PyRef<PyCode>| piece.flags.contains(CodeFlags::COROUTINE);
+        if pieces.iter().any(awaits) {
+            let step = |piece, vm: &VirtualMachine| Self::of(vm)?.run_piece(piece, vm);
+            let pieces: Vec<_> = pieces
+                .into_iter()
+                .map(|piece| vm.new_pyobj((awaits(&piece), piece)))
+                .collect();
+            let has_tasks = self.views.policy.grants.can_import("asyncio");
+            return Library::call(
+                "_awaiting",
+                "run_top_level",
+                (vm.new_function("run", step), pieces, has_tasks),
+                vm,
+            );
+        }
+        pieces
+            .into_iter()
+            .try_fold(vm.ctx.none(), |_, piece| self.run_piece(piece, vm))
     }
+
+    fn run_piece(&self, piece: PyRef<PyCode>, vm: &VirtualMachine) -> PyResult {
+        self.views.policy.run_as_snippet(piece, &self.globals, vm)
+    }
+
+    /// Gives the snippet the names that a file has, where it could open one.
+    pub fn name_script(&self, filename: &str, vm: &VirtualMachine) -> PyResult<()> {
+        let name = filename
+            .rsplit('/')
+            .next()
+            .filter(|name| !name.is_empty() && !name.starts_with('<'));
+        let name = name.unwrap_or("snippet.py");
+        name.clone_into(&mut self.script_name.borrow_mut());
+        match self.views.policy.grants.has_builtin("open") {
+            true => self.define("__file__", vm.new_pyobj(format!("{WORKSPACE}/{name}")), vm),
+            false => Ok(()),
+        }
+    }
+
+    /// The text of a snippet, or of a file that one has imported.
+    pub fn source_text(&self, path: &str) -> Option<String> {
+        let sources = self.sources.borrow();
+        sources
+            .iter()
+            .find(|source| source.path == path)
+            .map(|source| source.text.clone())
+    }
+}
+
+fn compile_file(path: &str, text: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
+    // The last source is the running snippet's.
+    Namespace::of(vm)?
+        .sources
+        .borrow_mut()
+        .insert(0, Source::of_file(path, text));
+    code::compile(text, Mode::Exec, path, vm)
 }

@@ -24,8 +24,18 @@ pub fn run(
 
 /// Compiles text without the warnings that RustPython's own entry point looks for.
 pub fn compile(text: &str, mode: Mode, path: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
+    compile_with(text, mode, path, false, vm)
+}
+
+pub fn compile_with(
+    text: &str,
+    mode: Mode,
+    path: &str,
+    may_await: bool,
+    vm: &VirtualMachine,
+) -> PyResult<PyRef<PyCode>> {
     require_safe_to_parse(text, vm)?;
-    match bytecode(text, mode, path, vm) {
+    match bytecode(text, mode, path, may_await, vm) {
         Ok(code) => Ok(PyCode::new_ref_from_bytecode(vm, code)),
         Err(error) => Err(vm.new_syntax_error(&error, Some(text))),
     }
@@ -42,15 +52,18 @@ pub fn require_safe_to_parse(text: &str, vm: &VirtualMachine) -> PyResult<()> {
     Err(vm.new_exception_msg(vm.ctx.exceptions.syntax_error.to_owned(), fault.into()))
 }
 
-/// The text must be safe to parse.
+/// The text must be safe to parse. With `may_await`, code that awaits at its top level gives a
+/// coroutine when it is run.
 pub fn bytecode(
     text: &str,
     mode: Mode,
     path: &str,
+    may_await: bool,
     vm: &VirtualMachine,
 ) -> Result<CodeObject, CompileError> {
     let mut options = vm.compile_opts();
     // A low `max_recursion` is about calls, and must not refuse ordinary source.
     options.recursion_limit = Limits::default().max_recursion as usize;
+    options.allow_top_level_await = may_await;
     compiler::compile(text, mode, path, options)
 }

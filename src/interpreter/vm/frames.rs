@@ -5,6 +5,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{AsObject, Py, PyRef, VirtualMachine, frame};
 
 use super::text;
+use crate::allowlist::names::is_within;
 
 /// Whether the innermost Python frame runs library code, or there is none.
 ///
@@ -14,12 +15,12 @@ pub fn caller_is_library(vm: &VirtualMachine) -> bool {
     frame::current_builtins().is_none_or(|builtins| builtins.is(&vm.builtins.dict()))
 }
 
-/// Whether the innermost Python frame belongs to one of these library modules.
+/// Whether the innermost Python frame belongs to one of these library modules or packages.
 pub fn caller_is_one_of(modules: &[&str], vm: &VirtualMachine) -> bool {
     caller_is_library(vm)
         && frame::current_globals()
             .and_then(|globals| text::item(&globals, "__name__", vm))
-            .is_some_and(|name| modules.contains(&name.as_str()))
+            .is_some_and(|name| modules.iter().any(|module| is_within(&name, module)))
 }
 
 /// The innermost Python frame, and the index of the instruction that it is running.

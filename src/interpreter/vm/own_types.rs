@@ -9,7 +9,7 @@ use rustpython_vm::builtins::{PyType, PyTypeRef};
 use rustpython_vm::function::{IntoPyNativeFn, ItemDoc, PyMethodFlags};
 use rustpython_vm::types::{PyTypeFlags, PyTypeSlots};
 use rustpython_vm::vm::thread;
-use rustpython_vm::{AsObject, Context, Py};
+use rustpython_vm::{AsObject, Context, Py, PyObjectRef, VirtualMachine};
 
 use super::native_types::NativeType;
 use crate::allocator;
@@ -52,7 +52,7 @@ pub fn class(
     cell: &OnceLock<NativeType>,
     name: &'static str,
     base: &Py<PyType>,
-    define: fn(NativeType, &Context),
+    define: impl FnOnce(NativeType, &Context),
 ) -> NativeType {
     // The class is the whole process's, and other threads wait while it is made.
     cell.get_or_init(|| allocator::uncounted(|| {
@@ -78,4 +78,17 @@ pub fn add_method<Kind>(class: NativeType, name: &'static str, method: impl Into
     let definition = context.new_method_def(name, method, PyMethodFlags::METHOD, ItemDoc::NONE);
     let method = thread::with_current_vm(|vm| definition.build_method(class, vm));
     class.set_str_attr(name, method, context);
+}
+
+/// A native function whose first argument is always `first`. A closure that captured it would leak.
+pub fn bound_function<Kind>(
+    name: &'static str,
+    function: impl IntoPyNativeFn<Kind>,
+    first: PyObjectRef,
+    vm: &VirtualMachine,
+) -> PyObjectRef {
+    let definition = vm
+        .ctx
+        .new_method_def(name, function, PyMethodFlags::empty(), ItemDoc::NONE);
+    definition.build_function(vm, Some(first)).into()
 }

@@ -103,6 +103,13 @@ pub fn now(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> 
     )
 }
 
+pub fn utc_now(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    match arguments.args.len() {
+        1 if arguments.kwargs.is_empty() => now(arguments, original, vm),
+        _ => original(arguments),
+    }
+}
+
 /// For the methods that read a naive `datetime` as local time.
 pub fn naive_as_utc(
     mut arguments: FuncArgs,

@@ -1,13 +1,78 @@
-//! Random bytes.
+//! Random bytes: the system's, or those that follow from a seed.
 
+use std::cell::RefCell;
+
+use chacha20::ChaCha20Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
+use malachite_bigint::{BigInt, Sign};
 use rustpython_vm::builtins::PyBytes;
+use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::interpreter::limits::memory;
+use crate::interpreter::vm::wrappers::Original;
+
+thread_local! {
+    // Saved runs depend on this generator's output.
+    static SEEDED: RefCell<Option<ChaCha20Rng>> = const { RefCell::new(None) };
+}
+
+pub(super) fn seed(seed: [u8; 32]) {
+    SEEDED.set(Some(ChaCha20Rng::from_seed(seed)));
+}
+
+pub(super) fn unseed() {
+    SEEDED.set(None);
+}
 
 pub fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {
     memory::reserve(length as u64, vm)?;
     let mut bytes = vec![0; length];
-    getrandom::fill(&mut bytes).map_err(|error| vm.new_runtime_error(error.to_string()))?;
+    SEEDED.with_borrow_mut(|seeded| match seeded {
+        Some(generator) => {
+            generator.fill_bytes(&mut bytes);
+            Ok(())
+        }
+        None => {
+            getrandom::fill(&mut bytes).map_err(|error| vm.new_runtime_error(error.to_string()))
+        }
+    })?;
     Ok(bytes.into())
+}
+
+/// Runs `work` on the system's randomness. A run is not always the one that loads a module, so
+/// what that draws must not move a seeded sequence.
+pub fn aside<T>(work: impl FnOnce() -> T) -> T {
+    let seeded = SEEDED.take();
+    let result = work();
+    SEEDED.set(seeded);
+    result
+}
+
+/// A seed for the generator behind `random`'s functions. Drawing it leaves [`urandom`] where it was.
+pub fn seed_aside(vm: &VirtualMachine) -> PyResult<BigInt> {
+    let mut bytes = [0; 32];
+    match SEEDED.with_borrow(|seeded| seeded.as_ref().map(ChaCha20Rng::get_seed)) {
+        Some(seed) => {
+            let mut aside = ChaCha20Rng::from_seed(seed);
+            aside.set_stream(1);
+            aside.fill_bytes(&mut bytes);
+        }
+        None => bytes.copy_from_slice(urandom(32, vm)?.as_bytes()),
+    }
+    Ok(BigInt::from_bytes_le(Sign::Plus, &bytes))
+}
+
+/// `Random.seed`, which with no argument would ask the system itself.
+pub fn seed_generator(
+    mut arguments: FuncArgs,
+    original: Original<'_>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    if arguments.args.len() <= 2 && arguments.args.get(1).is_none_or(|seed| vm.is_none(seed)) {
+        let seed = BigInt::from_bytes_le(Sign::Plus, urandom(32, vm)?.as_bytes());
+        arguments.args.truncate(1);
+        arguments.args.push(vm.ctx.new_int(seed).into());
+    }
+    original(arguments)
 }

@@ -1,14 +1,17 @@
 //! `sys.stdout`, `sys.stderr` and `print`.
 
 use rustpython_vm::builtins::{PyStr, PyStrRef};
-use rustpython_vm::function::{ArgIterable, FuncArgs};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::function::{ArgBytesLike, ArgIterable, FuncArgs};
+use rustpython_vm::{
+    AsObject, Context, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
+};
 
 use super::host::Line;
 use crate::allocator::uncounted;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::wrappers::Original;
 use crate::outcome::{Limit, Stream};
@@ -16,36 +19,100 @@ use crate::outcome::{Limit, Stream};
 #[derive(Debug)]
 struct OutputStream(Stream);
 
+/// The `buffer` of an [`OutputStream`].
+#[derive(Debug)]
+struct OutputBuffer(Stream);
+
 python_class!(OutputStream, "OutputStream", |class, context| {
     add_method(class, "write", write_text);
+    add_method(class, "fileno", |stream: PyRef<OutputStream>| {
+        descriptor(stream.0)
+    });
+    add_method(class, "reconfigure", |_: FuncArgs| ());
+    let buffer = |stream: PyRef<OutputStream>| OutputBuffer(stream.0);
+    add_method(class, "detach", buffer);
+    class.set_str_attr(
+        "buffer",
+        context.new_readonly_getset("buffer", class, buffer),
+        context,
+    );
+    let name = |stream: PyRef<OutputStream>| ["<stdout>", "<stderr>"][descriptor(stream.0) - 1];
+    class.set_str_attr(
+        "name",
+        context.new_readonly_getset("name", class, name),
+        context,
+    );
+    for (name, text) in [("encoding", "utf-8"), ("errors", "replace"), ("mode", "w")] {
+        class.set_str_attr(name, context.new_str(text), context);
+    }
+    add_file_methods(class, context);
+});
+
+python_class!(OutputBuffer, "OutputBuffer", |class, context| {
+    add_method(
+        class,
+        "write",
+        |buffer: PyRef<OutputBuffer>, bytes: ArgBytesLike, vm: &VirtualMachine| {
+            bytes.with_ref(|bytes| write(buffer.0, bytes, vm).map(|()| bytes.len()))
+        },
+    );
+    add_method(class, "fileno", |buffer: PyRef<OutputBuffer>| {
+        descriptor(buffer.0)
+    });
+    add_file_methods(class, context);
+});
+
+fn add_file_methods(class: NativeType, context: &Context) {
     add_method(
         class,
         "writelines",
-        |stream: PyRef<OutputStream>, lines: ArgIterable<PyStrRef>, vm: &VirtualMachine| {
+        |file: PyObjectRef, lines: ArgIterable, vm: &VirtualMachine| {
             lines
                 .iter(vm)?
-                .try_for_each(|line| write_text(stream.clone(), line?, vm).map(drop))
+                .try_for_each(|line| vm.call_method(&file, "write", (line?,)).map(drop))
         },
     );
-    add_method(class, "flush", |_: PyObjectRef| ());
-    add_method(class, "reconfigure", |_: FuncArgs| ());
-    add_method(class, "isatty", |_: PyObjectRef| false);
+    for name in ["flush", "close"] {
+        add_method(class, name, |_: PyObjectRef| ());
+    }
+    for name in ["isatty", "readable", "seekable"] {
+        add_method(class, name, |_: PyObjectRef| false);
+    }
     add_method(class, "writable", |_: PyObjectRef| true);
     class.set_str_attr("closed", context.false_value.clone(), context);
-    class.set_str_attr("encoding", context.new_str("utf-8"), context);
-});
+}
+
+fn descriptor(stream: Stream) -> usize {
+    match stream {
+        Stream::Stdout => 1,
+        Stream::Stderr => 2,
+    }
+}
 
 fn write_text(stream: PyRef<OutputStream>, text: PyStrRef, vm: &VirtualMachine) -> PyResult<usize> {
-    write(stream.0, &text.as_wtf8().to_string_lossy(), vm)?;
+    write(stream.0, text.as_wtf8().to_string_lossy().as_bytes(), vm)?;
     Ok(text.char_len())
+}
+
+/// Flushes what a snippet has put in place of the standard streams, as Python does when it ends.
+pub fn flush_replacements(vm: &VirtualMachine) {
+    let sys = vm.sys_module.dict();
+    for name in [vm.ctx.intern_str("stdout"), vm.ctx.intern_str("stderr")] {
+        if let Ok(Some(stream)) = sys.get_item_opt(name, vm)
+            && !stream.downcastable::<OutputStream>()
+        {
+            // It may be closed, or no stream at all.
+            let _ = vm.call_method(&stream, "flush", ());
+        }
+    }
 }
 
 pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
     OutputStream(stream).into_pyobject(vm)
 }
 
-/// Passes text to the host. The host cuts it at `max_output`; we stop the snippet there.
-pub fn write(stream: Stream, text: &str, vm: &VirtualMachine) -> PyResult<()> {
+/// Passes output to the host. The host cuts it at `max_output`; we stop the snippet there.
+pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
     let Some(line) = Line::current() else {
         return Ok(());
@@ -53,11 +120,12 @@ pub fn write(stream: Stream, text: &str, vm: &VirtualMachine) -> PyResult<()> {
     let room = limits::current()
         .max_output
         .saturating_sub(line.printed.get());
-    let end =
-        text.ceil_char_boundary(usize::try_from(room.saturating_add(1)).unwrap_or(usize::MAX));
+    let end = bytes
+        .len()
+        .min(usize::try_from(room.saturating_add(1)).unwrap_or(usize::MAX));
     line.printed.update(|printed| printed + end as u64);
     if end > 0 {
-        uncounted(|| line.host.write(stream, &text[..end]));
+        uncounted(|| line.host.write(stream, &bytes[..end]));
     }
     match end as u64 > room {
         true => Err(stop::raise(Halt::Limit(Limit::MaxOutput), vm)),
@@ -87,7 +155,7 @@ pub fn print(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -
         line.push_str(&item.str(vm)?.as_wtf8().to_string_lossy());
     }
     line.push('\n');
-    write(stream.0, &line, vm)?;
+    write(stream.0, line.as_bytes(), vm)?;
     Ok(vm.ctx.none())
 }
 

@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::forks::{Presence, at_rest};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Lifetime, Question};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
 /// A long text is queued in pieces, so that no more of it is copied than its reader keeps up with.
 const OUTPUT_PIECE: usize = 64 << 10;
@@ -170,8 +170,8 @@ struct MailboxHost {
 }
 
 impl Host for MailboxHost {
-    fn write(&self, stream: Stream, text: &str) {
-        for piece in text.as_bytes().chunks(OUTPUT_PIECE) {
+    fn write(&self, stream: Stream, bytes: &[u8]) {
+        for piece in bytes.chunks(OUTPUT_PIECE) {
             if self.mailbox.write(stream, piece) == Backlog::Full {
                 at_rest(|| self.mailbox.await_reader());
             }
@@ -184,6 +184,14 @@ impl Host for MailboxHost {
 
     fn reply_to(&self, id: CallId) -> HostReply {
         at_rest(|| self.mailbox.reply_to(id))
+    }
+
+    fn withdraw(&self, id: CallId) {
+        self.mailbox.withdraw(id);
+    }
+
+    fn tell(&self, notice: Notice) {
+        self.mailbox.tell(notice);
     }
 
     fn abandon(&self, ending: Ending) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::allowlist::Grants;
 use crate::isolation::{Chunk, Event};
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Lifetime, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
 /// Most runs end sooner than a sleeping thread wakes, so each side first polls for this long.
 const POLLING: Duration = Duration::from_micros(100);
@@ -204,6 +204,17 @@ impl Mailbox {
         let place = |contents: &Contents| contents.replies.iter().position(|reply| reply.0 == id);
         let mut contents = self.wait(None, |it| it.is_hung_up || place(it).is_some());
         place(&contents).map_or(HostReply::Finish, |index| contents.replies.remove(index).1)
+    }
+
+    pub fn withdraw(&self, id: CallId) {
+        self.change(|contents| {
+            contents.replies.retain(|(other, _)| *other != id);
+            contents.events.push_back(Event::Withdrawn(id));
+        });
+    }
+
+    pub fn tell(&self, notice: Notice) {
+        self.change(|contents| contents.events.push_back(Event::Told(notice)));
     }
 
     pub fn end_run(&self, ending: Ending, next: Phase) {

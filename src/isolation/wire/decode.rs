@@ -95,7 +95,9 @@ impl<'a> Fields<'a> {
                 functions: self.each(Self::text)?,
                 own_functions: self.each(Self::text)?,
                 limits: self.limits()?,
+                surroundings: self.packed()?,
             }),
+            b'M' => Down::Reply(self.id()?, HostReply::Machine(self.packed()?)),
             b'V' => Down::Reply(self.id()?, HostReply::Return(self.value()?)),
             b'X' => Down::Reply(
                 self.id()?,
@@ -116,6 +118,7 @@ impl<'a> Fields<'a> {
             b'2' => Event::Output((Stream::Stderr, std::mem::take(&mut self.bytes).to_vec())),
             b'q' => Event::Asked(self.id()?, self.question()?),
             b'w' => Event::Withdrawn(self.id()?),
+            b'n' => Event::Told(self.packed()?),
             b'v' => Event::Ended(Ending::Finished(self.value()?)),
             b'x' => Event::Ended(Ending::Raised {
                 exception: Box::new(self.exception()?),
@@ -134,8 +137,16 @@ impl<'a> Fields<'a> {
                 args: self.each(Self::value)?,
                 kwargs: self.named_values()?,
             }),
+            b'm' => Question::Machine(self.packed()?),
             tag => return Err(WireError::UnknownTag(tag)),
         })
+    }
+
+    fn packed<T: serde::de::DeserializeOwned>(&mut self) -> Result<T> {
+        let (message, rest) =
+            postcard::take_from_bytes(self.bytes).map_err(|_| WireError::Malformed)?;
+        self.bytes = rest;
+        Ok(message)
     }
 
     fn limits(&mut self) -> Result<Limits> {

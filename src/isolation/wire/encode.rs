@@ -21,7 +21,9 @@ impl Down {
                 .each(&request.own_functions, |frame, name| frame.text(name))
                 .each(&LimitKey::ALL, |frame, key| {
                     frame.text(key.name()).number(key.get(&request.limits))
-                }),
+                })
+                .packed(&request.surroundings),
+            Self::Reply(id, HostReply::Machine(reply)) => frame.tag(b'M').id(*id).packed(reply),
             Self::Reply(id, HostReply::Return(value)) => frame.tag(b'V').id(*id).value(value),
             Self::Reply(id, HostReply::Raise { kind, message }) => {
                 frame.tag(b'X').id(*id).text(kind).text(message)
@@ -42,6 +44,7 @@ impl Up {
             Self::Event(Event::Output((Stream::Stderr, bytes))) => frame.tag(b'2').raw(bytes),
             Self::Event(Event::Asked(id, question)) => frame.tag(b'q').id(*id).question(question),
             Self::Event(Event::Withdrawn(id)) => frame.tag(b'w').id(*id),
+            Self::Event(Event::Told(notice)) => frame.tag(b'n').packed(notice),
             Self::Event(Event::Ended(ending)) => frame.ending(ending),
         };
         frame.finish()
@@ -134,7 +137,15 @@ impl Frame {
                 .text(&call.name)
                 .each(&call.args, Self::value)
                 .named_values(&call.kwargs),
+            Question::Machine(question) => self.tag(b'm').packed(question),
         }
+    }
+
+    /// The rest of the frame.
+    fn packed(&mut self, message: &impl serde::Serialize) -> &mut Self {
+        let frame = postcard::to_extend(message, std::mem::take(&mut self.0));
+        self.0 = frame.expect("plain data can be written to memory");
+        self
     }
 
     fn ending(&mut self, ending: &Ending) -> &mut Self {

@@ -102,6 +102,8 @@ pub(crate) enum WireError {
     NotText,
     #[error("a message has an unknown limit")]
     UnknownLimit,
+    #[error("a message is malformed")]
+    Malformed,
 }
 
 /// The most that one message may take.

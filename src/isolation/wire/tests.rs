@@ -116,6 +116,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
     let downs = [
         Down::Setup("{}".into()),
         Down::Run(Request {
+surroundings: Box::default(),
             code: "f()".into(),
             filename: "<snippet>".into(),
             inputs: named,

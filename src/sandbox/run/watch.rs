@@ -157,6 +157,11 @@ impl Watch {
                     .events
                     .push_back(event::Event::Call(Call::new(id, call)));
             }
+            Event::Asked(id, Question::Machine(_)) => {
+                let reply = crate::request::MachineReply::Stdin(Vec::new());
+                self.worker.reply(id, HostReply::Machine(reply));
+            }
+            Event::Told(_) => {}
             Event::Withdrawn(id) => {
                 if self.close_call(id).is_some() {
                     capture.events.push_back(event::Event::Withdrawn(id));

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def patch(time: Any) -> None:
-    from _snipbox import sleep
+    import _snipbox
 
     gmtime, native_asctime, native_strftime = time.gmtime, time.asctime, time.strftime
 
@@ -31,6 +31,14 @@ def patch(time: Any) -> None:
     def strftime(format: str, moment: Any = None, /) -> Any:
         return native_strftime(format, localtime() if moment is None else moment)
 
+    def sleep(seconds: float, /) -> None:
+        time._sleep(seconds)
+
+    class ClockInfo:
+        resolution = 1e-9
+
+    # `_thread` replaces `_sleep`. As a static method, `sleep` stays unbound in a class.
+    vars(time).update(_sleep=_snipbox.sleep, get_clock_info=lambda name: ClockInfo)
     vars(time).update(mktime=mktime, asctime=asctime, ctime=ctime, strftime=strftime)
-    vars(time).update(localtime=localtime, sleep=sleep, _STRUCT_TM_ITEMS=11)
+    vars(time).update(localtime=localtime, sleep=staticmethod(sleep), _STRUCT_TM_ITEMS=11)
     vars(time).update(timezone=0, altzone=0, daylight=0, tzname=("UTC", "UTC"))

@@ -1,22 +1,253 @@
-"""`_thread` for one thread. A real lock could block for ever, or stay held into the next run."""
+"""Threads that take turns on one stack.
+
+A thread starts once another waits, sleeps or ends, and then runs to its own end. If it has to wait
+for a thread that lies beneath it on the stack, it is unwound.
+"""
+
+from __future__ import annotations
+
+import _weakref
+
+import _snipbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+TIMEOUT_MAX = 9223372036.0
+error = RuntimeError
+
+MAIN = 1
+# Threads run after the tasks have been cancelled, and before the files are flushed.
+ENDING_RANK = 1
+STUCK = (
+    "a thread would have to wait for another, and here only one can be under way at a time; "
+    "give each thread its work before it starts, or use asyncio"
+)
+
+unstarted: list[_ThreadHandle] = []
+running: list[_ThreadHandle] = []
+# Weak references to each `threading.local`.
+locals_in_use: list[Any] = []
+last_ident = MAIN
+
+
+class Unwound(SystemExit):
+    """`threading` lets this end a thread in silence."""
+
+
+class _ThreadHandle:
+    ident, function, is_daemon, has_ended, is_stuck, polls = MAIN, print, False, False, False, 0
+
+    def is_done(self) -> bool:
+        # A loop that only asks would never let the thread start.
+        self.polls += 1
+        if self.polls > 100 and self in unstarted:
+            self.run()
+        return self.has_ended and not self.is_stuck
+
+    def _set_done(self) -> None:
+        self.has_ended = True
+
+    def join(self, timeout: float | None = None) -> None:
+        if self in unstarted:
+            self.run()
+        wait_until(lambda: self.has_ended and not self.is_stuck, timeout)
+
+    def run(self) -> None:
+        unstarted.remove(self)
+        running.append(self)
+        values = [(it, it.__dict__.copy()) for link in locals_in_use if (it := link()) is not None]
+        try:
+            for local, _ in values:
+                local._start_anew()
+            self.function()
+        finally:
+            running.pop()
+            self.has_ended = True
+            for local, saved in values:
+                local.__dict__.clear()
+                local.__dict__.update(saved)
+        if self.is_stuck and not self.is_daemon:
+            raise RuntimeError(STUCK)
+
+
+def start_joinable_thread(function: Any, handle: _ThreadHandle, daemon: bool) -> None:
+    import time
+
+    global last_ident
+    last_ident += 1
+    handle.ident, handle.function, handle.is_daemon = last_ident, function, daemon
+    unstarted.append(handle)
+    vars(time)["_sleep"] = sleep
+    _snipbox.at_end(ENDING_RANK, _shutdown)
+
+
+def run_one(*, daemons_too: bool) -> bool:
+    """Runs a thread that has not started, and says whether there was one."""
+    choices = [it for it in unstarted[:100] if not it.is_daemon] or unstarted[:daemons_too]
+    if choices:
+        choices[0].run()
+    return bool(choices)
+
+
+def _shutdown() -> None:
+    for handle in unstarted[:]:
+        if handle.is_daemon:
+            unstarted.remove(handle)
+    while unstarted:
+        unstarted[0].run()
+
+
+def sleep(seconds: float) -> None:
+    from time import monotonic
+
+    _snipbox.sleep(min(seconds, 0))
+    end = monotonic() + seconds
+    # Above another thread, one that needed a lock of the sleeper's would be stuck.
+    while not running and run_one(daemons_too=False):
+        pass
+    _snipbox.sleep(max(end - monotonic(), 0))
+
+
+def wait_until(is_ready: Callable[[], bool], timeout: float | None) -> bool:
+    while not is_ready():
+        if timeout == 0:
+            return False
+        if run_one(daemons_too=True):
+            continue
+        if timeout is not None:
+            _snipbox.sleep(timeout)
+            return False
+        if not running:
+            raise RuntimeError(STUCK)
+        running[-1].is_stuck = True
+        raise Unwound(STUCK)
+    return True
 
 
 def get_ident() -> int:
-    return 1
+    return running[-1].ident if running else MAIN
 
 
-class RLock:
+def _get_main_thread_ident() -> int:
+    return MAIN
+
+
+def _make_thread_handle(ident: int) -> _ThreadHandle:
+    return _ThreadHandle()
+
+
+def _is_main_interpreter() -> bool:
+    return True
+
+
+daemon_threads_allowed = _is_main_interpreter
+
+
+def stack_size(size: int = 0, /) -> int:
+    return 0
+
+
+def patience(blocking: bool, timeout: float) -> float | None:
+    if timeout == -1:
+        return None if blocking else 0
+    if not blocking:
+        raise ValueError("can't specify a timeout for a non-blocking call")
+    if timeout < 0:
+        raise ValueError("timeout value must be a non-negative number")
+    return timeout
+
+
+class lock:
+    _is_locked = False
+
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+        if self._is_locked and not wait_until(lambda: not self._is_locked, patience(blocking, timeout)):
+            return False
+        self._is_locked = True
         return True
 
     def release(self) -> None:
-        pass
+        if not self._is_locked:
+            raise RuntimeError("release unlocked lock")
+        del self._is_locked
 
-    def __enter__(self) -> bool:
-        return True
+    def locked(self) -> bool:
+        return self._is_locked
+
+    __enter__ = acquire
 
     def __exit__(self, *details: object) -> None:
-        pass
+        self.release()
 
 
-allocate_lock = RLock
+class RLock:
+    _owner = _count = 0
+
+    def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
+        ident = running[-1].ident if running else MAIN
+        is_taken = self._count and self._owner != ident
+        if is_taken and not wait_until(lambda: not self._count, patience(blocking, timeout)):
+            return False
+        self._owner = ident
+        self._count += 1
+        return True
+
+    def release(self) -> None:
+        if not self._is_owned():
+            raise RuntimeError("cannot release un-acquired lock")
+        self._count -= 1
+
+    def locked(self) -> bool:
+        return self._count > 0
+
+    __enter__ = acquire
+
+    def __exit__(self, *details: object) -> None:
+        self.release()
+
+    def _is_owned(self) -> bool:
+        return self._count > 0 and self._owner == (running[-1].ident if running else MAIN)
+
+    def _release_save(self) -> int:
+        count, self._count = self._count, 0
+        return count
+
+    def _acquire_restore(self, count: int) -> None:
+        self.acquire()
+        self._count = count
+
+
+LockType = allocate_lock = lock
+
+
+class _local:
+    """Its attributes are exchanged whenever another thread takes its turn."""
+
+    __slots__ = ("__dict__", "__weakref__", "_arguments")
+    _arguments: tuple[Any, Any]
+
+    def __new__(cls, /, *args: object, **kwargs: object) -> Any:
+        self = super().__new__(cls)
+        self._arguments = args, kwargs
+        locals_in_use[:] = [link for link in locals_in_use if link() is not None]
+        locals_in_use.append(_weakref.ref(self))
+        return self
+
+    def _start_anew(self) -> None:
+        self.__dict__.clear()
+        if type(self).__init__ is not object.__init__:
+            type(self).__init__(self, *self._arguments[0], **self._arguments[1])
+
+
+class Counter:
+    """For the library's `itertools.count`, whose state no reset can see."""
+
+    def __init__(self, start: int) -> None:
+        self._next = start
+
+    def __next__(self) -> int:
+        self._next += 1
+        return self._next - 1

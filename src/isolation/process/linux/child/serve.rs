@@ -15,7 +15,7 @@ use crate::isolation::Event;
 use crate::isolation::process::linux::Setup;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::outcome::{Limit, Stream};
-use crate::request::{CallId, Ending, HostReply, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
 
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
 const OUTPUT_PIECE: usize = 1 << 15;
@@ -94,8 +94,8 @@ impl Caller {
 
 impl Host for Caller {
     /// Buffers nothing, so that neither a kill nor a crash loses output.
-    fn write(&self, stream: Stream, text: &str) {
-        for piece in text.as_bytes().chunks(OUTPUT_PIECE) {
+    fn write(&self, stream: Stream, bytes: &[u8]) {
+        for piece in bytes.chunks(OUTPUT_PIECE) {
             let output = Event::Output((stream, piece.to_vec()));
             send(PIPE, &Up::Event(output).encode());
         }
@@ -120,6 +120,15 @@ impl Host for Caller {
                 Down::Setup(_) | Down::Run(_) => exit(2),
             }
         }
+    }
+
+    fn withdraw(&self, id: CallId) {
+        self.early.borrow_mut().retain(|(other, _)| *other != id);
+        send(PIPE, &Up::Event(Event::Withdrawn(id)).encode());
+    }
+
+    fn tell(&self, notice: Notice) {
+        send(PIPE, &Up::Event(Event::Told(notice)).encode());
     }
 
     fn abandon(&self, ending: Ending) {

@@ -13,7 +13,7 @@ use crate::allowlist::{Grants, Limits};
 use crate::interpreter::{Engine, Host};
 use crate::isolation::process::linux::{LEAST_MEMORY, Setup};
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
 
 /// A fork that has waited this long is not needed in a hurry.
 const IDLE: Duration = Duration::from_millis(2);
@@ -92,7 +92,11 @@ fn run(engine: &mut Engine, code: &str) {
 struct Nobody;
 
 impl Host for Nobody {
-    fn write(&self, _: Stream, _: &str) {}
+    fn write(&self, _: Stream, _: &[u8]) {}
+
+    fn withdraw(&self, _: CallId) {}
+
+    fn tell(&self, _: Notice) {}
 
     fn ask(&self, _: Question) -> CallId {
         CallId(0)

@@ -1,0 +1,156 @@
+//! The operations on a snippet's files. The interpreter does them on its own memory, and asks the
+//! caller to do them on a folder of the host.
+
+use serde::{Deserialize, Serialize};
+
+/// The folder that a snippet starts in.
+pub(crate) const WORKSPACE: &str = "/sandbox";
+/// The most that one operation reads or writes.
+pub(crate) const MAX_TRANSFER: usize = 1 << 20;
+/// The most files that a snippet can have open.
+pub(crate) const MAX_OPEN_FILES: usize = 256;
+
+/// Stands for an open file.
+pub(crate) type Handle = u64;
+
+/// Each path is absolute, as the snippet sees it. The interpreter has resolved every `.`, `..` and
+/// link, but for a link at the end, which no operation follows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FileOp {
+    Stat(String),
+    List(String),
+    ReadLink(String),
+    MakeFolder {
+        path: String,
+        mode: u32,
+    },
+    RemoveFolder(String),
+    Remove(String),
+    Rename {
+        from: String,
+        to: String,
+    },
+    Link {
+        from: String,
+        to: String,
+    },
+    Symlink {
+        target: String,
+        path: String,
+    },
+    SetMode {
+        path: String,
+        mode: u32,
+    },
+    /// In nanoseconds since 1970.
+    SetTimes {
+        path: String,
+        accessed: i64,
+        modified: i64,
+    },
+    Open {
+        path: String,
+        access: Access,
+        mode: u32,
+    },
+    StatOpen(Handle),
+    Read {
+        handle: Handle,
+        offset: u64,
+        length: usize,
+    },
+    /// Writes all of `bytes`: with no offset, at the end.
+    Write {
+        handle: Handle,
+        offset: Option<u64>,
+        #[serde(with = "serde_bytes")]
+        bytes: Vec<u8>,
+    },
+    Resize {
+        handle: Handle,
+        size: u64,
+    },
+    Close(Handle),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Access {
+    pub read: bool,
+    pub write: bool,
+    pub truncate: bool,
+    pub create: bool,
+    /// With `create`: the file must not exist.
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FileReply {
+    Done,
+    Stat(Stat),
+    Entries(Vec<(String, FileKind)>),
+    Target(String),
+    Opened(Handle),
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// The offset after the last byte.
+    Written(u64),
+}
+
+pub(crate) type FileResult = Result<FileReply, Errno>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum FileKind {
+    File,
+    Folder,
+    Link,
+    /// A device, pipe or socket.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stat {
+    pub kind: FileKind,
+    /// The permission bits.
+    pub mode: u32,
+    pub size: u64,
+    pub inode: u64,
+    pub links: u64,
+    /// In nanoseconds since 1970.
+    pub accessed: i64,
+    pub modified: i64,
+}
+
+macro_rules! errors {
+    ($($variant:ident $name:literal $message:literal,)*) => {
+        /// Why an operation failed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub(crate) enum Errno { $($variant),* }
+
+        impl Errno {
+            /// Each with its name in `errno`, and its text in the C locale.
+            pub const ALL: &[(Self, &str, &str)] = &[$((Self::$variant, $name, $message)),*];
+        }
+    };
+}
+
+errors! {
+    NotPermitted "EPERM" "Operation not permitted",
+    NotFound "ENOENT" "No such file or directory",
+    Io "EIO" "Input/output error",
+    BadDescriptor "EBADF" "Bad file descriptor",
+    Denied "EACCES" "Permission denied",
+    Busy "EBUSY" "Device or resource busy",
+    Exists "EEXIST" "File exists",
+    CrossDevice "EXDEV" "Invalid cross-device link",
+    NotAFolder "ENOTDIR" "Not a directory",
+    IsAFolder "EISDIR" "Is a directory",
+    Invalid "EINVAL" "Invalid argument",
+    TooManyOpen "EMFILE" "Too many open files",
+    NotATerminal "ENOTTY" "Inappropriate ioctl for device",
+    TooLarge "EFBIG" "File too large",
+    NoSpace "ENOSPC" "No space left on device",
+    NotSeekable "ESPIPE" "Illegal seek",
+    ReadOnly "EROFS" "Read-only file system",
+    NameTooLong "ENAMETOOLONG" "File name too long",
+    NotEmpty "ENOTEMPTY" "Directory not empty",
+    LinkLoop "ELOOP" "Too many levels of symbolic links",
+}

@@ -1,0 +1,164 @@
+//! Frames and code that lead nowhere, for the library's modules that describe code.
+//!
+//! They hold names and numbers only, so they are harmless in a snippet's hands too.
+
+use rustpython_vm::builtins::{PyCode, PyDict, PyStr, PyTuple};
+use rustpython_vm::frame::{FrameObject, FrameObjectRef};
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{
+    AsObject, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
+};
+
+use super::policy::{Policy, RELAY};
+use super::views::Views;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::frames::caller_is_one_of;
+use crate::interpreter::vm::own_types::{add_method, python_class};
+use crate::interpreter::vm::text;
+use crate::interpreter::vm::wrappers::Original;
+
+const READERS: &[&str] = &["asyncio", "doctest", "inspect", "traceback", "unittest"];
+const CODE_FIELDS: &[&str] = &[
+    "co_argcount",
+    "co_filename",
+    "co_firstlineno",
+    "co_flags",
+    "co_kwonlyargcount",
+    "co_name",
+    "co_nlocals",
+    "co_posonlyargcount",
+    "co_qualname",
+    "co_varnames",
+];
+
+/// What the library gets in place of a guarded attribute's value, if it gets anything.
+pub(super) fn version_of(
+    name: &str,
+    real: PyObjectRef,
+    vm: &VirtualMachine,
+) -> PyResult<Option<PyObjectRef>> {
+    if !caller_is_one_of(READERS, vm) {
+        return Ok(None);
+    }
+    Ok(match name {
+        _ if vm.is_none(&real) => Some(real),
+        "__defaults__" => {
+            let defaults = real.try_downcast_ref::<PyTuple>(vm)?.as_slice().iter();
+            Some(
+                vm.ctx
+                    .new_tuple(defaults.map(|value| plain(value, vm)).collect())
+                    .into(),
+            )
+        }
+        "__kwdefaults__" => {
+            let defaults = vm.ctx.new_dict();
+            for (name, value) in real.try_downcast_ref::<PyDict>(vm)?.items_vec() {
+                defaults.set_item(&*name, plain(&value, vm), vm)?;
+            }
+            Some(defaults.into())
+        }
+        _ => match real.downcast::<PyCode>() {
+            Ok(code) => Some(Code(code).into_pyobject(vm)),
+            Err(other) => other
+                .downcast()
+                .ok()
+                .map(|frame| Frame(frame).into_pyobject(vm)),
+        },
+    })
+}
+
+/// A default that could be a private object shows as `...`.
+fn plain(value: &PyObject, vm: &VirtualMachine) -> PyObjectRef {
+    let types = &vm.ctx.types;
+    let classes = [
+        types.none_type,
+        types.bool_type,
+        types.int_type,
+        types.float_type,
+        types.str_type,
+        types.bytes_type,
+    ];
+    match classes.iter().any(|class| value.class().is(*class)) || value.is(&vm.ctx.empty_tuple) {
+        true => value.to_owned(),
+        false => vm.ctx.ellipsis.clone().into(),
+    }
+}
+
+pub fn get_frame(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let frame = original(arguments)?;
+    match Policy::current() {
+        Some(_) => Ok(vm.new_pyobj(beyond_relays(Some(frame.try_downcast(vm)?), vm))),
+        None => Ok(frame),
+    }
+}
+
+fn beyond_relays(frame: Option<FrameObjectRef>, vm: &VirtualMachine) -> Option<Frame> {
+    let mut frames = std::iter::successors(frame, |frame| frame.f_back(vm));
+    frames.find(|frame| !is_relay(frame)).map(Frame)
+}
+
+fn is_relay(frame: &Py<FrameObject>) -> bool {
+    frame.iframe().code().source_path().as_str() == RELAY
+}
+
+#[derive(Debug)]
+struct Code(PyRef<PyCode>);
+
+python_class!(Code, "code_description", |class, _| {
+    class.slots().getattro.store(Some(|code, name, vm| {
+        match CODE_FIELDS
+            .iter()
+            .any(|field| field.as_bytes() == name.as_bytes())
+        {
+            true => code
+                .try_downcast_ref::<Code>(vm)?
+                .0
+                .as_object()
+                .get_attr(name, vm),
+            false => code.generic_getattr(name, vm),
+        }
+    }));
+});
+
+#[derive(Debug)]
+struct Frame(FrameObjectRef);
+
+python_class!(Frame, "frame_description", |class, _| {
+    add_method(class, "clear", |_: PyObjectRef| ());
+    class.slots().getattro.store(Some(frame_attribute));
+});
+
+fn frame_attribute(object: &PyObject, name: &Py<PyStr>, vm: &VirtualMachine) -> PyResult {
+    let frame = &object.try_downcast_ref::<Frame>(vm)?.0;
+    Ok(match name.as_bytes() {
+        b"f_back" => vm.new_pyobj(beyond_relays(frame.f_back(vm), vm)),
+        b"f_code" => Code(frame.iframe().code().to_owned()).into_pyobject(vm),
+        b"f_lineno" | b"f_lasti" => frame.as_object().get_attr(name, vm)?,
+        b"f_globals" => described_globals(frame.iframe().globals(), vm)?,
+        b"f_locals" | b"f_builtins" => vm.ctx.new_dict().into(),
+        b"is_library" => {
+            vm.new_pyobj(is_relay(frame) || frame.iframe().builtins().is(&vm.builtins.dict()))
+        }
+        _ => object.generic_getattr(name, vm)?,
+    })
+}
+
+/// The module's name, `unittest`'s mark on its own modules, and room for `warnings`' notes.
+fn described_globals(globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult {
+    let described = vm.ctx.new_dict();
+    if let Some(name) = text::item(globals, "__name__", vm) {
+        if let Some(views) = Views::current() {
+            let notes = vm.call_method(
+                views.shown_warnings.as_object(),
+                "setdefault",
+                (name.as_str(), vm.ctx.new_dict()),
+            )?;
+            described.set_item("__warningregistry__", notes, vm)?;
+        }
+        described.set_item("__name__", vm.new_pyobj(name), vm)?;
+    }
+    if globals.contains_key("__unittest", vm) {
+        described.set_item("__unittest", vm.new_pyobj(true), vm)?;
+    }
+    Ok(described.into())
+}

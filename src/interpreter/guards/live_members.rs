@@ -1,0 +1,111 @@
+//! The classes of the views that pass an assignment on, since more than the snippet reads it.
+
+use std::sync::OnceLock;
+
+use rustpython_vm::builtins::{PyGetSet, PyStr};
+use rustpython_vm::function::PySetterValue;
+use rustpython_vm::{
+    AsObject, Context, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine,
+};
+
+use super::policy::Policy;
+use crate::allowlist::Denial;
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::vm::own_types;
+use crate::interpreter::world::host::report_denial;
+
+/// These are the real module's, so that assigning to `sys.stdout` reaches `print`.
+const LIVE: &[(&str, &[&str])] = &[
+    (
+        "sys",
+        &["stdin", "stdout", "stderr", "__stdin__", "argv", "path"],
+    ),
+    ("os", &["environ"]),
+    ("tempfile", &["tempdir"]),
+];
+/// The builtins whose replacement the library uses too, as `unittest.mock`'s users expect.
+const SHARED_BUILTINS: &[&str] = &["input", "open", "print"];
+
+pub fn of(module: &str) -> &'static [&'static str] {
+    LIVE.iter()
+        .find(|(name, _)| *name == module)
+        .map_or(&[], |(_, members)| members)
+}
+
+/// `None` if a plain module will do.
+pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
+    static CLASSES: [OnceLock<NativeType>; LIVE.len() + 1] = [const { OnceLock::new() }; _];
+    let base = vm.ctx.types.module_type;
+    if module == "builtins" {
+        let define =
+            |class: NativeType, _: &Context| class.slots().setattro.store(Some(set_builtin));
+        return Some(own_types::class(
+            &CLASSES[LIVE.len()],
+            "module",
+            base,
+            define,
+        ));
+    }
+    let index = LIVE.iter().position(|(name, _)| *name == module)?;
+    let (module, members) = LIVE[index];
+    Some(own_types::class(
+        &CLASSES[index],
+        "module",
+        base,
+        |class, context| {
+            for &name in members {
+                let get = move |_: PyObjectRef, vm: &VirtualMachine| {
+                    real(module, name, vm)?.get_attr(name, vm)
+                };
+                let set =
+                    move |_: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| match value {
+                        PySetterValue::Assign(value) => {
+                            real(module, name, vm)?.set_attr(name, value, vm)
+                        }
+                        PySetterValue::Delete => real(module, name, vm)?.del_attr(name, vm),
+                    };
+                let accessor = PyGetSet::new(name, class, context)
+                    .with_get(get)
+                    .with_set(set);
+                class.set_str_attr(name, accessor.into_ref(context), context);
+            }
+        },
+    ))
+}
+
+fn real(module: &str, name: &str, vm: &VirtualMachine) -> PyResult {
+    if !Policy::of(vm)?.grants.gives_member(module, name) {
+        report_denial(Denial::Module(format!("{module}.{name}")));
+        return Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{name}'")));
+    }
+    Library::of(vm)?.load(module, vm)
+}
+
+fn set_builtin(
+    view: &PyObject,
+    name: &Py<PyStr>,
+    value: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    view.generic_setattr(name, value.clone(), vm)?;
+    // The statements' own machinery, and the view's.
+    if name.as_bytes().starts_with(b"__") || !name.class().is(vm.ctx.types.str_type) {
+        return Ok(());
+    }
+    let policy = Policy::of(vm)?;
+    policy.is_altered.set(true);
+    let PySetterValue::Assign(value) = value else {
+        return policy.builtins.pop_item(name, vm).map(drop);
+    };
+    if SHARED_BUILTINS
+        .iter()
+        .any(|shared| shared.as_bytes() == name.as_bytes())
+    {
+        Library::of(vm)?
+            .load("builtins", vm)?
+            .set_attr(name, value.clone(), vm)?;
+    }
+    policy.builtins.set_item(name, value, vm)
+}

@@ -1,0 +1,36 @@
+"""A pickle finds only what the snippet could import, and the helpers that recipes name."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+def patch(pickle: Any) -> None:
+    import codecs
+    import copyreg
+    from importlib import import_module
+
+    find_module, find_class = pickle.whichmodule, pickle.Unpickler.find_class
+    helpers = {("copyreg", name): vars(copyreg)[name] for name in ("_reconstructor", "__newobj__", "__newobj_ex__")}
+    helpers["_codecs", "encode"] = codecs.encode
+
+    def helper(module: object, name: object) -> object:
+        if type(module) is not str or type(name) is not str:
+            return None
+        if (module, name) == ("re", "_compile"):
+            return import_module("re").compile
+        if (module, name) == ("array", "_array_reconstructor") and import_module("array").array:
+            import array
+
+            return vars(array)[name]
+        return helpers.get(("copyreg" if module == "copy_reg" else module, name))
+
+    def whichmodule(member: object, name: str) -> Any:
+        module = getattr(member, "__module__", None)
+        return module if helper(module, name) else find_module(member, name)
+
+    def find_granted(self: Any, module: str, name: str) -> object:
+        return helper(module, name) or find_class(self, module, name)
+
+    pickle.whichmodule, pickle.Unpickler.find_class = whichmodule, find_granted

@@ -1,0 +1,32 @@
+"""A worker cannot wait for work, so it ends once there is none and later work gets a new one."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+def patch(pools: Any) -> None:
+    from _thread import Counter  # type: ignore[attr-defined]
+
+    executor = pools.ThreadPoolExecutor
+    add_worker = executor._adjust_thread_count
+
+    def work(executor_link: Any, context: Any, items: Any) -> None:
+        try:
+            context.initialize()
+        except Exception:
+            pools._base.LOGGER.critical("Exception in initializer:", exc_info=True)
+            if (owner := executor_link()) is not None:
+                owner._initializer_failed()
+            return
+        while not items.empty():
+            if (item := items.get_nowait()) is not None:
+                item.run(context)
+
+    def replace_workers(self: Any) -> None:
+        self._threads = {thread for thread in self._threads if not thread._os_thread_handle.has_ended}
+        add_worker(self)
+
+    pools._worker, executor._adjust_thread_count = work, replace_workers
+    executor._counter = Counter(0).__next__

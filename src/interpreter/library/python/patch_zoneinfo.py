@@ -1,0 +1,23 @@
+"""The zones are the interpreter's own, not the host's."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+def patch(zoneinfo: Any) -> None:
+    from io import BytesIO
+
+    from _snipbox import zone_data, zone_names
+
+    def load_tzdata(key: str) -> BytesIO:
+        data = zone_data(key)
+        if data is None:
+            raise zoneinfo.ZoneInfoNotFoundError(f"No time zone found with key {key}")
+        return BytesIO(data)
+
+    def available_timezones() -> set[str]:
+        return set(zone_names())
+
+    zoneinfo._common.load_tzdata, zoneinfo.available_timezones = load_tzdata, available_timezones

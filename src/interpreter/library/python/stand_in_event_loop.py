@@ -1,0 +1,78 @@
+"""`asyncio`'s own loop, waiting for timers and host calls in place of sockets."""
+
+from __future__ import annotations
+
+import _thread
+import contextvars
+from asyncio import base_events, events, runners, tasks
+
+import _awaiting  # type: ignore[import-not-found]
+import _snipbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+__all__ = ("EventLoop", "SelectorEventLoop")
+
+# Tasks are cancelled before all else that happens at a run's end.
+ENDING_RANK = 0
+
+open_loops: list[EventLoop] = []
+Base: Any = base_events.BaseEventLoop
+
+
+class Selector:
+    def select(self, timeout: float | None) -> None:
+        # A thread of `to_thread` wakes its task by itself.
+        _awaiting.wait(0 if _thread.run_one(daemons_too=timeout is None) else timeout)  # type: ignore[attr-defined]
+
+
+class EventLoop(Base):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self._selector = Selector()
+        open_loops.append(self)
+        _awaiting.running_loop = events._get_running_loop
+        _snipbox.at_end(ENDING_RANK, end_run)
+
+    def close(self) -> None:
+        super().close()
+        if self in open_loops:
+            open_loops.remove(self)
+
+    def run_top_level(self, coroutine: Any) -> object:
+        """Runs a snippet in the context that the session's other snippets have."""
+        context: Any = contextvars.copy_context()
+        task = self.create_task(coroutine, context=context)
+        try:
+            return self.run_until_complete(task)
+        finally:
+            for variable, value in context.items():
+                variable.set(value)
+
+    def _process_events(self, events: object) -> None:
+        pass
+
+    def _write_to_self(self) -> None:
+        pass
+
+    def _set_coroutine_origin_tracking(self, enabled: bool) -> None:
+        pass
+
+
+def end_run() -> None:
+    for loop in open_loops[:]:
+        while tasks.all_tasks(loop):  # type: ignore[arg-type,unused-ignore]
+            runners._cancel_all_tasks(loop)  # type: ignore[attr-defined]
+        loop._ready.clear()
+        loop._scheduled.clear()
+        loop._timer_cancelled_count = 0
+        loop._stopping = False
+
+
+class _DefaultEventLoopPolicy(events._BaseDefaultEventLoopPolicy):  # type: ignore[name-defined,misc,unused-ignore]
+    _loop_factory = EventLoop
+
+
+SelectorEventLoop = EventLoop

@@ -1,0 +1,56 @@
+//! Which modules a run may have reached, so that a reset need look at no others.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+
+#[derive(Default)]
+pub struct Touches {
+    touched: RefCell<BTreeSet<String>>,
+    /// The modules that are loading, outermost first.
+    loading: RefCell<Vec<String>>,
+    /// What each module imported while it loaded.
+    imports: RefCell<HashMap<String, BTreeSet<String>>>,
+}
+
+impl Touches {
+    pub(super) fn note(&self, module: &str) {
+        if !self.touched.borrow().contains(module) {
+            self.touched.borrow_mut().insert(module.to_owned());
+        }
+        if let Some(importer) = self.loading.borrow().last() {
+            let mut imports = self.imports.borrow_mut();
+            imports
+                .entry(importer.clone())
+                .or_default()
+                .insert(module.to_owned());
+        }
+    }
+
+    pub(super) fn while_loading<T>(&self, module: &str, load: impl FnOnce() -> T) -> T {
+        self.loading.borrow_mut().push(module.to_owned());
+        let loaded = load();
+        self.loading.borrow_mut().pop();
+        loaded
+    }
+
+    pub fn is_loading(&self) -> bool {
+        !self.loading.borrow().is_empty()
+    }
+
+    /// The modules that were asked for since the last call.
+    pub fn take(&self) -> BTreeSet<String> {
+        self.touched.take()
+    }
+
+    /// `modules`, and all that those may hold objects of.
+    pub fn with_imports(&self, modules: &BTreeSet<String>) -> BTreeSet<String> {
+        let (imports, mut all) = (self.imports.borrow(), BTreeSet::new());
+        let mut pending: Vec<_> = modules.iter().collect();
+        while let Some(module) = pending.pop() {
+            if all.insert(module.clone()) {
+                pending.extend(imports.get(module).into_iter().flatten());
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,40 @@
+//! Finds the part of the snapshot that a run could have changed.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::snapshot::{Scope, Snapshot};
+use crate::interpreter::guards::attributes::ABSTRACT_MODULES;
+use crate::interpreter::library::Library;
+
+/// Native code uses these without an import.
+const ALWAYS: &[&str] = &["builtins", "sys"];
+const MAX_KEPT: usize = 64;
+
+/// The scope for each set of modules that runs have asked for.
+#[derive(Default)]
+pub struct Scopes(HashMap<BTreeSet<String>, Scope>);
+
+impl Scopes {
+    pub fn of(
+        &mut self,
+        touched: BTreeSet<String>,
+        snapshot: &Snapshot,
+        library: &Library,
+    ) -> &Scope {
+        if self.0.len() == MAX_KEPT && !self.0.contains_key(&touched) {
+            self.0.clear();
+        }
+        self.0.entry(touched).or_insert_with_key(|touched| {
+            let mut names = library.touches.with_imports(touched);
+            // A walk down from an abstract class can find the classes of these.
+            let found = ABSTRACT_MODULES.iter().filter(|_| names.contains("abc"));
+            let more: Vec<_> = ALWAYS
+                .iter()
+                .chain(found)
+                .map(|name| (*name).to_owned())
+                .collect();
+            names.extend(more);
+            snapshot.scope_of(&names)
+        })
+    }
+}
