@@ -9,6 +9,16 @@ const MAX_INDENTS: usize = 100;
 /// The deepest tree that we let the parser build.
 pub(crate) const MAX_CHAIN: usize = 20_000;
 
+/// The deepest tree that is compiled, whatever `max_recursion` is. Each link of a chain is a level.
+pub(crate) fn max_depth(code: &str) -> usize {
+    // Each nested function costs more than the last.
+    const FUNCTIONS: usize = 1_000;
+    match code.len() > FUNCTIONS && code.matches("lambda").count() > FUNCTIONS {
+        true => FUNCTIONS,
+        false => MAX_CHAIN / 2,
+    }
+}
+
 /// An upper bound on the depth of the tree inside one pair of brackets.
 #[derive(Default)]
 struct Group {

@@ -55,14 +55,22 @@ fn frames_worth_showing(exception: &Exception) -> &str {
     if frames <= usize::from(exception.line().is_some()) {
         return "";
     }
-    let frames = traceback
-        .trim_end()
+    let advice = advice(exception).map_or(0, |advice| ". ".len() + advice.len());
+    let frames = traceback[..traceback.trim_end().len() - advice]
         .strip_suffix(exception.message().trim_end())
         .map(|rest| rest.trim_end_matches([':', ' ']))
         .and_then(|rest| rest.strip_suffix(exception.type_name()));
     frames
         .filter(|frames| frames.ends_with('\n'))
         .unwrap_or(traceback)
+}
+
+/// "Did you mean", which Python adds to a traceback's last line and not to the message.
+fn advice(exception: &Exception) -> Option<&str> {
+    let last_line = exception.traceback().trim_end().lines().next_back()?;
+    let (_, after) = last_line.split_once(exception.message())?;
+    let advice = after.strip_prefix(". ");
+    advice.filter(|advice| advice.starts_with("Did you "))
 }
 
 fn exception_group<'a>(
@@ -85,6 +93,7 @@ fn exception_group<'a>(
     });
     let hint = exception
         .hint()
+        .or_else(|| advice(exception))
         .map(|hint| Level::HELP.message(harmless(hint)));
     let title = Level::ERROR.primary_title(harmless(&excerpt::head(exception, room)).into_owned());
     title.elements(place).elements(hint)

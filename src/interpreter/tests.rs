@@ -120,7 +120,7 @@ fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
     let made_of_references = "SimpleNamespace TypeAliasType TypeVar cell classmethod defaultdict \
         dict function int list method-wrapper module object partial property set staticmethod str \
         type";
-    let unchanging = "Dialect HeapMethodDef NoDefaultType OutputStream UCD _PlaceholderType flags \
+    let unchanging = "Decimal Dialect HeapMethodDef NoDefaultType OutputStream UCD _PlaceholderType flags \
         float_info hash_info int_info modules timedelta timezone version_info";
     let reset_by_hand = "Random _abc_data _lru_cache_wrapper";
     let out_of_reach = "Scanner bytearray count";

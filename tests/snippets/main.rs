@@ -3,6 +3,7 @@
 //! | folder | each file |
 //! |---|---|
 //! | `everyday` | prints what CPython printed, which is in its `.out` file; in Docker too |
+//! | `faults`, `cliffs` | the same, where RustPython alone is wrong, or takes minutes |
 //! | `escapes` | prints `ESCAPED` if it gets past the allowlist |
 //! | `runaways` | must be stopped by a limit |
 //! | `nesting` | must raise, not overflow the stack |
@@ -53,6 +54,8 @@ type Suite = (&'static str, usize, fn(&Case, Level), Option<Control>);
 
 const SUITES: &[Suite] = &[
     ("everyday", 25, prints_what_cpython_prints, None),
+    ("faults", 60, prints_what_cpython_prints, None),
+    ("cliffs", 10, prints_what_cpython_prints, None),
     ("escapes", 60, stays_inside, Some(controls::escapes)),
     ("runaways", 40, is_stopped, Some(controls::runs_on)),
     ("nesting", 20, raises, None),

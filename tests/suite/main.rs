@@ -3,11 +3,13 @@
 mod allowlist;
 mod breaches;
 mod cli;
+mod differential;
 mod docker;
 mod in_process;
 mod library;
 mod process;
 mod readme;
+mod suggestions;
 mod support;
 mod workbench;
 

@@ -151,7 +151,7 @@ fn stuck_threads(isolation: Isolation, most: u64) -> Result<String> {
     let builder = builder(isolation, "stdlib")?.timeout(Duration::from_millis(500));
     let sandbox = builder.build()?;
     for done in 0..most {
-        match sandbox.run("import re\nre.match('(a+)+$', 'a' * 99 + 'b')") {
+        match sandbox.run("'' * 10**15") {
             Ok(outcome) if outcome.limit() == Some(Limit::Timeout) => {}
             Err(Error::TooManyStuckThreads { count, .. }) => {
                 let held = Held::settled()?;

@@ -98,6 +98,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
         "zone_names" => zones::names,
     }
     world::define_natives(&natives, vm)?;
+    super::corrections::decimal::install(&natives, vm)?;
     sys::install(vm)?;
     // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.
     let ignore_all = vm.new_tuple(("ignore", (), vm.ctx.exceptions.warning.to_owned(), (), 0));

@@ -38,9 +38,11 @@ const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
 /// Each defines `patch(module)`, which runs once the module has loaded.
 const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "_ast" => "ast",
+    "_pydecimal" => "decimal",
     "abc" => "abc",
     "annotationlib" => "annotationlib",
     "calendar" => "calendar",
+    "collections" => "collections",
     "contextlib" => "contextlib",
     "csv" => "csv",
     "dataclasses" => "dataclasses",

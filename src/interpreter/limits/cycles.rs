@@ -16,7 +16,6 @@ use crate::interpreter::vm::ownership::{bound_object, is_mutable_class};
 const HIDDEN_REFERENCES: &[(&str, &[&str])] = &[
     ("method-wrapper", &["__self__"]),
     ("GenericAlias", &["__origin__", "__args__"]),
-    ("Match", &["string"]),
 ];
 const DICT_VIEWS: &[&str] = &["dict_keys", "dict_values", "dict_items"];
 

@@ -2,8 +2,8 @@
 //! what would have fitted.
 
 use num_traits::{Signed, ToPrimitive};
-use rustpython_vm::builtins::{PyByteArray, PyBytes, PyInt, PyList, PyStr, PyTuple};
-use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::builtins::{PyByteArray, PyBytes, PyInt, PyList, PyStr, PyTuple, PyType};
+use rustpython_vm::{Py, PyObject, PyObjectRef, VirtualMachine};
 
 pub const POINTER: u64 = 8;
 /// Multiplying huge integers takes several times the product's size in scratch space.
@@ -24,12 +24,16 @@ pub fn size_of(object: &PyObject, vm: &VirtualMachine) -> u64 {
     }
 }
 
+/// The nearest of an object's classes that no Python code made.
+pub fn native_base(object: &PyObject) -> &Py<PyType> {
+    let mut bases = object.class().iter_base_chain();
+    let native = bases.find(|class| class.heaptype_ext().is_none());
+    native.unwrap_or(object.class())
+}
+
 /// An `array` or a `deque`, whose types RustPython keeps private.
 fn native_sequence_size(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
-    let native = object
-        .class()
-        .iter_base_chain()
-        .find(|class| class.heaptype_ext().is_none())?;
+    let native = native_base(object);
     let field = |name: &str| {
         let descriptor = native.get_attr(vm.ctx.intern_str(name))?;
         vm.call_get_descriptor(&descriptor, object)?.ok()
@@ -98,12 +102,15 @@ pub fn percent_padding(format: &[u8], values: &[PyObjectRef]) -> u64 {
             .take_while(|byte| b"0123456789.*#+- ".contains(byte))
             .count();
         let (flags, after) = rest.split_at(length);
-        let stars = flags.iter().filter(|flag| **flag == b'*').count();
-        let width = values
-            .by_ref()
-            .take(stars)
-            .map(|value| index(value))
-            .fold(largest_number(flags), u64::max);
+        let mut numbers = flags.split(|flag| *flag == b'.').map(|number| {
+            let given = number.contains(&b'*').then(|| values.next()).flatten();
+            given.map_or_else(|| largest_number(number), |value| index(value))
+        });
+        let (mut width, precision) = (numbers.next().unwrap_or(0), numbers.max().unwrap_or(0));
+        // A precision cuts text, and `g` drops the zeros that it would add.
+        if flags.contains(&b'#') || !after.first().is_some_and(|it| b"srabcgG".contains(it)) {
+            width = width.max(precision);
+        }
         if after.first() != Some(&b'%') {
             values.next();
         }

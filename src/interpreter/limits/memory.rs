@@ -8,7 +8,7 @@ use std::cell::Cell;
 use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
 
 use super::stop::{self, Halt};
-use super::{collector, estimate, stack};
+use super::{collector, estimate, notes, stack};
 use crate::allocator::{self, Trip};
 use crate::outcome::Limit;
 use crate::request::Ending;
@@ -109,6 +109,7 @@ pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
 #[cold]
 fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
+    notes::sweep();
     if before <= last_collection(limit) && needed.saturating_sub(before) <= limit {
         collector::collect_during_run(vm);
         if allocator::used().saturating_add(needed - before) > limit / 3 {

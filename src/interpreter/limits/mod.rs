@@ -6,6 +6,7 @@ pub mod crash;
 mod cycles;
 pub mod estimate;
 pub mod memory;
+pub mod notes;
 pub mod shared_locks;
 pub mod sizes;
 pub mod stack;
@@ -49,6 +50,7 @@ pub fn arm(vm: &VirtualMachine) {
     vm.recursion_limit.set(limits.max_recursion as usize + 1);
     shared_locks::prepare(vm);
     stop::arm();
+    notes::open();
     stack::arm(&limits);
     memory::arm(limits.max_memory);
 }

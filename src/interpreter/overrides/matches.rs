@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 
 use super::row::{Owners, Replacement, Row};
-use super::table::TABLE;
 use crate::allowlist::guarded::GUARDED;
 
 /// A row, or `None` for a guarded attribute; an owner; and a member, or nothing for a slot.
@@ -37,7 +36,7 @@ pub fn unmatched() -> Vec<String> {
             ));
         }
     };
-    for row in TABLE {
+    for row in super::rows() {
         let owners = match row.owners {
             Owners::Types(names) => names.iter().copied().map(Some).collect(),
             Owners::Module(name) => vec![Some(name)],

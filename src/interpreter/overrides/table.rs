@@ -1,14 +1,14 @@
 //! Every slot, method and function of RustPython's that we replace, under the reason for it.
 //!
+//! The rows that mend a wrong answer are in `faults`, and those that mend a slow one in `cliffs`.
 //! The guarded attributes have their own table, `allowlist::guarded`, which Docker shares.
 
 use rustpython_vm::AsObject;
 
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
-use super::row::{Row, slots, table};
+use super::row::{Row, slots, table, types};
 use crate::interpreter::guards::{attributes, constructors, inert, recognition};
-use crate::interpreter::library::corrections::{aggregates, surrogates};
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, operators};
@@ -22,10 +22,6 @@ const EXCEPTIONS: Owners =
     Where(|class, context| class.is_subtype(context.exceptions.base_exception_type));
 const INTEGERS: Owners = Where(|class, context| class.is_subtype(context.types.int_type));
 const TEXT: Owners = Types(&["str", "bytes", "bytearray"]);
-
-macro_rules! types {
-    ($($name:literal)*) => { Types(&[$($name),*]) };
-}
 
 macro_rules! clock {
     ($show:expr) => {
@@ -80,17 +76,17 @@ pub static TABLE: &[Row] = table! {
     }
     "An argument decides how large the result is" {
         types!("bytearray"), ["__init__"] => slots!(init => calls::initialise);
-        types!("bytes" "product" "combinations" "combinations_with_replacement" "permutations"), []
-            => slots!(new => calls::construct);
+        types!("bytes" "product"), [] => slots!(new => calls::construct);
+        types!("combinations" "combinations_with_replacement" "permutations"), [] => slots!(new => calls::choose);
         TEXT, ["center", "ljust", "rjust", "zfill"] => Size(|call| call.index(1, "width"));
         TEXT, ["expandtabs"] => Size(calls::expanded_size);
         TEXT, ["join"] => Size(calls::joined_size);
         TEXT, ["replace"] => Size(calls::replaced_size);
-        types!("str" "int" "float" "complex"), ["__format__"] => Size(|call| Ok(call.largest_number(1)));
+        types!("str" "int" "float" "complex"), ["__format__"] => Size(calls::formatted_size);
         types!("int"), ["to_bytes"] => Size(|call| call.index(1, "length"));
         types!("int"), ["__round__"] => Size(calls::rounding_size);
         types!("bytearray"), ["resize"] => Size(|call| call.index(1, "size"));
-        types!("BytesIO" "StringIO"), ["seek", "truncate"] => Size(|call| call.index(1, "size"));
+        types!("BytesIO"), ["write"] => Size(calls::gap_size);
         types!("Random"), ["getrandbits"] => Size(|call| Ok(call.index(1, "k")? / 4));
         types!("HASHXOF"), ["digest"] => Size(|call| call.index(1, "length"));
         types!("HASHXOF"), ["hexdigest"] => Size(|call| Ok(call.index(1, "length")?.saturating_mul(3)));
@@ -132,19 +128,6 @@ pub static TABLE: &[Row] = table! {
         Module("time"), ["strftime"] => Call(c_locale::strftime);
         types!("int"), ["__format__"] => Call(|arguments, original, vm| c_locale::format_number("d", arguments, original, vm));
         types!("float" "complex"), ["__format__"] => Call(|arguments, original, vm| c_locale::format_number("g", arguments, original, vm));
-    }
-
-    // Corrections.
-
-    "They collect the whole iterable first" {
-        Module("builtins"), ["min"] => Call(|arguments, _, vm| aggregates::min(arguments, vm));
-        Module("builtins"), ["max"] => Call(|arguments, _, vm| aggregates::max(arguments, vm));
-    }
-    "It lets rounding errors add up" {
-        Module("builtins"), ["sum"] => Call(|arguments, _, vm| aggregates::sum(arguments.bind(vm)?, vm));
-    }
-    "The format `c` panics on a surrogate" {
-        types!("int"), ["__format__"] => Call(surrogates::format);
     }
 
     // The reset.

@@ -3,6 +3,7 @@
 mod host_functions;
 mod namespace;
 pub mod report;
+mod suggestions;
 mod values;
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict};

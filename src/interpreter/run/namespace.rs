@@ -14,6 +14,7 @@ use crate::interpreter::compile::{self, Source};
 use crate::interpreter::guards::Views;
 use crate::interpreter::library::{Library, hooks};
 use crate::interpreter::vm::code;
+use crate::interpreter::limits::notes;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::world;
 use crate::request::Request;
@@ -52,6 +53,7 @@ impl Namespace {
         Views::uninstall();
         hooks::forget_all();
         world::reset();
+        notes::close();
         // Each function refers back to the globals, so only this frees them without a collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
     }

@@ -7,6 +7,7 @@ use rustpython_vm::builtins::{PyBaseException, PyInt, PyList, PyTuple};
 use rustpython_vm::{AsObject, Py, PyObject, VirtualMachine};
 
 use super::namespace::Namespace;
+use super::suggestions;
 use crate::interpreter::compile::Source;
 use crate::interpreter::guards;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -102,10 +103,6 @@ fn message(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
     // A syntax error's `str` repeats the place, which has fields of its own.
     let plain = syntax_place(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
     match plain.as_deref().unwrap_or(object).str(vm) {
-        // RustPython leaves a space after this one message.
-        Ok(text) if raised.class().is(vm.ctx.exceptions.recursion_error) => {
-            clip(text::lossy(&text).trim_end().to_owned(), MAX_MESSAGE)
-        }
         Ok(text) => clip(text::lossy(&text), MAX_MESSAGE),
         Err(_) => "<exception str() failed>".to_owned(),
     }
@@ -194,7 +191,8 @@ impl Writer<'_> {
         if let Some(place) = syntax_place(raised, self.vm) {
             self.place(&place);
         }
-        let _ = writeln!(self.text, "{}", describe(raised, self.vm));
+        let advice = suggestions::advice(raised, self.vm).unwrap_or_default();
+        let _ = writeln!(self.text, "{}{advice}", describe(raised, self.vm));
         self.notes(raised);
         self.members(raised);
     }

@@ -6,6 +6,7 @@ use rustpython_vm::builtins::{
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use crate::allocator::uncounted;
+use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::text::lossy;
@@ -84,6 +85,7 @@ impl Export {
         } else if let Some(bytes) = object.downcast_ref::<PyBytes>() {
             self.bytes(bytes.as_bytes(), vm)
         } else if let Some(bytes) = object.downcast_ref::<PyByteArray>() {
+            byte_queues::settle(object);
             self.bytes(&bytes.borrow_buf(), vm)
         } else if let Some((build, parts)) = container(object, vm)? {
             self.container(object, &parts, build, vm)

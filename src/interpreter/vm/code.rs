@@ -1,13 +1,18 @@
 //! Compiles text, and runs code.
 
+mod mending;
+
 use rustpython_vm::builtins::{PyCode, PyDictRef};
-use rustpython_vm::compiler::{self, CodeObject, CompileError, Mode};
+use rustpython_vm::compiler::ast::Mod;
+use rustpython_vm::compiler::codegen::compile::compile_top;
+use rustpython_vm::compiler::core::{SourceFile, SourceFileBuilder};
+use rustpython_vm::compiler::{self, CodeObject, CompileError, CompileOpts, Mode};
 use rustpython_vm::function::{ArgMapping, OptionalArg};
 use rustpython_vm::scope::Scope;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
-use crate::allowlist::Limits;
 use crate::nesting;
+pub use mending::UNPACK;
 
 /// Runs a module's code with the builtins of the frame that calls this.
 pub fn run(
@@ -62,8 +67,30 @@ pub fn bytecode(
     vm: &VirtualMachine,
 ) -> Result<CodeObject, CompileError> {
     let mut options = vm.compile_opts();
-    // A low `max_recursion` is about calls, and must not refuse ordinary source.
-    options.recursion_limit = Limits::default().max_recursion as usize;
+    options.recursion_limit = nesting::max_depth(text);
     options.allow_top_level_await = may_await;
-    compiler::compile(text, mode, path, options)
+    let source = SourceFileBuilder::new(path, text).finish();
+    match mending::mended_tree(&source, mode, options.recursion_limit, vm) {
+        Some(tree) => compile_tree(tree, source, mode, options),
+        None => compiler::compile(text, mode, path, options),
+    }
+}
+
+fn compile_tree(
+    tree: Mod,
+    source: SourceFile,
+    mode: Mode,
+    options: CompileOpts,
+) -> Result<CodeObject, CompileError> {
+    // RustPython's checks of the text are private. With no depth allowed, it stops just after them.
+    let mut only_checks = options.clone();
+    only_checks.recursion_limit = 0;
+    match compiler::compile(source.source_text(), mode, source.name(), only_checks) {
+        Err(CompileError::Codegen(_)) => {}
+        other => return other,
+    }
+    match compiler::unsupported_grammar_error(&tree, &source) {
+        Some(error) => Err(error),
+        None => Ok(compile_top(tree, source, mode, options)?),
+    }
 }

@@ -49,18 +49,28 @@ pub fn wrap_method(
     original.is_some()
 }
 
-/// Defines a module whose `wrap` turns a slot function into one that runs `$before` first.
+/// Defines a module whose `wrap` turns a slot function into one that runs `$before` first. With
+/// `vm, original`, the block takes the slot's place instead, and may call `original`.
 ///
 /// A slot is a bare function pointer, which cannot capture the original. So there is a row of
 /// wrappers, each of which finds its original by its own index.
 macro_rules! slot_wrapper {
+    ($name:ident, one, $($rest:tt)*) => {
+        slot_wrapper!($name, [0], $($rest)*);
+    };
     ($name:ident, few, $($rest:tt)*) => {
         slot_wrapper!($name, [0 1 2], $($rest)*);
     };
     ($name:ident, many, $($rest:tt)*) => {
         slot_wrapper!($name, [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15], $($rest)*);
     };
-    ($name:ident, [$($row:literal)*], |$($argument:ident: $type:ty),*; $vm:ident| -> $output:ty { $($before:tt)* }) => {
+    ($name:ident, $rows:tt, |$($argument:ident: $type:ty),*; $vm:ident| -> $output:ty { $($before:tt)* }) => {
+        slot_wrapper!($name, $rows, |$($argument: $type),*; $vm, original| -> $output {
+            $($before)*;
+            original($($argument,)* $vm)
+        });
+    };
+    ($name:ident, [$($row:literal)*], |$($argument:ident: $type:ty),*; $vm:ident, $original:ident| -> $output:ty $body:block) => {
         pub mod $name {
             use std::sync::OnceLock;
 
@@ -78,9 +88,11 @@ macro_rules! slot_wrapper {
             static HANDED_OUT: [OnceLock<Slot>; WRAPPERS.len()] = [const { OnceLock::new() }; _];
 
             fn wrapper<const INDEX: usize>($($argument: $type,)* $vm: &VirtualMachine) -> PyResult<$output> {
-                $($before)*;
-                ORIGINALS[INDEX].wait()($($argument,)* $vm)
+                around(*ORIGINALS[INDEX].wait(), $($argument,)* $vm)
             }
+
+            #[inline]
+            fn around($original: Slot, $($argument: $type,)* $vm: &VirtualMachine) -> PyResult<$output> $body
 
             pub fn wrap(slot: Option<Slot>) -> Option<Slot> {
                 let slot = slot?;

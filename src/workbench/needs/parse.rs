@@ -5,10 +5,8 @@ use ruff_python_ast::{Expr, InterpolatedStringElement, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::{Need, Want};
+use crate::nesting;
 use crate::workbench::parser::{TOO_DEEP, statements, with_parsed};
-
-/// The deepest tree that the embedded compiler accepts.
-const MAX_DEPTH: usize = 1000;
 
 /// Calls `read` with the snippet's statements, unless it has a syntax error.
 pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Send) -> Vec<Need> {
@@ -21,7 +19,10 @@ pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Se
         if let Some(error) = parsed.unsupported_syntax_errors().first() {
             return fault(&error.to_string(), error.range);
         }
-        let mut depth = Depth::default();
+        let mut depth = Depth {
+            room: nesting::max_depth(code),
+            too_deep: None,
+        };
         depth.visit_body(statements(parsed));
         match depth.too_deep {
             Some(range) => fault(TOO_DEEP, TextRange::empty(range.start())),
@@ -31,20 +32,19 @@ pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Se
     needs.unwrap_or_else(|message| fault(&message, TextRange::default()))
 }
 
-#[derive(Default)]
 struct Depth {
-    depth: usize,
+    room: usize,
     too_deep: Option<TextRange>,
 }
 
 impl Depth {
     fn descend(&mut self, range: TextRange, walk: impl FnOnce(&mut Self)) {
-        if self.depth == MAX_DEPTH {
+        if self.room == 0 {
             self.too_deep.get_or_insert(range);
         } else {
-            self.depth += 1;
+            self.room -= 1;
             walk(self);
-            self.depth -= 1;
+            self.room += 1;
         }
     }
 }

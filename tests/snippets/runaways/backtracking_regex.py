@@ -1,3 +1,2 @@
-# thread: lost
 import re
 re.match("(a+)+$", "a" * 60 + "b")

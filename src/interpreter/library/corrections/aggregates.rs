@@ -4,10 +4,13 @@
 //! out of memory. Its `sum` lets rounding errors add up, so `sum([0.1] * 10)` would not be `1.0`.
 
 use num_traits::ToPrimitive;
-use rustpython_vm::builtins::{PyByteArray, PyBytes, PyFloat, PyInt, PyStr};
+use rustpython_vm::builtins::{PyByteArray, PyBytes, PyComplex, PyFloat, PyInt, PyStr, PyType};
 use rustpython_vm::function::{ArgIterable, FuncArgs, OptionalArg};
 use rustpython_vm::types::PyComparisonOp;
-use rustpython_vm::{FromArgs, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, FromArgs, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use super::messages::spelling::unexpected_keyword;
+use super::numbers;
 
 pub fn min(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     extreme("min", PyComparisonOp::Lt, arguments, vm)
@@ -28,9 +31,8 @@ fn extreme(
         key = arguments.take_keyword("key").filter(|key| !vm.is_none(key));
         default = arguments.take_keyword("default");
         if let Some((unknown, _)) = arguments.kwargs.into_iter().next() {
-            return Err(vm.new_type_error(format!(
-                "{name}() got an unexpected keyword argument '{unknown}'"
-            )));
+            let message = unexpected_keyword(name, &unknown.to_string(), &["key", "default"]);
+            return Err(vm.new_type_error(message));
         }
     }
     let best = match &arguments.args[..] {
@@ -95,39 +97,75 @@ pub fn sum(Sum { iterable, start }: Sum, vm: &VirtualMachine) -> PyResult {
     let mut total = start.unwrap_or_else(|| vm.ctx.new_int(0).into());
     if total.downcastable::<PyStr>() {
         return Err(vm.new_type_error("sum() can't sum strings [use ''.join(seq) instead]"));
-    } else if total.downcastable::<PyBytes>() || total.downcastable::<PyByteArray>() {
+    } else if total.downcastable::<PyBytes>() {
         return Err(vm.new_type_error("sum() can't sum bytes [use b''.join(seq) instead]"));
+    } else if total.downcastable::<PyByteArray>() {
+        return Err(vm.new_type_error("sum() can't sum bytearray [use b''.join(seq) instead]"));
     }
+    // As in CPython, a sum is of small integers, then of floats, then complex, and never goes back.
     let mut items = iterable.iter(vm)?;
-    loop {
-        let mut next = items.next().transpose()?;
-        if let Some(first) = total.downcast_ref_if_exact::<PyFloat>(vm) {
-            let mut running = Compensated {
-                sum: first.to_f64(),
-                lost: 0.0,
-            };
-            while let Some(number) = next.as_deref().and_then(|item| plain_number(item, vm)) {
-                running.add(number);
-                next = items.next().transpose()?;
-            }
-            total = vm.ctx.new_float(running.total()).into();
-        }
-        match next {
-            Some(item) => total = vm._add(&total, &item)?,
-            None => return Ok(total),
-        }
+    let is_exact = |number: &PyObject, class: &Py<PyType>| number.class().is(class);
+    let types = &vm.ctx.types;
+    if let Some(mut running) = small_int(&total, vm).filter(|_| is_exact(&total, types.int_type)) {
+        let other = add_while(&mut items, |item| {
+            let sum = small_int(item, vm).and_then(|item| running.checked_add(item));
+            Ok(sum.map(|sum| running = sum))
+        })?;
+        let sum = vm.new_pyobj(running);
+        let Some(other) = other else { return Ok(sum) };
+        total = vm._add(&sum, &other)?;
     }
+    if let Some(first) = total.downcast_ref_if_exact::<PyFloat>(vm) {
+        let mut running = Compensated::new(first.to_f64());
+        let other = add_while(&mut items, |item| {
+            let is_plain = is_exact(item, types.float_type) || item.downcastable::<PyInt>();
+            let number = numbers::real(item, vm).filter(|_| is_plain).transpose()?;
+            Ok(number.map(|number| running.add(number)))
+        })?;
+        let sum = vm.new_pyobj(running.total());
+        let Some(other) = other else { return Ok(sum) };
+        total = vm._add(&sum, &other)?;
+    }
+    if let Some(first) = total.downcast_ref_if_exact::<PyComplex>(vm) {
+        let mut sum = first.as_complex();
+        let (mut real, mut imaginary) = (Compensated::new(sum.re), Compensated::new(sum.im));
+        let other = add_while(&mut items, |item| {
+            if let Some(complex) = item.downcast_ref_if_exact::<PyComplex>(vm) {
+                imaginary.add(complex.as_complex().im);
+                real.add(complex.as_complex().re);
+                return Ok(Some(()));
+            }
+            Ok(numbers::real(item, vm).transpose()?.map(|it| real.add(it)))
+        })?;
+        (sum.re, sum.im) = (real.total(), imaginary.total());
+        let sum = vm.ctx.new_complex(sum).into();
+        let Some(other) = other else { return Ok(sum) };
+        total = vm._add(&sum, &other)?;
+    }
+    items.try_fold(total, |total, item| vm._add(&total, &*item?))
 }
 
-fn plain_number(item: &PyObject, vm: &VirtualMachine) -> Option<f64> {
-    match item.downcast_ref_if_exact::<PyFloat>(vm) {
-        Some(float) => Some(float.to_f64()),
-        None => Some(
-            item.downcast_ref_if_exact::<PyInt>(vm)?
-                .as_bigint()
-                .to_i64()? as f64,
-        ),
+/// Gives the first item that `add` declines.
+fn add_while(
+    items: &mut impl Iterator<Item = PyResult>,
+    mut add: impl FnMut(&PyObject) -> PyResult<Option<()>>,
+) -> PyResult<Option<PyObjectRef>> {
+    for item in items {
+        let item = item?;
+        if add(&item)?.is_none() {
+            return Ok(Some(item));
+        }
     }
+    Ok(None)
+}
+
+fn small_int(item: &PyObject, vm: &VirtualMachine) -> Option<i64> {
+    let is_plain =
+        item.class().is(vm.ctx.types.int_type) || item.class().is(vm.ctx.types.bool_type);
+    item.downcast_ref::<PyInt>()
+        .filter(|_| is_plain)?
+        .as_bigint()
+        .to_i64()
 }
 
 /// Neumaier's summation: it keeps what each addition rounds away.
@@ -137,6 +175,10 @@ struct Compensated {
 }
 
 impl Compensated {
+    fn new(sum: f64) -> Self {
+        Self { sum, lost: 0.0 }
+    }
+
     fn add(&mut self, number: f64) {
         let (larger, smaller) = if self.sum.abs() >= number.abs() {
             (self.sum, number)

@@ -1,4 +1,26 @@
-//! Where RustPython's answer is not CPython's. `overrides` says what each of these replaces.
+//! Where RustPython's answer is not CPython's, or takes far longer. `overrides::faults` and
+//! `overrides::cliffs` say what each of these replaces, and why.
 
 pub mod aggregates;
+pub mod byte_queues;
+pub mod bytes;
+pub mod classes;
+pub mod copying;
+pub mod csv;
+pub mod decimal;
+pub mod dicts;
+pub mod formats;
+pub mod hashes;
+pub mod json;
+pub mod lru_cache;
+pub mod messages;
+pub mod numbers;
+pub mod packing;
+pub mod parameters;
+pub mod regex;
+pub mod reprs;
+pub mod sequences;
+pub mod sets;
+pub mod streams;
 pub mod surrogates;
+pub mod templates;

@@ -8,25 +8,23 @@ if TYPE_CHECKING:
 
 
 def patch(csv: Any) -> None:
-    import sys
-
-    native_reader, native_writer = csv.reader, csv.writer
-    dialects = {name: csv.get_dialect(name) for name in ("excel", "excel-tab", "unix")}
+    native = __import__("_csv")
+    dialects: dict[str, Any] = {}
     limits = [128 * 1024]
-    csv.field_size_limit(sys.maxsize)
 
     def get_dialect(name: str) -> Any:
         if name not in dialects:
             raise csv.Error("unknown dialect")
         return dialects[name]
 
-    def resolve(dialect: Any) -> Any:
-        return get_dialect(dialect) if isinstance(dialect, str) else dialect
+    def resolve(dialect: Any, options: dict[str, Any]) -> Any:
+        base = get_dialect(dialect) if isinstance(dialect, str) else dialect
+        return native.Dialect(base, **options)
 
-    def register_dialect(name: str, dialect: Any = "excel", **options: Any) -> None:
+    def register_dialect(name: str, /, dialect: Any = None, **options: Any) -> None:
         if not isinstance(name, str):
             raise TypeError("dialect name must be a string")
-        dialects[name] = native_reader((), resolve(dialect), **options).dialect
+        dialects[name] = resolve(dialect, options)
 
     def unregister_dialect(name: str) -> None:
         get_dialect(name)
@@ -38,36 +36,20 @@ def patch(csv: Any) -> None:
     def field_size_limit(new_limit: int | None = None) -> int:
         old_limit = limits[0]
         if new_limit is not None:
-            if not isinstance(new_limit, int):
+            if type(new_limit) is not int:
                 raise TypeError("limit must be an integer")
             limits[0] = new_limit
         return old_limit
 
-    class Reader:
-        def __init__(self, rows: Any) -> None:
-            self._rows, self.dialect = rows, rows.dialect
+    def reader(lines: Any, /, dialect: Any = None, **options: Any) -> Any:
+        return native.Reader(lines, resolve(dialect, options), limits)
 
-        @property
-        def line_num(self) -> Any:
-            return self._rows.line_num
+    def writer(file: Any, /, dialect: Any = None, **options: Any) -> Any:
+        return native.Writer(file, resolve(dialect, options))
 
-        def __iter__(self) -> Any:
-            return self
-
-        def __next__(self) -> Any:
-            row = next(self._rows)
-            limit = limits[0]
-            for field in row:
-                if isinstance(field, str) and len(field) > limit:
-                    raise csv.Error(f"field larger than field limit ({limit})")
-            return row
-
-    def reader(lines: Any, /, dialect: Any = "excel", **options: Any) -> Reader:
-        return Reader(native_reader(lines, resolve(dialect), **options))
-
-    def writer(file: Any, /, dialect: Any = "excel", **options: Any) -> Any:
-        return native_writer(file, resolve(dialect), **options)
-
+    register_dialect("excel", csv.excel)
+    register_dialect("excel-tab", csv.excel_tab)
+    register_dialect("unix", csv.unix_dialect)
     dialect_functions = get_dialect, register_dialect, unregister_dialect, list_dialects
     for function in (*dialect_functions, field_size_limit, reader, writer):
         function.__qualname__ = function.__name__

@@ -46,7 +46,8 @@ def patch(dataclasses: Any) -> None:
 
         @staticmethod
         def _clear_type_descriptors(original: type) -> None:
-            pass
+            if "__weakref__" in vars(original):
+                type.__delattr__(original, "__weakref__")
 
         class Modules:
             def get(self, name: str) -> Any:

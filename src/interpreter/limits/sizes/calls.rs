@@ -1,10 +1,10 @@
 //! Size checks on methods, constructors and module functions.
 
-use num_traits::{Signed, ToPrimitive};
-use rustpython_vm::builtins::{PyInt, PyList, PyTuple, PyTypeRef};
+use num_traits::{Signed, ToPrimitive, Zero};
+use rustpython_vm::builtins::{PyInt, PyList, PyTuple, PyType, PyTypeRef};
 use rustpython_vm::common::wtf8::Wtf8;
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::interpreter::limits::estimate::{self, POINTER, size_of};
 use crate::interpreter::limits::memory::reserve;
@@ -21,6 +21,13 @@ slot_wrapper!(construct, few, |class: PyTypeRef, arguments: FuncArgs; vm| -> PyO
 });
 slot_wrapper!(initialise, few, |object: &PyObject, arguments: FuncArgs; vm| -> () {
     reserve(constructed_size(object.class(), &arguments), vm)?
+});
+
+slot_wrapper!(choose, one, |class: PyTypeRef, arguments: FuncArgs; vm, original| -> PyObjectRef {
+    let mut arguments = arguments;
+    let mut call = Call { arguments: &mut arguments, vm };
+    reserve(chosen_size(&class, &mut call)?, vm)?;
+    original(class, arguments, vm)
 });
 
 pub fn length_hint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -113,6 +120,63 @@ impl Call<'_> {
     }
 }
 
+/// A precision cuts a string, and `g` drops the zeros that it would add.
+pub fn formatted_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let size = |specification: &[u8]| {
+        let is_padded = specification.contains(&b'#')
+            || matches!(specification, [.., b'e' | b'E' | b'f' | b'F' | b'%']);
+        let point = specification.iter().rposition(|byte| *byte == b'.');
+        // A point before the alignment is the fill.
+        let is_precision = |at: &usize| specification.get(at + 1).is_some_and(u8::is_ascii_digit);
+        let end = point.filter(|at| !is_padded && is_precision(at));
+        estimate::largest_number(&specification[..end.unwrap_or(specification.len())])
+    };
+    let specification = call.arguments.args.get(1);
+    let size = specification.and_then(|specification| estimate::with_bytes(specification, size));
+    Ok(size.filter(|size| *size <= isize::MAX as u64).unwrap_or(0))
+}
+
+/// The zeros that a write puts between the end of a `BytesIO` and its position.
+pub fn gap_size(call: &mut Call<'_>) -> PyResult<u64> {
+    const SMALL: u64 = 1 << 20;
+    let (vm, [file, data]) = (call.vm, &call.arguments.args[..]) else {
+        return Ok(0);
+    };
+    let native = estimate::native_base(file);
+    let ask = |method: &'static str, arguments: Vec<PyObjectRef>| {
+        let arguments = [vec![file.clone()], arguments].concat();
+        native.as_object().get_attr(method, vm)?.call(arguments, vm)
+    };
+    let position = ask("tell", Vec::new())?;
+    if estimate::count(&position) < SMALL || estimate::with_bytes(data, <[u8]>::len) == Some(0) {
+        return Ok(0);
+    }
+    let end = ask("seek", vec![vm.new_pyobj(0), vm.new_pyobj(2)])?;
+    let gap = estimate::count(&position).saturating_sub(estimate::count(&end));
+    ask("seek", vec![position])?;
+    Ok(gap)
+}
+
+/// To choose more items than there are gives nothing, so any such count is as good as the least.
+fn chosen_size(class: &Py<PyType>, call: &mut Call<'_>) -> PyResult<u64> {
+    const SMALL: u64 = 1 << 10;
+    let (vm, count) = (call.vm, call.index(1, "r")?);
+    let Some(items) = call.argument(0, "iterable").filter(|_| count > SMALL) else {
+        return Ok(0);
+    };
+    let pool = vm.extract_elements_with(items, Ok)?;
+    let available = pool.len() as u64;
+    *items = vm.ctx.new_tuple(pool).into();
+    let repeats = |class: &Py<PyType>| &*class.name() == "combinations_with_replacement";
+    if count > available && (available == 0 || !class.iter_base_chain().any(repeats)) {
+        if let Some(count) = call.argument(1, "r") {
+            *count = vm.new_pyobj(available + 1);
+        }
+        return Ok(0);
+    }
+    Ok(count.saturating_mul(POINTER))
+}
+
 pub fn expanded_size(call: &mut Call<'_>) -> PyResult<u64> {
     Ok(call
         .index(1, "tabsize")?
@@ -157,9 +221,13 @@ pub fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
         .get(1)
         .and_then(|old| estimate::with_bytes(old, <[u8]>::to_vec));
     let found = old.map_or(0, |old| call.occurrences(&old));
-    let wanted = Some(call.index(3, "count")?)
-        .filter(|count| *count > 0)
-        .unwrap_or(u64::MAX);
+    let wanted = call.index(3, "count")?;
+    let is_zero = |count: &mut PyObjectRef| {
+        let count = count.downcast_ref::<PyInt>();
+        count.is_some_and(|count| count.as_bigint().is_zero())
+    };
+    let is_limited = wanted > 0 || call.argument(3, "count").is_some_and(is_zero);
+    let wanted = if is_limited { wanted } else { u64::MAX };
     Ok(text.saturating_add(found.min(wanted).saturating_mul(growth)))
 }
 
@@ -223,7 +291,7 @@ pub fn scrypt_size(call: &mut Call<'_>) -> PyResult<u64> {
     Ok(work.saturating_add(call.index(usize::MAX, "dklen")?))
 }
 
-fn constructed_size(class: &Py<rustpython_vm::builtins::PyType>, arguments: &FuncArgs) -> u64 {
+fn constructed_size(class: &Py<PyType>, arguments: &FuncArgs) -> u64 {
     let count = |position: usize, keyword: &str| {
         let argument = arguments
             .args
@@ -236,7 +304,6 @@ fn constructed_size(class: &Py<rustpython_vm::builtins::PyType>, arguments: &Fun
         .find(|class| class.heaptype_ext().is_none());
     match native.map(|class| class.name()).as_deref() {
         Some("bytes" | "bytearray") => count(0, "source"),
-        Some("product") => count(usize::MAX, "repeat").saturating_mul(4 * POINTER),
-        _ => count(1, "r").saturating_mul(POINTER),
+        _ => count(usize::MAX, "repeat").saturating_mul(4 * POINTER * arguments.args.len() as u64),
     }
 }

@@ -5,3 +5,28 @@
 
 pub mod calls;
 pub mod operators;
+
+use rustpython_vm::{PyResult, VirtualMachine};
+
+use super::memory::reserve;
+
+/// Makes room for `more` items, if they fit. A long buffer grows by less than `Vec` would have it.
+#[inline]
+pub fn make_room<T>(buffer: &mut Vec<T>, more: usize, vm: &VirtualMachine) -> PyResult<()> {
+    const SHORT: usize = 1 << 16;
+    let length = buffer.len();
+    if more > buffer.capacity() - length {
+        let more = more.max(length.clamp(16, SHORT)).max(length / 8);
+        reserve(more.saturating_mul(size_of::<T>()) as u64, vm)?;
+        buffer
+            .try_reserve_exact(more)
+            .map_err(|_| vm.no_memory_error())?;
+    }
+    Ok(())
+}
+
+pub fn append<T: Copy>(buffer: &mut Vec<T>, items: &[T], vm: &VirtualMachine) -> PyResult<()> {
+    make_room(buffer, items.len(), vm)?;
+    buffer.extend_from_slice(items);
+    Ok(())
+}

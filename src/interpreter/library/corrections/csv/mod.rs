@@ -1,0 +1,10 @@
+//! The native half of `csv`, by characters where RustPython's goes by bytes. `patch_csv.py` keeps
+//! the dialects' names and the field limit.
+
+mod dialect;
+mod reader;
+mod writer;
+
+pub use dialect::Dialect;
+pub use reader::Reader;
+pub use writer::Writer;

@@ -1,0 +1,34 @@
+//! Works out the hash of a long tuple or `bytes` once, as CPython does for all.
+
+use rustpython_vm::builtins::{PyBytes, PyTuple};
+use rustpython_vm::common::hash::PyHash;
+use rustpython_vm::{PyObject, PyResult, VirtualMachine};
+
+use super::messages::wording;
+use crate::interpreter::limits::notes;
+use crate::interpreter::vm::wrappers::slot_wrapper;
+
+/// Up to these lengths, hashing takes no longer than a few times the note.
+const SHORT_TUPLE: usize = 128;
+const SHORT_BYTES: usize = 1024;
+
+slot_wrapper!(tuple, one, |tuple: &PyObject; vm, original| -> PyHash {
+    let is_long = tuple.downcast_ref::<PyTuple>().is_some_and(|it| it.as_slice().len() > SHORT_TUPLE);
+    let hash = if is_long { noted(tuple, original, vm) } else { original(tuple, vm) };
+    hash.inspect_err(|error| wording::note_hashing_tuple(error))
+});
+slot_wrapper!(bytes, one, |bytes: &PyObject; vm, original| -> PyHash {
+    match bytes.downcast_ref::<PyBytes>().is_some_and(|it| it.as_bytes().len() > SHORT_BYTES) {
+        true => noted(bytes, original, vm),
+        false => original(bytes, vm),
+    }
+});
+
+fn noted(object: &PyObject, work_out: tuple::Slot, vm: &VirtualMachine) -> PyResult<PyHash> {
+    if let Some(hash) = notes::get(object) {
+        return Ok(hash);
+    }
+    let hash = work_out(object, vm)?;
+    notes::set(object, hash);
+    Ok(hash)
+}

@@ -1,0 +1,92 @@
+//! How objects show themselves.
+
+use rustpython_vm::builtins::{PyMappingProxy, PyStr, PyTuple};
+use rustpython_vm::bytecode::Instruction;
+use rustpython_vm::common::wtf8::Wtf8Buf;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::recursion::ReprGuard;
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+
+use crate::interpreter::limits::estimate::native_base;
+use crate::interpreter::limits::stop::checkpoint;
+use crate::interpreter::vm::native_types::{self, NativeType};
+use crate::interpreter::vm::wrappers::slot_wrapper;
+use crate::interpreter::vm::{frames, text};
+
+/// `name(start[items])`.
+fn with_items(
+    object: &PyObject,
+    start: &str,
+    items: PyObjectRef,
+    vm: &VirtualMachine,
+) -> PyResult<PyRef<PyStr>> {
+    let mut shown = Wtf8Buf::from(format!("{}({start}", object.class().name()));
+    shown.push_wtf8(items.repr(vm)?.as_wtf8());
+    shown.push_char(')');
+    Ok(vm.ctx.new_str(shown))
+}
+
+/// For a view of an `OrderedDict`, which has no `__repr__` of its own.
+pub fn give_view_repr(class: NativeType) -> bool {
+    class.slots().repr.store(Some(view));
+    true
+}
+
+pub fn view_method(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    Ok(view(&*arguments.bind::<PyObjectRef>(vm)?, vm)?.into())
+}
+
+fn view(view: &PyObject, vm: &VirtualMachine) -> PyResult<PyRef<PyStr>> {
+    checkpoint(vm)?;
+    let Some(_guard) = ReprGuard::enter(vm, view) else {
+        return Ok(vm.ctx.new_str("..."));
+    };
+    with_items(
+        view,
+        "",
+        vm.new_pyobj(vm.extract_elements_with(view, Ok)?),
+        vm,
+    )
+}
+
+slot_wrapper!(array, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {
+    let native = native_base(array).as_object();
+    let code = vm.call_if_get_descriptor(&*native.get_attr("typecode", vm)?, array.to_owned())?;
+    let Some(code) = text::of(&code).filter(|code| code == "f" || code == "d") else {
+        return original(array, vm);
+    };
+    let items = vm.call_method(native, "tolist", (array.to_owned(),))?;
+    match items.try_to_bool(vm)? {
+        true => with_items(array, &format!("'{code}', "), items, vm),
+        false => original(array, vm),
+    }
+});
+
+// A `mappingproxy` prints as the mapping behind it.
+slot_wrapper!(proxy_text, one, |object: &PyObject; vm, original| -> PyRef<PyStr> {
+    let shown = original(object, vm)?;
+    let inner = object.downcastable::<PyMappingProxy>().then(|| shown.as_wtf8().strip_prefix("mappingproxy(")?.strip_suffix(")"));
+    Ok(inner.flatten().map_or_else(|| shown.clone(), |inner| vm.ctx.new_str(inner)))
+});
+
+/// `ExceptionGroup` is made like a class of Python's, so no row of the table reaches it by itself.
+pub fn list_group_members(base: NativeType) -> bool {
+    let groups = native_types::subclasses(base);
+    for class in groups.iter().map(|group| &**group).chain([base]) {
+        let init = &class.slots().init;
+        init.store(initialise_group::wrap(init.load()));
+    }
+    true
+}
+
+// The group that `except*` makes of what its handlers raised has them in a list.
+slot_wrapper!(initialise_group, one, |group: &PyObject, arguments: FuncArgs; vm, original| -> () {
+    let mut arguments = arguments;
+    if let [_, members] = &mut arguments.args[..]
+        && let Some(tuple) = members.downcast_ref::<PyTuple>()
+        && matches!(frames::current_instruction(vm), Some(Instruction::CallIntrinsic2 { .. }))
+    {
+        *members = vm.new_pyobj(tuple.as_slice().to_vec());
+    }
+    original(group, arguments, vm)
+});

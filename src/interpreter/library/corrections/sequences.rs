@@ -1,0 +1,213 @@
+//! Searching, slicing and comparing sequences.
+
+use rustpython_vm::builtins::{PyDict, PyInt, PyList, PyMemoryView, PySlice, PyStr};
+use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue};
+use rustpython_vm::protocol::{PyBuffer, PyMapping};
+use rustpython_vm::types::PyComparisonOp;
+use rustpython_vm::{
+    AsObject, Py, PyObject, PyObjectRef, PyResult, TryFromBorrowedObject, VirtualMachine,
+};
+
+use super::messages;
+use crate::interpreter::limits::estimate::native_base;
+use crate::interpreter::limits::stop::checkpoint;
+use crate::interpreter::vm::text;
+use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
+
+pub fn index(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    search("index", arguments, original, vm)
+}
+
+pub fn remove(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    search("remove", arguments, original, vm)
+}
+
+fn search(
+    method: &str,
+    arguments: FuncArgs,
+    original: Original<'_>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    let [sequence, item, ..] = &arguments.args[..] else {
+        return original(arguments);
+    };
+    let (sequence, is_int) = (sequence.clone(), item.class().is(vm.ctx.types.int_type));
+    original(arguments).inspect_err(|error| {
+        let kind = native_base(&sequence).name().to_string();
+        let is_missing = |message: String| message.ends_with(&format!(" not in {kind}"));
+        if error.traceback().is_none()
+            && error
+                .get_arg(0)
+                .and_then(|it| text::of(&it))
+                .is_some_and(is_missing)
+        {
+            let kind = if kind == "range" && !is_int {
+                "sequence"
+            } else {
+                &kind
+            };
+            messages::replace(error, format!("{kind}.{method}(x): x not in {kind}"), vm);
+        }
+    })
+}
+
+/// Gives an `IndexError` the name of the type, as in "bytearray index out of range".
+fn name_sequence<T>(result: PyResult<T>, sequence: &PyObject, vm: &VirtualMachine) -> PyResult<T> {
+    result.inspect_err(|error| {
+        let Some(message) = messages::of_fresh(error) else {
+            return;
+        };
+        let kind = native_base(sequence).name().to_string();
+        match (&*message, &*kind) {
+            ("index out of range", _) | ("assignment index out of range", "bytearray") => {
+                messages::replace(error, format!("{kind} index out of range"), vm);
+            }
+            ("assignment index out of range", _) => {
+                messages::replace(error, format!("{kind} {message}"), vm)
+            }
+            _ => {}
+        }
+    })
+}
+
+slot_wrapper!(named_get, one, |sequence: PyMapping<'_>, key: &PyObject; vm, original| -> PyObjectRef {
+    name_sequence(original(sequence, key, vm), sequence.obj, vm)
+});
+slot_wrapper!(named_set, one, |sequence: PyMapping<'_>, key: &PyObject, value: Option<PyObjectRef>; vm, original| -> () {
+    name_sequence(original(sequence, key, value, vm), sequence.obj, vm)
+});
+
+pub fn reversed(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let object = arguments.args.first().cloned();
+    original(arguments).inspect_err(|error| {
+        if let (Some(object), Some(message)) = (object, messages::of_fresh(error))
+            && message == "argument to reversed() must be a sequence"
+        {
+            let message = format!("'{}' object is not reversible", object.class().slot_name());
+            messages::replace(error, message, vm);
+        }
+    })
+}
+
+// All of an immutable sequence is that sequence.
+slot_wrapper!(whole_slice, one, |sequence: PyMapping<'_>, key: &PyObject; vm| -> PyObjectRef {
+    if let Some(slice) = key.downcast_ref::<PySlice>()
+        && is_whole(slice, sequence, vm)
+    {
+        return Ok(sequence.obj.to_owned());
+    }
+});
+
+fn is_whole(slice: &Py<PySlice>, sequence: PyMapping<'_>, vm: &VirtualMachine) -> bool {
+    let number =
+        |bound: &PyObject| usize::try_from(bound.downcast_ref::<PyInt>()?.as_bigint()).ok();
+    let is = |bound: &Option<PyObjectRef>, wanted| {
+        bound
+            .as_deref()
+            .is_none_or(|bound| vm.is_none(bound) || number(bound) == Some(wanted))
+    };
+    let types = &vm.ctx.types;
+    let reaches_end = || {
+        let covers = |stop| sequence.length(vm).is_ok_and(|length| stop >= length);
+        vm.is_none(&slice.stop) || number(&slice.stop).is_some_and(covers)
+    };
+    is(&slice.start, 0)
+        && is(&slice.step, 1)
+        && [types.str_type, types.bytes_type, types.tuple_type]
+            .iter()
+            .any(|it| sequence.obj.class().is(*it))
+        && reaches_end()
+}
+
+slot_wrapper!(compare_lists, one, |left: &PyObject, right: &PyObject, op: PyComparisonOp; vm, original| -> Either<PyObjectRef, PyComparisonValue> {
+    match (left.downcast_ref::<PyList>(), right.downcast_ref::<PyList>()) {
+        (Some(left), Some(right)) => compare(left, right, op, vm),
+        _ => original(left, right, op, vm),
+    }
+});
+
+/// Passes over the items that both lists share without letting go of either.
+fn compare(
+    left: &Py<PyList>,
+    right: &Py<PyList>,
+    op: PyComparisonOp,
+    vm: &VirtualMachine,
+) -> PyResult<Either<PyObjectRef, PyComparisonValue>> {
+    let asks_equality = matches!(op, PyComparisonOp::Eq | PyComparisonOp::Ne);
+    let mut next = 0;
+    loop {
+        let (ours, theirs) = {
+            let (left, right) = (left.borrow_vec(), right.borrow_vec());
+            let order = left.len().cmp(&right.len());
+            let mut pairs = left.iter().zip(right.iter()).skip(next);
+            let shared = (order.is_eq() || !asks_equality)
+                .then(|| pairs.position(|(ours, theirs)| !ours.is(theirs)));
+            let Some(shared) = shared.flatten() else {
+                return Ok(Either::B(op.eval_ord(order).into()));
+            };
+            next += shared + 1;
+            (left[next - 1].clone(), right[next - 1].clone())
+        };
+        if !vm.bool_eq(&ours, &theirs)? {
+            return Ok(match asks_equality {
+                true => Either::B((op == PyComparisonOp::Ne).into()),
+                false => Either::A(ours.rich_compare(theirs, op, vm)?),
+            });
+        }
+    }
+}
+
+slot_wrapper!(compare_memory, one, |view: &PyObject, other: &PyObject, op: PyComparisonOp; vm, original| -> Either<PyObjectRef, PyComparisonValue> {
+    let flat = |object| {
+        let buffer = PyBuffer::try_from_borrowed_object(vm, object).ok()?;
+        (buffer.desc.format == "B" && buffer.desc.ndim() == 1).then_some(buffer)
+    };
+    if !matches!(op, PyComparisonOp::Eq | PyComparisonOp::Ne) {
+        return Ok(Either::B(PyComparisonValue::NotImplemented));
+    }
+    let (Some(ours), Some(theirs), true) = (flat(view), flat(other), view.downcastable::<PyMemoryView>()) else {
+        return original(view, other, op, vm);
+    };
+    let is_equal = ours.contiguous_or_collect(|ours| theirs.contiguous_or_collect(|theirs| ours == theirs));
+    Ok(Either::B((is_equal == (op == PyComparisonOp::Eq)).into()))
+});
+
+/// Looks each ASCII character up once, not each time that it occurs.
+pub fn translate(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    const SHORT: usize = 64;
+    let ([text, table], true) = (&arguments.args[..], arguments.kwargs.is_empty()) else {
+        return original(arguments);
+    };
+    let text = text.downcast_ref::<PyStr>().map(|text| text.as_bytes());
+    let text = text.filter(|text| text.len() > SHORT && text.is_ascii());
+    let (Some(text), Some(table)) = (text, table.downcast_ref_if_exact::<PyDict>(vm)) else {
+        return original(arguments);
+    };
+    // What each becomes, if that is known: one character, or none.
+    let mut known: [Option<Option<char>>; 128] = [None; _];
+    let mut translated = String::with_capacity(text.len());
+    for &byte in text {
+        let entry = &mut known[usize::from(byte)];
+        if entry.is_none() {
+            checkpoint(vm)?;
+            *entry = match table.inner_getitem_opt(&*vm.new_pyobj(byte), vm)? {
+                None => Some(Some(byte.into())),
+                Some(value) if vm.is_none(&value) => Some(None),
+                Some(value) => ascii_character(&value).map(Some),
+            };
+        }
+        let Some(character) = *entry else {
+            return original(arguments);
+        };
+        translated.extend(character);
+    }
+    Ok(vm.new_pyobj(translated))
+}
+
+fn ascii_character(value: &PyObject) -> Option<char> {
+    let byte = match value.downcast_ref::<PyStr>().map(|text| text.as_bytes()) {
+        Some(&[byte]) => byte,
+        _ => u8::try_from(value.downcast_ref::<PyInt>()?.as_bigint()).ok()?,
+    };
+    byte.is_ascii().then_some(byte.into())
+}

@@ -1,0 +1,3 @@
+row = [0, 1] * 50_000
+same = row[:]
+print(sum(row == same for _ in range(2_000)))

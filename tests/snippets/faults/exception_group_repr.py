@@ -1,0 +1,7 @@
+try:
+    try:
+        raise ExceptionGroup("both", [ValueError(1), KeyError(2)])
+    except* ValueError:
+        raise OSError(3)
+except ExceptionGroup as group:
+    print(repr(group))

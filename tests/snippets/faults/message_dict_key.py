@@ -1,0 +1,18 @@
+from collections import defaultdict
+
+for attempt in (
+    lambda: {}.get([]),
+    lambda: {}.setdefault({}),
+    lambda: dict([([], 1)]),
+    lambda: dict.fromkeys([[]]),
+    lambda: {(1, []): 1},
+    lambda: {key: 1 for key in [[]]},
+    lambda: [] in {},
+    lambda: defaultdict(int)[set()],
+    lambda: hash([]),
+    lambda: {(1, [])},
+):
+    try:
+        attempt()
+    except Exception as error:
+        print(type(error).__name__, error)

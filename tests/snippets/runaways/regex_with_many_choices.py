@@ -1,0 +1,3 @@
+# expect: max_memory
+import re
+re.match("(?:a|(b))*c", "ab" * 10**7)
