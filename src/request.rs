@@ -24,6 +24,8 @@ pub(crate) struct Request {
     /// The sandbox's limits, or tighter ones.
     pub limits: Limits,
     pub surroundings: Box<Surroundings>,
+    /// RustPython runs all of the snippet.
+    pub is_executor_off: bool,
 }
 
 /// What an embedded run takes for its machine.

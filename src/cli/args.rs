@@ -92,6 +92,9 @@ pub struct SandboxArgs {
     /// Override how deep Python calls may go
     #[arg(long, value_name = "DEPTH")]
     max_recursion: Option<u32>,
+    /// Run all of a snippet on RustPython, which is slower
+    #[arg(long)]
+    no_executor: bool,
     /// Process isolation: run without the system call filter, on a machine that has none
     #[arg(long)]
     no_seccomp: bool,
@@ -112,6 +115,7 @@ impl SandboxArgs {
         let builder = Sandbox::builder()
             .allowlist(allowlist)
             .isolation(isolation)
+            .executor(!self.no_executor)
             .process(self.process_options())
             .docker(self.docker.options());
         let builder = set(builder, self.timeout, SandboxBuilder::timeout);

@@ -4,10 +4,11 @@
 //! builtins and modules. *Snippet* code sees only what its allowlist grants.
 //!
 //! The folders are floors, and each uses only those below it: `audit`, `reset` and `overrides`,
-//! then `run`, `compile`, `guards`, `library`, `world`, `limits` and `vm`.
+//! then `run`, `compile` and `executor`, `guards`, `library`, `world`, `limits` and `vm`.
 
 mod audit;
 mod compile;
+mod executor;
 mod guards;
 mod library;
 mod limits;

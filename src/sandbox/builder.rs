@@ -28,6 +28,7 @@ pub struct SandboxBuilder {
     max_output: Option<u64>,
     max_source: Option<u64>,
     max_recursion: Option<u32>,
+    is_executor_off: bool,
     functions: Vec<Function<'static>>,
     docker: DockerOptions,
     process: ProcessOptions,
@@ -87,6 +88,14 @@ impl SandboxBuilder {
     /// The depth of Python calls at which `RecursionError` is raised.
     pub fn max_recursion(mut self, depth: u32) -> Self {
         self.max_recursion = Some(depth);
+        self
+    }
+
+    /// Whether snipbox's own executor runs a snippet's functions and loops, as it does by default.
+    /// Without it they run on RustPython, which gives the same results more slowly. Docker has no
+    /// use for it.
+    pub fn executor(mut self, is_on: bool) -> Self {
+        self.is_executor_off = !is_on;
         self
     }
 
@@ -174,6 +183,7 @@ impl SandboxBuilder {
             allowlist,
             limits,
             isolation,
+            is_executor_off: self.is_executor_off,
             supply: Arc::new(Supply::new(backend, queue)),
             docker,
             functions: self.functions,

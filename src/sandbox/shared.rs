@@ -13,6 +13,7 @@ pub struct Shared {
     pub allowlist: Allowlist,
     pub limits: Limits,
     pub isolation: Isolation,
+    pub is_executor_off: bool,
     pub supply: Arc<Supply>,
     /// The supply's backend, where it has a workspace.
     pub docker: Option<Arc<DockerBackend>>,

@@ -182,6 +182,7 @@ impl<'a> Snippet<'a> {
             functions,
             own_functions,
             limits,
+            is_executor_off: false,
         })
     }
 }

@@ -1,4 +1,5 @@
-//! File-driven suites, each run at both embedded isolation levels. To add a test, add a file.
+//! File-driven suites, each run at both embedded isolation levels, and once without the executor.
+//! To add a test, add a file.
 //!
 //! | folder | each file |
 //! |---|---|
@@ -39,13 +40,25 @@ const BINARY: &str = env!("CARGO_BIN_EXE_snipbox");
 /// No test may depend on how fast the machine is.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// A name for the tests, the command's flags, and the same settings for the builder.
 #[derive(Clone, Copy)]
-struct Level(&'static str, Isolation);
+struct Level(&'static str, &'static [&'static str], Isolation, bool);
 
 const LEVELS: &[Level] = &[
-    Level("in-process", Isolation::InProcess),
+    Level("in-process", &[], Isolation::InProcess, true),
+    Level(
+        "no-executor",
+        &["--no-executor"],
+        Isolation::InProcess,
+        false,
+    ),
     #[cfg(target_os = "linux")]
-    Level("process", Isolation::Process),
+    Level(
+        "process",
+        &["--isolation", "process"],
+        Isolation::Process,
+        true,
+    ),
 ];
 
 type Control = fn(&str, &Case);
@@ -166,9 +179,10 @@ fn humaneval() -> Vec<String> {
     programs
 }
 
-fn builder(case: &Case, Level(_, isolation): Level) -> SandboxBuilder {
+fn builder(case: &Case, Level(.., isolation, executor): Level) -> SandboxBuilder {
     let builder = Sandbox::builder()
         .allowlist(case.allowlist())
+        .executor(executor)
         .timeout(PATIENCE);
     match isolation {
         Isolation::Process => builder
@@ -185,7 +199,8 @@ fn run(sandbox: &Sandbox, code: &str) -> Json {
 fn run_command(code: &str, flags: &[&str], level: Level) -> Json {
     let mut command = Command::new(BINARY);
     command
-        .args(["run", "--json", "--isolation", level.0, "-"])
+        .args(["run", "--json", "-"])
+        .args(level.1)
         .args(flags);
     let mut child = command
         .stdin(Stdio::piped())

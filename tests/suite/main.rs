@@ -5,6 +5,7 @@ mod breaches;
 mod cli;
 mod differential;
 mod docker;
+mod executor;
 mod in_process;
 mod library;
 mod process;

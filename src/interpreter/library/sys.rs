@@ -5,7 +5,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::loader::Library;
-use crate::interpreter::limits;
+use crate::interpreter::limits::{self, depth};
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
 use crate::interpreter::world::streams;
@@ -19,7 +19,7 @@ pub fn install(vm: &VirtualMachine) -> PyResult<()> {
     define! { vm, sys:
         "__getattr__" => member_on_demand,
         "audit" => |_: FuncArgs| (),
-        "getrecursionlimit" => |vm: &VirtualMachine| vm.recursion_limit.get() - 1,
+        "getrecursionlimit" => |vm: &VirtualMachine| depth::limit(vm) - 1,
         // `doctest` puts back the tracing that it finds.
         "gettrace" => || (),
         "settrace" => |_: PyObjectRef| (),
@@ -72,7 +72,6 @@ fn set_recursion_limit(limit: isize, vm: &VirtualMachine) -> PyResult<()> {
     let limit = usize::try_from(limit).ok().filter(|limit| *limit > 0);
     let limit = limit
         .ok_or_else(|| vm.new_value_error("recursion limit must be greater or equal than 1"))?;
-    vm.recursion_limit
-        .set(limit.min(limits::current().max_recursion as usize) + 1);
+    depth::set_limit(limit.min(limits::current().max_recursion as usize) + 1, vm);
     Ok(())
 }

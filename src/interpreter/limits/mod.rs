@@ -4,6 +4,7 @@ pub mod checkpoints;
 pub mod collector;
 pub mod crash;
 mod cycles;
+pub mod depth;
 pub mod estimate;
 pub mod memory;
 pub mod notes;
@@ -47,7 +48,7 @@ pub fn set(limits: Limits) {
 pub fn arm(vm: &VirtualMachine) {
     let limits = current();
     // The frame that lends a snippet its builtins is not the snippet's.
-    vm.recursion_limit.set(limits.max_recursion as usize + 1);
+    depth::set_limit(limits.max_recursion as usize + 1, vm);
     shared_locks::prepare(vm);
     stop::arm();
     notes::open();

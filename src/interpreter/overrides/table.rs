@@ -8,12 +8,13 @@ use rustpython_vm::AsObject;
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Row, slots, table, types};
+use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{attributes, constructors, inert, recognition};
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, operators};
 use crate::interpreter::reset::barrier;
-use crate::interpreter::vm::descriptors::read;
+use crate::interpreter::vm::descriptors::{read, write};
 use crate::interpreter::world::{c_locale, clock, local_time, random, streams};
 
 const ANY: Owners = Where(|_, _| true);
@@ -30,6 +31,21 @@ macro_rules! clock {
 }
 
 pub static TABLE: &[Row] = table! {
+    // The executor.
+
+    "It runs a snippet's functions and generators, and must know when any other Python code runs" {
+        types!("function"), [] => slots!(call => hooks::call);
+        types!("function"), [] => slots!(vectorcall => hooks::vectorcall);
+        types!("generator"), [] => slots!(iternext => hooks::next);
+        types!("generator" "coroutine" "async_generator"), [] => slots!(del => hooks::finalise);
+    }
+    "RustPython does not know the state of a generator that the executor runs" {
+        types!("generator"), ["send", "throw", "close"] => Call(hooks::unless_running);
+        types!("generator"), ["gi_running"] => Attribute(hooks::read_running, write);
+        types!("generator"), ["gi_suspended"] => Attribute(hooks::read_suspended, write);
+        types!("generator"), ["gi_yieldfrom"] => Attribute(hooks::read_delegate, write);
+    }
+
     // Limits.
 
     "Native code can loop over an iterator without running an instruction" {

@@ -41,6 +41,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let mut run = || {
         let namespace = Namespace::open(vm)?;
+        namespace.uses_executor.set(!request.is_executor_off);
         namespace.offer_functions(&request, vm)?;
         namespace.name_script(&request.filename, vm)?;
         for (name, value) in request.inputs.drain(..) {

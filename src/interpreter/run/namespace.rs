@@ -1,6 +1,6 @@
 //! What one run or session keeps: its globals, its views of modules and its sources.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef};
@@ -11,10 +11,11 @@ use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 use super::host_functions::{self, Borrowed};
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
+use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
 use crate::interpreter::library::{Library, hooks};
-use crate::interpreter::vm::code;
 use crate::interpreter::limits::notes;
+use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::world;
 use crate::request::Request;
@@ -25,6 +26,7 @@ pub struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
+    pub uses_executor: Cell<bool>,
     /// The last run's own host functions.
     borrowed: RefCell<Vec<Borrowed>>,
 }
@@ -43,6 +45,7 @@ impl Namespace {
             globals,
             sources: RefCell::default(),
             script_name: RefCell::default(),
+            uses_executor: Cell::default(),
             borrowed: RefCell::default(),
         };
         Ok(namespace.install())
@@ -50,6 +53,7 @@ impl Namespace {
 
     /// No VM may be entered, so that dropping a snippet's objects runs none of its code.
     pub fn close() {
+        executor::close();
         Views::uninstall();
         hooks::forget_all();
         world::reset();
@@ -75,6 +79,9 @@ impl Namespace {
     /// Runs a snippet, and gives its last expression's value.
     pub fn run(&self, text: &str, filename: &str, vm: &VirtualMachine) -> PyResult {
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
+        if self.uses_executor.get() {
+            executor::prepare(&pieces, &self.globals, &self.views.policy.builtins);
+        }
         let awaits = |piece: &PyRef<PyCode>| piece.flags.contains(CodeFlags::COROUTINE);
         if pieces.iter().any(awaits) {
             let step = |piece, vm: &VirtualMachine| Self::of(vm)?.run_piece(piece, vm);
@@ -96,7 +103,8 @@ impl Namespace {
     }
 
     fn run_piece(&self, piece: PyRef<PyCode>, vm: &VirtualMachine) -> PyResult {
-        self.views.policy.run_as_snippet(piece, &self.globals, vm)
+        executor::run(&piece, vm)
+            .unwrap_or_else(|| self.views.policy.run_as_snippet(piece, &self.globals, vm))
     }
 
     /// Gives the snippet the names that a file has, where it could open one.

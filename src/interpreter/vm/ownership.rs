@@ -8,37 +8,63 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use super::descriptors::read;
 
+/// What a function is made of.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Builtins,
+    Closure,
+    Code,
+    Defaults,
+    Globals,
+    KeywordDefaults,
+    Name,
+    QualifiedName,
+}
+
+/// In the order of [`Part`].
+const PART_NAMES: [&str; 8] = [
+    "__builtins__",
+    "__closure__",
+    "__code__",
+    "__defaults__",
+    "__globals__",
+    "__kwdefaults__",
+    "__name__",
+    "__qualname__",
+];
+
+static DESCRIPTORS: OnceLock<[Option<PyObjectRef>; PART_NAMES.len()]> = OnceLock::new();
+
+static METHOD_SELF: OnceLock<Option<PyObjectRef>> = OnceLock::new();
+
 /// Keeps the real descriptors of the function types, before they are guarded.
 pub fn keep_descriptors(vm: &VirtualMachine) {
     let function = vm.ctx.types.function_type;
-    FUNCTION_BUILTINS.get_or_init(|| function.get_attr(vm.ctx.intern_str("__builtins__")));
-    FUNCTION_CODE.get_or_init(|| function.get_attr(vm.ctx.intern_str("__code__")));
+    DESCRIPTORS.get_or_init(|| PART_NAMES.map(|name| function.get_attr(vm.ctx.intern_str(name))));
     let method = vm.ctx.types.builtin_function_or_method_type;
     METHOD_SELF.get_or_init(|| method.get_attr(vm.ctx.intern_str("__self__")));
 }
-
-static FUNCTION_BUILTINS: OnceLock<Option<PyObjectRef>> = OnceLock::new();
-
-static FUNCTION_CODE: OnceLock<Option<PyObjectRef>> = OnceLock::new();
-
-static METHOD_SELF: OnceLock<Option<PyObjectRef>> = OnceLock::new();
 
 /// The object that a native method is bound to, past the guard.
 pub fn bound_object(method: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
     read(METHOD_SELF.get()?.as_ref()?, method, vm).ok()
 }
 
-/// A function's code, past the guard.
-pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
+/// A part of a function, past the guard.
+#[inline]
+pub fn part_of(function: &PyObject, part: Part, vm: &VirtualMachine) -> Option<PyObjectRef> {
     function.downcastable::<PyFunction>().then_some(())?;
-    read(FUNCTION_CODE.get()?.as_ref()?, function, vm).ok()
+    let descriptor = DESCRIPTORS.get()?[part as usize].as_ref()?;
+    vm.call_get_descriptor(descriptor, function)?.ok()
+}
+
+pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
+    part_of(function, Part::Code, vm)
 }
 
 /// Whether a function was made by snippet code or from a template, not by library code.
 pub fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
-    let builtins = || read(FUNCTION_BUILTINS.get()?.as_ref()?, function, vm).ok();
-    function.downcastable::<PyFunction>()
-        && builtins().is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
+    part_of(function, Part::Builtins, vm).is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
 }
 
 struct LibraryClass;

@@ -96,6 +96,7 @@ impl<'a> Fields<'a> {
                 own_functions: self.each(Self::text)?,
                 limits: self.limits()?,
                 surroundings: self.packed()?,
+                is_executor_off: self.number()? != 0,
             }),
             b'M' => Down::Reply(self.id()?, HostReply::Machine(self.packed()?)),
             b'V' => Down::Reply(self.id()?, HostReply::Return(self.value()?)),

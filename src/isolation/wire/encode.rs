@@ -22,7 +22,8 @@ impl Down {
                 .each(&LimitKey::ALL, |frame, key| {
                     frame.text(key.name()).number(key.get(&request.limits))
                 })
-                .packed(&request.surroundings),
+                .packed(&request.surroundings)
+                .size(request.is_executor_off.into()),
             Self::Reply(id, HostReply::Machine(reply)) => frame.tag(b'M').id(*id).packed(reply),
             Self::Reply(id, HostReply::Return(value)) => frame.tag(b'V').id(*id).value(value),
             Self::Reply(id, HostReply::Raise { kind, message }) => {

@@ -15,7 +15,7 @@
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `text`: JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `size` 1 if the executor is off |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |

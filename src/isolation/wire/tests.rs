@@ -116,12 +116,13 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
     let downs = [
         Down::Setup("{}".into()),
         Down::Run(Request {
-surroundings: Box::default(),
+            surroundings: Box::default(),
             code: "f()".into(),
             filename: "<snippet>".into(),
             inputs: named,
             functions: vec!["f".into(), "g".into()],
             own_functions: vec!["f".into()],
+            is_executor_off: true,
             limits: Limits {
                 timeout: std::time::Duration::from_nanos(1),
                 max_memory: 2,

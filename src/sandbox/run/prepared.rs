@@ -39,7 +39,8 @@ impl<'a> Prepared<'a> {
             Some(own) => tightened(sandbox, own, lifetime)?,
             None => sandbox.limits,
         };
-        let request = snippet.take_request(&sandbox.functions, limits)?;
+        let mut request = snippet.take_request(&sandbox.functions, limits)?;
+        request.is_executor_off = sandbox.is_executor_off;
         let mut supervisor = Supervisor::new(sandbox.clone(), turn, request, snippet.cancel);
         if snippet.on_output.is_some() {
             supervisor.stream_output();

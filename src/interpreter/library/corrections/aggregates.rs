@@ -169,17 +169,17 @@ fn small_int(item: &PyObject, vm: &VirtualMachine) -> Option<i64> {
 }
 
 /// Neumaier's summation: it keeps what each addition rounds away.
-struct Compensated {
+pub struct Compensated {
     sum: f64,
     lost: f64,
 }
 
 impl Compensated {
-    fn new(sum: f64) -> Self {
+    pub fn new(sum: f64) -> Self {
         Self { sum, lost: 0.0 }
     }
 
-    fn add(&mut self, number: f64) {
+    pub fn add(&mut self, number: f64) {
         let (larger, smaller) = if self.sum.abs() >= number.abs() {
             (self.sum, number)
         } else {
@@ -189,7 +189,7 @@ impl Compensated {
         self.lost += (larger - self.sum) + smaller;
     }
 
-    fn total(&self) -> f64 {
+    pub fn total(&self) -> f64 {
         // Adding zero would lose the sign of -0.0, and after an infinity nothing was lost.
         if self.lost != 0.0 && self.lost.is_finite() {
             self.sum + self.lost

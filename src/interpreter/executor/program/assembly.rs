@@ -1,0 +1,141 @@
+//! Makes the few code objects that we need of our own.
+//!
+//! RustPython trusts bytecode, so nothing here may depend on a snippet but names and counts that
+//! RustPython's own compiler chose.
+
+use rustpython_vm::builtins::{PyCode, PyDict, PyFunction};
+use rustpython_vm::bytecode::{
+    CO_FAST_LOCAL, CodeFlags, CodeObject, CodeUnit, ExceptionTableEntry, OpArg, Opcode,
+    encode_exception_table,
+};
+use rustpython_vm::compiler::core::SourceLocation;
+use rustpython_vm::{AsObject, Py, PyPayload, PyRef, PyResult, VirtualMachine};
+
+use super::op::Name;
+use crate::interpreter::limits::depth;
+
+/// No traceback shows a frame that has this path.
+const PATH: &str = "<executor>";
+
+#[derive(Default)]
+pub struct Assembly {
+    units: Vec<CodeUnit>,
+    handlers: Vec<ExceptionTableEntry>,
+}
+
+impl Assembly {
+    /// The index of the next instruction.
+    pub fn here(&self) -> u32 {
+        self.units.len() as u32
+    }
+
+    pub fn add(&mut self, opcode: Opcode, argument: u32) {
+        let unit = |opcode: Opcode, byte| CodeUnit::new(opcode.as_instruction(), byte);
+        let (high, low) = OpArg::new(argument).split();
+        self.units
+            .extend(high.map(|byte| unit(Opcode::ExtendedArg, byte)));
+        self.units.push(unit(opcode, low));
+        self.units
+            .extend((0..opcode.cache_entries()).map(|_| unit(Opcode::Cache, 0.into())));
+    }
+
+    pub fn add_all(&mut self, instructions: &[(Opcode, u32)]) {
+        instructions
+            .iter()
+            .for_each(|(opcode, argument)| self.add(*opcode, *argument));
+    }
+
+    pub fn jump_back(&mut self, target: u32) {
+        let after = self.here() + 1 + Opcode::JumpBackward.cache_entries() as u32;
+        self.add(Opcode::JumpBackward, after - target);
+    }
+
+    /// Sends an exception at `instruction` to `handler`, with nothing else on the stack.
+    pub fn catch(&mut self, instruction: u32, handler: u32) {
+        self.handlers.push(ExceptionTableEntry::new(
+            instruction,
+            instruction + 1,
+            handler,
+            0,
+            false,
+        ));
+    }
+
+    pub fn finish(
+        self,
+        flags: CodeFlags,
+        (arguments, stack): (usize, usize),
+        name: Option<Name>,
+        vm: &VirtualMachine,
+    ) -> PyRef<PyCode> {
+        let path = vm.ctx.intern_str(PATH);
+        let nowhere = (SourceLocation::default(), SourceLocation::default());
+        let code = CodeObject {
+            locations: vec![nowhere; self.units.len()].into(),
+            instructions: self.units.into(),
+            flags,
+            posonlyarg_count: 0,
+            arg_count: arguments as u32,
+            kwonlyarg_count: 0,
+            source_path: path,
+            first_line_number: None,
+            max_stackdepth: stack as u32,
+            obj_name: path,
+            qualname: path,
+            constants: [].into_iter().collect(),
+            names: name.into_iter().collect(),
+            varnames: vec![path; arguments].into(),
+            cellvars: Box::default(),
+            freevars: Box::default(),
+            localspluskinds: vec![CO_FAST_LOCAL; arguments].into(),
+            linetable: Box::default(),
+            exceptiontable: encode_exception_table(&self.handlers),
+        };
+        PyCode::new(code).into_ref(&vm.ctx)
+    }
+}
+
+/// A generator with the name, instructions and lines of `code`. It must never be started.
+pub fn stand_in(code: &Py<PyCode>, vm: &VirtualMachine) -> PyRef<PyCode> {
+    let copy = CodeObject {
+        instructions: code.instructions.clone(),
+        locations: code.locations.clone(),
+        flags: code.flags & (CodeFlags::OPTIMIZED | CodeFlags::NEWLOCALS) | CodeFlags::GENERATOR,
+        posonlyarg_count: 0,
+        arg_count: 0,
+        kwonlyarg_count: 0,
+        source_path: code.source_path(),
+        first_line_number: code.first_line_number,
+        max_stackdepth: 0,
+        obj_name: code.obj_name,
+        qualname: code.qualname,
+        constants: [].into_iter().collect(),
+        names: code.names.clone(),
+        varnames: Box::default(),
+        cellvars: Box::default(),
+        freevars: Box::default(),
+        localspluskinds: Box::default(),
+        linetable: code.linetable.clone(),
+        exceptiontable: Box::default(),
+    };
+    PyCode::new(copy).into_ref(&vm.ctx)
+}
+
+/// A function that has the snippet's builtins, unless `globals` names others.
+pub fn function(
+    code: PyRef<PyCode>,
+    globals: &Py<PyDict>,
+    vm: &VirtualMachine,
+) -> PyResult<PyRef<PyFunction>> {
+    // The guard on this constructor adds a frame, which is not the snippet's to pay for.
+    let limit = depth::limit(vm);
+    depth::set_limit(u32::MAX as usize, vm);
+    let function = vm
+        .ctx
+        .types
+        .function_type
+        .as_object()
+        .call((code, globals.to_owned()), vm);
+    depth::set_limit(limit, vm);
+    function?.try_downcast(vm)
+}

@@ -1,0 +1,11 @@
+//! Translated code, and the caches that it refers to.
+
+pub mod assembly;
+pub mod attributes;
+pub mod body;
+pub mod classes;
+pub mod functions;
+pub mod globals;
+pub mod natives;
+pub mod op;
+pub mod table;

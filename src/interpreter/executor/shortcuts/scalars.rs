@@ -1,0 +1,93 @@
+//! Functions of one or two plain values.
+
+use rustpython_vm::AsObject;
+use rustpython_vm::builtins::{PyStr, PyTuple, PyType};
+
+use crate::interpreter::executor::run::frame::Runner;
+use crate::interpreter::executor::values::numbers::{Number, divide};
+use crate::interpreter::executor::values::shortcut::Shortcut;
+use crate::interpreter::executor::values::value::Value;
+
+impl Runner<'_> {
+    pub(super) fn of_one(self, shortcut: Shortcut, value: &Value) -> Option<Value> {
+        use Shortcut::*;
+        let vm = self.vm;
+        let Some(number) = Number::of(value, vm).filter(|_| !matches!(shortcut, Bool | Str | Type))
+        else {
+            return match shortcut {
+                Bool => self.truth(value).map(Value::bool),
+                Type => Some(Value::Object(value.class(vm)?.to_owned().into())),
+                Str if value.exact::<PyStr>(vm).is_some() => Some(value.copy()),
+                Str => Some(Value::Object(
+                    vm.ctx.new_str(value.int(vm)?.to_string()).into(),
+                )),
+                // Rust takes a part of what Python takes, with the same meaning.
+                Int => value
+                    .exact::<PyStr>(vm)?
+                    .to_str()
+                    .filter(|it| it.len() < 20)?
+                    .parse()
+                    .ok()
+                    .map(Value::Int),
+                Ord => match value.exact::<PyStr>(vm)?.as_bytes() {
+                    [byte] => Some(Value::Int((*byte).into())),
+                    _ => None,
+                },
+                _ => None,
+            };
+        };
+        let float = number.to_float();
+        let finite = |result: f64| result.is_finite().then(|| Value::float(result));
+        match (shortcut, number) {
+            (Abs, Number::Int(int)) => int.checked_abs().map(Value::Int),
+            (Chr, Number::Int(int)) => Some(Value::Object(
+                vm.ctx.latin1_char(int.try_into().ok()?).into(),
+            )),
+            (Isqrt, Number::Int(int)) => int.checked_isqrt().map(Value::Int),
+            (Int | Floor | Ceil | Round, Number::Int(_)) => {
+                Some(value.int(vm).map_or(whole(float)?, |_| value.copy()))
+            }
+            (Float, Number::Int(_)) => finite(float),
+            (Abs | Fabs, _) => finite(float.abs()),
+            (Int, _) => whole(float.trunc()),
+            (Floor, _) => whole(float.floor()),
+            (Ceil, _) => whole(float.ceil()),
+            (Round, _) => whole(float.round_ties_even()),
+            (Sqrt, _) => finite(float.sqrt()),
+            (Sin, _) => finite(float.sin()),
+            (Cos, _) => finite(float.cos()),
+            (Exp, _) => finite(float.exp()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn of_two(self, shortcut: Shortcut, one: &Value, other: &Value) -> Option<Value> {
+        let vm = self.vm;
+        match shortcut {
+            Shortcut::IsInstance => {
+                let Some(classes) = other.exact::<PyTuple>(vm) else {
+                    let is_own = one.class(vm)?.is(other.object()?);
+                    return Some(Value::bool(
+                        is_own || self.is_instance(one, other.exact::<PyType>(vm)?)?,
+                    ));
+                };
+                for class in classes.as_slice() {
+                    if self.is_instance(one, class.downcast_ref_if_exact(vm)?)? {
+                        return Some(Value::True);
+                    }
+                }
+                Some(Value::False)
+            }
+            Shortcut::Divmod => {
+                let (quotient, remainder) = divide(one.int(vm)?, other.int(vm)?)?;
+                Some(Value::Object(vm.new_tuple((quotient, remainder)).into()))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn whole(float: f64) -> Option<Value> {
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    (float.abs() < EXACT).then_some(Value::Int(float as i64))
+}

@@ -1,0 +1,95 @@
+//! A string that `+=` is building. RustPython's own cannot grow, so each `+=` would copy it.
+
+use std::mem;
+use std::sync::Arc;
+
+use rustpython_vm::builtins::{PyStr, PyStrRef};
+use rustpython_vm::common::lock::PyMutex;
+use rustpython_vm::common::wtf8::{Wtf8, Wtf8Buf};
+use rustpython_vm::{Py, PyResult, VirtualMachine};
+
+use crate::interpreter::limits::memory;
+
+/// Copying a shorter string costs less than keeping a buffer.
+pub const WORTH_GROWING: usize = 256;
+
+/// The start of a buffer. Only a text that reaches the buffer's end may add to it, so a clone never
+/// sees a change.
+#[derive(Clone)]
+pub struct Text {
+    buffer: Arc<PyMutex<Buffer>>,
+    bytes: usize,
+    characters: usize,
+}
+
+enum Buffer {
+    Growing(Wtf8Buf),
+    Finished(PyStrRef),
+}
+
+impl Buffer {
+    fn contents(&self) -> &Wtf8 {
+        match self {
+            Self::Growing(buffer) => buffer,
+            Self::Finished(text) => text.as_wtf8(),
+        }
+    }
+}
+
+impl Text {
+    pub fn new(start: &Py<PyStr>) -> Self {
+        Self {
+            bytes: start.as_bytes().len(),
+            characters: start.char_len(),
+            buffer: Arc::new(PyMutex::new(Buffer::Finished(start.to_owned()))),
+        }
+    }
+
+    pub fn characters(&self) -> usize {
+        self.characters
+    }
+
+    pub fn read<T>(&self, read: impl FnOnce(&Wtf8) -> T) -> T {
+        read(&self.buffer.lock().contents()[..self.bytes])
+    }
+
+    /// After an error it is as it was.
+    pub fn append(&mut self, piece: &Py<PyStr>, vm: &VirtualMachine) -> PyResult<()> {
+        let added = piece.as_bytes().len();
+        let mut buffer = self.buffer.lock();
+        match &mut *buffer {
+            Buffer::Growing(buffer) if buffer.len() == self.bytes => {
+                if buffer.capacity() - buffer.len() < added {
+                    memory::reserve(added as u64, vm)?;
+                    // The slack counts toward `max_memory`, so it is far less than a `Vec`'s.
+                    buffer.reserve_exact(added + self.bytes / 8);
+                }
+                buffer.push_wtf8(piece.as_wtf8());
+            }
+            other => {
+                memory::reserve((self.bytes + added) as u64, vm)?;
+                let mut copy = Wtf8Buf::with_capacity(self.bytes + added);
+                copy.push_wtf8(&other.contents()[..self.bytes]);
+                copy.push_wtf8(piece.as_wtf8());
+                drop(buffer);
+                self.buffer = Arc::new(PyMutex::new(Buffer::Growing(copy)));
+            }
+        }
+        self.bytes += added;
+        self.characters += piece.char_len();
+        Ok(())
+    }
+
+    pub fn finish(&self, vm: &VirtualMachine) -> PyStrRef {
+        let mut buffer = self.buffer.lock();
+        if buffer.contents().len() != self.bytes {
+            return vm.ctx.new_str(&buffer.contents()[..self.bytes]);
+        }
+        let text = match &mut *buffer {
+            Buffer::Growing(buffer) => vm.ctx.new_str(mem::take(buffer)),
+            Buffer::Finished(text) => return text.clone(),
+        };
+        *buffer = Buffer::Finished(text.clone());
+        text
+    }
+}

@@ -1,0 +1,32 @@
+//! The recursion limit, less the executor's calls that RustPython has no frame for.
+
+use std::cell::Cell;
+
+use rustpython_vm::VirtualMachine;
+
+thread_local! {
+    /// How far RustPython's limit lies below the true one.
+    static HIDDEN: Cell<isize> = const { Cell::new(0) };
+}
+
+#[inline(always)]
+pub fn limit(vm: &VirtualMachine) -> usize {
+    vm.recursion_limit.get().saturating_add_signed(HIDDEN.get())
+}
+
+pub fn set_limit(limit: usize, vm: &VirtualMachine) {
+    divide(limit, HIDDEN.get(), vm);
+}
+
+#[inline]
+pub fn set_hidden(calls: isize, vm: &VirtualMachine) {
+    if calls != HIDDEN.get() {
+        divide(limit(vm), calls, vm);
+    }
+}
+
+fn divide(limit: usize, calls: isize, vm: &VirtualMachine) {
+    let left = limit.saturating_sub_signed(calls);
+    vm.recursion_limit.set(left);
+    HIDDEN.set(limit.wrapping_sub(left) as isize);
+}

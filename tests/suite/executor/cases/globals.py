@@ -1,0 +1,128 @@
+# --- a callee and the dict see each new value
+def peek():
+    return total, globals()["total"], eval("total")
+total = 0
+for i in range(3):
+    total += 1000
+    total += i
+    print(peek(), list(globals())[-3:])
+# --- writes through the dict
+def poke(value):
+    globals()["total"] = value
+space = globals()
+for i in range(3):
+    total = 1
+    total += 1
+    poke(total + 10)
+    space["total"] += 100
+    space.update(total=total * 2)
+    print(total, space.get("total"), [space][0]["total"])
+# --- a class body, a coroutine and a finaliser run on RustPython
+async def waiting():
+    global total
+    try:
+        total += 5
+        yield total
+    finally:
+        total += 7
+class Last:
+    def __del__(self):
+        print("freed", total, eval("total"))
+for i in range(3):
+    total = 0
+    total += 1
+    class Now:
+        seen = total
+    total += 1
+    try:
+        waiting().__anext__().send(None)
+    except StopIteration as stop:
+        print(stop.value, Now.seen, total)
+    last = Last()
+    total += 1
+    last = None
+    total += 1
+# --- the library sees each new value
+import typing
+def annotated(a: "Kind"): ...
+for Kind in (int, str, float):
+    Kind = Kind
+    print(typing.get_type_hints(annotated))
+# --- rebinding and deleting a builtin
+def size(items):
+    return len(items)
+for i in range(6):
+    print(size("abc"), len("ab"), [n for n in range(2)])
+    if i == 1:
+        len = lambda _: 99
+        range = lambda _: "xy"
+    if i == 3:
+        del len, range
+# --- a deleted global (fails)
+for i in range(3):
+    value = 1
+    value += 1
+    del value
+    if i == 2:
+        print(value)
+# --- a denied builtin (fails)
+def main():
+    for name in "ab":
+        open(name)
+main()
+# --- the hidden builtins stay hidden
+def main():
+    for _ in range(2):
+        import math
+        class Empty: ...
+        try:
+            __import__
+        except NameError as error:
+            print(error, "é".encode("utf-16"))
+        try:
+            __build_class__
+        except NameError as error:
+            print(error)
+main()
+# --- a denied import (fails)
+def main():
+    for _ in "ab":
+        import socket
+main()
+# --- deleting a builtin's name is no denial (fails)
+for _ in "ab":
+    del open
+# --- other builtins among the globals
+def before():
+    return len("ab")
+for _ in "ab":
+    __builtins__ = {"len": lambda _: 7}
+    def after():
+        return len("ab")
+    print(before(), after())
+# --- locals, by name and passed on
+def main(n):
+    doubled = n * 2
+    return locals(), eval("doubled"), list(map(eval, ["n"])), dir()
+for n in range(2):
+    print(main(n), [eval("m + n") for m in range(2)])
+# --- locals under another name
+def main(look):
+    for n in range(2):
+        print(sorted(look()))
+main(locals)
+# --- functions from exec
+space = {"step": 5}
+exec("def add(n):\n for _ in 'ab': n += step\n return n\ndef same(n):\n m = n * 1000\n k = m\n return k is m", space)
+exec("def own(n): return n + step")
+for step in range(3):
+    print(space["add"](1), space["same"](step), own(1))
+# --- a long text at module level
+text = "x" * 300
+for n in range(5):
+    before = text
+    text += str(n)
+    text += "é"
+    copy = text + "!"
+    print(len(text), text[-1], text.endswith("é"), before[-3:], copy[-3:], text is copy)
+text[-12:]

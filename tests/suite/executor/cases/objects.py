@@ -1,0 +1,299 @@
+# --- rebinding methods, classes and code
+class A:
+    def name(self):
+        return "a"
+class B:
+    def name(self):
+        return "b"
+def first(n=1):
+    return n
+def second(n=2):
+    return -n
+a = A()
+for i in range(9):
+    print(a.name(), first())
+    if i == 1:
+        A.name = lambda self: "changed"
+    if i == 2:
+        a.name = lambda: "own"
+    if i == 3:
+        del a.name
+        a.__class__ = B
+    if i == 4:
+        first.__defaults__ = (5,)
+    if i == 5:
+        first.__code__ = second.__code__
+    if i == 6:
+        B.name = property(lambda self: lambda: "property")
+    if i == 7:
+        B.__getattribute__ = lambda self, name: lambda: name
+# --- descriptors, slots and missing attributes
+from collections import namedtuple
+class Slotted:
+    __slots__ = ("x",)
+    @classmethod
+    def make(cls):
+        return cls.__name__
+    @staticmethod
+    def plain():
+        return 1
+    @property
+    def broken(self):
+        return self.missing
+class Fallback:
+    def __getattr__(self, name):
+        return name
+    def __setattr__(self, name, value):
+        print("set", name)
+def main():
+    slotted, point = Slotted(), namedtuple("Point", "x y")(1, 2)
+    for attempt in (lambda: slotted.x, lambda: slotted.broken, lambda: setattr(point, "x", 1), lambda: None.x()):
+        try:
+            attempt()
+        except AttributeError as error:
+            print(error, error.name)
+    for owner in (slotted, Fallback(), point):
+        try:
+            owner.x = 500
+        except AttributeError as error:
+            print(error)
+        print(owner.x, slotted.make(), Slotted.make(), slotted.plain(), Slotted.plain())
+main()
+# --- super in all its forms
+class A:
+    def __init__(self):
+        print("A")
+    def name(self):
+        return "A"
+    @classmethod
+    def kind(cls):
+        return cls.__name__
+class B(A):
+    def name(self):
+        return "B" + super().name()
+class C(A):
+    def name(self):
+        proxy = super()
+        return "C" + proxy.name()
+class D(B, C):
+    def __init__(self):
+        super().__init__()
+    def name(self):
+        return [super(base, self).name() for base in (D, B, C)], super().name.__name__
+    @classmethod
+    def kind(cls):
+        return super().kind()
+for _ in range(2):
+    print(D().name(), B().name(), D.kind())
+# --- constructors
+import abc
+class Returns:
+    def __init__(self):
+        return 1
+class Abstract(abc.ABC):
+    def __init__(self): ...
+    @abc.abstractmethod
+    def missing(self): ...
+class Whole(Abstract):
+    def missing(self): ...
+class Meta(type):
+    def __call__(cls):
+        return 5
+class Odd(metaclass=Meta):
+    def __init__(self): ...
+class New:
+    def __new__(cls):
+        return 6
+    def __init__(self): ...
+class Error(Exception):
+    def __init__(self):
+        self.n = 1
+for kind in (Returns, Abstract, Whole, Odd, New, Error):
+    try:
+        print(type(kind()).__name__)
+    except TypeError as error:
+        print(error)
+# --- subclasses of builtins keep their own methods
+import collections
+class Loud(list):
+    def append(self, item):
+        print("append")
+    def __getitem__(self, index):
+        return "item"
+    def __iter__(self):
+        return iter("xy")
+    def __len__(self):
+        return 9
+class Table(dict):
+    def __missing__(self, key):
+        return "missing"
+    def __setitem__(self, key, value):
+        print("set")
+class Number(int):
+    def __add__(self, other):
+        return "sum"
+    def __format__(self, _):
+        return "number"
+class Pair(tuple):
+    def __iter__(self):
+        return iter((8, 9))
+def main():
+    loud, table, ordered = Loud([1, 2]), Table(a=1), collections.OrderedDict(a=1, b=2)
+    for _ in range(2):
+        loud.append(1)
+        table["b"] = 2
+        ordered["c"] = 3
+        ordered.move_to_end("a")
+        first, second = Pair((1, 2))
+        print(loud[0], len(loud), sorted(loud), max(loud), [*loud], first, loud.pop(), table["b"], table.get("b"))
+        print(Number(1) + 1, f"{Number(1)}", sum([Number(1)]), [pair for pair in ordered.items()], ordered.get("a"))
+        print(ordered.setdefault("d", 4), list(ordered))
+main()
+# --- keys are hashed as often
+class Key:
+    def __hash__(self):
+        print("hash")
+        return 1
+    def __eq__(self, other):
+        print("eq")
+        return False
+def main():
+    table, members = {Key(): 1}, {Key()}
+    for key in (Key(), (Key(),)):
+        print(key in table, key in members, table.get(key), table.setdefault(key, 2))
+        members.add(key)
+        try:
+            table[Key()]
+        except KeyError:
+            print("absent")
+main()
+# --- collections that change under a loop
+def main():
+    items, table = [1, 2, 3], {1: 1, 2: 2}
+    for item in items:
+        items.pop()
+    for item in reversed(items := [1, 2, 3, 4]):
+        print(item)
+        del items[1:]
+    for change in (lambda: table.update({len(table) + 5: 1}), lambda: table.popitem(), lambda: table.update({1: 5})):
+        try:
+            for key, value in table.items():
+                change()
+        except RuntimeError as error:
+            print(error, table)
+    items = [3, 1, 2]
+    try:
+        items.sort(key=lambda item: items.append(len(items)) or item)
+    except ValueError as error:
+        print(error, items)
+    try:
+        items.sort(key=lambda item: 1 / (item - 3))
+    except ZeroDivisionError:
+        print(items)
+main()
+# --- numbers keep their identity
+def same(value):
+    return value
+def main(n):
+    for _ in range(2):
+        big, other, real = n * 1000, n * 1000, n / 3
+        copy = big
+        print(big is other, big is copy, same(big) is big, [real][0] is real, id(big) == id(copy))
+main(7)
+# --- a NaN is found by identity
+def main(infinity):
+    nan = infinity - infinity
+    copy = nan
+    print(nan in [copy], [nan] == [copy], {nan: 1}.get(copy), nan == copy, (nan,) < (copy,), max(nan, 1), min(1, nan))
+    print(sorted([2.0, nan, 1.0]), [item for item in [nan] if item in (nan,)])
+main(float("inf"))
+# --- objects are freed at the same moments
+class Noisy:
+    def __init__(self, name):
+        self.name = name
+    def __del__(self):
+        print("freed", self.name)
+    def __add__(self, other):
+        return 1
+    def method(self):
+        return Noisy("result")
+def fails(argument):
+    local = Noisy("local")
+    raise ValueError
+def main():
+    print(Noisy("left") + Noisy("right"), Noisy("owner").name)
+    Noisy("receiver").method()
+    for item in [Noisy("item")]:
+        print("in the loop")
+    item = None
+    try:
+        [Noisy("pending"), fails(Noisy("argument"))]
+    except ValueError:
+        print("handling")
+    print("handled")
+    kept = Noisy("kept")
+    return len([Noisy("temporary")])
+for _ in range(2):
+    held = Noisy("global")
+    held = Noisy("second global")
+    print(main())
+# --- a replaced method is freed
+class Noisy:
+    def __del__(self):
+        print("freed")
+class A: ...
+def install(held):
+    A.method = lambda self: held
+for _ in range(2):
+    install(Noisy())
+    A().method()
+    del A.method
+    print("deleted")
+# --- every way to bind arguments
+def full(a, b=2, /, c=3, *rest, d, e=5, **others):
+    return a, b, c, rest, d, e, others
+def plain(a, b=2):
+    return a, b
+calls = [
+    lambda: full(1, d=4), lambda: full(1, 2, 3, 4, 5, d=6, a=7, z=8), lambda: full(1), lambda: full(d=1),
+    lambda: full(1, 2, 3, c=4, d=5), lambda: plain(b=1, a=2), lambda: plain(1, a=2), lambda: plain(1, 2, 3),
+    lambda: plain(1, z=2), lambda: plain(*(1,), **{"b": 3}), lambda: plain(*5), lambda: plain(**{1: 2}),
+    lambda: sorted([1], key=plain), lambda: plain(1, **{"b": 1}, **{"b": 2}), lambda: (5)(),
+]
+for call in calls:
+    try:
+        print(call())
+    except TypeError as error:
+        print(error)
+# --- dataclasses, enums and caches
+import dataclasses, enum, functools
+@dataclasses.dataclass(order=True, frozen=True)
+class Point:
+    x: int
+    tags: list = dataclasses.field(default_factory=list)
+class Colour(enum.Enum):
+    RED = 1
+    BLUE = 2
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+for n in range(3):
+    print(Point(n) < Point(1), Point(x=n), Colour.RED == Colour.BLUE, Colour.RED.value, fibonacci(90 + n))
+# --- the rarer statements
+def main():
+    type Alias = int
+    def generic[T](value: T = 1) -> T:
+        return value
+    for n in range(2):
+        from math import pi as half
+        first, *rest = {**{n: 1}, 5: 2}
+        print(generic(), Alias.__value__, t"{n:>2}".interpolations[0].value, {*rest, +first}, half)
+        try:
+            raise ExceptionGroup("both", [KeyError(), ValueError()])
+        except ExceptionGroup as group:
+            print(len(group.exceptions))
+main()
+for n in range(2):
+    noted: int = n
+    from string import *
+print(digits, __annotate__(1) if "__annotate__" in globals() else None)
