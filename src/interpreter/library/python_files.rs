@@ -87,34 +87,13 @@ fn find(table: &[(&str, &'static str)], module: &str) -> Option<&'static str> {
 }
 
 pub fn stand_in(module: &str) -> Option<&'static str> {
-    hack("stand_in_", module).or(find(STAND_INS, module))
+    find(STAND_INS, module)
 }
 
 pub fn patch(module: &str) -> Option<&'static str> {
-    hack("patch_", module).or(find(PATCHES, module))
+    find(PATCHES, module)
 }
 
 pub fn alias(module: &str) -> Option<&'static str> {
     find(ALIASES, module)
-}
-
-// HACK
-fn hack(prefix: &str, module: &str) -> Option<&'static str> {
-    let dir = std::env::var("PYDIR").ok()?;
-    let table = std::fs::read_to_string(format!("{dir}/../python_files.rs")).ok()?;
-    let table = table
-        .split(&format!("sources! {{ \"{prefix}"))
-        .nth(1)?
-        .split("};")
-        .next()?;
-    let file = table
-        .split(&format!("\"{module}\" => \""))
-        .nth(1)?
-        .split('"')
-        .next()?;
-    Some(
-        std::fs::read_to_string(format!("{dir}/{prefix}{file}.py"))
-            .ok()?
-            .leak(),
-    )
 }
