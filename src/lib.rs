@@ -41,9 +41,17 @@
 
 #![warn(missing_docs)]
 
+// `cli` names the crate as any program would, and so uses only what is public.
+#[cfg(feature = "cli")]
+extern crate self as snipbox;
+
 mod allocator;
 mod allowlist;
+pub mod batch;
 mod cancel;
+#[cfg(feature = "cli")]
+#[doc(hidden)] // For `main.rs` and the Python package. It is no part of the API.
+pub mod cli;
 mod error;
 mod escape;
 mod file_ops;

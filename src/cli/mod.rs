@@ -18,8 +18,8 @@ mod terminal;
 mod usage;
 mod workbench;
 
+use std::ffi::OsString;
 use std::panic;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
@@ -65,12 +65,13 @@ impl Command {
     }
 }
 
-pub fn main() -> ExitCode {
+/// Runs the command whose name and arguments are `words`, and gives its exit code.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     // A panic in the interpreter is reported as a crashed run, and one of ours as a failure.
     if std::env::var_os("SNIPBOX_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
-    let exit = match parse() {
+    let exit = match parse(words) {
         Ok((command, json)) => panic::catch_unwind(panic::AssertUnwindSafe(|| command.run()))
             .unwrap_or_else(|_| Err(Failure::bug()))
             .unwrap_or_else(|failure| failure.report(json)),
@@ -84,8 +85,8 @@ pub fn main() -> ExitCode {
 }
 
 /// The command, and whether it was given `--json`.
-fn parse() -> Result<(Command, bool), clap::Error> {
-    let mut matches = Command::command().try_get_matches()?;
+fn parse(words: impl IntoIterator<Item = OsString>) -> Result<(Command, bool), clap::Error> {
+    let mut matches = Command::command().try_get_matches_from(words)?;
     let json = matches
         .subcommand()
         .is_some_and(|(_, flags)| matches!(flags.try_get_one("json"), Ok(Some(true))));

@@ -1,0 +1,1 @@
+//! Many small tasks, run side by side and graded.
