@@ -6,6 +6,7 @@ use rustpython_vm::builtins::{
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use crate::allocator::uncounted;
+use crate::interpreter::library::Library;
 use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
@@ -29,7 +30,11 @@ fn convert(value: &Value, must_hash: bool, vm: &VirtualMachine) -> PyResult {
         Value::Bool(flag) => vm.ctx.new_bool(*flag).into(),
         Value::Int(Integer(number)) => vm.ctx.new_bigint(number).into(),
         Value::Float(number) => vm.ctx.new_float(*number).into(),
-        Value::Str(text) | Value::Other { repr: text, .. } => vm.ctx.new_str(text.as_str()).into(),
+        Value::Str(text) => vm.ctx.new_str(text.as_str()).into(),
+        // Only what `Value::from_fields` made gets this far.
+        Value::Other { type_name, repr } => {
+            Library::call("_rebuild", "rebuild", (type_name.clone(), repr.clone()), vm)?
+        }
         Value::Bytes(bytes) => vm.ctx.new_bytes(bytes.clone()).into(),
         Value::List(items) => vm.ctx.new_list(all(items, false)?).into(),
         Value::Tuple(items) => vm.ctx.new_tuple(all(items, must_hash)?).into(),

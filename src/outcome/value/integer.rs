@@ -19,6 +19,18 @@ impl Integer {
     pub fn to_i64(&self) -> Option<i64> {
         self.0.to_i64()
     }
+
+    /// From two's complement, lowest byte first. Unlike decimal digits, that is quick at any size.
+    #[doc(hidden)] // For the Python package.
+    pub fn from_signed_bytes(bytes: &[u8]) -> Self {
+        Self(BigInt::from_signed_bytes_le(bytes))
+    }
+
+    /// The reverse of [`from_signed_bytes`](Self::from_signed_bytes).
+    #[doc(hidden)]
+    pub fn to_signed_bytes(&self) -> Vec<u8> {
+        self.0.to_signed_bytes_le()
+    }
 }
 
 impl fmt::Display for Integer {

@@ -1,5 +1,6 @@
 //! Python values as plain data.
 
+mod fields;
 mod from_serde;
 mod handover;
 mod integer;
@@ -185,6 +186,7 @@ impl Value {
             items.try_for_each(|item| item.check_rebuildable(hashed))
         };
         match self {
+            Self::Other { type_name, .. } if fields::TYPES.contains(&type_name.as_str()) => Ok(()),
             Self::Other { type_name, .. } => Err(ValueError(format!(
                 "a {type_name} left the sandbox as text only and cannot enter it; pass plain data"
             ))),
