@@ -105,6 +105,16 @@ pub(crate) trait Worker: Send {
     /// Ends the run by force and returns the output not yet reported. The worker is then dropped.
     fn stop(&mut self) -> Vec<Chunk>;
 
+    /// After [`stop`](Self::stop), the notices not yet reported.
+    fn last_notices(&mut self) -> Vec<Notice> {
+        Vec::new()
+    }
+
+    /// The processor time that this run has used, if it has a limit on that. It does not block.
+    fn cpu_time(&mut self) -> Option<Duration> {
+        None
+    }
+
     /// After [`Ending::Crashed`], a truer ending that takes time to find out.
     fn inquest(&mut self) -> Option<Ending> {
         None

@@ -137,7 +137,11 @@ impl Sandbox {
 
     /// The folder that snippets see at `/sandbox`. Only Docker isolation has one.
     pub fn workspace(&self) -> Option<&Workspace> {
-        self.0.docker.as_deref().map(DockerBackend::workspace)
+        self.0
+            .docker
+            .as_deref()
+            .map(DockerBackend::workspace)
+            .map(Arc::as_ref)
     }
 
     /// Deletes the temporary workspace, if there is one, and reports a failure. Dropping the last

@@ -76,7 +76,7 @@ impl DockerBackend {
         })
     }
 
-    pub fn workspace(&self) -> &Workspace {
+    pub fn workspace(&self) -> &Arc<Workspace> {
         &self.workspace
     }
 

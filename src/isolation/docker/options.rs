@@ -21,6 +21,7 @@ pub struct DockerOptions {
     pub(super) python: String,
     pub(super) runtime: Option<String>,
     pub(super) workspace: Option<PathBuf>,
+    pub(super) mounts: Vec<(PathBuf, String)>,
     pub(super) cpus: f64,
     pub(super) max_processes: u32,
     pub(super) max_file_size: u64,
@@ -36,6 +37,7 @@ impl Default for DockerOptions {
             python: "python3".into(),
             runtime: None,
             workspace: None,
+            mounts: Vec::new(),
             cpus: 0.5,
             max_processes: 128,
             max_file_size: 256 << 20,
@@ -121,6 +123,12 @@ impl DockerOptions {
     #[must_use]
     pub fn on_pull(mut self, progress: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.on_pull = PullProgress(Arc::new(progress));
+        self
+    }
+
+    /// Folders to bind read-only: each a canonical path, and a checked one in the container.
+    pub(crate) fn mounts(mut self, mounts: Vec<(PathBuf, String)>) -> Self {
+        self.mounts = mounts;
         self
     }
 

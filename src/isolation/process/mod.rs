@@ -12,9 +12,19 @@ use linux as platform;
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 use unsupported as platform;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 pub use error::ProcessError;
 pub use options::ProcessOptions;
 pub(crate) use platform::ProcessBackend;
+
+/// For a program that cannot be its own worker, such as Python: the command that starts one. The
+/// first call holds for the whole process.
+#[doc(hidden)]
+pub fn set_default_worker(program: PathBuf, arguments: Vec<OsString>) {
+    platform::set_default_worker(program, arguments);
+}
 
 /// Lets this program act as its own worker for [`Isolation::Process`](crate::Isolation::Process).
 ///

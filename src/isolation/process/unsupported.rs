@@ -1,5 +1,8 @@
 //! Process isolation where there is none.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use super::{ProcessError, ProcessOptions};
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
@@ -19,5 +22,7 @@ impl Backend for ProcessBackend {
         match *self {}
     }
 }
+
+pub(super) fn set_default_worker(_: PathBuf, _: Vec<OsString>) {}
 
 pub(super) fn serve_if_worker() {}

@@ -162,10 +162,11 @@ impl Frame {
                 .text(&exception.traceback)
                 .denial(denial.as_ref()),
             Ending::Limit(limit) => self.tag(b'l').tag(match limit {
-                Limit::Timeout => b't',
                 Limit::MaxMemory => b'm',
                 Limit::MaxOutput => b'o',
                 Limit::MaxSource => b's',
+                // The caller keeps the others itself.
+                _ => b't',
             }),
             Ending::Crashed(reason) => self.tag(b'k').text(reason),
         }

@@ -85,7 +85,7 @@ impl Workspace {
     }
 
     /// Uses a folder of the caller's.
-    pub(super) fn supplied(folder: &Path) -> Result<Self, DockerError> {
+    pub(crate) fn supplied(folder: &Path) -> Result<Self, DockerError> {
         let open = || {
             let path = folder.canonicalize()?;
             let root = Folder::open(&path)?;

@@ -14,6 +14,9 @@ mod caller;
 mod child;
 
 use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
@@ -43,6 +46,9 @@ const LEAST_MEMORY: u64 = 2 << 20;
 /// Whether this program has shown that it can be its own worker.
 static SERVES: AtomicBool = AtomicBool::new(false);
 
+/// The program and first arguments of a worker, where this program cannot be one.
+static DEFAULT_WORKER: OnceLock<(PathBuf, Vec<OsString>)> = OnceLock::new();
+
 /// All that a template is told.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Setup {
@@ -51,6 +57,10 @@ struct Setup {
     limits: Limits,
     seccomp: bool,
     warm: bool,
+}
+
+pub(super) fn set_default_worker(program: PathBuf, arguments: Vec<OsString>) {
+    DEFAULT_WORKER.get_or_init(|| (program, arguments));
 }
 
 pub(super) fn serve_if_worker() {

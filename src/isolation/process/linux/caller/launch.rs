@@ -1,5 +1,6 @@
 //! Starting a template, and checking that it is one.
 
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -17,7 +18,8 @@ use super::children;
 use super::template::Template;
 use crate::allowlist::{Grants, Limits};
 use crate::isolation::process::linux::{
-    SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, started_as_template,
+    DEFAULT_WORKER, SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION,
+    started_as_template,
 };
 use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
@@ -38,6 +40,8 @@ const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
 
 pub(super) struct Launcher {
     program: PathBuf,
+    /// For a program that is not a worker by itself.
+    arguments: &'static [OsString],
     setup: Setup,
     caps: Caps,
     spares: usize,
@@ -59,11 +63,12 @@ impl Launcher {
         if started_as_template() {
             return Err(ProcessError::NoWorker);
         }
-        let program = match &options.worker {
-            Some(program) => locate(program),
+        let (program, arguments): (_, &[_]) = match (&options.worker, DEFAULT_WORKER.get()) {
+            (Some(program), _) => (locate(program), &[]),
+            (None, Some((program, arguments))) => (program.clone(), arguments),
             // Unlike the program's path, this still names the running version after an upgrade.
-            None if SERVES.load(Ordering::Relaxed) => PathBuf::from("/proc/self/exe"),
-            None => return Err(ProcessError::NoWorker),
+            _ if SERVES.load(Ordering::Relaxed) => (PathBuf::from("/proc/self/exe"), &[]),
+            _ => return Err(ProcessError::NoWorker),
         };
         let setup = Setup {
             caller_pid: process::id(),
@@ -74,6 +79,7 @@ impl Launcher {
         };
         Ok(Self {
             program,
+            arguments,
             setup,
             caps: Caps::for_worker(&limits),
             spares: if options.warm { SPARES } else { 0 },
@@ -135,8 +141,12 @@ impl Launcher {
         control.set_read_timeout(Some(HELLO_TIMEOUT))?;
         control.set_write_timeout(Some(HELLO_TIMEOUT))?;
         let mut command = Command::new(&self.program);
+        // Python finds its library by the name that it is given.
+        if self.arguments.is_empty() {
+            command.arg0("snipbox");
+        }
         command
-            .arg0("snipbox")
+            .args(self.arguments)
             .arg(TEMPLATE_ARGUMENT)
             .env_clear()
             .env(TEMPLATE_VARIABLE, "1")
