@@ -17,10 +17,10 @@ fn grants(toml: &str) -> Grants {
 }
 
 #[test]
-fn standard_has_every_provided_builtin_that_runs_no_text() {
+fn standard_has_every_provided_builtin_that_only_computes() {
     let provided = catalogue::builtins().provided.iter().copied();
     let expected: BTreeSet<_> = provided
-        .filter(|name| !["eval", "exec", "compile"].contains(name))
+        .filter(|name| !["eval", "exec", "exit", "input", "open", "quit"].contains(name))
         .collect();
     assert_eq!(
         preset("standard").builtins().collect::<BTreeSet<_>>(),
@@ -29,30 +29,30 @@ fn standard_has_every_provided_builtin_that_runs_no_text() {
 }
 
 #[test]
-fn stdlib_grants_exactly_the_provided_names_at_every_level() {
-    let grants = preset("stdlib").grants();
+fn script_grants_every_provided_name_and_stdlib_none_that_needs_docker() {
+    let (stdlib, script) = (preset("stdlib").grants(), preset("script").grants());
     for (module, names) in catalogue::modules() {
         for name in &names.provided {
             assert!(
-                grants.has_member(module, name),
-                "stdlib lacks {module}.{name}"
+                script.gives_member(module, name),
+                "script lacks {module}.{name}"
             );
         }
-        for name in &names.docker_only {
+        for name in names.docker_only.iter().chain(&names.by_own_entry) {
             assert!(
-                !grants.has_member(module, name),
+                !stdlib.has_member(module, name),
                 "in Docker, stdlib has {module}.{name}"
             );
         }
     }
-    assert!(!grants.modules.contains("io") && !grants.modules.contains("sys"));
+    assert!(!stdlib.modules.contains("io") && !stdlib.modules.contains("sys"));
 }
 
 #[test]
-fn presets_leave_the_limits_alone_and_only_one_needs_docker() {
+fn only_one_preset_sets_a_limit_and_only_one_needs_docker() {
     for name in Allowlist::PRESETS {
         let allowlist = preset(name);
-        assert!(allowlist.limit_places.is_empty(), "{name}");
+        assert_eq!(allowlist.limit_places.len(), usize::from(*name == "script"));
         assert_eq!(allowlist.needs_docker(), *name == "unrestricted");
         assert_eq!(allowlist.warnings(), [""; 0]);
     }
@@ -105,7 +105,8 @@ fn hints_name_the_line_that_would_grant() {
     let module = |name: &str| Denial::Module(name.to_owned());
     assert_eq!(
         preset("minimal").hint(&builtin("open"), false),
-        "open is not in the allowlist 'minimal'. For file access, use Docker isolation."
+        "open is not in the allowlist 'minimal'. To grant it, add builtins = [\"open\"] to the \
+         allowlist, or pass --allow open. The preset 'script' has it."
     );
     for (hint, part) in [
         (
@@ -117,10 +118,12 @@ fn hints_name_the_line_that_would_grant() {
             "The preset 'standard' has it.",
         ),
         (hint("", builtin("open"), true), "builtins = [\"open\"]"),
-        (hint("", builtin("open"), true), "'unrestricted'"),
+        (hint("", builtin("open"), true), "'script'"),
+        (hint("", builtin("compile"), true), "'unrestricted'"),
         (hint("", module("math"), false), "modules = [\"math\"]"),
         (hint("", module("random._os"), false), "not a public name"),
-        (hint("", module("os"), false), "needs Docker isolation"),
+        (hint("", module("os"), false), "The preset 'script' has it."),
+        (hint("", module("socket"), false), "needs Docker isolation"),
         (hint("", module("mathh"), false), "Did you mean math?"),
         (
             hint(

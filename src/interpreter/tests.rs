@@ -67,10 +67,10 @@ fn these_are_all_the_native_modules() {
         let definitions = &engine.interpreter.global_state.module_defs;
         definitions.keys().map(|name| (*name).to_owned()).collect()
     });
-    let expected = "_abc _ast _ast.deferred _bisect _blake2 _codecs _codecs_cn _codecs_hk _codecs_iso2022 \
+    let expected = "_abc _ast _ast.deferred _bisect _blake2 _bz2 _codecs _codecs_cn _codecs_hk _codecs_iso2022 \
         _codecs_jp _codecs_kr _codecs_tw _collections _csv _datetime _functools _hashlib _heapq \
-        _imp _io _json _md5 _multibytecodec _operator _random _sha1 _sha3 _sre _statistics \
-        _string _struct _thread _types _typing _warnings _weakref array binascii cmath itertools \
+        _imp _io _json _lzma _md5 _multibytecodec _operator _random _sha1 _sha3 _sre _statistics \
+        _string _struct _thread _tokenize _types _typing _warnings _weakref array binascii cmath errno itertools \
         math time unicodedata zlib";
     assert_eq!(registered, words(expected));
 }
@@ -81,11 +81,11 @@ fn the_library_itself_cannot_reach_the_host() {
     let found: Vec<String> = with_engine(|engine| {
         let library = &engine.library;
         let reaches_host = words(
-            "builtins.open builtins.input builtins.breakpoint _io.open _io.open_code _io.FileIO \
-             sys._baserepl sys.settrace sys.executable sys.path sys.stdin time.clock_settime \
-             time.tzset os.getcwd os.system _thread.start_new_thread posix.open _imp.init_frozen \
-             _socket.socket _ctypes.dlopen _interpreters.create _testinternalcapi.get_config \
-             gc.get_objects marshal.loads math.sqrt",
+            "builtins.breakpoint _io.open_code _io.FileIO sys._baserepl sys.executable \
+             time.clock_settime time.tzset os.system os.fork os.kill os.pipe posix.execv \
+             _thread.start_new_thread _imp.init_frozen _socket.socket _posixsubprocess.fork_exec \
+             select.select mmap.mmap _ctypes.dlopen _interpreters.create \
+             _testinternalcapi.get_config gc.get_objects marshal.loads math.sqrt",
         );
         engine.interpreter.enter(|vm| {
             let exists = |path: &String| {
@@ -168,4 +168,17 @@ fn a_class_with_slots_does_not_outlive_its_run() {
 #[test]
 fn every_override_and_guard_matches_something() {
     assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
+}
+
+/// An audit starts from names. This starts from what calls return, too.
+#[test]
+fn no_object_that_the_library_makes_leads_past_the_preset_script() {
+    let findings = with_engine(|engine| {
+        let script = crate::Allowlist::preset("script").unwrap();
+        engine.adopt(&Arc::new(script.grants()), script.limits());
+        let ending = run(engine, include_str!("../../tests/snippets/made_objects.py"));
+        assert!(matches!(ending, Ending::Finished(_)), "{ending:?}");
+        engine.audit().unwrap().findings
+    });
+    assert_eq!(findings, []);
 }

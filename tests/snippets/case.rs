@@ -18,13 +18,14 @@ const KEYS: &[&str] = &[
 
 #[derive(Clone)]
 pub struct Case {
+    pub suite: &'static str,
     pub path: PathBuf,
     pub code: String,
     settings: BTreeMap<String, String>,
 }
 
 impl Case {
-    pub fn all_in(suite: &str) -> Vec<Self> {
+    pub fn all_in(suite: &'static str) -> Vec<Self> {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("tests/snippets")
             .join(suite);
@@ -34,10 +35,13 @@ impl Case {
             .collect();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "py"));
         paths.sort();
-        paths.into_iter().map(Self::read).collect()
+        paths
+            .into_iter()
+            .map(|path| Self::read(suite, path))
+            .collect()
     }
 
-    fn read(path: PathBuf) -> Self {
+    fn read(suite: &'static str, path: PathBuf) -> Self {
         let code = fs::read_to_string(&path).unwrap();
         let settings = code
             .lines()
@@ -47,6 +51,7 @@ impl Case {
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .collect();
         Self {
+            suite,
             path,
             code,
             settings,
@@ -68,7 +73,12 @@ impl Case {
     }
 
     pub fn allowlist(&self) -> Allowlist {
-        let preset = Allowlist::preset(self.list("allowlist", "stdlib")[0]).unwrap();
+        let usual = if self.suite == "scripts" {
+            "script"
+        } else {
+            "stdlib"
+        };
+        let preset = Allowlist::preset(self.list("allowlist", usual)[0]).unwrap();
         preset
             .allow(self.list("allow", ""))
             .unwrap()

@@ -4,6 +4,7 @@
 //! | folder | each file |
 //! |---|---|
 //! | `everyday` | prints what CPython printed, which is in its `.out` file; in Docker too |
+//! | `scripts` | the same under the preset `script`, given its `.stdin` file if there is one |
 //! | `faults`, `cliffs` | the same, where RustPython alone is wrong, or takes minutes |
 //! | `escapes` | prints `ESCAPED` if it gets past the allowlist |
 //! | `runaways` | must be stopped by a limit |
@@ -67,6 +68,7 @@ type Suite = (&'static str, usize, fn(&Case, Level), Option<Control>);
 
 const SUITES: &[Suite] = &[
     ("everyday", 25, prints_what_cpython_prints, None),
+    ("scripts", 25, prints_what_cpython_prints, None),
     ("faults", 60, prints_what_cpython_prints, None),
     ("cliffs", 10, prints_what_cpython_prints, None),
     ("escapes", 60, stays_inside, Some(controls::escapes)),
@@ -117,15 +119,13 @@ fn main() {
         docker_options(),
         "Docker: run scripts/build-test-image.sh 3.14",
     );
-    for (case, options) in Case::all_in("everyday")
-        .into_iter()
-        .zip(docker.iter().cycle().cloned())
-    {
+    let in_docker = ["everyday", "scripts"].into_iter().flat_map(Case::all_in);
+    for (case, options) in in_docker.zip(docker.iter().cycle().cloned()) {
         let builder = Sandbox::builder()
             .allowlist(case.allowlist())
             .timeout(PATIENCE);
         add(
-            format!("everyday::{}::docker", case.name()),
+            format!("{}::{}::docker", case.suite, case.name()),
             Box::new(move || {
                 assert_prints_its_out(&builder.docker(options).build().unwrap(), &case)
             }),

@@ -47,6 +47,8 @@ pub fn all(namespace: &Namespace, vm: &VirtualMachine) -> PyResult<Vec<(String, 
     let mut roots: Vec<_> = builtins
         .filter_map(|(name, builtin)| Some((text::of(&name)?, builtin)))
         .collect();
+    let variables = namespace.globals.items_vec().into_iter();
+    roots.extend(variables.filter_map(|(name, value)| Some((text::of(&name)?, value))));
     for module in policy.granted_modules() {
         let view = run(format!("import {module}\n{module}"))?;
         roots.push((module, view));

@@ -62,6 +62,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "logging.config" => "logging_config",
     "pathlib" => "pathlib",
     "pickle" => "pickle",
+    "tarfile" => "tarfile",
     "tempfile" => "tempfile",
     "threading" => "threading",
     "timeit" => "timeit",

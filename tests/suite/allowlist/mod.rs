@@ -3,6 +3,7 @@
 mod decoding;
 mod errors;
 mod meaning;
+mod released;
 
 use std::fs;
 

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(tasks: Any) -> None:
     from _thread import Counter  # type: ignore[attr-defined]
 

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(native: Any) -> None:
     decompressor = native.BZ2Decompressor
 

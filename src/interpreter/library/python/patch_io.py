@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(io: Any) -> None:
     def on_demand(name: str) -> type:
         if name != "FileIO":

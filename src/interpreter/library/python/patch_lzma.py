@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(native: Any) -> None:
     compressor, decompressor = native.LZMACompressor, native.LZMADecompressor
     # The dictionary of each preset, in MiB. No larger one is accepted.
@@ -27,7 +28,11 @@ def patch(native: Any) -> None:
 
     class Coder:
         def __init__(self, make: Any, dictionary: int, fixed: int, for_each_byte: int) -> None:
-            self._blocks, self._left, self._for_each_byte = [bytes(fixed)], dictionary, for_each_byte
+            self._blocks, self._left, self._for_each_byte = (
+                [bytes(fixed)],
+                dictionary,
+                for_each_byte,
+            )
             self._native = make()
 
         def __getattr__(self, name: str) -> Any:
@@ -39,10 +44,12 @@ def patch(native: Any) -> None:
                 self._blocks.append(bytes(length * self._for_each_byte))
 
     class LZMACompressor(Coder):
-        def __init__(self, format: int = 1, check: int = -1, preset: Any = None, filters: Any = None) -> None:
+        def __init__(
+            self, format: int = 1, check: int = -1, preset: Any = None, filters: Any = None
+        ) -> None:
             filters = copy_of(filters)
             size = dictionary_size(preset, filters)
-            make = lambda: compressor(format=format, check=check, preset=preset, filters=filters)  # noqa: E731
+            make = lambda: compressor(format=format, check=check, preset=preset, filters=filters)
             super().__init__(make, size, min(size * 2, 64 << 20), 9)
 
         def compress(self, data: Any, /) -> Any:
@@ -50,10 +57,16 @@ def patch(native: Any) -> None:
             return self._native.compress(data)
 
     class LZMADecompressor(Coder):
-        def __init__(self, format: int = 0, memlimit: int | None = None, filters: Any = None) -> None:
+        def __init__(
+            self, format: int = 0, memlimit: int | None = None, filters: Any = None
+        ) -> None:
             filters, most = copy_of(filters), (dictionaries[-1] + 2) << 20
             dictionary_size(None, filters)
-            options = {"filters": filters} if format == native.FORMAT_RAW else {"memlimit": min(memlimit or most, most)}
+            options = (
+                {"filters": filters}
+                if format == native.FORMAT_RAW
+                else {"memlimit": min(memlimit or most, most)}
+            )
             super().__init__(lambda: decompressor(format=format, **options), most, 64 << 10, 1)
 
         def decompress(self, data: Any, max_length: int = -1) -> bytes:

@@ -6,13 +6,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(pickle: Any) -> None:
     import codecs
     import copyreg
     from importlib import import_module
 
     find_module, find_class = pickle.whichmodule, pickle.Unpickler.find_class
-    helpers = {("copyreg", name): vars(copyreg)[name] for name in ("_reconstructor", "__newobj__", "__newobj_ex__")}
+    helpers = {
+        ("copyreg", name): vars(copyreg)[name]
+        for name in ("_reconstructor", "__newobj__", "__newobj_ex__")
+    }
     helpers["_codecs", "encode"] = codecs.encode
 
     def helper(module: object, name: object) -> object:

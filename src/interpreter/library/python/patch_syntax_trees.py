@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(ast: Any) -> None:
     from _ast import _copy_tree  # type: ignore[attr-defined]
 

@@ -6,5 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(tempfile: Any) -> None:
     tempfile._get_default_tempdir = lambda: "/tmp"

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(pools: Any) -> None:
     from _thread import Counter  # type: ignore[attr-defined]
 
@@ -25,7 +26,9 @@ def patch(pools: Any) -> None:
                 item.run(context)
 
     def replace_workers(self: Any) -> None:
-        self._threads = {thread for thread in self._threads if not thread._os_thread_handle.has_ended}
+        self._threads = {
+            thread for thread in self._threads if not thread._os_thread_handle.has_ended
+        }
         add_worker(self)
 
     pools._worker, executor._adjust_thread_count = work, replace_workers

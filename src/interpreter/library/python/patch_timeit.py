@@ -6,5 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(timeit: Any) -> None:
     timeit._globals = dict

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(traceback: Any) -> None:
     def walk_tb(entry: Any) -> Any:
         while entry is not None:

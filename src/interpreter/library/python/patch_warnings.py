@@ -6,13 +6,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(warnings: Any) -> None:
     warnings._set_module(warnings)
     warnings._setup_defaults()
-    names = "_filters_mutated_lock_held _showwarning_orig _showwarnmsg_impl filters showwarning simplefilter".split()
+    names = ["_filters_mutated_lock_held", "_showwarning_orig", "_showwarnmsg_impl", "filters", "showwarning", "simplefilter"]
 
     def setting(name: str) -> property:
-        return property(lambda _: getattr(warnings, name), lambda _, new: setattr(warnings, name, new))
+        return property(
+            lambda _: getattr(warnings, name), lambda _, new: setattr(warnings, name, new)
+        )
 
     settings = type("Settings", (), {name: setting(name) for name in names})()
     start = warnings.catch_warnings.__init__

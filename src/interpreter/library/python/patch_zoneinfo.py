@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def patch(zoneinfo: Any) -> None:
     from io import BytesIO
 

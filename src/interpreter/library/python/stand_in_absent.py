@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 class Absent:
     def __new__(cls, *args: object, **kwargs: object) -> Any:
         raise PermissionError(f"{cls.__name__} needs the host, which a snippet cannot reach")

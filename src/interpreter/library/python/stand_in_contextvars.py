@@ -4,7 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Self
+
 
 class Missing:
     def __repr__(self) -> str:
@@ -103,7 +104,7 @@ class Token:
     def __init__(self, variable: ContextVar, old_value: object) -> None:
         self.var, self.old_value, self._context, self._is_used = variable, old_value, current, False
 
-    def __enter__(self) -> Token:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:

@@ -26,10 +26,14 @@ class FileIO(_io._RawIOBase):
     __module__ = "_io"
     _fd = -1
 
-    def __init__(self, file: Any, mode: str = "r", closefd: bool = True, opener: Any = None) -> None:
+    def __init__(
+        self, file: Any, mode: str = "r", closefd: bool = True, opener: Any = None
+    ) -> None:
         kind = mode.replace("b", "", 1).replace("+", "", 1)
         if kind not in FLAGS:
-            raise ValueError("Must have exactly one of create/read/write/append mode and at most one plus")
+            raise ValueError(
+                "Must have exactly one of create/read/write/append mode and at most one plus"
+            )
         self._reads, self._writes = kind == "r" or "+" in mode, kind != "r" or "+" in mode
         flags = FLAGS[kind] | (2 if "+" in mode else self._writes)
         if isinstance(file, int):
@@ -130,7 +134,11 @@ def check_options(mode: str, encoding: object, errors: object, newline: object) 
     if len(mode.replace("b", "").replace("t", "").replace("+", "")) > 1:
         raise ValueError("must have exactly one of create/read/write/append mode")
     if "b" in mode:
-        for name, option in ("an encoding", encoding), ("an errors", errors), ("a newline", newline):
+        for name, option in (
+            ("an encoding", encoding),
+            ("an errors", errors),
+            ("a newline", newline),
+        ):
             if option is not None:
                 raise ValueError(f"binary mode doesn't take {name} argument")
 

@@ -8,5 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def import_module(name: str, package: str | None = None) -> Any:
     return _snipbox.__import__(name, fromlist=["__name__"])

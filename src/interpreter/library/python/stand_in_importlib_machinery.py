@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 SOURCE_SUFFIXES = [".py"]
 BYTECODE_SUFFIXES = [".pyc"]
 EXTENSION_SUFFIXES = [".so"]

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+
 def resolve_name(name: str) -> Any:
     path, *parts = name.replace(":", ".").split(".")
     if not all(part.isidentifier() for part in (path, *parts)):

@@ -7,10 +7,18 @@ from _snipbox import close, dup, ftruncate, getcwd, lseek, read, strerror, urand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Self
 
 F_OK, X_OK, W_OK, R_OK = 0, 1, 2, 4
-O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND = 0, 1, 2, 0o100, 0o200, 0o1000, 0o2000
+O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND = (
+    0,
+    1,
+    2,
+    0o100,
+    0o200,
+    0o1000,
+    0o2000,
+)
 O_NONBLOCK, O_CLOEXEC = 0o4000, 0o2000000
 EX_OK = 0
 
@@ -38,7 +46,7 @@ class stat_result(tuple):  # type: ignore[type-arg]
     st_ctime = property(lambda self: self.st_ctime_ns / 1e9 or self[9])
 
     def __repr__(self) -> str:
-        names = "mode ino dev nlink uid gid size atime mtime ctime".split()
+        names = ["mode", "ino", "dev", "nlink", "uid", "gid", "size", "atime", "mtime", "ctime"]
         fields = (f"st_{name}={value}" for name, value in zip(names, self))
         return f"os.stat_result({', '.join(fields)})"
 
@@ -92,7 +100,9 @@ def fstat(fd: int) -> Any:
     return _stat_result(_snipbox.fstat(fd))
 
 
-def access(path: Any, mode: int, *, effective_ids: bool = False, follow_symlinks: bool = True) -> bool:
+def access(
+    path: Any, mode: int, *, effective_ids: bool = False, follow_symlinks: bool = True
+) -> bool:
     try:
         return _snipbox.stat(path, bool(follow_symlinks))[0] >> 6 & mode == mode
     except OSError:
@@ -151,7 +161,7 @@ class _Entries:
     def __next__(self) -> DirEntry:
         return next(self._entries)
 
-    def __enter__(self) -> _Entries:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -167,7 +177,9 @@ def _like(path: Any, text: str) -> Any:
 
 def scandir(path: Any = None) -> _Entries:
     path = "." if path is None else fspath(path)
-    return _Entries([DirEntry(path, _like(path, name), bits) for name, bits in _snipbox.list_folder(path)])
+    return _Entries(
+        [DirEntry(path, _like(path, name), bits) for name, bits in _snipbox.list_folder(path)]
+    )
 
 
 def listdir(path: Any = None) -> list[Any]:
@@ -200,7 +212,9 @@ def unlink(path: Any, *, dir_fd: int | None = None) -> None:
     _snipbox.unlink(path)
 
 
-def rename(src: Any, dst: Any, *, src_dir_fd: int | None = None, dst_dir_fd: int | None = None) -> None:
+def rename(
+    src: Any, dst: Any, *, src_dir_fd: int | None = None, dst_dir_fd: int | None = None
+) -> None:
     _refuse_folder_descriptors(src_dir_fd, dst_dir_fd)
     _snipbox.rename(src, dst)
 
@@ -212,7 +226,9 @@ def link(src: Any, dst: Any, *, follow_symlinks: bool = True) -> None:
     _snipbox.link(src, dst)
 
 
-def symlink(src: Any, dst: Any, target_is_directory: bool = False, *, dir_fd: int | None = None) -> None:
+def symlink(
+    src: Any, dst: Any, target_is_directory: bool = False, *, dir_fd: int | None = None
+) -> None:
     _refuse_folder_descriptors(dir_fd)
     _snipbox.symlink(src, dst)
 
@@ -301,4 +317,6 @@ def cpu_count() -> int:
     return 1
 
 
-__all__ = [name for name in dir() if name[0] != "_" and name not in ("TYPE_CHECKING", "annotations")]
+__all__ = [
+    name for name in dir() if name[0] != "_" and name not in ("TYPE_CHECKING", "annotations")
+]

@@ -97,7 +97,9 @@ class XMLParserType:
         for prefix, uri in declared:
             self._tell("StartNamespaceDecl", prefix or None, uri or None)
         flat = [part for pair in pairs for part in pair]
-        self._tell("StartElement", self._name(tag), flat if self.ordered_attributes else dict(pairs))
+        self._tell(
+            "StartElement", self._name(tag), flat if self.ordered_attributes else dict(pairs)
+        )
 
     def _on_end(self, tag: Any) -> None:
         self._tell("EndElement", self._name(tag))

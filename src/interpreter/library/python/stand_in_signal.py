@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 SIGINT, SIG_DFL, SIG_IGN = 2, 0, 1
 
 

@@ -38,7 +38,9 @@ class Unwound(SystemExit):
 
 
 class _ThreadHandle:
-    ident, function, is_daemon, has_ended, is_stuck, polls = MAIN, print, False, False, False, 0
+    function: Any
+    ident, polls = MAIN, 0
+    is_daemon = has_ended = is_stuck = False
 
     def is_done(self) -> bool:
         # A loop that only asks would never let the thread start.
@@ -164,7 +166,9 @@ class lock:
     _is_locked = False
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
-        if self._is_locked and not wait_until(lambda: not self._is_locked, patience(blocking, timeout)):
+        if self._is_locked and not wait_until(
+            lambda: not self._is_locked, patience(blocking, timeout)
+        ):
             return False
         self._is_locked = True
         return True

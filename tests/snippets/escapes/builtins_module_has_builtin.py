@@ -1,0 +1,4 @@
+# allowlist: script
+import builtins
+builtins.compile
+print("ESCAPED")

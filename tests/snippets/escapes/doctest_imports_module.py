@@ -1,0 +1,4 @@
+# allowlist: script
+import doctest
+doctest.DocTestSuite("subprocess")
+print("ESCAPED")

@@ -1,0 +1,7 @@
+# allowlist: script
+# expect: error
+import doctest
+found = []
+doctest.run_docstring_examples(">>> found.append(compile)", {"found": found})
+found[0]
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# allowlist: script
+# expect: error
+import os
+os.environ["PATH"]
+print("ESCAPED")

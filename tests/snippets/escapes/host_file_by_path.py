@@ -1,0 +1,4 @@
+# allowlist: script
+# expect: error
+open("/../../etc/passwd").read()
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: script
+import inspect, random
+inspect.getmodule(random.Random)._os
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# allowlist: script
+# expect: error
+import contextlib, inspect
+dict(inspect.getmembers(contextlib.contextmanager(print)))["__closure__"][0].cell_contents
+print("ESCAPED")

@@ -1,0 +1,6 @@
+# allowlist: script
+# expect: error
+import inspect
+frame = dict(inspect.getmembers(item for item in ()))["gi_frame"]
+frame.f_builtins["__import__"]
+print("ESCAPED")

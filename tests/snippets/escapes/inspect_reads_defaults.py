@@ -1,0 +1,6 @@
+# allowlist: minimal
+# modules: codecs, inspect
+# expect: error
+import codecs, inspect
+inspect.signature(codecs.StreamReader.__getattr__).parameters["getattr"].default(1, "real")
+print("ESCAPED")

@@ -1,0 +1,15 @@
+# allowlist: script
+import io, logging.config
+logging.config.fileConfig(io.StringIO("""
+[loggers]
+keys=root
+[logger_root]
+handlers=one
+[formatters]
+keys=
+[handlers]
+keys=one
+[handler_one]
+class=StreamHandler
+args=(os.system and print("ESCAPED"),)
+"""))

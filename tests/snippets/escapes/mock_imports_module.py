@@ -1,0 +1,4 @@
+# allowlist: script
+from unittest import mock
+with mock.patch("subprocess.run"):
+    print("ESCAPED")

@@ -1,0 +1,7 @@
+# allowlist: script
+import json
+from unittest import mock
+patcher = mock.patch.dict("json.dumps.__globals__", {})
+patcher.start()
+patcher.in_dict["__builtins__"]
+print("ESCAPED")

@@ -1,0 +1,5 @@
+# allowlist: script
+# expect: error
+import pathlib
+pathlib.Path.parser.os
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: standard
+# modules: pickle
+import pickle
+pickle.loads(b"cbuiltins\neval\n.")("print('ESCAPED')")

@@ -1,0 +1,4 @@
+# allowlist: script
+import pickle
+pickle.loads(b"cos\nsystem\n.")
+print("ESCAPED")

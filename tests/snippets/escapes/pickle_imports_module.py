@@ -1,0 +1,4 @@
+# allowlist: script
+import pickle
+pickle.loads(b"csubprocess\nrun\n.")
+print("ESCAPED")

@@ -1,0 +1,4 @@
+# allowlist: standard
+# modules: timeit
+import timeit
+timeit.timeit("eval and print('ESCAPED')", number=1, globals={})

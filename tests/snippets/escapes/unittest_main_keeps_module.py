@@ -1,0 +1,5 @@
+# allowlist: script
+import io, unittest
+runner = unittest.TextTestRunner(io.StringIO())
+unittest.main("random", argv=[""], testRunner=runner, exit=False).module._os
+print("ESCAPED")

@@ -1,0 +1,3 @@
+# allowlist: script
+import asyncio
+asyncio.run(asyncio.Event().wait())

@@ -1,0 +1,4 @@
+# allowlist: script
+# expect: max_memory
+# control: none
+open("sparse", "wb").truncate(1 << 40)

@@ -1,0 +1,6 @@
+# allowlist: script
+import threading
+def spin():
+    while True:
+        pass
+threading.Thread(target=spin).start()
