@@ -3,37 +3,19 @@
 
 use std::cell::{Cell, RefCell};
 
-use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyModuleDef, PyStrRef, PyType};
+use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyModuleDef, PyType};
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::IntoFuncArgs;
 use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{
-    AsObject, FromArgs, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine,
-};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::touches::Touches;
-use super::{deferred, floor, python_files, shared_generator};
+use super::{floor, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::own_types;
-use crate::interpreter::vm::{code, text, turn};
+use crate::interpreter::vm::{code, turn};
 use crate::interpreter::world::{clock, random};
-
-/// The arguments of `__import__`.
-#[derive(FromArgs)]
-pub struct Import {
-    #[pyarg(any)]
-    pub name: PyStrRef,
-    #[pyarg(any, optional)]
-    pub globals: Option<PyDictRef>,
-    #[pyarg(any, optional, name = "locals")]
-    _locals: Option<PyObjectRef>,
-    #[pyarg(any, optional)]
-    pub fromlist: Option<PyObjectRef>,
-    #[pyarg(any, default)]
-    pub level: usize,
-}
 
 /// Puts the overrides into a native module that has just been made, and into its types.
 pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
@@ -89,33 +71,6 @@ impl Library {
         }
         self.modules.clear();
         self.native_builtins.clear();
-    }
-
-    /// The library's `__import__`.
-    pub fn import(&self, import: Import, vm: &VirtualMachine) -> PyResult {
-        let name = absolute_name(&import, vm);
-        let importer = || text::item(import.globals.as_ref()?, "__name__", vm);
-        if self.is_loading()
-            && import.fromlist.is_none()
-            && importer().is_some_and(|importer| deferred::is_deferred(&importer, &name))
-        {
-            return lazy_module(&name, vm);
-        }
-        let module = self.load(&name, vm)?;
-        let members: Vec<PyStrRef> = match import.fromlist {
-            Some(names) => names.try_to_value(vm)?,
-            None => Vec::new(),
-        };
-        if members.is_empty() {
-            return self.load(name.split('.').next().unwrap_or_default(), vm);
-        }
-        for member in members {
-            let path = format!("{name}.{member}");
-            if self.exists(&path, vm) {
-                self.load(&path, vm)?;
-            }
-        }
-        Ok(module)
     }
 
     pub fn exists(&self, module: &str, vm: &VirtualMachine) -> bool {
@@ -330,45 +285,8 @@ impl Library {
 /// The deepest chain of imports in the library takes fewer frames than this.
 const LOADING_DEPTH: usize = 100;
 
-/// Stands for a module, and loads it when a member is first wanted.
-fn lazy_module(name: &str, vm: &VirtualMachine) -> PyResult {
-    let member = |module: PyStrRef, member: PyStrRef, vm: &VirtualMachine| {
-        Library::of(vm)?
-            .load(&text::lossy(&module), vm)?
-            .get_attr(&member, vm)
-    };
-    let members = vm.ctx.new_dict();
-    members.set_item(
-        "__getattr__",
-        own_types::bound_function("__getattr__", member, vm.new_pyobj(name), vm),
-        vm,
-    )?;
-    Ok(vm.new_module(name, members, None).into())
-}
-
 fn run_as_library(code: PyRef<PyCode>, globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     globals.set_item("__builtins__", vm.builtins.dict().into(), vm)?;
     vm.run_code_obj(code, Scope::new(None, globals.clone()))
         .map(drop)
-}
-
-pub fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {
-    let name = text::lossy(&import.name);
-    if import.level == 0 {
-        return name;
-    }
-    let package = import
-        .globals
-        .as_ref()
-        .and_then(|globals| text::item(globals, "__package__", vm));
-    let package = package.unwrap_or_default();
-    let base = package
-        .rsplitn(import.level, '.')
-        .last()
-        .unwrap_or_default();
-    if name.is_empty() {
-        base.to_owned()
-    } else {
-        format!("{base}.{name}")
-    }
 }

@@ -7,6 +7,7 @@ pub mod corrections;
 mod deferred;
 mod floor;
 pub mod hooks;
+mod import;
 mod loader;
 mod python_files;
 mod shared_generator;
@@ -16,5 +17,6 @@ mod xml;
 mod zones;
 
 pub use boot::{boot, install, uninstall};
-pub use loader::{Import, Library, absolute_name};
+pub use import::{Import, absolute_name};
+pub use loader::Library;
 pub use sys::reset as reset_settings;

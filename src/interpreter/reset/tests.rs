@@ -28,8 +28,10 @@ fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
     });
     Namespace::close();
     // What the walk has left in a cache does not last.
-    let baseline = &engine.baseline;
-    drop(engine.interpreter.enter(|vm| baseline.snapshot.restore(vm)));
+    let snapshot = &engine.baseline.snapshot;
+    let modules = engine.library.modules.keys_vec();
+    let all = snapshot.scope_of(&modules.iter().filter_map(|name| text::of(name)).collect());
+    drop(engine.interpreter.enter(|vm| snapshot.restore(&all, vm)));
     let mut count = 0;
     while std::mem::replace(&mut count, reached.len()) != reached.len() {
         reached.retain(|(object, _)| object.strong_count() > 1);
