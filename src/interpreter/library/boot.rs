@@ -9,7 +9,8 @@ use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
-use super::loader::{Fit, Import, Library};
+use super::import::Import;
+use super::loader::{Fit, Library};
 use super::{abstract_classes, codecs, floor, hooks, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::vm::engine_local::EngineLocal;
