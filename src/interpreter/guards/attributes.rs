@@ -70,6 +70,8 @@ fn allowed_value(
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
         ("__self__", _) => (!is_private_owner(&real, vm)?).then_some(real),
+        // `types.coroutine` would make new code. Given none, it wraps the function.
+        ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
         (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
         (name, Denied::UnlessOwn | Denied::Always) => inert::version_of(name, real, vm)?,
         (_, Denied::OutOfReach) => None,

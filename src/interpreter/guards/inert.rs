@@ -17,7 +17,14 @@ use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::Original;
 
-const READERS: &[&str] = &["asyncio", "doctest", "inspect", "traceback", "unittest"];
+const READERS: &[&str] = &[
+    "asyncio",
+    "doctest",
+    "inspect",
+    "logging",
+    "traceback",
+    "unittest",
+];
 const CODE_FIELDS: &[&str] = &[
     "co_argcount",
     "co_filename",

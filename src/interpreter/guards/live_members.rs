@@ -2,18 +2,18 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyGetSet, PyStr};
+use rustpython_vm::builtins::{PyGetSet, PyStr, PyType};
 use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{
     AsObject, Context, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine,
 };
 
 use super::policy::Policy;
-use crate::allowlist::Denial;
+use crate::allowlist::{Denial, catalogue};
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
-use crate::interpreter::vm::own_types;
+use crate::interpreter::vm::{own_types, text};
 use crate::interpreter::world::host::report_denial;
 
 /// These are the real module's, so that assigning to `sys.stdout` reaches `print`.
@@ -23,8 +23,13 @@ const LIVE: &[(&str, &[&str])] = &[
         &["stdin", "stdout", "stderr", "__stdin__", "argv", "path"],
     ),
     ("os", &["environ"]),
+    ("os.path", &[]),
+    ("shutil", &[]),
     ("tempfile", &["tempdir"]),
 ];
+/// The modules whose replaced functions the library calls too: a mock of `os.stat` reaches
+/// `os.path.getsize`. They are given paths, and nothing of the library's own.
+const SHARED_MODULES: &[&str] = &["os", "os.path", "shutil"];
 /// The builtins whose replacement the library uses too, as `unittest.mock`'s users expect.
 const SHARED_BUILTINS: &[&str] = &["input", "open", "print"];
 
@@ -55,6 +60,9 @@ pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
         "module",
         base,
         |class, context| {
+            if SHARED_MODULES.contains(&module) {
+                class.slots().setattro.store(Some(set_function));
+            }
             for &name in members {
                 let get = move |_: PyObjectRef, vm: &VirtualMachine| {
                     real(module, name, vm)?.get_attr(name, vm)
@@ -81,6 +89,31 @@ fn real(module: &str, name: &str, vm: &VirtualMachine) -> PyResult {
         return Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{name}'")));
     }
     Library::of(vm)?.load(module, vm)
+}
+
+fn set_function(
+    view: &PyObject,
+    name: &Py<PyStr>,
+    value: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    view.generic_setattr(name, value.clone(), vm)?;
+    let module = view.dict().and_then(|it| text::item(&it, "__name__", vm));
+    let module = module.filter(|module| SHARED_MODULES.contains(&module.as_str()));
+    let (Some(module), PySetterValue::Assign(value)) = (module, value) else {
+        return Ok(());
+    };
+    let name = text::lossy(name);
+    let is_listed = catalogue::module(&module).is_some_and(|it| it.provided.contains(&&*name));
+    if !is_listed || !Policy::of(vm)?.grants.gives_member(&module, &name) {
+        return Ok(());
+    }
+    let (real, name) = (Library::of(vm)?.load(&module, vm)?, vm.ctx.intern_str(name));
+    let old = real.get_attr(name, vm)?;
+    match old.is_callable() && !old.downcastable::<PyType>() {
+        true => real.set_attr(name, value, vm),
+        false => Ok(()),
+    }
 }
 
 fn set_builtin(

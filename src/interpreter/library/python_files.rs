@@ -57,6 +57,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "_py_warnings" => "warnings",
     "asyncio.tasks" => "asyncio",
     "concurrent.futures.thread" => "thread_pool",
+    "inspect" => "inspect",
     "io" => "io",
     "linecache" => "linecache",
     "logging.config" => "logging_config",

@@ -124,9 +124,11 @@ impl Namespace {
     /// The text of a snippet, or of a file that one has imported.
     pub fn source_text(&self, path: &str) -> Option<String> {
         let sources = self.sources.borrow();
+        let is_script = || path == format!("{WORKSPACE}/{}", self.script_name.borrow());
         sources
             .iter()
             .find(|source| source.path == path)
+            .or_else(|| sources.last().filter(|_| is_script()))
             .map(|source| source.text.clone())
     }
 }

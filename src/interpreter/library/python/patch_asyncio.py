@@ -1,4 +1,4 @@
-"""Task names start anew in each run."""
+"""Task names start anew in each run, and a bare yield needs no `types.coroutine` around it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+class Turn:
+    def __await__(self) -> Any:
+        yield
+
+
 def patch(tasks: Any) -> None:
     from _thread import Counter  # type: ignore[attr-defined]
 
     tasks._task_name_counter = Counter(1).__next__
+    tasks.__sleep0 = Turn

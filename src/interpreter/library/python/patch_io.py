@@ -15,4 +15,5 @@ def patch(io: Any) -> None:
 
         return io.RawIOBase.register(FileIO)  # type: ignore[no-any-return]
 
+    del io.FileIO
     io.__getattr__ = on_demand

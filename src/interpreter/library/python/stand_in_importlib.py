@@ -10,4 +10,4 @@ if TYPE_CHECKING:
 
 
 def import_module(name: str, package: str | None = None) -> Any:
-    return _snipbox.__import__(name, fromlist=["__name__"])
+    return _snipbox.__import__(name, fromlist=["*"])

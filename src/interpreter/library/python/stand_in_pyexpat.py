@@ -18,7 +18,6 @@ FAULTS = [
     ("no root", 3, "no element found"),
     ("end of stream", 3, "no element found"),
     ("outside the root", 9, "junk after document element"),
-    ("more than one root", 9, "junk after document element"),
     ("redefined", 8, "duplicate attribute"),
     ("entity", 11, "undefined entity"),
     ("unbound", 27, "unbound prefix"),
@@ -129,7 +128,9 @@ class XMLParserType:
     def _on_error(self, message: str, line: int, column: int) -> None:
         message = "no root" if self._is_blank else message.lower()
         _, code, fault = next(fault for fault in FAULTS if fault[0] in message)
-        if code == 9 and not hasattr(self, "_has_root"):
+        if hasattr(self, "_has_root") and not self._declared:
+            code, fault = 9, "junk after document element"
+        elif code == 9:
             code, fault = 2, "syntax error"
         raised = ExpatError(f"{fault}: line {line}, column {column}")
         raised.code, raised.lineno, raised.offset = code, line, column

@@ -38,6 +38,7 @@ const WORDINGS: &[(&str, &str, &str)] = &[
     ("OverflowError", "Python int too large to convert to Rust {}", "Python int too large to convert to C int"),
     ("OverflowError", "timestamp too large to convert to i64", "timestamp out of range for platform time_t"),
     ("ValueError", "can't convert negative number to unsigned", "value must be positive"),
+    ("ValueError", "I/O operation on closed file", "I/O operation on closed file."),
     ("ValueError", "slice step cannot be zero.", "slice step cannot be zero"),
     ("ValueError", "length should not be negative.", "length should not be negative"),
     ("ValueError", "the two maketrans arguments must have equal length", "maketrans arguments must have same length"),
