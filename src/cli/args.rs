@@ -22,7 +22,7 @@ pub struct JsonArg {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Allowlist")]
 pub struct AllowlistArgs {
-    /// A preset (minimal, standard, stdlib, unrestricted) or a TOML file
+    /// A preset (minimal, standard, stdlib, script, unrestricted) or a TOML file
     #[arg(short, long, value_name = "NAME_OR_PATH", default_value = "minimal", value_hint = ValueHint::FilePath)]
     allowlist: String,
     /// Grant these builtins too

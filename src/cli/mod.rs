@@ -71,11 +71,12 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     if std::env::var_os("SNIPBOX_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
-    let exit = match parse(words) {
+    let words = Vec::from_iter(words);
+    let exit = match parse(&words) {
         Ok((command, json)) => panic::catch_unwind(panic::AssertUnwindSafe(|| command.run()))
             .unwrap_or_else(|_| Err(Failure::bug()))
             .unwrap_or_else(|failure| failure.report(json)),
-        Err(error) => usage::report(error),
+        Err(error) => usage::report(error, &words),
     };
     match terminal::write_failure() {
         Some(error) => Failure::file("stdout", error).report(false),
@@ -85,7 +86,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 /// The command, and whether it was given `--json`.
-fn parse(words: impl IntoIterator<Item = OsString>) -> Result<(Command, bool), clap::Error> {
+fn parse(words: &[OsString]) -> Result<(Command, bool), clap::Error> {
     let mut matches = Command::command().try_get_matches_from(words)?;
     let json = matches
         .subcommand()

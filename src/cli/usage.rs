@@ -1,19 +1,21 @@
 //! What is printed when the arguments name nothing to do.
 
+use std::ffi::OsString;
+
 use clap::error::{ContextKind, ContextValue};
 
 use super::failure::{Exit, Failure};
 use super::terminal::{self, one_line};
 
 /// Prints help, the version or a usage error.
-pub fn report(mut error: clap::Error) -> Exit {
+pub fn report(mut error: clap::Error, words: &[OsString]) -> Exit {
     if !error.use_stderr() {
         terminal::print(error.render().ansi());
         return Exit::Ok;
     }
     escape_arguments(&mut error);
     terminal::eprint(error.render().ansi());
-    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
+    let mut flags = words.iter().take_while(|argument| *argument != "--");
     if flags.any(|flag| flag == "--json") {
         let text = error.render().to_string();
         let cause = text.split("\n\n").next().unwrap_or_default();

@@ -40,7 +40,7 @@ pub struct Snippet<'a> {
     pub(super) functions: Vec<Function<'a>>,
     pub(super) contexts: Contexts,
     pub(super) on_output: Option<OnOutput<'a>>,
-    pub(super) cancel: Option<CancelHandle>,
+    pub(crate) cancel: Option<CancelHandle>,
     pub(super) limits: Option<Limits>,
 }
 

@@ -47,23 +47,34 @@ pub struct Implication {
 const IMPLICATIONS: &[(&str, &str)] = &[
     (
         "the clock",
-        "datetime.date datetime.datetime time uuid.uuid1 uuid.uuid6 uuid.uuid7",
+        "asyncio datetime.date datetime.datetime email.utils logging time timeit unittest \
+         uuid.uuid1 uuid.uuid6 uuid.uuid7",
     ),
     (
         "randomness",
-        "random secrets statistics.NormalDist statistics.kde_random uuid.getnode uuid.uuid1 \
-         uuid.uuid4 uuid.uuid6 uuid.uuid7 uuid.uuid8",
+        "email os.urandom random secrets statistics.NormalDist statistics.kde_random tempfile \
+         uuid.getnode uuid.uuid1 uuid.uuid4 uuid.uuid6 uuid.uuid7 uuid.uuid8",
     ),
     (
         "evaluating text",
-        "eval exec functools.singledispatch functools.singledispatchmethod typing",
+        "eval exec doctest functools.singledispatch functools.singledispatchmethod inspect \
+         logging.config pickle timeit typing",
     ),
     (
         "printing",
-        "print calendar pprint re sys.stderr sys.stdout traceback.print_exc \
-         traceback.print_exception warnings.warn",
+        "input open print argparse asyncio calendar doctest io.open logging os.write pprint re \
+         sys.__stderr__ sys.__stdout__ sys.stderr sys.stdout traceback.print_exc \
+         traceback.print_exception traceback.print_list traceback.print_stack traceback.print_tb \
+         unittest warnings.warn warnings.warn_explicit",
     ),
+    ("importing its own files", "open"),
+    ("files and stdin", FILES),
+    ("stdin", "input sys.__stdin__ sys.stdin"),
 ];
+
+/// Any of them opens the run's files to every granted module, and stdin as descriptor 0.
+const FILES: &str = "open bz2 fileinput glob gzip io.FileIO io.open lzma os os.path pathlib shutil \
+    tarfile tempfile zipfile";
 
 /// Walks every object that a snippet can reach under `allowlist` without calling anything.
 ///
@@ -108,8 +119,8 @@ fn implications(grants: &Grants) -> Vec<Implication> {
         (Some(module), _) => module
             .provided
             .iter()
-            .any(|member| grants.has_member(name, member)),
-        (None, Some((module, member))) => grants.has_member(module, member),
+            .any(|member| grants.gives_member(name, member)),
+        (None, Some((module, member))) => grants.gives_member(module, member),
         (None, None) => grants.has_builtin(name),
     };
     let all = IMPLICATIONS.iter().map(|(what, sources)| Implication {
@@ -148,6 +159,19 @@ mod tests {
     #[test]
     fn finds_nothing_with_every_guard_on() {
         assert_eq!(paths("stdlib", |_| {}), [""; 0]);
+    }
+
+    #[test]
+    fn files_and_stdin_are_implied_exactly_where_the_interpreter_gives_them() {
+        let script = Allowlist::preset("script").unwrap();
+        let builtins = script.builtins().map(|name| ("builtins", name));
+        for (key, name) in builtins.chain(script.modules().map(|name| ("modules", name))) {
+            let alone = Allowlist::from_toml(&format!("{key} = ['{name}']")).unwrap();
+            let (grants, implied) = (alone.grants(), implications(&alone.grants()));
+            let has = |word| implied.iter().any(|it| it.what.contains(word));
+            assert_eq!(has("files and"), grants.reaches_files(), "{name}");
+            assert_eq!(has("stdin"), grants.reaches_stdin(), "{name}");
+        }
     }
 
     #[test]

@@ -45,6 +45,7 @@ impl Script {
 #[derive(Clone, Debug, Default)]
 pub struct CheckOptions {
     pub(super) defined: BTreeSet<String>,
+    pub(super) own_modules: BTreeSet<String>,
     pub(super) docker: bool,
     pub(super) extends: Option<Allowlist>,
     pub(super) whole_modules: bool,
@@ -60,6 +61,14 @@ impl CheckOptions {
     #[must_use]
     pub fn define(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.defined.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// The files and packages that will lie in `/sandbox`, as `helper` for `helper.py`. Importing
+    /// one needs `open`. With `__init__` among them, relative imports are taken as valid.
+    #[must_use]
+    pub fn own_modules(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.own_modules.extend(names.into_iter().map(Into::into));
         self
     }
 
@@ -145,6 +154,7 @@ pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) 
     let judge = Judge::new(allowlist, options.docker || allowlist.needs_docker());
     let setting = Setting {
         defined: &options.defined,
+        own_modules: &options.own_modules,
         eager_annotations: judge.in_docker,
         grants: Some(&judge.grants),
     };
@@ -200,6 +210,10 @@ impl<'a> Judge<'a> {
         for need in needs.iter().filter(|need| !need.dormant) {
             let denial = self.denial(&need.want);
             let (kind, name, message) = match (&denial, &need.want) {
+                (Some(_), Want::OwnModule(module)) => {
+                    let message = format!("importing your own '{module}' needs the builtin 'open'");
+                    (FindingKind::Builtin, "open", message)
+                }
                 (Some(denial), _) => describe(denial),
                 (None, Want::Syntax(message)) => {
                     (FindingKind::Syntax, "SyntaxError", message.clone())
@@ -259,6 +273,10 @@ impl<'a> Judge<'a> {
             Want::Import(module) if !self.can_import(module) => {
                 Some(Denial::Module(module.clone()))
             }
+            Want::OwnModule(module) if !self.grants.has_builtin("open") => {
+                let is_listed = self.in_docker && self.can_import(module);
+                (!is_listed).then(|| Denial::Builtin("open".to_owned()))
+            }
             Want::Member { module, name, .. } if self.lacks(module, name) => {
                 let path = format!("{module}.{name}");
                 (!self.repeats_import(module, &path)).then_some(Denial::Module(path))
@@ -298,7 +316,8 @@ impl<'a> Judge<'a> {
     fn repeats_import(&self, module: &str, path: &str) -> bool {
         let is_withheld_anyway = !self.in_docker
             && catalogue::module(module).is_some()
-            && names::path_availability(path) != Availability::Everywhere;
+            && (names::path_availability(path) != Availability::Everywhere
+                || needs_own_entry(path));
         !self.can_import(module) && !is_withheld_anyway
     }
 
@@ -331,6 +350,13 @@ impl<'a> Judge<'a> {
         let can_grant = self.in_docker || availability == Availability::Everywhere;
         (can_grant && names::is_dotted_name(name)).then(|| format!("{key} = [\"{name}\"]"))
     }
+}
+
+/// Whether `path` is a member that its module's entry does not give outside Docker.
+pub(super) fn needs_own_entry(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(module, name)| {
+        catalogue::module(module).is_some_and(|known| known.by_own_entry.contains(&name))
+    })
 }
 
 fn describe(denial: &Denial) -> (FindingKind, &str, String) {

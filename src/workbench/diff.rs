@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::check::needs_own_entry;
 use crate::Allowlist;
 use crate::allowlist::names::{self, Availability};
 use crate::allowlist::{Grants, LimitKey, catalogue};
@@ -128,11 +129,17 @@ fn only_in(this: &Grants, other: &Grants) -> Vec<Change> {
         {
             grants.has_member(module, name)
         }
-        _ => {
-            grants.modules.contains(path) || (path == "os.path" && grants.has_member("os", "path"))
-        }
+        _ => grants.modules.contains(path),
     };
-    let differs = |path: &str| gives(this, path) && !gives(other, path);
+    // Docker gives such a member with its module, and the other levels do not.
+    let names_it = |grants: &Grants, path: &str| match grants.unrestricted {
+        true => grants.covers(path),
+        false => grants.modules.contains(path),
+    };
+    let differs = |path: &str| {
+        (gives(this, path) && !gives(other, path))
+            || (needs_own_entry(path) && this.modules.contains(path) && !names_it(other, path))
+    };
     for path in paths.iter().filter(|path| differs(path)) {
         let inside = paths.range(names::within(path)).skip(1);
         let except = inside

@@ -20,6 +20,7 @@ pub(super) fn misspelt_module(
     let (code, grants) = (normalize(code), allowlist.grants());
     let setting = Setting {
         defined: &BTreeSet::new(),
+        own_modules: &BTreeSet::new(),
         eager_annotations: false,
         grants: None,
     };

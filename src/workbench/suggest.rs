@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::check::{Check, CheckOptions, Finding, FindingKind, Judge, Script};
+use super::check::{Check, CheckOptions, Finding, FindingKind, Judge, Script, needs_own_entry};
 use super::needs::{Need, Setting, Want, needs};
 use crate::allowlist::catalogue;
 use crate::allowlist::names::{self, Availability};
@@ -49,6 +49,7 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
         .unwrap_or_else(|| Allowlist::empty("suggested", Path::new("")));
     let setting = Setting {
         defined: &options.defined,
+        own_modules: &options.own_modules,
         eager_annotations: in_docker,
         grants: None,
     };
@@ -134,6 +135,7 @@ impl Wanted {
                 {
                     (&mut self.builtins, name.clone())
                 }
+                Want::OwnModule(_) => (&mut self.builtins, "open".to_owned()),
                 Want::Import(module) => (&mut self.imports, module.clone()),
                 Want::WholeModule(module) => (&mut self.whole_modules, module.clone()),
                 Want::Member { module, name, .. } => {
@@ -156,7 +158,7 @@ impl Wanted {
                 }
                 _ => continue,
             };
-            let is_builtin = matches!(need.want, Want::Builtin(_));
+            let is_builtin = matches!(need.want, Want::Builtin(_) | Want::OwnModule(_));
             if is_builtin
                 || (names::is_dotted_name(&name) && can_grant(names::path_availability(&name)))
             {
@@ -177,7 +179,8 @@ impl Wanted {
                 true => names::is_module(module) && !names::is_module(path),
                 false => catalogue::module(module).is_some(),
             };
-            let whole = module.filter(|it| modules.contains_key(*it) && is_known(it));
+            let whole = module
+                .filter(|it| modules.contains_key(*it) && is_known(it) && !needs_own_entry(path));
             modules
                 .entry(whole.unwrap_or(path).to_owned())
                 .or_default()

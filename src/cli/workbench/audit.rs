@@ -23,7 +23,7 @@ Exits with 1 if it finds a path to something that is not granted. It does not fo
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Presets (minimal, standard, stdlib), TOML files, or folders to search for *.toml
+    /// Presets (minimal, standard, stdlib, script), TOML files, or folders to search for *.toml
     #[arg(value_name = "ALLOWLIST", required = true, value_hint = ValueHint::AnyPath)]
     allowlists: Vec<PathBuf>,
     #[command(flatten)]

@@ -34,8 +34,8 @@ impl Args {
         let allowlist = self.allowlist.load()?;
         self.scripts.require_level_suits(&allowlist)?;
         warn_of_mistakes(&allowlist);
-        let scripts = self.scripts.read()?;
-        let check = workbench::check(&allowlist, &scripts, &self.scripts.options());
+        let (scripts, options) = self.scripts.read()?;
+        let check = workbench::check(&allowlist, &scripts, &options);
         match self.output.json {
             true => terminal::print_json(&check),
             false => terminal::print(findings::draw(&check.findings, &scripts) + &summary(&check)),

@@ -23,6 +23,22 @@ pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>, Failure>
     Ok(files)
 }
 
+/// What could be imported from `folder`: its Python files, and its folders that hold some.
+pub fn modules_in(folder: &Path) -> impl Iterator<Item = String> {
+    let entries = |folder: &Path| {
+        let entries = fs::read_dir(Path::new(".").join(folder));
+        entries.into_iter().flatten().flatten().map(|it| it.path())
+    };
+    let is_python = |path: &PathBuf| path.extension().is_some_and(|it| it == "py");
+    entries(folder).filter_map(move |path| {
+        let name = match is_python(&path) {
+            true => path.file_stem(),
+            false => entries(&path).find(is_python).and(path.file_name()),
+        };
+        Some(name?.to_str()?.to_owned())
+    })
+}
+
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))

@@ -1,12 +1,13 @@
 //! The snippets that `check` and `suggest` read, and how they will be run.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 use snipbox::workbench::{CheckOptions, Script};
 use snipbox::{Allowlist, Sandbox};
 
-use super::folders::{files_in, has_extension};
+use super::folders::{files_in, has_extension, modules_in};
 use super::text::one_line;
 use crate::cli::args::Level;
 use crate::cli::failure::Failure;
@@ -34,15 +35,21 @@ pub struct ScriptArgs {
 }
 
 impl ScriptArgs {
-    pub fn read(&self) -> Result<Vec<Script>, Failure> {
-        let mut scripts = Vec::new();
+    pub fn read(&self) -> Result<(Vec<Script>, CheckOptions), Failure> {
+        let (mut scripts, mut folders) = (Vec::new(), BTreeSet::new());
         for given in &self.files {
-            let paths = match given.is_dir() && given != Path::new("-") {
-                true => files_in(given, "py")?,
+            let paths = match given.is_dir() && !files::is_stdin(given) {
+                true => {
+                    folders.insert(given.clone());
+                    files_in(given, "py")?
+                }
                 false => vec![given.clone()],
             };
             for path in paths {
                 refuse_allowlist(&path)?;
+                if !files::is_stdin(&path) {
+                    folders.extend(path.parent().map(Path::to_owned));
+                }
                 scripts.push(Script::new(
                     files::name(&path),
                     &files::read_snippet(&path)?,
@@ -50,7 +57,8 @@ impl ScriptArgs {
             }
         }
         scripts.extend(self.code.iter().map(|code| Script::new("<string>", code)));
-        Ok(scripts)
+        let own_modules = folders.iter().flat_map(|folder| modules_in(folder));
+        Ok((scripts, self.options().own_modules(own_modules)))
     }
 
     /// Fails as `run` would, if the level was named and cannot give what `allowlist` lists.
@@ -61,7 +69,7 @@ impl ScriptArgs {
         Ok(())
     }
 
-    pub fn options(&self) -> CheckOptions {
+    fn options(&self) -> CheckOptions {
         let inputs = self
             .input
             .iter()

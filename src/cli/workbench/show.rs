@@ -20,7 +20,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A preset (minimal, standard, stdlib, unrestricted) or a TOML file
+    /// A preset (minimal, standard, stdlib, script, unrestricted) or a TOML file
     #[arg(value_hint = ValueHint::FilePath)]
     allowlist: PathBuf,
     #[command(flatten)]

@@ -34,8 +34,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let scripts = self.scripts.read()?;
-        let mut options = self.scripts.options().whole_modules(self.whole_modules);
+        let (scripts, options) = self.scripts.read()?;
+        let mut options = options.whole_modules(self.whole_modules);
         if let Some(base) = &self.extends {
             let base = Allowlist::load(base)?;
             self.scripts.require_level_suits(&base)?;

@@ -110,5 +110,9 @@ fn surroundings(grants: &Grants, image: Option<&Image>) -> String {
             "There is no {absent}. Files in /sandbox, the working directory, last from call to call."
         ),
     };
-    format!("{python}, with the clock in UTC. {rest}")
+    let awaits = match grants.can_import("asyncio") {
+        true => " Top-level await works.",
+        false => "",
+    };
+    format!("{python}, with the clock in UTC. {rest}{awaits}")
 }

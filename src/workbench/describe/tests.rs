@@ -1,23 +1,11 @@
-//! Allowlists that are wider than any sandbox here could be built with.
+//! The widest allowlists, in the room that there is.
 
 use super::{Image, MAX_LENGTH, compose};
 use crate::{Allowlist, Limits};
 
 #[test]
 fn all_that_an_ordinary_script_imports_fits_without_a_cut() {
-    let modules = "os os.path io.open pathlib shutil tempfile glob fnmatch stat errno fileinput \
-        zipfile tarfile gzip bz2 lzma unittest unittest.mock doctest timeit asyncio contextvars \
-        queue threading concurrent.futures xml.etree.ElementTree xml.dom.minidom configparser email \
-        email.message email.parser email.policy email.utils email.header email.headerregistry \
-        email.generator email.encoders email.errors email.charset email.iterators email.mime.text \
-        email.mime.base email.mime.multipart email.mime.image email.mime.application codecs shlex \
-        mimetypes pickle http logging logging.config logging.handlers argparse zoneinfo locale \
-        types weakref reprlib builtins ast inspect re.Scanner json.encoder calendar.mdays sys.stdin \
-        sys.argv json.__version__";
-    let allowlist = Allowlist::preset("stdlib")
-        .and_then(|stdlib| stdlib.allow(["open", "input", "eval", "exec", "exit", "quit"]))
-        .and_then(|allowlist| allowlist.allow_modules(modules.split(' ')))
-        .unwrap();
+    let allowlist = Allowlist::preset("script").unwrap();
     let text = compose(
         &allowlist.grants(),
         Limits::default(),

@@ -159,7 +159,7 @@ impl<'a> Walker<'a> {
     fn suspension(&mut self, expr: &'a Expr) {
         self.yields += 1;
         let fault = match (expr.is_await_expr(), self.kind()) {
-            (true, Kind::Function { is_async: true } | Kind::Comprehension) => None,
+            (true, Kind::Module | Kind::Function { is_async: true } | Kind::Comprehension) => None,
             (true, _) => Some("'await' outside async function"),
             (false, Kind::Function { .. }) => None,
             (false, _) => Some("'yield' outside function"),

@@ -15,8 +15,8 @@ use ruff_python_ast::Stmt;
 use ruff_python_ast::visitor::Visitor;
 use ruff_text_size::TextRange;
 
-use crate::allowlist::Grants;
-use bindings::BuiltinSet;
+use crate::allowlist::{Grants, names};
+use bindings::{BuiltinSet, is_builtin};
 use scopes::Walker;
 
 /// One thing that a snippet asks for, or one reason why it cannot run.
@@ -26,6 +26,8 @@ pub(super) enum Want {
     Builtin(String),
     /// That this module can be imported.
     Import(String),
+    /// That this module, one of the snippet's own files, can be imported.
+    OwnModule(String),
     /// `module.name`, and the attributes taken from it, in case it is a submodule.
     Member {
         module: String,
@@ -62,6 +64,8 @@ impl Need {
 pub(super) struct Setting<'a> {
     /// Inputs and host functions.
     pub defined: &'a BTreeSet<String>,
+    /// The names of the files and packages that lie beside the snippet.
+    pub own_modules: &'a BTreeSet<String>,
     /// Whether annotations are evaluated where they stand, as before Python 3.14.
     pub eager_annotations: bool,
     /// What `import *` brings in. `None` is every public name.
@@ -70,7 +74,27 @@ pub(super) struct Setting<'a> {
 
 /// The needs of a snippet, in the order of its text.
 pub(super) fn needs(code: &str, setting: &Setting) -> Vec<Need> {
-    let mut needs = parse::with_tree(code, |body| read(code, body, setting));
+    let found = parse::with_tree(code, |body| read(code, body, setting));
+    let is_own = |module: &str| {
+        let top = module.split('.').next().unwrap_or(module);
+        setting.own_modules.contains(top) && !names::is_module(top)
+    };
+    let mut needs = Vec::with_capacity(found.len());
+    for mut need in found {
+        match &need.want {
+            Want::Import(module) if is_own(module) => need.want = Want::OwnModule(module.clone()),
+            Want::Member { module, .. } | Want::WholeModule(module) if is_own(module) => continue,
+            // That module holds only the builtins that are granted.
+            Want::Member { module, name, .. } if module == "builtins" && is_builtin(name) => {
+                needs.push(Need {
+                    want: Want::Builtin(name.clone()),
+                    ..need.clone()
+                });
+            }
+            _ => {}
+        }
+        needs.push(need);
+    }
     needs.sort_by_key(|need| need.span.start);
     needs
 }

@@ -206,7 +206,7 @@ impl<'a> Walker<'a> {
             range = range.cover(name_range);
             match name {
                 "__dict__" => break,
-                _ if is_dunder(name) && !MODULE_METADATA.contains(&name) => return,
+                _ if every_module_has(&module, name) => return,
                 _ if self.imported.contains(path.as_str()) => {}
                 _ if names::is_module(&path) => add(Want::Import(path.clone()), range),
                 _ => {
@@ -235,6 +235,13 @@ impl<'a> Walker<'a> {
     }
 }
 
-fn is_dunder(name: &str) -> bool {
-    name.starts_with("__") && name.ends_with("__")
+/// Whether `name` is one such as `__doc__`, and not a member such as `sys.__stdout__`.
+fn every_module_has(module: &str, name: &str) -> bool {
+    let is_member = |known: &catalogue::Module| {
+        known.provided.contains(&name) || known.docker_only.contains(&name)
+    };
+    name.starts_with("__")
+        && name.ends_with("__")
+        && !MODULE_METADATA.contains(&name)
+        && !catalogue::module(module).is_some_and(is_member)
 }

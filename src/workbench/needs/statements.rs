@@ -229,11 +229,7 @@ impl<'a> Walker<'a> {
 
     fn import_from(&mut self, import: &'a ast::StmtImportFrom) {
         let (Some(module), 0) = (&import.module, import.level) else {
-            self.syntax_error(
-                "a snippet is in no package, so it has no relative imports",
-                import.range,
-            );
-            return;
+            return self.relative_import(import);
         };
         self.need(Want::Import(module.to_string()), module.range);
         for alias in &import.names {
@@ -261,6 +257,16 @@ impl<'a> Walker<'a> {
         }
     }
 
+    fn relative_import(&mut self, import: &'a ast::StmtImportFrom) {
+        if !self.setting.own_modules.contains("__init__") {
+            let message = "a snippet is in no package, so it has no relative imports";
+            return self.syntax_error(message, import.range);
+        }
+        for alias in &import.names {
+            self.bind(alias.asname.as_ref().unwrap_or(&alias.name));
+        }
+    }
+
     fn import_star(&mut self, module: &'a str, range: TextRange) {
         if self.scope != MODULE {
             return self.syntax_error("import * is only allowed at module level", range);
@@ -269,13 +275,20 @@ impl<'a> Walker<'a> {
         if !self.star_imported.contains(&module) && catalogue::module(module).is_some() {
             self.star_imported.push(module);
         }
-        let public = catalogue::module(module).map_or(&[][..], |module| &module.provided);
+        // A builtin that comes through `builtins` needs its grant all the same.
+        let Some(known) = catalogue::module(module).filter(|_| module != "builtins") else {
+            return;
+        };
         let grants = self
             .setting
             .grants
             .filter(|grants| grants.can_import(module));
-        for name in public {
-            if grants.is_none_or(|grants| grants.has_member(module, name)) {
+        for name in &known.provided {
+            let comes_along = match grants {
+                Some(grants) => grants.gives_member(module, name),
+                None => !known.by_own_entry.contains(name),
+            };
+            if comes_along {
                 self.bind(name);
             }
         }

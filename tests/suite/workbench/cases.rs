@@ -26,7 +26,7 @@ fn assert_presets_pass(presets: &[&str], builder: impl Fn() -> SandboxBuilder) {
 
 #[test]
 fn the_presets_pass_in_process() {
-    assert_presets_pass(&Allowlist::PRESETS[..3], Sandbox::builder);
+    assert_presets_pass(&Allowlist::PRESETS[..4], Sandbox::builder);
 }
 
 #[cfg(target_os = "linux")]
@@ -37,7 +37,7 @@ fn the_presets_pass_in_a_process() {
             .isolation(Isolation::Process)
             .process(ProcessOptions::new().worker(BINARY))
     };
-    assert_presets_pass(&Allowlist::PRESETS[..3], builder);
+    assert_presets_pass(&Allowlist::PRESETS[..4], builder);
 }
 
 #[test]

@@ -211,7 +211,7 @@ fn a_misspelt_name_is_no_denial() {
 fn a_finding_has_its_span_and_the_line_to_add() {
     let found = findings(
         &Allowlist::default(),
-        "x = 1\r\nprint('é', sum([]), open)\r\n@x\r\nclass   A: pass",
+        "x = 1\r\nprint('é', sum([]), help)\r\n@x\r\nclass   A: pass",
     );
     let summary: Vec<_> = found
         .iter()
@@ -289,7 +289,7 @@ fn syntax_errors_are_findings() {
         ("\nreturn", 2),
         ("def f():\n nonlocal x", 2),
         ("break", 1),
-        ("await x", 1),
+        ("await x\ndef f(): await x", 2),
     ] {
         let found = findings(&Allowlist::default(), code);
         assert_eq!(

@@ -34,6 +34,15 @@ fn it_says_what_a_model_needs_and_no_more() {
 }
 
 #[test]
+fn under_script_it_offers_files_and_await_and_cuts_no_list() {
+    let text = describe(&sandbox(&Allowlist::preset("script").unwrap()), &[], &[]);
+    for part in ["/sandbox", "Top-level await", " unittest,", " zoneinfo."] {
+        assert_contains(&text, part);
+    }
+    assert!(!text.contains(" more."), "{text}");
+}
+
+#[test]
 fn a_narrow_allowlist_is_spelt_out() {
     let toml = "builtins = ['sum', 'KeyError']\nmodules = ['json', 'math.e', 'math.pi', 'math.tau', 'math.inf']\ndeny = ['json.load']";
     let expected = "\

@@ -46,6 +46,18 @@ fn compares_what_is_granted_and_not_how_it_is_written() {
             "math.e",
         ),
         (
+            "modules = ['sys']",
+            "modules = ['sys', 'sys.stdin', 'sys.stdout']",
+            "sys.stdin",
+            "",
+        ),
+        (
+            "modules = ['os']",
+            "modules = ['os', 'os.path', 'os.path.join']",
+            "",
+            "",
+        ),
+        (
             "modules = ['collections']",
             "modules = ['collections', 'collections.abc']",
             "collections.abc",

@@ -38,6 +38,13 @@ fn every_entry_is_needed_and_together_they_are_enough() {
             "typing.List",
         ),
         ("eval('1')", "eval"),
+        ("import sys\n[sys][0].maxsize, sys.stdin", "sys sys.stdin"),
+        ("from io import *\nStringIO, FileIO", "io io.FileIO"),
+        ("from io import *\nopen, BytesIO", "open io"),
+        ("import operator\noperator.__add__", "operator.__add__"),
+        ("import builtins\nbuiltins.abs", "abs builtins.abs"),
+        ("import os\nos.path.join('a')", "os.path.join"),
+        ("import asyncio\nawait asyncio.sleep(0)", "asyncio.sleep"),
     ] {
         let suggestion = suggestion(code);
         assert_eq!(granted(&suggestion).join(" "), expected, "{code}");
@@ -58,7 +65,7 @@ fn every_entry_is_needed_and_together_they_are_enough() {
 fn what_needs_docker_is_reported_and_not_granted() {
     let scripts = [Script::new(
         "a.py",
-        "import os, numpy as np\nprint(open(os.sep), np.linalg.inv, len.__self__)",
+        "import socket, numpy as np\nprint(help(socket.AF_INET), np.linalg.inv, len.__self__)",
     )];
     let unmet = |suggestion: &Suggestion| {
         suggestion
@@ -69,20 +76,20 @@ fn what_needs_docker_is_reported_and_not_granted() {
     };
     let embedded = workbench::suggest(&scripts, &CheckOptions::new());
     assert_eq!(granted(&embedded), ["len", "print"]);
-    assert_eq!(unmet(&embedded), ["os", "numpy", "open", "__self__"]);
+    assert_eq!(unmet(&embedded), ["socket", "numpy", "help", "__self__"]);
     assert!(!allowlist(&embedded.to_toml()).needs_docker());
 
     let docker = workbench::suggest(&scripts, &CheckOptions::new().docker(true));
     assert_eq!(
         granted(&docker),
-        ["len", "open", "print", "numpy.linalg", "os.sep"]
+        ["help", "len", "print", "numpy.linalg", "socket.AF_INET"]
     );
     assert_eq!(unmet(&docker), ["__self__"]);
 }
 
 #[test]
 fn a_file_name_cannot_add_a_line() {
-    let scripts = [Script::new("a\n\"eval\", #\r\x1b.py", "abs(open)")];
+    let scripts = [Script::new("a\n\"eval\", #\r\x1b.py", "abs(help)")];
     let toml = workbench::suggest(&scripts, &CheckOptions::new()).to_toml();
     assert_eq!(allowlist(&toml).builtins().collect::<Vec<_>>(), ["abs"]);
 }

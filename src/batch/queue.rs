@@ -1,0 +1,234 @@
+//! Work that is done on several threads, and comes back in order, in bounded memory.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+/// No task is added while those that wait, and the results that wait, take this many bytes.
+const MAX_HELD: usize = 64 << 20;
+
+/// How many tasks wait for each job. More are added once half have begun, to save wakings.
+const AHEAD: usize = 4;
+
+/// Gives a task's result, and the bytes that it holds on the heap.
+type Work<T, R> = dyn Fn(T) -> (R, usize) + Send + Sync;
+
+/// Owns the threads. Dropping it discards the tasks that have not begun, and waits for the others.
+pub struct Jobs<T, R>(Arc<Queue<T, R>>);
+
+pub struct Queue<T, R> {
+    jobs: usize,
+    work: Box<Work<T, R>>,
+    state: Mutex<State<T, R>>,
+    /// For the jobs.
+    task_added: Condvar,
+    /// For whoever adds tasks or takes results.
+    progressed: Condvar,
+}
+
+struct State<T, R> {
+    /// Those that have not begun, with their sizes.
+    tasks: VecDeque<(T, usize)>,
+    /// A place for each task that has begun, until its result is taken.
+    results: VecDeque<Option<(thread::Result<R>, usize)>>,
+    /// How many results have been taken.
+    taken: u64,
+    held: usize,
+    threads: Vec<JoinHandle<()>>,
+    idle_threads: usize,
+    is_closed: bool,
+}
+
+pub enum Next<R> {
+    Result(R),
+    /// Another task is welcome.
+    Room,
+    /// The time ran out.
+    Late,
+    /// The queue is closed, and every result has been taken.
+    End,
+}
+
+impl<T, R> Jobs<T, R> {
+    pub fn new(jobs: NonZeroUsize, work: impl Fn(T) -> (R, usize) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Queue {
+            jobs: jobs.get(),
+            work: Box::new(work),
+            state: Mutex::new(State {
+                tasks: VecDeque::new(),
+                results: VecDeque::new(),
+                taken: 0,
+                held: 0,
+                threads: Vec::new(),
+                idle_threads: 0,
+                is_closed: false,
+            }),
+            task_added: Condvar::new(),
+            progressed: Condvar::new(),
+        }))
+    }
+}
+
+impl<T, R> Deref for Jobs<T, R> {
+    type Target = Arc<Queue<T, R>>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<T, R> Drop for Jobs<T, R> {
+    fn drop(&mut self) {
+        self.close();
+        let mut state = self.lock();
+        let (tasks, threads) = (
+            std::mem::take(&mut state.tasks),
+            std::mem::take(&mut state.threads),
+        );
+        drop((state, tasks));
+        for thread in threads {
+            // A panic in the work was caught, and nobody wants its result.
+            let _ = thread.join();
+        }
+    }
+}
+
+impl<T: Send + 'static, R: Send + 'static> Queue<T, R> {
+    /// Adds a task of `size` bytes, unless the queue is closed.
+    pub fn push(self: &Arc<Self>, task: T, size: usize) {
+        let mut state = self.lock();
+        if state.is_closed {
+            return;
+        }
+        state.tasks.push_back((task, size));
+        state.held += size;
+        if state.tasks.len() > state.idle_threads && state.threads.len() < self.jobs {
+            let queue = Arc::clone(self);
+            let thread = thread::Builder::new().name("snipbox-job".to_owned());
+            state.threads.extend(thread.spawn(move || queue.serve()));
+        }
+        if state.threads.is_empty() {
+            // The system has no thread to give, so the batch goes on one task at a time.
+            drop(self.work_on_next(state));
+        } else if state.idle_threads > 0 {
+            drop(state);
+            self.task_added.notify_one();
+        }
+    }
+}
+
+impl<T, R> Queue<T, R> {
+    /// No more tasks will come.
+    pub fn close(&self) {
+        self.lock().is_closed = true;
+        self.task_added.notify_all();
+        self.progressed.notify_all();
+    }
+
+    /// For a thread that only adds tasks. Returns `false` if the queue is closed.
+    #[cfg(feature = "cli")]
+    pub fn wait_for_room(&self) -> bool {
+        let is_full = |state: &mut State<T, R>| !state.is_closed && !self.has_room(state);
+        let state = self.progressed.wait_while(self.lock(), is_full);
+        !state.unwrap_or_else(PoisonError::into_inner).is_closed
+    }
+
+    /// For a thread that only takes results.
+    #[cfg(feature = "cli")]
+    pub fn next(&self, until: Instant) -> Next<R> {
+        self.wait(Some(until), false)
+    }
+
+    /// For a thread that does both.
+    pub fn next_or_room(&self, until: Option<Instant>) -> Next<R> {
+        self.wait(until, true)
+    }
+
+    fn wait(&self, until: Option<Instant>, wants_room: bool) -> Next<R> {
+        let mut state = self.lock();
+        loop {
+            if wants_room && !state.is_closed && self.has_room(&state) {
+                return Next::Room;
+            } else if let Some(Some((result, size))) = state.results.pop_front_if(|it| it.is_some())
+            {
+                state.taken += 1;
+                state.held -= size;
+                self.call_for_tasks(&state);
+                drop(state);
+                return Next::Result(result.unwrap_or_else(|panic| resume_unwind(panic)));
+            } else if state.is_closed && state.tasks.is_empty() && state.results.is_empty() {
+                return Next::End;
+            }
+            state = match until.map(|until| until.checked_duration_since(Instant::now())) {
+                Some(None) => return Next::Late,
+                Some(Some(time)) => {
+                    let waited = self.progressed.wait_timeout(state, time);
+                    waited.unwrap_or_else(PoisonError::into_inner).0
+                }
+                None => (self.progressed.wait(state)).unwrap_or_else(PoisonError::into_inner),
+            };
+        }
+    }
+
+    /// Results pile up only behind a slow task, and never for a slow reader.
+    fn has_room(&self, state: &State<T, R>) -> bool {
+        let ahead = self.jobs.saturating_mul(AHEAD);
+        let waits_for_task = state.results.front().is_none_or(Option::is_none);
+        state.tasks.len() < ahead
+            && state.held < MAX_HELD
+            && (waits_for_task || state.results.len() < ahead)
+    }
+
+    fn call_for_tasks(&self, state: &State<T, R>) {
+        if state.tasks.len() <= self.jobs.saturating_mul(AHEAD) / 2 && self.has_room(state) {
+            self.progressed.notify_all();
+        }
+    }
+
+    fn serve(&self) {
+        let mut state = self.lock();
+        while !(state.is_closed && state.tasks.is_empty()) {
+            if state.tasks.is_empty() {
+                state.idle_threads += 1;
+                state = (self.task_added.wait(state)).unwrap_or_else(PoisonError::into_inner);
+                state.idle_threads -= 1;
+            }
+            state = self.work_on_next(state);
+        }
+    }
+
+    fn work_on_next<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State<T, R>>,
+    ) -> MutexGuard<'a, State<T, R>> {
+        let Some((task, size)) = state.tasks.pop_front() else {
+            return state;
+        };
+        let number = state.taken + state.results.len() as u64;
+        state.results.push_back(None);
+        state.held -= size;
+        self.call_for_tasks(&state);
+        drop(state);
+
+        let done = catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
+        // The places may have twice the room that they need.
+        let size = 2 * size_of::<Option<(R, usize)>>() + done.as_ref().map_or(0, |done| done.1);
+
+        let mut state = self.lock();
+        let place = (number - state.taken) as usize;
+        state.results[place] = Some((done.map(|done| done.0), size));
+        state.held += size;
+        if place == 0 {
+            self.progressed.notify_all();
+        }
+        state
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State<T, R>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
