@@ -1,5 +1,8 @@
 //! Why the sandbox could not do its job.
 
+use std::io;
+use std::path::PathBuf;
+
 use crate::{AllowlistError, DockerError, ProcessError, SourceError, ValueError};
 
 /// The sandbox could not do its job. What a snippet does is never an `Error`.
@@ -76,6 +79,55 @@ pub enum Error {
         "the run began before this process was forked, and goes on in its parent; start another"
     )]
     Forked,
+    /// A setting cannot be used here, such as a seed in Docker.
+    #[error("{what} cannot be used: {reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The setting.
+        what: &'static str,
+        /// Why it cannot, and what would work.
+        reason: &'static str,
+    },
+    /// A workspace, or a folder to mount, cannot be opened.
+    #[error("cannot use the folder {path:?}: {cause}")]
+    #[non_exhaustive]
+    Folder {
+        /// The folder as it was given.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A mount or a file cannot have this path in the sandbox.
+    #[error("cannot use the path {path:?} in the sandbox: {reason}")]
+    #[non_exhaustive]
+    Path {
+        /// The path as it was given.
+        path: String,
+        /// Why it cannot.
+        reason: String,
+    },
+    /// The reader of a snippet's stdin failed, which ended the run.
+    #[error("cannot read the snippet's stdin: {0}")]
+    Stdin(io::Error),
+    /// The bytes are no saved run that this sandbox can resume.
+    #[error("cannot load the saved run: {reason}")]
+    #[non_exhaustive]
+    Saved {
+        /// What is wrong with them.
+        reason: String,
+    },
+    /// A resumed run did not do again what it had done before its pause.
+    #[error(
+        "the saved run diverged on its way to {call}: {reason}; resume it under the allowlist that \
+         it began with, or run the snippet anew"
+    )]
+    #[non_exhaustive]
+    Diverged {
+        /// The saved call that was next, such as `approve(120)`.
+        call: String,
+        /// What happened instead.
+        reason: String,
+    },
 }
 
 impl Error {

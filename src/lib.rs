@@ -24,10 +24,11 @@
 //! |---|---|
 //! | say what snippets may use | [`Allowlist`] |
 //! | choose where they run | [`Isolation`], [`SandboxBuilder`] |
-//! | pass data in, stream output, cancel | [`Snippet`] |
+//! | pass data, stdin and files in, stream output, cancel | [`Snippet`] |
 //! | read the result | [`Outcome`], [`Value`] |
 //! | let snippets call your code | [`HostFunction`] |
 //! | answer its calls yourself, from any event loop | [`Run`] |
+//! | pause at a call, save the run and resume it later | [`Paused`] |
 //! | keep variables between snippets | [`Session`] |
 //! | test and audit an allowlist | [`workbench`] |
 //!
@@ -74,17 +75,27 @@ pub use escape::escape_controls;
 pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker};
-pub use outcome::{Exception, Integer, Limit, Outcome, Status, Stream, Value, ValueError};
+pub use outcome::{
+    Denial, Exception, Integer, Limit, Outcome, OutputFile, Status, Stream, Value, ValueError,
+};
 pub use request::CallId;
 pub use sandbox::{
-    Call, Context, DynamicFunction, Event, Finish, HostError, HostFunction, Run, Sandbox,
-    SandboxBuilder, Session, Snippet, run_restricted_code,
+    Call, Context, DynamicFunction, Event, Finish, HostError, HostFunction, Paused, Run, Sandbox,
+    SandboxBuilder, Session, Snippet, Step, run_restricted_code,
 };
 pub use source::{SourceError, decode_source};
 
 #[cfg(all(doctest, feature = "tokio"))]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/files.md")]
+struct FilesManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/pausing.md")]
+struct PausingManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -100,7 +100,12 @@ pub(crate) enum Notice {
     },
     /// The snippet was stopped on this line.
     StoppedAt(u32),
+    /// The run made or changed this file of the workspace, whose contents stay there.
+    FileLeft { path: String, size: u64 },
 }
+
+/// The most denials that a run reports.
+pub(crate) const MAX_DENIALS: usize = 100;
 
 /// A snippet's call to a host function.
 #[derive(Clone, Debug)]

@@ -48,6 +48,9 @@ pub(super) const STOPPING_LIMITS: &[(&str, Limit)] = &[
     ("max_memory", Limit::MaxMemory),
     ("max_output", Limit::MaxOutput),
     ("max_source", Limit::MaxSource),
+    ("cpu_time", Limit::CpuTime),
+    ("max_host_calls", Limit::MaxHostCalls),
+    ("max_written", Limit::MaxWritten),
 ];
 
 /// What one file says.
@@ -130,7 +133,7 @@ fn check_version(reader: &Reader, item: &Item) -> Result<()> {
     }
 }
 
-fn limit_keys() -> [&'static str; 5] {
+fn limit_keys() -> [&'static str; LimitKey::ALL.len()] {
     LimitKey::ALL.map(LimitKey::name)
 }
 

@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::AllowlistError;
 use super::names::quoted;
 
+/// The amount of a limit that is not set, and how a file writes it.
+const UNSET: u64 = u64::MAX;
+const NONE: &str = "none";
+
 /// How much a run may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -22,6 +26,19 @@ pub struct Limits {
     pub max_source: u64,
     /// Depth of Python calls.
     pub max_recursion: u32,
+    /// The snippet's own processor time. Waiting does not count.
+    #[serde(default)]
+    pub cpu_time: Option<Duration>,
+    /// Calls of host functions.
+    #[serde(default)]
+    pub max_host_calls: Option<u64>,
+    /// Bytes that an embedded run writes to a workspace.
+    #[serde(default = "default_max_written")]
+    pub max_written: u64,
+}
+
+fn default_max_written() -> u64 {
+    64 << 20
 }
 
 impl Default for Limits {
@@ -32,6 +49,9 @@ impl Default for Limits {
             max_output: 1 << 20,
             max_source: 1 << 20,
             max_recursion: 1000,
+            cpu_time: None,
+            max_host_calls: None,
+            max_written: default_max_written(),
         }
     }
 }
@@ -129,15 +149,21 @@ pub(crate) enum LimitKey {
     MaxOutput,
     MaxSource,
     MaxRecursion,
+    CpuTime,
+    MaxHostCalls,
+    MaxWritten,
 }
 
 impl LimitKey {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 8] = [
         Self::Timeout,
         Self::MaxMemory,
         Self::MaxOutput,
         Self::MaxSource,
         Self::MaxRecursion,
+        Self::CpuTime,
+        Self::MaxHostCalls,
+        Self::MaxWritten,
     ];
 
     pub fn name(self) -> &'static str {
@@ -147,6 +173,9 @@ impl LimitKey {
             Self::MaxOutput => "max_output",
             Self::MaxSource => "max_source",
             Self::MaxRecursion => "max_recursion",
+            Self::CpuTime => "cpu_time",
+            Self::MaxHostCalls => "max_host_calls",
+            Self::MaxWritten => "max_written",
         }
     }
 
@@ -157,23 +186,35 @@ impl LimitKey {
             Self::MaxOutput => limits.max_output,
             Self::MaxSource => limits.max_source,
             Self::MaxRecursion => limits.max_recursion.into(),
+            Self::CpuTime => limits.cpu_time.map_or(UNSET, nanoseconds),
+            Self::MaxHostCalls => limits.max_host_calls.unwrap_or(UNSET),
+            Self::MaxWritten => limits.max_written,
         }
     }
 
     pub fn set(self, limits: &mut Limits, amount: u64) {
+        let if_set = (amount != UNSET).then_some(amount);
         match self {
             Self::Timeout => limits.timeout = Duration::from_nanos(amount),
             Self::MaxMemory => limits.max_memory = amount,
             Self::MaxOutput => limits.max_output = amount,
             Self::MaxSource => limits.max_source = amount,
             Self::MaxRecursion => limits.max_recursion = amount.try_into().unwrap_or(u32::MAX),
+            Self::CpuTime => limits.cpu_time = if_set.map(Duration::from_nanos),
+            Self::MaxHostCalls => limits.max_host_calls = if_set,
+            Self::MaxWritten => limits.max_written = amount,
         }
+    }
+
+    fn is_optional(self) -> bool {
+        matches!(self, Self::CpuTime | Self::MaxHostCalls)
     }
 
     pub fn parse(self, text: &str) -> Result<u64, AllowlistError> {
         let amount = match self {
-            Self::Timeout => Limits::parse_duration(text).map(nanoseconds),
-            Self::MaxRecursion => text
+            _ if self.is_optional() && text == NONE => Ok(UNSET),
+            Self::Timeout | Self::CpuTime => Limits::parse_duration(text).map(nanoseconds),
+            Self::MaxRecursion | Self::MaxHostCalls => text
                 .parse()
                 .map_err(|_| invalid(format!("{} is not a number of calls", quoted(text)))),
             _ => Limits::parse_size(text),
@@ -184,18 +225,22 @@ impl LimitKey {
 
     pub fn format(self, amount: u64) -> String {
         match self {
-            Self::Timeout => humantime::format_duration(Duration::from_nanos(amount)).to_string(),
-            Self::MaxRecursion => amount.to_string(),
+            _ if self.is_optional() && amount == UNSET => NONE.to_owned(),
+            Self::Timeout | Self::CpuTime => {
+                humantime::format_duration(Duration::from_nanos(amount)).to_string()
+            }
+            Self::MaxRecursion | Self::MaxHostCalls => amount.to_string(),
             _ => Limits::format_size(amount),
         }
     }
 
     fn validate(self, amount: u64) -> Result<(), AllowlistError> {
         let (least, most) = match self {
-            Self::Timeout => (1, nanoseconds(Duration::from_hours(7 * 24))),
+            _ if self.is_optional() && amount == UNSET => return Ok(()),
+            Self::Timeout | Self::CpuTime => (1, nanoseconds(Duration::from_hours(7 * 24))),
             // The floor catches a number of megabytes that lost its unit.
             Self::MaxMemory => (64 << 10, 1 << 40),
-            Self::MaxOutput => (1, 1 << 40),
+            Self::MaxOutput | Self::MaxWritten | Self::MaxHostCalls => (1, 1 << 40),
             Self::MaxSource => (1, 1 << 30),
             Self::MaxRecursion => (1, 10_000),
         };
@@ -220,5 +265,5 @@ impl LimitKey {
 }
 
 fn nanoseconds(duration: Duration) -> u64 {
-    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+    duration.as_nanos().try_into().unwrap_or(UNSET - 1)
 }

@@ -1,5 +1,7 @@
 //! What a run gives back: plain data.
 
+mod denial;
+mod file;
 mod value;
 
 use std::borrow::Cow;
@@ -8,6 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+pub use denial::Denial;
+pub use file::OutputFile;
 pub use value::{Integer, Value, ValueError};
 
 /// What a snippet did. It serializes as the JSON of `snipbox run --json`.
@@ -24,6 +28,9 @@ pub struct Outcome {
     pub(crate) duration: Duration,
     pub(crate) finished_by: Option<String>,
     pub(crate) state_lost: bool,
+    pub(crate) line: Option<u32>,
+    pub(crate) denials: Vec<Denial>,
+    pub(crate) files: Vec<OutputFile>,
 }
 
 fn as_milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
@@ -86,6 +93,27 @@ impl Outcome {
     pub fn state_lost(&self) -> bool {
         self.state_lost
     }
+
+    /// The line, from 1, on which a limit or a cancel stopped the snippet, where that is known.
+    pub fn line(&self) -> Option<u32> {
+        self.line
+    }
+
+    /// What the allowlist refused during the run, caught or not: each name once, and 100 at most.
+    pub fn denials(&self) -> &[Denial] {
+        &self.denials
+    }
+
+    /// The files that the run made or changed under `/sandbox`, sorted by path. Those in an
+    /// embedded run's memory are lost if it is stopped.
+    pub fn files(&self) -> &[OutputFile] {
+        &self.files
+    }
+
+    /// The [contents](OutputFile::contents) of the one of [`files`](Self::files) at `path`.
+    pub fn file(&self, path: &str) -> Option<&[u8]> {
+        self.files.iter().find(|file| file.path == path)?.contents()
+    }
 }
 
 /// How a run ended.
@@ -140,6 +168,12 @@ pub enum Limit {
     MaxOutput,
     /// Bytes of source.
     MaxSource,
+    /// The snippet's own processor time.
+    CpuTime,
+    /// Calls of host functions.
+    MaxHostCalls,
+    /// Bytes written to a workspace, or files made there.
+    MaxWritten,
 }
 
 impl Limit {
@@ -150,6 +184,9 @@ impl Limit {
             Self::MaxMemory => "max_memory",
             Self::MaxOutput => "max_output",
             Self::MaxSource => "max_source",
+            Self::CpuTime => "cpu_time",
+            Self::MaxHostCalls => "max_host_calls",
+            Self::MaxWritten => "max_written",
         }
     }
 }

@@ -1,16 +1,18 @@
 //! Collects a sandbox's settings and checks them together.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::Sandbox;
-use super::host::{DynamicFunction, Function, HostFunction};
+use super::host::{Answerer, DynamicFunction, Function, HostFunction};
+use super::machine::{Folders, Start, check_mounts};
 use super::shared::Shared;
 use super::supply::{Queue, Supply};
 use crate::allocator;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
-use crate::isolation::docker::{DockerBackend, DockerOptions};
+use crate::isolation::docker::{DockerBackend, DockerOptions, Workspace};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
 use crate::isolation::{Backend, Isolation};
@@ -28,6 +30,12 @@ pub struct SandboxBuilder {
     max_output: Option<u64>,
     max_source: Option<u64>,
     max_recursion: Option<u32>,
+    cpu_time: Option<Duration>,
+    max_host_calls: Option<u64>,
+    max_written: Option<u64>,
+    workspace: Option<PathBuf>,
+    mounts: Vec<(PathBuf, String)>,
+    start: Start,
     is_executor_off: bool,
     functions: Vec<Function<'static>>,
     docker: DockerOptions,
@@ -56,6 +64,9 @@ impl SandboxBuilder {
             max_output: None,
             max_source: None,
             max_recursion: None,
+            cpu_time: None,
+            max_host_calls: None,
+            max_written: None,
             ..self
         }
     }
@@ -88,6 +99,50 @@ impl SandboxBuilder {
     /// The depth of Python calls at which `RecursionError` is raised.
     pub fn max_recursion(mut self, depth: u32) -> Self {
         self.max_recursion = Some(depth);
+        self
+    }
+
+    /// The processor time of a run: the snippet's own, without its waits and its host functions.
+    pub fn cpu_time(mut self, time: Duration) -> Self {
+        self.cpu_time = Some(time);
+        self
+    }
+
+    /// How many calls of host functions a run may make.
+    pub fn max_host_calls(mut self, count: u64) -> Self {
+        self.max_host_calls = Some(count);
+        self
+    }
+
+    /// What an embedded run may write to its [`workspace`](Self::workspace).
+    pub fn max_written(mut self, bytes: u64) -> Self {
+        self.max_written = Some(bytes);
+        self
+    }
+
+    /// A folder of yours that snippets see as `/sandbox`, and may change. It is never deleted.
+    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.workspace = Some(folder.into());
+        self
+    }
+
+    /// A folder of yours that snippets can read, at an absolute path such as `/data`.
+    pub fn mount(mut self, folder: impl Into<PathBuf>, at: impl Into<String>) -> Self {
+        self.mounts.push((folder.into(), at.into()));
+        self
+    }
+
+    /// Fixes `random`, `secrets`, `uuid` and `os.urandom`: each run and each session draws the same
+    /// numbers. Not in Docker.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.start.seed = Some(seed);
+        self
+    }
+
+    /// Starts the clock of each run and each session at `time`. It then moves when the snippet
+    /// waits, and not while it computes, so that its readings repeat. Not in Docker.
+    pub fn now(mut self, time: SystemTime) -> Self {
+        self.start.now = Some(time);
         self
     }
 
@@ -126,7 +181,43 @@ impl SandboxBuilder {
     /// [`Run`](crate::Run), for its caller to answer. Under `run` and `run_async`, where nobody
     /// can, it raises `RuntimeError`.
     pub fn declare_function(mut self, name: impl Into<String>) -> Self {
-        Function::declared(name.into()).add_to(&mut self.functions);
+        Function::plain(name.into(), Answerer::Driver).add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`function`](Self::function), for one that snippets `await`, so that its calls overlap.
+    ///
+    /// A run has up to 64 in flight, and more wait their turn. Cancelling a task drops the future of
+    /// an async closure. A blocking one gets a thread for each call, which is left to finish.
+    pub fn awaitable_function<Shape, const N: usize>(
+        mut self,
+        name: impl Into<String>,
+        parameters: [&str; N],
+        function: impl HostFunction<Shape, N> + Send + Sync + 'static,
+    ) -> Self {
+        let function = Function::typed(name.into(), parameters, function);
+        function.awaitable().add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`awaitable_function`](Self::awaitable_function), for a [`DynamicFunction`].
+    pub fn awaitable_dynamic_function<Shape>(
+        mut self,
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
+        function: impl DynamicFunction<Shape> + Send + Sync + 'static,
+    ) -> Self {
+        let parameters = parameters.into_iter().map(Into::into).collect();
+        let function = Function::dynamic(name.into(), parameters, function);
+        function.awaitable().add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`declare_function`](Self::declare_function), for one that snippets `await`. Cancelling
+    /// a task [withdraws](crate::Event::Withdrawn) its call.
+    pub fn declare_awaitable_function(mut self, name: impl Into<String>) -> Self {
+        let function = Function::plain(name.into(), Answerer::Driver);
+        function.awaitable().add_to(&mut self.functions);
         self
     }
 
@@ -149,7 +240,7 @@ impl SandboxBuilder {
     /// # Errors
     ///
     /// If the allowlist or a limit does not suit the isolation level, if that level is not
-    /// available, or if a host function has a name that Python cannot call.
+    /// available, if a folder cannot be used, or if a host function has a name that Python cannot call.
     pub fn build(mut self) -> Result<Sandbox, Error> {
         let allowlist = self.allowlist.take().unwrap_or_default();
         let isolation = self.isolation.unwrap_or_default();
@@ -167,15 +258,28 @@ impl SandboxBuilder {
             return Err(Error::MemoryNotCounted);
         }
 
+        self.start.check(isolation)?;
+        let mounts = check_mounts(self.mounts)?;
+        let mount_points = mounts.iter().map(|(_, at)| at.clone()).collect();
+        let (mut folders, mut workspace) = (Folders::default(), None);
+        if isolation != Isolation::Docker {
+            folders = Folders::open(self.workspace.as_deref(), &mounts)?;
+            let supplied = self.workspace.as_deref().map(Workspace::supplied);
+            workspace = supplied.transpose()?.map(Arc::new);
+        }
+
         let grants = &allowlist.grants();
-        let mut docker = None;
         let backend: Arc<dyn Backend> = match isolation {
             Isolation::InProcess => Arc::new(InProcessBackend::new(grants)),
             Isolation::Process => Arc::new(ProcessBackend::new(grants, limits, &self.process)?),
             Isolation::Docker => {
-                let backend = Arc::new(DockerBackend::new(grants, limits, &self.docker)?);
-                docker = Some(Arc::clone(&backend));
-                backend
+                let mut options = self.docker.mounts(mounts);
+                if let Some(folder) = self.workspace {
+                    options = options.workspace(folder);
+                }
+                let backend = DockerBackend::new(grants, limits, &options)?;
+                workspace = Some(backend.workspace().clone());
+                Arc::new(backend)
             }
         };
         let queue = (isolation == Isolation::Process).then(|| Queue::new(&self.process, &limits));
@@ -185,7 +289,10 @@ impl SandboxBuilder {
             isolation,
             is_executor_off: self.is_executor_off,
             supply: Arc::new(Supply::new(backend, queue)),
-            docker,
+            workspace,
+            folders,
+            mount_points,
+            start: self.start,
             functions: self.functions,
             unenforced: if counts_memory {
                 &[]
@@ -202,6 +309,9 @@ impl SandboxBuilder {
             max_output: self.max_output.unwrap_or(base.max_output),
             max_source: self.max_source.unwrap_or(base.max_source),
             max_recursion: self.max_recursion.unwrap_or(base.max_recursion),
+            cpu_time: self.cpu_time.or(base.cpu_time),
+            max_host_calls: self.max_host_calls.or(base.max_host_calls),
+            max_written: self.max_written.unwrap_or(base.max_written),
         }
     }
 }

@@ -19,10 +19,10 @@ pub async fn run(
     let mut unseen = Unseen(None);
     // Dropped first, so that a run which has yet to start knows not to.
     let cancel = CancelHandle::under(snippet.cancel.take());
-    let snippet = snippet.cancel_handle(cancel.handle());
+    let snippet = snippet.without_pauses()?.cancel_handle(cancel.handle());
     let prepared = Prepared::new(sandbox, seat.as_deref_mut(), snippet)?;
     unseen.0 = seat;
-    let outcome = match prepared.has_async_function() {
+    let outcome = match prepared.has_something_to_await() {
         true => DRIVERS.spawn(async move || drive(prepared).await).await,
         false => Some(on_blocking_pool(prepared).await),
     };
@@ -60,7 +60,7 @@ async fn drive(mut prepared: Prepared<'static>) -> Result<Outcome, Error> {
             Event::Call(call) => {
                 run.answer(call.id, Err(call.unanswered()));
             }
-            Event::Withdrawn(_) => {}
+            Event::Withdrawn(_) | Event::Paused(_) => {}
             Event::Ended(outcome) => return Ok(outcome),
         }
     }

@@ -5,8 +5,10 @@ mod echo;
 #[cfg(feature = "tokio")]
 mod future;
 mod host;
+mod machine;
 mod names;
 mod run;
+mod saved;
 mod session;
 mod shared;
 mod snippet;
@@ -18,7 +20,7 @@ use std::sync::Arc;
 
 pub use builder::SandboxBuilder;
 pub use host::{Context, DynamicFunction, Finish, HostError, HostFunction};
-pub use run::{Call, Event, Run};
+pub use run::{Call, Event, Paused, Run, Step};
 pub use session::Session;
 pub use snippet::Snippet;
 
@@ -28,7 +30,7 @@ use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
 use crate::forks::Lazy;
 use crate::isolation::Isolation;
-use crate::isolation::docker::{DockerBackend, Workspace};
+use crate::isolation::docker::Workspace;
 use crate::outcome::{Limit, Outcome};
 
 /// Runs snippets under one allowlist, at one isolation level.
@@ -68,7 +70,8 @@ impl Sandbox {
     ///
     /// Only when the sandbox cannot do its job. Whatever the snippet does is an [`Outcome`].
     pub fn run<'a>(&self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        Prepared::new(&self.0, None, snippet.into())?.run_here()
+        let snippet = snippet.into().without_pauses()?;
+        Prepared::new(&self.0, None, snippet)?.run_here()
     }
 
     /// Like [`run`](Self::run), but returns at once with a [`Run`] to step and answer.
@@ -78,6 +81,20 @@ impl Sandbox {
     /// If the snippet has a name, an input or a limit that cannot be used.
     pub fn start(&self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
         Prepared::new(&self.0, None, snippet.into()).map(Run::with_output)
+    }
+
+    /// Reads a run that [`Paused::dump`] saved, in this process or another. Nothing runs until it
+    /// is resumed.
+    ///
+    /// The bytes may come from anyone. The run gets this sandbox's allowlist, closures and folders,
+    /// and of each limit the lower of its own and this sandbox's.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are damaged or of a later release, if the run had a closure or a folder that
+    /// this sandbox lacks, and in Docker.
+    pub fn load(&self, saved: &[u8]) -> Result<Paused, Error> {
+        Paused::load(&self.0, saved)
     }
 
     /// Like [`run`](Self::run), without blocking the runtime. Dropping the future cancels the run.
@@ -135,13 +152,14 @@ impl Sandbox {
         self.0.unenforced
     }
 
-    /// The folder that snippets see at `/sandbox`. Only Docker isolation has one.
+    /// The folder that snippets see at `/sandbox`. Docker isolation always has one, and the
+    /// embedded levels if they were [given](SandboxBuilder::workspace) one.
     pub fn workspace(&self) -> Option<&Workspace> {
-        self.0
-            .docker
-            .as_deref()
-            .map(DockerBackend::workspace)
-            .map(Arc::as_ref)
+        self.0.workspace.as_deref()
+    }
+
+    pub(crate) fn mount_points(&self) -> impl Iterator<Item = &str> {
+        self.0.mount_points.iter().map(String::as_str)
     }
 
     /// Deletes the temporary workspace, if there is one, and reports a failure. Dropping the last

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::host::Function;
+use super::machine::{Folders, Start};
 use super::supply::Supply;
 use crate::allowlist::{Allowlist, Limits};
 use crate::isolation::Isolation;
-use crate::isolation::docker::DockerBackend;
+use crate::isolation::docker::Workspace;
 use crate::outcome::Limit;
 
 pub struct Shared {
@@ -15,8 +16,12 @@ pub struct Shared {
     pub isolation: Isolation,
     pub is_executor_off: bool,
     pub supply: Arc<Supply>,
-    /// The supply's backend, where it has a workspace.
-    pub docker: Option<Arc<DockerBackend>>,
+    pub workspace: Option<Arc<Workspace>>,
+    /// Those that the caller serves. Docker mounts its own.
+    pub folders: Folders,
+    /// Where snippets see the read-only folders.
+    pub mount_points: Vec<String>,
+    pub start: Start,
     pub functions: Vec<Function<'static>>,
     pub unenforced: &'static [Limit],
 }

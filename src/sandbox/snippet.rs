@@ -2,17 +2,20 @@
 
 use std::any::Any;
 use std::fmt;
+use std::io::Read;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::host::{Contexts, DynamicFunction, Function, HostFunction};
+use super::host::{Answerer, Contexts, DynamicFunction, Function, HostFunction};
+use super::machine::{Start, Stdin, place_files};
 use super::names;
 use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::{Stream, Value, ValueError};
-use crate::request::Request;
+use crate::request::{Request, Surroundings};
 
 pub type OnOutput<'a> = Box<dyn FnMut(Stream, &str) + Send + 'a>;
 
@@ -37,10 +40,15 @@ pub struct Snippet<'a> {
     pub(super) code: String,
     pub(super) filename: Option<String>,
     inputs: Vec<(String, Result<Value, ValueError>)>,
+    files: Vec<(String, Vec<u8>)>,
+    pub(super) stdin: Stdin,
+    pub(super) start: Start,
     pub(super) functions: Vec<Function<'a>>,
     pub(super) contexts: Contexts,
     pub(super) on_output: Option<OnOutput<'a>>,
     pub(crate) cancel: Option<CancelHandle>,
+    /// In Docker, it does not share the sandbox's temporary workspace.
+    pub(crate) has_own_workspace: bool,
     pub(super) limits: Option<Limits>,
 }
 
@@ -56,10 +64,14 @@ impl<'a> Snippet<'a> {
             code,
             filename: None,
             inputs: Vec::new(),
+            files: Vec::new(),
+            stdin: Stdin::default(),
+            start: Start::default(),
             functions: Vec::new(),
             contexts: Contexts::default(),
             on_output: None,
             cancel: None,
+            has_own_workspace: false,
             limits: None,
         }
     }
@@ -80,6 +92,39 @@ impl<'a> Snippet<'a> {
     /// Like [`input`](Self::input), but takes the value without a copy.
     pub fn input_value(mut self, name: impl Into<String>, value: Value) -> Self {
         self.inputs.push((name.into(), value.into_snippet()));
+        self
+    }
+
+    /// What the snippet reads from stdin. The default is nothing.
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Stdin::from_bytes(bytes.into());
+        self
+    }
+
+    /// Like [`stdin`](Self::stdin), but `reader` is read only when the snippet asks, and after what
+    /// it has printed is out. That happens on another thread, so the timeout holds meanwhile. A read
+    /// that outlasts the run is left to finish, and its bytes are dropped.
+    pub fn stdin_reader(mut self, reader: impl Read + Send + 'static) -> Self {
+        self.stdin = Stdin::Reader(Box::new(reader));
+        self
+    }
+
+    /// Puts a file, and the folders above it, into `/sandbox` before the snippet starts. `path` is
+    /// relative to that. In a workspace the file is written, in place of any of its name.
+    pub fn file(mut self, path: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
+        self.files.push((path.into(), contents.into()));
+        self
+    }
+
+    /// Like [`SandboxBuilder::seed`](crate::SandboxBuilder::seed), from this run on.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.start.seed = Some(seed);
+        self
+    }
+
+    /// Like [`SandboxBuilder::now`](crate::SandboxBuilder::now), from this run on.
+    pub fn now(mut self, time: SystemTime) -> Self {
+        self.start.now = Some(time);
         self
     }
 
@@ -110,7 +155,52 @@ impl<'a> Snippet<'a> {
     /// Like [`function`](Self::function), for one whose calls are events of the
     /// [`Run`](crate::Run).
     pub fn declare_function(mut self, name: impl Into<String>) -> Self {
-        Function::declared(name.into()).add_to(&mut self.functions);
+        Function::plain(name.into(), Answerer::Driver).add_to(&mut self.functions);
+        self
+    }
+
+    /// Like [`SandboxBuilder::awaitable_function`](crate::SandboxBuilder::awaitable_function), for
+    /// this run alone. The closure is called on other threads, so it cannot borrow.
+    pub fn awaitable_function<Shape, const N: usize>(
+        self,
+        name: impl Into<String>,
+        parameters: [&str; N],
+        function: impl HostFunction<Shape, N> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(Function::typed(name.into(), parameters, function).awaitable())
+    }
+
+    /// Like [`awaitable_function`](Self::awaitable_function), for a [`DynamicFunction`].
+    pub fn awaitable_dynamic_function<Shape>(
+        self,
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
+        function: impl DynamicFunction<Shape> + Send + Sync + 'static,
+    ) -> Self {
+        let parameters = parameters.into_iter().map(Into::into).collect();
+        self.with(Function::dynamic(name.into(), parameters, function).awaitable())
+    }
+
+    /// Like [`declare_function`](Self::declare_function), for one that the snippet `await`s.
+    pub fn declare_awaitable_function(self, name: impl Into<String>) -> Self {
+        self.with(Function::plain(name.into(), Answerer::Driver).awaitable())
+    }
+
+    /// Lets the snippet call `name`, with any arguments, and pauses the run at each call. See
+    /// [`Paused`](crate::Paused).
+    ///
+    /// Such a snippet is for [`Sandbox::start`](crate::Sandbox::start), at an embedded level.
+    pub fn pause_at(self, name: impl Into<String>) -> Self {
+        self.with(Function::plain(name.into(), Answerer::Resumer))
+    }
+
+    /// Like [`pause_at`](Self::pause_at), for a function that the snippet `await`s.
+    pub fn pause_at_awaitable(self, name: impl Into<String>) -> Self {
+        self.with(Function::plain(name.into(), Answerer::Resumer).awaitable())
+    }
+
+    fn with(mut self, function: Function<'a>) -> Self {
+        function.add_to(&mut self.functions);
         self
     }
 
@@ -146,19 +236,33 @@ impl<'a> Snippet<'a> {
         self
     }
 
+    pub(super) fn pauses(&self) -> bool {
+        self.functions.iter().any(Function::pauses)
+    }
+
+    /// For a caller who can only be given an outcome.
+    pub(super) fn without_pauses(self) -> Result<Self, Error> {
+        match self.pauses() {
+            true => Err(Error::Unsupported {
+                what: "pausing",
+                reason: "`run` cannot give back a paused run; use Sandbox::start",
+            }),
+            false => Ok(self),
+        }
+    }
+
     /// Checks the names and values, and moves what the interpreter needs into a request.
     pub(super) fn take_request(
         &mut self,
-        shared: &[Function],
+        shared: &[Function<'a>],
         limits: Limits,
     ) -> Result<Request, Error> {
         self.functions.iter().try_for_each(Function::check_names)?;
         let own_functions: Vec<_> = self.functions.iter().map(|own| own.name.clone()).collect();
-        let mut functions = own_functions.clone();
-        for function in shared {
-            if !own_functions.contains(&function.name) {
-                functions.push(function.name.clone());
-            }
+        let (mut functions, mut awaitable) = (Vec::new(), Vec::new());
+        for function in offered(&self.functions, shared) {
+            functions.push(function.name.clone());
+            awaitable.extend(function.is_awaitable.then(|| function.name.clone()));
         }
         let inputs = self.inputs.drain(..).map(|(name, value)| {
             names::check_global(&name, "an input")?;
@@ -175,7 +279,11 @@ impl<'a> Snippet<'a> {
             }
         });
         Ok(Request {
-            surroundings: Default::default(),
+            surroundings: Box::new(Surroundings {
+                files: place_files(std::mem::take(&mut self.files))?,
+                awaitable,
+                ..Surroundings::default()
+            }),
             inputs: inputs.collect::<Result<_, _>>()?,
             code: std::mem::take(&mut self.code),
             filename: self.filename.take().unwrap_or_else(|| "<snippet>".into()),
@@ -185,6 +293,15 @@ impl<'a> Snippet<'a> {
             is_executor_off: false,
         })
     }
+}
+
+/// A run's own functions, and those of the sandbox that they do not hide.
+pub fn offered<'f, 'c>(
+    own: &'f [Function<'c>],
+    shared: &'f [Function<'c>],
+) -> impl Iterator<Item = &'f Function<'c>> {
+    let is_seen = |function: &&Function| own.iter().all(|other| other.name != function.name);
+    own.iter().chain(shared.iter().filter(is_seen))
 }
 
 impl From<&str> for Snippet<'_> {

@@ -11,7 +11,8 @@ use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
 use crate::request::{
-    CallId, Ending, HostReply, MachineQuestion, MachineReply, Notice, Question, Surroundings,
+    CallId, Ending, HostReply, MAX_DENIALS, MachineQuestion, MachineReply, Notice, Question,
+    Surroundings,
 };
 
 /// The way out of a running snippet. It is called on the engine's thread.
@@ -69,7 +70,10 @@ impl Line {
     /// Waits for a reply. One that ends the run raises.
     pub fn reply_to(&self, id: CallId, vm: &VirtualMachine) -> PyResult<HostReply> {
         match vm.allow_threads(|| uncounted(|| self.host.reply_to(id))) {
-            HostReply::Finish => Err(stop::raise(Halt::Finished, vm)),
+            // A caller that stops the run ends the wait in this way too.
+            HostReply::Finish => {
+                stop::check(vm).and_then(|()| Err(stop::raise(Halt::Finished, vm)))
+            }
             reply => Ok(reply),
         }
     }
@@ -93,7 +97,6 @@ pub fn ask<T>(
 
 /// Tells the caller of a denial, once in a run.
 pub fn report_denial(denial: Denial) {
-    const MAX_DENIALS: usize = 100;
     let Some(line) = Line::current() else { return };
     let mut denied = line.denied.borrow_mut();
     if denied.len() < MAX_DENIALS && !denied.contains(&denial) {

@@ -27,6 +27,10 @@ pub(super) enum Backlog {
     Full,
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a box would cost every run an allocation"
+)]
 pub(super) enum Order {
     Run {
         request: Request,

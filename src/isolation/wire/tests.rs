@@ -129,6 +129,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
                 max_output: 3,
                 max_source: 4,
                 max_recursion: 5,
+                ..Limits::default()
             },
         }),
         Down::Reply(CallId(3), HostReply::Return(Value::Float(0.5))),

@@ -18,8 +18,20 @@ use crate::sandbox::names;
 #[derive(Clone)]
 pub struct Function<'a> {
     pub name: String,
-    /// `None` if it is only declared, so that whoever drives the run answers its calls.
-    pub closure: Option<Closure<'a>>,
+    /// A snippet awaits its calls.
+    pub is_awaitable: bool,
+    pub answerer: Answerer<'a>,
+}
+
+#[derive(Clone)]
+pub enum Answerer<'a> {
+    Closure(Closure<'a>),
+    /// A closure whose calls go on side by side, on other threads.
+    Overlapping(Closure<'static>),
+    /// Whoever drives the run.
+    Driver,
+    /// Whoever resumes the run, which pauses at each call.
+    Resumer,
 }
 
 #[derive(Clone)]
@@ -104,10 +116,11 @@ impl<'a> Function<'a> {
         )
     }
 
-    pub fn declared(name: String) -> Self {
+    pub fn plain(name: String, answerer: Answerer<'a>) -> Self {
         Self {
             name,
-            closure: None,
+            is_awaitable: false,
+            answerer,
         }
     }
 
@@ -119,12 +132,24 @@ impl<'a> Function<'a> {
         caller: Caller<F>,
     ) -> Self {
         let body = Arc::new((function, caller));
-        let closure = Some(Closure {
+        let closure = Closure {
             is_async,
             signature,
             body,
-        });
-        Self { name, closure }
+        };
+        Self::plain(name, Answerer::Closure(closure))
+    }
+
+    pub fn closure(&self) -> Option<&Closure<'a>> {
+        match &self.answerer {
+            Answerer::Closure(closure) => Some(closure),
+            Answerer::Overlapping(closure) => Some(closure),
+            Answerer::Driver | Answerer::Resumer => None,
+        }
+    }
+
+    pub fn pauses(&self) -> bool {
+        matches!(self.answerer, Answerer::Resumer)
     }
 
     /// Adds this to `functions`, in place of any of its name.
@@ -135,9 +160,21 @@ impl<'a> Function<'a> {
 
     pub fn check_names(&self) -> Result<(), Error> {
         names::check_global(&self.name, "a host function")?;
-        self.closure
-            .iter()
-            .try_for_each(|closure| closure.signature.check_names())
+        self.closure()
+            .map_or(Ok(()), |closure| closure.signature.check_names())
+    }
+}
+
+impl Function<'static> {
+    pub fn awaitable(self) -> Self {
+        Self {
+            name: self.name,
+            is_awaitable: true,
+            answerer: match self.answerer {
+                Answerer::Closure(closure) => Answerer::Overlapping(closure),
+                other => other,
+            },
+        }
     }
 }
 
@@ -161,7 +198,7 @@ fn lock<F>(function: &Mutex<F>) -> MutexGuard<'_, F> {
 
 impl fmt::Debug for Function<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.closure {
+        match self.closure() {
             Some(closure) => write!(f, "{}({})", self.name, closure.signature),
             None => write!(f, "{}(...)", self.name),
         }

@@ -12,5 +12,5 @@ pub use answer::{Answer, Answering, Finish, Moved};
 pub use context::{Context, Contexts};
 pub use dynamic::DynamicFunction;
 pub use error::HostError;
-pub use function::{Closure, Function};
+pub use function::{Answerer, Closure, Function};
 pub use typed::HostFunction;

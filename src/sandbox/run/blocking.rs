@@ -18,6 +18,7 @@ impl Prepared<'_> {
                 &mut self.supervisor,
                 Patience::Endless,
                 functions,
+                &self.contexts,
                 |closure, call| closure.call(call, &self.contexts),
             )?;
             match (event, &mut self.on_output) {

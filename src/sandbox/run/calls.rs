@@ -5,11 +5,12 @@ use std::task::{Context, Poll};
 use futures::FutureExt;
 
 use super::event::Event;
+use super::overlapping::{Overlapping, Working, poll_answer};
 use super::patience::Patience;
 use super::supervisor::Supervisor;
 use crate::error::Error;
 use crate::request::{CallId, HostCall};
-use crate::sandbox::host::{Answer, Answering, Closure, Function, HostError};
+use crate::sandbox::host::{Answer, Answerer, Answering, Closure, Contexts, Function, HostError};
 use crate::sandbox::threads::Errand;
 
 /// A closure at work, on this thread or on another.
@@ -30,11 +31,9 @@ impl Work for Answering<'_> {
     }
 }
 
-impl Work for Errand<Result<Answer, HostError>> {
+impl Work for Working {
     fn poll(&mut self, context: &mut Context) -> Poll<Result<Answer, HostError>> {
-        let no_thread = || Err("the host has no thread for this call".into());
-        self.poll_unpin(context)
-            .map(|answer| answer.unwrap_or_else(no_thread))
+        poll_answer(self, context)
     }
 
     fn abort(self) -> Option<Self> {
@@ -43,7 +42,10 @@ impl Work for Errand<Result<Answer, HostError>> {
     }
 }
 
-pub struct Calls<W>(Vec<Underway<W>>);
+pub struct Calls<W> {
+    underway: Vec<Underway<W>>,
+    overlapping: Overlapping,
+}
 
 struct Underway<W> {
     id: CallId,
@@ -55,7 +57,10 @@ struct Underway<W> {
 
 impl<W: Work> Calls<W> {
     pub fn new() -> Self {
-        Self(Vec::new())
+        Self {
+            underway: Vec::new(),
+            overlapping: Overlapping::default(),
+        }
     }
 
     /// The next event that is not for a closure. Of two `functions` of one name, the first counts.
@@ -64,16 +69,20 @@ impl<W: Work> Calls<W> {
         run: &mut Supervisor,
         patience: Patience,
         functions: [&'f [Function<'c>]; 2],
+        contexts: &Contexts,
         start: impl Fn(&'f Closure<'c>, HostCall) -> W,
     ) -> Result<Option<Event>, Error> {
         loop {
-            match self.next_event(run, patience)? {
+            match self.next_event(run, patience, contexts)? {
                 Some(Event::Call(call)) => {
                     let id = call.id;
                     let mut known = functions.into_iter().flatten();
-                    match known.find(|it| it.name == call.name).map(|it| &it.closure) {
-                        Some(None) => return Ok(Some(Event::Call(call))),
-                        Some(Some(closure)) => self.0.push(Underway {
+                    match known.find(|it| it.name == call.name).map(|it| &it.answerer) {
+                        Some(Answerer::Driver | Answerer::Resumer) => {
+                            return Ok(Some(Event::Call(call)));
+                        }
+                        Some(Answerer::Overlapping(closure)) => self.overlapping.add(closure, call),
+                        Some(Answerer::Closure(closure)) => self.underway.push(Underway {
                             id,
                             work: start(closure, call.without_id()),
                             holds_run: !closure.is_async,
@@ -84,7 +93,7 @@ impl<W: Work> Calls<W> {
                         }
                     }
                 }
-                Some(Event::Withdrawn(id)) if self.abort(id) => {}
+                Some(Event::Withdrawn(id)) if self.abort(id) || self.overlapping.withdraw(id) => {}
                 event => return Ok(event),
             }
             // A snippet can keep this loop going for as long as it runs.
@@ -99,25 +108,28 @@ impl<W: Work> Calls<W> {
         &mut self,
         run: &mut Supervisor,
         patience: Patience,
+        contexts: &Contexts,
     ) -> Result<Option<Event>, Error> {
-        while !self.0.is_empty() {
+        while !self.is_idle() {
             let waker = patience.waker();
-            self.0.retain_mut(
-                |call| match call.work.poll(&mut Context::from_waker(&waker)) {
+            self.overlapping.poll(run, contexts, &waker);
+            self.underway.retain_mut(|call| {
+                match call.work.poll(&mut Context::from_waker(&waker)) {
                     Poll::Ready(answer) => {
                         run.answer(call.id, answer);
                         false
                     }
                     Poll::Pending => true,
-                },
-            );
-            if self.0.is_empty() {
+                }
+            });
+            if self.is_idle() {
                 break;
             }
-            if !self.0.iter().any(|call| call.holds_run)
-                && let Some(event) = run.step(Patience::None(&waker))?
-            {
-                return Ok(Some(event));
+            if !self.underway.iter().any(|call| call.holds_run) && !self.overlapping.holds_run() {
+                let event = run.step(Patience::None(&waker))?;
+                if event.is_some() || run.is_paused() {
+                    return Ok(event);
+                }
             }
             if patience.is_spent() {
                 return Ok(None);
@@ -127,13 +139,17 @@ impl<W: Work> Calls<W> {
         run.step(patience)
     }
 
+    fn is_idle(&self) -> bool {
+        self.underway.is_empty() && self.overlapping.is_idle()
+    }
+
     /// Returns whether the call was a closure's.
     fn abort(&mut self, id: CallId) -> bool {
-        let Some(index) = self.0.iter().position(|call| call.id == id) else {
+        let Some(index) = self.underway.iter().position(|call| call.id == id) else {
             return false;
         };
-        let work = self.0.remove(index).work.abort();
-        self.0.extend(work.map(|work| Underway {
+        let work = self.underway.remove(index).work.abort();
+        self.underway.extend(work.map(|work| Underway {
             id,
             work,
             holds_run: true,

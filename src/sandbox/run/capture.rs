@@ -44,6 +44,11 @@ impl Capture {
         self.overflowed
     }
 
+    /// Stdout and stderr so far.
+    pub fn printed(&self) -> [&str; 2] {
+        [&self.stdout.text, &self.stderr.text]
+    }
+
     /// Stdout and stderr.
     pub fn finish(&mut self) -> (String, String) {
         // A character that the limit cut in two is left out: it was not invalid.

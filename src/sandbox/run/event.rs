@@ -1,5 +1,6 @@
 //! What a run tells its caller.
 
+use super::paused::Paused;
 use crate::outcome::{Outcome, Stream, Value};
 use crate::request::{CallId, HostCall};
 
@@ -15,6 +16,19 @@ pub enum Event {
     Withdrawn(CallId),
     /// The run's last event.
     Ended(Outcome),
+    /// The snippet waits at a call that [pauses](crate::Snippet::pause_at) it. This is the last
+    /// event too: resuming gives another `Run`.
+    Paused(Paused),
+}
+
+/// Where [`Run::until_pause`](crate::Run::until_pause) stopped.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step {
+    /// At the run's end.
+    Ended(Outcome),
+    /// At a call that pauses it.
+    Paused(Paused),
 }
 
 /// A snippet's call of a declared function. The arguments come from the snippet, so check them as

@@ -3,23 +3,30 @@
 //! | part | job |
 //! |---|---|
 //! | `owned`, `blocking` | The two ways to drive one: as a value, and in one call. |
-//! | `calls` | Answers the calls of closures. |
+//! | `paused` | A run between two of those values. |
+//! | `calls`, `overlapping` | Answer the calls of closures: plain ones, and awaitable ones. |
 //! | `prepared` | Checks a snippet, and parts it into a supervisor and the caller's closures. |
 //! | `supervisor`, `watch` | Its stages, and the one in which the snippet runs. |
+//! | `capture`, `findings`, `verdict` | Gather the outcome. |
 
 mod blocking;
 mod calls;
 mod capture;
 mod event;
+mod findings;
+mod overlapping;
 mod owned;
 mod patience;
+mod paused;
+mod plan;
 mod prepared;
 mod seat;
 mod supervisor;
 mod verdict;
 mod watch;
 
-pub use event::{Call, Event};
+pub use event::{Call, Event, Step};
 pub use owned::Run;
+pub use paused::Paused;
 pub use prepared::Prepared;
 pub use seat::Seat;

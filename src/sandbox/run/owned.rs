@@ -5,14 +5,15 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use super::calls::Calls;
-use super::event::Event;
+use super::event::{Event, Step};
+use super::overlapping::{Working, call_elsewhere};
 use super::patience::Patience;
+use super::paused::Paused;
 use super::prepared::Prepared;
 use crate::error::Error;
 use crate::outcome::Value;
 use crate::request::CallId;
 use crate::sandbox::host::{Answer, Finish, HostError, Moved};
-use crate::sandbox::threads::{BLOCKING, Errand, FUNCTIONS};
 
 /// A run that its caller drives: take its events, and answer its calls by id, in any order.
 ///
@@ -42,8 +43,8 @@ use crate::sandbox::threads::{BLOCKING, Errand, FUNCTIONS};
 /// ```
 #[must_use = "a run does nothing until it is waited for"]
 pub struct Run {
-    parts: Prepared<'static>,
-    calls: Calls<Errand<Result<Answer, HostError>>>,
+    pub(super) parts: Prepared<'static>,
+    calls: Calls<Working>,
 }
 
 impl Run {
@@ -87,6 +88,19 @@ impl Run {
         event.transpose().map_or(Poll::Pending, Poll::Ready)
     }
 
+    /// Blocks until the run ends or [pauses](crate::Snippet::pause_at). The calls of functions that
+    /// are only declared raise `RuntimeError`, as they do under `run`.
+    pub fn until_pause(mut self) -> Result<Step, Error> {
+        loop {
+            match self.next_event()? {
+                Event::Ended(outcome) => return Ok(Step::Ended(outcome)),
+                Event::Paused(paused) => return Ok(Step::Paused(paused)),
+                Event::Call(call) => _ = self.answer(call.id, Err(call.unanswered())),
+                Event::Output(..) | Event::Withdrawn(_) => {}
+            }
+        }
+    }
+
     /// Makes a call return a value, or raise. A value that cannot enter the sandbox raises
     /// `TypeError`.
     ///
@@ -112,19 +126,17 @@ impl Run {
             &mut parts.supervisor,
             patience,
             functions,
-            |closure, call| {
-                let threads = if closure.is_async {
-                    &FUNCTIONS
-                } else {
-                    &BLOCKING
-                };
-                let (closure, contexts) = (closure.clone(), parts.contexts.clone());
-                threads.spawn(async move || closure.call(call, &contexts).await)
-            },
+            &parts.contexts,
+            |closure, call| call_elsewhere(closure.clone(), call, parts.contexts.clone()),
         )?;
         if let (Some(Event::Output(stream, text)), Some(on_output)) = (&event, &mut parts.on_output)
         {
             on_output(*stream, text);
+        }
+        if let (None, Some(call)) = (&event, parts.supervisor.paused_call()) {
+            let ended = Self::new(Prepared::over(&parts.sandbox));
+            let paused = Paused::new(call, std::mem::replace(self, ended));
+            return Ok(Some(Event::Paused(paused)));
         }
         Ok(event)
     }

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use super::plan::Plan;
 use super::seat::Seat;
 use super::supervisor::Supervisor;
 use crate::allowlist::Limits;
 use crate::error::Error;
+use crate::isolation::Isolation;
 use crate::outcome::Limit;
 use crate::request::Lifetime;
 use crate::sandbox::host::{Contexts, Function};
+use crate::sandbox::machine::{Start, Stdin};
+use crate::sandbox::saved::Saved;
 use crate::sandbox::shared::Shared;
-use crate::sandbox::snippet::{OnOutput, Snippet};
+use crate::sandbox::snippet::{OnOutput, Snippet, offered};
 
 pub struct Prepared<'a> {
     pub(super) supervisor: Supervisor,
@@ -26,6 +30,11 @@ impl<'a> Prepared<'a> {
         seat: Option<&mut Seat>,
         mut snippet: Snippet<'a>,
     ) -> Result<Self, Error> {
+        let pauses = snippet.pauses();
+        if pauses {
+            check_pausable(sandbox, seat.is_some(), &snippet.stdin)?;
+        }
+        snippet.start.check(sandbox.isolation)?;
         let turn = seat.map(Seat::take_turn).transpose()?;
         let mut lifetime = Lifetime::OneRun;
         if let Some(turn) = &turn {
@@ -41,7 +50,20 @@ impl<'a> Prepared<'a> {
         };
         let mut request = snippet.take_request(&sandbox.functions, limits)?;
         request.is_executor_off = sandbox.is_executor_off;
-        let mut supervisor = Supervisor::new(sandbox.clone(), turn, request, snippet.cancel);
+        let surroundings = &mut request.surroundings;
+        surroundings.folders = sandbox.folders.paths();
+        surroundings.is_in_session = turn.is_some();
+        snippet.start.fill(surroundings);
+        let mut record = None;
+        if pauses {
+            sandbox.start.fill(surroundings);
+            Start::make_replayable(surroundings)?;
+            let functions = offered(&snippet.functions, &sandbox.functions);
+            record = Some(Saved::begin(&request, functions));
+        }
+        let mut plan = Plan::new(request, snippet.stdin, record);
+        plan.has_own_workspace = snippet.has_own_workspace;
+        let mut supervisor = Supervisor::new(sandbox.clone(), turn, Some(plan), snippet.cancel);
         if snippet.on_output.is_some() {
             supervisor.stream_output();
         }
@@ -54,14 +76,48 @@ impl<'a> Prepared<'a> {
         })
     }
 
+    /// A run that has no more events.
+    pub(super) fn over(sandbox: &Arc<Shared>) -> Self {
+        Self {
+            supervisor: Supervisor::new(sandbox.clone(), None, None, None),
+            sandbox: sandbox.clone(),
+            functions: Vec::new(),
+            contexts: Contexts::new(),
+            on_output: None,
+        }
+    }
+
     #[cfg(feature = "tokio")]
-    pub fn has_async_function(&self) -> bool {
-        let functions = self.functions.iter().chain(&self.sandbox.functions);
-        functions.flat_map(|it| &it.closure).any(|it| it.is_async)
+    pub fn has_something_to_await(&self) -> bool {
+        offered(&self.functions, &self.sandbox.functions).any(|function| {
+            function.is_awaitable || function.closure().is_some_and(|it| it.is_async)
+        })
     }
 }
 
-fn tightened(sandbox: &Shared, own: &Limits, lifetime: Lifetime) -> Result<Limits, Error> {
+pub(super) fn check_pausable(
+    sandbox: &Shared,
+    is_in_session: bool,
+    stdin: &Stdin,
+) -> Result<(), Error> {
+    let reason = if sandbox.isolation == Isolation::Docker {
+        "CPython in Docker cannot be replayed; use in-process or process isolation"
+    } else if is_in_session {
+        "a session's earlier snippets cannot be replayed; use Sandbox::start"
+    } else if stdin.unread().is_none() {
+        "a reader of stdin cannot be saved; give its bytes to Snippet::stdin"
+    } else {
+        return Ok(());
+    };
+    let what = "pausing";
+    Err(Error::Unsupported { what, reason })
+}
+
+pub(super) fn tightened(
+    sandbox: &Shared,
+    own: &Limits,
+    lifetime: Lifetime,
+) -> Result<Limits, Error> {
     let limits = sandbox.limits.tightened_to(own);
     limits.validate()?;
     if limits.max_memory < sandbox.limits.max_memory

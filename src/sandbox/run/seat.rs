@@ -5,6 +5,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::error::Error;
 use crate::forks::Local;
 use crate::isolation::Worker;
+use crate::sandbox::machine::OpenFiles;
+
+/// A worker, with the files of the host that its snippets have left open.
+pub struct Occupant {
+    pub worker: Box<dyn Worker>,
+    pub open_files: OpenFiles,
+}
+
+impl From<Box<dyn Worker>> for Occupant {
+    fn from(worker: Box<dyn Worker>) -> Self {
+        let open_files = OpenFiles::default();
+        Self { worker, open_files }
+    }
+}
 
 pub struct Seat {
     /// Shared with the session's run.
@@ -15,7 +29,7 @@ pub struct Seat {
 
 #[derive(Default)]
 struct State {
-    worker: Option<Box<dyn Worker>>,
+    worker: Option<Occupant>,
     is_taken: bool,
     /// A run has had the variables and not given them back.
     is_lent: bool,
@@ -79,7 +93,7 @@ impl Seat {
         }
     }
 
-    fn start_anew(&mut self, worker: Option<Box<dyn Worker>>, is_lost: bool) {
+    fn start_anew(&mut self, worker: Option<Occupant>, is_lost: bool) {
         let loss = if is_lost { Loss::Untold } else { Loss::None };
         self.state = Local::new(Arc::new(Mutex::new(State {
             worker,
@@ -95,7 +109,7 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 
 impl Turn {
     /// The worker of the session's earlier runs, if there is one.
-    pub fn worker(&self) -> Option<Box<dyn Worker>> {
+    pub fn worker(&self) -> Option<Occupant> {
         let mut state = lock(&self.state);
         state.is_lent = state.worker.is_some();
         state.worker.take()
@@ -106,7 +120,7 @@ impl Turn {
         lock(&self.state).is_lent = true;
     }
 
-    pub fn give_back(&self, worker: Box<dyn Worker>) {
+    pub fn give_back(&self, worker: Occupant) {
         let mut state = lock(&self.state);
         (state.worker, state.is_lent) = (Some(worker), false);
     }

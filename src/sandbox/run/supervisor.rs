@@ -1,16 +1,18 @@
 //! The stages of a run: finding a worker, watching the snippet, and putting the worker away.
 
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::capture::Capture;
-use super::event::Event;
+use super::event::{Call, Event};
+use super::findings::Findings;
 use super::patience::Patience;
-use super::seat::Turn;
+use super::plan::Plan;
+use super::seat::{Occupant, Turn};
 use super::verdict::Verdict;
 use super::watch::{Remains, Seen, Watch, WorkerState};
 use crate::allowlist::Limits;
@@ -18,9 +20,10 @@ use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::{Lazy, Maker};
 use crate::isolation::{Demand, Isolation};
-use crate::outcome::{Limit, Outcome, Value};
-use crate::request::{CallId, Ending, Lifetime, Request};
+use crate::outcome::{Limit, Outcome};
+use crate::request::{CallId, Ending, Lifetime};
 use crate::sandbox::host::{Answer, HostError};
+use crate::sandbox::saved::Saved;
 use crate::sandbox::shared::Shared;
 use crate::sandbox::supply::{Found, Search};
 use crate::sandbox::threads::{Alarm, BLOCKING, Errand};
@@ -38,6 +41,7 @@ pub struct Supervisor {
     sandbox: Arc<Shared>,
     limits: Limits,
     cancel: Option<CancelHandle>,
+    findings: Findings,
     capture: Capture,
     duration: Duration,
     /// Set once a caller has polled.
@@ -46,12 +50,14 @@ pub struct Supervisor {
 }
 
 enum Stage {
-    New(Request),
-    Searching(Request, BoxFuture<'static, Found>),
-    Running(Watch),
+    New(Plan),
+    Searching(Plan, BoxFuture<'static, Found>),
+    Running(Box<Watch>),
+    /// The snippet waits at a call, and its time stands still.
+    Paused(Box<Watch>),
     Closing(Verdict, Errand<Remains>),
     /// The outcome is the next event after those that are queued.
-    Ended(Outcome),
+    Ended(Result<Outcome, Error>),
     Over,
 }
 
@@ -63,19 +69,21 @@ enum Then {
 }
 
 impl Supervisor {
+    /// Without a plan, the run is over.
     pub fn new(
         sandbox: Arc<Shared>,
         turn: Option<Turn>,
-        request: Request,
+        plan: Option<Plan>,
         cancel: Option<CancelHandle>,
     ) -> Self {
-        let limits = request.limits;
+        let limits = plan.as_ref().map_or(sandbox.limits, |it| it.request.limits);
         Self {
-            stage: Stage::New(request),
+            stage: plan.map_or(Stage::Over, Stage::New),
             turn,
             sandbox,
             limits,
             cancel,
+            findings: Findings::default(),
             capture: Capture::new(limits.max_output),
             duration: Duration::ZERO,
             alarm: None,
@@ -88,7 +96,7 @@ impl Supervisor {
         self.capture.is_streamed = true;
     }
 
-    /// The next event, or `None` once `patience` is spent.
+    /// The next event, or `None` once `patience` is spent or the run has paused.
     pub fn step(&mut self, patience: Patience) -> Result<Option<Event>, Error> {
         if !self.maker.is_this_process() {
             return Err(Error::Forked);
@@ -97,17 +105,18 @@ impl Supervisor {
         loop {
             if let Some(event) = self.capture.events.pop_front() {
                 return Ok(Some(event));
-            } else if matches!(then, Then::MindTheTime) && patience.is_spent() {
+            } else if self.is_paused() || matches!(then, Then::MindTheTime) && patience.is_spent() {
                 return Ok(None);
             }
             let next = match std::mem::replace(&mut self.stage, Stage::Over) {
-                Stage::New(request) => self.begin(request, patience),
-                Stage::Searching(request, search) => self.search(request, search, patience),
-                Stage::Running(watch) => Ok(self.watch(watch, patience)),
+                Stage::New(plan) => self.begin(plan, patience),
+                Stage::Searching(plan, search) => self.search(plan, search, patience),
+                Stage::Running(watch) | Stage::Paused(watch) => Ok(self.watch(watch, patience)),
                 Stage::Closing(verdict, errand) => {
                     Ok(self.await_closing(verdict, errand, patience))
                 }
-                Stage::Ended(mut outcome) => {
+                Stage::Ended(Err(error)) => Err(error),
+                Stage::Ended(Ok(mut outcome)) => {
                     outcome.state_lost = self.turn.take().is_some_and(Turn::end);
                     return Ok(Some(Event::Ended(outcome)));
                 }
@@ -126,17 +135,18 @@ impl Supervisor {
         watch.answer(id, answer, cancel, &mut self.capture)
     }
 
-    fn begin(&mut self, request: Request, patience: Patience) -> Result<(Stage, Then), Error> {
-        if request.code.len() as u64 > self.limits.max_source {
-            return Ok(self.end(Verdict::limit(Limit::MaxSource)));
-        } else if Value::cost_of(request.inputs.iter().map(|input| &input.1))
-            > self.limits.max_memory
-        {
-            return Ok(self.end(Verdict::InputsTooLarge));
+    fn begin(&mut self, mut plan: Plan, patience: Patience) -> Result<(Stage, Then), Error> {
+        if let Some(refusal) = plan.excess(&self.sandbox) {
+            return Ok(self.end(refusal));
         } else if self.cancel().is_cancelled() {
             return Ok(self.end(Verdict::Cancelled));
-        } else if let Some(worker) = self.turn.as_ref().and_then(Turn::worker) {
-            return self.found(request, Ok(Some(worker)));
+        }
+        let surroundings = &mut plan.request.surroundings;
+        self.sandbox.folders.take_in(&mut surroundings.files)?;
+        if let Some(occupant) = self.turn.as_ref().and_then(Turn::worker) {
+            return Ok(self.start(plan, occupant));
+        } else if !surroundings.is_recorded {
+            self.sandbox.start.fill(surroundings);
         }
         let (lifetime, limits) = match self.turn {
             Some(_) => (Lifetime::Session, self.sandbox.limits),
@@ -149,14 +159,14 @@ impl Supervisor {
         };
         let may_block = matches!(patience, Patience::Endless);
         match self.sandbox.supply.search(demand, self.cancel(), may_block) {
-            Search::Over(found) => self.found(request, found),
-            Search::Pending(search) => Ok((Stage::Searching(request, search), Then::GoOn)),
+            Search::Over(found) => self.found(plan, found),
+            Search::Pending(search) => Ok((Stage::Searching(plan, search), Then::GoOn)),
         }
     }
 
     fn search(
         &mut self,
-        request: Request,
+        plan: Plan,
         mut search: BoxFuture<'static, Found>,
         patience: Patience,
     ) -> Result<(Stage, Then), Error> {
@@ -165,38 +175,40 @@ impl Supervisor {
         }
         let waker = patience.waker();
         if let Poll::Ready(found) = search.poll_unpin(&mut Context::from_waker(&waker)) {
-            return self.found(request, found);
+            return self.found(plan, found);
         }
         match patience {
-            Patience::None(waker) => self.set_alarm(Instant::now() + WHILE_QUEUED, waker),
+            Patience::None(waker) => self.alarm().set(Instant::now() + WHILE_QUEUED, None, waker),
             _ => patience.park(),
         }
-        Ok((Stage::Searching(request, search), Then::MindTheTime))
+        Ok((Stage::Searching(plan, search), Then::MindTheTime))
     }
 
-    fn found(&mut self, request: Request, found: Found) -> Result<(Stage, Then), Error> {
-        let Some(worker) = found? else {
-            return Ok(self.end(Verdict::Cancelled));
-        };
-        if self.cancel().is_cancelled() {
-            if let Some(turn) = &self.turn {
-                turn.give_back(worker);
-            }
-            return Ok(self.end(Verdict::Cancelled));
-        }
+    fn found(&mut self, plan: Plan, found: Found) -> Result<(Stage, Then), Error> {
+        Ok(match found? {
+            // A session's first worker is not kept, since it has not had the seed and the clock.
+            Some(worker) if !self.cancel().is_cancelled() => self.start(plan, worker.into()),
+            _ => self.end(Verdict::Cancelled),
+        })
+    }
+
+    fn start(&mut self, plan: Plan, occupant: Occupant) -> (Stage, Then) {
         if let Some(turn) = &self.turn {
             turn.begin();
         }
-        Ok((Stage::Running(Watch::start(worker, request)), Then::GoOn))
+        let watch = Watch::start(self.sandbox.clone(), occupant, plan);
+        (Stage::Running(Box::new(watch)), Then::GoOn)
     }
 
-    fn watch(&mut self, mut watch: Watch, patience: Patience) -> (Stage, Then) {
+    fn watch(&mut self, mut watch: Box<Watch>, patience: Patience) -> (Stage, Then) {
         let cancel = self.cancel.as_ref().unwrap_or(&NEVER);
         match (watch.look(patience, cancel, &mut self.capture), patience) {
             (Seen::End(verdict), _) => return self.close(watch, verdict, patience),
+            (Seen::Pause, _) => return (Stage::Paused(watch), Then::MindTheTime),
             (Seen::Nothing, Patience::None(waker)) => {
                 watch.worker.wake_on_event(waker);
-                self.set_alarm(watch.next_look(), waker);
+                self.alarm()
+                    .set(watch.next_look(), watch.end_of_wait(), waker);
             }
             // Other tasks get their turn, however much the snippet has to say.
             (Seen::Something, Patience::None(waker)) if self.capture.events.is_empty() => {
@@ -207,10 +219,12 @@ impl Supervisor {
         (Stage::Running(watch), Then::MindTheTime)
     }
 
-    fn close(&mut self, watch: Watch, verdict: Verdict, patience: Patience) -> (Stage, Then) {
-        self.duration = watch.started.elapsed();
+    fn close(&mut self, watch: Box<Watch>, verdict: Verdict, patience: Patience) -> (Stage, Then) {
+        self.duration = watch.spent();
         if let (WorkerState::Idle, Some(turn)) = (watch.state, &self.turn) {
-            turn.give_back(watch.worker);
+            let (occupant, findings) = watch.leave();
+            turn.give_back(occupant);
+            self.findings = findings;
             return self.end(verdict);
         }
         let is_slow =
@@ -237,6 +251,7 @@ impl Supervisor {
     }
 
     fn closed(&mut self, verdict: Verdict, remains: Remains) -> (Stage, Then) {
+        self.findings = remains.findings;
         if matches!(verdict, Verdict::FinishedBy { .. }) {
             return self.end(verdict);
         }
@@ -253,12 +268,14 @@ impl Supervisor {
 
     fn end(&mut self, verdict: Verdict) -> (Stage, Then) {
         let (stdout, stderr) = self.capture.finish();
-        let outcome = Outcome {
+        let findings = std::mem::take(&mut self.findings);
+        let outcome = verdict.into_outcome(findings, &self.sandbox, &self.limits);
+        let outcome = outcome.map(|outcome| Outcome {
             stdout,
             stderr,
             duration: self.duration,
-            ..verdict.into_outcome(&self.sandbox, &self.limits)
-        };
+            ..outcome
+        });
         (Stage::Ended(outcome), Then::GoOn)
     }
 
@@ -266,11 +283,64 @@ impl Supervisor {
         self.cancel.as_ref().unwrap_or(&NEVER)
     }
 
-    fn set_alarm(&mut self, time: Instant, waker: &Waker) {
-        let alarm = self
-            .alarm
-            .get_or_insert_with(|| Alarm::new(self.cancel.clone()));
-        alarm.set(time, waker);
+    fn alarm(&mut self) -> &mut Alarm {
+        self.alarm
+            .get_or_insert_with(|| Alarm::new(self.cancel.clone()))
+    }
+}
+
+/// A pause.
+impl Supervisor {
+    pub fn is_paused(&self) -> bool {
+        matches!(self.stage, Stage::Paused(_))
+    }
+
+    pub fn paused_call(&self) -> Option<Call> {
+        match &self.stage {
+            Stage::Paused(watch) => watch.call_to_pause_at(),
+            _ => None,
+        }
+    }
+
+    pub fn printed(&self) -> [&str; 2] {
+        self.capture.printed()
+    }
+
+    pub fn set_cancel(&mut self, cancel: CancelHandle) {
+        (self.cancel, self.alarm) = (Some(cancel), None);
+    }
+
+    /// Whether the worker of a paused run is still there to go on.
+    pub fn can_resume(&self) -> bool {
+        self.is_paused() && self.maker.is_this_process()
+    }
+
+    /// Goes on in the same worker.
+    pub fn resume(&mut self, id: CallId, answer: Result<Answer, HostError>) {
+        if let Stage::Paused(mut watch) = std::mem::replace(&mut self.stage, Stage::Over) {
+            watch.restart_time();
+            self.stage = Stage::Running(watch);
+            self.answer(id, answer);
+        }
+    }
+
+    /// Gives up the worker of a paused run, and returns all that a replay needs.
+    pub fn save(&mut self) -> Option<Saved> {
+        let Stage::Paused(mut watch) = std::mem::replace(&mut self.stage, Stage::Over) else {
+            return None;
+        };
+        let saved = watch.save(&self.capture);
+        match self.maker.is_this_process() {
+            true => drop(watch.close()),
+            false => std::mem::forget(watch),
+        }
+        saved
+    }
+
+    /// Goes on in another worker, which first does again what was saved.
+    pub fn replay(&mut self, saved: Saved, answer: Result<Answer, HostError>) {
+        let plan = Plan::replay(saved, answer);
+        *self = Self::new(self.sandbox.clone(), None, Some(plan), self.cancel.take());
     }
 }
 
@@ -280,7 +350,7 @@ impl Drop for Supervisor {
         if !self.maker.is_this_process() {
             return std::mem::forget((stage, self.turn.take()));
         }
-        let Stage::Running(watch) = stage else {
+        let (Stage::Running(watch) | Stage::Paused(watch)) = stage else {
             return;
         };
         // A caller who polls must not be blocked. The worker goes with the errand, done or not.

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use super::findings::{Findings, clipped, name_of};
 use crate::allowlist::{Denial, Limits};
+use crate::error::Error;
 use crate::isolation::Isolation;
-use crate::outcome::{Limit, Outcome, Status, Value};
+use crate::outcome::{self, Limit, Outcome, Status, Value};
 use crate::request::Ending;
 use crate::sandbox::shared::Shared;
 
@@ -15,9 +17,15 @@ const FREE_DIGITS: u64 = 2_000_000;
 
 pub enum Verdict {
     Ended(Ending),
-    FinishedBy { name: String, value: Value },
-    InputsTooLarge,
+    FinishedBy {
+        name: String,
+        value: Value,
+    },
+    /// A limit, for another cause than its usual one.
+    Exceeded(Limit, String),
     Cancelled,
+    /// The sandbox could not do its job, and there is no outcome.
+    Failed(Box<Error>),
 }
 
 impl Verdict {
@@ -25,15 +33,53 @@ impl Verdict {
         Self::Ended(Ending::Limit(limit))
     }
 
+    /// `subject` ends on its verb, as in "the inputs are".
+    pub fn too_large(subject: &str, limits: &Limits) -> Self {
+        let setting = Limits::format_size(limits.max_memory);
+        let cause = format!("{subject} larger than its max_memory of {setting}");
+        Self::Exceeded(Limit::MaxMemory, cause)
+    }
+
+    pub fn failed(error: Error) -> Self {
+        Self::Failed(Box::new(error))
+    }
+
     /// The outcome, but for its output and duration.
-    pub fn into_outcome(self, sandbox: &Shared, limits: &Limits) -> Outcome {
+    pub fn into_outcome(
+        self,
+        mut findings: Findings,
+        sandbox: &Shared,
+        limits: &Limits,
+    ) -> Result<Outcome, Error> {
+        if let Self::Ended(Ending::Raised {
+            denial: Some(denial),
+            ..
+        }) = &self
+        {
+            findings.add_denial(denial.clone());
+        }
+        let outcome = self.into_bare_outcome(sandbox, limits)?;
+        let was_stopped = matches!(outcome.status, Status::Limit | Status::Cancelled);
+        let denials = findings.denials.iter().map(|denial| outcome::Denial {
+            name: name_of(&mut denial.clone()).clone(),
+            hint: hint(denial, sandbox),
+        });
+        Ok(Outcome {
+            line: findings.line.filter(|_| was_stopped),
+            denials: denials.collect(),
+            files: findings.into_files(),
+            ..outcome
+        })
+    }
+
+    fn into_bare_outcome(self, sandbox: &Shared, limits: &Limits) -> Result<Outcome, Error> {
         let ok = |value, finished_by| Outcome {
             value,
             finished_by,
             ..blank(Status::Ok, "Code executed successfully".into())
         };
         let failed = |status, cause: &str| blank(status, format!("Error: {cause}").into());
-        match self {
+        Ok(match self {
             Self::Ended(Ending::Finished(value)) | Self::FinishedBy { value, .. }
                 if value.large_integer_digits() > limits.max_output.max(FREE_DIGITS) =>
             {
@@ -49,14 +95,13 @@ impl Verdict {
                 mut exception,
                 denial,
             }) => {
-                let in_docker = sandbox.isolation == Isolation::Docker;
                 let status = if denial.is_some() {
                     Status::Denied
                 } else {
                     Status::Error
                 };
                 if let Some(denial) = denial {
-                    exception.hint = Some(sandbox.allowlist.hint(&clipped(denial), in_docker));
+                    exception.hint = Some(hint(&clipped(denial), sandbox));
                 }
                 let outcome = match exception.message.as_str() {
                     "" => failed(status, &exception.type_name),
@@ -71,27 +116,20 @@ impl Verdict {
                 limit: Some(limit),
                 ..failed(Status::Limit, &describe(limit, limits))
             },
-            Self::InputsTooLarge => {
-                let setting = Limits::format_size(limits.max_memory);
-                let cause =
-                    format!("the snippet's inputs are larger than its max_memory of {setting}");
-                Outcome {
-                    limit: Some(Limit::MaxMemory),
-                    ..failed(Status::Limit, &cause)
-                }
-            }
+            Self::Exceeded(limit, cause) => Outcome {
+                limit: Some(limit),
+                ..failed(Status::Limit, &cause)
+            },
             Self::Ended(Ending::Crashed(cause)) => failed(Status::Crashed, &cause),
             Self::Cancelled => failed(Status::Cancelled, "the run was cancelled"),
-        }
+            Self::Failed(error) => return Err(*error),
+        })
     }
 }
 
-/// The snippet chooses the name, and its hint is written after the deadline.
-fn clipped(mut denial: Denial) -> Denial {
-    const LONGEST_NAME: usize = 500;
-    let (Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name)) = &mut denial;
-    name.truncate(name.floor_char_boundary(LONGEST_NAME));
-    denial
+fn hint(denial: &Denial, sandbox: &Shared) -> String {
+    let in_docker = sandbox.isolation == Isolation::Docker;
+    sandbox.allowlist.hint(denial, in_docker)
 }
 
 fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
@@ -106,16 +144,23 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
         duration: Duration::ZERO,
         finished_by: None,
         state_lost: false,
+        line: None,
+        denials: Vec::new(),
+        files: Vec::new(),
     }
 }
 
 fn describe(limit: Limit, limits: &Limits) -> String {
     let size = Limits::format_size;
+    let time = |time| humantime::format_duration(time).to_string();
     let (excess, setting) = match limit {
-        Limit::Timeout => (
-            "ran longer",
-            humantime::format_duration(limits.timeout).to_string(),
+        Limit::Timeout => ("ran longer", time(limits.timeout)),
+        Limit::CpuTime => ("computed longer", time(limits.cpu_time.unwrap_or_default())),
+        Limit::MaxHostCalls => (
+            "made more host calls",
+            limits.max_host_calls.unwrap_or_default().to_string(),
         ),
+        Limit::MaxWritten => ("wrote more", size(limits.max_written)),
         Limit::MaxMemory => ("needed more memory", size(limits.max_memory)),
         Limit::MaxOutput => ("printed more", size(limits.max_output)),
         Limit::MaxSource => ("is longer", size(limits.max_source)),

@@ -30,7 +30,10 @@ def call(function: Any, /, *args: object, **kwargs: object) -> Any:
 async def await_call(function: object, args: Any, kwargs: Any) -> object:
     loop = running_loop()
     if loop is None:
-        return _snipbox.finish_call(_snipbox.start_call(function, *args, **kwargs))
+        number = _snipbox.start_call(function, *args, **kwargs)
+        # This tells the caller that the snippet stands still, and so can be paused.
+        _snipbox.wait([number], None)
+        return _snipbox.finish_call(number)
     try:
         while len(open_calls) >= MAX_OPEN_CALLS:
             turn = loop.create_future()
