@@ -74,6 +74,8 @@ pub use error::Error;
 pub use escape::escape_controls;
 pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
+#[doc(hidden)]
+pub use isolation::in_process::get_ready;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker};
 pub use outcome::{
     Denial, Exception, Integer, Limit, Outcome, OutputFile, Status, Stream, Value, ValueError,

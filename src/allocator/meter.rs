@@ -4,7 +4,7 @@
 //! of passing memory between runs or threads can lower a count.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, Ordering};
 
 pub type Account = u32;
 
@@ -29,7 +29,8 @@ struct Meter {
     /// The account, or nobody.
     payer: Cell<Account>,
     used: Cell<isize>,
-    alarm_above: Cell<isize>,
+    /// A signal handler may set it.
+    alarm_above: AtomicIsize,
     stack_floor: Cell<usize>,
     alarm: Cell<Option<Alarm>>,
 }
@@ -46,7 +47,7 @@ thread_local! {
             account: Cell::new(UNOPENED),
             payer: Cell::new(NOBODY),
             used: Cell::new(0),
-            alarm_above: Cell::new(isize::MAX),
+            alarm_above: AtomicIsize::new(isize::MAX),
             stack_floor: Cell::new(0),
             alarm: Cell::new(None),
         }
@@ -110,7 +111,7 @@ fn refund(account: Account, size: usize) {
 }
 
 pub fn set_alarm_above(bytes: isize) {
-    METER.with(|meter| meter.alarm_above.set(bytes));
+    METER.with(|meter| meter.alarm_above.store(bytes, Ordering::Relaxed));
 }
 
 pub fn set_alarm(alarm: Option<Alarm>, stack_floor: usize) {
@@ -152,7 +153,7 @@ pub fn charge(size: usize) -> Account {
         if payer != NOBODY {
             let used = meter.used.get() + cost(size);
             meter.used.set(used);
-            if used > meter.alarm_above.get() {
+            if used > meter.alarm_above.load(Ordering::Relaxed) {
                 sound_alarm(Trip::Memory);
             } else if stack_position() < meter.stack_floor.get() {
                 sound_alarm(Trip::Stack);

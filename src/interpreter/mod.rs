@@ -53,6 +53,11 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
+    /// A third of the first boot, which any thread can do ahead of it.
+    pub fn make_shared_types() {
+        let _ = rustpython_vm::Context::genesis();
+    }
+
     /// The calling thread must come from [`Stack::spawn`].
     pub fn boot(grants: &Grants, limits: Limits) -> Result<Self, String> {
         crash::catch(|| {

@@ -1,7 +1,9 @@
 //! The three places where a snippet can run, behind one pair of traits.
 
+mod cpu_clock;
 pub(crate) mod docker;
 pub(crate) mod in_process;
+mod open_questions;
 pub(crate) mod process;
 pub(crate) mod slots;
 mod wire;
@@ -10,7 +12,7 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use self::slots::Slot;
-use crate::allowlist::Limits;
+use crate::allowlist::{Denial, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Stream;
@@ -23,7 +25,7 @@ pub enum Isolation {
     /// The embedded interpreter, on a thread of this process.
     #[default]
     InProcess,
-    /// The embedded interpreter, in a confined process that is used once.
+    /// The embedded interpreter, in a confined process that by default is used once.
     Process,
     /// CPython, in a container.
     Docker,
@@ -53,6 +55,8 @@ pub(crate) struct Demand {
     pub limits: Limits,
     /// Where workers are bounded in number: to be kept until this one is gone.
     pub slot: Option<Slot>,
+    /// In Docker, unless the user gave a folder: a temporary `/sandbox` that no other run sees.
+    pub has_own_workspace: bool,
 }
 
 /// An isolation level, set up for one allowlist.
@@ -73,6 +77,48 @@ pub(crate) trait Backend: Send + Sync {
     /// A worker with fresh globals, if there is one within [`MOMENT`].
     fn warm_worker(&self, _demand: &Demand) -> Option<Box<dyn Worker>> {
         None
+    }
+}
+
+/// How long a stopped snippet may take to unwind, and so to name its line.
+const GRACE: Duration = Duration::from_millis(100);
+
+/// What a stopped worker had not yet reported.
+#[derive(Default)]
+struct LastWords {
+    output: Vec<Chunk>,
+    notices: Vec<Notice>,
+    size: usize,
+}
+
+impl LastWords {
+    /// More than any pipe between a snippet and us can hold.
+    const MOST_BYTES: usize = 16 << 20;
+
+    fn add(&mut self, event: Event) {
+        self.size += size_of::<Event>();
+        match event {
+            Event::Output(chunk) => {
+                self.size += chunk.1.len();
+                self.output.push(chunk);
+            }
+            // A file may be cut short.
+            Event::Told(Notice::File { .. }) => {}
+            Event::Told(notice) => {
+                if let Notice::Denied(
+                    Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name),
+                ) = &notice
+                {
+                    self.size += name.len();
+                }
+                self.notices.push(notice);
+            }
+            Event::Asked(..) | Event::Withdrawn(_) | Event::Ended(_) => {}
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.size < Self::MOST_BYTES
     }
 }
 
@@ -110,7 +156,8 @@ pub(crate) trait Worker: Send {
         Vec::new()
     }
 
-    /// The processor time that this run has used, if it has a limit on that. It does not block.
+    /// The processor time that this run has used, if it has a limit on that and the worker does
+    /// not keep it by itself. It does not block.
     fn cpu_time(&mut self) -> Option<Duration> {
         None
     }

@@ -80,6 +80,14 @@ impl Interrupter {
         self.poke();
     }
 
+    /// Like [`stop`](Self::stop), for a signal handler on the engine's thread, which must not
+    /// allocate. The run notices at its next allocation, or in the executor's next loop.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub fn stop_from_signal(&self) {
+        self.is_stopping.store(true, Ordering::Release);
+        allocator::set_alarm_above(isize::MIN);
+    }
+
     pub fn resume(&self) {
         self.is_stopping.store(false, Ordering::Release);
     }

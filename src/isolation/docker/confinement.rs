@@ -62,6 +62,9 @@ pub(super) struct Findings {
     workspace_inode: u64,
     workspace_modified: i128,
     pub workspace_usable: bool,
+    mounts_read_only: bool,
+    pub mounts_readable: Vec<bool>,
+    pub counts_cpu_time: bool,
 }
 
 impl Confinement<'_> {
@@ -73,13 +76,14 @@ impl Confinement<'_> {
             max_recursion,
             user: (uid, gid),
         } = self;
-        // The value of --mount is a line of CSV.
-        let source = workspace.replace('"', "\"\"");
         let mut flags = vec![
             format!("--name={name}"),
             format!("--label={LABEL}={}", env!("CARGO_PKG_VERSION")),
             format!("--label={LABEL}.pid={}", std::process::id()),
-            format!("--mount=type=bind,\"source={source}\",target=/sandbox"),
+            format!(
+                "--mount=type=bind,{},target=/sandbox",
+                field("source", workspace)
+            ),
             format!("--user={uid}:{gid}"),
             format!("--memory={memory}"),
             // This counts memory too, so it leaves no swap.
@@ -96,6 +100,13 @@ impl Confinement<'_> {
                 .iter()
                 .map(|name| format!("--runtime={name}")),
         );
+        flags.extend(options.mounts.iter().map(|(folder, at)| {
+            let (source, target) = (
+                field("source", &folder.to_string_lossy()),
+                field("target", at),
+            );
+            format!("--mount=type=bind,{source},{target},readonly")
+        }));
         let stack = u64::from(*max_recursion) * STACK_PER_CALL;
         if stack > USUAL_STACK {
             flags.push(format!("--ulimit=stack={stack}"));
@@ -130,6 +141,7 @@ impl Confinement<'_> {
                 "the runtime",
                 options.runtime.as_ref().is_none_or(has_runtime),
             ),
+            ("the ban on writing to mounts", found.mounts_read_only),
             ("the user", found.uid == self.user.0),
             ("the ban on capabilities", !found.has_capabilities),
             ("the ban on new privileges", found.no_new_privileges),
@@ -143,6 +155,11 @@ impl Confinement<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// The value of `--mount` is a line of CSV.
+fn field(key: &str, value: &str) -> String {
+    format!("\"{key}={}\"", value.replace('"', "\"\""))
 }
 
 impl Findings {

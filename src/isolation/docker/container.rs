@@ -18,11 +18,12 @@ use super::DockerError;
 use super::client::{Client, Exit};
 use super::engine::Engine;
 use super::feed::Feed;
+use crate::allowlist::Limits;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
 /// How long a container has to end by itself, before the engine is told to kill it.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// How the client exits when the container's first process gets SIGKILL, for whatever reason.
 const KILLED: i32 = 137;
@@ -32,22 +33,25 @@ const BACKLOG: usize = 16;
 
 /// What we tell the supervisor.
 pub(super) enum Order<'a> {
-    /// Start the clock with this timeout, and wake the interpreter.
-    Begin(Duration),
+    /// Start the clocks of these limits, and wake the interpreter.
+    Begin(&'a Limits),
     /// Pass these bytes to the interpreter.
     Relay(&'a [u8]),
     /// The interpreter says that the run is over: leave nothing running.
     Settle,
 }
 
-/// What the supervisor tells us. After any but the first four, it exits.
+/// What the supervisor tells us. After any but the first five, it exits.
 #[derive(Debug)]
 pub(super) enum Report {
     Ready(Vec<u8>),
     Output(Chunk),
     Relayed(Vec<u8>),
     Settled,
+    /// Where the interpreter was when it was stopped.
+    Stack(Vec<u8>),
     TimedOut,
+    OutOfCpuTime,
     OutOfMemory,
     /// The interpreter's exit code, or its signal negated.
     Exited(i32),
@@ -123,7 +127,12 @@ impl Container {
             packets.extend(bytes);
         };
         match order {
-            Order::Begin(timeout) => add(b'b', &timeout.as_secs_f64().to_le_bytes()),
+            Order::Begin(limits) => {
+                let seconds =
+                    |time: Option<Duration>| time.map_or(f64::INFINITY, |it| it.as_secs_f64());
+                let times = [Some(limits.timeout), limits.cpu_time].map(seconds);
+                add(b'b', times.map(f64::to_le_bytes).as_flattened());
+            }
             Order::Relay(bytes) => bytes
                 .chunks(u16::MAX.into())
                 .for_each(|part| add(b'm', part)),
@@ -160,26 +169,13 @@ impl Container {
         }
     }
 
-    /// Ends the snippet, and returns the output that was on its way.
-    pub fn stop(&mut self) -> Vec<Chunk> {
-        // More than the pipes between here and the snippet can hold.
-        const MOST_BYTES: usize = 16 << 20;
+    /// Tells the supervisor to end the snippet, send what it still has, and exit.
+    pub fn hang_up(&mut self) {
         self.stdin = None;
-        let until = Instant::now() + GRACE;
-        let (mut output, mut size) = (Vec::new(), 0);
-        while size < MOST_BYTES && Instant::now() < until {
-            match self.receive(until) {
-                Some(Report::Output(chunk)) => {
-                    size += size_of::<Chunk>() + chunk.1.len();
-                    output.push(chunk);
-                }
-                Some(Report::Ready(_) | Report::Relayed(_) | Report::Settled) => {}
-                Some(_) => return output,
-                None => break,
-            }
-        }
+    }
+
+    pub fn kill(&self) {
         self.engine.remove(&self.name);
-        output
     }
 
     /// How the client ended and what it said, once the container is [`Report::Gone`].
@@ -216,7 +212,7 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
     let mut header = [0; 3];
     stdout.read_exact(&mut header)?;
     let [tag, length @ ..] = header;
-    if !b"r12mstoxqw".contains(&tag) {
+    if !b"r12msltcoxqw".contains(&tag) {
         return Ok(Report::Garbled);
     }
     let mut bytes = vec![0; u16::from_le_bytes(length).into()];
@@ -227,6 +223,8 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
         (b'2', _) => Report::Output((Stream::Stderr, bytes)),
         (b'm', _) => Report::Relayed(bytes),
         (b's', []) => Report::Settled,
+        (b'l', _) => Report::Stack(bytes),
+        (b'c', []) => Report::OutOfCpuTime,
         (b't', []) => Report::TimedOut,
         (b'o', []) => Report::OutOfMemory,
         (b'x', &[low, high]) => Report::Exited(i16::from_le_bytes([low, high]).into()),

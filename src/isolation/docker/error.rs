@@ -47,7 +47,7 @@ pub enum DockerError {
         python: String,
         detail: String,
     },
-    /// The engine cannot mount the workspace.
+    /// The engine cannot mount the workspace, or another folder.
     #[error(
         "the Docker daemon cannot see the workspace {path:?}. Use an engine on this machine, share \
          the folder with it (Docker Desktop: File sharing), or choose a workspace or TMPDIR that \
@@ -55,6 +55,13 @@ pub enum DockerError {
     )]
     #[non_exhaustive]
     WorkspaceInvisible { path: PathBuf, detail: String },
+    /// The container's user may not read a mounted folder.
+    #[error(
+        "the container runs as user {user}, who may not read the mounted folder {path:?}. Let that \
+         user in (`chmod -R o+rX`), or choose a workspace that has the folder's owner"
+    )]
+    #[non_exhaustive]
+    MountUnreadable { path: PathBuf, user: u32 },
     /// The engine made a container without a limit that was asked for.
     #[error(
         "the Docker engine dropped {limit}, so the snippet was not run. See the warnings of \

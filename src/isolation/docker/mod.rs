@@ -12,10 +12,12 @@ mod feed;
 mod old_python;
 mod options;
 mod runner;
+mod stack;
 mod worker;
 mod workspace;
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
 use std::sync::{Arc, Mutex, TryLockError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -30,7 +32,7 @@ use client::Exit;
 use confinement::{Confinement, Findings, MIN_MEMORY};
 use container::{Container, Report};
 use engine::Engine;
-use worker::DockerWorker;
+use worker::{DockerWorker, NO_CPU_TIME};
 
 pub use error::DockerError;
 pub use options::DockerOptions;
@@ -62,7 +64,11 @@ impl DockerBackend {
             Some(folder) => Workspace::supplied(folder)?,
             None => Workspace::temporary()?,
         };
-        mount_source(&workspace)?;
+        mount_path("workspace", workspace.path())?;
+        for (folder, at) in &options.mounts {
+            mount_path("a mount", folder)?;
+            mount_path("a mount", at.as_ref())?;
+        }
         let engine = Engine::connect(options.program.clone())?;
         engine.remove_unstarted();
         Workspace::sweep(|abandoned| engine.remove_users_of(abandoned));
@@ -100,7 +106,11 @@ impl DockerBackend {
     /// Starts a container and checks it.
     fn launch(&self, demand: &Demand, cancel: &CancelHandle) -> Result<DockerWorker, DockerError> {
         let limits = &demand.limits;
-        let before = self.workspace.prepare()?;
+        let workspace = match demand.has_own_workspace && self.options.workspace.is_none() {
+            true => Arc::new(Workspace::temporary()?),
+            false => self.workspace.clone(),
+        };
+        let before = workspace.prepare()?;
         let confinement = Confinement {
             options: &self.options,
             memory: limits.max_memory.min(i64::MAX as u64),
@@ -113,10 +123,10 @@ impl DockerBackend {
         };
         let name = engine::container_name();
         let mut args = vec!["run".to_owned()];
-        args.extend(confinement.flags(&name, mount_source(&self.workspace)?));
+        args.extend(confinement.flags(&name, mount_path("workspace", workspace.path())?));
         args.push(self.options.image.clone());
         args.extend(runner::ARGUMENTS.map(String::from));
-        let bundle = runner::bundle(&self.grants, limits, demand.lifetime);
+        let bundle = runner::bundle(&self.grants, demand, &self.options.mounts);
         let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
 
         let found = self.await_findings(&mut container, limits, cancel)?;
@@ -125,20 +135,24 @@ impl DockerBackend {
         confinement
             .verify(&record, &found)
             .inspect_err(|_| self.engine.remove(&container.name))?;
-        if !found.saw_workspace(before, self.workspace.prepare()?) {
-            return Err(self.invisible("it mounted another folder of the same path".into()));
+        if !found.saw_workspace(before, workspace.prepare()?) {
+            let detail = "it mounted another folder of the same path";
+            return Err(invisible(workspace.path(), detail.into()));
         }
         if !found.workspace_usable {
             let detail = "the container may not use the folder; if the daemon has userns-remap \
                           or SELinux, give it access";
-            return Err(self.invisible(detail.into()));
+            return Err(invisible(workspace.path(), detail.into()));
         }
-        Ok(DockerWorker::new(
-            container,
-            self.workspace.clone(),
-            demand,
-            found.python_minor,
-        ))
+        let mut mounts = self.options.mounts.iter().zip(&found.mounts_readable);
+        if let Some(((folder, _), _)) = mounts.find(|(_, is_readable)| !**is_readable) {
+            let (path, user) = (folder.clone(), confinement.user.0);
+            return Err(DockerError::MountUnreadable { path, user });
+        }
+        if limits.cpu_time.is_some() && !found.counts_cpu_time {
+            return Err(DockerError::LimitDropped { limit: NO_CPU_TIME });
+        }
+        Ok(DockerWorker::new(container, workspace, demand, &found))
     }
 
     fn await_findings(
@@ -175,7 +189,13 @@ impl DockerBackend {
             "statfs ",
             "mount source path",
         ]) {
-            self.invisible(detail)
+            let mut mounts = self
+                .options
+                .mounts
+                .iter()
+                .map(|(folder, _)| folder.as_path());
+            let named = mounts.find(|folder| detail.contains(&*folder.to_string_lossy()));
+            invisible(named.unwrap_or(self.workspace.path()), detail)
         } else if says(&["no such image", "image not known"]) {
             if let Ok(mut has_image) = self.has_image.get().try_lock() {
                 *has_image = false;
@@ -195,11 +215,6 @@ impl DockerBackend {
         } else {
             DockerError::Start { detail }
         }
-    }
-
-    fn invisible(&self, detail: String) -> DockerError {
-        let path = self.workspace.path().to_owned();
-        DockerError::WorkspaceInvisible { path, detail }
     }
 
     fn no_python(&self, detail: String) -> DockerError {
@@ -241,18 +256,22 @@ impl Backend for DockerBackend {
     }
 }
 
-/// The workspace's path as the engine's API takes it.
-fn mount_source(workspace: &Workspace) -> Result<&str, DockerError> {
-    let path = workspace.path();
+/// A path as the engine's API takes it.
+fn mount_path<'a>(setting: &'static str, path: &'a Path) -> Result<&'a str, DockerError> {
     // The client trims the value, and would mount another folder.
     let intact = |text: &&str| text.trim_end() == *text && !text.contains('\r');
     path.to_str()
         .filter(intact)
         .ok_or_else(|| DockerError::InvalidSetting {
-            setting: "workspace",
+            setting,
             value: format!("{path:?}"),
             expected: "a UTF-8 path with no carriage return, and no space at its end",
         })
+}
+
+fn invisible(path: &Path, detail: String) -> DockerError {
+    let path = path.to_owned();
+    DockerError::WorkspaceInvisible { path, detail }
 }
 
 fn too_little_memory(limits: &Limits) -> DockerError {

@@ -1,9 +1,12 @@
 //! The Python that runs in a container, and how it gets there without touching the workspace.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
+use crate::allowlist::Grants;
 use crate::allowlist::guarded::{Denied, GUARDED};
-use crate::allowlist::{Grants, Limits};
+use crate::isolation::Demand;
 use crate::outcome::Value;
 use crate::request::Lifetime;
 
@@ -27,26 +30,33 @@ macro_rules! modules {
 
 /// The line that the bootstrap reads: the other modules, each after those that it imports, and
 /// their settings.
-pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Vec<u8> {
+pub(super) fn bundle(grants: &Grants, demand: &Demand, mounts: &[(PathBuf, String)]) -> Vec<u8> {
     let modules = modules![
         "library",
         "trees",
         "account",
+        "rebuild",
         "wire",
-        "denials",
+        "line",
         "depth",
+        "denials",
+        "script",
+        "grants",
+        "views",
+        "own_modules",
         "imports",
         "allowlist",
         "sources",
         "failures",
-        "script",
         "tracebacks",
-        "line",
         "host_functions",
+        "awaiting",
+        "stdin",
         "interpreter",
         "kernel",
         "supervisor"
     ];
+    let (limits, lifetime) = (&demand.limits, demand.lifetime);
     let guarded = |denied| {
         let matching = GUARDED.iter().filter(|guarded| guarded.denied == denied);
         matching.map(|guarded| guarded.name).collect::<Vec<_>>()
@@ -57,6 +67,8 @@ pub(super) fn bundle(grants: &Grants, limits: &Limits, lifetime: Lifetime) -> Ve
             "grants": grants,
             "always_guarded": guarded(Denied::Always),
             "guarded_unless_own": guarded(Denied::UnlessOwn),
+            "reaches_stdin": grants.reaches_stdin(),
+            "mounts": Vec::from_iter(mounts.iter().map(|(_, at)| at)),
             "session": lifetime == Lifetime::Session,
             "max_recursion": limits.max_recursion,
             "max_depth": Value::MAX_DEPTH,

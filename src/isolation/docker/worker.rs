@@ -1,30 +1,46 @@
 //! Runs in a container that has started and passed its checks.
 
+use std::collections::VecDeque;
+use std::path::Path;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
 
-use super::Workspace;
+use serde_json::json;
+
 use super::client::Exit;
-use super::container::{Container, Order, Report};
+use super::confinement::Findings;
+use super::container::{Container, GRACE, Order, Report};
 use super::old_python::OldPython;
+use super::workspace::Census;
+use super::{DockerError, Workspace, stack};
+use crate::file_ops::WORKSPACE;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
-use crate::isolation::{Chunk, Demand, Event, Worker};
-use crate::outcome::{Limit, Value};
-use crate::request::{CallId, Ending, HostReply, Lifetime, Request};
+use crate::isolation::{Chunk, Demand, Event, LastWords, Worker};
+use crate::outcome::{Exception, Limit, Value};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
 const DIED: &str = "the container died";
+
+pub(super) const NO_CPU_TIME: &str = "the count of processor time";
 
 pub(super) struct DockerWorker {
     container: Container,
     decoder: Decoder,
     lifetime: Lifetime,
     old_python: Option<OldPython>,
+    counts_cpu_time: bool,
+    filename: String,
+    /// The workspace as the run found it, and the room for the contents of what it changes.
+    before: Option<(Census, u64)>,
     /// How the interpreter says that the run ended. It stands once nothing runs any more.
     claimed: Option<Ending>,
+    /// What is left to report of a run that is over: these, and then its ending.
+    notices: VecDeque<Notice>,
+    ending: Option<Ending>,
     is_gone: bool,
-    /// Keeps the folder until the container, which is dropped first, is gone.
-    _workspace: Arc<Workspace>,
+    /// Dropped after the container.
+    workspace: Arc<Workspace>,
 }
 
 impl DockerWorker {
@@ -32,17 +48,63 @@ impl DockerWorker {
         container: Container,
         workspace: Arc<Workspace>,
         demand: &Demand,
-        python_minor: u8,
+        found: &Findings,
     ) -> Self {
         Self {
             container,
             decoder: Decoder::new(Caps::for_worker(&demand.limits)),
             lifetime: demand.lifetime,
-            old_python: OldPython::new(python_minor),
+            old_python: OldPython::new(found.python_minor),
+            counts_cpu_time: found.counts_cpu_time,
+            filename: String::new(),
+            before: None,
             claimed: None,
+            notices: VecDeque::new(),
+            ending: None,
             is_gone: false,
-            _workspace: workspace,
+            workspace,
         }
+    }
+
+    /// Does what comes before a run, or says how it ends without having begun.
+    fn prepare(&mut self, request: &mut Request) -> Result<(), Ending> {
+        if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
+            let error = DockerError::LimitDropped { limit: NO_CPU_TIME };
+            return Err(Ending::Crashed(error.to_string()));
+        }
+        for (path, contents) in std::mem::take(&mut request.surroundings.files) {
+            let relative = Path::new(&path).strip_prefix(WORKSPACE);
+            let written = self
+                .workspace
+                .write(relative.unwrap_or(path.as_ref()), contents);
+            written.map_err(|error| Ending::Raised {
+                exception: Box::new(Exception {
+                    type_name: "OSError".to_owned(),
+                    message: error.to_string(),
+                    traceback: format!("OSError: {error}\n"),
+                    ..Exception::default()
+                }),
+                denial: None,
+            })?;
+        }
+        self.before = Some((Census::take(&self.workspace), request.limits.max_memory));
+        Ok(())
+    }
+
+    fn note_changed_files(&mut self) {
+        if let Some((before, room)) = self.before.take() {
+            self.notices.extend(before.changes(&self.workspace, room));
+        }
+    }
+
+    fn stopped_at(&self, stack: &[u8]) -> Option<Event> {
+        stack::line_in(stack, &self.filename).map(|line| Event::Told(Notice::StoppedAt(line)))
+    }
+
+    /// The next event of a run that is over.
+    fn closing_event(&mut self) -> Option<Event> {
+        let notice = self.notices.pop_front().map(Event::Told);
+        notice.or_else(|| self.ending.take().map(Event::Ended))
     }
 
     /// The next event among the interpreter's messages that have arrived.
@@ -59,7 +121,13 @@ impl DockerWorker {
                     }
                     "the run ended twice".to_owned()
                 }
-                Ok(Some(Up::Event(event))) => return Some(event),
+                Ok(Some(Up::Event(
+                    event @ (Event::Output(_)
+                    | Event::Asked(..)
+                    | Event::Withdrawn(_)
+                    | Event::Told(Notice::Denied(_))
+                    | Event::Ended(_)),
+                ))) => return Some(event),
                 Ok(Some(_)) => "a message is out of place".to_owned(),
                 Err(error) => error.to_string(),
             };
@@ -95,31 +163,48 @@ impl DockerWorker {
 }
 
 impl Worker for DockerWorker {
-    fn start(&mut self, request: Request) {
+    fn start(&mut self, mut request: Request) {
+        if let Err(ending) = self.prepare(&mut request) {
+            self.ending = Some(ending);
+            return;
+        }
+        self.filename.clone_from(&request.filename);
         if let Some(python) = &mut self.old_python {
             python.begin_run(&request.code);
         }
         self.decoder.set_caps(Caps::for_worker(&request.limits));
-        self.container.send(Order::Begin(request.limits.timeout));
-        self.container
-            .send(Order::Relay(&Down::Run(request).encode()));
+        self.container.send(Order::Begin(&request.limits));
+        let setup = json!({ "awaitable": request.surroundings.awaitable }).to_string();
+        for message in [Down::Setup(setup), Down::Run(request)] {
+            self.container.send(Order::Relay(&message.encode()));
+        }
     }
 
     fn next_event(&mut self, until: Instant) -> Option<Event> {
+        if self.ending.is_some() {
+            return self.closing_event();
+        }
+        let mut is_due = false;
         let mut ending = loop {
-            if let Some(event) = self.relayed_event() {
-                return Some(event);
+            match self.relayed_event() {
+                Some(Event::Ended(ending)) => break ending,
+                None if is_due => return None,
+                None => {}
+                event => return event,
             }
             break match self.container.receive(until)? {
                 Report::Output(chunk) => return Some(Event::Output(chunk)),
                 Report::Relayed(bytes) => {
                     self.decoder.push(&bytes);
-                    if Instant::now() < until {
-                        continue;
-                    }
-                    return self.relayed_event();
+                    is_due = Instant::now() >= until;
+                    continue;
                 }
                 Report::Settled if self.claimed.is_some() => self.claimed.take()?,
+                Report::Stack(stack) => match self.stopped_at(&stack) {
+                    None => continue,
+                    event => return event,
+                },
+                Report::OutOfCpuTime => Ending::Limit(Limit::CpuTime),
                 Report::TimedOut => Ending::Limit(Limit::Timeout),
                 Report::OutOfMemory => Ending::Limit(Limit::MaxMemory),
                 Report::Exited(code) => self.interpreter_exited(code),
@@ -143,11 +228,16 @@ impl Worker for DockerWorker {
         {
             exception.hint = python.hint(exception);
         }
-        Some(Event::Ended(ending))
+        self.note_changed_files();
+        self.ending = Some(ending);
+        self.closing_event()
     }
 
     fn wake_on_event(&mut self, waker: &Waker) {
-        self.container.wake_on_report(waker);
+        match self.ending {
+            Some(_) => waker.wake_by_ref(),
+            None => self.container.wake_on_report(waker),
+        }
     }
 
     fn reply(&mut self, id: CallId, reply: HostReply) {
@@ -160,7 +250,41 @@ impl Worker for DockerWorker {
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
-        self.container.stop()
+        self.container.hang_up();
+        let (until, mut words) = (Instant::now() + GRACE, LastWords::default());
+        // A session that was over already has nothing more to say.
+        let mut has_exited = self.ending.is_some();
+        while !has_exited && words.has_room() && Instant::now() < until {
+            match self.container.receive(until) {
+                Some(Report::Output(chunk)) => words.add(Event::Output(chunk)),
+                Some(Report::Stack(stack)) => {
+                    self.stopped_at(&stack)
+                        .into_iter()
+                        .for_each(|it| words.add(it));
+                }
+                Some(Report::Relayed(bytes)) => {
+                    self.decoder.push(&bytes);
+                    words.size += bytes.len();
+                    while let Ok(Some(Up::Event(event))) = self.decoder.next_up() {
+                        if matches!(event, Event::Told(Notice::Denied(_))) {
+                            words.add(event);
+                        }
+                    }
+                }
+                Some(Report::Ready(_) | Report::Settled) | None => {}
+                Some(_) => has_exited = true,
+            }
+        }
+        if !has_exited {
+            self.container.kill();
+        }
+        self.notices.extend(words.notices);
+        self.note_changed_files();
+        words.output
+    }
+
+    fn last_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices).into()
     }
 
     fn inquest(&mut self) -> Option<Ending> {

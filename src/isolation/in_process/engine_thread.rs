@@ -14,6 +14,7 @@ use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::{Presence, at_rest};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
+use crate::isolation::cpu_clock::CpuClock;
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
@@ -25,6 +26,7 @@ pub(super) struct EngineThread {
     pub mailbox: Arc<Mailbox>,
     pub interrupter: Interrupter,
     pub stack: Stack,
+    pub clock: Option<CpuClock>,
     id: ThreadId,
     presence: Arc<Presence>,
 }
@@ -56,6 +58,7 @@ impl EngineThread {
                 mailbox: host.mailbox.clone(),
                 interrupter: engine.interrupter(),
                 stack,
+                clock: CpuClock::of_this_thread(),
                 id: priority::current_thread(),
                 presence,
             }));
@@ -141,9 +144,11 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
                 request,
                 grants,
                 lifetime,
+                stopwatch,
             } => {
                 engine.adopt(&grants, request.limits);
                 let ending = engine.run(request, host.clone());
+                stopwatch.inspect(|stopwatch| mailbox.set_cpu_time(stopwatch.read()));
                 let next = if lifetime == Lifetime::Session {
                     Phase::Idle
                 } else {

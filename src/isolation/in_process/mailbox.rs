@@ -7,7 +7,9 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use crate::allowlist::Grants;
-use crate::isolation::{Chunk, Event};
+use crate::isolation::cpu_clock::Stopwatch;
+use crate::isolation::open_questions::OpenQuestions;
+use crate::isolation::{Event, LastWords};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
@@ -36,6 +38,7 @@ pub(super) enum Order {
         request: Request,
         grants: Arc<Grants>,
         lifetime: Lifetime,
+        stopwatch: Option<Stopwatch>,
     },
     Reset,
     Exit,
@@ -62,7 +65,9 @@ struct Contents {
     backlog: usize,
     /// How many questions the engine has asked.
     asked: u64,
-    replies: Vec<(CallId, HostReply)>,
+    open: OpenQuestions,
+    /// The processor time of a run that has ended, if it has a limit on that.
+    cpu_time: Option<Duration>,
     /// The run is being stopped, so no more replies will come.
     is_hung_up: bool,
     sleepers: usize,
@@ -94,7 +99,7 @@ impl Mailbox {
         self.change(|contents| {
             contents.events.clear();
             contents.backlog = 0;
-            contents.replies.clear();
+            (contents.open, contents.cpu_time) = Default::default();
             (contents.is_hung_up, contents.waker) = (false, None);
             match (contents.phase, &order) {
                 (Phase::Gone, Order::Run { .. }) => {
@@ -126,7 +131,7 @@ impl Mailbox {
     }
 
     pub fn reply(&self, id: CallId, reply: HostReply) {
-        self.change(|contents| contents.replies.push((id, reply)));
+        self.change(|contents| contents.open.answer(id, reply));
     }
 
     /// Releases a snippet that waits for a reply or a reader, now or later in this run.
@@ -134,16 +139,15 @@ impl Mailbox {
         self.change(|contents| contents.is_hung_up = true);
     }
 
-    pub fn take_output(&self) -> Vec<Chunk> {
+    pub(super) fn last_words(&self) -> LastWords {
         let events = std::mem::take(&mut self.lock().events);
-        let output = |event| {
-            if let Event::Output(chunk) = event {
-                Some(chunk)
-            } else {
-                None
-            }
-        };
-        events.into_iter().filter_map(output).collect()
+        let mut words = LastWords::default();
+        events.into_iter().for_each(|event| words.add(event));
+        words
+    }
+
+    pub fn cpu_time(&self) -> Option<Duration> {
+        self.lock().cpu_time
     }
 
     pub fn phase(&self) -> Phase {
@@ -198,6 +202,7 @@ impl Mailbox {
         self.change(|contents| {
             contents.asked += 1;
             let id = CallId(contents.asked);
+            contents.open.add(id);
             contents.events.push_back(Event::Asked(id, question));
             id
         })
@@ -205,20 +210,24 @@ impl Mailbox {
 
     /// Waits for one reply, and leaves any others where they are.
     pub fn reply_to(&self, id: CallId) -> HostReply {
-        let place = |contents: &Contents| contents.replies.iter().position(|reply| reply.0 == id);
-        let mut contents = self.wait(None, |it| it.is_hung_up || place(it).is_some());
-        place(&contents).map_or(HostReply::Finish, |index| contents.replies.remove(index).1)
+        let mut contents = self.wait(None, |it| it.is_hung_up || it.open.is_answered(id));
+        contents.open.close(id).unwrap_or(HostReply::Finish)
     }
 
     pub fn withdraw(&self, id: CallId) {
         self.change(|contents| {
-            contents.replies.retain(|(other, _)| *other != id);
+            contents.open.close(id);
             contents.events.push_back(Event::Withdrawn(id));
         });
     }
 
     pub fn tell(&self, notice: Notice) {
         self.change(|contents| contents.events.push_back(Event::Told(notice)));
+    }
+
+    /// What the thread does from here on is no part of the run.
+    pub fn set_cpu_time(&self, time: Option<Duration>) {
+        self.lock().cpu_time = time;
     }
 
     pub fn end_run(&self, ending: Ending, next: Phase) {

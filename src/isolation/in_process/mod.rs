@@ -19,11 +19,22 @@ use mailbox::{Order, Phase};
 use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::isolation::{Backend, Chunk, Demand, Event, MOMENT, Worker};
-use crate::request::{CallId, HostReply, Lifetime, Request};
+use crate::forks::Presence;
+use crate::interpreter::Engine;
+use crate::isolation::cpu_clock::Stopwatch;
+use crate::isolation::{Backend, Chunk, Demand, Event, GRACE, MOMENT, Worker};
+use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
 
-/// How long a stopped snippet may take to unwind before its thread is given up.
-const GRACE: Duration = Duration::from_millis(100);
+/// For a program that will soon make an in-process run: begins the part of the interpreter's start
+/// that needs no allowlist, on another thread.
+#[doc(hidden)]
+pub fn get_ready() {
+    // Without the thread, the first engine does the same.
+    let _ = std::thread::Builder::new().spawn(|| {
+        let _busy = Presence::of_this_thread();
+        Engine::make_shared_types();
+    });
+}
 
 pub(crate) struct InProcessBackend {
     grants: Arc<Grants>,
@@ -41,6 +52,8 @@ impl InProcessBackend {
             grants: self.grants.clone(),
             lifetime: demand.lifetime,
             has_run: false,
+            stopwatch: None,
+            last_notices: Vec::new(),
         })
     }
 }
@@ -69,16 +82,21 @@ struct ThreadWorker {
     grants: Arc<Grants>,
     lifetime: Lifetime,
     has_run: bool,
+    stopwatch: Option<Stopwatch>,
+    last_notices: Vec<Notice>,
 }
 
 impl Worker for ThreadWorker {
     fn start(&mut self, request: Request) {
         self.has_run = true;
         if let Some(thread) = &self.thread {
+            let clock = request.limits.cpu_time.and(thread.clock);
+            self.stopwatch = clock.and_then(Stopwatch::start);
             thread.mailbox.send(Order::Run {
                 request,
                 grants: self.grants.clone(),
                 lifetime: self.lifetime,
+                stopwatch: self.stopwatch,
             });
         }
     }
@@ -109,11 +127,22 @@ impl Worker for ThreadWorker {
             return Vec::new();
         };
         let has_stopped = thread.stop_within(GRACE);
-        let output = thread.mailbox.take_output();
+        let words = thread.mailbox.last_words();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.give_up();
         }
-        output
+        self.last_notices = words.notices;
+        words.output
+    }
+
+    fn last_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.last_notices)
+    }
+
+    fn cpu_time(&mut self) -> Option<Duration> {
+        // In this order, a reading from after the run's end never stands.
+        let so_far = self.stopwatch?.read();
+        self.thread.as_ref()?.mailbox.cpu_time().or(so_far)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Process isolation: the embedded interpreter, in a confined fork that is used once.
+//! Process isolation: the embedded interpreter, in a confined fork.
 
 mod error;
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]

@@ -1,6 +1,6 @@
 //! The settings of process isolation.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ pub struct ProcessOptions {
     pub(super) worker: Option<PathBuf>,
     pub(crate) max_workers: NonZeroUsize,
     pub(crate) max_wait: Option<Duration>,
+    pub(super) runs_per_worker: NonZeroU32,
     pub(super) seccomp: bool,
     pub(super) warm: bool,
 }
@@ -22,6 +23,7 @@ impl ProcessOptions {
             worker: None,
             max_workers: const { NonZeroUsize::new(64).unwrap() },
             max_wait: None,
+            runs_per_worker: NonZeroU32::MIN,
             seccomp: true,
             warm: true,
         }
@@ -53,6 +55,17 @@ impl ProcessOptions {
     #[must_use]
     pub fn max_wait(mut self, time: Duration) -> Self {
         self.max_wait = Some(time);
+        self
+    }
+
+    /// How many runs a worker serves, with a reset after each. The default is 1.
+    ///
+    /// More saves a fork for each run, and suits snippets that have one author: one that exploits
+    /// a bug in the interpreter can read and change its worker's later runs. A run that is stopped
+    /// or crashes is its worker's last, and a session's worker serves nothing else.
+    #[must_use]
+    pub fn runs_per_worker(mut self, count: NonZeroU32) -> Self {
+        self.runs_per_worker = count;
         self
     }
 

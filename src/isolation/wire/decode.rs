@@ -6,7 +6,9 @@ use super::{Caps, Down, SIZE_BYTES, Up, WireError};
 use crate::allowlist::{Denial, LimitKey, Limits};
 use crate::isolation::Event;
 use crate::outcome::{Exception, Integer, Limit, Stream, Value};
-use crate::request::{CallId, Ending, HostCall, HostReply, Question, Request};
+use crate::request::{
+    CallId, Ending, HostCall, HostReply, MachineQuestion, MachineReply, Notice, Question, Request,
+};
 
 type Result<T> = std::result::Result<T, WireError>;
 
@@ -98,6 +100,11 @@ impl<'a> Fields<'a> {
                 surroundings: self.packed()?,
                 is_executor_off: self.number()? != 0,
             }),
+            b'Z' => Down::Reset,
+            b'I' => Down::Reply(
+                self.id()?,
+                HostReply::Machine(MachineReply::Stdin(self.blob()?.to_vec())),
+            ),
             b'M' => Down::Reply(self.id()?, HostReply::Machine(self.packed()?)),
             b'V' => Down::Reply(self.id()?, HostReply::Return(self.value()?)),
             b'X' => Down::Reply(
@@ -119,6 +126,7 @@ impl<'a> Fields<'a> {
             b'2' => Event::Output((Stream::Stderr, std::mem::take(&mut self.bytes).to_vec())),
             b'q' => Event::Asked(self.id()?, self.question()?),
             b'w' => Event::Withdrawn(self.id()?),
+            b'd' => Event::Told(Notice::Denied(self.denial()?.ok_or(WireError::Malformed)?)),
             b'n' => Event::Told(self.packed()?),
             b'v' => Event::Ended(Ending::Finished(self.value()?)),
             b'x' => Event::Ended(Ending::Raised {
@@ -138,6 +146,10 @@ impl<'a> Fields<'a> {
                 args: self.each(Self::value)?,
                 kwargs: self.named_values()?,
             }),
+            b'i' => {
+                let most = self.number()?.try_into().unwrap_or(usize::MAX);
+                Question::Machine(MachineQuestion::Stdin(most))
+            }
             b'm' => Question::Machine(self.packed()?),
             tag => return Err(WireError::UnknownTag(tag)),
         })

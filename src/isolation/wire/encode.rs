@@ -4,7 +4,7 @@ use super::{Down, SIZE_BYTES, Up};
 use crate::allowlist::{Denial, LimitKey};
 use crate::isolation::Event;
 use crate::outcome::{Limit, Stream, Value};
-use crate::request::{CallId, Ending, HostReply, Question};
+use crate::request::{CallId, Ending, HostReply, MachineQuestion, MachineReply, Notice, Question};
 
 impl Down {
     /// The whole frame.
@@ -24,6 +24,10 @@ impl Down {
                 })
                 .packed(&request.surroundings)
                 .size(request.is_executor_off.into()),
+            Self::Reset => frame.tag(b'Z'),
+            Self::Reply(id, HostReply::Machine(MachineReply::Stdin(bytes))) => {
+                frame.tag(b'I').id(*id).blob(bytes)
+            }
             Self::Reply(id, HostReply::Machine(reply)) => frame.tag(b'M').id(*id).packed(reply),
             Self::Reply(id, HostReply::Return(value)) => frame.tag(b'V').id(*id).value(value),
             Self::Reply(id, HostReply::Raise { kind, message }) => {
@@ -45,6 +49,9 @@ impl Up {
             Self::Event(Event::Output((Stream::Stderr, bytes))) => frame.tag(b'2').raw(bytes),
             Self::Event(Event::Asked(id, question)) => frame.tag(b'q').id(*id).question(question),
             Self::Event(Event::Withdrawn(id)) => frame.tag(b'w').id(*id),
+            Self::Event(Event::Told(Notice::Denied(denial))) => {
+                frame.tag(b'd').denial(Some(denial))
+            }
             Self::Event(Event::Told(notice)) => frame.tag(b'n').packed(notice),
             Self::Event(Event::Ended(ending)) => frame.ending(ending),
         };
@@ -138,6 +145,7 @@ impl Frame {
                 .text(&call.name)
                 .each(&call.args, Self::value)
                 .named_values(&call.kwargs),
+            Question::Machine(MachineQuestion::Stdin(most)) => self.tag(b'i').size(*most),
             Question::Machine(question) => self.tag(b'm').packed(question),
         }
     }

@@ -10,15 +10,19 @@
 //! | `blob` | a `size`, then that many bytes |
 //! | `text` | a `blob` of strict UTF-8 |
 //! | `place` | a line or column (`<I`), from 1; 0 if unknown |
+//! | `packed` | a `postcard` of the Rust type, which a container never reads or writes |
 //! | `[x]` | a `size`, then that many of `x` |
 //!
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `text`: JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `size` 1 if the executor is off |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `packed` surroundings, `size` 1 if the executor is off |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |
+//! | `I` a piece of stdin | `id`, `blob`, which is empty at the end |
+//! | `M` the machine answers | `id`, `packed` |
+//! | `Z` reset | |
 //!
 //! | tag, to the parent | fields |
 //! |---|---|
@@ -26,6 +30,8 @@
 //! | `1` stdout, `2` stderr | the rest of the frame, any bytes |
 //! | `q` question | `id`, then one of the questions below |
 //! | `w` a question is withdrawn | `id` |
+//! | `d` something was denied | a denial |
+//! | `n` another notice | `packed` |
 //! | `v` finished | `value` |
 //! | `x` raised | `text` type, `text` message, `place` line, column and end column, `text` traceback, a denial |
 //! | `l` limit | one byte: `t` timeout, `m` memory, `o` output, `s` source |
@@ -34,6 +40,8 @@
 //! | tag of a question | fields |
 //! |---|---|
 //! | `c` call | `text` name, `[value]` arguments, `[text value]` keyword arguments |
+//! | `i` stdin | `size`: the most that is wanted |
+//! | `m` the machine | `packed` |
 //!
 //! Several questions may be open, and their replies come in any order. A worker ignores a reply that
 //! it does not wait for, in a run or between runs.
@@ -70,7 +78,7 @@ use crate::request::{CallId, HostReply, Request};
 /// Raise it with every change to the messages. A container needs no check, since its side of them
 /// is part of this program.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(crate) const PROTOCOL: u32 = 2;
+pub(crate) const PROTOCOL: u32 = 3;
 
 /// A message from the parent.
 #[derive(Debug)]
@@ -78,6 +86,8 @@ pub(crate) enum Down {
     Setup(String),
     Run(Request),
     Reply(CallId, HostReply),
+    /// Once the run has ended, undo it and say hello.
+    Reset,
 }
 
 /// A message to the parent.

@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::allowlist::Denial;
 use crate::outcome::{Exception, Integer, Limit, Stream};
-use crate::request::{Ending, HostCall, Question};
+use crate::request::{Ending, HostCall, MachineQuestion, MachineReply, Notice, Question};
 
 fn caps() -> Caps {
     Caps::for_worker(&Limits {
@@ -111,10 +111,26 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
             }),
         )),
         Up::Event(Event::Withdrawn(CallId(u64::MAX))),
+        Up::Event(Event::Asked(
+            CallId(2),
+            Question::Machine(MachineQuestion::Stdin(1 << 20)),
+        )),
+        Up::Event(Event::Asked(
+            CallId(3),
+            Question::Machine(MachineQuestion::Clock),
+        )),
+        Up::Event(Event::Told(Notice::Denied(Denial::Module("os".into())))),
+        Up::Event(Event::Told(Notice::StoppedAt(7))),
     ];
     ups.extend(endings.map(|ending| Up::Event(Event::Ended(ending))));
     let downs = [
         Down::Setup("{}".into()),
+        Down::Reset,
+        Down::Reply(
+            CallId(2),
+            HostReply::Machine(MachineReply::Stdin(vec![0xff])),
+        ),
+        Down::Reply(CallId(3), HostReply::Machine(MachineReply::Ready(vec![1]))),
         Down::Run(Request {
             surroundings: Box::default(),
             code: "f()".into(),

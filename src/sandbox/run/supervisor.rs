@@ -156,6 +156,7 @@ impl Supervisor {
             lifetime,
             limits,
             slot: None,
+            has_own_workspace: plan.has_own_workspace,
         };
         let may_block = matches!(patience, Patience::Endless);
         match self.sandbox.supply.search(demand, self.cancel(), may_block) {

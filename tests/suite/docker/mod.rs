@@ -3,11 +3,15 @@
 #[cfg(all(unix, feature = "cli"))]
 mod cli;
 #[cfg(unix)]
+mod clocks;
+#[cfg(unix)]
 mod confinement;
 #[cfg(unix)]
 mod engine;
 #[cfg(unix)]
 mod failures;
+#[cfg(unix)]
+mod files;
 #[cfg(unix)]
 mod harness;
 #[cfg(unix)]

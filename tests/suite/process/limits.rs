@@ -139,3 +139,30 @@ fn memory_that_the_count_leaves_out_is_capped_too() {
     // The cap on the address space alone would allow twice as many.
     assert!(matches!(stopped, Some(3..=6)), "{stopped:?}");
 }
+
+#[test]
+fn a_stopped_worker_names_its_line_whatever_it_waits_for() {
+    let rig = Rig::new();
+    let script = snipbox::Allowlist::preset("script").unwrap();
+    let builder = rig.builder().process(rig.options().warm(false));
+    let builder = builder.allowlist(script).declare_function("ask");
+    for executor in [true, false] {
+        let sandbox = builder.clone().executor(executor).build().unwrap();
+        for wait in ["while True: n += 1", "time.sleep(99)", "ask()"] {
+            let code = format!("import time\nn = 0\nprint('before')\n{wait}");
+            // On a busy machine the worker may be killed before it has had its say.
+            eventually(wait, || {
+                let cancel = CancelHandle::new();
+                let snippet = Snippet::new(&code).cancel_handle(cancel.clone());
+                let mut run = sandbox.start(snippet).unwrap();
+                run.next_event().unwrap();
+                std::thread::sleep(Duration::from_millis(100));
+                cancel.cancel();
+                let (outcome, _) =
+                    crate::library::driven::to_the_end(&mut run, snipbox::Run::next_event);
+                assert_eq!(outcome.status(), Status::Cancelled, "{outcome:?}");
+                outcome.line() == Some(4)
+            });
+        }
+    }
+}

@@ -5,5 +5,6 @@ mod chaos;
 mod confinement;
 mod lifecycle;
 mod limits;
+mod reuse;
 mod rig;
 mod starting;

@@ -71,7 +71,8 @@ impl Runner<'_> {
         self.machine.ticks.set(ticks);
         match ticks {
             // This also lets RustPython free what other threads might have been reading.
-            0 => self.vm.check_signals(),
+            0 => crate::interpreter::limits::stop::check(self.vm)
+                .and_then(|()| self.vm.check_signals()),
             _ => signal::check_signals(self.vm),
         }
     }

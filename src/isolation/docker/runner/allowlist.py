@@ -12,8 +12,12 @@ import sys
 import types
 
 from . import trees
-from .denials import ATTRIBUTE, BUILTIN, denied
+from .denials import ATTRIBUTE, BUILTIN, denied, log
+from .depth import headroom
+from .grants import Modules
 from .imports import Importer
+from .own_modules import OwnModules
+from .views import Views
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,10 +27,13 @@ if TYPE_CHECKING:
     from .settings import Setup
 
 # Builtins for the checks to call. No source can spell these names.
-REFUSE, GUARD = "<refuse>", "<guard>"
+REFUSE, GUARD, NOTE = "<refuse>", "<guard>", "<note>"
 
 # Statements need these in the table of builtins, whether or not the name is granted.
 MACHINERY = frozenset({"__import__", "__build_class__", "__builtins__"})
+
+# A name here must stay a name: a pattern needs it, and an annotation may be kept as text.
+VERBATIM_FIELDS = ("annotation", "returns", "pattern")
 
 GUARDED_TYPES = (
     type,
@@ -52,24 +59,30 @@ class Allowlist:
         guarded = self._always_guarded.union(setup["guarded_unless_own"])
         self._guarded = frozenset() if self.unrestricted else guarded
         self._is_plain_python = self.unrestricted and not grants["denied"]
-        self.builtins = vars(builtins)
-        if not self._is_plain_python:
-            self.builtins = self._make_builtins(Importer(grants))
+        self.modules = Modules(grants)
+        self.builtins = vars(builtins) if self._is_plain_python else self._make_builtins()
 
     def withholds(self, name: str) -> bool:
         """Whether `name` is a builtin that is not granted."""
         return name in vars(builtins) and name not in self._granted
 
-    def add_checks(self, tree: ast.AST) -> None:
+    def add_checks(self, tree: ast.AST, has_our_builtins: bool = True) -> None:
         """Makes the uses of hidden names and guarded attributes in `tree` fail when reached."""
         if self._is_plain_python:
             return
         nodes = trees.nodes(tree)
-        hidden = MACHINERY - self._granted - {_name_bound_by(node) for node in nodes}
+        bound = {_name_bound_by(node) for node in nodes}
+        hidden = MACHINERY - self._granted - bound
+        withheld = {name for name in vars(builtins) if name[0] != "_"} - self._granted - bound
+        verbatim = set(trees.nodes_in(nodes, VERBATIM_FIELDS))
 
         def checked(node: Any) -> Any:
             if isinstance(node, ast.Name) and node.id in hidden:
                 return trees.call(REFUSE, node, node.id)
+            if isinstance(node, ast.Name) and node.id in withheld and node not in verbatim:
+                # Python raises the `NameError` by itself, and the snippet may catch it unseen.
+                either = ast.BoolOp(ast.Or(), [trees.call(NOTE, node, node.id), node])
+                return trees.placed(either, node) if has_our_builtins else node
             return node
 
         for node in nodes:
@@ -79,16 +92,19 @@ class Allowlist:
             if isinstance(node, ast.Attribute) and node.attr in self._guarded:
                 node.value = trees.call(GUARD, node, node.value, node.attr)
 
-    def _make_builtins(self, importer: Importer) -> dict[str, Any]:
+    def _make_builtins(self) -> dict[str, Any]:
         table = {name: value for name, value in vars(builtins).items() if name in self._granted}
         replacements: dict[str, Callable[..., object]] = {"eval": self._eval, "exec": self._exec}
         if not self.unrestricted:
             replacements.update(getattr=self._getattr, hasattr=self._hasattr)
         table.update({name: replacements[name] for name in replacements if name in table})
-        table["__import__"] = importer
+        has_files = "open" in self._granted and not self.unrestricted
+        own = OwnModules(table, self._compile_file) if has_files else None
+        table["__import__"] = Importer(Views(self.modules, table), own)
         has_class = "class" in self._granted
         table["__build_class__"] = builtins.__build_class__ if has_class else _refuse_class
         table[REFUSE] = _refuse
+        table[NOTE] = _note_if_missing
         table[GUARD] = self._guard
         return table
 
@@ -116,17 +132,27 @@ class Allowlist:
     def _eval(self, source: Any, /, globals: Any = None, locals: Any = None) -> object:
         if isinstance(source, (str, bytes)):
             source = source.lstrip()
-        return eval(self._compile(source, "eval"), *self._scopes(globals, locals))
+        globals, locals = self._scopes(globals, locals)
+        return eval(self._compile(source, "eval", globals), globals, locals)
 
     def _exec(self, source: Any, /, globals: Any = None, locals: Any = None) -> None:
-        exec(self._compile(source, "exec"), *self._scopes(globals, locals))
+        globals, locals = self._scopes(globals, locals)
+        exec(self._compile(source, "exec", globals), globals, locals)
 
-    def _compile(self, source: Any, mode: str) -> Any:
+    def _compile(self, source: Any, mode: str, globals: Any) -> Any:
         if not isinstance(source, (str, bytes, bytearray)):
             return source
         tree = trees.parse(source, "<string>", mode)
-        self.add_checks(tree)
+        self.add_checks(
+            tree, isinstance(globals, dict) and globals["__builtins__"] is self.builtins
+        )
         return compile(tree, "<string>", mode, dont_inherit=True)
+
+    def _compile_file(self, source: bytes, path: str) -> Any:
+        with headroom:
+            tree = trees.parse(source, path)
+            self.add_checks(tree)
+            return compile(tree, path, "exec", dont_inherit=True)
 
     def _scopes(self, globals: Any, locals: Any) -> tuple[Any, Any]:
         if globals is None:
@@ -151,13 +177,20 @@ def _is_own(target: Any, attribute: str) -> bool:
     if isinstance(target, types.MethodType):
         target = target.__func__
     if isinstance(target, types.FunctionType):
-        return GUARD in _builtins_of(target)
-    return isinstance(target, type) and target.__module__ == "__main__"
+        return _is_snippets(target.__globals__)
+    module = sys.modules.get(target.__module__) if isinstance(target, type) else None
+    return _is_snippets(getattr(module, "__dict__", {}))
 
 
-def _builtins_of(function: types.FunctionType) -> dict[str, Any]:
-    table = function.__globals__.get("__builtins__")
-    return table if isinstance(table, dict) else {}
+def _is_snippets(globals: dict[str, Any]) -> bool:
+    table = globals.get("__builtins__")
+    return isinstance(table, dict) and GUARD in table
+
+
+def _note_if_missing(name: str) -> None:
+    frame = sys._getframe(1)
+    if not (name in frame.f_globals or name in frame.f_builtins or name in frame.f_locals):
+        log.add(BUILTIN, name)
 
 
 def _refuse(name: str) -> None:

@@ -8,8 +8,11 @@ from _thread import RLock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType
     from typing import Any
+
+    Run = Callable[[list[CodeType], dict[str, Any]], object]
 
 # Calls that the runner may need: for a value at its deepest, an import or a long expression.
 HEADROOM = 3000
@@ -66,8 +69,10 @@ class Depth:
         """As in the embedded interpreter, any number will do, but none passes `max_recursion`."""
         _set_limit(min(index(limit), self._ceiling))
 
-    def execute(self, parts: list[CodeType], namespace: dict[str, Any], calls: int) -> object:
-        """Runs each part, at most `calls` deep, and returns the last one's value."""
+    def execute(
+        self, parts: list[CodeType], namespace: dict[str, Any], calls: int, run: Run | None
+    ) -> object:
+        """Runs each part, or lets `run` do so, at most `calls` deep. Returns the last value."""
         if not self._chosen:
             # The cost differs between versions of Python, so measure it.
             _set_limit(100)
@@ -77,6 +82,8 @@ class Depth:
         is_tightened = calls < self._max_recursion
         try:
             _set_limit(min(self._chosen, self._ceiling) if is_tightened else self._chosen)
+            if run:
+                return run(parts, namespace)
             for code in parts:
                 value = eval(code, namespace)
             return value

@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import builtins
-import os
+import sys
 
 from .depth import headroom
+from .library import suppress
 from .wire import TooLarge, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any, NoReturn
 
-    from .line import Line
+    from .line import Line, Reply
     from .settings import Setup
+
+    Arguments = tuple[object, ...]
+    Keywords = dict[str, object]
 
 UNBOUND = object()
 
+# As in the embedded interpreter, a call past these waits for its turn.
+MOST_AWAITED_CALLS = 64
 
-class Finish(BaseException):
-    """Unwinds a snippet whose run a host function has ended."""
+
+class Finish(SystemExit):
+    """Unwinds a snippet whose run a host function has ended. No event loop holds this kind back."""
 
 
 class HostFunction:
@@ -34,17 +42,25 @@ class HostFunction:
         return f"<host function {self.__name__}>"
 
 
+class Listener:
+    """An event loop's calls. It reads the line for as long as it has any."""
+
+    def __init__(self, turns: Any) -> None:
+        self.turns = turns
+        self.calls = 0
+
+
 class HostFunctions:
     def __init__(self, setup: Setup, line: Line, variables: dict[str, object]) -> None:
         self._setup = setup
         self._line = line
         self._variables = variables
-        self._pid = os.getpid()
+        self._listeners: dict[object, Listener] = {}
         # The last run's own functions, each with the variable that it hid.
         self._hiding: list[tuple[HostFunction, object]] = []
         self.has_finished_run = False
 
-    def offer(self, names: list[str], own: list[str]) -> None:
+    def offer(self, names: list[str], own: list[str], awaitable: list[str]) -> None:
         """Takes the last run's own functions away, and defines this run's."""
         self.has_finished_run = False
         variables = self._variables
@@ -55,7 +71,7 @@ class HostFunctions:
                 if hidden is UNBOUND:
                     del variables[function.__name__]
         for name in names:
-            function = HostFunction(name, self._call)
+            function = HostFunction(name, self._coroutine if name in awaitable else self._call)
             if name in own:
                 self._hiding.append((function, variables.get(name, UNBOUND)))
             if name in own or name not in variables:
@@ -65,13 +81,59 @@ class HostFunctions:
         if self.has_finished_run:
             raise Finish
 
-    def _call(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
-        if os.getpid() != self._pid:
-            raise RuntimeError(f"only the snippet's own process can call {name}()")
-        with headroom:
-            return self._ask(name, args, kwargs)
+    def finish(self) -> NoReturn:
+        self.has_finished_run = True
+        raise Finish
 
-    def _ask(self, name: str, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
+    def _call(self, name: str, args: Arguments, kwargs: Keywords) -> object:
+        with headroom:
+            return self._result(self._line.ask(*self._question(name, args, kwargs)))
+
+    def _coroutine(self, name: str, args: Arguments, kwargs: Keywords) -> object:
+        coroutine: Any = self._await_call(name, args, kwargs)
+        coroutine.__name__ = coroutine.__qualname__ = name
+        return coroutine
+
+    async def _await_call(self, name: str, args: Arguments, kwargs: Keywords) -> object:
+        asyncio: Any = sys.modules.get("asyncio")
+        loop = asyncio and asyncio._get_running_loop()
+        if not loop:
+            return self._call(name, args, kwargs)
+        if loop not in self._listeners:
+            self._listeners[loop] = Listener(asyncio.Semaphore(MOST_AWAITED_CALLS))
+            loop.add_reader(self._line.inbound, self._line.read_if_ready)
+        listener = self._listeners[loop]
+        listener.calls += 1
+        try:
+            async with listener.turns:
+                return await self._await_reply(loop, name, args, kwargs)
+        finally:
+            listener.calls -= 1
+            if not listener.calls:
+                del self._listeners[loop]
+                loop.remove_reader(self._line.inbound)
+
+    async def _await_reply(self, loop: Any, name: str, args: Arguments, kwargs: Keywords) -> object:
+        arrival = loop.create_future()
+
+        def wake() -> None:
+            # The loop may have been closed.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(lambda: arrival.done() or arrival.set_result(None))
+
+        with headroom:
+            number, call = self._question(name, args, kwargs)
+        try:
+            self._line.post(number, call, wake)
+            await arrival
+            with headroom:
+                return self._result(self._line.reply_to(number))
+        finally:
+            self._line.close(number)
+
+    def _question(self, name: str, args: Arguments, kwargs: Keywords) -> tuple[int, Writer]:
+        if not self._line.is_ours():
+            raise RuntimeError(f"only the snippet's own process can call {name}()")
         self.checkpoint()
         number, call = self._line.new_question()
         try:
@@ -83,13 +145,15 @@ class HostFunctions:
                 call.text(keyword).value(argument)
         except TooLarge:
             call = Writer.out_of_memory(self._setup)
-        tag, reply = self._line.ask(number, call)
+        return number, call
+
+    def _result(self, reply: Reply) -> object:
+        tag, fields = reply
         if tag == b"V":
-            return reply.value()
+            return fields.value()
         if tag == b"X":
-            raise _builtin_exception(reply.text(), reply.text())
-        self.has_finished_run = True
-        raise Finish
+            raise _builtin_exception(fields.text(), fields.text())
+        self.finish()
 
 
 def _builtin_exception(name: str, message: str) -> BaseException:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import builtins
-import os
 import sys
 
 from . import failures
 from .allowlist import Allowlist
-from .denials import BUILTIN, Denial, denial_of
+from .awaiting import Loops, awaits
+from .denials import BUILTIN, Denial, denial_of, log
 from .depth import Depth
 from .host_functions import HostFunctions
 from .library import Library, suppress
 from .line import Line
-from .script import become_script, name_script
+from .script import become_script, copy_script, name_script
 from .sources import CHECKPOINT, Source, Sources
+from .stdin import Stdin
 from .tracebacks import format_traceback
 from .wire import TooLarge, Writer
 
@@ -24,18 +25,23 @@ if TYPE_CHECKING:
 
     from .settings import Setup
 
+# The first comes before each request, with the names of its awaitable functions.
+SETUP, REQUEST = b"S", b"R"
+
 
 class Interpreter:
     def __init__(self, setup: Setup, inbound: int, outbound: int) -> None:
         self._setup = setup
         self._line = Line(setup, inbound, outbound)
-        self._pid = os.getpid()
         library = Library()
         self._main = become_script()
+        self._functions = HostFunctions(setup, self._line, vars(self._main))
+        # It replaces `open`, and so comes before the snippet's builtins are chosen.
+        self._stdin = Stdin(self._line, self._functions.finish) if setup["reaches_stdin"] else None
         self._allowlist = Allowlist(setup)
         self._sources = Sources(self._allowlist, library)
         self._depth = Depth(setup["max_recursion"], self._allowlist.unrestricted)
-        self._functions = HostFunctions(setup, self._line, vars(self._main))
+        self._loops = Loops(library, self._allowlist.modules.opens("asyncio"))
         table = builtins if self._allowlist.builtins is vars(builtins) else self._allowlist.builtins
         vars(self._main)["__builtins__"] = table
 
@@ -50,16 +56,19 @@ class Interpreter:
             if not self._setup["session"]:
                 # Python ends as after any script: it joins threads, runs `atexit`, flushes files.
                 self._line.open()
+                self._loops.close()
                 sys.exit()
 
     def _run(self) -> Writer:
-        request = self._line.next_request()
+        awaitable = eval(self._line.next_order(SETUP).text())["awaitable"]
+        request = self._line.next_order(REQUEST)
         source = Source(request.text(), request.text())
+        log.begin_run(self._line)
         try:
             try:
                 inputs = {request.text(): request.value() for _ in range(request.size())}
                 functions = request.texts()
-                self._functions.offer(functions, own=request.texts())
+                self._functions.offer(functions, request.texts(), awaitable)
                 limits = {request.text(): request.size() for _ in range(request.size())}
             finally:
                 del request
@@ -67,9 +76,11 @@ class Interpreter:
             vars(self._main).update(inputs)
             del inputs
             can_be_finished = bool(functions) or self._setup["session"]
-            value = self._execute(source, limits["max_recursion"], can_be_finished)
+            result = [self._execute(source, limits["max_recursion"], can_be_finished)]
             is_finished = self._functions.has_finished_run
-            return Writer(b"v", self._setup).value(None if is_finished else value)
+            ending = Writer(b"v", self._setup).value(None if is_finished else result[0])
+            source.drop_result(result)
+            return ending
         except BaseException as error:
             try:
                 return self._ending_of(error, source)
@@ -77,24 +88,32 @@ class Interpreter:
                 return Writer.out_of_memory(self._setup)
 
     def _execute(self, source: Source, max_recursion: int, can_be_finished: bool) -> object:
+        allowlist = self._allowlist
         if can_be_finished:
-            self._allowlist.builtins[CHECKPOINT] = self._functions.checkpoint
-        if self._allowlist.unrestricted:
-            name_script(self._main, source)
+            allowlist.builtins[CHECKPOINT] = self._functions.checkpoint
+        name_script(self._main, source, allowlist.unrestricted or not allowlist.withholds("open"))
+        if allowlist.unrestricted:
+            copy_script(self._main, source)
+        if self._stdin:
+            self._stdin.begin_run()
         parts = self._sources.compile(source, can_be_finished)
+        run = self._loops.run if any(map(awaits, parts)) else None
         try:
-            value = self._depth.execute(parts, vars(self._main), max_recursion)
+            value = self._depth.execute(parts, vars(self._main), max_recursion, run)
         except BaseException as error:
-            if os.getpid() == self._pid or isinstance(error, SystemExit):
+            if self._line.is_ours() or isinstance(error, SystemExit):
                 raise
             sys.stderr.write(format_traceback(error, self._sources))
             sys.exit(1)
-        if os.getpid() != self._pid:
+        finally:
+            if self._line.is_ours():
+                self._loops.end_run()
+        if not self._line.is_ours():
             sys.exit()
         return value
 
     def _ending_of(self, error: BaseException, source: Source) -> Writer:
-        if os.getpid() != self._pid:
+        if not self._line.is_ours():
             # A fork of the snippet's has come to its end. The run's result is not its to give.
             raise error
         exits_well = isinstance(error, SystemExit) and (

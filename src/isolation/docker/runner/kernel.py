@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import _ctypes
+import faulthandler
 import os
 import resource
 import sys
+import time
 
 from .library import suppress
 from .script import WORKSPACE
@@ -21,6 +23,9 @@ PR_GET_NO_NEW_PRIVS = 39
 
 # Under cgroup v2, and under v1.
 MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+
+# Makes the interpreter write its stack, even from inside a native call, and die.
+DUMP_SIGNAL = signal.SIGRTMAX
 
 
 class _Libc:
@@ -62,9 +67,10 @@ def shield_supervisor() -> None:
         raise SystemExit("the supervisor cannot be shielded from ptrace")
 
 
-def expose_interpreter() -> None:
+def expose_interpreter(stack: int) -> None:
     """Makes a fork of the supervisor an ordinary process, and the first to give way."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    faulthandler.register(DUMP_SIGNAL, stack, all_threads=False, chain=True)
     _prctl(PR_SET_DUMPABLE, 1)
     # A snippet can lower the supervisor's priority, but no further than its own is already. Both
     # settings count only among the container's processes.
@@ -76,7 +82,7 @@ def expose_interpreter() -> None:
         score.write("1000")
 
 
-def findings() -> str:
+def findings(mounts: list[str]) -> str:
     """The container as seen from inside, as JSON for the parent to check."""
     status = _fields("/proc/self/status")
     capabilities = [status[name] for name in ("CapPrm:", "CapBnd:") if name in status]
@@ -91,8 +97,29 @@ def findings() -> str:
         "workspace_inode": workspace.st_ino,
         "workspace_modified": workspace.st_mtime_ns,
         "workspace_usable": may_write and os.access(WORKSPACE, os.R_OK | os.X_OK),
+        "mounts_read_only": all(map(_is_read_only, mounts)),
+        "mounts_readable": [os.access(mount, os.R_OK | os.X_OK) for mount in mounts],
+        "counts_cpu_time": cpu_time() is not None,
     }
     return str(found).replace("'", '"').lower()
+
+
+def _is_read_only(mount: str) -> bool:
+    """An older engine leaves a file system writable that is mounted inside the folder."""
+    escapes = {ord(char): f"\\{ord(char):03o}" for char in " \t\n\\"}
+    inside = mount.encode().decode("latin-1").translate(escapes) + "/"
+    rows = [line.split(" ") for line in _read("/proc/self/mountinfo").split("\n") if line]
+    options = [row[5].split(",") for row in rows if (row[4] + "/").startswith(inside)]
+    return bool(os.statvfs(mount).f_flag & os.ST_RDONLY) and all("ro" in it for it in options)
+
+
+def cpu_time() -> float | None:
+    """The seconds that all other processes of the container have used, dead ones included."""
+    if nanoseconds := _read("/sys/fs/cgroup/cpuacct/cpuacct.usage"):
+        return int(nanoseconds) / 1e9 - time.process_time()
+    group = _read("/proc/self/cgroup").rpartition("0::")[2].strip()
+    microseconds = _fields(f"/sys/fs/cgroup{group}/cpu.stat").get("usage_usec")
+    return int(microseconds) / 1e6 - time.process_time() if microseconds else None
 
 
 def ran_out_of_memory() -> bool:

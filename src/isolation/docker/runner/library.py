@@ -17,7 +17,7 @@ RESERVED = frozenset(
     {"ast", "collections", "contextlib", "copyreg", "ctypes", "enum", "functools", "heapq"}
     | {"importlib", "json", "keyword", "linecache", "operator", "re", "reprlib", "signal"}
     | {"sre_compile", "sre_constants", "sre_parse", "sysconfig", "threading", "token", "tokenize"}
-    | {"typing", "warnings", "weakref"}
+    | {"asyncio", "typing", "warnings", "weakref"}
 )
 
 

@@ -7,8 +7,8 @@ import io
 import os
 import sys
 import termios
-import time
 from _frozen_importlib import ModuleSpec
+from time import sleep
 from types import ModuleType
 
 from .account import name_user
@@ -39,7 +39,7 @@ class OrderedStderr(io.FileIO):
             for _ in range(200):
                 if not any(fcntl.ioctl(2, termios.FIONREAD, bytes(4))):
                     break
-                time.sleep(0.0001)
+                sleep(0.0001)
         except Exception:
             # Stderr is no longer the pipe, or Python is shutting down.
             return written
@@ -61,13 +61,17 @@ def become_script() -> ModuleType:
     return main
 
 
-def name_script(main: ModuleType, source: Source) -> None:
-    """Gives the snippet the names that a file has."""
+def name_script(main: ModuleType, source: Source, has_files: bool) -> None:
+    """Gives the snippet the names that a file has, where it could open one."""
     name = os.path.basename(source.filename)
     if not name or name.startswith("<"):
         name = "snippet.py"
     sys.argv = [name]
-    main.__file__ = f"{WORKSPACE}/{name}"
+    if has_files:
+        main.__file__ = f"{WORKSPACE}/{name}"
+
+
+def copy_script(main: ModuleType, source: Source) -> None:
     try:
         os.makedirs(COPY_FOLDER, exist_ok=True)
         with open(f"{COPY_FOLDER}/{COPY_NAME}.py", "w", encoding="utf-8") as copy:

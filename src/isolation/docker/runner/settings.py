@@ -16,6 +16,8 @@ class Setup(TypedDict):
     grants: Grants
     always_guarded: list[str]
     guarded_unless_own: list[str]
+    reaches_stdin: bool
+    mounts: list[str]
     session: bool
     max_recursion: int
     max_depth: int

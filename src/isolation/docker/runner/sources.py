@@ -18,12 +18,21 @@ if TYPE_CHECKING:
 # The builtin that goes on unwinding a run which a host function has finished.
 CHECKPOINT = "<checkpoint>"
 
+MAY_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
 
 class Source:
     def __init__(self, text: str, filename: str) -> None:
         self.text = text
         self.filename = filename
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        self.result_line = 1
+
+    def drop_result(self, holder: list[object]) -> None:
+        """Frees it as if on its own line, which a coroutine that was never awaited then names."""
+        text = "\n" * (self.result_line - 1) + "holder.clear()"
+        code = compile(text, self.filename, "exec", dont_inherit=True)
+        exec(code, {"__name__": "__main__", "holder": holder})
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
@@ -58,10 +67,10 @@ class Sources:
         expression = None
         if tree.body and isinstance(last := tree.body[-1], ast.Expr):
             expression = ast.Expression(last.value)
-            tree.body.pop()
-        parts = [compile(tree, source.filename, "exec", dont_inherit=True)]
+            source.result_line = tree.body.pop().lineno
+        parts = [compile(tree, source.filename, "exec", MAY_AWAIT, dont_inherit=True)]
         if expression:
-            parts.append(compile(expression, source.filename, "eval", dont_inherit=True))
+            parts.append(compile(expression, source.filename, "eval", MAY_AWAIT, dont_inherit=True))
         for code in parts:
             self._remember(code, source)
         return parts

@@ -16,6 +16,7 @@ import time
 
 from . import kernel
 from .interpreter import Interpreter
+from .library import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,12 +29,14 @@ else:
     import _signal as signal
 
 HEADER = struct.Struct("<cH")
-SECONDS = struct.Struct("<d")
+# A run's timeout and its processor time, in seconds.
+TIMES = struct.Struct("<dd")
 LONGEST_PACKET = 0xFFFF
 
 BEGIN, RELAY, SETTLE = b"b", b"m", b"s"
-READY, STDOUT, STDERR, SETTLED = b"r", b"1", b"2", b"s"
-TIMED_OUT, OUT_OF_MEMORY, EXITED, STOPPED, RESTLESS = b"t", b"o", b"x", b"q", b"w"
+READY, STDOUT, STDERR, SETTLED, STACK = b"r", b"1", b"2", b"s", b"l"
+TIMED_OUT, OUT_OF_CPU_TIME, OUT_OF_MEMORY = b"t", b"c", b"o"
+EXITED, STOPPED, RESTLESS = b"x", b"q", b"w"
 
 # Bytes that may wait in each direction. Past this the sender waits.
 BACKLOG = 1 << 17
@@ -47,12 +50,16 @@ TICK, SHORT_TICK = 0.05, 0.001
 # Seconds for which stdout gathers after a read, so that many prints make one packet.
 GATHER = 0.002
 
+# Seconds for a stopped interpreter to write its stack: two periods of the CPU quota.
+LAST_LOOK = 0.2
+
 # Seconds past the deadline for the last output to leave.
 LAST_WORDS = 0.5
 
 
 class Supervisor:
     def __init__(self, setup: Setup, interpreter: int, sink: int, pipes: dict[bytes, int]) -> None:
+        self._stack = pipes.pop(STACK)
         self._setup = setup
         self._interpreter = interpreter
         self._sink = sink
@@ -61,16 +68,17 @@ class Supervisor:
         self._to_interpreter = bytearray()
         self._to_parent = bytearray()
         self._deadline = math.inf
+        self._cpu_deadline = math.inf
         self._next_tick = 0.0
         self._gather_until = 0.0
         self._settling = False
         self._stopped = False
         self._frozen = False
-        for descriptor in (0, 1, sink, *pipes.values()):
+        for descriptor in (0, 1, sink, self._stack, *pipes.values()):
             os.set_blocking(descriptor, False)
 
     def serve(self) -> NoReturn:
-        self._report(READY, kernel.findings().encode())
+        self._report(READY, kernel.findings(self._setup["mounts"]).encode())
         while True:
             self._move_bytes()
             now = time.monotonic()
@@ -116,14 +124,15 @@ class Supervisor:
             if tag == RELAY:
                 self._to_interpreter += self._orders[HEADER.size : HEADER.size + length]
             elif tag == BEGIN:
-                self._begin(*SECONDS.unpack_from(self._orders, HEADER.size))
+                self._begin(*TIMES.unpack_from(self._orders, HEADER.size))
             elif tag == SETTLE:
                 self._settling, self._next_tick = True, 0.0
             del self._orders[: HEADER.size + length]
 
-    def _begin(self, timeout: float) -> None:
+    def _begin(self, timeout: float, cpu_time: float) -> None:
         self._reap()
         self._deadline = time.monotonic() + timeout
+        self._cpu_deadline = (kernel.cpu_time() or 0) + cpu_time
         self._frozen = self._stopped = False
         os.kill(self._interpreter, signal.SIGCONT)
 
@@ -149,15 +158,21 @@ class Supervisor:
         self._reap()
         if kernel.ran_out_of_memory():
             self._end(OUT_OF_MEMORY)
+        if self._is_out_of_cpu_time():
+            self._end(OUT_OF_CPU_TIME)
         # A single run is over when its interpreter exits. A session's is frozen instead, threads
         # and all, and every other process is killed.
         if self._settling and self._setup["session"]:
             kernel.signal_all(signal.SIGSTOP)
             was_stopped = self._stopped
             if not kernel.kill_all_but(self._interpreter) and was_stopped:
-                self._settling, self._frozen, self._deadline = False, True, math.inf
+                self._settling, self._frozen = False, True
+                self._deadline = self._cpu_deadline = math.inf
                 self._collect()
                 self._report(SETTLED)
+
+    def _is_out_of_cpu_time(self) -> bool:
+        return self._cpu_deadline < math.inf and (kernel.cpu_time() or 0) > self._cpu_deadline
 
     def _reap(self) -> None:
         # Bounded, since a snippet can make processes as fast as they are reaped.
@@ -176,9 +191,24 @@ class Supervisor:
     def _report(self, tag: bytes, data: bytes = b"") -> None:
         self._to_parent += HEADER.pack(tag, len(data)) + data
 
+    def _report_stack(self) -> None:
+        """Nothing but the interpreter goes on meanwhile."""
+        kernel.signal_all(signal.SIGSTOP)
+        os.kill(self._interpreter, kernel.DUMP_SIGNAL)
+        os.kill(self._interpreter, signal.SIGCONT)
+        until = time.monotonic() + LAST_LOOK
+        while not os.waitpid(self._interpreter, os.WNOHANG)[0] and time.monotonic() < until:
+            time.sleep(SHORT_TICK)
+        with suppress(BlockingIOError):
+            self._report(STACK, os.read(self._stack, LONGEST_PACKET))
+
     def _end(self, tag: bytes, data: bytes = b"") -> NoReturn:
+        if tag in (STOPPED, TIMED_OUT, OUT_OF_CPU_TIME) and self._deadline < math.inf:
+            self._report_stack()
         kernel.signal_all(signal.SIGKILL)
         self._collect()
+        if tag == EXITED and self._is_out_of_cpu_time():
+            tag, data = OUT_OF_CPU_TIME, b""
         if tag != STOPPED and kernel.ran_out_of_memory():
             tag, data = OUT_OF_MEMORY, b""
         self._report(tag, data)
@@ -213,7 +243,7 @@ def _out_of_the_way(descriptor: int) -> int:
 def main(setup: Setup) -> NoReturn:
     kernel.shield_supervisor()
     inbound, sink = os.pipe()
-    pipes = {tag: os.pipe() for tag in (STDOUT, STDERR, RELAY)}
+    pipes = {tag: os.pipe() for tag in (STDOUT, STDERR, RELAY, STACK)}
     if interpreter := os.fork():
         try:
             for descriptor in (inbound, *(writing for _, writing in pipes.values())):
@@ -224,10 +254,10 @@ def main(setup: Setup) -> NoReturn:
             print("the supervisor failed:", repr(error), file=sys.stderr)
         finally:
             os._exit(1)
-    kernel.expose_interpreter()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(pipes[STDOUT][1], 1)
     os.dup2(pipes[STDERR][1], 2)
     inbound, outbound = _out_of_the_way(inbound), _out_of_the_way(pipes[RELAY][1])
+    kernel.expose_interpreter(_out_of_the_way(pipes[STACK][1]))
     os.closerange(3, min(inbound, outbound))
     Interpreter(setup, inbound, outbound).serve()

@@ -31,6 +31,12 @@ def nodes(tree: ast.AST) -> list[ast.AST]:
     return found
 
 
+def nodes_in(parents: list[ast.AST], names: tuple[str, ...]) -> list[ast.AST]:
+    """All that lie in the fields of these names."""
+    tops = (getattr(parent, name, None) for parent in parents for name in names)
+    return [node for top in tops if isinstance(top, ast.AST) for node in nodes(top)]
+
+
 def placed(node: Node, place: ast.AST) -> Node:
     for name in POSITION:
         setattr(node, name, getattr(place, name))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import struct
 import sys
 
+from .rebuild import rebuild
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .settings import Setup
@@ -138,8 +140,11 @@ class Reader:
     def size(self) -> int:
         return int.from_bytes(self._take(SIZE.size), "little")
 
+    def blob(self) -> memoryview:
+        return self._take(self.size())
+
     def text(self) -> str:
-        return str(self._take(self.size()), "utf-8")
+        return str(self.blob(), "utf-8")
 
     def texts(self) -> list[str]:
         return [self.text() for _ in range(self.size())]
@@ -149,16 +154,15 @@ class Reader:
         if tag in b"NTF":
             return None if tag == b"N" else tag == b"T"
         if tag == b"i":
-            return int.from_bytes(self._take(self.size()), "little", signed=True)
+            return int.from_bytes(self.blob(), "little", signed=True)
         if tag == b"f":
             return FLOAT.unpack(self._take(FLOAT.size))[0]
         if tag == b"s":
             return self.text()
         if tag == b"b":
-            return bytes(self._take(self.size()))
+            return bytes(self.blob())
         if tag == b"o":
-            self.text()
-            return self.text()
+            return rebuild(self.text(), self.text())
         count = range(self.size())
         if tag == b"d":
             return {self.value(hashable=True): self.value() for _ in count}

@@ -15,6 +15,7 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
+use super::census::Stamp;
 use super::{EntryKind, Identity, already_gone};
 use crate::isolation::docker::unique_name;
 
@@ -94,8 +95,13 @@ impl Folder {
     }
 
     pub fn names(&self) -> io::Result<Vec<PathBuf>> {
+        self.names_up_to(usize::MAX)
+    }
+
+    pub fn names_up_to(&self, count: usize) -> io::Result<Vec<PathBuf>> {
         let mut names = Vec::new();
-        for entry in Dir::read_from(&self.0)? {
+        // Two of the entries are `.` and `..`.
+        for entry in Dir::read_from(&self.0)?.take(count.saturating_add(2)) {
             let entry = entry?;
             let name = entry.file_name().to_bytes();
             if name != b"." && name != b".." {
@@ -114,10 +120,33 @@ impl Folder {
         })
     }
 
+    #[allow(
+        clippy::unnecessary_cast,
+        reason = "the fields' types differ between systems"
+    )]
+    pub fn stamp(&self, name: &Path) -> io::Result<Stamp> {
+        let found = statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(Stamp {
+            kind: kind_of(&found),
+            size: found.st_size as u64,
+            inode: found.st_ino as u64,
+            changed: (found.st_ctime as i64, found.st_ctime_nsec as i64),
+            is_locked: !Mode::from_raw_mode(found.st_mode).contains(ENTER),
+        })
+    }
+
     pub fn read(&self, name: &Path) -> io::Result<Vec<u8>> {
         let mut contents = Vec::new();
         let mut file = self.open_as(name, EntryKind::File, Mode::RUSR)?;
         file.read_to_end(&mut contents)?;
+        Ok(contents)
+    }
+
+    pub fn read_up_to(&self, name: &Path, size: u64) -> io::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        contents.try_reserve_exact(size as usize)?;
+        let file = self.open_as(name, EntryKind::File, Mode::RUSR)?;
+        file.take(size).read_to_end(&mut contents)?;
         Ok(contents)
     }
 

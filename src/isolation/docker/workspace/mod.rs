@@ -1,5 +1,6 @@
 //! The folder that a container sees at `/sandbox`.
 
+mod census;
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 mod folder;
 mod wrapper;
@@ -9,6 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::DockerError;
+pub(super) use census::Census;
 use folder::Folder;
 use wrapper::Wrapper;
 
@@ -101,6 +103,10 @@ impl Workspace {
             wrapper,
             deleted: AtomicBool::new(false),
         }
+    }
+
+    fn is_temporary(&self) -> bool {
+        self.wrapper.is_some()
     }
 
     /// Where the folder is on this machine.

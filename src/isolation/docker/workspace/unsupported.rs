@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::census::Stamp;
 use super::{EntryKind, Identity};
 
 #[derive(Debug)]
@@ -37,6 +38,9 @@ impl Folder {
         child(&Path) -> Self;
         make_child(&Path) -> Self;
         names() -> Vec<PathBuf>;
+        names_up_to(usize) -> Vec<PathBuf>;
+        stamp(&Path) -> Stamp;
+        read_up_to(&Path, u64) -> Vec<u8>;
         describe(&Path) -> (EntryKind, u64);
         read(&Path) -> Vec<u8>;
         write(&Path, &[u8]) -> ();

@@ -6,6 +6,7 @@
 //!    caller's messages from the socket, which is also its stderr, and writes its own to the pipe.
 //!    Nothing of a run passes through the template, so no later fork can find it in memory.
 //! 3. The fork confines itself and says hello with its process id, or else why it could not.
+//! 4. A fork that is to serve another run is told to reset, and says hello again when it has.
 //!
 //! Forks are children of the caller, not of the template. So the caller kills and reaps them
 //! itself, and a run outlives the death of its template.
@@ -19,6 +20,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use caller::ProcessBackend;
@@ -39,6 +41,9 @@ const SPEAKS: &str = " protocol ";
 
 /// Begins the reason that a fork gives when it cannot install its filter.
 const NO_SECCOMP: &str = "seccomp: ";
+
+/// Asks a fork to stop its run.
+const STOP_SIGNAL: Signal = Signal::USR1;
 
 /// The room that the kernel leaves a fork, however low `max_memory` is. Any rehearsal fits in it.
 const LEAST_MEMORY: u64 = 2 << 20;

@@ -2,6 +2,8 @@
 //! version of Python, so CI also runs them on the newest.
 
 mod allowlist;
+mod awaiting;
 mod calls;
 mod outcomes;
+mod preset;
 mod script;

@@ -14,10 +14,14 @@ fn is_child(id: WaitId) -> bool {
     waitid(id, PEEK | WaitIdOptions::NOHANG).is_ok()
 }
 
-pub(super) fn kill(pid: Pid) {
+pub(super) fn signal(pid: Pid, signal: Signal) {
     if is_child(WaitId::Pid(pid)) {
-        let _ = kill_process(pid, Signal::KILL);
+        let _ = kill_process(pid, signal);
     }
+}
+
+pub(super) fn kill(pid: Pid) {
+    signal(pid, Signal::KILL);
 }
 
 /// Kills a child and tells how it ended, which is not by that kill if it was already ending.

@@ -11,13 +11,13 @@ use rustix::event::epoll::EventFlags;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read};
 use rustix::net::{RecvFlags, SendFlags, recv, send};
-use rustix::process::{Pid, Resource, Rlimit, prlimit};
+use rustix::process::Pid;
 
 use super::children;
 use super::readiness::{self, Interest};
 use crate::isolation::Event;
 use crate::isolation::process::ProcessError;
-use crate::isolation::process::linux::NO_SECCOMP;
+use crate::isolation::process::linux::{NO_SECCOMP, STOP_SIGNAL};
 use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
 use crate::outcome::Limit;
 use crate::request::Ending;
@@ -96,17 +96,13 @@ impl Fork {
         })
     }
 
-    /// A second line of defence, for when the caller is suspended and cannot keep the deadline.
-    pub fn limit_cpu(&self, timeout: Duration) {
-        let seconds = timeout.as_secs().saturating_add(2).min(u32::MAX.into());
-        let limit = Rlimit {
-            current: Some(seconds),
-            maximum: Some(seconds + 1),
-        };
-        if let Some(pid) = self.pid {
-            // It fails only if the fork has died, or has a lower limit already.
-            let _ = prlimit(Some(pid), Resource::Cpu, limit);
-        }
+    /// Whether it has undone its last run, or `None` if it is still at that. What this hello says
+    /// is not believed, since a snippet has run.
+    pub fn await_reset(&mut self, patience: Duration) -> Option<bool> {
+        let said = self.receive(Instant::now() + patience).transpose()?;
+        Some(
+            matches!(said, Ok(Up::Hello(_))) && !self.wait(Duration::ZERO).contains(PollFlags::HUP),
+        )
     }
 
     pub fn pid(&self) -> Option<Pid> {
@@ -136,15 +132,24 @@ impl Fork {
         }
     }
 
+    pub fn forget_waker(&mut self) {
+        self.interests.clear();
+    }
+
     /// Sends what fits now. [`receive`](Self::receive) sends the rest.
     pub fn send(&mut self, message: &Down) {
+        self.queue(message);
+        self.flush();
+    }
+
+    /// Keeps a message to go with the next.
+    pub fn queue(&mut self, message: &Down) {
         if self.outbox.is_empty() {
             self.outbox = message.encode();
         } else {
             self.outbox.drain(..std::mem::take(&mut self.sent));
             self.outbox.extend(message.encode());
         }
-        self.flush();
     }
 
     fn flush(&mut self) {
@@ -220,6 +225,12 @@ impl Fork {
         let separator = if last_words.is_empty() { "" } else { ": " };
         let (how, last_words) = (children::describe(status), last_words.join(" "));
         Ending::Crashed(format!("the worker {how}{separator}{last_words}"))
+    }
+
+    pub fn ask_to_stop(&self) {
+        if let Some(pid) = self.pid {
+            children::signal(pid, STOP_SIGNAL);
+        }
     }
 
     pub fn kill(&self) {

@@ -30,7 +30,9 @@ pub(super) struct MemoryGuard {
     held_back: u64,
     /// The resident size at which the current run ends.
     ceiling: u64,
-    /// It runs on from one run of a session to the next, however short they are.
+    /// The resident size at the last look.
+    size: u64,
+    /// It runs on from one run to the next, however short they are.
     pub next_look: Instant,
 }
 
@@ -42,6 +44,7 @@ impl MemoryGuard {
             max_memory,
             held_back: 0,
             ceiling: u64::MAX,
+            size: 0,
             next_look: Instant::now() + INTERVAL,
         }
     }
@@ -55,7 +58,7 @@ impl MemoryGuard {
         self.ceiling = self
             .idle_size
             .map_or(u64::MAX, |idle| idle + room(self.max_memory));
-        // What a session's earlier runs have freed may still be resident.
+        // What earlier runs have freed may still be resident.
         if max_memory < self.max_memory
             && let Some(size) = resident_size(self.pid)
         {
@@ -71,7 +74,14 @@ impl MemoryGuard {
         let size = resident_size(self.pid).unwrap_or(0);
         let is_near = size + room(self.max_memory - self.held_back) / 2 > self.ceiling;
         self.next_look = now + if is_near { SHORT_INTERVAL } else { INTERVAL };
+        self.size = size;
         size > self.ceiling
+    }
+
+    /// Whether it holds so much that the next run would have too little room.
+    pub fn is_bloated(&self) -> bool {
+        let is_over = |idle| self.size > idle + self.max_memory / 4 + LEAST_MEMORY;
+        self.idle_size.is_some_and(is_over)
     }
 
     fn lower_address_space(&self) {

@@ -7,8 +7,10 @@ mod launch;
 mod memory;
 mod readiness;
 mod template;
+mod tenure;
 mod worker;
 
+use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,6 +18,7 @@ use self::fork::{Arrival, Fork};
 use self::launch::Launcher;
 use self::memory::MemoryGuard;
 use self::template::Template;
+use self::tenure::Tenure;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
@@ -31,12 +34,16 @@ const CANCEL_POLL: Duration = Duration::from_millis(10);
 /// How long a template may take to boot and fork before it counts as dead.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// How long a fork may take to undo a run, before a new one takes its place.
+const RESET_TIMEOUT: Duration = Duration::from_secs(2);
+
 /// How many forks in a row may be dead on arrival before the caller is told.
 const ATTEMPTS: usize = 20;
 
 pub(crate) struct ProcessBackend {
     launcher: Launcher,
     limits: Limits,
+    runs_per_worker: NonZeroU32,
     template: PerProcess<Mutex<Option<Arc<Template>>>>,
 }
 
@@ -45,6 +52,7 @@ impl ProcessBackend {
         let backend = Self {
             launcher: Launcher::new(grants, limits, options)?,
             limits,
+            runs_per_worker: options.runs_per_worker,
             template: PerProcess::new(),
         };
         // One confined fork shows that this level works here. The first run gets it.
@@ -111,19 +119,47 @@ impl ProcessBackend {
     }
 
     fn employ(&self, template: Arc<Template>, fork: Fork, demand: &Demand) -> Box<dyn Worker> {
-        match demand.lifetime {
-            // Its replacement is ordered afterwards, so that forking does not slow the run.
-            Lifetime::OneRun => fork.limit_cpu(demand.limits.timeout),
-            Lifetime::Session => template.restock(),
-        }
+        // A single run's replacement is ordered afterwards, so that forking does not slow the run.
+        let runs_left = match demand.lifetime {
+            Lifetime::OneRun => self.runs_per_worker.get() - 1,
+            Lifetime::Session => {
+                template.restock();
+                0
+            }
+        };
         let guard = |pid| MemoryGuard::new(pid, template.idle_size(pid), self.limits.max_memory);
         let memory = fork.pid().map(guard);
-        Box::new(ProcessWorker::new(
-            template,
-            fork,
-            demand.slot.clone(),
-            memory,
-        ))
+        let tenure = Tenure::new(fork, memory, runs_left);
+        Box::new(ProcessWorker::new(template, tenure, demand))
+    }
+
+    /// The template as it is, unless another caller is replacing it.
+    fn current_template(&self, may_wait: bool) -> Option<Arc<Template>> {
+        match may_wait {
+            true => lock(self.template.get()).clone(),
+            // The lock is held for as long as a new template takes to answer.
+            false => self.template.get().try_lock().ok()?.clone(),
+        }
+    }
+
+    fn is_for_reuse(&self, demand: &Demand) -> bool {
+        demand.lifetime == Lifetime::OneRun && self.runs_per_worker.get() > 1
+    }
+
+    /// A fork that has served before. One that is slow to reset is given up.
+    fn reused_worker(&self, demand: &Demand, cancel: &CancelHandle) -> Option<Box<dyn Worker>> {
+        let template = self.current_template(true)?;
+        let mut veteran = template.veteran()?;
+        let give_up = Instant::now() + RESET_TIMEOUT;
+        while !cancel.is_cancelled() && Instant::now() < give_up {
+            match veteran.fork.await_reset(CANCEL_POLL) {
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, demand))),
+                Some(false) => break,
+                None => {}
+            }
+        }
+        template.retire(veteran.fork, None);
+        None
     }
 }
 
@@ -133,14 +169,30 @@ impl Backend for ProcessBackend {
         demand: &Demand,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
+        if self.is_for_reuse(demand)
+            && let Some(worker) = self.reused_worker(demand, cancel)
+        {
+            return Ok(Some(worker));
+        }
         let ready = self.ready_fork(cancel)?;
         Ok(ready.map(|(template, fork)| self.employ(template, fork, demand)))
     }
 
     fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
-        // The lock is held for as long as a new template takes to answer.
-        let template = self.template.get().try_lock().ok()?.clone();
-        let template = template.filter(|template| template.is_alive())?;
+        let template = self.current_template(false)?;
+        if self.is_for_reuse(demand)
+            && let Some(mut veteran) = template.veteran()
+        {
+            match veteran.fork.await_reset(MOMENT) {
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, demand))),
+                Some(false) => template.retire(veteran.fork, None),
+                None => template.keep(veteran),
+            }
+            return None;
+        }
+        if !template.is_alive() {
+            return None;
+        }
         let mut fork = template.spare()?;
         match fork.await_hello(MOMENT) {
             Some(Arrival::Ready) => return Some(self.employ(template, fork, demand)),

@@ -7,7 +7,9 @@ use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
@@ -16,6 +18,7 @@ use rustix::process::Pid;
 
 use super::fork::Fork;
 use super::keeper::{Chore, Keeper};
+use super::tenure::Tenure;
 use super::{children, lock, memory};
 use crate::isolation::process::ProcessError;
 use crate::isolation::slots::Slot;
@@ -25,14 +28,21 @@ use crate::isolation::wire::Caps;
 pub(super) struct Template {
     pid: Pid,
     stock: Arc<Stock>,
+    /// Forks that have served a run and may serve another, oldest first.
+    veterans: Mutex<VecDeque<Tenure>>,
     keeper: Keeper,
     idle_size: OnceLock<Option<u64>>,
+    /// How many single runs are under way.
+    running: AtomicUsize,
+    cores: usize,
 }
 
 struct Stock {
     control: UnixStream,
     caps: Caps,
     wanted: usize,
+    /// Whether runs have had every core since the last order.
+    is_crowded: AtomicBool,
     /// Oldest first. They may not have been forked yet.
     spares: Mutex<VecDeque<Fork>>,
 }
@@ -48,6 +58,7 @@ impl Template {
             control,
             caps,
             wanted: spares,
+            is_crowded: AtomicBool::new(false),
             spares: Mutex::default(),
         });
         let keepers_stock = Arc::clone(&stock);
@@ -55,8 +66,11 @@ impl Template {
         Ok(Self {
             pid,
             stock,
+            veterans: Mutex::default(),
             keeper,
             idle_size: OnceLock::new(),
+            running: AtomicUsize::new(0),
+            cores: thread::available_parallelism().map_or(1, usize::from),
         })
     }
 
@@ -104,6 +118,25 @@ impl Template {
         lock(&self.stock.spares).push_front(fork);
     }
 
+    /// A fork that has served a run, and may still be undoing it.
+    pub fn veteran(&self) -> Option<Tenure> {
+        lock(&self.veterans).pop_front()
+    }
+
+    pub fn keep(&self, veteran: Tenure) {
+        lock(&self.veterans).push_back(veteran);
+    }
+
+    pub fn begin_run(&self) {
+        if self.running.fetch_add(1, Ordering::Relaxed) + 1 >= self.cores {
+            self.stock.is_crowded.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn end_run(&self) {
+        self.running.fetch_sub(1, Ordering::Relaxed);
+    }
+
     pub fn restock(&self) {
         self.keeper.assign(Chore::Restock);
     }
@@ -119,6 +152,9 @@ impl Template {
         for mut spare in lock(&self.stock.spares).drain(..) {
             spare.await_hello(std::time::Duration::ZERO);
             self.retire(spare, None);
+        }
+        while let Some(veteran) = self.veteran() {
+            self.retire(veteran.fork, None);
         }
     }
 }
@@ -140,7 +176,8 @@ impl Stock {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut rights = SendAncillaryBuffer::new(&mut space);
         rights.push(SendAncillaryMessage::ScmRights(&theirs));
-        let byte = [IoSlice::new(&[0])];
+        let is_crowded = [self.is_crowded.swap(false, Ordering::Relaxed).into()];
+        let byte = [IoSlice::new(&is_crowded)];
         retry_on_intr(|| sendmsg(&self.control, &byte, &mut rights, SendFlags::NOSIGNAL))?;
         Ok(Fork::new(socket, pipe, self.caps))
     }

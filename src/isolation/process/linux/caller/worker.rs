@@ -2,70 +2,104 @@
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::fork::{Fork, Silence};
 use super::memory::MemoryGuard;
 use super::template::Template;
+use super::tenure::Tenure;
+use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
-use crate::isolation::{Chunk, Event, Worker};
+use crate::isolation::{Chunk, Demand, Event, GRACE, LastWords, Worker};
 use crate::outcome::Limit;
-use crate::request::{CallId, Ending, HostReply, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
 pub(super) struct ProcessWorker {
     template: Arc<Template>,
     /// `None` only while it is dropped.
-    fork: Option<Fork>,
+    tenure: Option<Tenure>,
+    lifetime: Lifetime,
     slot: Option<Slot>,
-    memory: Option<MemoryGuard>,
+    stopwatch: Option<Stopwatch>,
     has_outgrown: bool,
+    has_ended_well: bool,
+    is_reset_ordered: bool,
+    last_notices: Vec<Notice>,
 }
 
 impl ProcessWorker {
-    pub fn new(
-        template: Arc<Template>,
-        fork: Fork,
-        slot: Option<Slot>,
-        memory: Option<MemoryGuard>,
-    ) -> Self {
+    pub fn new(template: Arc<Template>, tenure: Tenure, demand: &Demand) -> Self {
+        if demand.lifetime == Lifetime::OneRun {
+            template.begin_run();
+        }
         Self {
             template,
-            fork: Some(fork),
-            slot,
-            memory,
+            tenure: Some(tenure),
+            lifetime: demand.lifetime,
+            slot: demand.slot.clone(),
+            stopwatch: None,
             has_outgrown: false,
+            has_ended_well: false,
+            is_reset_ordered: false,
+            last_notices: Vec::new(),
         }
     }
 
+    fn tenure(&mut self) -> &mut Tenure {
+        self.tenure.as_mut().expect("held until dropped")
+    }
+
     fn fork(&mut self) -> &mut Fork {
-        self.fork.as_mut().expect("held until dropped")
+        &mut self.tenure().fork
     }
 }
 
 impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
-        if let Some(memory) = &mut self.memory {
-            memory.begin_run(request.limits.max_memory);
+        let (limits, lifetime) = (request.limits, self.lifetime);
+        self.stopwatch = limits
+            .cpu_time
+            .and(self.tenure().clock)
+            .and_then(Stopwatch::start);
+        // Ordered now, the reset overlaps the caller's own work. But it would count as the run's.
+        let orders_reset = self.tenure().runs_left > 0 && self.stopwatch.is_none();
+        self.is_reset_ordered = orders_reset;
+        let tenure = self.tenure();
+        if lifetime == Lifetime::OneRun {
+            tenure.cap_processor_time(limits.timeout);
         }
-        self.fork().set_caps(Caps::for_worker(&request.limits));
-        self.fork().send(&Down::Run(request));
+        if let Some(memory) = &mut tenure.memory {
+            memory.begin_run(limits.max_memory);
+        }
+        tenure.fork.set_caps(Caps::for_worker(&limits));
+        if orders_reset {
+            tenure.fork.queue(&Down::Run(request));
+            tenure.fork.send(&Down::Reset);
+        } else {
+            tenure.fork.send(&Down::Run(request));
+        }
     }
 
     fn next_event(&mut self, mut until: Instant) -> Option<Event> {
-        if self.memory.as_mut().is_some_and(MemoryGuard::is_breached) {
+        let Tenure { fork, memory, .. } = self.tenure.as_mut()?;
+        if memory.as_mut().is_some_and(MemoryGuard::is_breached) {
             // What it has printed is still read.
-            self.fork().kill();
-            (self.memory, self.has_outgrown) = (None, true);
-        } else if let Some(memory) = &self.memory {
+            fork.kill();
+            (*memory, self.has_outgrown) = (None, true);
+        } else if let Some(memory) = memory {
             until = until.min(memory.next_look);
         }
-        let has_outgrown = self.has_outgrown;
-        let fork = self.fork();
         let garbage = match fork.receive(until).transpose()? {
-            Ok(Up::Event(event @ Event::Output(_))) => return Some(event),
-            _ if has_outgrown => return Some(Event::Ended(Ending::Limit(Limit::MaxMemory))),
-            Ok(Up::Event(event)) => return Some(event),
+            Ok(Up::Event(event @ (Event::Output(_) | Event::Told(_)))) => return Some(event),
+            _ if self.has_outgrown => return Some(Event::Ended(Ending::Limit(Limit::MaxMemory))),
+            Ok(Up::Event(event)) => {
+                self.has_ended_well = matches!(
+                    event,
+                    Event::Ended(Ending::Finished(_) | Ending::Raised { .. })
+                );
+                return Some(event);
+            }
             Err(Silence::Died) => return Some(Event::Ended(fork.cause_of_death())),
             Err(Silence::Garbage(error)) => error.to_string(),
             Ok(Up::Hello(_)) => "a hello came during a run".to_owned(),
@@ -84,26 +118,59 @@ impl Worker for ProcessWorker {
     }
 
     fn unsent(&self) -> u64 {
-        self.fork.as_ref().map_or(0, Fork::unsent) as u64
+        self.tenure.as_ref().map_or(0, |it| it.fork.unsent()) as u64
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
-        let fork = self.fork();
+        self.has_ended_well = false;
+        let (fork, mut words) = (self.fork(), LastWords::default());
+        fork.ask_to_stop();
+        let until = Instant::now() + GRACE;
+        while Instant::now() < until
+            && words.has_room()
+            && let Ok(Some(Up::Event(event))) = fork.receive(until)
+        {
+            let is_last = matches!(event, Event::Told(Notice::StoppedAt(_)) | Event::Ended(_));
+            words.add(event);
+            if is_last {
+                break;
+            }
+        }
         fork.kill();
         // All that it printed is in the pipe by now: it holds nothing back.
-        let mut output = Vec::new();
-        while let Ok(Some(Up::Event(Event::Output(chunk)))) = fork.receive(Instant::now()) {
-            output.push(chunk);
+        while let Ok(Some(Up::Event(event))) = fork.receive(Instant::now()) {
+            words.add(event);
         }
-        output
+        self.last_notices = words.notices;
+        words.output
+    }
+
+    fn last_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.last_notices)
+    }
+
+    fn cpu_time(&mut self) -> Option<Duration> {
+        self.stopwatch?.read()
     }
 }
 
 impl Drop for ProcessWorker {
     fn drop(&mut self) {
-        if let Some(fork) = self.fork.take() {
-            self.template.retire(fork, self.slot.take());
+        let Some(mut tenure) = self.tenure.take() else {
+            return;
+        };
+        if self.lifetime == Lifetime::OneRun {
+            self.template.end_run();
         }
+        if !(self.has_ended_well && tenure.can_serve_again()) {
+            return self.template.retire(tenure.fork, self.slot.take());
+        }
+        if !self.is_reset_ordered {
+            tenure.fork.send(&Down::Reset);
+        }
+        tenure.runs_left -= 1;
+        tenure.fork.forget_waker();
+        self.template.keep(tenure);
     }
 }
 
@@ -113,7 +180,6 @@ mod tests {
     use std::os::unix::net::UnixStream;
     use std::os::unix::process::CommandExt;
     use std::process::Command;
-    use std::time::Duration;
 
     use super::*;
     use crate::allowlist::Limits;
@@ -128,7 +194,14 @@ mod tests {
         let (socket, mut their_socket) = UnixStream::pair().unwrap();
         let (pipe, mut their_pipe) = pipe().unwrap();
         let fork = Fork::new(socket, pipe, caps);
-        let mut worker = ProcessWorker::new(Arc::new(template), fork, None, None);
+        let demand = Demand {
+            lifetime: Lifetime::OneRun,
+            limits: Limits::default(),
+            slot: None,
+            has_own_workspace: false,
+        };
+        let mut worker =
+            ProcessWorker::new(Arc::new(template), Tenure::new(fork, None, 0), &demand);
 
         let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();

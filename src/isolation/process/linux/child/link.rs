@@ -8,6 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read, retry_on_intr, write};
 use rustix::stdio::stdin;
 
+use super::interruption;
 use crate::isolation::wire::{Caps, Decoder, Down};
 
 /// The messages that arrive on stdin.
@@ -18,9 +19,9 @@ impl Inbox {
         Self(Decoder::new(Caps::NONE))
     }
 
-    /// `None` once the caller has gone.
+    /// `None` once the caller has gone, or has stopped the run.
     pub fn receive(&mut self) -> Option<Down> {
-        loop {
+        while !interruption::has_come() {
             if let Some(message) = self.0.next_down().ok()? {
                 return Some(message);
             }
@@ -32,6 +33,7 @@ impl Inbox {
                 Ok((bytes, _)) => self.0.push(bytes),
             }
         }
+        None
     }
 }
 

@@ -3,6 +3,7 @@
 mod confine;
 mod heap_gaps;
 mod huge_code;
+mod interruption;
 mod link;
 mod memory;
 mod rehearsal;
@@ -33,6 +34,13 @@ struct Order {
     pipe: OwnedFd,
 }
 
+/// Whether the caller's runs leave a core free for work that may turn out to be needless.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cores {
+    Spare,
+    Crowded,
+}
+
 pub(super) fn run_template() -> ! {
     let Some(Down::Setup(setup)) = Inbox::new().receive() else {
         exit(2)
@@ -45,7 +53,7 @@ pub(super) fn run_template() -> ! {
         Err(error) => format!("its setup is from another build of snipbox: {error}"),
     };
     loop {
-        refuse(next_order().pipe, &failure);
+        refuse(next_order().0.pipe, &failure);
     }
 }
 
@@ -81,6 +89,7 @@ fn boot_and_fork(setup: &Setup) -> String {
     }
     let grants = Arc::new(setup.grants.clone());
     rehearsal::in_template(&mut engine, &grants, setup);
+    interruption::listen(engine.interrupter());
     let confine = |it: Confinement| it.apply_to_template().map(|()| it);
     let confinement = match Confinement::new(setup).and_then(confine) {
         Ok(confinement) => confinement,
@@ -90,12 +99,13 @@ fn boot_and_fork(setup: &Setup) -> String {
         heap_gaps::fill();
     }
     loop {
-        let order = next_order();
+        let (order, cores) = next_order();
         match fork_sibling() {
             Ok(Side::Template) => {}
             Ok(Side::Fork) => {
                 // Unwinding further would run the template's own code in the fork.
-                let work = || serve::run_fork(&mut engine, &grants, setup, &confinement, order);
+                let work =
+                    || serve::run_fork(&mut engine, &grants, setup, &confinement, order, cores);
                 let _ = catch_unwind(AssertUnwindSafe(work));
                 exit(1)
             }
@@ -105,7 +115,7 @@ fn boot_and_fork(setup: &Setup) -> String {
 }
 
 /// Waits for an order, and exits if the caller has gone.
-fn next_order() -> Order {
+fn next_order() -> (Order, Cores) {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut rights = RecvAncillaryBuffer::new(&mut space);
     let mut byte = [0];
@@ -114,7 +124,12 @@ fn next_order() -> Order {
     if let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = rights.drain().next()
         && let (Some(socket), Some(pipe)) = (descriptors.next(), descriptors.next())
     {
-        return Order { socket, pipe };
+        let cores = if byte == [0] {
+            Cores::Spare
+        } else {
+            Cores::Crowded
+        };
+        return (Order { socket, pipe }, cores);
     }
     exit(0)
 }

@@ -8,14 +8,15 @@ use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
 use super::link::{Inbox, send};
-use super::{Order, exit, memory, refuse, rehearsal};
+use super::{Cores, Order, exit, interruption, memory, refuse, rehearsal};
 use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::Event;
+use crate::isolation::open_questions::OpenQuestions;
 use crate::isolation::process::linux::Setup;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::outcome::{Limit, Stream};
-use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Notice, Question};
 
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
 const OUTPUT_PIECE: usize = 1 << 15;
@@ -26,26 +27,36 @@ pub(super) fn run_fork(
     setup: &Setup,
     confinement: &Confinement,
     order: Order,
+    cores: Cores,
 ) {
     let pid = getpid();
     if let Err(reason) = confinement.apply_to_fork(order) {
         return refuse(PIPE, &reason);
     }
     engine.after_fork();
-    rehearsal::before_hello(engine, setup);
+    rehearsal::before_hello(engine, setup, cores);
     let caller = Rc::new(Caller::new());
-    send(PIPE, &Up::Hello(pid.as_raw_pid().to_string()).encode());
-    rehearsal::while_idle(engine, setup);
+    let hello = Up::Hello(pid.as_raw_pid().to_string()).encode();
+    send(PIPE, &hello);
+    rehearsal::while_idle(engine, setup, cores);
     // After its last run it waits here to be killed. Exiting at once would take the core that the
     // caller is about to wake on.
     loop {
-        let request = caller.next_request();
-        caller
-            .largest_frame
-            .set(Caps::for_worker(&request.limits).frame);
-        engine.adopt(grants, request.limits);
-        let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
-        caller.tell(Event::Ended(ending));
+        match caller.next_order() {
+            Down::Run(request) => {
+                caller
+                    .largest_frame
+                    .set(Caps::for_worker(&request.limits).frame);
+                engine.adopt(grants, request.limits);
+                let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
+                caller.tell(Event::Ended(ending));
+                caller.open.take();
+            }
+            Down::Reset if engine.reset() => send(PIPE, &hello),
+            // The last run did not wait for it.
+            Down::Reply(..) => {}
+            Down::Reset | Down::Setup(_) => exit(2),
+        }
     }
 }
 
@@ -53,8 +64,9 @@ struct Caller {
     inbox: RefCell<Inbox>,
     largest_frame: Cell<u64>,
     asked: Cell<u64>,
-    /// Replies that came while another was waited for.
-    early: RefCell<Vec<(CallId, HostReply)>>,
+    open: RefCell<OpenQuestions>,
+    /// The order came during a run.
+    is_reset_due: Cell<bool>,
 }
 
 impl Caller {
@@ -63,7 +75,8 @@ impl Caller {
             inbox: RefCell::new(Inbox::new()),
             largest_frame: Cell::new(0),
             asked: Cell::new(0),
-            early: RefCell::default(),
+            open: RefCell::default(),
+            is_reset_due: Cell::new(false),
         }
     }
 
@@ -75,19 +88,10 @@ impl Caller {
         send(PIPE, &frame);
     }
 
-    fn receive(&self) -> Down {
-        self.inbox.borrow_mut().receive().unwrap_or_else(|| exit(0))
-    }
-
-    fn next_request(&self) -> Request {
-        self.early.take();
-        loop {
-            match self.receive() {
-                Down::Run(request) => return request,
-                // The last run did not wait for it.
-                Down::Reply(..) => {}
-                Down::Setup(_) => exit(2),
-            }
+    fn next_order(&self) -> Down {
+        match self.is_reset_due.take() {
+            true => Down::Reset,
+            false => self.inbox.borrow_mut().receive().unwrap_or_else(|| exit(0)),
         }
     }
 }
@@ -104,26 +108,27 @@ impl Host for Caller {
     fn ask(&self, question: Question) -> CallId {
         self.asked.update(|asked| asked + 1);
         let id = CallId(self.asked.get());
+        self.open.borrow_mut().add(id);
         self.tell(Event::Asked(id, question));
         id
     }
 
     fn reply_to(&self, wanted: CallId) -> HostReply {
-        let mut early = self.early.borrow_mut();
-        if let Some(index) = early.iter().position(|(id, _)| *id == wanted) {
-            return early.remove(index).1;
-        }
-        loop {
-            match self.receive() {
-                Down::Reply(id, reply) if id == wanted => return reply,
-                Down::Reply(id, reply) => early.push((id, reply)),
-                Down::Setup(_) | Down::Run(_) => exit(2),
+        let mut open = self.open.borrow_mut();
+        while !open.is_answered(wanted) {
+            match self.inbox.borrow_mut().receive() {
+                Some(Down::Reply(id, reply)) => open.answer(id, reply),
+                Some(Down::Reset) => self.is_reset_due.set(true),
+                None if interruption::has_come() => break,
+                None => exit(0),
+                Some(Down::Setup(_) | Down::Run(_)) => exit(2),
             }
         }
+        open.close(wanted).unwrap_or(HostReply::Finish)
     }
 
     fn withdraw(&self, id: CallId) {
-        self.early.borrow_mut().retain(|(other, _)| *other != id);
+        self.open.borrow_mut().close(id);
         send(PIPE, &Up::Event(Event::Withdrawn(id)).encode());
     }
 

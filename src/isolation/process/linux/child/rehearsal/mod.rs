@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{exit, link};
+use super::{Cores, exit, link};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::interpreter::{Engine, Host};
@@ -17,6 +17,7 @@ use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
 
 /// A fork that has waited this long is not needed in a hurry.
 const IDLE: Duration = Duration::from_millis(2);
+const IDLE_IN_A_CROWD: Duration = Duration::from_millis(100);
 
 const PRINTING: &str = include_str!("printing.py");
 
@@ -49,8 +50,8 @@ pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Set
     engine.adopt(grants, limits);
 }
 
-pub(super) fn before_hello(engine: &mut Engine, setup: &Setup) {
-    if suits_forks(setup) {
+pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores: Cores) {
+    if suits_forks(setup) && cores == Cores::Spare {
         run(engine, PRINTING);
         engine.reset();
     }
@@ -58,8 +59,11 @@ pub(super) fn before_hello(engine: &mut Engine, setup: &Setup) {
 
 /// Gives way as soon as a run arrives. These delete their own variables, since a reset after an
 /// import would touch the whole library.
-pub(super) fn while_idle(engine: &mut Engine, setup: &Setup) {
-    let mut patience = IDLE;
+pub(super) fn while_idle(engine: &mut Engine, setup: &Setup, cores: Cores) {
+    let mut patience = match cores {
+        Cores::Spare => IDLE,
+        Cores::Crowded => IDLE_IN_A_CROWD,
+    };
     for code in importing(setup).filter(|_| suits_forks(setup)) {
         if link::has_mail(patience) {
             return;

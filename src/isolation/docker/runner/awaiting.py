@@ -1,0 +1,106 @@
+"""Snippets that await at their top level, and the tasks that a run leaves behind."""
+
+from __future__ import annotations
+
+import sys
+from _contextvars import copy_context
+from _weakref import ref
+
+from .depth import headroom
+from .host_functions import Finish
+from .library import load, suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextvars import Context
+    from types import CodeType
+    from typing import Any
+
+    from .library import Library
+
+CO_COROUTINE = 0x80
+
+
+def awaits(code: CodeType) -> bool:
+    return bool(code.co_flags & CO_COROUTINE)
+
+
+class Loops:
+    def __init__(self, library: Library, has_asyncio: bool) -> None:
+        self._has_asyncio = has_asyncio
+        self._all: set[ref[Any]] = set()
+        # One loop serves the whole session, since locks and queues stay with their first.
+        self._top_level: Any = None
+        library.once_loaded("asyncio", self._watch)
+
+    def run(self, parts: list[CodeType], namespace: dict[str, Any]) -> object:
+        """Runs each part, and returns the last one's value."""
+        # The result is passed around the task, which would log `SystemExit` as never retrieved.
+        values: list[object] = []
+        errors: list[BaseException] = []
+
+        async def run_parts() -> Context:
+            try:
+                for code in parts:
+                    values[:] = [
+                        await eval(code, namespace) if awaits(code) else eval(code, namespace)
+                    ]
+            except BaseException as error:
+                errors.append(error)
+            return copy_context()
+
+        if self._has_asyncio:
+            for variable, value in self._loop().run_until_complete(run_parts()).items():
+                variable.set(value)
+        else:
+            _drive(run_parts())
+        if errors:
+            raise errors.pop()
+        return values.pop()
+
+    def end_run(self) -> None:
+        """Cancels every task, but for those of a loop that another thread is running."""
+        for loop in filter(None, [link() for link in list(self._all)]):
+            if not (loop.is_closed() or loop.is_running()):
+                asyncio = load("asyncio")
+                while asyncio.all_tasks(loop):
+                    with suppress(Finish):
+                        asyncio.runners._cancel_all_tasks(loop)
+                loop._ready.clear()
+                for timer in loop._scheduled:
+                    timer.cancel()
+
+    def close(self) -> None:
+        if self._top_level:
+            self._top_level.close()
+
+    def _loop(self) -> Any:
+        with headroom:
+            asyncio = load("asyncio")
+            if not self._top_level and sys.version_info < (3, 10):
+                # An earlier snippet's queue has this one already.
+                with suppress(RuntimeError):
+                    self._top_level = asyncio.get_event_loop()
+            if not self._top_level or self._top_level.is_closed():
+                self._top_level = asyncio.new_event_loop()
+        return self._top_level
+
+    def _watch(self, asyncio: Any) -> None:
+        initialise = asyncio.BaseEventLoop.__init__
+
+        def initialise_and_note(loop: object) -> None:
+            initialise(loop)
+            self._all.add(ref(loop, self._all.discard))
+
+        asyncio.BaseEventLoop.__init__ = initialise_and_note
+
+
+def _drive(coroutine: Any) -> None:
+    """Without a loop a host call blocks, so nothing is ever waited for."""
+    with suppress(StopIteration):
+        yielded = None
+        while True:
+            if yielded is None:
+                yielded = coroutine.send(None)
+            else:
+                yielded = coroutine.throw(RuntimeError(f"Task got bad yield: {yielded!r}"))
