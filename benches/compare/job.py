@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).parent
-OURS = ("in-process", "process", "docker", "bare")
+# `snipbox-tools measure` times these, and `peers.py` all others.
+FROM_RUST = ("in-process", "no executor", "process", "reused", "docker")
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,10 @@ class Job:
     stdout: str  # Every run must print exactly this.
     engine: str = "in-process"
     allowlist: str = "stdlib"
-    inputs: dict[str, object] = field(default_factory=dict)
-    seconds: float = 0.5  # Repeat for this long, after one run to warm up,
+    setup: str = "0"  # An earlier run on the same sandbox. From Rust only.
+    inputs: dict[str, object] = field(default_factory=dict)  # From Rust only.
+    calls_host: bool = False  # It needs the host function `add`. From Python only.
+    seconds: float = 0.3  # Repeat for this long, after one run to warm up,
     min_runs: int = 3  # and at least this often.
     pause: float = 0.0  # Seconds of rest before each run.
     threads: int = 1
@@ -44,11 +47,10 @@ class Engines:
     def time(self, engine: str, job: Job, env: dict[str, str] | None = None) -> Timing:
         ours = [str(self.tools), "measure"]
         peers = [sys.executable, str(HERE / "peers.py")]
-        bare = {"SNIPBOX_TOOLS_BARE": "1"} if engine == "bare" else {}
         done = subprocess.run(
-            ours if engine in OURS else peers,
+            ours if engine in FROM_RUST else peers,
             input=json.dumps(asdict(replace(job, engine=engine, image=self.image))),
-            env=os.environ | bare | (env or {}),
+            env=os.environ | (env or {}),
             capture_output=True,
             text=True,
             check=False,

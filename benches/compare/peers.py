@@ -1,13 +1,11 @@
-"""Times one job on Monty, smolagents or CPython, as `snipbox-tools measure` does on ours."""
+"""Times one job from Python, as `snipbox-tools measure` does from Rust."""
 
 import contextlib
 import importlib
 import io
 import json
-import os
 import statistics
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 
@@ -15,19 +13,34 @@ from job import Job
 
 Run = Callable[[str], str]
 
-# smolagents walks the syntax tree in Python, and some workloads would take it minutes.
-FIRST_RUN_SECONDS = 3
+
+def add(one: int, other: int) -> int:
+    return one + other
+
+
+def functions(job: Job) -> dict[str, object]:
+    return {"add": add} if job.calls_host else {}
 
 
 @contextlib.contextmanager
-def monty() -> Iterator[Run]:
+def package(job: Job) -> Iterator[Run]:
+    """snipbox's own Python package."""
+    library = importlib.import_module("snipbox")
+    isolation = job.engine.removeprefix("package, ")
+    with library.Sandbox(job.allowlist, isolation=isolation, functions=functions(job)) as sandbox:
+        yield lambda code: sandbox.run(code).stdout
+
+
+@contextlib.contextmanager
+def monty(job: Job) -> Iterator[Run]:
     """A fresh session for each run, from a warm pool of workers."""
     library = importlib.import_module("pydantic_monty")
+    lookup = functions(job) or None
 
     def run(code: str) -> str:
         printed = library.CollectString()
         with pool.checkout() as session:
-            session.feed_run(code, print_callback=printed)
+            session.feed_run(code, print_callback=printed, external_lookup=lookup)
         return str(printed.output)
 
     with library.Monty() as pool:
@@ -35,7 +48,7 @@ def monty() -> Iterator[Run]:
 
 
 @contextlib.contextmanager
-def smolagents() -> Iterator[Run]:
+def smolagents(_: Job) -> Iterator[Run]:
     """A fresh local executor for each run."""
     library = importlib.import_module("smolagents.local_python_executor")
 
@@ -48,7 +61,7 @@ def smolagents() -> Iterator[Run]:
 
 
 @contextlib.contextmanager
-def cpython() -> Iterator[Run]:
+def cpython(_: Job) -> Iterator[Run]:
     """`exec` in fresh globals, with no protection at all."""
 
     def run(code: str) -> str:
@@ -57,11 +70,6 @@ def cpython() -> Iterator[Run]:
         return printed.getvalue()
 
     yield run
-
-
-def give_up() -> None:
-    print(f"over {FIRST_RUN_SECONDS} s", file=sys.stderr, flush=True)
-    os._exit(1)
 
 
 def timed(run: Run, job: Job) -> float:
@@ -81,13 +89,8 @@ def timed(run: Run, job: Job) -> float:
 def main() -> None:
     job = Job(**json.load(sys.stdin))
     engines = {"Monty": monty, "smolagents": smolagents, "CPython": cpython}
-    with engines[job.engine]() as run:
-        alarm = threading.Timer(FIRST_RUN_SECONDS, give_up)
-        alarm.daemon = True
-        if job.engine == "smolagents":
-            alarm.start()
+    with engines.get(job.engine, package)(job) as run:
         timed(run, job)
-        alarm.cancel()
         times: list[float] = []
         end = time.perf_counter() + job.seconds
         while len(times) < job.min_runs or time.perf_counter() < end:

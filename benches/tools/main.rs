@@ -4,7 +4,6 @@
 //! - `snipbox-tools measure`: times one job for `scripts/benchmark`.
 //! - `snipbox-tools soak`: the soak, for `scripts/soak`.
 
-mod bare;
 mod hot_paths;
 mod measure;
 #[cfg(target_os = "linux")]
@@ -16,7 +15,7 @@ use std::process::ExitCode;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 #[global_allocator]
-static ALLOCATOR: bare::Switch = bare::Switch::new();
+static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
 
 fn main() -> ExitCode {
     snipbox::serve_if_worker();

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::num::NonZeroU32;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use snipbox::{Allowlist, DockerOptions, Isolation, Sandbox, Snippet, Status};
+use snipbox::{
+    Allowlist, DockerOptions, Isolation, Outcome, ProcessOptions, Sandbox, Snippet, Status,
+};
 
-use crate::bare::Bare;
 use crate::{Result, usage};
 
 #[derive(Deserialize)]
@@ -17,6 +19,7 @@ struct Job {
     code: String,
     stdout: String,
     allowlist: String,
+    setup: String,
     inputs: BTreeMap<String, snipbox::Value>,
     seconds: f64,
     min_runs: usize,
@@ -27,26 +30,17 @@ struct Job {
 
 pub fn main() -> Result<()> {
     let job: Job = serde_json::from_reader(io::stdin().lock())?;
-    let mut memory = 0;
-    let timings = if job.engine == "bare" {
-        let bare = Bare::boot();
-        bare.run(&job.code)?;
-        vec![job.repeat(|| bare.run(&job.code))?]
-    } else {
-        let sandbox = job.sandbox()?;
-        if job.engine == "in-process" {
-            // Booting is no part of a run's memory.
-            sandbox.run("0")?;
-        }
-        // This run also warms up.
-        memory = usage::peak_growth(|| job.run(&sandbox).map(drop)).unwrap_or(0);
-        thread::scope(|scope| {
-            let spawn = |_| scope.spawn(|| job.repeat(|| job.run(&sandbox)));
-            let threads: Vec<_> = (0..job.threads).map(spawn).collect();
-            let results = threads.into_iter().map(|thread| thread.join().unwrap());
-            results.collect::<Result<_>>()
-        })?
-    };
+    let sandbox = job.sandbox()?;
+    // Booting is no part of a run's memory.
+    printed(sandbox.run(&job.setup)?)?;
+    // This run also warms up.
+    let memory = usage::peak_growth(|| job.run(&sandbox).map(drop)).unwrap_or(0);
+    let timings: Vec<_> = thread::scope(|scope| {
+        let spawn = |_| scope.spawn(|| job.repeat(&sandbox));
+        let threads: Vec<_> = (0..job.threads).map(spawn).collect();
+        let results = threads.into_iter().map(|thread| thread.join().unwrap());
+        results.collect::<Result<_>>()
+    })?;
     let rate = |times: &Vec<f64>| times.len() as f64 / times.iter().sum::<f64>();
     let rate: f64 = timings.iter().map(rate).sum();
     let mut times = timings.concat();
@@ -55,6 +49,13 @@ pub fn main() -> Result<()> {
     let report = serde_json::json!({"median": median, "rate": rate, "memory": memory});
     println!("{report}");
     Ok(())
+}
+
+fn printed(outcome: Outcome) -> Result<String> {
+    match outcome.status() {
+        Status::Ok => Ok(outcome.stdout().to_owned()),
+        _ => Err(outcome.summary().to_string().into()),
+    }
 }
 
 impl Job {
@@ -66,6 +67,10 @@ impl Job {
             .max_output(16 << 20);
         let builder = match self.engine.as_str() {
             "in-process" => builder,
+            "no executor" => builder.executor(false),
+            "reused" => builder
+                .isolation(Isolation::Process)
+                .process(ProcessOptions::new().runs_per_worker(NonZeroU32::MAX)),
             "process" => builder.isolation(Isolation::Process),
             "docker" => builder
                 .isolation(Isolation::Docker)
@@ -79,19 +84,15 @@ impl Job {
         let add_input =
             |snippet: Snippet<'static>, (name, value): (&String, _)| snippet.input(name, value);
         let snippet = self.inputs.iter().fold(Snippet::new(&self.code), add_input);
-        let outcome = sandbox.run(snippet)?;
-        match outcome.status() {
-            Status::Ok => Ok(outcome.stdout().to_owned()),
-            _ => Err(outcome.summary().to_string().into()),
-        }
+        printed(sandbox.run(snippet)?)
     }
 
     /// The seconds that each run took.
-    fn repeat(&self, run: impl Fn() -> Result<String>) -> Result<Vec<f64>> {
+    fn repeat(&self, sandbox: &Sandbox) -> Result<Vec<f64>> {
         let timed = || -> Result<f64> {
             thread::sleep(Duration::from_secs_f64(self.pause));
             let start = Instant::now();
-            let stdout = run()?;
+            let stdout = self.run(sandbox)?;
             let seconds = start.elapsed().as_secs_f64();
             if stdout != self.stdout {
                 return Err(format!("wrong output: {stdout:.60}").into());

@@ -53,7 +53,10 @@ pub fn main() -> Result<()> {
         _ => Err(USAGE.into()),
     };
     let report = report.map_err(|error| format!("{phase}, {level}: {error}"))?;
-    println!("{phase}, {level}, {:.1?}: {report}", start.elapsed());
+    println!(
+        "| `{phase}` | {level} | {:.0?} | {report} |",
+        start.elapsed()
+    );
     Ok(())
 }
 

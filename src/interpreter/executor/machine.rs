@@ -75,7 +75,7 @@ impl Machine {
     /// Gives up whatever a snippet could notice, from now on.
     pub fn allow_for(&self, survey: &Survey) {
         self.is_on
-            .update(|is_on| is_on && !survey.passes_a_reader_on());
+            .update(|is_on| is_on && !survey.passes_a_reader_on() && !survey.reads_the_stack);
         self.keeps_identity
             .update(|keeps| keeps || survey.tests_identity);
         self.globals

@@ -13,8 +13,8 @@ use crate::support::{PATIENCE, snipbox};
 use generator::Generator;
 
 fn builder(executor: bool) -> SandboxBuilder {
-    let builtins = ["dir", "eval", "exec", "globals", "id", "locals", "vars"];
-    let allowlist = Allowlist::preset("stdlib")
+    let builtins = ["dir", "globals", "id", "locals", "vars"];
+    let allowlist = Allowlist::preset("script")
         .unwrap()
         .allow(builtins)
         .unwrap();
@@ -40,9 +40,9 @@ impl BothWays {
     /// The outcome, which is the same both ways, or else the first difference.
     fn run(&self, code: &str) -> Result<Json, String> {
         let [on, off] = self.0.each_ref().map(|sandbox| {
-            let outcome = serde_json::to_value(sandbox.run(code).unwrap()).unwrap();
-            let fields = ["stdout", "stderr", "status", "value", "error"];
-            Json::from_iter(fields.map(|field| (field, outcome[field].clone())))
+            let mut outcome = serde_json::to_value(sandbox.run(code).unwrap()).unwrap();
+            outcome["duration_ms"].take();
+            outcome
         });
         let [ours, theirs] = [&on, &off].map(|outcome| format!("{outcome:#}").replace("\\n", "\n"));
         let mut lines = ours.lines().zip(theirs.lines());

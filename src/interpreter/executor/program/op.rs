@@ -143,6 +143,8 @@ pub enum Unary {
     Invert,
     Convert(ConvertValueOparg),
     ListToTuple,
+    /// What `**` is to read in place of its operand.
+    StoredItems,
     /// The iterator of a `yield from`.
     Delegate,
     IsSequence,

@@ -10,6 +10,7 @@ use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::attributes::Access;
 use crate::interpreter::executor::program::op::{Call, Source, Target, Usage};
 use crate::interpreter::executor::values::value::Value;
+use crate::interpreter::library::corrections::messages::calls::reword;
 use crate::interpreter::limits::stack;
 
 impl Frame<'_> {
@@ -185,13 +186,21 @@ impl Runner<'_> {
         arguments: Vec<PyObjectRef>,
         keywords: Option<&[PyObjectRef]>,
     ) -> PyResult {
-        let positional = arguments.len() - keywords.map_or(0, <[_]>::len);
+        let (named, vm) = (keywords.map_or(0, <[_]>::len), self.vm);
+        let (positional, class) = (arguments.len() - named, arguments[0].class().to_owned());
         let arguments = FuncArgs::from_vectorcall_owned(arguments, positional, keywords);
-        (method.func)(
-            self.vm,
-            arguments,
-            Callee::named(method.name).with_instance_arg(true),
-        )
+        let callee = Callee::named(method.name).with_instance_arg(true);
+        (method.func)(vm, arguments, callee).inspect_err(|error| {
+            // The descriptor's slot would have done this.
+            let native = class
+                .iter_base_chain()
+                .find(|base| base.heaptype_ext().is_none());
+            if let Some(descriptor) =
+                native.and_then(|it| it.get_attr(vm.ctx.intern_str(method.name)))
+            {
+                reword(error, &descriptor, positional, named, vm);
+            }
+        })
     }
 
     /// Calls a function of ours that takes one argument.

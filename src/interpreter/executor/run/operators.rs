@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use rustpython_vm::builtins::{PyInt, PyList, PyStr};
+use rustpython_vm::builtins::{PyDict, PyInt, PyList, PyStr};
 use rustpython_vm::bytecode::{BinaryOperator, ConvertValueOparg, Opcode};
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::types::PyTypeFlags;
@@ -14,6 +14,7 @@ use crate::interpreter::executor::values::numbers::{Number, operate};
 use crate::interpreter::executor::values::text::{Text, WORTH_GROWING};
 use crate::interpreter::executor::values::value::Value;
 use crate::interpreter::limits::{estimate, memory};
+use crate::interpreter::vm::code::UNPACK;
 
 impl Frame<'_> {
     #[inline(never)]
@@ -91,6 +92,7 @@ impl Frame<'_> {
             (Unary::Invert, _) => value.int(vm).map(|int| Value::Int(!int)),
             (Unary::IsSequence, _) => has_flag(PyTypeFlags::SEQUENCE),
             (Unary::IsMapping, _) => has_flag(PyTypeFlags::MAPPING),
+            (Unary::StoredItems, _) => value.exact::<PyDict>(vm).map(|_| value.copy()),
             (Unary::Delegate, Value::Object(object))
                 if object.class().is(vm.ctx.types.generator_type) =>
             {
@@ -118,6 +120,9 @@ impl Frame<'_> {
                 .ctx
                 .new_tuple(object.try_downcast_ref::<PyList>(vm)?.borrow_vec().to_vec())
                 .into(),
+            Unary::StoredItems => {
+                vm.call_method(vm.ctx.ellipsis.as_object(), UNPACK, (object.clone(),))?
+            }
             Unary::Length => vm.ctx.new_int(object.length(vm)?).into(),
             Unary::Delegate => self.runner.lend(
                 (Opcode::GetYieldFromIter, 0),

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rustpython_vm::builtins::{PyList, PyStr};
+use rustpython_vm::builtins::{PyInt, PyList, PyStr};
 use rustpython_vm::types::PyComparisonOp;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult};
 
@@ -17,6 +17,7 @@ use crate::interpreter::executor::values::order;
 use crate::interpreter::executor::values::shortcut::Shortcut;
 use crate::interpreter::executor::values::value::{Cursor, Value};
 use crate::interpreter::library::corrections::aggregates::Compensated;
+use crate::interpreter::library::corrections::numbers::real;
 
 impl Frame<'_> {
     #[inline(never)]
@@ -273,13 +274,17 @@ impl Total {
     /// After `None` it is as it was.
     #[inline(always)]
     fn add(&mut self, item: &Value, runner: Runner<'_>) -> Option<()> {
-        match (&mut *self, Number::of(item, runner.vm)?) {
-            (Self::Int(total), Number::Int(int)) => *total = total.checked_add(int)?,
-            (Self::Int(total), Number::Float(float)) => {
+        match (&mut *self, Number::of(item, runner.vm)) {
+            (Self::Int(total), Some(Number::Int(int))) => *total = total.checked_add(int)?,
+            (Self::Int(_), None) => return None,
+            (Self::Int(total), Some(Number::Float(float))) => {
                 *self = Self::Float(Compensated::new(*total as f64 + float))
             }
-            (Self::Float(_), _) if matches!(item, Value::True | Value::False) => return None,
-            (Self::Float(total), number) => total.add(number.to_float()),
+            (Self::Float(total), Some(number)) => total.add(number.to_float()),
+            (Self::Float(total), None) => {
+                let int = item.object().filter(|it| it.downcastable::<PyInt>())?;
+                total.add(real(int, runner.vm)?.ok()?);
+            }
         }
         Some(())
     }

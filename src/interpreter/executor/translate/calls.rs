@@ -9,7 +9,7 @@ use super::pass::Pass;
 use super::stack::{Constant, Entry, Home, Role};
 use crate::interpreter::executor::program::attributes::Attribute;
 use crate::interpreter::executor::program::op::{
-    Call, Comprehension, Inherited, Loan, Op, Register, Target, Usage,
+    Call, Comprehension, Inherited, Loan, Op, Register, Target, Unary, Usage,
 };
 
 impl Pass<'_> {
@@ -67,6 +67,15 @@ impl Pass<'_> {
         let callee = self.stack.peek(count + 2)?;
         if callee.home == Home::Comprehension {
             return self.generate(callee);
+        }
+        if callee.home == Home::Unpacker {
+            let from = self.pop(Usage::Kept)?;
+            self.stack.entries.truncate(self.stack.entries.len() - 2);
+            return Some(Op::Unary {
+                from,
+                operator: Unary::StoredItems,
+                to: self.target()?,
+            });
         }
         let has_first = self.stack.peek(count + 1)?.home != Home::Null;
         let arguments = self.pop_many(count + u32::from(has_first), Usage::Argument)?;

@@ -157,7 +157,7 @@ impl Pass<'_> {
                 });
                 (source.0 > u16::from(Register::MAX)).then_some(source)
             }
-            Home::Null | Home::Comprehension => None,
+            Home::Null | Home::Comprehension | Home::Unpacker => None,
         }
     }
 

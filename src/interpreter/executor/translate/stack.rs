@@ -65,7 +65,7 @@ impl Hints {
                 Some(())
             }
             Home::Temporary(..) => Some(()),
-            Home::Null | Home::Comprehension => None,
+            Home::Null | Home::Comprehension | Home::Unpacker => None,
         }
     }
 }
@@ -85,6 +85,8 @@ pub enum Home {
     Null,
     /// The function of a generator expression, which is never made.
     Comprehension,
+    /// The function that the operand of a `**` goes through, which is never made either.
+    Unpacker,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -9,6 +9,7 @@ use super::stack::{Constant, Home, Role};
 use crate::interpreter::executor::program::attributes::Attribute;
 use crate::interpreter::executor::program::op::{Binary, Collection, Name, Op, Unary, Usage};
 use crate::interpreter::executor::values::formats::Format;
+use crate::interpreter::vm::code::UNPACK;
 
 impl Pass<'_> {
     pub fn translate(&mut self, step: Step) -> Option<()> {
@@ -127,6 +128,12 @@ impl Pass<'_> {
                     container: self.pop(Kept)?,
                     from: self.pop(Kept)?,
                 }
+            }
+            LoadAttr if argument & 1 != 0 && self.name(argument >> 1)?.as_str() == UNPACK => {
+                self.discard()?;
+                self.push(Home::Unpacker);
+                self.push(Home::Null);
+                return Some(());
             }
             LoadAttr if argument & 1 != 0 => self.load_method(argument >> 1)?,
             LoadAttr => {

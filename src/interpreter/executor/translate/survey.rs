@@ -1,14 +1,19 @@
 //! Looks for the few things by which code could tell the executor from RustPython.
 
-use rustpython_vm::builtins::PyCode;
+use rustpython_vm::builtins::{PyCode, PyTuple};
 use rustpython_vm::bytecode::{CodeFlags, Opcode, find_exception_handler};
-use rustpython_vm::{AsObject, Py};
+use rustpython_vm::{AsObject, Py, PyObjectRef};
 
 use super::listing::{instructions, is_loop};
 use crate::interpreter::executor::program::op::Name;
+use crate::interpreter::vm::text;
 
 /// These builtins read their caller's variables, which in our frames they would not find.
 const VARIABLE_READERS: &[&str] = &["dir", "eval", "exec", "locals", "vars"];
+/// These lead to the frames of their caller's callers, most of which we never make.
+const STACK_READERS: &[&str] = &["extract_stack", "format_stack", "print_stack", "warn"];
+/// So do these arguments of a logger's methods.
+const STACK_OPTIONS: &[&str] = &["stack_info", "stacklevel"];
 const IDENTITY_TESTS: &[&str] = &["assertIs", "assertIsNot", "id", "is_", "is_not"];
 const WAYS_TO_GLOBALS: &[&str] = &["__main__", "eval", "exec", "globals", "locals", "vars"];
 
@@ -17,6 +22,7 @@ const WAYS_TO_GLOBALS: &[&str] = &["__main__", "eval", "exec", "globals", "local
 pub struct Survey {
     pub tests_identity: bool,
     pub reaches_globals: bool,
+    pub reads_the_stack: bool,
     /// Readers of variables that it does not call on the spot, and so may call anywhere.
     passed_on: Vec<Name>,
     assigned: Vec<Name>,
@@ -42,6 +48,12 @@ impl Survey {
             .any(|name| !self.assigned.contains(name))
     }
 
+    fn note_member(&mut self, name: Name) {
+        self.reads_the_stack |= is_in(STACK_READERS, name);
+        // `sys.modules` has `__main__`.
+        self.reaches_globals |= name.as_str() == "modules";
+    }
+
     fn add_own(&mut self, code: &Py<PyCode>) {
         let mut previous = (Opcode::Nop, 0);
         for (_, opcode, argument) in instructions(code) {
@@ -53,11 +65,16 @@ impl Survey {
                 }
                 Opcode::ImportName if name().as_str() == "builtins" => self.passed_on.push(name()),
                 Opcode::ImportName => self.reaches_globals |= is_in(WAYS_TO_GLOBALS, name()),
-                Opcode::ImportFrom => self.tests_identity |= is_in(IDENTITY_TESTS, name()),
+                Opcode::ImportFrom => {
+                    self.tests_identity |= is_in(IDENTITY_TESTS, name());
+                    self.note_member(name());
+                }
                 Opcode::LoadAttr => {
                     let name = code.names[argument as usize >> 1];
                     self.tests_identity |= name.as_str() != "id" && is_in(IDENTITY_TESTS, name);
+                    self.note_member(name);
                 }
+                Opcode::CallKw => self.reads_the_stack |= names_stack_option(code, previous),
                 _ => {}
             }
             previous = (opcode, argument);
@@ -144,6 +161,16 @@ fn is_singleton(code: &Py<PyCode>, (opcode, argument): (Opcode, u32)) -> bool {
         Opcode::LoadConst => code.constants[(argument).into()].as_object().is_immortal(),
         _ => opcode == Opcode::LoadCommonConstant,
     }
+}
+
+/// The instruction loads the keywords of a call.
+fn names_stack_option(code: &Py<PyCode>, (opcode, argument): (Opcode, u32)) -> bool {
+    let names = (opcode == Opcode::LoadConst).then(|| code.constants[argument.into()].as_object());
+    let is_option =
+        |name: &PyObjectRef| text::of(name).is_some_and(|it| STACK_OPTIONS.contains(&&*it));
+    names
+        .and_then(|names| names.downcast_ref::<PyTuple>())
+        .is_some_and(|names| names.as_slice().iter().any(is_option))
 }
 
 fn is_in(names: &[&str], name: Name) -> bool {
