@@ -9,26 +9,26 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from job import NoTiming
+from command import fastest_python
+from job import NoTiming, output_of
 from report import per_second, table, times
 
 # As if a model had given so many answers to each task.
 SAMPLES = 5
+ROUNDS = 2
 
 
 def read_programs(path: Path) -> list[str]:
     form = "{prompt}{canonical_solution}\n{test}\ncheck({entry_point})"
     with gzip.open(path, "rt") as lines:
-        return [form.format_map(json.loads(line)) for line in lines] * SAMPLES
+        return [form.format_map(json.loads(line)) for line in lines]
 
 
 def in_a_batch(snipbox: Path, programs: list[str], jobs: int) -> int:
     command = [str(snipbox), "batch", "-", "-a", "script", "--isolation=process"]
     tasks = "".join(json.dumps({"code": code}) + "\n" for code in programs)
-    done = subprocess.run(
-        [*command, f"--jobs={jobs}"], input=tasks, capture_output=True, text=True, check=False
-    )
-    return sum(json.loads(line)["passed"] for line in done.stdout.splitlines())
+    results = output_of([*command, f"--jobs={jobs}"], tasks)
+    return sum(json.loads(line)["passed"] for line in results.splitlines())
 
 
 def one_by_one(python: str, programs: list[str], jobs: int) -> int:
@@ -48,10 +48,15 @@ def rate(grade: Callable[[list[str], int], int], programs: list[str], jobs: int)
     return passed / (time.perf_counter() - start)
 
 
-def measure(snipbox: Path, python: str, path: Path) -> str:
-    programs = read_programs(path)
-    ours = [rate(partial(in_a_batch, snipbox), programs, jobs) for jobs in (1, 2)]
-    theirs = [rate(partial(one_by_one, python), programs, jobs) for jobs in (1, 2)]
+def measure(snipbox: Path, path: Path, is_trial: bool) -> str:
+    programs = read_programs(path)[:10] if is_trial else read_programs(path) * SAMPLES
+    graders = [partial(in_a_batch, snipbox), partial(one_by_one, fastest_python())]
+    rounds = [
+        [rate(grade, programs, jobs) for grade in graders for jobs in (1, 2)]
+        for _ in range(1 if is_trial else ROUNDS)
+    ]
+    best = [max(rates) for rates in zip(*rounds, strict=True)]
+    ours, theirs = best[:2], best[2:]
     rows = [
         [name, per_second(one), per_second(two), times(two / one)]
         for name, (one, two) in [("`snipbox batch`", ours), ("`python -I` for each", theirs)]

@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).parent
-# `snipbox-tools measure` times these, and `peers.py` all others.
-FROM_RUST = ("in-process", "no executor", "process", "reused", "docker")
+PEERS = ("Monty", "smolagents", "CPython")
+# Seconds for a whole process of the benchmark's.
+PATIENCE = 120
 
 
 @dataclass(frozen=True)
@@ -18,14 +20,15 @@ class Job:
     stdout: str  # Every run must print exactly this.
     engine: str = "in-process"
     allowlist: str = "stdlib"
-    setup: str = "0"  # An earlier run on the same sandbox. From Rust only.
-    inputs: dict[str, object] = field(default_factory=dict)  # From Rust only.
+    setup: str = "0"  # An earlier run on the same sandbox. For snipbox only.
+    inputs: dict[str, object] = field(default_factory=dict)  # For snipbox only.
+    from_python: bool = False  # Even where snipbox could be called from Rust.
     calls_host: bool = False  # It needs the host function `add`. From Python only.
     seconds: float = 0.3  # Repeat for this long, after one run to warm up,
     min_runs: int = 3  # and at least this often.
     pause: float = 0.0  # Seconds of rest before each run.
     threads: int = 1
-    image: str = ""
+    image: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,22 +42,37 @@ class NoTiming(Exception):
     """The engine failed, printed something else or took too long."""
 
 
-@dataclass(frozen=True)
-class Engines:
-    tools: Path
-    image: str
-
-    def time(self, engine: str, job: Job, env: dict[str, str] | None = None) -> Timing:
-        ours = [str(self.tools), "measure"]
-        peers = [sys.executable, str(HERE / "peers.py")]
+def output_of(command: Sequence[str], stdin: str, env: dict[str, str] | None = None) -> str:
+    try:
         done = subprocess.run(
-            ours if engine in FROM_RUST else peers,
-            input=json.dumps(asdict(replace(job, engine=engine, image=self.image))),
+            command,
+            input=stdin,
             env=os.environ | (env or {}),
             capture_output=True,
             text=True,
+            timeout=PATIENCE,
             check=False,
         )
-        if done.returncode != 0:
-            raise NoTiming((done.stderr.strip() or "no reason").splitlines()[-1])
-        return Timing(**json.loads(done.stdout))
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise NoTiming(error) from error
+    if done.returncode != 0:
+        raise NoTiming((done.stderr.strip() or f"exit code {done.returncode}").splitlines()[-1])
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Engines:
+    tools: Path | None
+    package: Path | None  # The folder from which Python imports snipbox.
+    image: str | None
+    is_trial: bool
+
+    def time(self, engine: str, job: Job, env: dict[str, str] | None = None) -> Timing:
+        job = replace(job, engine=engine, image=self.image)
+        if self.is_trial:
+            job = replace(job, seconds=0, min_runs=1)
+        command = [sys.executable, str(HERE / "measure.py")]
+        if self.tools and engine not in PEERS and not job.from_python:
+            command = [str(self.tools), "measure"]
+        env = {"PYTHONPATH": str(self.package or ""), "HF_HUB_OFFLINE": "1", **(env or {})}
+        return Timing(**json.loads(output_of(command, json.dumps(asdict(job)), env)))

@@ -1,20 +1,25 @@
 """The rows of the benchmark, and the engines that run each."""
 
 import tomllib
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from job import HERE, Job
+from job import HERE, PEERS, Engines, Job
 
 ROOT = HERE.parent.parent
 # Each row's jobs, by engine.
 Plan = dict[str, dict[str, Job]]
 
 
-def programs_in(folder: Path) -> dict[str, Job]:
+def programs_in(folder: Path, allowlist: str = "stdlib") -> dict[str, Job]:
     return {
         path.stem: Job(
-            path.read_text(), path.with_suffix(".out").read_text(), seconds=0, min_runs=1
+            path.read_text(),
+            path.with_suffix(".out").read_text(),
+            allowlist=allowlist,
+            seconds=0,
+            min_runs=1,
         )
         for path in sorted(folder.glob("*.py"))
     }
@@ -42,33 +47,39 @@ UNIT_TESTS = Job((HERE / "unit_tests.py").read_text(), "5 True\n", allowlist="sc
 CALLS = Job(
     f"n = 0\nwhile n < {HOST_CALLS}: n = add(n, 1)\nprint(n)",
     f"{HOST_CALLS}\n",
+    from_python=True,
     calls_host=True,
 )
 WORKLOADS = programs_in(ROOT / "benches/workloads")
 PROGRAMS = programs_in(ROOT / "benches/programs")
-CLIFFS = programs_in(ROOT / "tests/snippets/cliffs")
+CLIFFS = programs_in(ROOT / "tests/snippets/cliffs", "script")
 
 LEVELS = ("in-process", "reused", "process", "docker")
-PACKAGE = ("package, in-process", "package, process")
 COMPUTING = ("in-process", "no executor", "Monty", "CPython")
 # These take long, and no ratio rests on them.
 ONE_ROUND = ("no executor", "docker", "smolagents")
 
 
-def make(has_package: bool) -> Plan:
-    def on(job: Job, *engines: str) -> dict[str, Job]:
-        return {it: job for it in engines if has_package or it not in PACKAGE}
+def make(groups: Collection[str], engines: Engines) -> Plan:
+    def on(job: Job, *names: str) -> dict[str, Job]:
+        can_run = engines.package or not job.from_python
+        return {name: job for name in names if can_run and (engines.image or name != "docker")}
 
-    everywhere = (*LEVELS, "Monty", "smolagents", "CPython")
     loaded = replace(IMPORTS, allowlist="script", setup=loading_everything())
-    return {
-        "hello": on(HELLO, *everywhere, *PACKAGE),
+    short = {
+        "hello": on(HELLO, *LEVELS, *PEERS),
         "hello, rested": on(replace(HELLO, pause=0.003), "process", "Monty"),
-        "imports": on(IMPORTS, *everywhere),
+        "imports": on(IMPORTS, *LEVELS, *PEERS),
         "imports, all loaded": on(loaded, "in-process", "Monty"),
         "imports, two threads": on(replace(IMPORTS, threads=2), "in-process"),
         "unit tests": on(UNIT_TESTS, "in-process", "reused", "process"),
-        "host calls": on(CALLS, *PACKAGE, "Monty"),
-        **{name: on(job, *COMPUTING) for name, job in (WORKLOADS | PROGRAMS).items()},
-        **{name: on(job, "in-process", "CPython") for name, job in CLIFFS.items()},
+        "host calls": on(CALLS, "in-process", "process", "Monty"),
     }
+    if engines.tools:
+        short["hello, from Python"] = on(replace(HELLO, from_python=True), "in-process", "Monty")
+    rows = {
+        "short": short,
+        "compute": {name: on(job, *COMPUTING) for name, job in (WORKLOADS | PROGRAMS).items()},
+        "cliffs": {name: on(job, "in-process", "CPython") for name, job in CLIFFS.items()},
+    }
+    return {title: jobs for group in groups for title, jobs in rows.get(group, {}).items()}

@@ -31,8 +31,9 @@ SIZES: list[tuple[str, Callable[[int], Job], int]] = [
 
 def measure(engines: Engines) -> str:
     rows = []
-    for what, make, usual in SIZES:
-        jobs = [replace(make(size), seconds=0.2) for size in (usual, 10 * usual)]
+    for what, make, size in SIZES:
+        usual = size // 100 if engines.is_trial else size
+        jobs = [replace(make(count), seconds=0.2) for count in (usual, 10 * usual)]
         row = [f"{usual:,} → {10 * usual:,} {what}"]
         for level in ("in-process", "process"):
             small, large = (engines.time(level, job).median for job in jobs)

@@ -1,10 +1,11 @@
 """The timings as tables, and as the bars of the chart."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from statistics import geometric_mean
 
-from job import Timing
-from plan import CLIFFS, COMPUTING, HOST_CALLS, LEVELS, PACKAGE, PROGRAMS, WORKLOADS
+from job import PEERS, Timing
+from plan import CLIFFS, COMPUTING, HOST_CALLS, LEVELS, PROGRAMS, WORKLOADS
 from report import MISSING, duration, per_second, table, times
 
 LABELS = {
@@ -38,10 +39,9 @@ def compare(what: str, ours: float | None, theirs: float | None) -> list[str]:
 class Results:
     def __init__(self, timings: dict[str, dict[str, Timing]]) -> None:
         self.timings = timings
-        self.rows: dict[str, Row] = {
-            title: {engine: timing.median for engine, timing in row.items()}
-            for title, row in timings.items()
-        }
+        self.rows: dict[str, Row] = defaultdict(dict)
+        for title, row in timings.items():
+            self.rows[title] = {engine: timing.median for engine, timing in row.items()}
 
     def mean(self, titles: Collection[str]) -> Row:
         """Over those that Monty can run, so that all engines are compared on the same."""
@@ -51,6 +51,10 @@ class Results:
             for engine in COMPUTING
             if rows and all(engine in row for row in rows)
         }
+
+    def worst(self, titles: Collection[str]) -> Row:
+        rows = [self.rows[it] for it in titles if {"in-process", "Monty"} <= set(self.rows[it])]
+        return max(rows, key=lambda row: row["in-process"] / row["Monty"], default={})
 
     def beside_monty(self) -> str:
         hello, imports = self.rows["hello"], self.rows["imports"]
@@ -63,21 +67,23 @@ class Results:
             ("The same, after a rest", self.rows["hello, rested"], "process"),
             ("Imports, in-process", imports, "in-process"),
             ("The same, with all of `script` loaded", loaded, "in-process"),
-            ("From Python: hello, in-process", hello, PACKAGE[0]),
-            ("From Python: hello, in a fresh process", hello, PACKAGE[1]),
-            ("From Python: a host call, in-process", call, PACKAGE[0]),
-            ("From Python: a host call, from a process", call, PACKAGE[1]),
+            ("Hello, in-process, from Python", self.rows["hello, from Python"], "in-process"),
+            ("A call of a Python function, in-process", call, "in-process"),
+            ("The same, from a process", call, "process"),
             ("Workloads, geometric mean", self.mean(WORKLOADS), "in-process"),
+            ("The worst of them", self.worst(WORKLOADS), "in-process"),
             ("Programs, geometric mean", self.mean(PROGRAMS), "in-process"),
         ]
-        lines = (compare(what, row.get(ours), row.get("Monty")) for what, row, ours in measures)
+        lines = (
+            compare(what, row.get(ours), row.get("Monty")) for what, row, ours in measures if row
+        )
         return table(["measure", "snipbox", "Monty", "snipbox / Monty"], lines)
 
     def short_runs(self) -> str:
-        engines = (*LEVELS, "Monty", "smolagents", "CPython")
+        engines = (*LEVELS, *PEERS)
         titles = ("hello", "imports", "unit tests")
         lines = ([title, *cells(self.rows[title], engines)] for title in titles)
-        return table(["", *(LABELS[name] for name in engines)], lines)
+        return table(["", *(LABELS[name] for name in engines)], lines) + self.throughput()
 
     def throughput(self) -> str:
         measures = [
@@ -90,7 +96,10 @@ class Results:
             for what, title, engine in measures
             if engine in self.timings[title]
         )
-        return table(["back to back", "runs"], lines)
+        return "\n" + table(["back to back", "runs"], lines)
+
+    def compute(self) -> str:
+        return f"{self.computing('workload', WORKLOADS)}\n{self.computing('program', PROGRAMS)}"
 
     def computing(self, kind: str, titles: Collection[str]) -> str:
         rows = {title: self.rows[title] for title in titles}

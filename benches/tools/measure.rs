@@ -13,6 +13,8 @@ use snipbox::{
 
 use crate::{Result, usage};
 
+const RUNS_PER_WORKER: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
+
 #[derive(Deserialize)]
 struct Job {
     engine: String,
@@ -25,7 +27,7 @@ struct Job {
     min_runs: usize,
     pause: f64,
     threads: usize,
-    image: String,
+    image: Option<String>,
 }
 
 pub fn main() -> Result<()> {
@@ -70,11 +72,14 @@ impl Job {
             "no executor" => builder.executor(false),
             "reused" => builder
                 .isolation(Isolation::Process)
-                .process(ProcessOptions::new().runs_per_worker(NonZeroU32::MAX)),
+                .process(ProcessOptions::new().runs_per_worker(RUNS_PER_WORKER)),
             "process" => builder.isolation(Isolation::Process),
-            "docker" => builder
-                .isolation(Isolation::Docker)
-                .docker(DockerOptions::new().image(&self.image).pull(false)),
+            "docker" => {
+                let image = self.image.as_deref().ok_or("no image was named")?;
+                builder
+                    .isolation(Isolation::Docker)
+                    .docker(DockerOptions::new().image(image).pull(false))
+            }
             other => return Err(format!("unknown engine {other}").into()),
         };
         Ok(builder.build()?)

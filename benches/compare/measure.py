@@ -4,10 +4,14 @@ import contextlib
 import importlib
 import io
 import json
+import re
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
 
 from job import Job
 
@@ -26,9 +30,27 @@ def functions(job: Job) -> dict[str, object]:
 def package(job: Job) -> Iterator[Run]:
     """snipbox's own Python package."""
     library = importlib.import_module("snipbox")
-    isolation = job.engine.removeprefix("package, ")
-    with library.Sandbox(job.allowlist, isolation=isolation, functions=functions(job)) as sandbox:
-        yield lambda code: sandbox.run(code).stdout
+    options: dict[str, dict[str, object]] = {
+        "in-process": {},
+        "no executor": {"executor": False},
+        "reused": {"isolation": "process", "runs_per_worker": 10_000},
+        "process": {"isolation": "process"},
+        "docker": {"isolation": "docker", "image": job.image},
+    }
+    limits = {"timeout": 60, "max_source": 16 << 20, "max_output": 16 << 20}
+
+    def run(code: str) -> str:
+        outcome = sandbox.run(code, inputs=job.inputs)
+        if outcome.status != "ok":
+            sys.exit(f"{outcome.status}: {outcome.error or outcome.limit}")
+        return str(outcome.stdout)
+
+    with library.Sandbox(
+        job.allowlist, functions=functions(job), **limits, **options[job.engine]
+    ) as sandbox:
+        if sandbox.run(job.setup).status != "ok":
+            sys.exit("the setup failed")
+        yield run
 
 
 @contextlib.contextmanager
@@ -86,17 +108,32 @@ def timed(run: Run, job: Job) -> float:
     return seconds
 
 
+def repeat(run: Run, job: Job) -> list[float]:
+    times: list[float] = []
+    end = time.perf_counter() + job.seconds
+    while len(times) < job.min_runs or time.perf_counter() < end:
+        times.append(timed(run, job))
+    return times
+
+
+def peak() -> int:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
+
+
 def main() -> None:
     job = Job(**json.load(sys.stdin))
     engines = {"Monty": monty, "smolagents": smolagents, "CPython": cpython}
-    with engines.get(job.engine, package)(job) as run:
+    with engines.get(job.engine, package)(job) as run, ThreadPoolExecutor() as pool:
+        # This resets the peak to the present size.
+        Path("/proc/self/clear_refs").write_text("5")
+        before = peak()
         timed(run, job)
-        times: list[float] = []
-        end = time.perf_counter() + job.seconds
-        while len(times) < job.min_runs or time.perf_counter() < end:
-            times.append(timed(run, job))
-    rate = len(times) / sum(times)
-    print(json.dumps({"median": statistics.median(times), "rate": rate}))
+        memory = max(0, peak() - before)
+        others = [pool.submit(repeat, run, job) for _ in range(1, job.threads)]
+        timings = [repeat(run, job), *(other.result() for other in others)]
+    rate = sum(len(times) / sum(times) for times in timings)
+    median = statistics.median(chain(*timings))
+    print(json.dumps({"median": median, "rate": rate, "memory": memory}))
 
 
 if __name__ == "__main__":
