@@ -117,31 +117,32 @@ impl Runner<'_> {
         let item = |items: &[PyObjectRef]| {
             Some(self.read(items.get(position(index, items.len()))?, usage))
         };
-        let character = |text: &[u8], characters: usize| {
-            let byte = text
-                .get(position(index, characters))
-                .filter(|_| text.len() == characters)?;
-            Some(Value::Object(vm.ctx.latin1_char(*byte).into()))
-        };
         match sequence {
             _ if let Some(text) = sequence.exact::<PyStr>(vm) => {
-                character(text.as_bytes(), text.char_len())
+                let bytes = text.kind().is_ascii().then(|| text.as_bytes())?;
+ let byte = bytes.get(position(index, bytes.len()))?;
+ Some(Value::Object(vm.ctx.latin1_char(*byte).into()))
             }
             _ if let Some(tuple) = sequence.exact::<PyTuple>(vm) => item(tuple.as_slice()),
             _ if let Some(list) = sequence.exact::<PyList>(vm) => item(&list.borrow_vec()),
             Value::Text(text) => {
-                text.read(|contents| character(contents.as_bytes(), text.characters()))
-            }
+ let at = position(index, text.characters());
+ Some(Value::Object(text.part(at..at.checked_add(1)?, vm)?.into()))
+}
             _ => None,
         }
     }
 
     fn cut(self, sequence: &Value, bounds: Bounds) -> Quick<Value> {
-        let part = sequence
-            .object()
-            .and_then(|it| bounds.cut(it, self.vm))
-            .or_unfit()?;
-        self.checkpoint()?;
+        let part = match sequence {
+ Value::Text(text) => match bounds.within(text.characters()) {
+   whole if whole.len() == text.characters() => None,
+   range => text.part(range, self.vm).map(Into::into),
+ },
+ _ => sequence.object().and_then(|it| bounds.cut(it, self.vm)),
+};
+let part = part.or_unfit()?;
+self.checkpoint()?;
         Ok(Value::Object(part))
     }
 

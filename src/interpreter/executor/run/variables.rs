@@ -117,7 +117,7 @@ impl Runner<'_> {
         ) {
             (_, Usage::Callee, Some(shortcut)) => Value::Shortcut(shortcut),
             (Value::Object(object), Usage::Operand, _) => Value::unboxed(object, self.vm),
-            (value @ Value::Text(_), ..) | (value, Usage::Operand, _) => value.copy(),
+            (value, Usage::Operand, _) => value.copy(),
             (value, ..) => value.share(self.machine.keeps_identity.get(), self.vm),
         }
     }

@@ -49,7 +49,7 @@ impl Bounds {
         Self::new(&start, &Value::unboxed(&slice.stop, vm), vm)
     }
 
-    fn within(self, length: usize) -> Range<usize> {
+    pub fn within(self, length: usize) -> Range<usize> {
         let clamp = |end: i64| match end < 0 {
             true => length.saturating_sub(end.unsigned_abs() as usize),
             false => length.min(end as usize),

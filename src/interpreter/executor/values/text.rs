@@ -1,6 +1,7 @@
 //! A string that `+=` is building. RustPython's own cannot grow, so each `+=` would copy it.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustpython_vm::builtins::{PyStr, PyStrRef};
@@ -51,6 +52,27 @@ impl Text {
 
     pub fn read<T>(&self, read: impl FnOnce(&Wtf8) -> T) -> T {
         read(&self.buffer.lock().contents()[..self.bytes])
+    }
+
+    /// A copy of some of its characters. `None` if finding them would be a long walk.
+    pub fn part(&self, range: Range<usize>, vm: &VirtualMachine) -> Option<PyStrRef> {
+        self.read(|contents| {
+            let bytes = contents.as_bytes();
+            let bytes = self.byte_of(range.start, bytes)?..self.byte_of(range.end, bytes)?;
+            Some(vm.ctx.new_str(&contents[bytes]))
+        })
+    }
+
+    fn byte_of(&self, character: usize, bytes: &[u8]) -> Option<usize> {
+        const NEAR: usize = 256;
+        let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
+        let mut starts = (0..bytes.len()).filter(|at| !is_continuation(bytes[*at]));
+        match self.characters.checked_sub(character)? {
+            _ if self.characters == self.bytes => Some(character),
+            0 => Some(self.bytes),
+            from_end @ ..NEAR => starts.nth_back(from_end - 1),
+            _ => (character < NEAR).then(|| starts.nth(character))?,
+        }
     }
 
     /// After an error it is as it was.

@@ -221,7 +221,8 @@ impl Value {
             Self::Object(object) => Self::Object(object.clone()),
             Self::Int(int) if !keeps_identity => Self::Int(*int),
             Self::Float(float) if !keeps_identity && !float.get().is_nan() => Self::Float(*float),
-            _ => self.share_settled(vm),
+            Self::Text(_) if !keeps_identity => self.copy(),
+_ => self.share_settled(vm),
         }
     }
 

@@ -126,3 +126,18 @@ for n in range(5):
     copy = text + "!"
     print(len(text), text[-1], text.endswith("é"), before[-3:], copy[-3:], text is copy)
 text[-12:]
+# --- a long text that is read and shared while it grows
+def last(text):
+    return text[-2:], len(text)
+def build(piece):
+    text, earlier = "x" * 300, []
+    for n in range(4):
+        text += piece
+        before = text
+        text += str(n)
+        before += "!"
+        earlier.append((before[-3:], text[-1], text[298:302], text[:-300], text[5:2], last(text)))
+        print(text[:] == text, text[-999:999] == text, text[0], text[-len(text)], ascii(text[::150]))
+    return earlier, before[295:], text[295:]
+for piece in ("ab", "é", "\U0001f600z", "\ud800"):
+    print(ascii(build(piece)))

@@ -170,3 +170,104 @@ for n in range(3):
         import socket
     except ImportError:
         pass
+# --- eval and exec, in every kind of scope
+total = 0
+def own(n):
+    twice = 2 * n
+    return eval("twice + total"), [eval("k") for k in range(2)]
+def apart(n):
+    space = {"total": -1}
+    exec("def add(n):\n    global total\n    total += n\n    return total", space)
+    return space["add"](n), space["total"]
+def plain(n):
+    global total
+    total += 1000
+    return own(n), apart(n), total
+for n in range(3):
+    total += n
+    exec("total += 7\ndef made(n):\n    return [total + k for k in range(n)]")
+    print(plain(n), made(2), eval("(lambda: total)()"), [eval("n + k") for k in (1, 2)])
+    print(eval("sum(total + k for k in range(3))"), total)
+# --- a traceback through evaluated text (fails)
+exec("def inner(n):\n    return sum(1 / k for k in range(n, -1, -1))")
+def outer(n):
+    return eval("inner(n)")
+for n in (2, 1):
+    outer(n)
+# --- what inspect says of functions that have run
+import functools, inspect
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*values, **named):
+        return function(*values, **named)
+    return wrapper
+@logged
+def scale(items: list, /, by=2, *, shift=0) -> list:
+    "Scales."
+    return [item * by + shift for item in items]
+def steps():
+    yield from scale([1])
+for n in range(3):
+    print(scale([n], shift=n), list(steps()), inspect.signature(scale), inspect.getdoc(scale))
+    print(inspect.isgeneratorfunction(steps), inspect.signature(scale).bind([], 3).arguments)
+    print(inspect.isgenerator(k for k in "a"), inspect.isfunction(lambda: n))
+# --- methods and properties that are patched midway
+from unittest import mock
+class Shop:
+    rate = 2
+    def price(self, n):
+        return n * self.rate + self.fee
+    @property
+    def fee(self):
+        return 1
+def bill(shop):
+    return [shop.price(n) for n in range(3)]
+shop = Shop()
+for patch in (
+    mock.patch.object(Shop, "price", return_value=9),
+    mock.patch.object(Shop, "price", autospec=True, side_effect=lambda self, n: -n),
+    mock.patch.object(shop, "price", lambda n: n),
+    mock.patch.object(Shop, "fee", new_callable=mock.PropertyMock, return_value=50),
+    mock.patch.object(shop, "rate", 10),
+    mock.patch("__main__.range", lambda n: [7], create=True),
+):
+    print(bill(shop))
+    with patch:
+        print(bill(shop))
+    print(bill(shop), bill(mock.Mock(**{"price.return_value": 0})))
+# --- input and files that are patched
+from unittest import mock
+def ask():
+    return sum(int(input()) for _ in range(2)), [line for line in open("absent")]
+for n in range(3):
+    with mock.patch("builtins.input", side_effect=["1", str(n)]):
+        with mock.patch("builtins.open", mock.mock_open(read_data="a\nb")):
+            print(ask())
+# --- generators as context managers, and in a pool of threads
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+depth = 0
+@contextlib.contextmanager
+def nested():
+    global depth
+    depth += 1
+    try:
+        yield depth
+    except KeyError as error:
+        print(repr(error), depth)
+    finally:
+        depth -= 1
+def work(n):
+    with nested() as outer, nested() as inner:
+        return {1: outer + inner}[n]
+with ThreadPoolExecutor(2) as pool:
+    print([result for result in pool.map(work, range(3))], depth)
+# --- an exit from deep inside (fails)
+import sys
+def leave(n):
+    try:
+        return [sys.exit(3) if k == n else k for k in range(2)]
+    finally:
+        print("left", n)
+for n in (5, 1):
+    print(leave(n))
