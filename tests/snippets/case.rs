@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use snipbox::Allowlist;
 
 const KEYS: &[&str] = &[
+    "executor",
     "allowlist",
     "allow",
     "modules",

@@ -18,6 +18,7 @@
 //! | `allowlist`, `allow`, `modules` | the preset (`stdlib`), and builtins and modules to add |
 //! | `expect`, `error` | the statuses or limits, and the exception types, that pass |
 //! | `thread: lost` | in-process it costs a thread, so it runs in a process of its own |
+//! | `executor: needed` | only the executor makes it quick, so it has no run without |
 //! | `control: all builtins` | the hole is RustPython's, so CPython runs it with no allowlist |
 //! | `control: none` | CPython is not open to it, so it has no control run |
 
@@ -98,7 +99,8 @@ fn main() {
         let cases = Case::all_in(suite);
         assert!(cases.len() >= fewest, "{suite} has lost files");
         for case in cases {
-            for &level in LEVELS {
+            let suits = |level: &&Level| level.3 || !case.has("executor", "needed");
+            for &level in LEVELS.iter().filter(suits) {
                 let case = case.clone();
                 add(
                     format!("{suite}::{}::{}", case.name(), level.0),

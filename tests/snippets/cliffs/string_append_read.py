@@ -1,3 +1,4 @@
+# executor: needed
 def ends_a_line(text):
     return text[-1] == "\n"
 

@@ -20,7 +20,7 @@ slot_wrapper!(vectorcall, one, |function: &PyObject, arguments: Vec<PyObjectRef>
 });
 
 #[cold]
-fn reword(
+pub fn reword(
     error: &PyBaseExceptionRef,
     function: &PyObject,
     count: usize,
