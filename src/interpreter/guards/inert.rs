@@ -23,6 +23,7 @@ const READERS: &[&str] = &[
     "inspect",
     "logging",
     "traceback",
+    "types",
     "unittest",
 ];
 const CODE_FIELDS: &[&str] = &[

@@ -60,6 +60,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "inspect" => "inspect",
     "io" => "io",
     "linecache" => "linecache",
+    "locale" => "locale",
     "logging.config" => "logging_config",
     "pathlib" => "pathlib",
     "pickle" => "pickle",

@@ -1,4 +1,4 @@
-"""`linecache` has the snippet's source, though no file does."""
+"""`linecache` has the snippet's source, though no file does. A builtin hides its module."""
 
 from __future__ import annotations
 
@@ -8,4 +8,11 @@ if TYPE_CHECKING:
 
 
 def patch(inspect: Any) -> None:
-    inspect.getsourcefile = inspect.getfile
+    parse = inspect._signature_fromstr
+
+    def parse_unbound(cls: type, function: object, text: str, skip_bound_arg: bool = True) -> Any:
+        for start in "($module, /, ", "($module, /", "($module, ", "($module":
+            text = text.replace(start, "(")
+        return parse(cls, function, text, skip_bound_arg)
+
+    inspect.getsourcefile, inspect._signature_fromstr = inspect.getfile, parse_unbound
