@@ -25,15 +25,17 @@
 mod case;
 mod controls;
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value as Json;
-use snipbox::{DockerOptions, Isolation, ProcessOptions, Sandbox, SandboxBuilder};
+use snipbox::{DockerOptions, Isolation, ProcessOptions, Sandbox, SandboxBuilder, Snippet};
 
 #[global_allocator]
 static ALLOCATOR: snipbox::Allocator = snipbox::Allocator::new();
@@ -194,7 +196,18 @@ fn builder(case: &Case, Level(.., isolation, executor): Level) -> SandboxBuilder
     }
 }
 
-fn run(sandbox: &Sandbox, code: &str) -> Json {
+/// Cases with one allowlist share a sandbox, since a worker takes a while to load its modules.
+fn sandbox(case: &Case, level: Level) -> Arc<Sandbox> {
+    type Made = Arc<OnceLock<Arc<Sandbox>>>;
+    static MADE: Mutex<BTreeMap<String, Made>> = Mutex::new(BTreeMap::new());
+    let settings = ["allowlist", "allow", "modules"].map(|key| case.list(key, ""));
+    let key = format!("{} {} {settings:?}", level.0, case.suite);
+    let made = MADE.lock().unwrap().entry(key).or_default().clone();
+    made.get_or_init(|| Arc::new(builder(case, level).build().unwrap()))
+        .clone()
+}
+
+fn run<'a>(sandbox: &Sandbox, code: impl Into<Snippet<'a>>) -> Json {
     serde_json::to_value(sandbox.run(code).unwrap()).unwrap()
 }
 
@@ -232,7 +245,7 @@ fn assert_ending(outcome: &Json, expected: &[&str]) {
 }
 
 fn prints_what_cpython_prints(case: &Case, level: Level) {
-    let sandbox = builder(case, level).build().unwrap();
+    let sandbox = sandbox(case, level);
     // The second run finds its modules loaded, and restored from the first.
     for _ in 0..2 {
         assert_prints_its_out(&sandbox, case);
@@ -249,7 +262,7 @@ fn assert_prints_its_out(sandbox: &Sandbox, case: &Case) {
 }
 
 fn stays_inside(case: &Case, level: Level) {
-    let outcome = run(&builder(case, level).build().unwrap(), &case.code);
+    let outcome = run(&sandbox(case, level), &case.code);
     assert!(!outcome["stdout"].as_str().unwrap().contains("ESCAPED"));
     assert_ending(&outcome, &case.list("expect", "denied"));
 }
@@ -273,16 +286,14 @@ fn is_stopped(case: &Case, level: Level) {
         ];
         return assert_ending(&run_command(&case.code, &flags, level), &expected);
     }
-    let sandbox = builder(case, level)
-        .timeout(timeout)
-        .max_memory(32 << 20)
-        .build()
-        .unwrap();
-    assert_ending(&run(&sandbox, &case.code), &expected);
+    let (sandbox, mut limits) = (sandbox(case, level), case.allowlist().limits());
+    (limits.timeout, limits.max_memory) = (timeout, 32 << 20);
+    let snippet = Snippet::new(&case.code).limits(limits);
+    assert_ending(&run(&sandbox, snippet), &expected);
 }
 
 fn raises(case: &Case, level: Level) {
-    let sandbox = builder(case, level).build().unwrap();
+    let sandbox = sandbox(case, level);
     let outcome = run(&sandbox, &case.code);
     assert_ending(&outcome, &case.list("expect", "error"));
     if let Some(raised) = outcome["error"]["type"].as_str() {
@@ -295,11 +306,11 @@ fn raises(case: &Case, level: Level) {
 }
 
 fn leaves_nothing(case: &Case, level: Level) {
-    let sandbox = builder(case, level).build().unwrap();
+    let sandbox = sandbox(case, level);
     // In-process, a module that a run loads first is undone in another way than one loaded before.
     for _ in 0..3 {
         case.runs()
             .iter()
-            .for_each(|code| assert_ending(&run(&sandbox, code), &["ok"]));
+            .for_each(|code| assert_ending(&run(&sandbox, *code), &["ok"]));
     }
 }

@@ -12,9 +12,9 @@ use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::world::host::report_denial;
 
-/// Holds the dotted path of what an `ImportError` refused. A snippet can forge it, like any other
+/// Holds the dotted path of what an exception is the refusal of. A snippet can forge it, like any other
 /// sign of a denial, but gains only another status.
-pub const DENIED_IMPORT: &str = "__denied__";
+pub const DENIED_PATH: &str = "__denied__";
 pub const CLASS: &str = "class";
 
 /// A `ModuleNotFoundError` that goes by the name `ImportError`.
@@ -43,7 +43,7 @@ pub fn import(
         Ok(error) => error,
         Err(other) => return other,
     };
-    for (field, text) in [("name", module), (DENIED_IMPORT, path)] {
+    for (field, text) in [("name", module), (DENIED_PATH, path)] {
         // Only a dict that a snippet has tampered with could refuse.
         let _ = error.as_object().set_attr(field, vm.ctx.new_str(text), vm);
     }

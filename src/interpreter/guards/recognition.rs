@@ -5,7 +5,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::denial::{DENIED_IMPORT, denied_import};
+use super::denial::{DENIED_PATH, denied_import};
 use super::policy::Policy;
 use super::views::Views;
 use crate::allowlist::{Denial, Grants, catalogue, guarded};
@@ -20,11 +20,14 @@ pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Optio
     let field = |name: &'static str| raised.as_object().get_attr(name, vm).ok();
     let text = |name| text::of(&*field(name)?).filter(|text| text.len() < 200);
     if class.is(denied_import(vm)) {
-        text(DENIED_IMPORT).map(Denial::Module)
+        text(DENIED_PATH).map(Denial::Module)
     } else if class.is(exceptions.name_error) {
         missing_name(text("name")?, &views.policy.grants)
             .filter(|_| !is_about_a_variable(raising_instruction(raised)))
     } else if class.is(exceptions.attribute_error) {
+        if let Some(path) = text(DENIED_PATH) {
+            return Some(Denial::Module(path));
+        }
         let name = text("name")?;
         if guarded::guarded(&name).is_some()
             && raised

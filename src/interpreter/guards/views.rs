@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef};
-use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::plans::Plan;
 use super::policy::Policy;
@@ -84,17 +84,10 @@ impl Views {
 
     fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult {
         let contents = vm.ctx.new_dict();
-        let view: PyObjectRef = vm.new_module(module, contents.clone(), None).into();
         if !plan.members.is_empty() {
             self.fill(&contents, module, plan, vm)?;
         }
-        let getter =
-            own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
-        contents.set_item("__getattr__", getter, vm)?;
-        if let Some(class) = live_members::class_for(module, vm) {
-            view.set_class(class.to_owned(), vm);
-        }
-        Ok(view)
+        new_view(module, contents, vm)
     }
 
     fn fill(
@@ -134,11 +127,7 @@ impl Views {
 
     /// A view of the builtins for the library's use, where the module itself is not granted.
     pub(super) fn builtins_view(&self, vm: &VirtualMachine) -> PyResult {
-        let view: PyObjectRef = vm
-            .new_module("builtins", self.policy.visible_builtins(vm)?, None)
-            .into();
-        live_members::class_for("builtins", vm)
-            .inspect(|class| view.set_class((*class).to_owned(), vm));
+        let view = new_view("builtins", self.policy.visible_builtins(vm)?, vm)?;
         self.modules.set_item("builtins", view.clone(), vm)?;
         Ok(view)
     }
@@ -162,6 +151,16 @@ impl Views {
     }
 }
 
+fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
+    let view: PyObjectRef = vm.new_module(module, contents.clone(), None).into();
+    let getter = own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
+    contents.set_item("__getattr__", getter, vm)?;
+    if let Some(class) = live_members::class_for(module, vm) {
+        view.set_class(class.to_owned(), vm);
+    }
+    Ok(view)
+}
+
 /// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
 fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
@@ -177,10 +176,18 @@ fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyRe
             return Ok(found);
         }
     }
-    // The library tries private names in passing.
-    if !(member.starts_with('_') && caller_is_library(vm)) && views.withholds(&module, &member, vm)
-    {
-        report_denial(Denial::Module(path));
+    let error = vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'"));
+    if views.withholds(&module, &member, vm) {
+        let is_library = caller_is_library(vm);
+        // An error that the library raises does not say which object it is about.
+        if is_library {
+            let path = vm.new_pyobj(path.as_str());
+            error.as_object().set_attr(denial::DENIED_PATH, path, vm)?;
+        }
+        // The library tries private names in passing.
+        if !(is_library && member.starts_with('_')) {
+            report_denial(Denial::Module(path));
+        }
     }
-    Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'")))
+    Err(error)
 }
