@@ -148,7 +148,7 @@ fn a_stopped_worker_names_its_line_whatever_it_waits_for() {
     let builder = builder.allowlist(script).declare_function("ask");
     for executor in [true, false] {
         let sandbox = builder.clone().executor(executor).build().unwrap();
-        for wait in ["while True: n += 1", "time.sleep(99)", "ask()"] {
+        for wait in ["while True: n = len(str([n]))", "time.sleep(99)", "ask()"] {
             let code = format!("import time\nn = 0\nprint('before')\n{wait}");
             // On a busy machine the worker may be killed before it has had its say.
             eventually(wait, || {

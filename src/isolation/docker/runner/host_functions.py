@@ -51,19 +51,21 @@ class Listener:
 
 
 class HostFunctions:
-    def __init__(self, setup: Setup, line: Line, variables: dict[str, object]) -> None:
+    def __init__(self, setup: Setup, line: Line) -> None:
         self._setup = setup
         self._line = line
-        self._variables = variables
         self._listeners: dict[object, Listener] = {}
         # The last run's own functions, each with the variable that it hid.
         self._hiding: list[tuple[HostFunction, object]] = []
         self.has_finished_run = False
 
-    def offer(self, names: list[str], own: list[str], awaitable: list[str]) -> None:
-        """Takes the last run's own functions away, and defines this run's."""
+    def offer(
+        self, variables: dict[str, object], names: list[str], own: list[str], awaitable: list[str]
+    ) -> None:
+        """Takes the last run's own functions away, and defines this run's.
+
+        The variables are not kept, so that Python can free them when it ends."""
         self.has_finished_run = False
-        variables = self._variables
         while self._hiding:
             function, hidden = self._hiding.pop()
             if variables.get(function.__name__, function) is function:

@@ -7,6 +7,7 @@ import sys
 from .denials import denied_import
 from .depth import headroom
 from .library import load
+from .own_modules import is_stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
     from .own_modules import OwnModules
     from .views import Views
+
+NO_HELPERS = ("ctypes", "socket", "subprocess")
 
 
 class Importer:
@@ -44,15 +47,16 @@ class Importer:
         return __import__(name, globals, locals, fromlist or (), level)
 
     def _is_own(self, name: str | None) -> bool:
-        if not (name and self._own) or self._views.grants.opens(name.partition(".")[0]):
+        if not (name and self._own):
             return False
-        return self._own.claim(name)
+        top = name.partition(".")[0]
+        return is_stand_in(top) or not self._views.grants.opens(top) and self._own.claim(top)
 
     def _view(self, name: str, members: Sequence[str]) -> object:
         found = self._views.find(name)
         if not found:
             raise denied_import(name)
-        if name == "pickle" and self._views.grants.denied and not self._is_watching_pickles:
+        if name == "pickle" and not self._is_watching_pickles:
             self._is_watching_pickles = True
             sys.addaudithook(self._check_pickle)
         first, last = found
@@ -61,6 +65,12 @@ class Importer:
         return (last if members else first).view
 
     def _check_pickle(self, event: str, details: tuple[Any, ...]) -> None:
-        """A pickle may need helpers that are not granted, but gets nothing that is denied."""
-        if event == "pickle.find_class" and self._views.grants.denies(".".join(details)):
-            raise denied_import(details[0])
+        """An honest pickle needs helpers that no allowlist names, so it is refused only a few."""
+        if event == "pickle.find_class" and sys._getframe(1).f_builtins is self._views.table:
+            module, grants = details[0], self._views.grants
+            if (
+                grants.denies(".".join(details))
+                or module in NO_HELPERS
+                and not grants.opens(module)
+            ):
+                raise denied_import(module)

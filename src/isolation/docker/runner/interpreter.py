@@ -35,7 +35,7 @@ class Interpreter:
         self._line = Line(setup, inbound, outbound)
         library = Library()
         self._main = become_script()
-        self._functions = HostFunctions(setup, self._line, vars(self._main))
+        self._functions = HostFunctions(setup, self._line)
         # It replaces `open`, and so comes before the snippet's builtins are chosen.
         self._stdin = Stdin(self._line, self._functions.finish) if setup["reaches_stdin"] else None
         self._allowlist = Allowlist(setup)
@@ -68,7 +68,7 @@ class Interpreter:
             try:
                 inputs = {request.text(): request.value() for _ in range(request.size())}
                 functions = request.texts()
-                self._functions.offer(functions, request.texts(), awaitable)
+                self._functions.offer(vars(self._main), functions, request.texts(), awaitable)
                 limits = {request.text(): request.size() for _ in range(request.size())}
             finally:
                 del request

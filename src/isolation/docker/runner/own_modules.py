@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def is_stand_in(top: str) -> bool:
+    """Whether the snippet has put something in `sys.modules` under this name, such as a mock."""
+    spec = getattr(sys.modules.get(top), "__spec__", None)
+    is_imported = isinstance(spec, _frozen_importlib.ModuleSpec)
+    return top in sys.modules and not is_imported and top != __package__
+
+
 class OwnModules:
     def __init__(self, table: dict[str, Any], compile: Callable[[bytes, str], CodeType]) -> None:
         self.table = table
@@ -26,13 +33,12 @@ class OwnModules:
         finders: list[Any] = sys.meta_path
         finders.insert(finders.index(PathFinder), self)
 
-    def claim(self, name: str) -> bool:
-        """Whether `name` is in a file or folder that is no part of the image's library."""
+    def claim(self, top: str) -> bool:
+        """Whether the module `top` is in a file or folder that is no part of the image's library."""
         for folder in list(sys.path_importer_cache):
             # A finder remembers its folder's listing, and the snippet may have just added to it.
             if not self._is_library(folder + "/"):
                 sys.path_importer_cache.pop(folder, None)
-        top = name.partition(".")[0]
         if top in sys.modules:
             spec = getattr(sys.modules[top], "__spec__", None)
         else:

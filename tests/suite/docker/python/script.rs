@@ -68,9 +68,12 @@ def late():
 atexit.register(print, 'atexit')
 threading.Thread(target=late).start()
 unclosed = open('unclosed', 'w')
-unclosed.write('flushed')";
+unclosed.write('flushed')
+class Last:
+    def __del__(self): print('freed')
+last = Last()";
     let sandbox = unrestricted(options_or_skip!());
-    assert_eq!(printed(sandbox.run(code)), "thread\natexit\n");
+    assert_eq!(printed(sandbox.run(code)), "thread\natexit\nfreed\n");
     assert_eq!(
         sandbox.workspace().unwrap().read("unclosed").unwrap(),
         b"flushed"
