@@ -100,7 +100,9 @@ impl<'a> Fields<'a> {
                 surroundings: self.packed()?,
                 is_executor_off: self.number()? != 0,
             }),
-            b'Z' => Down::Reset,
+            b'Z' => Down::Reset {
+                may_poll: self.tag()? != 0,
+            },
             b'I' => Down::Reply(
                 self.id()?,
                 HostReply::Machine(MachineReply::Stdin(self.blob()?.to_vec())),

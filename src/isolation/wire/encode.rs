@@ -24,7 +24,7 @@ impl Down {
                 })
                 .packed(&request.surroundings)
                 .size(request.is_executor_off.into()),
-            Self::Reset => frame.tag(b'Z'),
+            Self::Reset { may_poll } => frame.tag(b'Z').tag((*may_poll).into()),
             Self::Reply(id, HostReply::Machine(MachineReply::Stdin(bytes))) => {
                 frame.tag(b'I').id(*id).blob(bytes)
             }

@@ -22,7 +22,7 @@
 //! | `F` a call finishes the run | `id` |
 //! | `I` a piece of stdin | `id`, `blob`, which is empty at the end |
 //! | `M` the machine answers | `id`, `packed` |
-//! | `Z` reset | |
+//! | `Z` reset | one byte: 1 if the worker may poll |
 //!
 //! | tag, to the parent | fields |
 //! |---|---|
@@ -86,8 +86,10 @@ pub(crate) enum Down {
     Setup(String),
     Run(Request),
     Reply(CallId, HostReply),
-    /// Once the run has ended, undo it and say hello.
-    Reset,
+    /// Once the run has ended, undo it and say hello. Then poll for the next, if a core is free.
+    Reset {
+        may_poll: bool,
+    },
 }
 
 /// A message to the parent.

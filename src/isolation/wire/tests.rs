@@ -125,7 +125,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
     ups.extend(endings.map(|ending| Up::Event(Event::Ended(ending))));
     let downs = [
         Down::Setup("{}".into()),
-        Down::Reset,
+        Down::Reset { may_poll: true },
         Down::Reply(
             CallId(2),
             HostReply::Machine(MachineReply::Stdin(vec![0xff])),

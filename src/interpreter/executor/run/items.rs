@@ -120,29 +120,29 @@ impl Runner<'_> {
         match sequence {
             _ if let Some(text) = sequence.exact::<PyStr>(vm) => {
                 let bytes = text.kind().is_ascii().then(|| text.as_bytes())?;
- let byte = bytes.get(position(index, bytes.len()))?;
- Some(Value::Object(vm.ctx.latin1_char(*byte).into()))
+                let byte = bytes.get(position(index, bytes.len()))?;
+                Some(Value::Object(vm.ctx.latin1_char(*byte).into()))
             }
             _ if let Some(tuple) = sequence.exact::<PyTuple>(vm) => item(tuple.as_slice()),
             _ if let Some(list) = sequence.exact::<PyList>(vm) => item(&list.borrow_vec()),
             Value::Text(text) => {
- let at = position(index, text.characters());
- Some(Value::Object(text.part(at..at.checked_add(1)?, vm)?.into()))
-}
+                let at = position(index, text.characters());
+                Some(Value::Object(text.part(at..at.checked_add(1)?, vm)?.into()))
+            }
             _ => None,
         }
     }
 
     fn cut(self, sequence: &Value, bounds: Bounds) -> Quick<Value> {
         let part = match sequence {
- Value::Text(text) => match bounds.within(text.characters()) {
-   whole if whole.len() == text.characters() => None,
-   range => text.part(range, self.vm).map(Into::into),
- },
- _ => sequence.object().and_then(|it| bounds.cut(it, self.vm)),
-};
-let part = part.or_unfit()?;
-self.checkpoint()?;
+            Value::Text(text) => match bounds.within(text.characters()) {
+                whole if whole.len() == text.characters() => None,
+                range => text.part(range, self.vm).map(Into::into),
+            },
+            _ => sequence.object().and_then(|it| bounds.cut(it, self.vm)),
+        };
+        let part = part.or_unfit()?;
+        self.checkpoint()?;
         Ok(Value::Object(part))
     }
 

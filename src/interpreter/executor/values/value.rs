@@ -222,7 +222,7 @@ impl Value {
             Self::Int(int) if !keeps_identity => Self::Int(*int),
             Self::Float(float) if !keeps_identity && !float.get().is_nan() => Self::Float(*float),
             Self::Text(_) if !keeps_identity => self.copy(),
-_ => self.share_settled(vm),
+            _ => self.share_settled(vm),
         }
     }
 

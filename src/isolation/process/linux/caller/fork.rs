@@ -15,10 +15,10 @@ use rustix::process::Pid;
 
 use super::children;
 use super::readiness::{self, Interest};
-use crate::isolation::Event;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::{NO_SECCOMP, STOP_SIGNAL};
 use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
+use crate::isolation::{Event, MOMENT};
 use crate::outcome::Limit;
 use crate::request::Ending;
 
@@ -37,6 +37,8 @@ pub(super) struct Fork {
     /// How much of `outbox` has gone.
     sent: usize,
     hung_up: bool,
+    /// Until then a wait does not sleep.
+    polls_until: Option<Instant>,
 }
 
 /// What came of an order.
@@ -66,6 +68,7 @@ impl Fork {
             outbox: Vec::new(),
             sent: 0,
             hung_up: false,
+            polls_until: None,
         }
     }
 
@@ -132,6 +135,11 @@ impl Fork {
         }
     }
 
+    /// A short run in a reused fork ends sooner than a sleeping thread wakes.
+    pub fn poll_for_a_moment(&mut self) {
+        self.polls_until = Some(Instant::now() + MOMENT);
+    }
+
     pub fn forget_waker(&mut self) {
         self.interests.clear();
     }
@@ -177,7 +185,12 @@ impl Fork {
                 return Ok(None);
             }
             has_waited = true;
-            let ready = self.wait(patience);
+            self.polls_until.take_if(|end| *end <= Instant::now());
+            let polls = self.polls_until.is_some();
+            let ready = self.wait(if polls { Duration::ZERO } else { patience });
+            if polls && ready.is_empty() && !patience.is_zero() {
+                std::thread::yield_now();
+            }
             self.hung_up = ready.contains(PollFlags::HUP);
             if !ready.is_empty() {
                 // As much as a pipe holds.

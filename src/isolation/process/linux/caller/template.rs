@@ -133,6 +133,11 @@ impl Template {
         }
     }
 
+    /// Whether each run has a core for its worker, and another for its caller.
+    pub fn has_cores_to_poll(&self) -> bool {
+        2 * self.running.load(Ordering::Relaxed) <= self.cores
+    }
+
     pub fn end_run(&self) {
         self.running.fetch_sub(1, Ordering::Relaxed);
     }

@@ -65,6 +65,7 @@ impl Worker for ProcessWorker {
         // Ordered now, the reset overlaps the caller's own work. But it would count as the run's.
         let orders_reset = self.tenure().runs_left > 0 && self.stopwatch.is_none();
         self.is_reset_ordered = orders_reset;
+        let may_poll = self.template.has_cores_to_poll();
         let tenure = self.tenure();
         if lifetime == Lifetime::OneRun {
             tenure.cap_processor_time(limits.timeout);
@@ -75,7 +76,10 @@ impl Worker for ProcessWorker {
         tenure.fork.set_caps(Caps::for_worker(&limits));
         if orders_reset {
             tenure.fork.queue(&Down::Run(request));
-            tenure.fork.send(&Down::Reset);
+            tenure.fork.send(&Down::Reset { may_poll });
+            if may_poll {
+                tenure.fork.poll_for_a_moment();
+            }
         } else {
             tenure.fork.send(&Down::Run(request));
         }
@@ -166,7 +170,7 @@ impl Drop for ProcessWorker {
             return self.template.retire(tenure.fork, self.slot.take());
         }
         if !self.is_reset_ordered {
-            tenure.fork.send(&Down::Reset);
+            tenure.fork.send(&Down::Reset { may_poll: false });
         }
         tenure.runs_left -= 1;
         tenure.fork.forget_waker();

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read, retry_on_intr, write};
@@ -44,6 +44,12 @@ pub(super) fn has_mail(patience: Duration) -> bool {
         &mut [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)],
         Some(&patience),
     ) != Ok(0)
+}
+
+/// Stays awake for a caller that makes one run after another. Waking would take longer than a run.
+pub(super) fn poll_for_mail() {
+    let until = Instant::now() + Duration::from_micros(50);
+    while !has_mail(Duration::ZERO) && Instant::now() < until {}
 }
 
 /// Writes a whole frame. If the caller has gone, the next `receive` shows it.

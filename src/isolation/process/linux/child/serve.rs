@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
-use super::link::{Inbox, send};
+use super::link::{Inbox, poll_for_mail, send};
 use super::{Cores, Order, exit, interruption, memory, refuse, rehearsal};
 use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
@@ -52,10 +52,15 @@ pub(super) fn run_fork(
                 caller.tell(Event::Ended(ending));
                 caller.open.take();
             }
-            Down::Reset if engine.reset() => send(PIPE, &hello),
+            Down::Reset { may_poll } if engine.reset() => {
+                send(PIPE, &hello);
+                if may_poll {
+                    poll_for_mail();
+                }
+            }
             // The last run did not wait for it.
             Down::Reply(..) => {}
-            Down::Reset | Down::Setup(_) => exit(2),
+            Down::Reset { .. } | Down::Setup(_) => exit(2),
         }
     }
 }
@@ -65,8 +70,8 @@ struct Caller {
     largest_frame: Cell<u64>,
     asked: Cell<u64>,
     open: RefCell<OpenQuestions>,
-    /// The order came during a run.
-    is_reset_due: Cell<bool>,
+    /// An order to reset that came during a run.
+    next: Cell<Option<Down>>,
 }
 
 impl Caller {
@@ -76,7 +81,7 @@ impl Caller {
             largest_frame: Cell::new(0),
             asked: Cell::new(0),
             open: RefCell::default(),
-            is_reset_due: Cell::new(false),
+            next: Cell::new(None),
         }
     }
 
@@ -89,10 +94,8 @@ impl Caller {
     }
 
     fn next_order(&self) -> Down {
-        match self.is_reset_due.take() {
-            true => Down::Reset,
-            false => self.inbox.borrow_mut().receive().unwrap_or_else(|| exit(0)),
-        }
+        let receive = || self.inbox.borrow_mut().receive();
+        self.next.take().or_else(receive).unwrap_or_else(|| exit(0))
     }
 }
 
@@ -118,7 +121,7 @@ impl Host for Caller {
         while !open.is_answered(wanted) {
             match self.inbox.borrow_mut().receive() {
                 Some(Down::Reply(id, reply)) => open.answer(id, reply),
-                Some(Down::Reset) => self.is_reset_due.set(true),
+                order @ Some(Down::Reset { .. }) => self.next.set(order),
                 None if interruption::has_come() => break,
                 None => exit(0),
                 Some(Down::Setup(_) | Down::Run(_)) => exit(2),
