@@ -3,7 +3,7 @@
 use std::fmt;
 
 use encoding_rs::{DecoderResult, Encoding};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Why a file's bytes are not text.
 #[derive(Debug, thiserror::Error)]
@@ -14,7 +14,7 @@ pub struct SourceError {
 }
 
 /// A place in a file.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The file's path, or a preset's name.

@@ -11,6 +11,7 @@ mod load;
 pub(crate) mod names;
 mod reader;
 mod resolve;
+mod snapshot;
 #[cfg(test)]
 mod tests;
 

@@ -12,6 +12,7 @@ const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
     "_colorize" => "colorize",
     "_contextvars" => "contextvars",
     "_files" => "files",
+    "_rebuild" => "rebuild",
     "_sys" => "sys",
     "_thread" => "thread",
     "asyncio.unix_events" => "event_loop",

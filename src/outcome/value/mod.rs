@@ -85,10 +85,12 @@ impl serde::ser::Error for ValueError {
 impl Value {
     /// Containers nest at most this deep. A deeper one, or one inside itself, leaves the sandbox
     /// as `Other` with a `repr` of `...`.
-    pub(crate) const MAX_DEPTH: usize = 100;
+    #[doc(hidden)] // For the Python package.
+    pub const MAX_DEPTH: usize = 100;
 
     /// What each value costs, beside its text or bytes, against [`Value::size_budget`].
-    pub(crate) const NODE_COST: u64 = 64;
+    #[doc(hidden)]
+    pub const NODE_COST: u64 = 64;
 
     /// The most that a result, or a call's arguments, may cost. Past it the run ends on
     /// `max_memory`: a structure with shared parts can be far larger as a copy.

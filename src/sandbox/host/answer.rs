@@ -1,5 +1,7 @@
 //! What a host function gives back, at once or later.
 
+use std::ops::ControlFlow;
+
 use futures::future::LocalBoxFuture;
 use serde::Serialize;
 
@@ -60,6 +62,16 @@ impl IntoAnswer<Moved> for Value {
 impl IntoAnswer<Moved> for Finish<Value> {
     fn into_answer(self) -> Result<Answer, ValueError> {
         self.0.within_depth().map(Answer::Finish)
+    }
+}
+
+/// For the Python package, whose functions decide at each call whether they end the run.
+impl IntoAnswer<Moved> for ControlFlow<Value, Value> {
+    fn into_answer(self) -> Result<Answer, ValueError> {
+        match self {
+            Self::Continue(value) => IntoAnswer::<Moved>::into_answer(value),
+            Self::Break(value) => IntoAnswer::<Moved>::into_answer(Finish(value)),
+        }
     }
 }
 

@@ -1,0 +1,98 @@
+"""Takes a run to its end on the caller's event loop. It holds no thread while it waits."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ._snipbox import Bell, CallId, Run
+
+if TYPE_CHECKING:
+    from ._options import OnOutput
+    from ._snipbox import _LastEvent
+    from ._tools import Answer, Calls
+
+#: Seconds that cancelled tools get to clean up, before their run returns without them.
+GRACE = 1.0
+
+_numbers = itertools.count()
+# One bell for each loop that has runs, so that a thousand runs need no more descriptors than one.
+_listeners: dict[asyncio.AbstractEventLoop, tuple[Bell, dict[int, asyncio.Event]]] = {}
+
+
+def answer_of(task: asyncio.Task[Answer]) -> Answer:
+    if task.cancelled() or task.exception():
+        return "raise", ("RuntimeError", "the host gave this call up")
+    return task.result()
+
+
+def _wake(bell: Bell, events: dict[int, asyncio.Event]) -> None:
+    for number in bell.listen():
+        if number in events:
+            events[number].set()
+
+
+@contextmanager
+def _listening(number: int, news: asyncio.Event) -> Iterator[Bell]:
+    loop = asyncio.get_running_loop()
+    if loop not in _listeners:
+        bell, events = _listeners[loop] = Bell(), {}
+        loop.add_reader(bell.fileno(), _wake, bell, events)
+    bell, events = _listeners[loop]
+    events[number] = news
+    try:
+        yield bell
+    finally:
+        del events[number]
+        if not events:
+            del _listeners[loop]
+            loop.remove_reader(bell.fileno())
+
+
+async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:
+    number, news = next(_numbers), asyncio.Event()
+    tasks: dict[CallId, asyncio.Task[Answer]] = {}
+    done: list[CallId] = []
+    withdrawn: set[CallId] = set()
+
+    def note(call: CallId, _task: object) -> None:
+        done.append(call)
+        news.set()
+
+    try:
+        with _listening(number, news) as bell:
+            while True:
+                news.clear()
+                while done:
+                    call = done.pop(0)
+                    withdrawn.discard(call)
+                    run.answer(call, answer_of(tasks.pop(call)))
+                event = run.poll(bell, number)
+                if event is None:
+                    await news.wait()
+                elif event[0] == "call":
+                    call = event[1]
+                    tasks[call] = asyncio.create_task(calls.call_async(*event[2:]))
+                    tasks[call].add_done_callback(functools.partial(note, call))
+                elif event[0] == "output":
+                    if on_output is not None:
+                        on_output(event[1], event[2])
+                    # Other tasks get their turn, however much the snippet prints.
+                    await asyncio.sleep(0)
+                elif event[0] == "withdrawn":
+                    if event[1] in tasks:
+                        withdrawn.add(event[1])
+                        tasks[event[1]].cancel()
+                else:
+                    return event
+    finally:
+        run.close()
+        # A second cancel would cut a tool's clean-up short.
+        for call in tasks.keys() - withdrawn:
+            tasks[call].cancel()
+        if tasks:
+            await asyncio.wait(tasks.values(), timeout=GRACE)

@@ -1,0 +1,250 @@
+"""Sandboxes and sessions."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _blocking, _many, _snipbox
+from ._allowlist import Allowlist, as_allowlist
+from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath, names
+from ._outcome import Outcome, TaskOutcome, conclude
+from ._paused import Paused, advance
+from ._tools import Calls, Tools, collect, declare, stub
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class _Runner:
+    """What sandboxes and sessions do alike."""
+
+    _native: _snipbox.Sandbox
+    _starter: _snipbox.Sandbox | _snipbox.Session
+    _tools: Tools
+
+    def run(
+        self,
+        code: str,
+        *,
+        functions: Functions | None = None,
+        on_output: OnOutput | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome:
+        """Runs a snippet to its end, without holding the GIL. Whatever it does is in the outcome.
+
+        `functions` are tools for this run alone. `on_output` gets "stdout" or "stderr", and each
+        piece of text as it is printed. `inputs` sets variables, `stdin` and `files` are there to
+        be read, and a limit such as `timeout` tightens the sandbox's.
+        """
+        run, calls = self._start(code, functions, options)
+        last = _blocking.drive(run, calls, on_output)
+        assert last[0] == "ended"
+        return conclude(Outcome, last[1], calls, self._native)
+
+    async def run_async(
+        self,
+        code: str,
+        *,
+        functions: Functions | None = None,
+        on_output: OnOutput | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome:
+        """Like `run`, on the caller's asyncio loop. Cancelling the task stops the snippet.
+
+        Async tools are tasks of that loop, and plain ones go through `asyncio.to_thread`.
+        """
+        from . import _awaiting
+
+        run, calls = self._start(code, functions, options)
+        last = await _awaiting.drive(run, calls, on_output)
+        assert last[0] == "ended"
+        return conclude(Outcome, last[1], calls, self._native)
+
+    def _start(
+        self, code: str, functions: Functions | None, options: RunOptions
+    ) -> tuple[_snipbox.Run, Calls]:
+        if functions is None:
+            return self._starter.start(code, options, []), Calls(self._tools)
+        own = collect(functions)
+        return self._starter.start(code, options, declare(own)), Calls(self._tools | own)
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.close)
+
+
+class Sandbox(_Runner):
+    """Runs snippets under one allowlist, at one isolation level. The default is the tightest.
+
+    Build one and keep it: its interpreters stay warm. Its runs share nothing, and may come from
+    many threads. It works on both sides of a fork, and pickles as its configuration.
+
+    `functions` are the tools that every snippet may call. They run in this process.
+    """
+
+    def __init__(
+        self,
+        allowlist: Allowlist | StrPath = "minimal",
+        *,
+        functions: Functions | None = None,
+        **options: Unpack[SandboxOptions],
+    ) -> None:
+        self._open(as_allowlist(allowlist), collect(functions), options)
+
+    def _open(self, allowlist: Allowlist, tools: Tools, options: SandboxOptions) -> None:
+        self._native = self._starter = _snipbox.Sandbox(allowlist._native, options, declare(tools))
+        self._allowlist, self._tools, self._options = allowlist, tools, _anchored(options)
+        self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+        if self.isolation == "docker":
+            # Python drops no module's variables for sure at exit, and the folder would stay.
+            weakref.finalize(self, self._native.close)
+
+    @property
+    def allowlist(self) -> Allowlist:
+        """What snippets may use."""
+        return self._allowlist
+
+    @property
+    def isolation(self) -> Isolation:
+        """Where snippets run."""
+        return self._options.get("isolation") or "in-process"
+
+    @property
+    def workspace(self) -> Path | None:
+        """The folder that snippets see as `/sandbox`: the one given, or Docker's temporary one."""
+        return self._native.workspace()
+
+    def session(self) -> Session:
+        """A session, which keeps variables from one snippet to the next."""
+        return Session(self)
+
+    def run_many(
+        self, tasks: Iterable[str | Mapping[str, Any]], *, jobs: int | None = None
+    ) -> Iterator[TaskOutcome]:
+        """Runs `tasks`, `jobs` at once, and gives one outcome for each, in their order.
+
+        A task is code, or a dict with `code` and any of `id`, `inputs`, `stdin`, `files` and
+        `expect_stdout`. Tasks are taken as they are needed, and a bad one costs only its own
+        result. By default there is a job for each processor.
+        """
+        if isinstance(tasks, str | Mapping):
+            raise TypeError("tasks must be a list of tasks, not one; put it in a list")
+        if jobs is not None and not (isinstance(jobs, int) and jobs > 0):
+            raise ValueError(f"jobs must be a whole number above zero, not {jobs!r}")
+        return self._run_many(iter(tasks), jobs)
+
+    def _run_many(self, tasks: Iterator[object], jobs: int | None) -> Iterator[TaskOutcome]:
+        # This frame keeps the sandbox open for as long as results are asked for.
+        yield from _many.run_many(self._native, self._tools, tasks, jobs)
+
+    def start(
+        self,
+        code: str,
+        *,
+        functions: Iterable[str] = (),
+        on_output: OnOutput | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome | Paused:
+        """Like `run`, but pauses when the snippet calls one of the names in `functions`."""
+        if isinstance(functions, Mapping):
+            raise TypeError("start takes names to pause at; give tools to Sandbox(functions=...)")
+        run = self._native.start_pausing(code, options, names(functions, "functions"))
+        return advance(run, self._native, Calls(self._tools), on_output)
+
+    def load(self, saved: bytes, *, on_output: OnOutput | None = None) -> Paused:
+        """The run that `Paused.dump` saved, under this sandbox's allowlist. Nothing runs yet."""
+        paused = self._native.load(bytes(memoryview(saved)))
+        return Paused(paused, self._native, Calls(self._tools), on_output)
+
+    def describe(
+        self, *, functions: Functions | None = None, inputs: Mapping[str, Any] | None = None
+    ) -> str:
+        """What a model needs to know before it writes code for this sandbox.
+
+        That is the MCP server's text, and then each tool's signature and docstring.
+        """
+        variables = [f"{name} ({type(value).__name__})" for name, value in (inputs or {}).items()]
+        parts = [self._native.describe(variables)]
+        if tools := self._tools | collect(functions):
+            awaits = any(tool.is_async for tool in tools.values())
+            advice = " Call an async one with await." if awaits else ""
+            parts.append(f"These functions are defined already.{advice}")
+            parts.extend(stub(name, tool) for name, tool in tools.items())
+        return "\n\n".join(parts)
+
+    def close(self) -> None:
+        """Ends its sessions and workers, and deletes a temporary workspace."""
+        for session in list(self._sessions):
+            session.close()
+        self._native.close()
+
+    def __getstate__(self) -> tuple[Allowlist, Tools, SandboxOptions]:
+        return self._allowlist, self._tools, self._options
+
+    def __setstate__(self, state: tuple[Allowlist, Tools, SandboxOptions]) -> None:
+        self._open(*state)
+
+    def __repr__(self) -> str:
+        shown = {**self._options, **({"functions": list(self._tools)} if self._tools else {})}
+        keywords = "".join(f", {name}={value!r}" for name, value in shown.items())
+        return f"Sandbox({self._allowlist.name!r}{keywords})"
+
+
+def _anchored(options: SandboxOptions) -> SandboxOptions:
+    """With absolute paths, which mean the same wherever the sandbox is unpickled."""
+    anchored = options.copy()
+    if workspace := options.get("workspace"):
+        anchored["workspace"] = os.path.abspath(workspace)
+    if mounts := options.get("mounts"):
+        anchored["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
+    return anchored
+
+
+class Session(_Runner):
+    """Keeps variables, functions and imports from one snippet to the next, one run at a time.
+
+    An exception keeps the state. A limit, a cancel or a crash loses it, and the next outcome has
+    `state_lost`. From its first run until it is closed or collected, it holds a thread, a process
+    or a container.
+    """
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
+        self._begin()
+        sandbox._sessions.add(self)
+
+    def _begin(self) -> None:
+        self._starter = self._native.session()
+        self._end = weakref.finalize(self, self._starter.close)
+
+    def reset(self) -> None:
+        """Forgets everything that earlier snippets defined."""
+        self._end()
+        self._begin()
+
+    def close(self) -> None:
+        """Frees its worker."""
+        self._end()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Session does not pickle, since its variables live in a worker")
+
+    def __repr__(self) -> str:
+        return f"<Session of {self._sandbox!r}>"

@@ -1,0 +1,214 @@
+"""The caller's functions: what a snippet is told of them, and what comes of calling one."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from ._data import ErrorInfo
+from ._options import Functions
+
+#: `("return", value)`, `("raise", (class name, message))` or `("finish", None)`.
+Answer: TypeAlias = tuple[str, Any]
+Pending: TypeAlias = Coroutine[Any, Any, Answer]
+
+# A snippet can make a tool fail without end, and each exception holds its frames.
+_REMEMBERED_EXCEPTIONS = 64
+# The sandbox may cut a long message.
+_COMPARED_LENGTH = 200
+# These cannot be made from a message alone, or say nothing.
+_UNFIT = {"Exception", "ExceptionGroup", "BaseExceptionGroup", "BaseException", "object"} | {
+    f"Unicode{verb}Error" for verb in ("Decode", "Encode", "Translate")
+}
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Returned by a tool, it ends the run with this value. The snippet cannot catch that."""
+
+    value: Any = None
+
+
+class Tool(NamedTuple):
+    function: Callable[..., Any]
+    is_async: bool
+
+
+Tools: TypeAlias = dict[str, Tool]
+
+
+def collect(functions: Functions | None) -> Tools:
+    if isinstance(functions, Mapping):
+        named = list(functions.items())
+    elif isinstance(functions, str) or callable(functions):
+        raise TypeError(f"functions must be a list or a dict of functions, not {functions!r}")
+    else:
+        named = [(_own_name(function), function) for function in functions or ()]
+    tools: Tools = {}
+    for name, function in named:
+        if not isinstance(name, str) or not callable(function):
+            raise TypeError(f"functions must map names to functions, not {name!r} to {function!r}")
+        if name in tools:
+            raise ValueError(f"two functions are called {name}; give a dict, with a name for each")
+        tools[name] = Tool(function, _is_async(function))
+    return tools
+
+
+def declare(tools: Tools) -> list[tuple[str, bool]]:
+    return [(name, tool.is_async) for name, tool in tools.items()]
+
+
+def _own_name(function: object) -> str:
+    if not callable(function):
+        raise TypeError(f"{function!r} is no function; only `start` takes names, to pause at")
+    name: str = getattr(function, "__name__", "")
+    if not name.isidentifier():
+        raise ValueError(f"{function!r} has no name; give functions as a dict: {{'name': ...}}")
+    return name
+
+
+def _without_partials(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _without_partials(function.func) if type(function) is functools.partial else function
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    inner = _without_partials(function)
+    return inspect.iscoroutinefunction(inner) or inspect.iscoroutinefunction(type(inner).__call__)
+
+
+class _Unquoted(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
+    def shown(annotation: object) -> object:
+        return _Unquoted(annotation) if isinstance(annotation, str) else annotation
+
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+    return signature.replace(
+        parameters=[
+            it.replace(annotation=shown(it.annotation)) for it in signature.parameters.values()
+        ],
+        return_annotation=shown(signature.return_annotation),
+    )
+
+
+def stub(name: str, tool: Tool) -> str:
+    """The function as Python without its body, which is how models know to read one."""
+    signature = _signature(tool.function) or "(*args, **kwargs)"
+    head = f"{'async ' * tool.is_async}def {name}{signature}:"
+    doc = inspect.getdoc(_without_partials(tool.function))
+    if not doc:
+        return f"{head} ..."
+    quoted = '"""{}{}"""'.format(doc.replace('"""', "'''"), "\n" * ("\n" in doc or doc[-1] == '"'))
+    return "\n".join([head, *(f"    {line}".rstrip() for line in quoted.split("\n"))])
+
+
+def as_raised(error: BaseException) -> tuple[type[Exception], str]:
+    """The nearest builtin class, and a message that names the real one if that is another."""
+    own = type(error)
+    fit = (it for it in own.__mro__ if it.__name__ not in _UNFIT and issubclass(it, Exception))
+    kind = next((it for it in fit if getattr(builtins, it.__name__, None) is it), RuntimeError)
+    # A `KeyError` would quote its text a second time.
+    is_key = kind is KeyError and len(error.args) == 1
+    text = str(error.args[0] if is_key else error)
+    text = text.encode(errors="backslashreplace").decode()
+    return kind, text if own is kind else f"{own.__name__}: {text}".removesuffix(": ")
+
+
+class Calls:
+    """The calls of one run. No exception of a tool's gets past it."""
+
+    def __init__(self, tools: Tools) -> None:
+        self.tools = tools
+        #: The value of each tool that returned `Finish`.
+        self.finished: dict[str, object] = {}
+        #: Such as `KeyboardInterrupt`. It ends the run, and is then raised to its caller.
+        self.interruption: BaseException | None = None
+        self._raised: dict[tuple[str, str], Exception] = {}
+
+    def begin(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer | Pending:
+        """Calls a plain tool now. What needs an event loop is left to do."""
+        tool = self.tools.get(name)
+        if tool is not None and tool.is_async:
+            return self.call_async(name, args, kwargs)
+        step = self._call(name, args, kwargs)
+        return step if isinstance(step, tuple) else self._await(name, step)
+
+    async def call_async(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer:
+        import asyncio
+
+        if name in self.tools and not self.tools[name].is_async:
+            step = await asyncio.to_thread(self._call, name, args, kwargs)
+        else:
+            step = self._call(name, args, kwargs)
+        return step if isinstance(step, tuple) else await self._await(name, step)
+
+    def cause_of(self, error: ErrorInfo) -> Exception | None:
+        return self._raised.get((error.type, error.message[:_COMPARED_LENGTH]))
+
+    def remember(self, error: Exception) -> Answer:
+        kind, text = as_raised(error)
+        key = (kind.__name__, str(kind(text))[:_COMPARED_LENGTH])
+        self._raised.pop(key, None)
+        self._raised[key] = error
+        for old in list(self._raised)[:-_REMEMBERED_EXCEPTIONS]:
+            self._raised.pop(old, None)
+        return "raise", (kind.__name__, text)
+
+    def _call(
+        self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Answer | Awaitable[object]:
+        tool = self.tools.get(name)
+        if tool is None:
+            return "raise", ("RuntimeError", f"this sandbox has no function {name}()")
+        try:
+            result = tool.function(*args, **kwargs)
+        except TypeError as error:
+            return self.remember(_misuse(name, tool, args, kwargs) or error)
+        except BaseException as error:
+            return self._failed(error)
+        return result if hasattr(type(result), "__await__") else self._returned(name, result)
+
+    async def _await(self, name: str, awaitable: Awaitable[object]) -> Answer:
+        import asyncio
+
+        try:
+            return self._returned(name, await awaitable)
+        except (asyncio.CancelledError, GeneratorExit):
+            raise
+        except BaseException as error:
+            return self._failed(error)
+
+    def _returned(self, name: str, result: object) -> Answer:
+        if isinstance(result, Finish):
+            self.finished.setdefault(name, result.value)
+            return "finish", None
+        return "return", result
+
+    def _failed(self, error: BaseException) -> Answer:
+        if isinstance(error, Exception):
+            return self.remember(error)
+        self.interruption = error
+        return "finish", None
+
+
+def _misuse(
+    name: str, tool: Tool, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> TypeError | None:
+    """If the arguments do not fit, an error that shows the signature, so a model can mend them."""
+    signature = _signature(tool.function)
+    try:
+        if signature is not None:
+            signature.bind(*args, **kwargs)
+    except TypeError as error:
+        return TypeError(f"{name}{signature}: {error}")
+    return None

@@ -1,0 +1,40 @@
+//! What came of a tool's call, as `_tools.py` gives it.
+
+use std::ops::ControlFlow;
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use snipbox::{HostError, Limits, Value};
+
+use crate::values::Entering;
+
+/// `Break` ends the run. Its value stays on Python's side.
+pub type Answer = Result<ControlFlow<Value, Value>, HostError>;
+
+/// Fails with a `TypeError` or a `ValueError` for a value that cannot enter the sandbox.
+pub fn read(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
+    let (kind, payload): (Bound<'_, PyAny>, Bound<'_, PyAny>) = answer.extract()?;
+    Ok(match kind.extract::<&str>()? {
+        "return" => {
+            let value = Entering::within(limits.max_memory).named("the result", &payload)?;
+            Ok(ControlFlow::Continue(value))
+        }
+        "raise" => {
+            let (type_name, message): (String, String) = payload.extract()?;
+            Err(HostError::new(type_name, message))
+        }
+        _ => Ok(ControlFlow::Break(Value::None)),
+    })
+}
+
+/// Like [`read`], but such a value raises in the snippet.
+pub fn read_or_refuse(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
+    let py = answer.py();
+    read(answer, limits).or_else(|error| match error.is_instance_of::<PyException>(py) {
+        true => Ok(Err(HostError::new(
+            "TypeError",
+            error.value(py).to_string(),
+        ))),
+        false => Err(error),
+    })
+}

@@ -1,0 +1,80 @@
+//! The arguments of `run()`.
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use snipbox::{Limits, Snippet};
+
+use crate::keywords::{self, PATH, TEXT};
+use crate::values::Entering;
+
+/// Names of host functions, each with whether the snippet awaits it.
+pub type Functions = Vec<(String, bool)>;
+
+/// Stops, from any thread, the runs that were given it as `cancel`.
+#[pyclass(frozen, module = "snipbox")]
+pub struct CancelHandle(snipbox::CancelHandle);
+
+#[pymethods]
+impl CancelHandle {
+    #[new]
+    fn new() -> Self {
+        Self(snipbox::CancelHandle::new())
+    }
+
+    /// Ends every run that holds this handle, now or later, with the status `cancelled`.
+    fn cancel(&self) {
+        self.0.cancel();
+    }
+}
+
+pub fn read(
+    code: &Bound<'_, PyAny>,
+    options: &Bound<'_, PyDict>,
+    functions: Functions,
+    sandbox_limits: Limits,
+) -> PyResult<Snippet<'static>> {
+    let Ok(code) = code.cast::<PyString>() else {
+        let message = format!("code must be a str, not {}", code.get_type().name()?);
+        return Err(PyTypeError::new_err(message));
+    };
+    let mut snippet = Snippet::new(code.to_str()?);
+    let mut limits = sandbox_limits;
+    for keyword in keywords::given(options)? {
+        match keyword.name.as_str() {
+            "inputs" => {
+                let mut entering = Entering::within(sandbox_limits.max_memory);
+                for (name, input) in keyword.entries()? {
+                    let value = entering.named(&input.name, &input.value)?;
+                    snippet = snippet.input_value(name.get::<String>(TEXT)?, value);
+                }
+            }
+            "files" => {
+                for (path, contents) in keyword.entries()? {
+                    let text = path.get::<PathBuf>(PATH)?.into_os_string().into_string();
+                    let text = text.map_err(|_| path.wrong_value("valid Unicode"))?;
+                    snippet = snippet.file(text, contents.bytes()?);
+                }
+            }
+            "stdin" => snippet = snippet.stdin(keyword.bytes()?),
+            "filename" => snippet = snippet.filename(keyword.get::<String>(TEXT)?),
+            "seed" => snippet = snippet.seed(keyword.seed()?),
+            "now" => snippet = snippet.now(keyword.moment()?),
+            "cancel" => {
+                let handle: Py<CancelHandle> = keyword.get("a snipbox.CancelHandle")?;
+                snippet = snippet.cancel_handle(handle.get().0.clone());
+            }
+            _ => keyword.set_limit(&mut limits)?,
+        }
+    }
+    if limits != sandbox_limits {
+        snippet = snippet.limits(limits);
+    }
+    let declare = |snippet: Snippet<'static>, (name, is_awaited): (String, bool)| match is_awaited {
+        true => snippet.declare_awaitable_function(name),
+        false => snippet.declare_function(name),
+    };
+    Ok(functions.into_iter().fold(snippet, declare))
+}

@@ -1,0 +1,157 @@
+//! The caller's objects on their way into a sandbox.
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{
+    PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyString,
+    PyTuple,
+};
+use snipbox::{Integer, Value};
+
+use super::{helper, signed};
+
+/// An enum of numpy scalars takes two steps to become a builtin. Some objects never do.
+const MAX_REDUCTIONS: usize = 4;
+
+pub struct Entering {
+    /// Once this is spent, containers are cut short. The crate then refuses what was copied, as
+    /// past `max_memory`: so a structure with shared parts is never spelt out in full.
+    budget: Option<u64>,
+    depth_left: usize,
+    /// The function of `_values.py` for what is no builtin.
+    reducer: &'static str,
+}
+
+/// `object` as the command would print it, where what JSON cannot hold is its `repr`.
+pub fn for_json(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let mut entering = Entering {
+        budget: Some(u64::MAX),
+        // An outcome is a dict around its value.
+        depth_left: Value::MAX_DEPTH + 1,
+        reducer: "reduce_for_json",
+    };
+    entering.value(object)
+}
+
+impl Entering {
+    pub fn within(max_memory: u64) -> Self {
+        Self {
+            budget: Some(max_memory),
+            depth_left: Value::MAX_DEPTH,
+            reducer: "reduce",
+        }
+    }
+
+    /// An error says that `name` is at fault.
+    pub fn named(&mut self, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+        let py = object.py();
+        self.value(object).map_err(|error| {
+            let message = format!("{name} cannot enter the sandbox: {}", error.value(py));
+            if error.is_instance_of::<PyTypeError>(py) {
+                PyTypeError::new_err(message)
+            } else if error.is_instance_of::<PyValueError>(py) {
+                PyValueError::new_err(message)
+            } else {
+                error
+            }
+        })
+    }
+
+    fn value(&mut self, object: &Bound<'_, PyAny>) -> PyResult<Value> {
+        self.spend(Value::NODE_COST);
+        let mut object = object.clone();
+        for _ in 0..MAX_REDUCTIONS {
+            if let Some(value) = self.builtin(&object)? {
+                return Ok(value);
+            }
+            let reduced = helper(object.py(), self.reducer)?.call1((&object,))?;
+            match reduced.extract::<(Option<String>, Bound<'_, PyAny>)>()? {
+                (Some(type_name), text) => {
+                    return Ok(Value::from_fields(type_name, text.extract()?));
+                }
+                (None, simpler) => object = simpler,
+            }
+        }
+        let name = object.get_type().name()?;
+        Err(PyTypeError::new_err(format!("a {name} is not plain data")))
+    }
+
+    fn builtin(&mut self, object: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
+        Ok(Some(if object.is_none() {
+            Value::None
+        } else if let Ok(flag) = object.cast::<PyBool>() {
+            Value::Bool(flag.is_true())
+        } else if let Ok(int) = object.cast::<PyInt>() {
+            Value::Int(self.integer(int)?)
+        } else if let Ok(text) = object.cast::<PyString>() {
+            let text = text.to_str()?;
+            self.spend(text.len() as u64);
+            text.into()
+        } else if let Ok(float) = object.cast::<PyFloat>() {
+            Value::Float(float.value())
+        } else if let Ok(list) = object.cast::<PyList>() {
+            Value::List(self.items(list.iter())?)
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            Value::Tuple(self.items(tuple.iter())?)
+        } else if let Ok(dict) = object.cast_exact::<PyDict>() {
+            // Copied first, since converting a value can run code that changes it.
+            let parts: Vec<_> = dict.iter().flat_map(<[_; 2]>::from).collect();
+            let mut parts = self.items(parts)?.into_iter();
+            // A key at which the budget ended must still count.
+            let pair = || Some((parts.next()?, parts.next().unwrap_or_default()));
+            Value::Dict(std::iter::from_fn(pair).collect())
+        } else if let Ok(bytes) = object.cast::<PyBytes>() {
+            self.bytes(bytes.as_bytes().to_vec())
+        } else if let Ok(bytes) = object.cast::<PyByteArray>() {
+            self.bytes(bytes.to_vec())
+        } else if object.is_instance_of::<PySet>() || object.is_instance_of::<PyFrozenSet>() {
+            Value::Set(self.items(object.try_iter()?.collect::<PyResult<Vec<_>>>()?)?)
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn items<'py>(
+        &mut self,
+        objects: impl IntoIterator<Item = Bound<'py, PyAny>>,
+    ) -> PyResult<Vec<Value>> {
+        let Some(depth_left) = self.depth_left.checked_sub(1) else {
+            let depth = Value::MAX_DEPTH;
+            let message = format!("it holds itself, or nests more than {depth} deep; flatten it");
+            return Err(PyValueError::new_err(message));
+        };
+        self.depth_left = depth_left;
+        let mut items = Vec::new();
+        for object in objects {
+            if self.budget.is_none() {
+                break;
+            }
+            items.push(self.value(&object)?);
+        }
+        self.depth_left += 1;
+        Ok(items)
+    }
+
+    fn integer(&mut self, int: &Bound<'_, PyInt>) -> PyResult<Integer> {
+        if let Ok(small) = int.extract::<i64>() {
+            return Ok(small.into());
+        }
+        let bits: u64 = int.call_method0("bit_length")?.extract()?;
+        // Never more than the crate counts, which has room for a small one in its node.
+        self.spend((bits / 8).saturating_sub(17));
+        let keywords = signed(int.py())?;
+        let bytes = int.call_method("to_bytes", (bits / 8 + 1, "little"), Some(&keywords))?;
+        Ok(Integer::from_signed_bytes(
+            bytes.cast::<PyBytes>()?.as_bytes(),
+        ))
+    }
+
+    fn bytes(&mut self, bytes: Vec<u8>) -> Value {
+        self.spend(bytes.len() as u64);
+        Value::Bytes(bytes)
+    }
+
+    fn spend(&mut self, cost: u64) {
+        self.budget = self.budget.and_then(|left| left.checked_sub(cost));
+    }
+}

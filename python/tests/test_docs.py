@@ -1,0 +1,41 @@
+"""Runs each Python example of the package's manual, and checks the stub against the module."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import snipbox
+
+ROOT = Path(__file__).parents[2]
+
+
+def examples(*pages):
+    for page in pages:
+        text = (ROOT / page).read_text()
+        for match in re.finditer(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+            line = text.count("\n", 0, match.start()) + 1
+            yield pytest.param(match[1], id=f"{page}:{line}")
+
+
+@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md")))
+def test_example(code, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if "python:3.13-slim" in code:
+        code = code.replace("python:3.13-slim", request.getfixturevalue("docker_image"))
+    exec(compile(code, request.node.name, "exec"), {"__name__": "__main__"})
+
+
+def test_the_stub_matches_the_native_module(tmp_path):
+    source = str(Path(snipbox.__file__).parents[1])
+    checked = subprocess.run(
+        [sys.executable, "-m", "mypy.stubtest", "snipbox._snipbox"],
+        env={**os.environ, "PYTHONPATH": source, "MYPYPATH": source},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert checked.returncode == 0, checked.stdout + checked.stderr
