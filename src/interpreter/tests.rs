@@ -20,6 +20,7 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
         };
         let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
         engine.preload();
+        assert!(!engine.has_crashed, "a module does not load outside a run");
         report.send(inspect(&mut engine)).unwrap();
     };
     Stack::new(&Limits::default()).spawn(work).unwrap();
@@ -129,14 +130,17 @@ fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
 }
 
 #[test]
-fn everyday_snippets_leave_the_engine_fit_for_reuse() {
+fn ordinary_snippets_leave_the_engine_fit_for_reuse() {
     let spent: Vec<_> = with_engine(|engine| {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/snippets/everyday");
-        let paths = std::fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path());
-        let mut snippets =
-            paths.filter(|path| path.extension().is_some_and(|extension| extension == "py"));
+        let list = |suite| {
+            let folder = format!("{}/tests/snippets/{suite}", env!("CARGO_MANIFEST_DIR"));
+            std::fs::read_dir(folder)
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+        };
+        let mut snippets = list("everyday").chain(list("scripts")).filter(|path| {
+            path.extension().is_some_and(|it| it == "py") && !path.with_extension("stdin").exists()
+        });
         let spends = |path: &std::path::PathBuf| {
             let code = std::fs::read_to_string(path).unwrap();
             let ending = run(engine, &code);

@@ -253,7 +253,8 @@ fn prints_what_cpython_prints(case: &Case, level: Level) {
 }
 
 fn assert_prints_its_out(sandbox: &Sandbox, case: &Case) {
-    let outcome = run(sandbox, &case.code);
+    let stdin = fs::read(case.path.with_extension("stdin")).unwrap_or_default();
+    let outcome = run(sandbox, Snippet::new(&case.code).stdin(stdin));
     assert_ending(&outcome, &["ok"]);
     assert_eq!(
         outcome["stdout"],

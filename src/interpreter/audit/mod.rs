@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use rustpython_vm::builtins::{
     PyBoundMethod, PyDict, PyFrozenSet, PyList, PyMappingProxy, PyModule, PySet, PyTuple, PyType,
 };
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::library::Library;
 use super::run::Namespace;
@@ -65,6 +65,7 @@ pub fn walk_with(
         queue: VecDeque::new(),
         seen: HashMap::new(),
         seen_alike: HashSet::new(),
+        seen_classes: HashSet::new(),
         reach: Reach::default(),
         vm,
     };
@@ -87,6 +88,7 @@ struct Walk<'a> {
     /// Holds each object, so that no other can take its address.
     seen: HashMap<usize, PyObjectRef>,
     seen_alike: HashSet<usize>,
+    seen_classes: HashSet<usize>,
     reach: Reach,
     vm: &'a VirtualMachine,
 }
@@ -180,32 +182,39 @@ impl Walk<'_> {
     }
 
     /// `dir` leaves out a class's own class's attributes, and whatever `__dir__` chooses to.
-    fn attribute_names(&self, object: &PyObject) -> BTreeSet<String> {
-        let mut classes = object.class().mro_collect();
-        classes.extend(
-            object
-                .downcast_ref::<PyType>()
-                .map(|class| class.mro_collect())
-                .unwrap_or_default(),
-        );
-        let mut names: Vec<_> = classes
+    fn attribute_names(&mut self, object: &PyObject) -> BTreeSet<String> {
+        let (class, vm) = (object.class(), self.vm);
+        let is_first = self.seen_classes.insert(class.get_id());
+        let mut classes = class.mro_collect();
+        if let Some(class) = object.downcast_ref::<PyType>() {
+            classes.extend(class.mro_collect());
+        }
+        // A native method leads only back to its object, so once for each class is enough.
+        let members = classes.iter().flat_map(|it| it.attributes().entries());
+        let members = members.filter(|(_, member)| is_first || !is_native_method(member, vm));
+        let mut names: Vec<_> = members.map(|(name, _)| name).collect();
+        names.extend(object.dict().iter().flat_map(|own| own.keys_vec()));
+        let lister = class.get_attr(vm.ctx.names.__dir__);
+        let is_usual = |base: &&Py<PyType>| {
+            let usual = base.get_attr(vm.ctx.names.__dir__);
+            lister.as_ref().map(|it| it.get_id()) == usual.map(|it| it.get_id())
+        };
+        let lists_more = ![vm.ctx.types.object_type, vm.ctx.types.type_type]
             .iter()
-            .flat_map(|class| class.attributes().entries())
-            .map(|(name, _)| name)
-            .collect();
-        names.extend(
-            self.vm
-                .dir(Some(object.to_owned()))
-                .map(|listed| listed.borrow_vec().to_vec())
-                .unwrap_or_default(),
-        );
-        let guarded = GUARDED.iter().map(|guarded| guarded.name.to_owned());
-        names
-            .iter()
-            .filter_map(|name| text::of(name))
-            .chain(guarded)
-            .collect()
+            .any(is_usual);
+        if lists_more && let Ok(listed) = vm.dir(Some(object.to_owned())) {
+            names.extend(listed.borrow_vec().iter().cloned());
+        }
+        let guarded = GUARDED.iter().filter(|_| is_first || lists_more);
+        let names = names.iter().filter_map(|name| text::of(name));
+        names.chain(guarded.map(|it| it.name.to_owned())).collect()
     }
+}
+
+fn is_native_method(member: &PyObject, vm: &VirtualMachine) -> bool {
+    let types = &vm.ctx.types;
+    member.class().is(types.wrapper_descriptor_type)
+        || member.class().is(types.method_descriptor_type)
 }
 
 /// A container's contents, each with the expression that gets it out of `{}`.

@@ -119,11 +119,13 @@ impl Library {
                 .get()
                 .max(vm.current_recursion_depth() + LOADING_DEPTH),
         );
+        // Some cycles of imports work from one end only, so the order is that of starting.
+        let place = self.provisional.borrow().len();
         let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
         let loaded = self.touches.while_loading(name, create);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| drop(self.modules.pop_item(name, vm)))?;
-        self.provisional.borrow_mut().push(name.to_owned());
+        self.provisional.borrow_mut().insert(place, name.to_owned());
         if let Some((parent, child)) = parent {
             parent.set_attr(vm.ctx.intern_str(child), module.clone(), vm)?;
         }
