@@ -29,6 +29,7 @@ const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
     "pyexpat" => "pyexpat",
     "signal" => "signal",
     "sysconfig" => "sysconfig",
+    "asyncio.graph" => "absent",
     "asyncio.sslproto" => "absent",
     "importlib.util" => "absent",
     "socket" => "absent",

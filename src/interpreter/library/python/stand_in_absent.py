@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+__all__ = ()
+
 
 class Absent:
     def __new__(cls, *args: object, **kwargs: object) -> Any:
