@@ -19,10 +19,7 @@ def excepthook(kind: object, error: BaseException, traceback: object, /) -> None
 
 
 def member(name: str) -> object:
-    members = {
-        "argv": [_snipbox.script_name()],
-        "path": ["/sandbox"],
-        "displayhook": displayhook,
-        "excepthook": excepthook,
-    }
+    if name == "argv":
+        return [_snipbox.script_name()]
+    members = {"path": ["/sandbox"], "displayhook": displayhook, "excepthook": excepthook}
     return members[name.strip("_")]
