@@ -26,7 +26,12 @@ python_class!(VisibleModules, "modules", |class, _| {
         .store(Some(|_, name, vm| Ok(find(name, vm)?.is_some())));
     for name in ["copy", "values"] {
         add_method(class, name, move |_: PyObjectRef, vm: &VirtualMachine| {
-            vm.call_method(Views::of(vm)?.modules.as_object(), name, ())
+            let views = Views::current().map(|views| views.modules.clone());
+            vm.call_method(
+                views.unwrap_or_else(|| vm.ctx.new_dict()).as_object(),
+                name,
+                (),
+            )
         });
     }
     add_method(
