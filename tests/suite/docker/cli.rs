@@ -248,7 +248,7 @@ fn a_denial_points_to_the_unrestricted_preset() {
         "--image",
         &image,
         "-c",
-        "open('a', 'w')",
+        "import sqlite3",
     ];
     let (code, outcome) = snipbox_json(&args, None);
     assert_eq!((code, &outcome["status"]), (Some(3), &json!("denied")));
