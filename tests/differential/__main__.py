@@ -18,10 +18,12 @@ sys.modules["_decimal"] = None  # type: ignore[assignment]
 
 import observer
 from calls import Calls, Case
+from formats import FORMATS
 from languages import LANGUAGES
 
 HERE = Path(__file__).parent
 BATCH = 2000
+RUST = re.compile(r"\b(Rust|[iuf](8|16|32|64|128|size)|Py[A-Z]\w+|payload|Some\(|BigInt)\b")
 Seen = list[list[str | None]]
 
 
@@ -30,7 +32,7 @@ def generate(seed: int, count: int, only: str | None) -> list[Case]:
     calls = Calls(random)
     makers = [calls.function, calls.method] * 7 + [calls.operator, calls.form] * 3
     named = [(maker.__name__, maker) for maker in makers]
-    named += [(maker.__name__, lambda maker=maker: maker(random)) for maker in LANGUAGES]
+    named += [(maker.__name__, lambda maker=maker: maker(random)) for maker in LANGUAGES + FORMATS]
     chosen = [maker for name, maker in named if only in (None, name)]
     return [random.choice(chosen)() for _ in range(count)]
 
@@ -42,9 +44,11 @@ def on_snipbox(program: str, cases: list[Case]) -> Iterator[Seen]:
         path = Path(folder, "cases.json")
         while cases:
             path.write_text(json.dumps(cases[:BATCH]))
-            flags = "run --json -a stdlib --allow eval,globals --timeout 2min --max-output 64MiB"
+            flags = "run --json -a script --allow globals --timeout 2min --max-output 64MiB"
             command = [program, *flags.split(), "--input-text", f"cases={path}", "-c", code]
-            ran = subprocess.run(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL, check=False)
+            ran = subprocess.run(
+                command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL, check=False
+            )
             outcome = json.loads(ran.stdout)
             seen = [json.loads(line) for line in outcome["stdout"].splitlines()]
             if outcome["status"] != "ok":
@@ -54,12 +58,14 @@ def on_snipbox(program: str, cases: list[Case]) -> Iterator[Seen]:
 
 
 def difference(case: Case, expected: Seen, found: Seen, with_messages: bool) -> str | None:
-    """The first step that differs, as one line."""
+    """The first step that differs, as one line. No message may name a type of Rust's."""
     for index, (wanted, got) in enumerate(zip(expected, found, strict=False)):
-        is_wording = wanted[0] is not None and wanted[0] == got[0]
+        is_wording = wanted[0] is not None and wanted[0] == got[0] and not RUST.search(str(got[1]))
         if wanted != got and (with_messages or not is_wording):
             steps = " ;; ".join(case if len(found) < len(expected) else case[: index + 1])
-            cpython, snipbox = (f"{raised}: {text}" if raised else text for raised, text in (wanted, got))
+            cpython, snipbox = (
+                f"{raised}: {text}" if raised else text for raised, text in (wanted, got)
+            )
             return f"{steps} => CPython {cpython!a} => snipbox {snipbox!a}"
     return None
 
@@ -72,6 +78,7 @@ def main() -> int:
     parser.add_argument("--only", help="one maker of cases, such as method or regex")
     parser.add_argument("--messages", action="store_true", help="compare exceptions' wording too")
     options = parser.parse_args()
+    sys.modules["__main__"] = observer  # As on snipbox, where `pickle` finds its classes there.
     os.environ["TZ"] = "UTC"
     time.tzset()
 
@@ -87,7 +94,7 @@ def main() -> int:
     listed = unlisted = 0
     for case, wanted, got in zip(cases, expected, on_snipbox(options.snipbox, cases), strict=True):
         if line := difference(case, wanted, got, options.messages):
-            if any(pattern.search(line) for pattern in known):
+            if not RUST.search(line) and any(pattern.search(line) for pattern in known):
                 listed += 1
             else:
                 unlisted += 1

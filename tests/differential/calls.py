@@ -14,7 +14,7 @@ Case = list[str]
 
 MODULES = """base64 binascii bisect calendar cmath collections colorsys copy datetime difflib
     fractions functools hashlib heapq hmac html ipaddress itertools json keyword math operator pprint
-    random re statistics string struct textwrap unicodedata urllib.parse uuid zlib array"""
+    random re statistics string struct textwrap unicodedata urllib.parse uuid zlib array fnmatch reprlib"""
 BUILTINS = """abs all any ascii bin bool bytearray bytes callable chr complex dict divmod enumerate
     filter float format frozenset hex int isinstance iter len list map max memoryview min next oct ord
     pow range repr reversed round set slice sorted str sum tuple zip Decimal"""
@@ -29,7 +29,7 @@ COUNTING = """** << * pow ipow lshift ilshift mul imul factorial comb perm round
     hexdigest tee product combinations combinations_with_replacement permutations pbkdf2_hmac choices
     sample binomialvariate quantiles calendar month weekheader dumps pformat JSONEncoder batched write
     decompress flush a85encode Counter"""
-OPERATORS = "+ - * / // % ** << >> & | ^ == != < <= > >= in".split()
+OPERATORS = "+ - * / // % ** << >> & | ^ == != < <= > >= in"
 FORMS = """-it; +it; ~it; abs(it); bool(it); len(it); str(it); repr(it); f'{it}'; list(it); int(it);
     float(it); complex(it); round(it); list(reversed(it)); copy.copy(it); copy.deepcopy(it);
     hash(it) == hash(copy.copy(it)); dict(it); {**it}; [*it]; (lambda **named: named)(**it); it[$];
@@ -37,7 +37,9 @@ FORMS = """-it; +it; ~it; abs(it); bool(it); len(it); str(it); repr(it); f'{it}'
     operator.imul(it, $); operator.ior(it, $); operator.iand(it, $); operator.isub(it, $);
     operator.ixor(it, $); divmod(it, $); {it: 1}; {it}; math.floor(it); math.trunc(it)"""
 
-COMMON = ["int"] * 12 + ["str"] * 8 + ["float", "bytes", "list"] * 4 + ["large", "tuple", "None"] * 2
+COMMON = (
+    ["int"] * 12 + ["str"] * 8 + ["float", "bytes", "list"] * 4 + ["large", "tuple", "None"] * 2
+)
 TRIALS = 25
 
 
@@ -51,7 +53,9 @@ def evaluate(text: str) -> object:
 
 
 def functions() -> list[str]:
-    members = [f"{module}.{name}" for module in MODULES.split() for name in public(evaluate(module))]
+    members = [
+        f"{module}.{name}" for module in MODULES.split() for name in public(evaluate(module))
+    ]
     found = [name for name in members if callable(evaluate(name)) and "Error" not in name]
     return found + BUILTINS.split() * 6
 
@@ -89,7 +93,9 @@ class Calls:
         self.random, self.functions = random, functions()
 
     def argument(self, operation: str, like: str | None) -> str:
-        kinds = self.random.choice([COMMON, COMMON, list(KINDS), [like] if like in KINDS else COMMON])
+        kinds = self.random.choice(
+            [COMMON, COMMON, list(KINDS), [like] if like in KINDS else COMMON]
+        )
         kind = self.random.choice(kinds)
         if kind in ("large", "medium") and operation in COUNTING.split():
             kind = "int"
@@ -133,7 +139,7 @@ class Calls:
 
     def operator(self) -> Case:
         """On a variable, and on literals, which the compiler works out."""
-        (kind, left), operator = self.subject(), self.random.choice(OPERATORS)
+        (kind, left), operator = self.subject(), self.random.choice(OPERATORS.split())
         if kind in ("large", "medium") and operator == "*":
             operator = "/"
 
@@ -153,6 +159,7 @@ class Calls:
         return self.accepted(
             lambda: [
                 subject,
-                first + "".join(self.argument(operation, self.random.choice(likes)) + it for it in rest),
+                first
+                + "".join(self.argument(operation, self.random.choice(likes)) + it for it in rest),
             ]
         )

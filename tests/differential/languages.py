@@ -12,12 +12,18 @@ def maybe(random: Random, *choices: str) -> str:
     return random.choice(choices) if random.random() < 0.4 else ""
 
 
+def any_word(random: Random, words: str) -> str:
+    return random.choice(words.split())
+
+
 def pattern(random: Random, depth: int) -> str:
     def atom() -> str:
         if depth and random.random() < 0.4:
             opening = random.choice(["(", "(", "(", "(?:", "(?:", "(?>", "(?=", "(?!", "(?i:"])
             return f"{opening}{pattern(random, depth - 1)})"
-        return random.choice([*"aaabb.é \n", r"\w", r"\d", r"\s", r"\W", "[ab]", "[^a]", "[A-Zà-ÿ]"])
+        return random.choice(
+            [*"aaabb.é \n", r"\w", r"\d", r"\s", r"\W", "[ab]", "[^a]", "[A-Zà-ÿ]"]
+        )
 
     def term() -> str:
         if random.random() < 0.15:
@@ -39,7 +45,7 @@ def regex(random: Random) -> Case:
 
     def step() -> str:
         subject = literal(pieces(random, random.choice(["ab", "aab \n1", "abAéÉ "]), 8))
-        method = random.choice("match fullmatch search findall finditer split sub subn".split())
+        method = any_word(random, "match fullmatch search findall finditer split sub subn")
         if method.startswith("sub"):
             replacement = random.choice([literal("-"), literal(r"<\g<0>>"), "lambda it: it[0] * 2"])
             return f"it.{method}({replacement}, {subject}{maybe(random, ', 1', ', -1')})"
@@ -50,7 +56,7 @@ def regex(random: Random) -> Case:
 
 
 def formatted(random: Random) -> Case:
-    kind = random.choice("int medium large float float complex str Decimal Fraction".split())
+    kind = any_word(random, "int medium large float float complex str Decimal Fraction")
     specification = (
         maybe(random, "<", ">", "^", "=", "*^", "0>", "0=", "€<")
         + maybe(random, "+", "-", " ")
@@ -64,7 +70,7 @@ def formatted(random: Random) -> Case:
 
 
 def interpolated(random: Random) -> Case:
-    value = KINDS[random.choice("int medium large float float str bytes Decimal tuple".split())]
+    value = KINDS[any_word(random, "int medium large float float str bytes Decimal tuple")]
     template = (
         f"<%{pieces(random, '#0- +', 2)}{maybe(random, '1', '8', '*')}"
         f"{maybe(random, '.', '.0', '.2', '.20')}{random.choice('sradixXoeEfFgGc')}>"
@@ -74,20 +80,25 @@ def interpolated(random: Random) -> Case:
 
 
 def template(random: Random) -> Case:
-    parts = "{} {} {0} {1} {a} {a[0]} {0.real} {!r} {!a:>5} {:{}} {a!s:.2} {{ }} { } {0.} {!x} {:d} é"
+    parts = (
+        "{} {} {0} {1} {a} {a[0]} {0.real} {!r} {!a:>5} {:{}} {a!s:.2} {{ }} { } {0.} {!x} {:d} é"
+    )
     return [f"{pieces(random, parts.split(), 3)!a}.format(1, 'é', a=[2])"]
 
 
 def number_text(random: Random) -> Case:
     text = pieces(random, [*"0011259-+._e xjb/٣", "inf", "nan", "0x"], 5)
-    reader = random.choice("int($) int($,0) int($,16) float($) complex($) Decimal($) Fraction($)".split())
+    reader = any_word(
+        random, "int($) int($,0) int($,16) float($) complex($) Decimal($) Fraction($)"
+    )
     return [reader.replace("$", ascii(text))]
 
 
 def packed(random: Random) -> Case:
     codes = random.choices([*"cbB?hHiIlLqQefd", "3s", "3p"], k=random.randint(1, 2))
     layout = maybe(random, *"<>=!") + maybe(random, "x", " ").join(codes)
-    value = either(*(KINDS[kind] for kind in "int int int medium large float bytes str".split()))
+    kinds = "int int int medium large float bytes str"
+    value = either(*(KINDS[kind] for kind in kinds.split()))
     arguments = ", ".join(value(random) for _ in range(len(codes) + (random.random() < 0.05)))
     return [f"struct.pack({layout!r}, {arguments})", f"struct.unpack({layout!r}, it)"]
 
@@ -101,7 +112,7 @@ def table(random: Random) -> Case:
         + maybe(random, *(f"quoting={quoting}, " for quoting in range(6)))
         + maybe(random, "lineterminator='\\n', ", "lineterminator='§§', ", "dialect='unix', ")
     )
-    alphabet = 'aa11,,;§ "\'«\\€\n\r'
+    alphabet = "aa11,,;§ \"'«\\€\n\r"
     if random.random() < 0.5:
         lines = f"io.StringIO({pieces(random, alphabet, 12)!a}, newline='')"
         return [f"list(csv.reader({lines}, {dialect}))"]
@@ -129,7 +140,7 @@ def stream(random: Random) -> Case:
 
 
 def money(random: Random) -> Case:
-    rounding = random.choice("UP DOWN CEILING FLOOR HALF_UP HALF_DOWN HALF_EVEN 05UP".split())
+    rounding = any_word(random, "UP DOWN CEILING FLOOR HALF_UP HALF_DOWN HALF_EVEN 05UP")
     settings = (
         f"prec={random.choice([1, 3, 9, 28, 28, 50])}, rounding='ROUND_{rounding}', "
         + maybe(random, "Emin=-9, Emax=9, ", "Emin=-30, Emax=30, clamp=1, ", "capitals=0, ")
@@ -139,7 +150,9 @@ def money(random: Random) -> Case:
         # + $; $ * #; # / $; $ - #; $ >= #; $ ** #; $.quantize($); $.quantize(Decimal('0.01'));
         $.quantize(Decimal(1), rounding='ROUND_HALF_UP'); round($, #); round($); int($); float($);
         str($); hash($.to_integral_value().max(1));  hash(Decimal(#) / 8); bool($); $.sqrt(); $.normalize(); $.to_integral_value(); $.as_tuple();
-        f'{$:,.2f}'; sum([$, $, #]); max($, $); $.ln(); math.floor($); $.as_integer_ratio()"""
+        f'{$:,.2f}'; sum([$, $, #]); max($, $); $.ln(); math.floor($); $.as_integer_ratio();
+        $.log10(); ($ % 50).exp(); abs($) ** ($ % 9); $.scaleb(#); $.max($); $.min($); $.compare($);
+        $.copy_sign($); $ < 0.5; Decimal(# / 10); f'{$:>12,}'"""
     makers = {"$": KINDS["Decimal"], "#": small}
     form = one_of(forms)(random)
     step = "".join(makers[it](random) if it in makers else it for it in form)
@@ -153,9 +166,14 @@ def decimal_member(random: Random) -> Case:
 
 
 def document(random: Random) -> Case:
-    tokens = '[ ] { } , : "a" "é\\u00e9" "\\ud83d\\ude00" "\\x" " 1 -0 1.5e3 01 1e999 null true NaN -'
+    tokens = (
+        '[ ] { } , : "a" "é\\u00e9" "\\ud83d\\ude00" "\\x" " 1 -0 1.5e3 01 1e999 null true NaN -'
+    )
     text = pieces(random, [*tokens.split(), " ", "\n", '{"a":', "[1,", '"é"'], 6)
-    return [f"json.JSONDecoder().raw_decode({text!a}, {random.randint(0, 2)})", f"json.loads({text!a})"]
+    return [
+        f"json.JSONDecoder().raw_decode({text!a}, {random.randint(0, 2)})",
+        f"json.loads({text!a})",
+    ]
 
 
 def moment(random: Random) -> Case:

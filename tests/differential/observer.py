@@ -5,21 +5,27 @@ A case is a list of expressions. The first one's value is `it` in the others, an
 
 # ruff: noqa: F401
 import array
+import ast
 import base64
 import binascii
 import bisect
+import bz2
 import calendar
 import cmath
 import collections
 import colorsys
+import configparser
 import copy
 import csv
 import datetime
 import decimal
 import difflib
+import email.utils
 import enum
+import fnmatch
 import fractions
 import functools
+import gzip
 import hashlib
 import heapq
 import hmac
@@ -31,13 +37,19 @@ import json
 import keyword
 import math
 import operator
+import os.path
+import pickle
 import pprint
 import random
 import re
+import reprlib
+import shlex
+import stat
 import statistics
 import string
 import struct
 import textwrap
+import tomllib
 import types
 import unicodedata
 import urllib.parse
@@ -47,6 +59,10 @@ import zlib
 from collections import Counter, OrderedDict, defaultdict, deque
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import PurePosixPath as Path
+from xml.dom import minidom
+from xml.etree import ElementTree
+from zoneinfo import ZoneInfo
 
 __name__ = "__main__"
 inf, nan = math.inf, math.nan
@@ -93,8 +109,16 @@ def written(rows, **dialect):
     return file.getvalue()
 
 
+def configured(text):
+    parser = configparser.ConfigParser()
+    parser.read_string(text)
+    return {name: dict(section) for name, section in parser.items()}
+
+
 def flags():
-    return sorted(signal.__name__ for signal, is_set in decimal.getcontext().flags.items() if is_set)
+    return sorted(
+        signal.__name__ for signal, is_set in decimal.getcontext().flags.items() if is_set
+    )
 
 
 def show(value, depth=0):

@@ -110,8 +110,10 @@ KINDS: dict[str, Maker] = {
     "Counter": mapping("Counter("),
     "mappingproxy": mapping("types.MappingProxyType("),
     "ChainMap": mapping("collections.ChainMap({'a': 0}, "),
-    "view": lambda random: mapping(random.choice(["(", "OrderedDict(", "defaultdict(int, "]))(random)
-    + random.choice([".keys()", ".values()", ".items()"]),
+    "view": lambda random: (
+        mapping(random.choice(["(", "OrderedDict(", "defaultdict(int, "]))(random)
+        + random.choice([".keys()", ".values()", ".items()"])
+    ),
     "deque": either(within("deque([$])", items), within("deque([$], 3)", items)),
     "array": lambda random: f"array.array('{random.choice('bhiqfd')}', [{some(small)(random)}])",
     "range": one_of("range(0); range(5); range(2, 9, 3); range(5, -5, -2); range(1, 2)"),
@@ -127,7 +129,9 @@ KINDS: dict[str, Maker] = {
         within("Decimal($)", one_of("'0.01'; '2.675'; '-0'; 'inf'; 'nan'; '1.10'")),
     ),
     "Fraction": one_of("Fraction(0); Fraction(1, 3); Fraction(-7, 2); Fraction(5)"),
-    "date": one_of("datetime.date(2024, 2, 29); datetime.date(1, 1, 1); datetime.date(9999, 12, 31)"),
+    "date": one_of(
+        "datetime.date(2024, 2, 29); datetime.date(1, 1, 1); datetime.date(9999, 12, 31)"
+    ),
     "datetime": one_of(
         "datetime.datetime(2024, 2, 29, 12, 30); datetime.datetime(1999, 12, 31, 23, 59, 59, 999999);"
         "datetime.datetime(2021, 1, 3, tzinfo=datetime.UTC)"

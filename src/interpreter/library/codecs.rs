@@ -4,6 +4,7 @@ use rustpython_vm::builtins::PyStrRef;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::corrections::charmaps;
 use super::loader::Library;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 
@@ -26,7 +27,8 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let native = library.load("_codecs", vm)?;
     for &name in WRITTEN_IN_PYTHON {
         let call = move |arguments: FuncArgs, vm: &VirtualMachine| {
-            Library::call("_pycodecs", name, arguments, vm)
+            charmaps::quickly(name, &arguments, vm)
+                .map_or_else(|| Library::call("_pycodecs", name, arguments, vm), Ok)
         };
         native.set_attr(name, vm.new_function(name, call), vm)?;
     }

@@ -41,6 +41,7 @@ const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
 const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "_ast" => "ast",
     "_pydecimal" => "decimal",
+    "_strptime" => "strptime",
     "abc" => "abc",
     "annotationlib" => "annotationlib",
     "calendar" => "calendar",

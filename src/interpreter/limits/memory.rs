@@ -96,6 +96,11 @@ pub fn review(vm: &VirtualMachine) -> PyResult<()> {
     }
 }
 
+/// Whether `bytes` more would fit without a collection.
+pub fn fits(bytes: u64) -> bool {
+    isize::try_from(bytes).is_ok_and(|bytes| allocator::used().saturating_add(bytes) <= LIMIT.get())
+}
+
 /// Halts the run unless `bytes` more would fit. It goes before an operation whose size is known.
 #[inline]
 pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {

@@ -8,7 +8,7 @@ use super::row::Owners::{self, Module};
 use super::row::Replacement::{Call, Class, Slots};
 use super::row::{COMPARISONS, Correction, corrections, slots, types};
 use crate::interpreter::library::corrections::{
-    byte_queues as queues, hashes, json, lru_cache, sequences,
+    byte_queues as queues, gaps, growth, hashes, json, lru_cache, ordered_dict, sequences, sets,
 };
 
 const BYTEARRAY: Owners = types!("bytearray");
@@ -18,6 +18,31 @@ pub static CLIFFS: &[Correction] = corrections! {
     "It searches for the oldest entry", "cliffs/lru_eviction" {
         Module("_functools"), ["_lru_cache_wrapper"] => Class(lru_cache::CachedFunction::class);
     }
+    "It searches for each next key", "cliffs/ordereddict_walk" {
+        Module("_collections"), ["OrderedDict"] => Class(ordered_dict::OrderedDict::class);
+    }
+    "A key that goes and comes back leaves a gap for good", "cliffs/dict_churn" {
+        types!("dict" "defaultdict"), ["__delitem__"] => slots!(as_mapping.ass_subscript => gaps::delete);
+        types!("dict"), ["pop"] => Call(gaps::after);
+    }
+    "The same goes for a set", "cliffs/set_churn" {
+        types!("set"), ["remove", "discard", "difference_update", "symmetric_difference_update"] => Call(gaps::after);
+    }
+    "`&` walks its right operand, however long", "cliffs/view_intersection" {
+        types!("dict_keys" "dict_items"), ["__and__", "__rand__"] => slots!(as_number.and, as_number.right_and => sets::intersect_view);
+    }
+    "They copy a set that its first item would settle", "cliffs/set_comparison" {
+        types!("set" "frozenset"), COMPARISONS => slots!(richcompare => sets::compare_long);
+        types!("set" "frozenset"), ["isdisjoint"] => Call(sets::is_disjoint);
+    }
+    "It moves the list for each iterator that it takes", "cliffs/list_extension" {
+        types!("list"), ["extend"] => Call(growth::extend);
+        types!("list"), ["__iadd__"] => slots!(as_sequence.inplace_concat => growth::add_in_place);
+    }
+    "It appends one copy at a time", "cliffs/repetition" {
+        types!("str" "bytes" "bytearray"), ["__mul__", "__rmul__"] => slots!(as_sequence.repeat => growth::repeat);
+    }
+    "The codecs with a table are Python: `corrections/charmaps.rs`", "cliffs/charmap_codec" {}
     "It counts its way to where it is to start", "cliffs/json_raw_decode" {
         types!("Scanner"), ["__call__"] => slots!(call => json::scan);
     }

@@ -13,8 +13,8 @@ use crate::interpreter::library::corrections::parameters::Kind::{
 };
 use crate::interpreter::library::corrections::parameters::{self, NAMED, Parameter};
 use crate::interpreter::library::corrections::{
-    aggregates, bytes, copying, csv, dicts, formats, numbers, packing, regex, reprs, sequences,
-    sets, streams, surrogates, templates,
+    aggregates, bytes, copying, csv, dicts, exceptions, formats, numbers, packing, regex, reprs,
+    sequences, sets, streams, surrogates, templates,
 };
 
 use crate::interpreter::vm::descriptors::write;
@@ -35,6 +35,7 @@ pub static FAULTS: &[Correction] = corrections! {
 
     "It works out arithmetic on literals by other rules: `vm/code/mending.rs`", "faults/folded_int_division" {}
     "It refuses a chain of 1,000 operators or calls: `vm/code.rs`", "faults/long_sum_expression" {}
+    "It does not name a character that has no place in code: `vm/code/syntax_errors.rs`", "faults/message_syntax" {}
 
     // Dicts and sets.
 
@@ -52,10 +53,11 @@ pub static FAULTS: &[Correction] = corrections! {
     "So does `**`, whose operand `vm/code/mending.rs` passes through this", "faults/dict_subclass_unpacking" {
         types!("ellipsis"), [] => slots!(getattro => dicts::offer_unpack);
     }
-    "Views of a dict compare through `__missing__`, and those of an `OrderedDict` have no order", "faults/ordereddict_view_as_set" {
-        types!("dict_keys" "dict_items" "odict_keys" "odict_items"), COMPARISONS => slots!(richcompare => sets::compare_view);
+    "Views of a dict compare through `__missing__`", "faults/dict_view_comparisons" {
+        types!("dict_keys" "dict_items"), COMPARISONS => slots!(richcompare => sets::compare_view);
     }
     "An `OrderedDict`'s views are of no abstract class: `patch_collections.py`", "faults/ordereddict_view_classes" {}
+    "They have no order, and do not show their items: `corrections/ordered_dict`", "faults/ordereddict_view_as_set" {}
     "They do not leave an operand that is no set to its own method", "faults/set_in_place_with_view" {
         types!("set"), ["__ior__", "__iand__", "__isub__", "__ixor__"] => slots!(
             as_number.inplace_or, as_number.inplace_and, as_number.inplace_subtract, as_number.inplace_xor => sets::in_place);
@@ -145,13 +147,17 @@ pub static FAULTS: &[Correction] = corrections! {
         Module("builtins"), ["sorted"] => takes!(NAMED "reverse" Truth);
         types!("list"), ["sort"] => takes!(NAMED "reverse" Truth);
         TEXT, ["splitlines"] => takes!(1 "keepends" Truth);
-        types!("OrderedDict"), ["popitem"] => takes!(1 "last" Truth);
-        types!("OrderedDict"), ["move_to_end"] => takes!(2 "last" Truth);
         types!("zip" "map"), [] => slots!(new => parameters::new_strict);
     }
     "A copy loses a subclass's slots", "faults/copy_bytearray_subclass_slots" {
         types!("set" "frozenset"), ["__reduce__"] => Call(copying::with_state);
         types!("bytearray"), ["__reduce__", "__reduce_ex__"] => Call(copying::with_state);
+    }
+    "A copy loses its notes", "faults/copy_exception_notes" {
+        BASE_EXCEPTION, ["__setstate__"] => Call(exceptions::set_state);
+    }
+    "They drop keywords in silence", "faults/exception_keywords" {
+        Where(exceptions::drops_keywords), ["__init__"] => slots!(init => exceptions::initialise);
     }
     "A copy loses a subclass", "faults/copy_defaultdict_subclass" {
         types!("defaultdict"), ["copy", "__copy__"] => Call(dicts::copy_default);
@@ -161,10 +167,6 @@ pub static FAULTS: &[Correction] = corrections! {
 
     "It shows a float as Rust does", "faults/array_float_repr" {
         types!("array"), ["__repr__"] => slots!(repr => reprs::array);
-    }
-    "They do not show their items", "faults/ordereddict_view_repr" {
-        types!("odict_keys" "odict_values" "odict_items"), [] => Slots(reprs::give_view_repr);
-        types!("odict_keys" "odict_values" "odict_items"), ["__repr__"] => Method(reprs::view_method);
     }
     "A `mappingproxy`, which has no `__str__` of its own, prints as its repr", "faults/mappingproxy_text" {
         types!("object"), ["__str__"] => slots!(str => reprs::proxy_text);
@@ -223,8 +225,11 @@ pub static FAULTS: &[Correction] = corrections! {
             NAMED "end" TextOrNone("end must be None or a string, not {}"));
         Module("_heapq"), ["heappush"] => takes!(0 "" List("heappush() argument 1 must be list, not {}"));
         Module("_heapq"), ["heappop"] => takes!(0 "" List("heappop() argument must be list, not {}"));
+        Module("_heapq"), ["heappushpop"] => takes!(0 "" List("heappushpop() argument 1 must be list, not {}"));
+        Module("_heapq"), ["heapreplace"] => takes!(0 "" List("heapreplace() argument 1 must be list, not {}"));
         Module("_heapq"), ["heapify"] => takes!(0 "" List("heapify() argument must be list, not {}"));
-        Module("_hashlib"), ["openssl_md5", "openssl_sha1", "openssl_sha224", "openssl_sha256", "openssl_sha384", "openssl_sha512"]
+        Module("_hashlib"), ["openssl_md5", "openssl_sha1", "openssl_sha224", "openssl_sha256", "openssl_sha384", "openssl_sha512",
+            "openssl_sha3_224", "openssl_sha3_256", "openssl_sha3_384", "openssl_sha3_512"]
             => takes!(0 "data" Encoded);
         types!("HASH"), ["update"] => takes!(1 "" Encoded);
     }
@@ -239,9 +244,11 @@ pub static FAULTS: &[Correction] = corrections! {
     "They do not show the specification that is invalid", "faults/message_format_specification" {
         types!("str" "int" "float" "complex"), ["__format__"] => Call(formats::name_fault);
     }
+    "It drops bytes that do not fill an item, and names a type of Rust's", "faults/array_partial_item" {
+        types!("array"), [] => slots!(new => packing::new_array);
+    }
     "They name a type of Rust's", "faults/message_names_rust_type" {
         types!("array"), ["append", "insert", "extend", "fromlist"] => Call(packing::store);
-        types!("array"), [] => slots!(new => packing::new_array);
         types!("array"), ["__setitem__"] => slots!(as_mapping.ass_subscript => packing::set_item);
     }
 };

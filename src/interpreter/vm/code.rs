@@ -1,6 +1,7 @@
 //! Compiles text, and runs code.
 
 mod mending;
+mod syntax_errors;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef};
 use rustpython_vm::compiler::ast::Mod;
@@ -42,7 +43,7 @@ pub fn compile_with(
     require_safe_to_parse(text, vm)?;
     match bytecode(text, mode, path, may_await, vm) {
         Ok(code) => Ok(PyCode::new_ref_from_bytecode(vm, code)),
-        Err(error) => Err(vm.new_syntax_error(&error, Some(text))),
+        Err(error) => Err(syntax_errors::exception(&error, text, vm)),
     }
 }
 

@@ -15,11 +15,19 @@ use rustpython_vm::{
 use crate::allocator;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// Makes `$payload` the data of a class, and lists the Python objects that it `holds`.
+/// Makes `$payload` the data of a class, and lists the Python objects that it `holds`. One that can
+/// come to hold itself also says what it `releases` to break the cycle.
 macro_rules! native_class {
-    ($payload:ident, $blueprint:expr $(, holds |$it:ident| $held:expr)?) => {
+    ($payload:ident, $blueprint:expr $(, holds |$it:ident| $held:expr)? $(, releases |$own:ident| $released:expr)?) => {
         impl rustpython_vm::object::MaybeTraverse for $payload {
             $(const HAS_TRAVERSE: bool = !stringify!($it).is_empty();)?
+
+            $(const HAS_CLEAR: bool = true;
+
+            fn try_clear(&mut self, released: &mut Vec<rustpython_vm::PyObjectRef>) {
+                let $own = self;
+                released.extend($released);
+            })?
 
             fn try_traverse(&self, _visit: &mut rustpython_vm::object::TraverseFn<'_>) {
                 $(let $it = self;
@@ -112,7 +120,7 @@ impl Blueprint {
         rustpython_vm::class::add_operators(class, context, &[]);
         let (own, inherited) = (class.slots(), base.slots());
         macro_rules! inherit {
-            ($($slot:ident),*) => { $(own.$slot.store(own.$slot.load().or(inherited.$slot.load()));)* };
+            ($($($slot:ident).+),*) => { $(own.$($slot).+.store(own.$($slot).+.load().or(inherited.$($slot).+.load()));)* };
         }
         inherit!(
             getattro,
@@ -124,7 +132,10 @@ impl Blueprint {
             init,
             iter,
             iternext,
-            del
+            del,
+            as_mapping.length,
+            as_mapping.subscript,
+            as_sequence.contains
         );
         class
     }

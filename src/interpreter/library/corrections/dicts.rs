@@ -22,7 +22,7 @@ slot_wrapper!(compare, one, |left: &PyObject, right: &PyObject, op: PyComparison
     }
 });
 
-fn are_equal(left: &Py<PyDict>, right: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<bool> {
+pub fn are_equal(left: &Py<PyDict>, right: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<bool> {
     if left.__len__() != right.__len__() {
         return Ok(false);
     }

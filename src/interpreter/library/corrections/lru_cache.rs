@@ -1,9 +1,8 @@
 //! `functools.lru_cache`. RustPython's searches a dict's deleted entries for the oldest one.
 
-use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustpython_vm::builtins::{PyBoundMethod, PyTypeRef, object_generic_set_dict, object_get_dict};
-use rustpython_vm::common::hash::PyHash;
 use rustpython_vm::common::lock::PyMutex;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::types::PyTypeFlags;
@@ -12,6 +11,7 @@ use rustpython_vm::{
 };
 
 use super::classes::{Blueprint, Members, native_class};
+use super::ring::{self, End, Ring};
 
 #[derive(Debug)]
 pub struct CachedFunction {
@@ -41,18 +41,30 @@ native_class!(
 );
 
 #[derive(Debug, Default)]
-struct Cache(PyMutex<Table>);
+struct Cache {
+    /// In the order of use.
+    results: PyMutex<Ring<PyObjectRef>>,
+    hits: AtomicU64,
+    misses: AtomicU64,
+}
 
 native_class!(
     Cache,
     Blueprint::new("functools._lru_table", |_| {}),
     holds
         | it
-        | it.0
+        | it.results
             .lock()
-            .entries
+            .entries()
             .iter()
-            .flat_map(|entry| [&entry.key, &entry.result])
+            .flat_map(|entry| [&entry.key, &entry.value]),
+    releases
+        | it
+        | it.results
+            .get_mut()
+            .clear()
+            .into_iter()
+            .flat_map(|entry| [entry.key, entry.value])
 );
 
 fn define(class: Members) {
@@ -101,46 +113,52 @@ fn new(class: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
 }
 
 fn info(cached: &Py<CachedFunction>, vm: &VirtualMachine) -> PyResult {
-    let table = cached.cache.0.lock();
+    let cache = &cached.cache;
+    let size = cache.results.lock().entries().len();
     let counts = (
-        table.hits,
-        table.misses,
+        cache.hits.load(Relaxed),
+        cache.misses.load(Relaxed),
         cached.capacity,
-        table.entries.len(),
+        size,
     );
-    drop(table);
     cached.info_class.call(counts, vm)
 }
 
 fn clear(cached: &Py<CachedFunction>) {
+    cached.cache.hits.store(0, Relaxed);
+    cached.cache.misses.store(0, Relaxed);
     // Whatever is freed may call the function, so it goes after the lock.
-    let old = std::mem::take(&mut *cached.cache.0.lock());
+    let old = cached.cache.results.lock().clear();
     drop(old);
 }
 
 fn call(cached: &PyObject, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let cached = cached.try_downcast_ref::<CachedFunction>(vm)?;
-    let table = &cached.cache.0;
+    let cache = &cached.cache;
     if cached.capacity == Some(0) {
-        table.lock().misses += 1;
+        cache.misses.fetch_add(1, Relaxed);
         return cached.function.call(arguments, vm);
     }
     let key = cached.key(&arguments, vm);
     let hash = key.hash(vm)?;
-    if let Some(index) = cached.cache.find(&key, hash, vm)? {
-        let mut table = table.lock();
-        table.hits += 1;
-        table.make_newest(index);
-        return Ok(table.entries[index].result.clone());
+    if let Some(index) = ring::find(&cache.results, &key, hash, vm)? {
+        cache.hits.fetch_add(1, Relaxed);
+        let mut results = cache.results.lock();
+        if cached.capacity.is_some() {
+            results.move_to(End::Newest, index);
+        }
+        return Ok(results.entries()[index].value.clone());
     }
-    table.lock().misses += 1;
+    cache.misses.fetch_add(1, Relaxed);
     let result = cached.function.call(arguments, vm)?;
     // The function may have called itself with the same arguments.
-    if cached.cache.find(&key, hash, vm)?.is_none() {
-        let evicted = table
-            .lock()
-            .insert(key, hash, result.clone(), cached.capacity);
-        drop(evicted);
+    if ring::find(&cache.results, &key, hash, vm)?.is_none() {
+        let mut results = cache.results.lock();
+        let is_full = cached.capacity == Some(results.entries().len());
+        let oldest = results.end(End::Oldest).filter(|_| is_full);
+        let evicted = oldest.map(|index| results.remove(index));
+        results.push(key, hash, result.clone());
+        drop((results, evicted));
     }
     Ok(result)
 }
@@ -165,119 +183,5 @@ impl CachedFunction {
             parts.extend(values.map(|value| value.class().to_owned().into()));
         }
         vm.ctx.new_tuple(parts).into()
-    }
-}
-
-impl Cache {
-    /// Comparing keys runs Python, which may change the table, so no lock is held meanwhile.
-    fn find(&self, key: &PyObject, hash: PyHash, vm: &VirtualMachine) -> PyResult<Option<usize>> {
-        let mut table = self.0.lock();
-        let mut next = table.by_hash.get(&hash).copied();
-        while let Some(index) = next {
-            let candidate = table.entries[index].key.clone();
-            drop(table);
-            let is_equal = vm.identical_or_equal(&candidate, key)?;
-            table = self.0.lock();
-            let Some(entry) = table.entries.get(index).filter(|it| it.key.is(&candidate)) else {
-                drop(table);
-                return Ok(None);
-            };
-            if is_equal {
-                return Ok(Some(index));
-            }
-            next = entry.same_hash;
-        }
-        Ok(None)
-    }
-}
-
-#[derive(Debug, Default)]
-struct Table {
-    /// A ring in the order of use, where the newest is followed by the oldest.
-    entries: Vec<Entry>,
-    oldest: usize,
-    /// The first of the entries that have a hash.
-    by_hash: HashMap<PyHash, usize>,
-    hits: u64,
-    misses: u64,
-}
-
-#[derive(Debug)]
-struct Entry {
-    key: PyObjectRef,
-    result: PyObjectRef,
-    hash: PyHash,
-    same_hash: Option<usize>,
-    older: usize,
-    newer: usize,
-}
-
-impl Table {
-    /// Gives back the entry that made way.
-    fn insert(
-        &mut self,
-        key: PyObjectRef,
-        hash: PyHash,
-        result: PyObjectRef,
-        capacity: Option<usize>,
-    ) -> Option<Entry> {
-        let is_full = capacity == Some(self.entries.len());
-        let index = if is_full {
-            self.oldest
-        } else {
-            self.entries.len()
-        };
-        if is_full {
-            self.forget_hash(index);
-        }
-        let same_hash = self.by_hash.insert(hash, index);
-        let mut entry = Entry {
-            key,
-            result,
-            hash,
-            same_hash,
-            older: index,
-            newer: index,
-        };
-        if !is_full {
-            self.entries.push(entry);
-            self.make_newest(index);
-            return None;
-        }
-        (entry.older, entry.newer) = (self.entries[index].older, self.entries[index].newer);
-        self.oldest = entry.newer;
-        Some(std::mem::replace(&mut self.entries[index], entry))
-    }
-
-    fn forget_hash(&mut self, index: usize) {
-        let Entry {
-            hash, same_hash, ..
-        } = self.entries[index];
-        let first = self.by_hash.get(&hash).copied();
-        let mut chain = std::iter::successors(first, |&it| self.entries[it].same_hash);
-        match (
-            chain.find(|&it| self.entries[it].same_hash == Some(index)),
-            same_hash,
-        ) {
-            (Some(before), _) => self.entries[before].same_hash = same_hash,
-            (None, Some(next)) => drop(self.by_hash.insert(hash, next)),
-            (None, None) => drop(self.by_hash.remove(&hash)),
-        }
-    }
-
-    fn make_newest(&mut self, index: usize) {
-        let Entry { older, newer, .. } = self.entries[index];
-        if index == self.oldest {
-            self.oldest = newer;
-            return;
-        }
-        self.link(older, newer);
-        self.link(self.entries[self.oldest].older, index);
-        self.link(index, self.oldest);
-    }
-
-    fn link(&mut self, older: usize, newer: usize) {
-        self.entries[older].newer = newer;
-        self.entries[newer].older = older;
     }
 }

@@ -2,13 +2,13 @@
 
 use num_traits::{Signed, ToPrimitive};
 use rustpython_vm::buffer::{FormatSpec, new_struct_error};
-use rustpython_vm::builtins::{PyBaseExceptionRef, PyInt, PyList, PyTuple, PyTypeRef};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyInt, PyList, PyStr, PyTuple, PyTypeRef};
 use rustpython_vm::function::{ArgMemoryBuffer, FuncArgs};
 use rustpython_vm::protocol::PyMapping;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::messages::{self, parts};
-use crate::interpreter::limits::estimate::with_bytes;
+use crate::interpreter::limits::estimate::{size_of, with_bytes};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
 pub fn pack(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -70,7 +70,13 @@ pub fn store(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -
 
 slot_wrapper!(new_array, one, |class: PyTypeRef, arguments: FuncArgs; vm, original| -> PyObjectRef {
     let items = arguments.args.last().cloned();
-    original(class, arguments, vm).inspect_err(|error| name_bound(error, items, vm))
+    let source = arguments.args.get(1).filter(|it| !it.downcastable::<PyStr>()).cloned();
+    let array = original(class, arguments, vm).inspect_err(|error| name_bound(error, items, vm))?;
+    let length = source.and_then(|it| with_bytes(&it, <[u8]>::len));
+    match length.is_some_and(|length| length as u64 != size_of(&array, vm)) {
+        true => Err(vm.new_value_error("bytes length not a multiple of item size")),
+        false => Ok(array),
+    }
 });
 slot_wrapper!(set_item, one, |array: PyMapping<'_>, key: &PyObject, item: Option<PyObjectRef>; vm, original| -> () {
     original(array, key, item.clone(), vm).inspect_err(|error| name_bound(error, item, vm))

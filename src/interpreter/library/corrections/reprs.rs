@@ -4,17 +4,15 @@ use rustpython_vm::builtins::{PyMappingProxy, PyStr, PyTuple};
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::function::FuncArgs;
-use rustpython_vm::recursion::ReprGuard;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use crate::interpreter::limits::estimate::native_base;
-use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::native_types::{self, NativeType};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{frames, text};
 
 /// `name(start[items])`.
-fn with_items(
+pub fn with_items(
     object: &PyObject,
     start: &str,
     items: PyObjectRef,
@@ -24,29 +22,6 @@ fn with_items(
     shown.push_wtf8(items.repr(vm)?.as_wtf8());
     shown.push_char(')');
     Ok(vm.ctx.new_str(shown))
-}
-
-/// For a view of an `OrderedDict`, which has no `__repr__` of its own.
-pub fn give_view_repr(class: NativeType) -> bool {
-    class.slots().repr.store(Some(view));
-    true
-}
-
-pub fn view_method(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    Ok(view(&*arguments.bind::<PyObjectRef>(vm)?, vm)?.into())
-}
-
-fn view(view: &PyObject, vm: &VirtualMachine) -> PyResult<PyRef<PyStr>> {
-    checkpoint(vm)?;
-    let Some(_guard) = ReprGuard::enter(vm, view) else {
-        return Ok(vm.ctx.new_str("..."));
-    };
-    with_items(
-        view,
-        "",
-        vm.new_pyobj(vm.extract_elements_with(view, Ok)?),
-        vm,
-    )
 }
 
 slot_wrapper!(array, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {

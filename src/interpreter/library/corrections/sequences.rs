@@ -1,6 +1,6 @@
 //! Searching, slicing and comparing sequences.
 
-use rustpython_vm::builtins::{PyDict, PyInt, PyList, PyMemoryView, PySlice, PyStr};
+use rustpython_vm::builtins::{PyDict, PyInt, PyList, PyMemoryView, PyRange, PySlice, PyStr};
 use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue};
 use rustpython_vm::protocol::{PyBuffer, PyMapping};
 use rustpython_vm::types::PyComparisonOp;
@@ -15,23 +15,60 @@ use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
 pub fn index(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
-    search("index", arguments, original, vm)
+    match list_and_item(&arguments) {
+        Some((list, item)) => Ok(vm.new_pyobj(position(list, item, "index", vm)?)),
+        None => search_index(arguments, original, vm),
+    }
 }
 
 pub fn remove(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
-    search("remove", arguments, original, vm)
+    let Some((list, item)) = list_and_item(&arguments) else {
+        return original(arguments);
+    };
+    let index = position(list, item, "remove", vm)?;
+    let mut items = list.borrow_vec_mut();
+    // Comparing may have shortened it, and freeing the item may look at it.
+    let removed = (index < items.len()).then(|| items.remove(index));
+    drop((items, removed));
+    Ok(vm.ctx.none())
 }
 
-fn search(
+fn list_and_item(arguments: &FuncArgs) -> Option<(&Py<PyList>, &PyObject)> {
+    match &arguments.args[..] {
+        [list, item] if arguments.kwargs.is_empty() => Some((list.downcast_ref()?, item)),
+        _ => None,
+    }
+}
+
+/// RustPython's own search calls `str` on an item that it does not find.
+fn position(
+    list: &Py<PyList>,
+    item: &PyObject,
     method: &str,
-    arguments: FuncArgs,
-    original: Original<'_>,
     vm: &VirtualMachine,
-) -> PyResult {
+) -> PyResult<usize> {
+    for index in 0.. {
+        let Some(candidate) = list.borrow_vec().get(index).cloned() else {
+            break;
+        };
+        if vm.identical_or_equal(&candidate, item)? {
+            return Ok(index);
+        }
+    }
+    Err(vm.new_value_error(format!("list.{method}(x): x not in list")))
+}
+
+fn search_index(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let [sequence, item, ..] = &arguments.args[..] else {
         return original(arguments);
     };
-    let (sequence, is_int) = (sequence.clone(), item.class().is(vm.ctx.types.int_type));
+    if sequence.downcastable::<PyRange>()
+        && !item.downcastable::<PyInt>()
+        && arguments.args.len() == 2
+    {
+        return range_position(sequence, item, vm);
+    }
+    let sequence = sequence.clone();
     original(arguments).inspect_err(|error| {
         let kind = native_base(&sequence).name().to_string();
         let is_missing = |message: String| message.ends_with(&format!(" not in {kind}"));
@@ -41,14 +78,19 @@ fn search(
                 .and_then(|it| text::of(&it))
                 .is_some_and(is_missing)
         {
-            let kind = if kind == "range" && !is_int {
-                "sequence"
-            } else {
-                &kind
-            };
-            messages::replace(error, format!("{kind}.{method}(x): x not in {kind}"), vm);
+            messages::replace(error, format!("{kind}.index(x): x not in {kind}"), vm);
         }
     })
+}
+
+/// For what is no `int`, RustPython gives 0 if it is there at all.
+fn range_position(range: &PyObject, item: &PyObject, vm: &VirtualMachine) -> PyResult {
+    for (index, number) in range.get_iter(vm)?.into_iter::<PyObjectRef>(vm).enumerate() {
+        if vm.bool_eq(&*number?, item)? {
+            return Ok(vm.new_pyobj(index));
+        }
+    }
+    Err(vm.new_value_error("sequence.index(x): x not in sequence"))
 }
 
 /// Gives an `IndexError` the name of the type, as in "bytearray index out of range".
@@ -139,7 +181,8 @@ fn compare(
         let (ours, theirs) = {
             let (left, right) = (left.borrow_vec(), right.borrow_vec());
             let order = left.len().cmp(&right.len());
-            let mut pairs = left.iter().zip(right.iter()).skip(next);
+            let rest = |items| <[PyObjectRef]>::get(items, next..).unwrap_or_default();
+            let mut pairs = rest(&left).iter().zip(rest(&right));
             let shared = (order.is_eq() || !asks_equality)
                 .then(|| pairs.position(|(ours, theirs)| !ours.is(theirs)));
             let Some(shared) = shared.flatten() else {

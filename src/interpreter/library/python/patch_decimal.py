@@ -43,7 +43,23 @@ def patch(decimal: Any) -> None:
     def clear_traps(context: Any) -> None:
         context.traps.update(dict.fromkeys(signals, False))
 
+    def copy(context: Any) -> Any:
+        """Its settings were checked as they were set."""
+        twin = object.__new__(contexts)
+        twin.__dict__.update(
+            context.__dict__, flags=context.flags.copy(), traps=context.traps.copy()
+        )
+        return twin
+
+    def set_setting(context: Any, name: str, value: Any) -> None:
+        if name == "prec" and type(value) is int and value > 0:
+            context.__dict__[name] = value
+        else:
+            pure_set_setting(context, name, value)
+
     contexts = decimal.Context
+    pure_set_setting, contexts.__setattr__ = contexts.__setattr__, set_setting
+    contexts.copy = contexts.__copy__ = copy
     pure_set_signals = contexts._set_signal_dict
     contexts._raise_error, contexts._set_signal_dict = raise_error, set_signals
     contexts.clear_flags, contexts.clear_traps = clear_flags, clear_traps

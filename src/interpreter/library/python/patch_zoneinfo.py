@@ -22,3 +22,9 @@ def patch(zoneinfo: Any) -> None:
         return set(zone_names())
 
     zoneinfo._common.load_tzdata, zoneinfo.available_timezones = load_tzdata, available_timezones
+
+    def show(zone: Any) -> str:
+        """The C version names its module."""
+        return ("zoneinfo." if type(zone) is zoneinfo.ZoneInfo else "") + str(pure_show(zone))
+
+    pure_show, zoneinfo.ZoneInfo.__repr__ = zoneinfo.ZoneInfo.__repr__, show

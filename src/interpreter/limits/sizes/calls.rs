@@ -7,7 +7,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::interpreter::limits::estimate::{self, POINTER, size_of};
-use crate::interpreter::limits::memory::reserve;
+use crate::interpreter::limits::memory::{fits, reserve};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
 /// The bytes that a call would take. A method's first argument is its object.
@@ -138,7 +138,6 @@ pub fn formatted_size(call: &mut Call<'_>) -> PyResult<u64> {
 
 /// The zeros that a write puts between the end of a `BytesIO` and its position.
 pub fn gap_size(call: &mut Call<'_>) -> PyResult<u64> {
-    const SMALL: u64 = 1 << 20;
     let (vm, [file, data]) = (call.vm, &call.arguments.args[..]) else {
         return Ok(0);
     };
@@ -148,7 +147,7 @@ pub fn gap_size(call: &mut Call<'_>) -> PyResult<u64> {
         native.as_object().get_attr(method, vm)?.call(arguments, vm)
     };
     let position = ask("tell", Vec::new())?;
-    if estimate::count(&position) < SMALL || estimate::with_bytes(data, <[u8]>::len) == Some(0) {
+    if fits(estimate::count(&position)) || estimate::with_bytes(data, <[u8]>::len) == Some(0) {
         return Ok(0);
     }
     let end = ask("seek", vec![vm.new_pyobj(0), vm.new_pyobj(2)])?;

@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use num_traits::{ToPrimitive, Zero};
 
 use super::context::Context;
-use super::number::{self, MAX_DIGITS, Number, Rounding, ten_to};
+use super::logarithms;
+use super::number::{self, Number, Rounding, ten_to};
 
 pub fn add(left: &Number, right: &Number, context: &Context<'_>) -> Option<Number> {
     sum(left, right, right.is_negative, context)
@@ -97,12 +98,20 @@ pub fn remainder(left: &Number, right: &Number, context: &Context<'_>) -> Option
     context.finish(divide_whole(left, right, context)?.1)
 }
 
-/// Only to a positive whole power, whose exact value is not too long.
 pub fn power(base: &Number, times: &Number, context: &Context<'_>) -> Option<Number> {
+    match exact_power(base, times) {
+        Some(exact) => context.finish(exact),
+        None => logarithms::power(base, times, context),
+    }
+}
+
+/// Only to a positive whole power, whose exact value is not too long.
+fn exact_power(base: &Number, times: &Number) -> Option<Number> {
+    const LONGEST: i64 = 4000;
     (!base.is_zero() && !times.is_negative && times.exponent == 0).then_some(())?;
     let times = times.coefficient.to_u16().filter(|times| *times > 0)?;
-    (base.digits() * i64::from(times) <= MAX_DIGITS / 8).then_some(())?;
-    context.finish(Number {
+    (base.digits() * i64::from(times) <= LONGEST).then_some(())?;
+    Some(Number {
         is_negative: base.is_negative && times % 2 == 1,
         coefficient: base.coefficient.pow(times.into()),
         exponent: base.exponent * i64::from(times),
@@ -153,4 +162,35 @@ pub fn normalize(number: &Number, context: &Context<'_>) -> Option<Number> {
     let trimmed = number.clone().trim(i64::MAX);
     let is_plain = !number.is_zero() && number.digits() <= context.precision;
     (is_plain && context.is_in_range(&trimmed)?).then_some(trimmed)
+}
+
+/// `number * 10**places`.
+pub fn scale(number: &Number, places: &Number, context: &Context<'_>) -> Option<Number> {
+    (places.exponent == 0).then_some(())?;
+    let places = places.to_int(Rounding::Down)?.to_i16()?;
+    // Whatever is in range by itself is also a valid operand.
+    context
+        .is_in_range(&Number {
+            exponent: places.into(),
+            ..Number::default()
+        })?
+        .then_some(())?;
+    context.finish(Number {
+        exponent: number.exponent + i64::from(places),
+        ..number.clone()
+    })
+}
+
+/// The one that is `wanted` beside the other. Equal ones have an order of their own.
+pub fn extreme(
+    left: &Number,
+    right: &Number,
+    wanted: Ordering,
+    context: &Context<'_>,
+) -> Option<Number> {
+    let is_same = left.exponent == right.exponent && left.is_negative == right.is_negative;
+    let order = left
+        .compare(right)
+        .filter(|order| order.is_ne() || is_same)?;
+    context.finish(if order == wanted { left } else { right }.clone())
 }

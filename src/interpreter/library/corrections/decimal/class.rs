@@ -1,8 +1,9 @@
 //! The class `Decimal`, whose members try the native way first.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
-use rustpython_vm::builtins::{PyDict, PyInt, PyStr, PyTypeRef};
+use rustpython_vm::builtins::{PyDict, PyFloat, PyInt, PyStr, PyTypeRef};
 use rustpython_vm::function::{Either, FuncArgs, OptionalArg, PyComparisonValue};
 use rustpython_vm::types::{PyComparisonOp, PyTypeFlags};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
@@ -22,11 +23,11 @@ const PURE_METHODS: &str = "\
     __rsub__ __rtruediv__ _check_nans _cmp _compare_check_nans _divide _fill_logical _fix_nan \
     _iseven _isinteger _islogical _ln_exp_bound _log10_exp_bound _power_exact _power_modulo \
     _rescale _round _round_05up _round_ceiling _round_down _round_floor _round_half_down \
-    _round_half_even _round_half_up _round_up as_integer_ratio as_tuple canonical compare \
-    compare_signal compare_total compare_total_mag conjugate copy_sign exp fma is_canonical \
-    is_normal is_qnan is_snan is_subnormal ln log10 logb logical_and logical_invert logical_or \
-    logical_xor max max_mag min min_mag next_minus next_plus next_toward number_class radix \
-    remainder_near rotate same_quantum scaleb shift to_eng_string to_integral_exact";
+    _round_half_even _round_half_up _round_up canonical compare_signal compare_total \
+    compare_total_mag conjugate fma is_canonical is_normal is_qnan is_snan is_subnormal logb \
+    logical_and logical_invert logical_or logical_xor max_mag min_mag next_minus next_plus \
+    next_toward number_class radix remainder_near rotate same_quantum shift to_eng_string \
+    to_integral_exact";
 
 native_class!(
     Decimal,
@@ -65,6 +66,12 @@ fn define(class: Members) {
         class.class_method(
             name,
             move |class: PyObjectRef, value: PyObjectRef, vm: &VirtualMachine| {
+                let float = value
+                    .downcast_ref_if_exact::<PyFloat>(vm)
+                    .filter(|_| class.is(Decimal::class(&vm.ctx)));
+                if let Some(number) = float.and_then(|it| Number::from_float(it.to_f64())) {
+                    return Ok(Decimal::from(number).into_pyobject(vm));
+                }
                 let function = pure::class(vm)?
                     .get_attr(name, vm)?
                     .get_attr("__func__", vm)?;
@@ -145,10 +152,39 @@ fn operand(object: &PyObject) -> Option<Cow<'_, Number>> {
     number.is_modest().then_some(Cow::Owned(number))
 }
 
+/// A float's value, if the context lets it pass with a flag.
+fn mixed_in(object: &PyObject, vm: &VirtualMachine) -> Option<Number> {
+    let number = Number::from_float(object.downcast_ref_if_exact::<PyFloat>(vm)?.to_f64())?;
+    Context::new(None, vm)?.signal_float().map(|()| number)
+}
+
+fn order(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> Option<Ordering> {
+    let beyond = |object: &PyObject| {
+        let decimal = object
+            .downcast_ref::<Decimal>()
+            .filter(|it| it.special == Some("F"))?;
+        Some(if decimal.number.is_negative {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        })
+    };
+    match (operand(left), operand(right)) {
+        (Some(left), Some(right)) => left.compare(&right),
+        (None, Some(_)) => beyond(left),
+        (Some(left), None) => beyond(right)
+            .map(Ordering::reverse)
+            .or_else(|| left.compare(&mixed_in(right, vm)?)),
+        (None, None) => None,
+    }
+}
+
 fn new(class: PyTypeRef, mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let quick = |value: &PyObject| match value.downcast_ref::<PyStr>() {
-        Some(text) => text::parse(text.to_str()?),
-        None => operand(value).map(Cow::into_owned),
+        Some(text) => text::parse(text.to_str()?.trim_ascii()),
+        None => operand(value)
+            .map(Cow::into_owned)
+            .or_else(|| mixed_in(value, vm)),
     };
     let number = match &arguments.args[..] {
         [value] if arguments.kwargs.is_empty() => quick(value),
@@ -276,7 +312,7 @@ fn compare(
     op: PyComparisonOp,
     vm: &VirtualMachine,
 ) -> PyResult<Either<PyObjectRef, PyComparisonValue>> {
-    if let Some(order) = operand(left).and_then(|left| left.compare(&*operand(right)?)) {
+    if let Some(order) = order(left, right, vm) {
         return Ok(Either::B(op.eval_ord(order).into()));
     }
     let asked = if op == PyComparisonOp::Ne {

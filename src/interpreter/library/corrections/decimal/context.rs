@@ -1,6 +1,6 @@
 //! Reads a `decimal.Context`, rounds as it says, and raises its flags.
 
-use rustpython_vm::builtins::{PyDict, PyDictRef, PyInt, PyList, PyStr};
+use rustpython_vm::builtins::{PyDict, PyDictRef, PyInt, PyList, PyStr, PyStrInterned};
 use rustpython_vm::{AsObject, PyObject, VirtualMachine};
 
 use super::number::{Loss, Number, Rounding};
@@ -75,9 +75,19 @@ impl<'a> Context<'a> {
 
     /// Raises the flags for a loss, unless it is trapped or ignored.
     pub fn signal(&self, loss: Loss) -> Option<()> {
-        if loss == Loss::Nothing {
-            return Some(());
+        match loss {
+            Loss::Nothing => Some(()),
+            Loss::Zeros => self.raise_flags([name!("Rounded")]),
+            Loss::Value => self.raise_flags([name!("Rounded"), name!("Inexact")]),
         }
+    }
+
+    /// The same for mixing in a float.
+    pub fn signal_float(&self) -> Option<()> {
+        self.raise_flags([name!("FloatOperation")])
+    }
+
+    fn raise_flags<const N: usize>(&self, names: [&'static PyStrInterned; N]) -> Option<()> {
         let vm = self.vm;
         let ignored = item(&self.attributes, name!("_ignored_flags"), vm)?;
         ignored
@@ -91,18 +101,13 @@ impl<'a> Context<'a> {
                 .ok()
         };
         let (traps, flags) = (table(name!("traps"))?, table(name!("flags"))?);
-        let signals = [
-            item(&self.globals, name!("Rounded"), vm)?,
-            item(&self.globals, name!("Inexact"), vm)?,
-        ];
-        let signals = &signals[..if loss == Loss::Value { 2 } else { 1 }];
-        for signal in signals {
-            let trap = traps.inner_getitem_opt(&**signal, vm).ok()??;
+        let signals = names.map(|name| item(&self.globals, name, vm));
+        for signal in &signals {
+            let trap = traps.inner_getitem_opt(signal.as_deref()?, vm).ok()??;
             (whole(&trap)? == 0).then_some(())?;
         }
-        signals
-            .iter()
-            .try_for_each(|signal| flags.inner_setitem(&**signal, vm.new_pyobj(true), vm).ok())
+        let mut signals = signals.iter().flatten();
+        signals.try_for_each(|signal| flags.inner_setitem(&**signal, vm.new_pyobj(true), vm).ok())
     }
 }
 

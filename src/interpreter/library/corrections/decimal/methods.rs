@@ -1,6 +1,7 @@
 //! The methods that have a native form. Each gives `None` to leave a call to `_pydecimal`.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use rustpython_vm::builtins::PyStr;
 use rustpython_vm::convert::ToPyObject;
@@ -9,7 +10,8 @@ use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
 
 use super::context::{self, Context};
 use super::number::{Number, Rounding};
-use super::{arithmetic, text};
+use super::pure::{self, name};
+use super::{arithmetic, logarithms, text};
 
 /// What a native method gives.
 pub enum Answer {
@@ -97,6 +99,28 @@ pub const METHODS: &[(&str, Method)] = &[
     }),
     ("sqrt", |call| call.unary(arithmetic::square_root)),
     ("normalize", |call| call.unary(arithmetic::normalize)),
+    ("ln", |call| call.unary(logarithms::natural)),
+    ("log10", |call| call.unary(logarithms::common)),
+    ("exp", |call| call.unary(logarithms::exponential)),
+    ("scaleb", |call| call.binary(arithmetic::scale)),
+    ("max", |call| {
+        call.binary(|left, right, context| {
+            arithmetic::extreme(left, right, Ordering::Greater, context)
+        })
+    }),
+    ("min", |call| {
+        call.binary(|left, right, context| {
+            arithmetic::extreme(left, right, Ordering::Less, context)
+        })
+    }),
+    ("compare", |call| {
+        call.binary(|left, right, _| Some(Number::from_int(&(left.compare(right)? as i8).into())))
+    }),
+    ("copy_sign", |call| {
+        call.binary(|left, right, _| Some(left.signed(right.is_negative)))
+    }),
+    ("as_integer_ratio", |call| call.plain(Number::to_ratio)),
+    ("as_tuple", as_tuple),
     ("quantize", quantize),
     ("__round__", round),
     ("to_integral_value", to_integral),
@@ -174,4 +198,17 @@ fn format(call: &Call<'_>) -> Option<Answer> {
         "" => call.shown()?,
         other => text::fixed(call.number, other, Context::new(None, call.vm)?.rounding)?,
     })
+}
+
+fn as_tuple(call: &Call<'_>) -> Option<Answer> {
+    let ([], number, vm) = (call.take([])?, call.number, call.vm);
+    let digits = number.coefficient.to_string();
+    let digits = digits.bytes().map(|digit| vm.new_pyobj(digit - b'0'));
+    let parts = (
+        u8::from(number.is_negative),
+        vm.ctx.new_tuple(digits.collect()),
+        number.exponent,
+    );
+    let class = pure::global(name!("DecimalTuple"), vm).ok()?;
+    class.call(parts, vm).ok().map(Answer::Other)
 }

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod class;
 mod context;
+mod logarithms;
 mod methods;
 mod number;
 mod object;

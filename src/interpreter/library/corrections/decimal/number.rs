@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use malachite_bigint::{BigInt, BigUint, Sign};
-use num_traits::{One, ToPrimitive, Zero};
+use num_traits::{Float, One, ToPrimitive, Zero};
 
 /// Past this many digits, Python's integers do the work: the limits watch over those.
 pub const MAX_DIGITS: i64 = 100_000;
@@ -81,6 +81,22 @@ impl Number {
             coefficient: int.magnitude().clone(),
             exponent: 0,
         }
+    }
+
+    pub fn from_float(float: f64) -> Option<Self> {
+        let (mantissa, twos, sign) = float.is_finite().then(|| float.integer_decode())?;
+        let zeros = mantissa.trailing_zeros() % u64::BITS;
+        let twos = if mantissa == 0 {
+            0
+        } else {
+            i64::from(twos) + i64::from(zeros)
+        };
+        let factor = BigUint::from(if twos < 0 { 5_u8 } else { 2 }).pow(twos.unsigned_abs() as u32);
+        Some(Self {
+            is_negative: sign < 0,
+            coefficient: factor * (mantissa >> zeros),
+            exponent: twos.min(0),
+        })
     }
 
     /// Whether it is short and near enough to 1 that no sum of such measures can overflow.
@@ -167,6 +183,24 @@ impl Number {
             sign,
             self.rescale(0, rounding)?.0.coefficient,
         ))
+    }
+
+    /// In its lowest terms.
+    pub fn to_ratio(&self) -> Option<(BigInt, BigInt)> {
+        let exponent = self.exponent.min(0);
+        let (mut top, mut bottom) = (
+            self.coefficient_at(exponent)?.into_owned(),
+            ten_to(-exponent)?.into_owned(),
+        );
+        // More would be too many divisions to go without a checkpoint.
+        (exponent > -1000).then_some(())?;
+        for factor in [2_u8, 5] {
+            while (&top % factor).is_zero() && (&bottom % factor).is_zero() {
+                (top, bottom) = (top / factor, bottom / factor);
+            }
+        }
+        let top = BigInt::from(top);
+        Some((if self.is_negative { -top } else { top }, bottom.into()))
     }
 
     /// Drops zeros from its end, until its exponent is `highest`.

@@ -52,14 +52,19 @@ fn split(coefficient: &BigUint, places: usize) -> (String, String) {
     )
 }
 
-/// Formats by `[[fill]align][sign][width][,][.precision]f`, or `%` for the `f`.
+/// Formats by `[[fill]align][sign][width][,][.precision]f`, with `%` or nothing for the `f`.
 pub fn fixed(number: &Number, specification: &str, rounding: Rounding) -> Option<String> {
     let suffix = if specification.ends_with('%') {
         "%"
     } else {
         ""
     };
-    let rest = specification.strip_suffix(['f', 'F', '%'])?;
+    // With no type it is as `str` has it, and a precision counts all the digits.
+    let is_as_shown =
+        || !specification.contains('.') && number.exponent <= 0 && number.adjusted() >= -6;
+    let rest = specification
+        .strip_suffix(['f', 'F', '%'])
+        .or_else(|| is_as_shown().then_some(specification))?;
     let (fill, alignment, rest) = match *rest.as_bytes() {
         [fill @ b' '..=b'~', alignment @ (b'<' | b'>' | b'^'), ..] => (fill, alignment, &rest[2..]),
         [alignment @ (b'<' | b'>' | b'^'), ..] => (b' ', alignment, &rest[1..]),

@@ -60,6 +60,11 @@ impl Class {
         }
     }
 
+    /// Roughly the steps that a character past Latin-1 takes.
+    pub fn cost(&self) -> usize {
+        self.set.len() / 16
+    }
+
     fn work_out(&self, point: u32) -> bool {
         let has = |point| is_in(&self.set, point).unwrap_or(false);
         let upper = u8::try_from(point).map_or(point, |it| it.to_ascii_uppercase().into());

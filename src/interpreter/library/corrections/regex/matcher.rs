@@ -2,7 +2,7 @@
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
-use super::characters::{Folding, Text};
+use super::characters::{Class, Folding, Text};
 use super::program::{Appetite, Bounds, Program, Step};
 use super::starts::Starts;
 use crate::interpreter::limits::sizes::make_room;
@@ -237,7 +237,7 @@ impl<'a> Matcher<'a> {
 
     #[inline]
     fn spend(&mut self, work: usize) -> PyResult<()> {
-        self.work += work;
+        self.work += work * self.program.weight;
         if self.work < STINT {
             return Ok(());
         }
@@ -295,19 +295,13 @@ impl<'a> Matcher<'a> {
         (step, start): Place,
     ) -> PyResult<Option<usize>> {
         let (class, step) = (&self.program.classes[class], step as u32);
-        let (least, count) = text.run(class, start, bounds.least);
+        let (least, count) = self.pass_over(class, text, start, bounds.least)?;
         let more = bounds.most.saturating_sub(bounds.least);
         let is_enough = count == bounds.least;
-        let (at, extra) = text.run(
-            class,
-            least,
-            if is_enough && appetite != Appetite::Lazy {
-                more
-            } else {
-                0
-            },
-        );
-        self.spend(count + extra)?;
+        let (at, _) = match is_enough && appetite != Appetite::Lazy {
+            true => self.pass_over(class, text, least, more)?,
+            false => (least, 0),
+        };
         match appetite {
             _ if !is_enough => return Ok(None),
             Appetite::Lazy => self.leave(Trail::Lengthen { step, at, more })?,
@@ -315,6 +309,27 @@ impl<'a> Matcher<'a> {
             _ => {}
         }
         Ok(Some(at))
+    }
+
+    /// [`Text::run`], with checkpoints.
+    #[inline]
+    fn pass_over(
+        &mut self,
+        class: &Class,
+        text: Text<'_>,
+        mut at: usize,
+        most: usize,
+    ) -> PyResult<(usize, usize)> {
+        const STRETCH: usize = 1 << 10;
+        let mut total = 0;
+        loop {
+            let (end, count) = text.run(class, at, STRETCH.min(most - total));
+            self.spend(count)?;
+            (at, total) = (end, total + count);
+            if count < STRETCH {
+                return Ok((at, total));
+            }
+        }
     }
 
     fn shorten(
@@ -326,6 +341,7 @@ impl<'a> Matcher<'a> {
     ) -> PyResult<Option<Place>> {
         let (next, mut at) = (step as usize + 1, end);
         while at > least {
+            self.spend(1)?;
             at = text.before(at).unwrap_or(least);
             if self.could_start(next, text, at) {
                 self.leave(Trail::Shorten { step, at, least })?;

@@ -26,7 +26,9 @@ pub struct Pattern(Arc<Compiled>);
 
 native_class!(
     Pattern,
-    Blueprint::new("re.Pattern", define).flags(&[PyTypeFlags::HAS_WEAKREF])
+    Blueprint::new("re.Pattern", define).flags(&[PyTypeFlags::HAS_WEAKREF]),
+    // Its matches share this one reference, and each holds the pattern too.
+    holds | it | [&it.0.source]
 );
 
 type It = Py<Pattern>;

@@ -83,6 +83,8 @@ pub struct Program {
     pub registers: usize,
     /// No match has fewer characters.
     pub shortest: usize,
+    /// How many plain steps the slowest one is worth.
+    pub weight: usize,
 }
 
 impl Program {
@@ -110,6 +112,8 @@ impl Program {
             at += reader.read(at)?;
         }
         let mut program = reader.program;
+        let slowest = program.classes.iter().map(Class::cost).max();
+        program.weight = 1 + slowest.unwrap_or(0) + program.registers / 64;
         for target in program.steps.iter_mut().filter_map(Step::target) {
             *target = (*step_at.get(*target)?)?;
         }

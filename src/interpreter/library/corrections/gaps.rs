@@ -1,0 +1,82 @@
+//! Closes the gaps that deleting leaves in a dict or a set.
+//!
+//! RustPython does that only when the table grows, and a key that comes back never makes it grow.
+//! So a search that adds and removes the same few keys would fill memory, and each look at them
+//! would take longer than the last.
+
+use std::sync::LazyLock;
+
+use rustpython_vm::builtins::descriptor::PyMethodDescriptor;
+use rustpython_vm::builtins::{PyDict, PySet};
+use rustpython_vm::function::{Callee, FuncArgs, PyMethodDef};
+use rustpython_vm::protocol::PyMapping;
+use rustpython_vm::{Context, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
+
+use crate::interpreter::limits::estimate;
+use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
+
+/// So few gaps are not worth closing.
+const FEW: usize = 64;
+/// More than a set without gaps ever takes for an item.
+const BYTES_PER_ITEM: usize = 128;
+const BYTES_PER_GAP: usize = 24;
+
+slot_wrapper!(delete, one, |dict: PyMapping<'_>, key: &PyObject, value: Option<PyObjectRef>; vm, original| -> () {
+    if value.is_some() {
+        return original(dict, key, value, vm);
+    }
+    original(dict, key, None, vm)?;
+    close(dict.obj, vm)
+});
+
+/// A method that takes something out.
+pub fn after(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    let container = arguments.args.first().cloned();
+    let result = original(arguments)?;
+    container.map_or(Ok(()), |container| close(&container, vm))?;
+    Ok(result)
+}
+
+pub fn close(container: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+    if let Some(dict) = container.downcast_ref::<PyDict>() {
+        let size = dict.size();
+        if size.entries_size > 2 * size.used + FEW {
+            // Neither step hashes a key again.
+            let items = dict.copy().into_pyobject(vm);
+            dict.clear();
+            dict.merge_object(items, vm)?;
+        }
+    } else if container.downcastable::<PySet>() {
+        static SIZE: SetMethod = LazyLock::new(|| set_method("__sizeof__"));
+        // With no operand, it puts a copy in the table's place.
+        static REBUILD: SetMethod = LazyLock::new(|| set_method("intersection_update"));
+        let call = |method: &PyMethodDef| {
+            (method.func)(
+                vm,
+                vec![container.to_owned()].into(),
+                Callee::named(method.name),
+            )
+        };
+        let bytes = estimate::count(&*call(*SIZE)?) as usize;
+        let Some(for_items) = bytes.checked_sub(FEW * BYTES_PER_GAP) else {
+            return Ok(());
+        };
+        let length = vm.ctx.types.set_type.slots().as_sequence.length.load();
+        if for_items
+            > BYTES_PER_ITEM
+                * length.expect("a set has a length")(container.sequence_unchecked(), vm)?
+        {
+            call(*REBUILD)?;
+        }
+    }
+    Ok(())
+}
+
+type SetMethod = LazyLock<&'static PyMethodDef>;
+
+fn set_method(name: &str) -> &'static PyMethodDef {
+    let context = Context::genesis();
+    let member = context.types.set_type.get_attr(context.intern_str(name));
+    let method = member.and_then(|it| Some(it.downcast_ref::<PyMethodDescriptor>()?.method));
+    method.expect("a set has this method")
+}

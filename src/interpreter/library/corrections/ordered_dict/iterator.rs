@@ -1,0 +1,100 @@
+//! Walks an `OrderedDict` from either end.
+
+use rustpython_vm::builtins::PyTupleRef;
+use rustpython_vm::common::lock::PyMutex;
+use rustpython_vm::protocol::PyIterReturn;
+use rustpython_vm::{Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+
+use super::OrderedDict;
+use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::ring::End;
+use crate::interpreter::library::loader::Library;
+use crate::interpreter::limits::stop::checkpoint;
+use crate::interpreter::vm::engine_local::EngineLocal;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    Keys,
+    Values,
+    Items,
+}
+
+#[derive(Debug)]
+pub struct Walk {
+    dict: PyRef<OrderedDict>,
+    part: Part,
+    start: End,
+    /// How often the order had changed when the walk began.
+    changes: u64,
+    next: PyMutex<Option<usize>>,
+}
+
+native_class!(
+    Walk,
+    Blueprint::new("odict_iterator", define),
+    holds | it | [&it.dict]
+);
+
+fn define(class: Members) {
+    class.slots().iter.store(Some(|walk, _| Ok(walk)));
+    class.slots().iternext.store(Some(|walk, vm| {
+        let item = walk.try_downcast_ref::<Walk>(vm)?.next(vm)?;
+        Ok(item.map_or(PyIterReturn::StopIteration(None), PyIterReturn::Return))
+    }));
+    class.method("__reduce__", reduce);
+}
+
+impl Walk {
+    pub fn over(dict: &Py<OrderedDict>, part: Part, start: End) -> Self {
+        let order = dict.order.lock();
+        Self {
+            dict: dict.to_owned(),
+            part,
+            start,
+            changes: order.changes(),
+            next: order.end(start).into(),
+        }
+    }
+
+    pub fn next(&self, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+        checkpoint(vm)?;
+        let Some(index) = self.next.lock().take() else {
+            return Ok(None);
+        };
+        let order = self.dict.order.lock();
+        if order.changes() != self.changes {
+            drop(order);
+            return Err(vm.new_runtime_error("OrderedDict mutated during iteration"));
+        }
+        let key = order.entries()[index].key.clone();
+        *self.next.lock() = order.after(index, self.start);
+        drop(order);
+        Ok(Some(match self.part {
+            Part::Keys => key,
+            Part::Values => self.dict.value(&key, vm)?,
+            Part::Items => vm.new_pyobj((key.clone(), self.dict.value(&key, vm)?)),
+        }))
+    }
+}
+
+impl OrderedDict {
+    /// A method of `dict` can have taken the key away behind its back.
+    pub(super) fn value(&self, key: &PyObject, vm: &VirtualMachine) -> PyResult {
+        let value = self.items.inner_getitem_opt(key, vm)?;
+        value.ok_or_else(|| vm.new_key_error(key.to_owned()))
+    }
+}
+
+fn reduce(walk: &Py<Walk>, vm: &VirtualMachine) -> PyResult<PyTupleRef> {
+    let next = *walk.next.lock();
+    let twin = Walk {
+        dict: walk.dict.clone(),
+        part: walk.part,
+        start: walk.start,
+        changes: walk.changes,
+        next: next.into(),
+    };
+    let rest: Vec<_> = std::iter::from_fn(|| twin.next(vm).transpose()).collect::<PyResult<_>>()?;
+    let iterate = Library::of(vm)?.native_builtins.get_item("iter", vm)?;
+    Ok(vm.new_tuple((iterate, (rest,))))
+}
