@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -25,7 +26,9 @@ def test_example(code, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if "python:3.13-slim" in code:
         code = code.replace("python:3.13-slim", request.getfixturevalue("docker_image"))
-    exec(compile(code, request.node.name, "exec"), {"__name__": "__main__"})
+    # In a file, since smolagents reads a tool's source.
+    (tmp_path / "example.py").write_text(code)
+    runpy.run_path(str(tmp_path / "example.py"), run_name="__main__")
 
 
 def test_the_stub_matches_the_native_module(tmp_path):

@@ -1,0 +1,47 @@
+"""Finds the value of a snippet's final assignment, which smolagents shows to its model."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+
+
+def final_value_snippet(code: str) -> str | None:
+    """A snippet that gives the value that `code`, which has run, assigned last.
+
+    It is a run of its own, so that nothing in it can fail the model's step.
+    """
+    try:
+        statements = ast.parse(code).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        # The sandbox's Python may be newer than this one.
+        return None
+    match statements[-1:]:
+        case [ast.Assign(targets=[target, *_]) | ast.AugAssign(target=target)]:
+            pass
+        case [ast.AnnAssign(target=target, value=ast.expr())]:
+            pass
+        case _:
+            return None
+    # Reading the target must not do again what assigning to it did.
+    if any(isinstance(node, ast.Call | ast.Await | ast.NamedExpr) for node in ast.walk(target)):
+        return None
+    return f"{inspect.getsource(_unless_huge)}\n_unless_huge({ast.unparse(target)})"
+
+
+def _unless_huge(value: object) -> object:
+    """Runs in the sandbox, where copying out a huge value would cost the session."""
+    pending, room = [value], 100_000
+    while pending:
+        item = pending.pop()
+        if isinstance(item, (str, bytes, bytearray)):
+            room -= len(item) // 64
+        elif isinstance(item, int):
+            room -= item.bit_length() // 16
+        elif hasattr(item, "__len__") and not isinstance(item, (range, type)):
+            room -= len(item)
+            if room >= 0 and isinstance(item, (list, tuple, set, frozenset, dict)):
+                pending += item.values() if isinstance(item, dict) else item
+        if room < 0:
+            return f"<{type(value).__name__}, too large to show>"
+    return value

@@ -1,0 +1,70 @@
+"""Lets a snippet `return` from its top level, as FastMCP tells models to."""
+
+from __future__ import annotations
+
+import io
+import re
+import tokenize
+from collections.abc import Iterable
+
+_NAME = "_snippet"
+_FRAME = re.compile(r'^(  File "<snippet>", line )(\d{1,9})(.*)$', re.MULTILINE)
+_CALLER = re.compile(rf"^  File .*\n    await {_NAME}\(\)\n(?: +[~^]+\n)?", re.MULTILINE)
+
+
+def as_function(code: str, inputs: Iterable[str]) -> str | None:
+    """`code` as the body of a function that is called, or None if it has no need to be."""
+    code = code.replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (tokenize.TokenError, SyntaxError, ValueError):
+        # The sandbox will say what is wrong.
+        return None
+    if not _returns_from_top(tokens):
+        return None
+    # A line that begins inside a string is part of that string.
+    verbatim = {row for token in tokens for row in range(token.start[0] + 1, token.end[0] + 1)}
+    lines = enumerate(code.split("\n"), start=1)
+    body = "\n".join(line if row in verbatim else f" {line}" for row, line in lines)
+    shared = sorted({*inputs, *_declared_global(tokens)})
+    head = f"global {', '.join(shared)}" if shared else "pass"
+    return f"async def {_NAME}():\n {head}\n{body}\n\nawait {_NAME}()"
+
+
+def as_written(text: str) -> str:
+    """Takes the function out of the tracebacks in `text`."""
+
+    def frame(found: re.Match[str]) -> str:
+        return f"{found[1]}{int(found[2]) - 2}{found[3].replace(_NAME, '<module>')}"
+
+    return _FRAME.sub(frame, _CALLER.sub("", text))
+
+
+def _returns_from_top(tokens: list[tokenize.TokenInfo]) -> bool:
+    # For each open block, whether it is a function's body.
+    blocks: list[bool] = []
+    line_defines = last_line_defined = False
+    for token in tokens:
+        if token.type == tokenize.INDENT:
+            blocks.append(last_line_defined)
+        elif token.type == tokenize.DEDENT:
+            blocks.pop()
+        elif token.type == tokenize.NEWLINE:
+            last_line_defined, line_defines = line_defines, False
+        elif token[:2] == (tokenize.NAME, "def"):
+            line_defines = True
+        elif token[:2] == (tokenize.NAME, "return") and not line_defines and not any(blocks):
+            return True
+    return False
+
+
+def _declared_global(tokens: list[tokenize.TokenInfo]) -> Iterable[str]:
+    """The top level must go on sharing these names with the functions that declare them."""
+    is_listing = False
+    for token in tokens:
+        if token.type != tokenize.NAME:
+            is_listing = is_listing and token.string == ","
+        elif is_listing:
+            yield token.string
+        else:
+            is_listing = token.string == "global"

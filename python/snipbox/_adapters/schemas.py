@@ -1,0 +1,179 @@
+"""Presents tools that have JSON schemas as Python functions."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+import unicodedata
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Schema = Mapping[str, Any]
+
+CODE = "The Python source to run."
+
+_TYPES = {
+    "string": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "null": "None",
+    "array": "list",
+    "object": "dict",
+}
+
+
+def purpose(lifetime: str) -> str:
+    """How the description of a code tool begins."""
+    return (
+        "Run Python in a sandbox. Returns what the code prints and the value of its last "
+        f"expression. Variables, functions and imports last from call to call {lifetime}."
+    )
+
+
+def python_names(names: Iterable[str]) -> dict[str, str]:
+    """A distinct identifier for each name. A name that is one already keeps it."""
+    spelt = {name: _identifier(name) for name in names}
+    taken = {name for name, identifier in spelt.items() if name == identifier}
+    for name, identifier in spelt.items():
+        if name != identifier:
+            while identifier in taken:
+                identifier += "_"
+            taken.add(identifier)
+            spelt[name] = identifier
+    return spelt
+
+
+def is_variable_name(name: str) -> bool:
+    return _identifier(name) == name
+
+
+def _identifier(name: str) -> str:
+    # The parser normalises identifiers in this way.
+    name = unicodedata.normalize("NFKC", name)
+    name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in name)
+    if not name.isidentifier():
+        return f"_{name}"
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+@dataclass(frozen=True)
+class _Verbatim:
+    """Appears in a signature without quotes."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Stub:
+    """The Python face of one tool. Its functions pass `call` the arguments by the tool's names."""
+
+    def __init__(
+        self, name: str, description: str | None, takes: Schema, returns: Schema | None = None
+    ) -> None:
+        self.name = name
+        own = _resolve(takes, takes)
+        properties: Mapping[str, Any] = own.get("properties") or {}
+        required = own.get("required") or ()
+        names = python_names(properties)
+        self._keys = {identifier: key for key, identifier in names.items()}
+        parameters: list[inspect.Parameter] = []
+        notes = []
+        for key in sorted(properties, key=lambda key: key not in required):
+            details = properties[key] if isinstance(properties[key], Mapping) else {}
+            default = details.get("default", _Verbatim("..."))
+            parameters.append(
+                inspect.Parameter(
+                    names[key],
+                    inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                    default=inspect.Parameter.empty if key in required else default,
+                    annotation=_Verbatim(_type(details, takes)),
+                )
+            )
+            if details.get("description"):
+                notes.append(f"{names[key]}: {details['description']}")
+        if own.get("additionalProperties", "properties" not in own) is not False:
+            rest = "kwargs"
+            while rest in self._keys:
+                rest += "_"
+            parameters.append(inspect.Parameter(rest, inspect.Parameter.VAR_KEYWORD))
+        result = _Verbatim(_type(returns, returns)) if returns else inspect.Signature.empty
+        self._signature = inspect.Signature(parameters, return_annotation=result)
+        self._doc = "\n\n".join(filter(None, [description, "\n".join(notes)])) or None
+
+    def plain(self, call: Callable[[dict[str, Any]], Any]) -> Callable[..., Any]:
+        def function(*args: Any, **kwargs: Any) -> Any:
+            return call(self._bind(args, kwargs))
+
+        return self._dress(function)
+
+    def awaited(self, call: Callable[[dict[str, Any]], Awaitable[Any]]) -> Callable[..., Any]:
+        async def function(*args: Any, **kwargs: Any) -> Any:
+            return await call(self._bind(args, kwargs))
+
+        return self._dress(function)
+
+    def _dress(self, function: Any) -> Callable[..., Any]:
+        function.__name__ = function.__qualname__ = self.name
+        function.__signature__ = self._signature
+        function.__doc__ = self._doc
+        dressed: Callable[..., Any] = function
+        return dressed
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        try:
+            bound = self._signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{self.name}{self._signature}: {error}") from None
+        arguments: dict[str, Any] = {}
+        for name, value in bound.items():
+            arguments |= {self._keys[name]: value} if name in self._keys else value
+        return arguments
+
+
+def _resolve(schema: Schema, root: Schema) -> Schema:
+    if not isinstance(reference := schema.get("$ref"), str):
+        return schema
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        target = target.get(step) if isinstance(target, Mapping) else None
+    return target if reference.startswith("#") and isinstance(target, Mapping) else {}
+
+
+def _type(schema: object, root: Schema, within: tuple[str, ...] = ()) -> str:
+    """An annotation for a model to read. An object is shown as the dict that stands for it."""
+    if not isinstance(schema, Mapping):
+        return "Any"
+    if "$ref" in schema:
+        # Types can hold themselves, and those that hold each other many times over multiply.
+        if schema["$ref"] in within or len(within) > 3:
+            return "dict"
+        return _type(_resolve(schema, root), root, (*within, schema["$ref"]))
+    if "const" in schema or "enum" in schema:
+        values = schema.get("enum") or [schema.get("const")]
+        return f"Literal[{', '.join(map(repr, values))}]"
+    kind = schema.get("type")
+    choices = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    if isinstance(kind, list):
+        choices = [{**schema, "type": one} for one in kind]
+    if choices and not schema.get("properties") or isinstance(kind, list):
+        return " | ".join(dict.fromkeys(_type(one, root, within) for one in choices or ()))
+    if schema.get("properties"):
+        fields = []
+        for key, field in schema["properties"].items():
+            text = _type(field, root, within)
+            is_required = key in (schema.get("required") or ())
+            fields.append(f"{key!r}: {text if is_required else f'NotRequired[{text}]'}")
+        return f"{{{', '.join(fields)}}}"
+    if kind == "array" and schema.get("prefixItems"):
+        return f"tuple[{', '.join(_type(one, root, within) for one in schema['prefixItems'])}]"
+    if kind == "array" and schema.get("items"):
+        return f"list[{_type(schema['items'], root, within)}]"
+    if kind == "object" and isinstance(values := schema.get("additionalProperties"), Mapping):
+        return f"dict[str, {_type(values, root, within)}]"
+    if kind == "string" and "format" in schema:
+        return f"Annotated[str, {schema['format']!r}]"
+    return _TYPES.get(str(kind), "Any")

@@ -1,0 +1,211 @@
+"""A LangChain tool that runs code in snipbox, where other tools are functions."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Callable, Hashable, Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from . import Finish, Outcome, Sandbox, SandboxOptions
+from ._adapters import (
+    MAX_REPLY,
+    STATE_LOST,
+    AnyAllowlist,
+    agent_sandbox,
+    at_least,
+    needs_extra,
+    reply,
+)
+from ._adapters.conversations import Conversations, Turn
+from ._adapters.schemas import CODE, Stub, purpose, python_names
+
+with needs_extra("langchain"):
+    from langchain_core.messages import ToolCall, ToolMessage
+    from langchain_core.runnables import ensure_config
+    from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, ToolException
+    from langchain_core.utils.function_calling import convert_to_openai_function
+    from langgraph.errors import GraphBubbleUp
+    from langgraph.prebuilt import ToolNode, ToolRuntime
+    from langgraph.types import Command
+    from pydantic import BaseModel, Field, PrivateAttr
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["SnipboxTool"]
+
+
+_Runtime = ToolRuntime[Any, Any]
+_Injected = Annotated[Any, InjectedToolArg]
+
+
+class _Arguments(BaseModel):
+    code: str = Field(description=CODE)
+    # A graph fills the argument of this name with a `ToolRuntime`.
+    runtime: _Injected = Field(default=None, exclude=True)
+
+
+class SnipboxTool(BaseTool):
+    """Runs a model's code, which can call `tools`. Each conversation has its own variables.
+
+    `allowlist` and `options` are those of `Sandbox`. The defaults are `script`, `process` and a
+    timeout of 30 seconds. A reply is cut to `max_reply` characters. The `max_sessions`
+    conversations that ran code last keep their variables.
+    """
+
+    _sandbox: Sandbox = PrivateAttr()
+    _conversations: Conversations = PrivateAttr()
+    _node: ToolNode = PrivateAttr()
+    _stubs: list[tuple[Stub, BaseTool]] = PrivateAttr()
+    _max_reply: int = PrivateAttr()
+
+    def __init__(
+        self,
+        tools: Iterable[BaseTool | Callable[..., Any]] = (),
+        allowlist: AnyAllowlist | None = None,
+        *,
+        name: str = "run_python",
+        max_reply: int = MAX_REPLY,
+        max_sessions: int = 32,
+        **options: Unpack[SandboxOptions],
+    ) -> None:
+        super().__init__(name=name, description="", args_schema=_Arguments, handle_tool_error=True)
+        if isinstance(tools, str | BaseTool):
+            raise TypeError("tools must be a list of tools; the allowlist is the second argument")
+        tools = list(tools)
+        self._node = ToolNode(tools)
+        by_name = self._node.tools_by_name
+        if len(by_name) < len(tools):
+            raise ValueError("two of the tools have the same name; rename one")
+        self._stubs = [
+            (_stub(identifier, by_name[name]), by_name[name])
+            for name, identifier in python_names(by_name).items()
+        ]
+        self._max_reply = at_least(1, "max_reply", max_reply)
+        self._sandbox = agent_sandbox(allowlist, options)
+        # Idle sessions must leave a worker for a new one.
+        most = min(at_least(1, "max_sessions", max_sessions), options.get("max_workers") or 64)
+        self._conversations = Conversations(self._sandbox, most)
+        surroundings = self._sandbox.describe(functions=self._functions(_or_blank(None)))
+        self.description = f"{purpose('within this conversation')}\n{surroundings}"
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self._sandbox
+
+    def close(self) -> None:
+        """Forgets every idle conversation's variables, and frees its worker."""
+        self._conversations.close()
+
+    def _run(self, code: str, runtime: _Injected = None) -> str:
+        runtime = _or_blank(runtime)
+        with self._conversations.turn(self._conversation(runtime)) as turn:
+            turn.ready.result()
+            return self._reply(turn.session.run(code, functions=self._functions(runtime)), turn)
+
+    async def _arun(self, code: str, runtime: _Injected = None) -> str:
+        runtime = _or_blank(runtime)
+        with self._conversations.turn(self._conversation(runtime)) as turn:
+            await asyncio.wrap_future(turn.ready)
+            outcome = await turn.session.run_async(code, functions=self._functions(runtime))
+            return self._reply(outcome, turn)
+
+    def _reply(self, outcome: Outcome, turn: Turn) -> str:
+        if isinstance(outcome.value, GraphBubbleUp):
+            raise outcome.value
+        text = reply(outcome, self._max_reply)
+        if turn.was_evicted:
+            text = f"{STATE_LOST}\n{text}"
+        if outcome.status != "ok":
+            raise ToolException(text)
+        return text
+
+    def _conversation(self, runtime: _Runtime) -> Hashable:
+        configurable = runtime.config.get("configurable", {})
+        if (thread := configurable.get("thread_id")) is not None:
+            # Subagents share their parent's thread, but not its messages.
+            return str(thread), configurable.get("checkpoint_ns", "").rpartition("|")[0]
+        if runtime.tool_call_id is None:
+            return None
+        # Without a thread, a conversation is known by its messages up to the first call.
+        marks = []
+        for message in _messages(runtime.state):
+            marks.append(getattr(message, "id", None))
+            for call in getattr(message, "tool_calls", ()):
+                if call["name"] == self.name:
+                    return (*marks, call["id"])
+        return uuid.uuid4()
+
+    def _functions(self, runtime: _Runtime) -> dict[str, Callable[..., Any]]:
+        return {stub.name: self._function(stub, tool, runtime) for stub, tool in self._stubs}
+
+    def _function(self, stub: Stub, tool: BaseTool, runtime: _Runtime) -> Callable[..., Any]:
+        # Ours, and not the runtime's, so that traces show the calls inside this one.
+        config = ensure_config()
+
+        def prepare(arguments: dict[str, Any]) -> ToolCall | dict[str, Any]:
+            call = ToolCall(name=tool.name, args=arguments, id=str(uuid.uuid4()), type="tool_call")
+            # This also drops what the snippet passed for an injected argument.
+            call = self._node._inject_tool_args(call, runtime)
+            # Given a whole call, a tool turns its result into text.
+            is_whole = _needs_call_id(tool) or arguments.get("type") == "tool_call"
+            return call if is_whole else call["args"]
+
+        def call(arguments: dict[str, Any]) -> Any:
+            try:
+                return _result(tool, tool.invoke(prepare(arguments), config))
+            except GraphBubbleUp as signal:
+                return Finish(signal)
+
+        async def call_async(arguments: dict[str, Any]) -> Any:
+            try:
+                return _result(tool, await tool.ainvoke(prepare(arguments), config))
+            except GraphBubbleUp as signal:
+                return Finish(signal)
+
+        return stub.awaited(call_async) if _is_async(tool) else stub.plain(call)
+
+
+def _or_blank(runtime: object) -> _Runtime:
+    """Outside a graph, nothing is injected."""
+    if isinstance(runtime, ToolRuntime):
+        return runtime
+    return ToolRuntime(
+        state={},
+        context=None,
+        config=ensure_config(),
+        stream_writer=lambda _: None,
+        tool_call_id=None,
+        store=None,
+    )
+
+
+def _messages(state: Any) -> Iterable[object]:
+    if isinstance(state, list):
+        return state
+    return state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", ())
+
+
+def _stub(name: str, tool: BaseTool) -> Stub:
+    return Stub(name, tool.description, convert_to_openai_function(tool)["parameters"])
+
+
+def _is_async(tool: BaseTool) -> bool:
+    return getattr(tool, "coroutine", None) is not None and getattr(tool, "func", None) is None
+
+
+def _needs_call_id(tool: BaseTool) -> bool:
+    fields = getattr(tool.args_schema, "model_fields", {}).values()
+    marks = [mark for field in fields for mark in field.metadata]
+    return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
+
+
+def _result(tool: BaseTool, result: object) -> object:
+    if isinstance(result, Command):
+        raise TypeError(f"{tool.name} returns a Command, so it cannot be called from code")
+    if isinstance(result, ToolMessage):
+        if result.status == "error":
+            raise ToolException(result.text)
+        return result.content
+    return result

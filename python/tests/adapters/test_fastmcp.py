@@ -1,0 +1,115 @@
+import asyncio
+
+import pytest
+from fastmcp import Client, FastMCP
+from fastmcp.exceptions import ToolError
+from fastmcp.experimental.transforms.code_mode import CodeMode
+from snipbox.fastmcp import SnipboxProvider
+
+
+@pytest.fixture(scope="module")
+def provider():
+    return SnipboxProvider()
+
+
+def shop(provider, **options):
+    mode = CodeMode(sandbox_provider=provider, execute_description=provider.describe(), **options)
+    server = FastMCP("shop", transforms=[mode], mask_error_details=True)
+
+    @server.tool
+    def price(item: str) -> int:
+        if item != "tea":
+            raise ToolError(f"no {item} here")
+        return 3
+
+    @server.tool(name="stock-level")
+    async def stock(item: str) -> dict:
+        return {"count": len(item) * 2}
+
+    return server
+
+
+def execute(server, *steps):
+    async def main():
+        async with Client(server) as client:
+            return [
+                await client.call_tool("execute", {"code": code}, raise_on_error=False)
+                for code in steps
+            ]
+
+    return asyncio.run(main())
+
+
+def test_a_task_with_two_tools_an_error_and_a_retry(provider):
+    task = """
+import asyncio
+stock, price = await asyncio.gather(
+    call_tool('stock-level', {'item': 'tea'}), call_tool('price', {'item': ITEM})
+)
+return {'total': stock['count'] * price['result']}
+"""
+    first, failed, retried, forgotten = execute(
+        shop(provider),
+        "print(await call_tool('stock-level', {'item': 'tea'}))",
+        task.replace("ITEM", "'Tea'"),
+        task.replace("ITEM", "'tea'"),
+        "return stock",
+    )
+    assert first.content[0].text == "{'count': 6}\n"
+    assert failed.is_error and "no Tea here" in failed.content[0].text
+    assert retried.structured_content == {"total": 18}
+    assert forgotten.is_error and "NameError" in forgotten.content[0].text
+    assert (provider.sandbox.allowlist.name, provider.sandbox.isolation) == ("script", "process")
+
+
+def test_what_the_model_is_told(provider):
+    tools = {each.name: each for each in asyncio.run(shop(provider).list_tools())}
+    assert provider.sandbox.describe() in tools["execute"].description
+    assert len(tools["execute"].description) < 2000
+
+
+def test_the_wall_clock_stops_a_runaway_and_frees_its_worker():
+    provider = SnipboxProvider(max_workers=1, timeout=600)
+    (stopped,) = execute(shop(provider, wall_clock_timeout_secs=0.3), "while True: pass")
+    assert "wall-clock limit" in stopped.content[0].text
+    assert asyncio.run(provider.run("return 1")) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "result"),
+    [
+        ("def one():\n    return 1\none() + given", 3),
+        ("def one(): return 1\nfrom math import *\nfloor(one())", 1),
+        ("def one(): return 1\nif one():\n\treturn 'tab'", "tab"),
+        ("given += 1\r\nreturn given", 3),
+        ("return '''a\n b\n'''  # return", "a\n b\n"),
+        ("return f'''a\n{given}\nb''' + 'c\\\nd'", "a\n2\nbcd"),
+        ("return (1 +\n2) + \\\n3", 6),
+        ("try:\n    return 1\nexcept BaseException:\n    return 2", 1),
+        ("try:\n    return\nfinally:\n    print(await twice(4))", "8\n"),
+        ("n = 0\ndef bump():\n    global n, m\n    n += 1\nbump()\nreturn n", 1),
+        ("import datetime\nreturn {1: {datetime.date(2020, 1, 2)}}", {"1": ["2020-01-02"]}),
+        ("return [range(2), b'\\xff']", ["range(0, 2)", "_w=="]),
+        ("return 0", 0),
+        ("pass", None),
+    ],
+)
+def test_results(provider, code, result):
+    functions = {"twice": lambda number: number * 2}
+    running = provider.run(code, inputs={"given": 2}, external_functions=functions)
+    assert asyncio.run(running) == result
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("print('before')\nreturn 1 / 0", r"^before\n\[error\]\n.*\n.*line 2, in <module>\n +ret"),
+        ("x = 1\nreturn x +", "(?s)line 2\n.*SyntaxError"),
+        ("return (", "never closed"),
+        ("import socket\nreturn 1", r"(?s)^\[denied\].*use what it grants"),
+    ],
+)
+def test_errors_point_into_the_code_as_written(provider, code, text):
+    with pytest.raises(ToolError, match=text) as caught:
+        asyncio.run(provider.run(code))
+    assert "_snippet" not in str(caught.value)
