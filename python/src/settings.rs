@@ -62,6 +62,7 @@ fn for_process(
     let options = options.clone();
     Ok(Some(match keyword.name.as_str() {
         "max_workers" => options.max_workers(keyword.get(COUNT)?),
+        "runs_per_worker" => options.runs_per_worker(keyword.get(COUNT)?),
         "seccomp" if keyword.get::<bool>(FLAG)? => options,
         "seccomp" => options.without_seccomp(),
         "warm" => options.warm(keyword.get(FLAG)?),

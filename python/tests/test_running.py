@@ -72,6 +72,14 @@ def test_each_limit(sandbox, limit, amount, code):
     assert (outcome.status, outcome.limit) == ("limit", limit)
 
 
+def test_the_settings_of_a_worker():
+    options = {"runs_per_worker": 5, "warm": False, "seccomp": False, "executor": False}
+    sandbox = Sandbox(isolation="process", timeout=120, **options)
+    assert [sandbox.run(code).status for code in ("kept = 1", "kept")] == ["ok", "error"]
+    with pytest.raises(snipbox.Error, match="/no/such/worker"):
+        Sandbox(isolation="process", worker="/no/such/worker").run("1")
+
+
 def test_a_run_cannot_loosen_a_limit():
     assert Sandbox(max_output=3).run("print('Hello')", max_output=100).limit == "max_output"
 

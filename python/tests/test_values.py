@@ -89,7 +89,8 @@ def test_they_work_under_minimal_and_grant_no_import(level):
         Decimal("0.30"),
     )
     assert sandbox.run("import datetime", inputs=inputs).status == "denied"
-    assert sandbox.run("price.sqrt.__globals__", inputs=inputs).status == "denied"
+    code = "key.__class__.__init__.__globals__"
+    assert sandbox.run(code, inputs={"key": UUID(int=1)}).status == "denied"
 
 
 def test_huge_integers_need_no_decimal_digits(sandbox):
