@@ -10,8 +10,10 @@ use rustpython_vm::{AsObject, Py, PyObject, PyRef, VirtualMachine};
 
 use super::program::body::Body;
 use super::program::classes::Classes;
+use super::program::fields::Fields;
 use super::program::globals::Globals;
 use super::program::natives::Natives;
+use super::program::pins::Pins;
 use super::program::table::ByAddress;
 use super::translate::survey::{Survey, is_self_contained};
 use super::translate::{Setting, translate};
@@ -26,6 +28,8 @@ type Translation = Option<Rc<Body>>;
 
 pub struct Machine {
     pub globals: Globals,
+    pub fields: Fields,
+    pub pins: Pins,
     pub natives: Natives,
     pub classes: Classes,
     pub is_on: Cell<bool>,
@@ -55,6 +59,8 @@ impl Machine {
     pub fn new(globals: PyDictRef, builtins: PyDictRef) -> Self {
         Self {
             globals: Globals::new(globals, builtins),
+            fields: Fields::default(),
+            pins: Pins::default(),
             natives: Natives::default(),
             classes: Classes::default(),
             is_on: Cell::new(true),
@@ -81,6 +87,9 @@ impl Machine {
         self.globals
             .is_exposed
             .update(|is_exposed| is_exposed || survey.reaches_globals);
+        self.pins
+            .is_watched
+            .update(|is_watched| is_watched || survey.watches_lifetimes);
         self.forget_functions();
     }
 
@@ -89,6 +98,7 @@ impl Machine {
     pub fn publish(&self, vm: &VirtualMachine) {
         depth::set_hidden(self.hidden_depth.get(), vm);
         self.globals.flush(vm);
+        self.fields.flush(vm);
     }
 
     #[inline(always)]

@@ -18,6 +18,7 @@ use rustpython_vm::{Py, PyRef, PyResult, VirtualMachine};
 
 use super::vm::engine_local::EngineLocal;
 use machine::Machine;
+pub use run::activation::kept_variable;
 use run::frame::Runner;
 use translate::survey::{Survey, has_loop};
 

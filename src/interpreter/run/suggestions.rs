@@ -4,6 +4,7 @@ use rustpython_vm::builtins::{PyBaseException, PyDict};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use crate::allowlist::guarded;
+use crate::interpreter::executor;
 use crate::interpreter::guards::{self, Views};
 use crate::interpreter::library::corrections::messages::{self, spelling::nearest};
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -51,13 +52,14 @@ fn names(objects: Vec<PyObjectRef>) -> impl Iterator<Item = String> {
 fn own_object(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<PyObjectRef> {
     let frame = frames::entries(raised).last()?.frame.clone();
     (!frame.iframe().builtins().is(&vm.builtins.dict())).then_some(())?;
-    frame
+    let index = frame
         .iframe()
         .code()
         .varnames
         .iter()
-        .find(|name| name.as_str() == "self")?;
-    frame.locals(vm).ok()?.obj().get_item("self", vm).ok()
+        .position(|name| name.as_str() == "self")?;
+    executor::kept_variable(&frame, index, vm)
+        .or_else(|| frame.locals(vm).ok()?.obj().get_item("self", vm).ok())
 }
 
 fn variable(wrong: &str, raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<String> {

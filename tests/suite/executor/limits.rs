@@ -64,6 +64,31 @@ fn a_timeout_stops_every_kind_of_loop_and_no_handler_runs() {
 }
 
 #[test]
+fn a_stopped_run_names_the_same_line() {
+    let sandboxes = [true, false].map(|on| {
+        builder(on)
+            .max_output(100)
+            .max_memory(16 << 20)
+            .build()
+            .unwrap()
+    });
+    for (code, line) in [
+        ("for _ in range(99):\n pass\n print('flood')", 3),
+        (
+            "def inner():\n print('flood')\ndef outer():\n sum(inner() or 0 for _ in range(99))\nouter()",
+            2,
+        ),
+        (
+            "def grow(text):\n while True:\n  text += text\ngrow('x')",
+            3,
+        ),
+    ] {
+        let lines = sandboxes.each_ref().map(|it| it.run(code).unwrap().line());
+        assert_eq!(lines, [Some(line); 2], "{code}");
+    }
+}
+
+#[test]
 fn memory_is_bounded_on_every_short_path() {
     let sandbox = builder(true).max_memory(16 << 20).build().unwrap();
     for step in [
@@ -77,6 +102,9 @@ fn memory_is_bounded_on_every_short_path() {
         "items = sorted(range(10**12))",
         "items = list(n for n in range(10**12))",
         "number *= number",
+        "items.append(list(range(2**20)))",
+        "items = set(map(str, range(10**12)))",
+        "items = (text * 2**22).split('x') + items",
     ] {
         let code = format!(
             "def main(text, items, number):\n while True: {step}\nmain('x', [0], 3 << 2**22)"

@@ -5,8 +5,8 @@
 
 use rustpython_vm::builtins::{PyCode, PyDict, PyFunction};
 use rustpython_vm::bytecode::{
-    CO_FAST_LOCAL, CodeFlags, CodeObject, CodeUnit, ExceptionTableEntry, OpArg, Opcode,
-    encode_exception_table,
+    CO_FAST_CELL, CO_FAST_LOCAL, CodeFlags, CodeObject, CodeUnit, ExceptionTableEntry, OpArg,
+    Opcode, encode_exception_table,
 };
 use rustpython_vm::compiler::core::SourceLocation;
 use rustpython_vm::{AsObject, Py, PyPayload, PyRef, PyResult, VirtualMachine};
@@ -95,8 +95,9 @@ impl Assembly {
     }
 }
 
-/// A generator with the name, instructions and lines of `code`. It must never be started.
+/// A generator with the names, instructions and lines of `code`. It must never be started.
 pub fn stand_in(code: &Py<PyCode>, vm: &VirtualMachine) -> PyRef<PyCode> {
+    let kinds = code.localspluskinds.iter().take(code.varnames.len());
     let copy = CodeObject {
         instructions: code.instructions.clone(),
         locations: code.locations.clone(),
@@ -111,10 +112,10 @@ pub fn stand_in(code: &Py<PyCode>, vm: &VirtualMachine) -> PyRef<PyCode> {
         qualname: code.qualname,
         constants: [].into_iter().collect(),
         names: code.names.clone(),
-        varnames: Box::default(),
+        varnames: code.varnames.clone(),
         cellvars: Box::default(),
         freevars: Box::default(),
-        localspluskinds: Box::default(),
+        localspluskinds: kinds.map(|kind| kind & !CO_FAST_CELL).collect(),
         linetable: code.linetable.clone(),
         exceptiontable: Box::default(),
     };

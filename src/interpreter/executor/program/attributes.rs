@@ -2,24 +2,24 @@
 
 use std::cell::{Cell, RefCell};
 
-use rustpython_vm::builtins::descriptor::PyMethodDescriptor;
-use rustpython_vm::builtins::{PyFunction, PyStrInterned, PyType};
+use rustpython_vm::builtins::descriptor::{PyMemberDescriptor, PyMethodDescriptor};
+use rustpython_vm::builtins::{PyStrInterned, PyType};
 use rustpython_vm::function::{PyMethodDef, PyMethodFlags};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use super::classes::{inherits, version};
-use super::functions::tuple_of;
 use super::natives::Natives;
+use super::pins::Pins;
 use crate::interpreter::executor::values::shortcut::Shortcut;
-use crate::interpreter::executor::values::value::Value;
-use crate::interpreter::vm::ownership::{Part, part_of};
 
 const MAX_CLASSES: usize = 12;
 
 pub struct Attribute {
     pub name: &'static PyStrInterned,
     by_version: RefCell<Vec<(u32, Access)>>,
+    /// The version that was last found to mean `Instance`, or else this pin.
+    last: Cell<(u32, Option<usize>)>,
     after: Cell<usize>,
 }
 
@@ -29,6 +29,7 @@ pub enum Access {
     Instance,
     /// Unless the instance's dict hides it, it is this function.
     Function(PyObjectRef),
+    Pinned(usize),
     Native(&'static PyMethodDef, Option<Shortcut>),
     /// Unless the instance's dict hides it, it is some other attribute of the class.
     Shared,
@@ -45,6 +46,7 @@ impl Attribute {
         Self {
             name,
             by_version: RefCell::default(),
+            last: Cell::default(),
             after: Cell::default(),
         }
     }
@@ -52,8 +54,24 @@ impl Attribute {
     #[inline(always)]
     pub fn access(&self, class: &Py<PyType>, study: impl FnOnce() -> Access) -> Access {
         let version = version(class);
+        match self.last.get() {
+            (known, pin) if known == version && version != 0 => {
+                pin.map_or(Access::Instance, Access::Pinned)
+            }
+            _ => self.search(class, study),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, class: &Py<PyType>, study: impl FnOnce() -> Access) -> Access {
+        let version = version(class);
         let known = self.by_version.borrow();
         if let Some((_, access)) = known.iter().find(|(known, _)| *known == version) {
+            match access {
+                Access::Instance => self.last.set((version, None)),
+                Access::Pinned(pin) => self.last.set((version, Some(*pin))),
+                _ => {}
+            }
             return access.clone();
         }
         drop(known);
@@ -69,6 +87,7 @@ impl Attribute {
     ) -> Access {
         if self.after.replace(after.get_id()) != after.get_id() {
             self.by_version.take();
+            self.last.take();
         }
         self.access(class, study)
     }
@@ -91,6 +110,7 @@ impl Attribute {
         &self,
         class: &Py<PyType>,
         natives: &Natives,
+        pins: &Pins,
         vm: &VirtualMachine,
     ) -> Access {
         let (names, types) = (&vm.ctx.names, &vm.ctx.types);
@@ -114,7 +134,7 @@ impl Attribute {
             Some(found) if is_field(&found, vm) => Access::Field(found),
             Some(found) if found.class().is(types.property_type) => Access::Property,
             Some(found) => native_method(&found, class, natives)
-                .or_else(|| function(found, vm))
+                .or_else(|| function(found, pins, vm))
                 .unwrap_or(Access::Shared),
         }
     }
@@ -133,7 +153,7 @@ impl Attribute {
 
     /// The `__init__` of a class whose instances need nothing else.
     #[cold]
-    pub fn for_constructing(&self, class: &Py<PyType>, vm: &VirtualMachine) -> Access {
+    pub fn for_constructing(&self, class: &Py<PyType>, pins: &Pins, vm: &VirtualMachine) -> Access {
         let (names, object) = (&vm.ctx.names, vm.ctx.types.object_type);
         let new = |class: &Py<PyType>| class.slots().new.load().map(|slot| slot as usize);
         let abstract_methods = class.get_attr(names.__abstractmethods__);
@@ -145,20 +165,26 @@ impl Attribute {
             && new(class) == new(object)
             && abstract_methods.is_none_or(is_concrete);
         let init = class.get_attr(self.name).filter(|_| is_plain);
-        init.and_then(|init| function(init, vm))
+        init.and_then(|init| function(init, pins, vm))
             .unwrap_or(Access::Other)
     }
 
     /// The method that `super(after, instance)` finds for an instance of `class`.
     #[cold]
-    pub fn for_super(&self, class: &Py<PyType>, after: &PyObject, vm: &VirtualMachine) -> Access {
+    pub fn for_super(
+        &self,
+        class: &Py<PyType>,
+        after: &PyObject,
+        pins: &Pins,
+        vm: &VirtualMachine,
+    ) -> Access {
         // This gives the class a version.
         class.get_attr(self.name);
         let order = class.mro_collect();
         let mut later = order.iter().skip_while(|base| !base.is(after)).skip(1);
         let found = later.find_map(|base| base.get_direct_attr(self.name));
         found
-            .and_then(|found| function(found, vm))
+            .and_then(|found| function(found, pins, vm))
             .unwrap_or(Access::Other)
     }
 }
@@ -166,7 +192,9 @@ impl Attribute {
 /// A name in `__slots__`, or a named tuple's. The guarded ones have been replaced by other kinds.
 fn is_field(descriptor: &PyObject, vm: &VirtualMachine) -> bool {
     let class = descriptor.class();
-    class.is(vm.ctx.types.member_descriptor_type)
+    // An instance's dict is handed out only the general way, which `Fields` relies on.
+    let member = descriptor.downcast_ref_if_exact::<PyMemberDescriptor>(vm);
+    member.is_some_and(|member| member.common.name.as_str() != "__dict__")
         || class.heaptype_ext().is_none() && &*class.name() == "_tuplegetter"
 }
 
@@ -185,23 +213,11 @@ fn native_method(found: &PyObject, class: &Py<PyType>, natives: &Natives) -> Opt
 }
 
 /// Only a function that holds nothing of note may be remembered, since it may leave its class.
-fn function(found: PyObjectRef, vm: &VirtualMachine) -> Option<Access> {
-    let function = found.downcast_ref::<PyFunction>()?;
-    let items = |part| tuple_of(function, part, vm).map_or(Vec::new(), |it| it.as_slice().to_vec());
-    let code = part_of(&found, Part::Code, vm)?
-        .downcast::<rustpython_vm::builtins::PyCode>()
-        .ok()?;
-    let is_harmless = code
-        .freevars
-        .iter()
-        .all(|name| name.as_str().starts_with("__"))
-        && items(Part::Defaults)
-            .iter()
-            .all(|default| Value::of(default, vm).is_inert(vm))
-        && code.kwonlyarg_count == 0;
-    Some(if is_harmless {
-        Access::Function(found)
-    } else {
-        Access::Shared
+fn function(found: PyObjectRef, pins: &Pins, vm: &VirtualMachine) -> Option<Access> {
+    let may_keep = pins.may_keep(found.downcast_ref()?, vm);
+    Some(match pins.add(&found, vm) {
+        Some(pin) => Access::Pinned(pin),
+        None if may_keep => Access::Function(found),
+        None => Access::Shared,
     })
 }

@@ -1,6 +1,7 @@
 //! The translation of one code object.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyFunction, PyGenerator};
 use rustpython_vm::bytecode::CodeFlags;
@@ -22,6 +23,8 @@ pub struct Body {
     pub registers: usize,
     /// How many arguments it takes, if all are positional.
     pub plain_arguments: Option<usize>,
+    /// The version of the function that was last called, and its defaults if all are inert.
+    pub defaults: RefCell<(u32, Option<Rc<[Value]>>)>,
     pub is_generator: bool,
     pub stand_ins: StandIns,
 }
@@ -41,15 +44,22 @@ pub struct Handler {
     pub raised: Register,
 }
 
+/// In the order of their registers.
+pub fn variable_names(code: &PyCode) -> impl Iterator<Item = Name> {
+    let cells = code
+        .cellvars
+        .iter()
+        .filter(|name| !code.varnames.contains(name));
+    code.varnames
+        .iter()
+        .chain(cells)
+        .chain(&code.freevars)
+        .copied()
+}
+
 impl Body {
     pub fn variable_name(&self, register: Register) -> Option<Name> {
-        let code = &self.code;
-        let cells = code
-            .cellvars
-            .iter()
-            .filter(|name| !code.varnames.contains(name));
-        let mut names = code.varnames.iter().chain(cells).chain(&code.freevars);
-        names.nth(register.into()).copied()
+        variable_names(&self.code).nth(register.into())
     }
 
     pub fn new_registers(&self) -> Box<[Value]> {

@@ -27,6 +27,8 @@ pub struct Global {
     /// Unbound unless it is held.
     pub value: RefCell<Value>,
     pub shortcut: Cell<Option<Shortcut>>,
+    /// The address of what it last called, and its pin. A pinned address is never reused.
+    pub pin: Cell<(usize, Option<usize>)>,
     state: Cell<State>,
     /// It was found among the builtins under the guards' eyes. Some keys there answer by who asks.
     is_granted: Cell<bool>,
@@ -65,6 +67,7 @@ impl Globals {
             name,
             value: RefCell::default(),
             shortcut: Cell::default(),
+            pin: Cell::default(),
             state: Cell::new(State::NotHeld),
             is_granted: Cell::default(),
         };

@@ -1,5 +1,6 @@
 //! The operations. Each does the work of one or a few of RustPython's instructions.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
@@ -108,10 +109,13 @@ pub struct Call {
     pub constructor: Attribute,
 }
 
+/// A variable, and whether it does without its cell.
+pub type Capture = (Register, bool);
+
 /// A generator expression, which needs no function.
 pub struct Comprehension {
     pub code: PyRef<PyCode>,
-    pub cells: Box<[Register]>,
+    pub cells: Box<[Capture]>,
     pub items: Source,
 }
 
@@ -124,6 +128,8 @@ pub struct Loan {
     /// So many of the first inputs are only peeked at.
     pub peeked: usize,
     pub outputs: Box<[Target]>,
+    /// A lambda that serves only as a builtin's `key`, and so is made once.
+    pub made: OnceCell<PyObjectRef>,
 }
 
 /// An attribute of `super()`.

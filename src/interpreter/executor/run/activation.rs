@@ -2,14 +2,14 @@
 
 use std::mem::{self, ManuallyDrop};
 
-use rustpython_vm::builtins::{PyBaseExceptionRef, PyFunction};
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict, PyFunction};
 use rustpython_vm::frame::FrameObjectRef;
-use rustpython_vm::{AsObject, Py, PyPayload, PyResult};
+use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::frame::{Detour, Frame, Runner};
 use super::shell::Core;
 use crate::interpreter::executor::program::body::Body;
-use crate::interpreter::executor::program::functions::tuple_of;
+use crate::interpreter::executor::program::functions::{read_cell, tuple_of};
 use crate::interpreter::executor::program::op::Usage;
 use crate::interpreter::executor::values::value::{Suspended, Value};
 use crate::interpreter::vm::ownership::Part;
@@ -17,27 +17,43 @@ use crate::interpreter::vm::ownership::Part;
 /// A call with no more registers than this keeps them on the thread's stack.
 const NEAR_REGISTERS: usize = 20;
 
+/// Room for a call's registers. Each is emptied by hand, which is quicker than dropping them all.
+pub struct Registers {
+    near: ManuallyDrop<[Value; NEAR_REGISTERS]>,
+    far: Option<Box<[Value]>>,
+}
+
+impl Default for Registers {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
+            near: ManuallyDrop::new([const { Value::Unbound }; _]),
+            far: None,
+        }
+    }
+}
+
+impl Registers {
+    /// They must go to [`Runner::activate`].
+    #[inline(always)]
+    pub fn of(&mut self, body: &Body) -> &mut [Value] {
+        match self.near.get_mut(..body.registers) {
+            Some(slots) => slots,
+            None => self.far.insert(body.new_registers()),
+        }
+    }
+}
+
 impl Runner<'_> {
-    /// Calls a function. `bind` puts the arguments in their registers.
+    /// Calls a function. Its arguments are in their registers.
     #[inline(always)]
     pub fn activate(
         self,
         body: &Body,
         function: &Py<PyFunction>,
         (usage, is_framed): (Usage, bool),
-        bind: impl FnOnce(&mut [Value]),
+        slots: &mut [Value],
     ) -> PyResult<Value> {
-        // Each register is emptied by hand, which is quicker than dropping them all.
-        let mut near = ManuallyDrop::new([const { Value::Unbound }; NEAR_REGISTERS]);
-        let mut far;
-        let slots = match near.get_mut(..body.registers) {
-            Some(slots) => slots,
-            None => {
-                far = body.new_registers();
-                &mut far
-            }
-        };
-        bind(slots);
         if !body.code.freevars.is_empty() {
             self.copy_closure(body, function, slots);
         }
@@ -107,6 +123,7 @@ impl Frame<'_> {
         handling: &mut Option<PyBaseExceptionRef>,
     ) -> PyResult<Value> {
         let Runner { machine, vm } = self.runner;
+        self.is_framed = true;
         let stand_in = self.body.stand_ins.take(vm)?;
         stand_in.set_lasti(0);
         let outer = machine
@@ -168,5 +185,25 @@ impl Frame<'_> {
         // This dict is new, and no frame of a function reads it.
         let locals = stand_in.iframe().locals.as_object(vm);
         let _ = locals.set_item(vm.ctx.empty_str, Core::new(kept).into_pyobject(vm), vm);
+    }
+}
+
+/// One of the variables that a stand-in keeps for a traceback.
+pub fn kept_variable(
+    stand_in: &FrameObjectRef,
+    index: usize,
+    vm: &VirtualMachine,
+) -> Option<PyObjectRef> {
+    let locals = stand_in
+        .iframe()
+        .locals
+        .get()?
+        .obj()
+        .downcast_ref_if_exact::<PyDict>(vm)?;
+    let core = locals.inner_getitem_opt(vm.ctx.empty_str, vm).ok()??;
+    let variable = core.downcast_ref::<Core>()?.object_in(index)?;
+    match variable.class().is(vm.ctx.types.cell_type) {
+        true => read_cell(&variable, vm),
+        false => Some(variable),
     }
 }

@@ -2,10 +2,12 @@
 
 use rustpython_vm::builtins::{PyDict, PyFunction, PyType};
 use rustpython_vm::function::PySetterValue;
+use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult};
 
 use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::attributes::{Access, Attribute};
+use crate::interpreter::executor::program::fields::Fact;
 use crate::interpreter::executor::program::functions::getter_of;
 use crate::interpreter::executor::program::op::{Inherited, Name, Register, Source, Target, Usage};
 use crate::interpreter::executor::values::value::Value;
@@ -16,10 +18,9 @@ impl Frame<'_> {
     pub fn load_attribute(&mut self, to: Target, owner: Source, attribute: &Attribute) -> Quick {
         let (runner, object) = (self.runner, self.get(owner).object().or_unfit()?);
         let value = match runner.reading(attribute, object.class()) {
-            Access::Instance => {
-                let value = runner.own_attribute(object, attribute.name)?.or_unfit()?;
-                runner.adopt_attribute(value, to.usage)
-            }
+            Access::Instance => runner
+                .own_attribute(object, attribute.name, to.usage)?
+                .or_unfit()?,
             access => runner.attribute(object, attribute.name, access, to.usage)?,
         };
         self.release(owner);
@@ -33,6 +34,7 @@ impl Frame<'_> {
         let method = match runner.reading(attribute, receiver.class(runner.vm).or_unfit()?) {
             Access::Native(_, Some(shortcut)) => Value::Shortcut(shortcut),
             Access::Native(method, None) => Value::Native(method),
+            Access::Pinned(pin) => Value::PinnedMethod(pin),
             Access::Function(function) => Value::Method(function),
             Access::Shared if let Some(function) = runner.shared_function(receiver, name) => {
                 Value::Method(function)
@@ -46,7 +48,7 @@ impl Frame<'_> {
             }
         };
         if let Value::Object(object) = receiver {
-            require(runner.own_attribute(object, name)?.is_none())?;
+            require(runner.own_attribute(object, name, Usage::Kept)?.is_none())?;
         }
         self.set(to, method);
         Ok(())
@@ -73,11 +75,23 @@ impl Frame<'_> {
             ))?,
             _ => return Err(UNFIT),
         }
+        let (fields, name) = (&runner.machine.fields, attribute.name);
+        let fact = runner.fact_to_store(self.get(from));
+        if has_dict(object) && fact.is_some_and(|fact| fields.defer(object, name, fact)) {
+            self.release(from);
+            self.release(owner);
+            return Ok(());
+        }
         let dict = object
             .dict()
             .filter(|dict| runner.is_plain_dict(dict))
             .or_unfit()?;
-        dict.inner_setitem(attribute.name, self.take_object(from), vm)?;
+        // Freeing the old value may run other code, so this goes first.
+        match fact {
+            Some(fact) => fields.note((object, &dict), name, (fact, true), vm),
+            None => fields.forget_field(object, name, vm),
+        }
+        dict.inner_setitem(name, self.take_object(from), vm)?;
         drop(dict);
         self.release(owner);
         Ok(())
@@ -91,13 +105,15 @@ impl Frame<'_> {
         require(!own.is_subtype(vm.ctx.types.type_type))?;
         let after = after.downcast_ref::<PyType>().or_unfit()?;
         let attribute = &inherited.attribute;
-        let study = || attribute.for_super(own, after.as_object(), vm);
-        let Access::Function(function) = attribute.access_after(own, after, study) else {
-            return Err(UNFIT);
+        let study = || attribute.for_super(own, after.as_object(), &self.runner.machine.pins, vm);
+        let method = match attribute.access_after(own, after, study) {
+            Access::Pinned(pin) => Value::PinnedMethod(pin),
+            Access::Function(function) => Value::Method(function),
+            _ => return Err(UNFIT),
         };
         self.release(maker);
         self.release(class);
-        self.set(to, Value::Method(function));
+        self.set(to, method);
         Ok(())
     }
 
@@ -118,7 +134,7 @@ impl Runner<'_> {
     #[inline(always)]
     fn reading(self, attribute: &Attribute, class: &Py<PyType>) -> Access {
         attribute.access(class, || {
-            attribute.for_reading(class, &self.machine.natives, self.vm)
+            attribute.for_reading(class, &self.machine.natives, &self.machine.pins, self.vm)
         })
     }
 
@@ -128,12 +144,62 @@ impl Runner<'_> {
     }
 
     #[inline(always)]
-    fn own_attribute(self, owner: &PyObject, name: Name) -> Quick<Option<PyObjectRef>> {
-        let Some(dict) = owner.dict() else {
+    fn own_attribute(self, owner: &PyObject, name: Name, usage: Usage) -> Quick<Option<Value>> {
+        if !has_dict(owner) {
+            return Ok(None);
+        }
+        let fact = self
+            .machine
+            .fields
+            .get(owner, name)
+            .filter(|fact| match fact {
+                Fact::Int(_) | Fact::Float(_) => {
+                    usage == Usage::Operand || !self.machine.keeps_identity.get()
+                }
+                Fact::Shortcut(_) => usage == Usage::Callee,
+                _ => true,
+            });
+        match fact {
+            Some(Fact::Absent) => Ok(None),
+            Some(fact) => Ok(Some(fact.value())),
+            None => self.look_in_dict(owner, name, usage),
+        }
+    }
+
+    #[inline(never)]
+    fn look_in_dict(self, owner: &PyObject, name: Name, usage: Usage) -> Quick<Option<Value>> {
+        let (Some(dict), vm) = (owner.dict(), self.vm) else {
             return Ok(None);
         };
         require(self.is_plain_dict(&dict))?;
-        Ok(dict.inner_getitem_opt(name, self.vm)?)
+        let value = dict
+            .inner_getitem_opt(name, vm)?
+            .map(|it| self.adopt_attribute(it, usage));
+        let fact = match &value {
+            Some(value) => self.fact_of(value),
+            None => Some(Fact::Absent),
+        };
+        if let Some(fact) = fact {
+            self.machine
+                .fields
+                .note((owner, &dict), name, (fact, false), vm);
+        }
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn fact_of(self, value: &Value) -> Option<Fact> {
+        match value {
+            Value::Object(object) => Fact::of(&Value::number(object, self.vm)?),
+            _ => Fact::of(value),
+        }
+    }
+
+    /// A number that waits outside the dict loses its identity.
+    #[inline(always)]
+    fn fact_to_store(self, value: &Value) -> Option<Fact> {
+        self.fact_of(value)
+            .filter(|_| !self.machine.keeps_identity.get())
     }
 
     #[inline(always)]
@@ -159,7 +225,7 @@ impl Runner<'_> {
     fn attribute(self, owner: &PyObject, name: Name, access: Access, usage: Usage) -> Quick<Value> {
         let (class, vm) = (owner.class(), self.vm);
         let value = match access {
-            Access::Instance => self.own_attribute(owner, name)?.or_unfit()?,
+            Access::Instance => return self.own_attribute(owner, name, usage)?.or_unfit(),
             Access::Field(descriptor) => {
                 let get = descriptor.class().slots().descr_get.load().or_unfit()?;
                 get(&descriptor, Some(owner), Some(class.as_object()), vm)
@@ -167,13 +233,13 @@ impl Runner<'_> {
                     .or_unfit()?
             }
             Access::Property => return self.property(owner, name),
-            Access::Function(_) | Access::Native(..) | Access::Shared => {
+            Access::Function(_) | Access::Pinned(_) | Access::Native(..) | Access::Shared => {
                 let shared = class
                     .get_attr(name)
                     .filter(|it| !is_data_descriptor(it))
                     .or_unfit()?;
-                match self.own_attribute(owner, name)? {
-                    Some(own) => own,
+                match self.own_attribute(owner, name, usage)? {
+                    Some(own) => return Ok(own),
                     None => self.bind(shared, Some(owner), class)?,
                 }
             }
@@ -221,4 +287,13 @@ impl Runner<'_> {
 
 fn is_data_descriptor(object: &PyObject) -> bool {
     object.class().slots().descr_set.load().is_some()
+}
+
+#[inline(always)]
+fn has_dict(object: &PyObject) -> bool {
+    object
+        .class()
+        .slots()
+        .flags
+        .has_feature(PyTypeFlags::HAS_DICT)
 }

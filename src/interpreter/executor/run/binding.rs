@@ -1,5 +1,7 @@
 //! Matches a call's arguments with a function's parameters. RustPython reports any mismatch.
 
+use std::rc::Rc;
+
 use rustpython_vm::builtins::{PyDict, PyFunction, PyStr};
 use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
@@ -12,6 +14,8 @@ use crate::interpreter::vm::ownership::{Part, part_of};
 pub enum Binding {
     /// Each argument goes to the register of its position.
     InOrder,
+    /// The same, and the rest take the last of these.
+    WithDefaults(Rc<[Value]>),
     Arranged(Box<Arrangement>),
 }
 
@@ -33,9 +37,26 @@ impl Binding {
     ) -> Option<Self> {
         match keywords.is_empty() && body.plain_arguments == Some(count) {
             true => Some(Self::InOrder),
-            false => Arrangement::plan(body, function, count - keywords.len(), keywords, vm)
-                .map(Self::Arranged),
+            false => Self::plan_any(body, function, count, keywords, vm),
         }
+    }
+
+    #[inline(never)]
+    fn plan_any(
+        body: &Body,
+        function: &Py<PyFunction>,
+        count: usize,
+        keywords: &[PyObjectRef],
+        vm: &VirtualMachine,
+    ) -> Option<Self> {
+        if keywords.is_empty()
+            && let Some(missing) = body.plain_arguments.and_then(|all| all.checked_sub(count))
+            && let Some(defaults) =
+                inert_defaults(body, function, vm).filter(|it| it.len() >= missing)
+        {
+            return Some(Self::WithDefaults(defaults));
+        }
+        Arrangement::plan(body, function, count - keywords.len(), keywords, vm).map(Self::Arranged)
     }
 
     #[inline(always)]
@@ -51,6 +72,16 @@ impl Binding {
                 .iter_mut()
                 .zip(arguments)
                 .for_each(|(slot, argument)| slot.replace(argument)),
+            Self::WithDefaults(defaults) => {
+                let mut slots = slots[..body.code.arg_count as usize].iter_mut();
+                arguments
+                    .zip(&mut slots)
+                    .for_each(|(argument, slot)| slot.replace(argument));
+                slots
+                    .rev()
+                    .zip(defaults.iter().rev())
+                    .for_each(|(slot, default)| slot.replace(default.copy()));
+            }
             Self::Arranged(arrangement) => arrangement.apply(body, &mut arguments, slots, vm),
         }
     }
@@ -151,6 +182,25 @@ impl Arrangement {
             slots[index] = Value::from_object(default, vm);
         }
     }
+}
+
+/// Setting a function's defaults changes its version.
+fn inert_defaults(
+    body: &Body,
+    function: &Py<PyFunction>,
+    vm: &VirtualMachine,
+) -> Option<Rc<[Value]>> {
+    let (version, mut known) = (function.func_version(), body.defaults.borrow_mut());
+    if known.0 != version || version == 0 {
+        let inert =
+            |default: &PyObjectRef| Some(Value::of(default, vm)).filter(|it| it.is_inert(vm));
+        let defaults = tuple_of(function, Part::Defaults, vm);
+        *known = (
+            version,
+            defaults.and_then(|it| it.as_slice().iter().map(inert).collect()),
+        );
+    }
+    known.1.clone()
 }
 
 fn keyword_default(

@@ -1,14 +1,17 @@
 //! Calls.
 
+use std::mem;
+
 use rustpython_vm::builtins::{PyBaseObject, PyFunction, PyType};
 use rustpython_vm::function::{Callee, FuncArgs, PyMethodDef};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult};
 
+use super::activation::Registers;
 use super::binding::Binding;
-use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
+use super::frame::{Detour, Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::attributes::Access;
-use crate::interpreter::executor::program::op::{Call, Source, Target, Usage};
+use crate::interpreter::executor::program::op::{Call, Op, Source, Target, Usage};
 use crate::interpreter::executor::values::value::Value;
 use crate::interpreter::library::corrections::messages::calls::reword;
 use crate::interpreter::limits::stack;
@@ -18,32 +21,38 @@ impl Frame<'_> {
     fn arguments<'a>(&self, call: &'a Call) -> &'a [Source] {
         let takes_receiver = match self.get(call.callee) {
             Value::Shortcut(shortcut) => shortcut.is_method(),
-            callee => matches!(callee, Value::Method(_) | Value::Native(_)),
+            callee => matches!(
+                callee,
+                Value::Method(_) | Value::PinnedMethod(_) | Value::Native(_)
+            ),
         };
         &call.arguments[usize::from(call.has_receiver && !takes_receiver)..]
     }
 
     #[inline(always)]
-    pub fn call(&mut self, to: Target, call: &Call) -> Quick {
+    pub fn call(&mut self, to: Target, call: &Call, following: &Op) -> Quick {
         let (Runner { machine, vm }, arguments) = (self.runner, self.arguments(call));
         let result = match self.get(call.callee) {
+            Value::Pinned(pin) | Value::PinnedMethod(pin) => {
+                self.call_function(machine.pins.get(*pin), call, arguments, to.usage)?
+            }
             Value::Shortcut(shortcut) => {
-                self.call_shortcut(*shortcut, arguments, &call.keywords, to.usage)?
+                self.call_shortcut(*shortcut, arguments, &call.keywords, (to, following))?
             }
-            Value::Object(callee) | Value::Method(callee) => {
-                match callee.class().is(vm.ctx.types.function_type) {
-                    true => self.call_function(call, arguments, to.usage)?,
-                    false => match machine.natives.recognise(callee, vm) {
-                        Some(shortcut) => {
-                            let result =
-                                self.call_shortcut(shortcut, arguments, &call.keywords, to.usage)?;
-                            self.release(call.callee);
-                            result
-                        }
-                        None => self.construct(call, arguments)?,
-                    },
+            Value::Object(callee) | Value::Method(callee)
+                if callee.class().is(vm.ctx.types.function_type) =>
+            {
+                self.call_unpinned(call, arguments, to.usage)?
+            }
+            Value::Object(callee) => match machine.natives.recognise(callee, vm) {
+                Some(shortcut) => {
+                    let result =
+                        self.call_shortcut(shortcut, arguments, &call.keywords, (to, following))?;
+                    self.release(call.callee);
+                    result
                 }
-            }
+                None => self.construct(call, arguments)?,
+            },
             _ => return Err(UNFIT),
         };
         self.put(to, result);
@@ -51,22 +60,44 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn call_function(&mut self, call: &Call, arguments: &[Source], usage: Usage) -> Quick<Value> {
+    fn call_unpinned(&mut self, call: &Call, arguments: &[Source], usage: Usage) -> Quick<Value> {
+        let callee = self.take(call.callee);
+        let result = function_in(&callee, self.runner)
+            .or_unfit()
+            .and_then(|function| self.call_function(function, call, arguments, usage));
+        match (&result, self.temporary(call.callee)) {
+            (Err(Detour(None)), Some(slot)) => slot.replace(callee),
+            _ => callee.discard(),
+        }
+        result
+    }
+
+    #[inline(never)]
+    fn call_function(
+        &mut self,
+        function: &Py<PyFunction>,
+        call: &Call,
+        arguments: &[Source],
+        usage: Usage,
+    ) -> Quick<Value> {
         let (runner, vm) = (self.runner, self.runner.vm);
-        let function = function_in(self.get(call.callee), runner).or_unfit()?;
         let body = runner.machine.body_of(function, vm).or_unfit()?;
         let binding =
             Binding::plan(&body, function, arguments.len(), &call.keywords, vm).or_unfit()?;
         runner.admit()?;
         self.give_generators_shells(call)?;
-        let callee = self.take(call.callee);
-        let arguments = arguments.iter().map(|argument| self.take(*argument));
-        let function = function_in(&callee, runner).or_unfit()?;
-        let result = runner.activate(&body, function, (usage, false), |slots| {
-            binding.apply(&body, arguments, slots, vm)
-        });
-        callee.discard();
-        Ok(result?)
+        let mut registers = Registers::default();
+        let slots = registers.of(&body);
+        match binding {
+            Binding::InOrder => {
+                for (slot, argument) in slots.iter_mut().zip(arguments) {
+                    // It is empty.
+                    mem::forget(mem::replace(slot, self.take(*argument)));
+                }
+            }
+            _ => binding.apply(&body, arguments.iter().map(|it| self.take(*it)), slots, vm),
+        }
+        Ok(runner.activate(&body, function, (usage, false), slots)?)
     }
 
     #[inline(never)]
@@ -79,11 +110,16 @@ impl Frame<'_> {
             .or_unfit()?;
         let slot = |class: &Py<PyType>| class.slots().call.load().map(|slot| slot as usize);
         require(slot(class.class()) == slot(vm.ctx.types.type_type))?;
-        let study = || call.constructor.for_constructing(class, vm);
-        let Access::Function(init) = call.constructor.access(class, study) else {
-            return Err(UNFIT);
+        let study = || {
+            call.constructor
+                .for_constructing(class, &runner.machine.pins, vm)
         };
-        let init = init.downcast_ref::<PyFunction>().or_unfit()?;
+        let access = call.constructor.access(class, study);
+        let init = match &access {
+            Access::Pinned(pin) => runner.machine.pins.get(*pin),
+            Access::Function(init) => init.downcast_ref().or_unfit()?,
+            _ => return Err(UNFIT),
+        };
         let body = runner
             .machine
             .body_of(init, vm)
@@ -98,13 +134,15 @@ impl Frame<'_> {
             .has_feature(PyTypeFlags::HAS_DICT)
             .then(|| vm.ctx.new_dict());
         let instance: PyObjectRef = PyRef::new_ref(PyBaseObject, class.to_owned(), dict).into();
+        runner.machine.fields.forget(&instance);
         self.give_generators_shells(call)?;
         self.release(call.callee);
         let arguments = arguments.iter().map(|argument| self.take(*argument));
         let arguments = std::iter::once(Value::Object(instance.clone())).chain(arguments);
-        match runner.activate(&body, init, (Usage::Kept, false), |slots| {
-            binding.apply(&body, arguments, slots, vm)
-        })? {
+        let mut registers = Registers::default();
+        let slots = registers.of(&body);
+        binding.apply(&body, arguments, slots, vm);
+        match runner.activate(&body, init, (Usage::Kept, false), slots)? {
             Value::None => Ok(Value::Object(instance)),
             other => {
                 let other = other.into_object(vm);
@@ -151,6 +189,11 @@ impl Frame<'_> {
             Value::Shortcut(it) => machine
                 .natives
                 .function(it)
+                .vectorcall(arguments, positional, keywords, vm),
+            Value::Pinned(pin) | Value::PinnedMethod(pin) => machine
+                .pins
+                .get(pin)
+                .as_object()
                 .vectorcall(arguments, positional, keywords, vm),
             callee => callee
                 .into_object(vm)
@@ -219,11 +262,10 @@ impl Runner<'_> {
             .filter(|it| it.plain_arguments == Some(1))
             .or_unfit()?;
         self.admit()?;
-        Ok(
-            self.activate(&body, function, (Usage::Kept, false), |slots| {
-                slots[0].replace(argument())
-            })?,
-        )
+        let mut registers = Registers::default();
+        let slots = registers.of(&body);
+        slots[0].replace(argument());
+        Ok(self.activate(&body, function, (Usage::Kept, false), slots)?)
     }
 
     /// Calls a function of ours with arguments that are objects, which it takes only if it fits.
@@ -241,8 +283,9 @@ impl Runner<'_> {
         self.admit()?;
         let arguments = arguments.map(|argument| Value::from_object(argument, vm));
         let entry = (Usage::Kept, self.needs_a_frame());
-        Ok(self.activate(&body, function, entry, |slots| {
-            binding.apply(&body, arguments, slots, vm)
-        })?)
+        let mut registers = Registers::default();
+        let slots = registers.of(&body);
+        binding.apply(&body, arguments, slots, vm);
+        Ok(self.activate(&body, function, entry, slots)?)
     }
 }

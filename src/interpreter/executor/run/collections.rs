@@ -6,9 +6,9 @@ use rustpython_vm::builtins::{PyDict, PyList, PySet, PySlice, PyStr, PyTuple};
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::{PyObjectRef, PyPayload, PyResult};
 
-use super::frame::{Frame, OrUnfit, Quick, UNFIT, require};
+use super::frame::{Frame, OrUnfit, Quick, require};
 use crate::interpreter::executor::program::op::{Collection, Register, Source, Target, Usage};
-use crate::interpreter::executor::values::formats::Format;
+use crate::interpreter::executor::values::formats::{Format, plain_float};
 use crate::interpreter::executor::values::value::Value;
 use crate::interpreter::limits::memory;
 
@@ -93,7 +93,7 @@ impl Frame<'_> {
             (None, Some(int)) if to.usage == Usage::Piece => Value::Int(int),
             (None, Some(int)) => new(int.to_string()),
             (None, None) if value.exact::<PyStr>(vm).is_some() => self.take(from),
-            (None, None) => return Err(UNFIT),
+            (None, None) => new(plain_float(value, vm).or_unfit()?),
         };
         self.release(from);
         self.set(to.register, text);

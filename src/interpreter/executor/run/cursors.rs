@@ -3,7 +3,7 @@
 use num_traits::ToPrimitive;
 use rustpython_vm::builtins::{PyDict, PyIntRef, PyList, PyRange, PyStr, PyTuple};
 use rustpython_vm::protocol::{PyIter, PyIterReturn};
-use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, TryFromObject};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, TryFromObject};
 
 use super::frame::{Frame, Runner};
 use super::generators::Input;
@@ -103,6 +103,11 @@ impl Cursor {
         })
     }
 
+    pub fn of_range(range: &PyRange) -> Option<Self> {
+        let int = |int: &PyIntRef| int.as_bigint().to_i64();
+        Self::range(int(&range.start)?, int(&range.stop)?, int(&range.step)?)
+    }
+
     pub fn dict(dict: &Py<PyDict>, view: View) -> Self {
         Self::Dict {
             dict: dict.to_owned(),
@@ -168,8 +173,7 @@ impl Runner<'_> {
                 next: 0,
             })
         } else if let Some(range) = iterable.downcast_ref_if_exact::<PyRange>(vm) {
-            let int = |int: &PyIntRef| int.as_bigint().to_i64();
-            Cursor::range(int(&range.start)?, int(&range.stop)?, int(&range.step)?)
+            Cursor::of_range(range)
         } else if self.is_globals(iterable) {
             Some(Cursor::Foreign {
                 iterator: iterable.to_owned().get_iter(vm).ok()?.into(),
@@ -247,6 +251,15 @@ impl Runner<'_> {
             } => self
                 .next_entry(cursor)?
                 .map(|(_, value)| self.adopt(value, usage)),
+            Cursor::Map { function, items } => {
+                let Some(item) = self.next(items, Usage::Kept)? else {
+                    return Ok(None);
+                };
+                match self.call_key(function, &item.into_object(vm)) {
+                    Err(raised) if raised.fast_isinstance(vm.ctx.exceptions.stop_iteration) => None,
+                    result => Some(result?),
+                }
+            }
             Cursor::Zip(parts) => {
                 let mut items = Vec::with_capacity(parts.len());
                 for part in parts {

@@ -170,9 +170,17 @@ impl Frame<'_> {
                     specification,
                 } => quick!(self.format(*to, *from, specification.as_deref())),
 
-                Op::Call { to, call } => quick!(self.call(*to, call)),
+                Op::Call { to, call } => {
+                    quick!(self.call(*to, call, ops.get(next + 1).unwrap_or(op)))
+                }
                 Op::Generate { to, comprehension } => quick!(self.generate(*to, comprehension)),
-                Op::Return(from) => return Ok(self.take(*from)),
+                Op::Return(from) => {
+                    return Ok(match self.slots.get_mut(usize::from(from.0)) {
+                        // Without a real frame, no traceback could keep the variable.
+                        Some(slot) if !self.is_framed => mem::take(slot),
+                        _ => self.take(*from),
+                    });
+                }
                 Op::Yield { from, .. } => {
                     (self.position, self.has_yielded) = (next, true);
                     return Ok(self.take(*from));
@@ -190,7 +198,7 @@ impl Frame<'_> {
                 }
                 Op::EnterHandler { previous, raised } => self.enter_handler(*previous, *raised),
                 Op::LeaveHandler { previous } => self.leave_handler(*previous),
-                Op::Lend(loan) => quick!(self.avoid_loan(loan)),
+                Op::Lend(loan) => quick!(self.avoid_loan(loan, ops.get(next + 1).unwrap_or(op))),
 
                 Op::CatchResult { .. }
                 | Op::DeleteItem { .. }

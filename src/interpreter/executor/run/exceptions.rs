@@ -19,6 +19,8 @@ impl Frame<'_> {
         stand_in: &FrameObjectRef,
     ) -> PyResult<usize> {
         let (body, vm) = (self.body, self.runner.vm);
+        // The exception is a new instance.
+        self.runner.machine.fields.flush(vm);
         let (op, place) = (&body.ops[self.position], body.places[self.position]);
         if !matches!(
             op,

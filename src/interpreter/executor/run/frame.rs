@@ -24,6 +24,7 @@ pub struct Frame<'a> {
     /// The operation that is being done the general way, or that raised or yielded.
     pub position: usize,
     pub has_yielded: bool,
+    pub is_framed: bool,
 }
 
 /// Why a quick path did not finish: an exception, or else it does not fit and has done nothing.
@@ -122,6 +123,7 @@ impl<'a> Frame<'a> {
             slots,
             position: 0,
             has_yielded: false,
+            is_framed: false,
         }
     }
 

@@ -58,6 +58,7 @@ impl Frame<'_> {
 
     /// Does the operation at `position`, and gives the next.
     pub fn general(&mut self) -> PyResult<usize> {
+        self.runner.machine.fields.flush(self.runner.vm);
         let jump = self.operate(&self.body.ops[self.position])?;
         // One native call can take much time or memory.
         self.runner.checkpoint()?;

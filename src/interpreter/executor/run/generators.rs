@@ -7,6 +7,7 @@ use rustpython_vm::{AsObject, Py, PyObject, PyResult};
 
 use super::frame::{Detour, Frame, Runner};
 use crate::interpreter::executor::program::body::Body;
+use crate::interpreter::executor::program::functions::new_cell;
 use crate::interpreter::executor::program::op::{Comprehension, Op, Source, Target, Usage};
 use crate::interpreter::executor::values::value::{Cursor, Suspended, Value};
 use crate::interpreter::limits::stack;
@@ -22,11 +23,16 @@ impl Frame<'_> {
         let body = self.runner.body_of_generator(&comprehension.code)?;
         let mut slots = body.new_registers();
         slots[0] = self.take(comprehension.items);
-        for (slot, cell) in slots[body.first_free_variable()..]
+        for (slot, &(cell, is_dissolved)) in slots[body.first_free_variable()..]
             .iter_mut()
             .zip(&comprehension.cells)
         {
-            *slot = self.peek((*cell).into());
+            *slot = self.peek(cell.into());
+            // It would be taken for the variable's own.
+            if is_dissolved && self.runner.cell_in(slot).is_some() {
+                let vm = self.runner.vm;
+                *slot = Value::Object(new_cell(Some(slot.to_object(vm)), vm)?);
+            }
         }
         let generator = Suspended::new(&body.code, slots);
         let generator = match to.usage {

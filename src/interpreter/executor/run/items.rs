@@ -125,6 +125,16 @@ impl Runner<'_> {
             }
             _ if let Some(tuple) = sequence.exact::<PyTuple>(vm) => item(tuple.as_slice()),
             _ if let Some(list) = sequence.exact::<PyList>(vm) => item(&list.borrow_vec()),
+            // A deque has no other slot.
+            Value::Object(object)
+                if self.traits(object).is_quiet
+                    && object.class().slots().as_mapping.subscript.load().is_none() =>
+            {
+                let item = object
+                    .sequence_unchecked()
+                    .get_item(index.try_into().ok()?, vm);
+                Some(self.adopt(item.ok()?, usage))
+            }
             Value::Text(text) => {
                 let at = position(index, text.characters());
                 Some(Value::Object(text.part(at..at.checked_add(1)?, vm)?.into()))
@@ -182,7 +192,10 @@ impl Runner<'_> {
         let (class, types) = (key.class(), &self.vm.ctx.types);
         match key.downcast_ref_if_exact::<PyTuple>(self.vm) {
             Some(tuple) => {
+                // A long one has its hash noted, which the general way finds.
+                const MAX_ITEMS: usize = 16;
                 depth > 0
+                    && tuple.as_slice().len() <= MAX_ITEMS
                     && tuple
                         .as_slice()
                         .iter()

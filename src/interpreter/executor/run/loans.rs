@@ -1,13 +1,14 @@
 //! Has RustPython run one instruction, in a function made for it.
 
-use rustpython_vm::builtins::{PyDict, PyFunction, PyList, PyTuple};
+use rustpython_vm::builtins::{PyDict, PyFunction, PyList, PyStr, PyTuple};
 use rustpython_vm::bytecode::{CodeFlags, Opcode};
 use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult};
 
 use super::exceptions::hide_own_frame;
 use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::assembly::{self, Assembly};
-use crate::interpreter::executor::program::op::{Loan, Name, Source, Target};
+use crate::interpreter::executor::program::op::{Loan, Name, Op, Source, Target, Usage};
+use crate::interpreter::executor::values::shortcut::Shortcut;
 use crate::interpreter::executor::values::value::Value;
 
 impl Frame<'_> {
@@ -20,6 +21,14 @@ impl Frame<'_> {
         let results = self
             .runner
             .lend(loan.instruction, loan.name, inputs, loan.outputs.len())?;
+        if self
+            .body
+            .ops
+            .get(self.position + 1)
+            .is_some_and(|next| self.makes_a_key(loan, next))
+        {
+            loan.made.get_or_init(|| results.clone());
+        }
         self.deliver(results, &loan.outputs);
         Ok(())
     }
@@ -38,8 +47,28 @@ impl Frame<'_> {
         }
     }
 
-    /// The common cases of `f(*args, **kwargs)`.
-    pub fn avoid_loan(&mut self, loan: &Loan) -> Quick {
+    /// Whether it makes a function that goes straight to a builtin, which will only call it.
+    fn makes_a_key(&self, loan: &Loan, following: &Op) -> bool {
+        use Shortcut::{Max, Min, Sort, Sorted};
+        let ((Opcode::MakeFunction, _), [to], Op::Call { call, .. }) =
+            (loan.instruction, &*loan.outputs, following)
+        else {
+            return false;
+        };
+        matches!(
+            self.get(call.callee),
+            Value::Shortcut(Max | Min | Sort | Sorted)
+        ) && to.usage == Usage::Argument
+            && call.arguments.last() == Some(&to.register.into())
+            && call
+                .keywords
+                .last()
+                .and_then(|it| it.downcast_ref::<PyStr>())
+                .is_some_and(|it| it.as_bytes() == b"key")
+    }
+
+    /// A key that was made before, and the common cases of `f(*args, **kwargs)`.
+    pub fn avoid_loan(&mut self, loan: &Loan, following: &Op) -> Quick {
         let (runner, vm) = (self.runner, self.runner.vm);
         let is_empty_dict = |source| {
             self.get(source)
@@ -47,6 +76,15 @@ impl Frame<'_> {
                 .is_some_and(|dict| dict.is_empty())
         };
         match (loan.instruction.0, &*loan.inputs, &*loan.outputs) {
+            (Opcode::MakeFunction, &[Some(code)], &[to]) => {
+                let key = loan
+                    .made
+                    .get()
+                    .filter(|_| self.makes_a_key(loan, following))
+                    .or_unfit()?;
+                self.release(code);
+                self.set(to.register, Value::Object(key.clone()));
+            }
             (Opcode::DictMerge, &[.., Some(source)], []) => {
                 require(is_empty_dict(source))?;
                 self.release(source);

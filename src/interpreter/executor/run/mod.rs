@@ -3,7 +3,7 @@
 //! An operation first tries a quick path. Where none fits, it is done as RustPython would do it:
 //! at once if its operands are *quiet*, and otherwise under a real frame, with all published.
 
-mod activation;
+pub mod activation;
 mod attributes;
 pub mod binding;
 mod calls;

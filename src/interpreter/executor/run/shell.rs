@@ -35,6 +35,10 @@ impl Core {
     pub fn new(generator: Suspended) -> Self {
         Self(PyMutex::new(generator))
     }
+
+    pub fn object_in(&self, register: usize) -> Option<PyObjectRef> {
+        Some(self.0.try_lock()?.slots.get(register)?.object()?.to_owned())
+    }
 }
 
 impl fmt::Debug for Core {

@@ -3,10 +3,10 @@
 use std::mem;
 use std::rc::Rc;
 
-use rustpython_vm::PyResult;
 use rustpython_vm::builtins::PyBaseExceptionRef;
+use rustpython_vm::{AsObject, PyObject, PyResult};
 
-use super::frame::{Frame, OrUnfit, Quick, Runner, require};
+use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::functions::{new_cell, read_cell, write_cell};
 use crate::interpreter::executor::program::globals::Global;
 use crate::interpreter::executor::program::op::{Register, Source, Target, Usage};
@@ -18,9 +18,7 @@ impl Frame<'_> {
         let value = match (&*global.value.borrow(), to.usage) {
             (Value::Int(int), Usage::Operand) => Some(Value::Int(*int)),
             (Value::Float(float), Usage::Operand) => Some(Value::Float(*float)),
-            (Value::Object(_), Usage::Callee) if let Some(it) = global.shortcut.get() => {
-                Some(Value::Shortcut(it))
-            }
+            (Value::Object(object), Usage::Callee) => Some(self.runner.callee(global, object)),
             (Value::Object(object), usage) if usage != Usage::Operand => {
                 Some(Value::Object(object.clone()))
             }
@@ -86,9 +84,17 @@ impl Frame<'_> {
     }
 
     pub fn load_cell(&mut self, to: Target, cell: Register) -> Quick {
-        let cell = self.get(cell.into()).object().or_unfit()?;
-        let contents = read_cell(cell, self.runner.vm).or_unfit()?;
-        self.set(to.register, self.runner.adopt(contents, to.usage));
+        let runner = self.runner;
+        let value = match self.get(cell.into()) {
+            held if let Some(cell) = runner.cell_in(held) => {
+                runner.adopt(read_cell(cell, runner.vm).or_unfit()?, to.usage)
+            }
+            // A generator expression was given the value itself.
+            Value::Unbound => return Err(UNFIT),
+            Value::Object(object) => runner.read(object, to.usage),
+            _ => self.peek(cell.into()),
+        };
+        self.set(to.register, value);
         Ok(())
     }
 
@@ -99,6 +105,29 @@ impl Frame<'_> {
 }
 
 impl Runner<'_> {
+    #[inline(always)]
+    pub fn cell_in(self, value: &Value) -> Option<&PyObject> {
+        value
+            .object()
+            .filter(|it| it.class().is(self.vm.ctx.types.cell_type))
+    }
+
+    #[inline(always)]
+    fn callee(self, global: &Global, object: &PyObject) -> Value {
+        if let Some(shortcut) = global.shortcut.get() {
+            return Value::Shortcut(shortcut);
+        }
+        if global.pin.get().0 != object.get_id() {
+            global
+                .pin
+                .set((object.get_id(), self.machine.pins.add(object, self.vm)));
+        }
+        match global.pin.get().1 {
+            Some(pin) => Value::Pinned(pin),
+            None => Value::Object(object.to_owned()),
+        }
+    }
+
     #[inline(never)]
     fn read_global(self, global: &Rc<Global>, usage: Usage) -> Quick<Value> {
         let Runner { machine, vm } = self;
@@ -110,15 +139,11 @@ impl Runner<'_> {
 
     #[inline(always)]
     fn read_held(self, global: &Global, usage: Usage) -> Value {
-        match (
-            &mut *global.value.borrow_mut(),
-            usage,
-            global.shortcut.get(),
-        ) {
-            (_, Usage::Callee, Some(shortcut)) => Value::Shortcut(shortcut),
-            (Value::Object(object), Usage::Operand, _) => Value::unboxed(object, self.vm),
-            (value, Usage::Operand, _) => value.copy(),
-            (value, ..) => value.share(self.machine.keeps_identity.get(), self.vm),
+        match (&mut *global.value.borrow_mut(), usage) {
+            (Value::Object(object), Usage::Callee) => self.callee(global, object),
+            (Value::Object(object), Usage::Operand) => Value::unboxed(object, self.vm),
+            (value, Usage::Operand) => value.copy(),
+            (value, _) => value.share(self.machine.keeps_identity.get(), self.vm),
         }
     }
 }

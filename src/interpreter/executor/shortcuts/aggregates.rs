@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use rustpython_vm::builtins::{PyInt, PyList, PyStr};
+use rustpython_vm::builtins::{PyDict, PyFrozenSet, PyInt, PyList, PySet, PyStr, PyTuple};
 use rustpython_vm::types::PyComparisonOp;
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult};
 
 use super::strings;
 use crate::interpreter::executor::program::op::{Source, Usage};
@@ -25,10 +25,26 @@ impl Frame<'_> {
         let vm = self.runner.vm;
         match (shortcut, arguments) {
             (Shortcut::Sum, &[items]) => self.sum(items),
-            (Shortcut::List, &[items]) if self.is_generator(items) => {
+            (Shortcut::List, &[items]) if self.is_collectable(items) => {
                 Ok(Value::Object(vm.ctx.new_list(self.collect(items)?).into()))
             }
-            (Shortcut::Tuple, &[items]) if self.is_generator(items) => {
+            (Shortcut::Set, &[items]) if self.is_collectable(items) && !self.is_hashed(items) => {
+                let (mut cursor, set) =
+                    (self.take_cursor(items)?, PySet::default().into_ref(&vm.ctx));
+                while let Some(item) = self.runner.next(&mut cursor, Usage::Kept)? {
+                    set.add(item.into_object(vm), vm)?;
+                    self.runner.checkpoint()?;
+                }
+                Ok(Value::Object(set.into()))
+            }
+            (Shortcut::Any | Shortcut::All, &[items]) if self.is_plainly_iterable(items) => {
+                let wanted = shortcut == Shortcut::Any;
+                Ok(Value::bool(self.has_one_that_is(wanted, items)? == wanted))
+            }
+            // A tuple is its own copy.
+            (Shortcut::Tuple, &[items])
+                if self.is_collectable(items) && self.get(items).exact::<PyTuple>(vm).is_none() =>
+            {
                 Ok(Value::Object(vm.ctx.new_tuple(self.collect(items)?).into()))
             }
             (Shortcut::Join, &[separator, parts]) => self.join_strings(separator, parts),
@@ -37,6 +53,33 @@ impl Frame<'_> {
             }
             _ => Err(UNFIT),
         }
+    }
+
+    /// Whether `set` would take the hashes that it has.
+    fn is_hashed(&self, source: Source) -> bool {
+        self.get(source).object().is_some_and(|it| {
+            it.downcastable::<PySet>()
+                || it.downcastable::<PyFrozenSet>()
+                || it.downcastable::<PyDict>()
+        })
+    }
+
+    fn has_one_that_is(&mut self, wanted: bool, items: Source) -> PyResult<bool> {
+        let (runner, mut cursor) = (self.runner, self.take_cursor(items)?);
+        while let Some(item) = runner.next(&mut cursor, Usage::Operand)? {
+            let truth = match runner.truth(&item) {
+                Some(truth) => truth,
+                None => {
+                    runner.publish();
+                    item.into_object(runner.vm).try_to_bool(runner.vm)?
+                }
+            };
+            if truth == wanted {
+                return Ok(true);
+            }
+            runner.checkpoint()?;
+        }
+        Ok(false)
     }
 
     fn is_generator(&self, source: Source) -> bool {
@@ -49,6 +92,10 @@ impl Frame<'_> {
     }
 
     pub(super) fn collect(&mut self, items: Source) -> PyResult<Vec<PyObjectRef>> {
+        if let Some(list) = self.get(items).exact::<PyList>(self.runner.vm) {
+            let copy = list.borrow_vec().to_vec();
+            return self.runner.checkpoint().map(|()| copy);
+        }
         let (mut cursor, mut collected) = (self.take_cursor(items)?, Vec::new());
         while let Some(item) = self.runner.next(&mut cursor, Usage::Kept)? {
             collected.push(item.into_object(self.runner.vm));
@@ -118,16 +165,26 @@ impl Frame<'_> {
         require(self.is_cursor(items))?;
         let mut cursor = self.take_cursor(items)?;
         while let Some(item) = runner.next(&mut cursor, Usage::Operand)? {
-            if total.add(&item, runner).is_none()
-                && let Cursor::Generator(mut generator) = *cursor
-            {
-                generator.returned_item = Some(item.into_object(vm));
-                let arguments = (
-                    runner.new_shell(generator, None)?,
-                    total.value().into_object(vm),
-                );
-                return Ok(runner.call_builtin(Shortcut::Sum, vec![arguments.0, arguments.1])?);
+            runner.checkpoint()?;
+            if total.add(&item, runner).is_some() {
+                continue;
             }
+            let item = item.into_object(vm);
+            let Cursor::Generator(mut generator) = *cursor else {
+                // Any other gives only ints.
+                let mut total = vm._add(&total.value().into_object(vm), &item)?;
+                while let Some(item) = runner.next(&mut cursor, Usage::Kept)? {
+                    total = vm._add(&total, &item.into_object(vm))?;
+                    runner.checkpoint()?;
+                }
+                return Ok(Value::from_object(total, vm));
+            };
+            generator.returned_item = Some(item);
+            let arguments = vec![
+                runner.new_shell(generator, None)?,
+                total.value().into_object(vm),
+            ];
+            return Ok(runner.call_builtin(Shortcut::Sum, arguments)?);
         }
         Ok(total.value())
     }
@@ -234,8 +291,13 @@ impl Runner<'_> {
         Ok(Value::from_object(result, self.vm))
     }
 
-    pub(super) fn call_key(self, key: &PyObject, item: &PyObject) -> PyResult<Value> {
+    pub fn call_key(self, key: &PyObject, item: &PyObject) -> PyResult<Value> {
         let vm = self.vm;
+        if let Some(shortcut) = self.machine.natives.recognise(key, vm)
+            && let Some(rank) = self.of_one(shortcut, &Value::of(item, vm))
+        {
+            return Ok(rank);
+        }
         match self.call_directly(key, || Value::of(item, vm)) {
             Ok(rank) => Ok(rank),
             Err(Detour(Some(raised))) => Err(raised),

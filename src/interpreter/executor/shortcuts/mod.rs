@@ -3,13 +3,14 @@
 mod aggregates;
 mod containers;
 mod heaps;
+mod iterators;
 mod scalars;
 mod sorting;
 mod strings;
 
 use rustpython_vm::PyObjectRef;
 
-use super::program::op::{Source, Usage};
+use super::program::op::{Op, Source, Target};
 use super::run::frame::{Frame, OrUnfit, Quick, UNFIT};
 use super::values::shortcut::Shortcut;
 use super::values::value::Value;
@@ -22,7 +23,7 @@ impl Frame<'_> {
         shortcut: Shortcut,
         arguments: &[Source],
         keywords: &[PyObjectRef],
-        usage: Usage,
+        (to, following): (Target, &Op),
     ) -> Quick<Value> {
         use Shortcut::*;
         let runner = self.runner;
@@ -34,22 +35,42 @@ impl Frame<'_> {
             _ if !keywords.is_empty() => return Err(UNFIT),
             (Len, [sized]) => Value::Int(runner.length(self.get(*sized)).or_unfit()? as i64),
             (
-                Append | Extend | Pop | Get | SetDefault | Add | PushBack | PushFront,
+                Append | Extend | Pop | Get | SetDefault | Add | PopFront | PushBack | PushFront,
                 [receiver, rest @ ..],
-            ) => self.container_method(shortcut, *receiver, rest, usage)?,
-            (Range | Enumerate | Zip | Reversed | Items | Keys | Values, _)
-                if usage == Usage::Iterated =>
-            {
-                Value::Cursor(self.new_cursor(shortcut, arguments)?)
+            ) => self.container_method(shortcut, *receiver, rest, to.usage)?,
+            (Range | Enumerate | Zip | Map | Reversed | Items | Keys | Values, _) => {
+                Value::Cursor(self.iterator(shortcut, arguments, to, following)?)
             }
-            (Sum | List | Tuple | Join | Next, _) => self.consume(shortcut, arguments)?,
+            (Sum | List | Tuple | Set | Any | All | Join | Next, _) => {
+                self.consume(shortcut, arguments)?
+            }
             (HeapPush | HeapPop, [heap, rest @ ..]) => self.heap(shortcut, *heap, rest)?,
-            (_, [one]) if shortcut.is_method() => {
-                strings::method(shortcut, self.get(*one), runner.vm).or_unfit()?
+            (BitLength, [int]) => {
+                let int = self.get(*int).int(runner.vm).or_unfit()?.unsigned_abs();
+                Value::Int((u64::BITS - int.leading_zeros()).into())
             }
             (StartsWith | EndsWith, [text, part]) => {
                 strings::has_end(shortcut, self.get(*text), self.get(*part), runner.vm)
                     .or_unfit()?
+            }
+            (Split, [text, separator @ ..]) if separator.len() < 2 => {
+                runner.split(self.get(*text), separator.first().map(|it| self.get(*it)))?
+            }
+            (Replace, [text, old, new]) => {
+                strings::replace([text, old, new].map(|it| self.get(*it)), runner.vm).or_unfit()?
+            }
+            (_, [one]) if shortcut.is_method() => {
+                strings::method(shortcut, self.get(*one), runner.vm).or_unfit()?
+            }
+            (_, [one, other]) if shortcut.is_method() => {
+                strings::method_of_two(shortcut, self.get(*one), self.get(*other), runner.vm)
+                    .or_unfit()?
+            }
+            (Pow, [base, power, modulus]) => {
+                let int = |source: &Source| self.get(*source).int(runner.vm).or_unfit();
+                Value::Int(
+                    scalars::modular_power(int(base)?, int(power)?, int(modulus)?).or_unfit()?,
+                )
             }
             (_, [one]) => runner.of_one(shortcut, self.get(*one)).or_unfit()?,
             (_, [one, other]) => runner

@@ -4,6 +4,7 @@ use rustpython_vm::AsObject;
 use rustpython_vm::builtins::{PyStr, PyTuple, PyType};
 
 use crate::interpreter::executor::run::frame::Runner;
+use crate::interpreter::executor::values::formats::plain_float;
 use crate::interpreter::executor::values::numbers::{Number, divide};
 use crate::interpreter::executor::values::shortcut::Shortcut;
 use crate::interpreter::executor::values::value::Value;
@@ -15,12 +16,18 @@ impl Runner<'_> {
         let Some(number) = Number::of(value, vm).filter(|_| !matches!(shortcut, Bool | Str | Type))
         else {
             return match shortcut {
+                Len => Some(Value::Int(self.length(value)? as i64)),
                 Bool => self.truth(value).map(Value::bool),
                 Type => Some(Value::Object(value.class(vm)?.to_owned().into())),
                 Str if value.exact::<PyStr>(vm).is_some() => Some(value.copy()),
-                Str => Some(Value::Object(
-                    vm.ctx.new_str(value.int(vm)?.to_string()).into(),
-                )),
+                Str => {
+                    let text = value.int(vm).map(|int| int.to_string());
+                    Some(Value::Object(
+                        vm.ctx
+                            .new_str(text.or_else(|| plain_float(value, vm))?)
+                            .into(),
+                    ))
+                }
                 // Rust takes a part of what Python takes, with the same meaning.
                 Int => value
                     .exact::<PyStr>(vm)?
@@ -78,6 +85,22 @@ impl Runner<'_> {
                 }
                 Some(Value::False)
             }
+            Shortcut::Gcd => {
+                let (mut one, mut other) =
+                    (one.int(vm)?.checked_abs()?, other.int(vm)?.checked_abs()?);
+                while other != 0 {
+                    (one, other) = (other, one % other);
+                }
+                Some(Value::Int(one))
+            }
+            Shortcut::Round => {
+                let (Number::Float(float), digits @ 0..16) = (Number::of(one, vm)?, other.int(vm)?)
+                else {
+                    return None;
+                };
+                let text = (float.abs() < 1e15).then(|| format!("{float:.*}", digits as usize))?;
+                text.parse().ok().map(Value::float)
+            }
             Shortcut::Divmod => {
                 let (quotient, remainder) = divide(one.int(vm)?, other.int(vm)?)?;
                 Some(Value::Object(vm.new_tuple((quotient, remainder)).into()))
@@ -90,4 +113,18 @@ impl Runner<'_> {
 fn whole(float: f64) -> Option<Value> {
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     (float.abs() < EXACT).then_some(Value::Int(float as i64))
+}
+
+pub fn modular_power(base: i64, power: i64, modulus: i64) -> Option<i64> {
+    (power >= 0 && modulus > 0).then_some(())?;
+    let times = |one: i64, other: i64| (one as u128 * other as u128 % modulus as u128) as i64;
+    let (base, bits) = (base.rem_euclid(modulus), i64::BITS - power.leading_zeros());
+    Some(
+        (0..bits)
+            .rev()
+            .fold(1 % modulus, |result, bit| match power >> bit & 1 {
+                0 => times(result, result),
+                _ => times(times(result, result), base),
+            }),
+    )
 }

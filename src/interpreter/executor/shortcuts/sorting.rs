@@ -43,10 +43,7 @@ impl Frame<'_> {
             .map(|key| self.take_object(key))
             .filter(|key| !vm.is_none(key));
         if shortcut == Shortcut::Sorted {
-            let mut sorted = match self.get(items).exact::<PyList>(vm) {
-                Some(list) => list.borrow_vec().to_vec(),
-                None => self.collect(items)?,
-            };
+            let mut sorted = self.collect(items)?;
             runner.sort(&mut sorted, key.as_deref(), is_reversed)?;
             return Ok(Value::Object(vm.ctx.new_list(sorted).into()));
         }

@@ -4,6 +4,7 @@ use rustpython_vm::builtins::PyStr;
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
+use crate::interpreter::executor::run::frame::{OrUnfit, Quick, Runner};
 use crate::interpreter::executor::values::shortcut::Shortcut;
 use crate::interpreter::executor::values::value::Value;
 use crate::interpreter::limits::memory;
@@ -13,11 +14,7 @@ const MAX_LENGTH: usize = 4096;
 
 /// One that takes no argument.
 pub fn method(shortcut: Shortcut, receiver: &Value, vm: &VirtualMachine) -> Option<Value> {
-    let text = receiver
-        .exact::<PyStr>(vm)
-        .filter(|it| it.kind().is_ascii())?
-        .to_str();
-    let text = text.filter(|text| text.len() <= MAX_LENGTH)?;
+    let text = short_ascii(receiver, vm)?;
     let all =
         |test: fn(&u8) -> bool| Value::bool(!text.is_empty() && text.as_bytes().iter().all(test));
     let any = |test: fn(&u8) -> bool| text.as_bytes().iter().any(test);
@@ -35,12 +32,126 @@ pub fn method(shortcut: Shortcut, receiver: &Value, vm: &VirtualMachine) -> Opti
         }
         Shortcut::Lower => new(text.to_ascii_lowercase().into()),
         Shortcut::Upper => new(text.to_ascii_uppercase().into()),
-        Shortcut::Strip => match text.trim_matches(|letter| is_space(&(letter as u8))) {
-            inner if inner.len() == text.len() => receiver.copy(),
-            inner => new(inner.into()),
-        },
-        _ => return None,
+        _ => {
+            return strip(
+                shortcut,
+                receiver,
+                text,
+                |letter| is_space(&(letter as u8)),
+                vm,
+            );
+        }
     })
+}
+
+/// One that takes another string.
+pub fn method_of_two(
+    shortcut: Shortcut,
+    receiver: &Value,
+    other: &Value,
+    vm: &VirtualMachine,
+) -> Option<Value> {
+    let (text, other) = (short_ascii(receiver, vm)?, short_ascii(other, vm)?);
+    (!other.is_empty()).then_some(())?;
+    match shortcut {
+        Shortcut::Find => Some(Value::Int(find(text, other).map_or(-1, |at| at as i64))),
+        Shortcut::Count => Some(Value::Int(pieces(text, other).count() as i64 - 1)),
+        _ => strip(
+            shortcut,
+            receiver,
+            text,
+            |letter| other.contains(letter),
+            vm,
+        ),
+    }
+}
+
+fn short_ascii<'a>(value: &'a Value, vm: &VirtualMachine) -> Option<&'a str> {
+    let text = value
+        .exact::<PyStr>(vm)
+        .filter(|it| it.kind().is_ascii())?
+        .to_str()?;
+    (text.len() <= MAX_LENGTH).then_some(text)
+}
+
+fn strip(
+    shortcut: Shortcut,
+    receiver: &Value,
+    text: &str,
+    is_cut: impl Fn(char) -> bool,
+    vm: &VirtualMachine,
+) -> Option<Value> {
+    let inner = match shortcut {
+        Shortcut::Strip => text.trim_matches(is_cut),
+        Shortcut::LeftStrip => text.trim_start_matches(is_cut),
+        Shortcut::RightStrip => text.trim_end_matches(is_cut),
+        _ => return None,
+    };
+    Some(match inner.len() == text.len() {
+        true => receiver.copy(),
+        false => Value::Object(vm.ctx.new_str(inner).into()),
+    })
+}
+
+fn find(text: &str, wanted: &str) -> Option<usize> {
+    match wanted.as_bytes() {
+        [byte] => memchr::memchr(*byte, text.as_bytes()),
+        wanted => memchr::memmem::find(text.as_bytes(), wanted),
+    }
+}
+
+/// Like `str::split`, which takes longer to get ready than a short text takes to search. The
+/// separator is not empty.
+fn pieces<'a>(text: &'a str, separator: &str) -> impl Iterator<Item = &'a str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end = find(text, separator);
+        rest = end.map(|end| &text[end + separator.len()..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
+}
+
+pub fn replace([receiver, old, new]: [&Value; 3], vm: &VirtualMachine) -> Option<Value> {
+    const MAX_NEW: usize = 16;
+    let (text, old, new) = (
+        short_ascii(receiver, vm)?,
+        short_ascii(old, vm)?,
+        short_ascii(new, vm)?,
+    );
+    (!old.is_empty() && new.len() <= MAX_NEW).then_some(())?;
+    let mut pieces = pieces(text, old);
+    let Some(first) = pieces.next().filter(|first| first.len() < text.len()) else {
+        return Some(receiver.copy());
+    };
+    let mut replaced = String::with_capacity(text.len());
+    replaced.push_str(first);
+    pieces.for_each(|piece| replaced.extend([new, piece]));
+    Some(Value::Object(vm.ctx.new_str(replaced).into()))
+}
+
+impl Runner<'_> {
+    #[inline(never)]
+    pub(super) fn split(self, text: &Value, separator: Option<&Value>) -> Quick<Value> {
+        let vm = self.vm;
+        let text = text.exact::<PyStr>(vm).filter(|it| it.kind().is_ascii());
+        let text = text.and_then(|it| it.to_str()).or_unfit()?;
+        let new = |piece: &str| self.checkpoint().map(|()| vm.ctx.new_str(piece).into());
+        let items: PyResult<_> = match separator {
+            Some(separator) => {
+                let separator = short_ascii(separator, vm)
+                    .filter(|it| !it.is_empty())
+                    .or_unfit()?;
+                pieces(text, separator).map(new).collect()
+            }
+            None => text
+                .split(|letter| is_space(&(letter as u8)))
+                .filter(|it| !it.is_empty())
+                .map(new)
+                .collect(),
+        };
+        Ok(Value::Object(vm.ctx.new_list(items?).into()))
+    }
 }
 
 fn is_space(byte: &u8) -> bool {

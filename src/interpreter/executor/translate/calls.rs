@@ -9,7 +9,7 @@ use super::pass::Pass;
 use super::stack::{Constant, Entry, Home, Role};
 use crate::interpreter::executor::program::attributes::Attribute;
 use crate::interpreter::executor::program::op::{
-    Call, Comprehension, Inherited, Loan, Op, Register, Target, Unary, Usage,
+    Call, Comprehension, Inherited, Loan, Op, Register, Source, Target, Unary, Usage,
 };
 
 impl Pass<'_> {
@@ -119,18 +119,14 @@ impl Pass<'_> {
         if code.obj_name.as_str() != "<genexpr>" {
             return Some(false);
         }
+        (code.freevars.len() == cells as usize).then_some(())?;
         (self.setting.translate_inner)(&code).then_some(())?;
-        let first = self.stack.entries.len().checked_sub(cells as usize)?;
-        let variable = |entry: Entry| match entry.home {
-            Home::Variable(register) => Some(register),
-            _ => None,
+        let captured = self.pop_many(cells, Usage::Kept)?;
+        let capture = |source: Source| {
+            let variable = self.variable(source.0.into())?;
+            Some((variable, self.listing.dissolved.contains(&variable.into())))
         };
-        let cells = self
-            .stack
-            .entries
-            .drain(first..)
-            .map(variable)
-            .collect::<Option<_>>()?;
+        let cells = captured.into_iter().map(capture).collect::<Option<_>>()?;
         self.comprehensions.insert(self.current, (code, cells));
         self.push(Home::Comprehension);
         self.next += expected.len();
@@ -208,6 +204,7 @@ impl Pass<'_> {
             name,
             inputs,
             peeked: peeked as usize,
+            made: Default::default(),
             outputs: self.targets(pushed as usize)?.into(),
         })))
     }

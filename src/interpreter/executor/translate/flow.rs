@@ -338,6 +338,7 @@ fn can_raise(opcode: Opcode) -> bool {
             | LoadFast
             | LoadFastAndClear
             | LoadSmallInt
+            | Nop
             | PopExcept
             | PopIter
             | PopTop

@@ -7,6 +7,8 @@ use rustpython_vm::bytecode::{IntrinsicFunction1, Opcode, decode_exception_table
 pub struct Listing {
     pub steps: Vec<Step>,
     pub catches: Vec<Catch>,
+    /// The variables that do without their cells.
+    pub dissolved: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +53,7 @@ impl Listing {
         let mut listing = Self {
             steps: Vec::new(),
             catches: Vec::new(),
+            dissolved: Vec::new(),
         };
         instructions(code).for_each(|instruction| listing.add(instruction));
         listing.link_jumps()?;

@@ -1,6 +1,7 @@
 //! Turns RustPython's bytecode, which works on a stack, into operations on registers.
 
 mod calls;
+mod cells;
 mod flow;
 mod listing;
 mod pass;
@@ -38,7 +39,8 @@ pub fn translate(code: &Py<PyCode>, setting: Setting<'_>) -> Option<Body> {
     {
         return None;
     }
-    let listing = Listing::of(code)?;
+    let mut listing = Listing::of(code)?;
+    listing.dissolved = cells::dissolve(code, &mut listing);
     let mut hints = Hints::new(listing.steps.len(), variables);
     for _ in 0..MAX_PASSES {
         let mut pass = start(code, &listing, setting, &mut hints);
@@ -102,6 +104,7 @@ fn finish(mut pass: Pass<'_>, registers: usize) -> Option<Body> {
         variables: code.localspluskinds.len(),
         registers,
         plain_arguments: is_plain.then_some(code.arg_count as usize),
+        defaults: Default::default(),
         is_generator: code.flags.contains(CodeFlags::GENERATOR),
         stand_ins: StandIns::new(maker),
     })

@@ -10,7 +10,9 @@ use super::listing::{Listing, Step};
 use super::stack::{Constant, Entry, Hints, Home, Role, Stack};
 use crate::interpreter::executor::program::body::Place;
 use crate::interpreter::executor::program::globals::Globals;
-use crate::interpreter::executor::program::op::{Label, Op, Register, Source, Target, Usage};
+use crate::interpreter::executor::program::op::{
+    Capture, Label, Op, Register, Source, Target, Usage,
+};
 use crate::interpreter::executor::values::value::Value;
 
 /// What code is translated for.
@@ -42,7 +44,7 @@ pub struct Pass<'a> {
     pub labels: BTreeMap<usize, Label>,
     pub pending: BTreeSet<usize>,
     /// By origin: the code and the cells of a generator expression.
-    pub comprehensions: BTreeMap<usize, (PyRef<PyCode>, Vec<Register>)>,
+    pub comprehensions: BTreeMap<usize, (PyRef<PyCode>, Vec<Capture>)>,
 }
 
 impl Pass<'_> {

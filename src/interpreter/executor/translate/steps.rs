@@ -19,6 +19,7 @@ impl Pass<'_> {
             opcode, argument, ..
         } = step;
         let op = match opcode {
+            Nop => return Some(()),
             LoadFast => return self.load(Home::Variable(self.variable(argument)?)),
             LoadFastCheck => {
                 self.emit(Op::RequireBound(self.variable(argument)?));

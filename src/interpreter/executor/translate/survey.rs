@@ -15,6 +15,7 @@ const STACK_READERS: &[&str] = &["extract_stack", "format_stack", "print_stack",
 /// So do these arguments of a logger's methods.
 const STACK_OPTIONS: &[&str] = &["stack_info", "stacklevel"];
 const IDENTITY_TESTS: &[&str] = &["assertIs", "assertIsNot", "id", "is_", "is_not"];
+const WATCHERS: &[&str] = &["__del__", "weakref"];
 const WAYS_TO_GLOBALS: &[&str] = &["__main__", "eval", "exec", "globals", "locals", "vars"];
 
 /// What a snippet does anywhere in its code.
@@ -23,6 +24,7 @@ pub struct Survey {
     pub tests_identity: bool,
     pub reaches_globals: bool,
     pub reads_the_stack: bool,
+    pub watches_lifetimes: bool,
     /// Readers of variables that it does not call on the spot, and so may call anywhere.
     passed_on: Vec<Name>,
     assigned: Vec<Name>,
@@ -55,6 +57,7 @@ impl Survey {
     }
 
     fn add_own(&mut self, code: &Py<PyCode>) {
+        self.watches_lifetimes |= code.names.iter().any(|name| is_in(WATCHERS, name));
         let mut previous = (Opcode::Nop, 0);
         for (_, opcode, argument) in instructions(code) {
             let name = || code.names[argument as usize];

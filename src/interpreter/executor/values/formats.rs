@@ -69,6 +69,20 @@ impl Format {
     }
 }
 
+/// A float's `repr`, where that has no exponent.
+pub fn plain_float(value: &Value, vm: &VirtualMachine) -> Option<String> {
+    let Number::Float(float) = Number::of(value, vm)? else {
+        return None;
+    };
+    let is_plain = (1e-4..1e15).contains(&float.abs());
+    // As in Python, these are the fewest digits, and a tie goes to the even one.
+    Some(
+        serde_json::Number::from_f64(float)
+            .filter(|_| is_plain)?
+            .to_string(),
+    )
+}
+
 fn one_of(choices: &[u8], text: &mut &[u8]) -> Option<u8> {
     let (first, rest) = text
         .split_first()

@@ -110,6 +110,11 @@ pub fn on_floats(operator: BinaryOperator, left: f64, right: f64) -> Option<f64>
         Multiply | InplaceMultiply => Some(left * right),
         TrueDivide | InplaceTrueDivide if right != 0.0 => Some(left / right),
         Remainder | InplaceRemainder if left > 0.0 && right > 0.0 => Some(left % right),
+        FloorDivide | InplaceFloorDivide if left > 0.0 && right > 0.0 => {
+            // The quotient is whole, but for rounding.
+            let quotient = (left - left % right) / right;
+            (quotient < 1e15).then(|| quotient.round())
+        }
         Power | InplacePower if left > 0.0 || right == 2.0 => {
             Some(left.powf(right)).filter(|power| power.is_finite())
         }

@@ -42,7 +42,7 @@ shortcuts! {
         "builtins" {
             Abs "abs" All "all" Any "any" Bin "bin" Bool "bool" Chr "chr" Divmod "divmod"
             Enumerate "enumerate" Float "float" Format "format" Frozenset "frozenset" Hash "hash"
-            Hex "hex" Int "int" IsInstance "isinstance" Len "len" List "list" Max "max" Min "min"
+            Hex "hex" Int "int" IsInstance "isinstance" Len "len" List "list" Map "map" Max "max" Min "min"
             Next "next" Ord "ord" Pow "pow" Print "print" Range "range" Repr "repr"
             Reversed "reversed" Round "round" Set "set" Sorted "sorted" Str "str" Sum "sum"
             Tuple "tuple" Type "type" Zip "zip"
@@ -58,9 +58,11 @@ shortcuts! {
         "list" { Append "append" Extend "extend" Pop "pop" Sort "sort" }
         "dict" { Get "get" Items "items" Keys "keys" SetDefault "setdefault" Values "values" }
         "set" { Add "add" }
-        "deque" { PushBack "append" PushFront "appendleft" }
+        "deque" { PopFront "popleft" PushBack "append" PushFront "appendleft" }
+        "int" { BitLength "bit_length" }
         "str" {
-            EndsWith "endswith" IsAlnum "isalnum" IsAlpha "isalpha" IsDigit "isdigit"
+            Count "count" Find "find" LeftStrip "lstrip" Replace "replace" RightStrip "rstrip"
+            Split "split" EndsWith "endswith" IsAlnum "isalnum" IsAlpha "isalpha" IsDigit "isdigit"
             IsLower "islower" IsSpace "isspace" IsUpper "isupper" Join "join" Lower "lower"
             StartsWith "startswith" Strip "strip" Upper "upper"
         }

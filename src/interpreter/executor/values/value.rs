@@ -29,6 +29,9 @@ pub enum Value {
     Shortcut(Shortcut),
     /// A native method that is about to be called on its receiver.
     Native(&'static PyMethodDef),
+    /// A pinned function that is about to be called, without and with a receiver.
+    Pinned(usize),
+    PinnedMethod(usize),
     /// Never `None` or a bool. It may be a number that has an identity to keep.
     Object(PyObjectRef),
     /// A function that is about to be called on its receiver.
@@ -81,6 +84,10 @@ pub enum Cursor {
         count: i64,
     },
     Zip(Box<[Cursor]>),
+    Map {
+        function: PyObjectRef,
+        items: Box<Cursor>,
+    },
     Generator(Suspended),
     /// One of our generators that has an object.
     Shell {
@@ -152,7 +159,7 @@ impl Value {
 
     /// A NaN keeps its object, by which alone it is found in a list.
     #[inline(always)]
-    fn number(object: &PyObject, vm: &VirtualMachine) -> Option<Self> {
+    pub fn number(object: &PyObject, vm: &VirtualMachine) -> Option<Self> {
         match object.downcast_ref_if_exact::<PyFloat>(vm) {
             Some(float) => (!float.to_f64().is_nan()).then(|| Self::float(float.to_f64())),
             None => small_int(object, vm).map(Self::Int),
@@ -192,7 +199,12 @@ impl Value {
             Self::Object(object) | Self::Method(object) => object.clone(),
             Self::Text(text) => text.finish(vm).into(),
             Self::None => vm.ctx.none(),
-            Self::Unbound | Self::Shortcut(_) | Self::Native(_) | Self::Cursor(_) => {
+            Self::Unbound
+            | Self::Shortcut(_)
+            | Self::Native(_)
+            | Self::Pinned(_)
+            | Self::PinnedMethod(_)
+            | Self::Cursor(_) => {
                 unreachable!("only a call or a loop reads this register")
             }
         }
@@ -246,6 +258,8 @@ impl Value {
             Self::Float(float) => Self::Float(*float),
             Self::Shortcut(shortcut) => Self::Shortcut(*shortcut),
             Self::Native(method) => Self::Native(method),
+            Self::Pinned(pin) => Self::Pinned(*pin),
+            Self::PinnedMethod(pin) => Self::PinnedMethod(*pin),
             Self::Object(object) => Self::Object(object.clone()),
             Self::Method(function) => Self::Method(function.clone()),
             Self::Text(text) => Self::Text(text.clone()),
@@ -346,6 +360,10 @@ impl Cursor {
             Self::Tuple { tuple, .. } => visit(tuple.as_object()),
             Self::Dict { dict, .. } => visit(dict.as_object()),
             Self::Enumerate { items, .. } => items.traverse(visit),
+            Self::Map { function, items } => {
+                visit(function);
+                items.traverse(visit);
+            }
             Self::Zip(parts) => parts.iter().for_each(|part| part.traverse(visit)),
             Self::Generator(generator) => generator.traverse(visit),
             Self::Shell { shell, core } => {

@@ -178,3 +178,21 @@ def main():
         print(len(huge), next(zip(huge, "a")), bool(huge), huge[-1])
         break
 main()
+# --- a misspelt variable (fails)
+def add(total):
+    for n in range(3):
+        totl + n
+add(1)
+# --- a forgotten self (fails)
+class Box:
+    def __init__(self):
+        self.size = 1
+    def area(self):
+        return [size for _ in "a"], (lambda: self)
+Box().area()
+# --- a misspelt private attribute (fails)
+class Box:
+    def area(self):
+        self._size = 1
+        return self.size
+Box().area()

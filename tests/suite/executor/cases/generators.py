@@ -161,3 +161,63 @@ def main():
         except (TypeError, ValueError) as error:
             print(error)
 main()
+# --- the variables that a generator expression captures
+def settled(a, b=2):
+    a += 1000
+    c = [a]
+    return (a + b + c[0] + sum(a * k for k in range(n)) for n in range(3))
+def later(a):
+    steps = (a for _ in "ab")
+    a += 1
+    return steps
+def looped():
+    made = []
+    for a in range(2):
+        made.append(a for _ in "a")
+    return (list(steps) for steps in made)
+def handled(a):
+    try:
+        steps = (a for _ in "a")
+        1 / 0
+    except ZeroDivisionError:
+        a = "changed"
+    return steps
+def assigned(a):
+    return (a := a + 1 for _ in "ab")
+def shared(a):
+    def change():
+        nonlocal a
+        a += 1
+    return (change() or a for _ in "ab")
+def inner(a):
+    return (f() for f in (lambda: a for _ in "ab"))
+def unbound(a):
+    if a:
+        b = 1
+    return (b for _ in "a")
+def cell(a):
+    return (type(a).__name__ for _ in "a")
+for make in (settled, later, looped, handled, assigned, shared, inner, unbound, cell):
+    for a in (0, 1):
+        try:
+            print(list(make() if make == looped else make(a)))
+        except NameError as error:
+            print(error)
+# --- a map that is used up on the spot
+def step(n):
+    print("step", n)
+    if n == 2:
+        raise StopIteration
+    return 1 // (n - 5)
+for n in map(step, range(4)):
+    print(n)
+for _ in "a":
+    print(list(map(step, [1, 2, 3])), max(map(step, [0, 1])), any(map(step, [0, 1])))
+    print(sum(map(int, ["9" * 18] * 20 + ["9" * 30])), sum(range(2**63 - 3, 2**63 - 1)))
+    print([*reversed(range(-(2**63), 2**63 - 1, 2**62))], [n for n in reversed(range(0))])
+    print([n for n in reversed(range(2**63 - 1, -(2**63), -(2**63)))])
+# --- an error in a map (fails)
+def step(n):
+    return 1 // n
+for _ in "a":
+    set(map(step, range(2)))

@@ -297,3 +297,156 @@ for n in range(2):
     noted: int = n
     from string import *
 print(digits, __annotate__(1) if "__annotate__" in globals() else None)
+# --- attributes that change often, as all other code sees them
+import copy, operator, types
+class Point:
+    def __init__(self):
+        self.x = self.y = 0
+    def __repr__(self):
+        return f"{self.x} {self.y}"
+def churn(point, by):
+    for _ in range(3):
+        point.x += by
+        point.y = point.x / 2 if point.x % 2 else None
+    return point
+def alias(point):
+    table = point.__dict__
+    churn(point, 1)
+    table["x"] += 7
+    return point.x, churn(point, 1).x, table["x"]
+def replace(point):
+    point.__dict__ = {"x": 5, "y": 6}
+    return point.x
+def mix(point):
+    point.y = [point.x]
+    return churn(point, 1).y, point.x
+looks = [repr, alias, replace, mix, copy.copy, operator.attrgetter("x"), "{0.x}".format]
+looks += [lambda it: "{0[0].x}".format([it]), lambda it: setattr(it, "x", 9), lambda it: print([it])]
+for make in (Point, lambda: types.SimpleNamespace(x=0, y=0)):
+    for look in looks:
+        point = make()
+        try:
+            print(look(churn(point, 1000)), point.x, churn(point, 1))
+        except AttributeError as error:
+            print(error)
+# --- a new instance where an old one was
+from collections import defaultdict
+class Tally:
+    count = 0
+    def show(self):
+        return self.count
+def bump(tally):
+    for _ in range(3):
+        tally.count += 1000
+    return tally.show()
+class Fault(Exception):
+    count = 0
+def fail():
+    try:
+        raise Fault
+    except Fault as error:
+        error.count += 1
+        error.count += 1
+        return error.count
+table, seen = defaultdict(Tally), []
+for n in range(50):
+    seen.append((bump(Tally()), bump(table[n]), table.pop(n).count, table[-n].count, fail()))
+print(set(seen))
+# --- more instances and attributes than are remembered
+class Cell:
+    def __init__(self, n):
+        self.n = n
+cells = [Cell(n) for n in range(3000)]
+for turn in range(4):
+    for cell in cells:
+        cell.n += turn
+        cell.n += cells[cell.n % 3000].n % 5
+print(sum(cell.n for cell in cells), sum(vars(cell)["n"] for cell in cells))
+exec("def fill(it, n):\n" + "".join(f"    it.a{k} = n + {k}; it.a{k} += it.a0\n" for k in range(20)))
+for n in range(3):
+    fill(cell, n)
+print(vars(cell))
+# --- instances that share a dict, or hide a method
+class Borg:
+    def name(self):
+        return "method"
+one, other = Borg(), Borg()
+one.n = 0
+one.n = 1
+other.__dict__ = one.__dict__
+for n in range(4):
+    one.n += 1
+    other.n += 10
+    print(one.n + other.n, one.name(), other.name())
+    other.name = lambda: "own"
+    if n % 2:
+        del one.name
+lone = Borg()
+for n in range(3):
+    first = lone.name()
+    lone.name = str
+    print(first, lone.name())
+# --- an instance takes its attributes with it
+log = []
+class Noisy:
+    def __del__(self):
+        log.append(keeper.n)
+class Holder:
+    pass
+keeper = Holder()
+for n in range(3):
+    keeper.n = n
+    keeper.n += 1000
+    holder = Holder()
+    holder.n = 1
+    holder.n += 1
+    holder.n += 1
+    holder.noisy = Noisy()
+    holder = None
+    log.append("after")
+print(log)
+# --- a function that was called is freed
+import weakref
+class Kind:
+    def method(self):
+        pass
+for _ in range(2):
+    def function():
+        pass
+    Kind.method = lambda self: None
+    function(), Kind().method()
+    references = weakref.ref(function), weakref.ref(Kind.method)
+    del function, Kind.method
+    print([reference() for reference in references])
+# --- defaults that change, and more functions than are pinned
+def scale(n, by=2, shift=1000):
+    return n * by + shift
+for defaults in [(3, 4), (5,), (1, 2, 3), ([1], [2]), None]:
+    for _ in range(2):
+        try:
+            print(scale(7, 1), scale(7))
+        except TypeError as error:
+            print(error)
+    scale.__defaults__ = defaults
+total = 0
+for n in range(300):
+    def step(by=n):
+        return by
+    total += step()
+print(total)
+# --- a key that is made once, and one that is kept
+kept = []
+def pick(items):
+    return min(items, key=lambda item: -item)
+for n in range(4):
+    print(pick([n, 2]))
+    if n == 1:
+        min = lambda items, key: kept.append(key)
+print(kept[0] == kept[1])
+# --- numbers as text, and rounded
+state, lines = 1, []
+for n in range(1500):
+    state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+    number = (state >> n % 60) / 2 ** (n % 70) * (-1) ** n
+    lines.append(f"{number} {str(number)} {round(number, n % 17)} {number // 0.1} {abs(number) // 3}")
+print(*lines, [round(half / 8, 2) for half in range(-9, 9)], sep="\n")
