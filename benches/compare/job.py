@@ -25,7 +25,7 @@ class Job:
     from_python: bool = False  # Even where snipbox could be called from Rust.
     calls_host: bool = False  # It needs the host function `add`. From Python only.
     seconds: float = 0.3  # Repeat for this long, after one run to warm up,
-    min_runs: int = 3  # and at least this often.
+    min_runs: int = 5  # and at least this often.
     pause: float = 0.0  # Seconds of rest before each run.
     threads: int = 1
     image: str | None = None
@@ -56,7 +56,8 @@ def output_of(command: Sequence[str], stdin: str, env: dict[str, str] | None = N
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NoTiming(error) from error
     if done.returncode != 0:
-        raise NoTiming((done.stderr.strip() or f"exit code {done.returncode}").splitlines()[-1])
+        lines = done.stderr.strip().splitlines() or [f"exit code {done.returncode}"]
+        raise NoTiming(next((line for line in lines if line.startswith("error: ")), lines[-1]))
     return done.stdout
 
 

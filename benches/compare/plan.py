@@ -1,5 +1,6 @@
 """The rows of the benchmark, and the engines that run each."""
 
+import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,17 +13,15 @@ ROOT = HERE.parent.parent
 Plan = dict[str, dict[str, Job]]
 
 
+def program(path: Path, allowlist: str) -> Job:
+    code, stdout = path.read_text(), path.with_suffix(".out").read_text()
+    # The run after a module's first import waits for the reset to import it again, for good.
+    setup = "".join(re.findall(r"^(?:import|from) [\w., ]+\n", code, re.MULTILINE)) + "0"
+    return Job(code, stdout, allowlist=allowlist, setup=setup, seconds=0, min_runs=1)
+
+
 def programs_in(folder: Path, allowlist: str = "stdlib") -> dict[str, Job]:
-    return {
-        path.stem: Job(
-            path.read_text(),
-            path.with_suffix(".out").read_text(),
-            allowlist=allowlist,
-            seconds=0,
-            min_runs=1,
-        )
-        for path in sorted(folder.glob("*.py"))
-    }
+    return {path.stem: program(path, allowlist) for path in sorted(folder.glob("*.py"))}
 
 
 def loading_everything() -> str:
