@@ -66,12 +66,8 @@ impl DockerWorker {
         }
     }
 
-    /// Does what comes before a run, or says how it ends without having begun.
-    fn prepare(&mut self, request: &mut Request) -> Result<(), Ending> {
-        if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
-            let error = DockerError::LimitDropped { limit: NO_CPU_TIME };
-            return Err(Ending::Crashed(error.to_string()));
-        }
+    /// An error is how the run ends, without having begun.
+    fn ready_workspace(&mut self, request: &mut Request) -> Result<(), Ending> {
         for (path, contents) in std::mem::take(&mut request.surroundings.files) {
             let relative = Path::new(&path).strip_prefix(WORKSPACE);
             let written = self
@@ -163,9 +159,17 @@ impl DockerWorker {
 }
 
 impl Worker for DockerWorker {
-    fn start(&mut self, mut request: Request) {
-        if let Err(ending) = self.prepare(&mut request) {
-            self.ending = Some(ending);
+    fn prepare(&mut self, request: &mut Request) {
+        self.ending = if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
+            let error = DockerError::LimitDropped { limit: NO_CPU_TIME };
+            Some(Ending::Crashed(error.to_string()))
+        } else {
+            self.ready_workspace(request).err()
+        };
+    }
+
+    fn start(&mut self, request: Request) {
+        if self.ending.is_some() {
             return;
         }
         self.filename.clone_from(&request.filename);

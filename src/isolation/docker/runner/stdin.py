@@ -45,7 +45,7 @@ class Stdin:
         stream = self._open_if_ours(0, "r", -1, "utf-8", "surrogateescape", "\n")
         if stream:
             stream.buffer.raw.name = "<stdin>"
-            if sys.stdin is sys.__stdin__:
+            if vars(sys).get("stdin") is vars(sys).get("__stdin__"):
                 sys.stdin = stream
             vars(sys)["__stdin__"] = stream
 

@@ -88,11 +88,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(sandbox: Arc<Shared>, occupant: Occupant, plan: Plan) -> Self {
+    pub fn start(sandbox: Arc<Shared>, occupant: Occupant, mut plan: Plan) -> Self {
         let Occupant {
             mut worker,
             open_files,
         } = occupant;
+        worker.prepare(&mut plan.request);
         let (started, limits) = (Instant::now(), plan.request.limits);
         let awaitable = plan.request.surroundings.awaitable.clone();
         worker.start(plan.request);
