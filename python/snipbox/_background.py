@@ -41,18 +41,20 @@ def _loop() -> asyncio.AbstractEventLoop:
 class Job:
     """One call on the loop. `deliver` gets its answer there, also after a cancel."""
 
-    def __init__(self, pending: Pending, deliver: Callable[[Answer], None]) -> None:
+    def __init__(self, deliver: Callable[[Answer], None]) -> None:
         self.done = threading.Event()
         self._deliver = deliver
         self._task: asyncio.Task[Answer] | None = None
         self._is_cancelled = False
         self._loop = _loop()
+
+    def start(self, pending: Pending) -> None:
         if threading.current_thread().name == _THREAD_NAME:
             pending.close()
             reason = "an async tool is blocking the loop that this one needs; it must use run_async"
             self._end(("raise", ("RuntimeError", reason)))
         else:
-            self._loop.call_soon_threadsafe(self._start, pending)
+            self._loop.call_soon_threadsafe(self._make_task, pending)
 
     def cancel(self) -> None:
         # A second cancel would cut the tool's clean-up short.
@@ -60,7 +62,7 @@ class Job:
             self._is_cancelled = True
             self._loop.call_soon_threadsafe(lambda: self._task and self._task.cancel())
 
-    def _start(self, pending: Pending) -> None:
+    def _make_task(self, pending: Pending) -> None:
         self._task = self._loop.create_task(pending)
         self._task.add_done_callback(lambda task: self._end(answer_of(task)))
 
@@ -83,7 +85,9 @@ class Overlap:
             self._answers.append((call, answer))
             self._bell.ring(0)
 
-        self.jobs[call] = Job(pending, deliver)
+        # Noted first, so that `close` finds it wherever Ctrl-C falls.
+        self.jobs[call] = Job(deliver)
+        self.jobs[call].start(pending)
 
     def withdraw(self, call: CallId) -> None:
         if call in self.jobs:

@@ -38,7 +38,9 @@ class _Underway:
             return None
         from ._background import Job
 
-        return context.run(Job, step, reply.send)
+        job = Job(reply.send)
+        context.run(job.start, step)
+        return job
 
 
 def run_many(

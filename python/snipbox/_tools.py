@@ -119,8 +119,11 @@ def as_raised(error: BaseException) -> tuple[type[Exception], str]:
     kind = next((it for it in fit if getattr(builtins, it.__name__, None) is it), RuntimeError)
     # A `KeyError` would quote its text a second time.
     is_key = kind is KeyError and len(error.args) == 1
-    text = str(error.args[0] if is_key else error)
-    text = text.encode(errors="backslashreplace").decode()
+    try:
+        text = str(error.args[0] if is_key else error).encode(errors="backslashreplace").decode()
+    except Exception:
+        # It may hold an argument of the snippet's, such as an int that is too long to print.
+        text = "<a message that cannot be printed>"
     return kind, text if own is kind else f"{own.__name__}: {text}".removesuffix(": ")
 
 

@@ -138,9 +138,12 @@ def test_dockers_folder_goes_at_exit(output_of, docker_image):
     assert not folder.exists()
 
 
-def test_it_loads_after_numpy_and_without_asyncio(output_of):
+def test_it_loads_after_numpy_and_libgomp_and_without_asyncio(output_of):
     program = """
-        import sys, numpy, snipbox
+        import ctypes, sys, numpy
+
+        ctypes.CDLL("libgomp.so.1")
+        import snipbox
 
         for level in ("in-process", "process"):
             print(snipbox.Sandbox(isolation=level).run("6 * 7").value)

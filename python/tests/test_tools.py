@@ -88,6 +88,7 @@ class SoldOut(LookupError):
     ("raised", "kind", "message"),
     [
         (KeyError("cake"), "KeyError", "'cake'"),
+        (KeyError(10**5000), "KeyError", None),
         (SoldOut("no cake"), "LookupError", "SoldOut: no cake"),
         (Exception(), "RuntimeError", "Exception"),
         (TypeError("inside"), "TypeError", "inside"),
@@ -96,7 +97,7 @@ class SoldOut(LookupError):
         (FileNotFoundError(2, "gone"), "FileNotFoundError", "[Errno 2] gone"),
         (UnicodeDecodeError("ascii", b"\xff", 0, 1, "bad"), "UnicodeError", None),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_exception_reaches_the_snippet_and_the_caller(run, raised, kind, message):
     def tool():
