@@ -90,6 +90,7 @@ impl Grants {
 /// The modules whose purpose is files.
 const FILE_MODULES: &[&str] = &[
     "bz2",
+    "filecmp",
     "fileinput",
     "glob",
     "gzip",
