@@ -77,6 +77,8 @@ pub fn add_method<Kind>(class: NativeType, name: &'static str, method: impl Into
     let context = Context::genesis();
     let definition = context.new_method_def(name, method, PyMethodFlags::METHOD, ItemDoc::NONE);
     let method = thread::with_current_vm(|vm| definition.build_method(class, vm));
+    // The executor calls such a method without binding it.
+    method.as_object().make_immortal();
     class.set_str_attr(name, method, context);
 }
 

@@ -125,6 +125,19 @@ impl Frame<'_> {
                 }
 
                 Op::LoadItem { to, container, key } => {
+                    if let Some(Op::LoadItem {
+                        to: end,
+                        container: row,
+                        key: column,
+                    }) = ops.get(next + 1)
+                        && *row == to.register.into()
+                        && self
+                            .load_from_grid(*end, [*container, *key, *row, *column])
+                            .is_some()
+                    {
+                        next += 2;
+                        continue;
+                    }
                     quick!(self.load_item(*to, *container, *key))
                 }
                 Op::StoreItem {

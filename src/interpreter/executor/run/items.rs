@@ -31,6 +31,30 @@ impl Frame<'_> {
         Ok(())
     }
 
+    /// `grid[y][x]` on lists, with no reference counted to the row, whose register stays empty.
+    #[inline(never)]
+    pub fn load_from_grid(&mut self, to: Target, [grid, y, row, x]: [Source; 4]) -> Option<()> {
+        let (runner, vm) = (self.runner, self.runner.vm);
+        (x != row && self.temporary(row).is_some()).then_some(())?;
+        let item = {
+            let (y, x) = (self.get(y).int(vm)?, self.get(x).int(vm)?);
+            let rows = self.get(grid).exact::<PyList>(vm)?.borrow_vec();
+            let row = rows
+                .get(position(y, rows.len()))?
+                .downcast_ref_if_exact::<PyList>(vm)?
+                .borrow_vec();
+            runner.read(row.get(position(x, row.len()))?, to.usage)
+        };
+        // Freeing a grid that nothing else holds could run code before the second subscript.
+        let is_last = |grid: &mut Value| grid.object().is_some_and(|it| it.strong_count() == 1);
+        (!self.temporary(grid).is_some_and(is_last)).then_some(())?;
+        [grid, y, x]
+            .into_iter()
+            .for_each(|source| self.release(source));
+        self.set(to.register, item);
+        Some(())
+    }
+
     #[inline(never)]
     pub fn store_item(&mut self, container: Source, key: Source, from: Source) -> Quick {
         let (runner, vm) = (self.runner, self.runner.vm);

@@ -156,13 +156,20 @@ impl Frame<'_> {
     fn sum(&mut self, items: Source) -> Quick<Value> {
         let (runner, vm) = (self.runner, self.runner.vm);
         let mut total = Total::Int(0);
-        if let Some(list) = self.get(items).exact::<PyList>(vm) {
+        if !self.is_cursor(items) {
             let add = |item: &PyObjectRef| total.add(&Value::unboxed(item, vm), runner);
-            list.borrow_vec().iter().try_for_each(add).or_unfit()?;
+            let added = match self.get(items).exact::<PyList>(vm) {
+                Some(list) => list.borrow_vec().iter().try_for_each(add),
+                None => self
+                    .get(items)
+                    .exact::<PyTuple>(vm)
+                    .and_then(|it| it.as_slice().iter().try_for_each(add)),
+            };
+            added.or_unfit()?;
             runner.checkpoint()?;
             return Ok(total.value());
         }
-        require(self.is_cursor(items))?;
+
         let mut cursor = self.take_cursor(items)?;
         while let Some(item) = runner.next(&mut cursor, Usage::Operand)? {
             runner.checkpoint()?;

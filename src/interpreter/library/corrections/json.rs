@@ -1,14 +1,21 @@
 //! The scanner behind `json.loads` and `raw_decode`.
 
+use num_traits::Zero;
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyInt, PyStr, PyTuple};
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use super::plain_json;
+use crate::interpreter::limits::stop;
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
 // RustPython counts its way to the starting position. So it is shown just the one value.
 slot_wrapper!(scan, one, |scanner: &PyObject, arguments: FuncArgs; vm, original| -> PyObjectRef {
+    if let Some(decoded) = whole_document(scanner, &arguments).and_then(|it| plain_json::decode(it, vm)) {
+        return Ok(vm.new_pyobj(decoded));
+    }
+    stop::check(vm)?;
     let Some((document, start)) = far_start(&arguments) else {
         return original(scanner, arguments, vm).map_err(|error| restate(error, None, vm));
     };
@@ -22,6 +29,19 @@ slot_wrapper!(scan, one, |scanner: &PyObject, arguments: FuncArgs; vm, original|
         _ => Ok(scanned),
     }
 });
+
+/// The document, if a scanner without hooks is to read it from its start.
+fn whole_document<'a>(scanner: &PyObject, arguments: &'a FuncArgs) -> Option<&'a Py<PyStr>> {
+    // It refers to its decoder, to `parse_constant`, and to each other hook that it has.
+    const PLAIN_REFERENTS: usize = 2;
+    let [document, start] = &arguments.args[..] else {
+        return None;
+    };
+    let is_plain = start.downcast_ref::<PyInt>()?.as_bigint().is_zero()
+        && arguments.kwargs.is_empty()
+        && scanner.gc_get_referents().len() == PLAIN_REFERENTS;
+    document.downcast_ref().filter(|_| is_plain)
+}
 
 fn far_start(arguments: &FuncArgs) -> Option<(&Py<PyStr>, usize)> {
     const NEAR: usize = 256;

@@ -22,6 +22,7 @@ pub mod numbers;
 pub mod ordered_dict;
 pub mod packing;
 pub mod parameters;
+mod plain_json;
 pub mod regex;
 pub mod reprs;
 mod ring;

@@ -450,3 +450,14 @@ for n in range(1500):
     number = (state >> n % 60) / 2 ** (n % 70) * (-1) ** n
     lines.append(f"{number} {str(number)} {round(number, n % 17)} {number // 0.1} {abs(number) // 3}")
 print(*lines, [round(half / 8, 2) for half in range(-9, 9)], sep="\n")
+# --- two subscripts in a row
+def pick(grid, y, x):
+    return grid[y][x], grid[y][0] + 1
+loop = [0]
+loop.append(loop)
+for grid in ([[1000, 2], [3]], [(1, 2), "ab"], {0: [1], -1: [2, 3]}, loop):
+    for y, x in [(0, 1), (-1, -1), (1, 1), (2, 0), (True, 0), (0, None)]:
+        try:
+            print(pick(grid, y, x))
+        except (LookupError, TypeError) as error:
+            print(repr(error))
