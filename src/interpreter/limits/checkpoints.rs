@@ -3,15 +3,16 @@
 //! Such code reaches the next object through a slot of its type. A checkpoint in the slot stops an
 //! endless loop, and turns deep nesting into `RecursionError`.
 
-use rustpython_vm::builtins::PyStr;
+use rustpython_vm::builtins::{PyBaseExceptionRef, PyStr};
 use rustpython_vm::common::hash::PyHash;
 use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue, PySetterValue};
 use rustpython_vm::protocol::{PyIterReturn, PyMapping, PySequence};
 use rustpython_vm::types::PyComparisonOp;
-use rustpython_vm::{Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::stack;
-use super::stop::checkpoint;
+use super::stop::{self, checkpoint};
+use crate::interpreter::vm::text as vm_text;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
 macro_rules! checked {
@@ -25,8 +26,6 @@ checked!(text, few, (object: &PyObject) -> PyRef<PyStr>);
 checked!(error_text, few, (object: &PyObject) -> PyRef<PyStr>);
 checked!(hash, few, (object: &PyObject) -> PyHash);
 checked!(compare, few, (object: &PyObject, other: &PyObject, op: PyComparisonOp) -> Either<PyObjectRef, PyComparisonValue>);
-checked!(call, few, (object: &PyObject, arguments: FuncArgs) -> PyObjectRef);
-checked!(vectorcall, few, (object: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>) -> PyObjectRef);
 checked!(attribute, few, (object: &PyObject, name: &Py<PyStr>) -> PyObjectRef);
 checked!(get, few, (object: &PyObject, instance: Option<&PyObject>, class: Option<&PyObject>) -> PyObjectRef);
 checked!(set, few, (object: &PyObject, instance: PyObjectRef, value: PySetterValue) -> ());
@@ -34,6 +33,31 @@ checked!(iterate, few, (object: PyObjectRef) -> PyObjectRef);
 checked!(subscript, few, (mapping: PyMapping<'_>, key: &PyObject) -> PyObjectRef);
 checked!(length, few, (sequence: PySequence<'_>) -> usize);
 checked!(contains, few, (sequence: PySequence<'_>, item: &PyObject) -> bool);
+
+slot_wrapper!(call, few, |object: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
+    checkpoint(vm).or_else(|raised| unless_reporting(raised, object, vm))?
+});
+slot_wrapper!(vectorcall, few, |object: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm| -> PyObjectRef {
+    checkpoint(vm).or_else(|raised| unless_reporting(raised, object, vm))?
+});
+
+/// In a halted run every finalizer fails. RustPython reports that through these two functions, and
+/// panics, or prints on the real stdout, if they fail too.
+#[cold]
+fn unless_reporting(
+    raised: PyBaseExceptionRef,
+    callee: &PyObject,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    let is_reporter = stop::check(vm).is_err()
+        && callee
+            .class()
+            .is(vm.ctx.types.builtin_function_or_method_type)
+        && (callee.get_attr("__name__", vm).ok())
+            .and_then(|name| vm_text::of(&name))
+            .is_some_and(|name| matches!(&*name, "__import__" | "unraisablehook"));
+    if is_reporter { Ok(()) } else { Err(raised) }
+}
 
 // Any native getter may read the same attribute of an object that its owner holds. RustPython
 // counts on many of them never to fail, so this one raises only where nothing else has.

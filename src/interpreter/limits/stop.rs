@@ -105,6 +105,16 @@ pub(super) fn disarm() -> Option<Halt> {
     HALT.take()
 }
 
+/// Lets a run that a host function has ended tidy up, and says whether there was one.
+pub fn lift_finish() -> bool {
+    let is_finished = matches!(HALT.get(), Some(Halt::Finished));
+    if is_finished {
+        HALT.set(None);
+        drop(UNWINDING.take());
+    }
+    is_finished
+}
+
 /// Halts the run at its next instruction. The first reason stands.
 pub fn halt(reason: Halt) {
     HALT.set(HALT.get().or(Some(reason)));

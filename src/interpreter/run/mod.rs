@@ -16,7 +16,7 @@ use super::vm::own_types::define;
 use super::vm::text;
 use super::world::files::Files;
 use super::world::streams;
-use crate::outcome::Stream;
+use crate::outcome::{Stream, Value};
 use crate::request::{Ending, Request};
 pub use namespace::Namespace;
 
@@ -47,6 +47,10 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         for (name, value) in request.inputs.drain(..) {
             namespace.define(&name, values::to_python(&value, vm)?, vm)?;
         }
+        if request.surroundings.is_recorded || request.surroundings.now.is_some() {
+            // That reads the clock, which must not depend on the modules that are loaded.
+            Files::get(vm)?;
+        }
         for (path, contents) in request.surroundings.files.drain(..) {
             Files::put(&path, &contents, vm)?;
         }
@@ -57,6 +61,10 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     };
     let result = run();
     let ended = hooks::call_all(vm);
+    if stop::lift_finish() {
+        drop((result, ended));
+        return tidy_after_finish(vm);
+    }
     let result =
         result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
     let ending = result.map_or_else(|raised| report::ending(&raised, vm), Ending::Finished);
@@ -67,6 +75,13 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     }
     streams::flush_replacements(vm);
     ending
+}
+
+/// A host function that ends a run halts the hooks too, yet files must be flushed and a session left
+/// fit for more. The caller ignores output from here on, and halts the run again at each host call.
+fn tidy_after_finish(vm: &VirtualMachine) -> Ending {
+    while hooks::call_all(vm).is_err() && stop::lift_finish() {}
+    Ending::Finished(Value::None)
 }
 
 /// Lets each coroutine that a variable still holds say that it was never awaited.

@@ -38,8 +38,13 @@ pub(super) fn use_real_time() {
     REPEATING.set(None);
 }
 
+/// Whether this is within [`aside`].
+pub(super) fn is_aside() -> bool {
+    IS_ASIDE.get()
+}
+
 fn is_recorded() -> bool {
-    !IS_ASIDE.get() && Line::current().is_some_and(|line| line.is_recorded)
+    !is_aside() && Line::current().is_some_and(|line| line.is_recorded)
 }
 
 fn advance(nanoseconds: i64) {
@@ -163,7 +168,7 @@ pub fn after_waiting(started: Option<Reading>, vm: &VirtualMachine) -> PyResult<
     /// A quick call takes no time, so that a run which makes some still repeats.
     const STEP: i64 = 100_000_000;
     if let Some(started) = started {
-        advance((read_real(vm)?.steady - started.steady).max(0) / STEP * STEP);
+        advance(read_real(vm)?.steady.saturating_sub(started.steady).max(0) / STEP * STEP);
     }
     Ok(())
 }

@@ -20,6 +20,9 @@ use crate::file_ops::WORKSPACE;
 use crate::request::{HostCall, Request, Surroundings};
 pub use journal::{Entry, Journal, fingerprint, is_same_call};
 
+/// Functions are looked up one by one, so forged bytes must not bring millions.
+const MAX_FUNCTIONS: usize = 10_000;
+
 pub struct Saved {
     pub request: Request,
     /// Who answers each of the request's functions.
@@ -157,6 +160,9 @@ impl Saved {
             awaitable.extend(is_awaitable.then(|| name.clone()));
             Some((name, ROLES.iter().find(|it| it.0 == tag)?.1))
         })?;
+        if functions.len() > MAX_FUNCTIONS {
+            return None;
+        }
         let (functions, roles) = functions.into_iter().unzip();
         let files = reader.each(|it| Some((it.take()?, it.blob()?.to_vec())))?;
         let surroundings = Box::new(Surroundings {

@@ -19,6 +19,7 @@ __all__ = ("EventLoop", "SelectorEventLoop")
 ENDING_RANK = 0
 
 open_loops: list[EventLoop] = []
+abandoned: list[Any] = []
 Base: Any = base_events.BaseEventLoop
 
 
@@ -61,7 +62,31 @@ class EventLoop(Base):  # type: ignore[misc]
         pass
 
 
+def abandon_tasks(loop: Any) -> None:
+    """For a loop that a host function halted part way. No task of it can take another step."""
+    loop._run_forever_cleanup()
+    tasks._current_tasks.pop(loop, None)  # type: ignore[attr-defined,unused-ignore]
+    task: Any
+    for task in tasks.all_tasks(loop):
+        task._log_destroy_pending = False
+        abandoned.append(task)
+        tasks._unregister_task(task)
+        tasks._unregister_eager_task(task)  # type: ignore[attr-defined,unused-ignore]
+    loop._ready.clear()
+    _awaiting.open_calls.clear()
+    _awaiting.queued.clear()
+
+
 def end_run() -> None:
+    for loop in open_loops:
+        if loop.is_running():
+            abandon_tasks(loop)
+    # Now, so that no `finally` is left for the collector to run during a later snippet.
+    while abandoned:
+        try:
+            abandoned.pop().get_coro().close()
+        except Exception:  # noqa: S110
+            pass  # The run has its result, and shows no more errors.
     for loop in open_loops[:]:
         while tasks.all_tasks(loop):  # type: ignore[arg-type,unused-ignore]
             runners._cancel_all_tasks(loop)  # type: ignore[attr-defined]

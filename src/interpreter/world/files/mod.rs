@@ -37,7 +37,7 @@ type Keeper = Option<usize>;
 
 impl Files {
     /// Made on first use, since most runs have none.
-    fn get(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
+    pub fn get(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         if let Some(files) = Self::current() {
             return Ok(files);
         }
@@ -104,6 +104,10 @@ impl Files {
     }
 
     fn keeper_of(&self, path: &str) -> Keeper {
+        if clock::is_aside() {
+            // Not every run loads the module that asks, and a replay must ask the same.
+            return None;
+        }
         let holds = |folder: &str| {
             path.strip_prefix(folder)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

@@ -26,7 +26,7 @@ use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::isolation::{Chunk, Event, Isolation, Worker};
 use crate::outcome::Limit;
-use crate::request::{CallId, Ending, HostReply, Notice, Question};
+use crate::request::{CallId, Ending, HostReply, MachineQuestion, Notice, Question};
 use crate::sandbox::machine::{Changes, FileServer, Stdin};
 use crate::sandbox::shared::Shared;
 pub use recording::Recording;
@@ -213,7 +213,7 @@ impl Watch {
             Event::Asked(..) if self.worker.unsent() > self.limits.max_memory => {
                 return Seen::End(Verdict::limit(Limit::MaxMemory));
             }
-            Event::Asked(id, _) if self.finish.is_some() => {
+            Event::Asked(id, question) if self.finish.is_some() && !is_for_tidying(&question) => {
                 self.worker.reply(id, HostReply::Finish)
             }
             Event::Asked(id, question) => {
@@ -299,6 +299,14 @@ pub struct Remains {
     pub output: Vec<Chunk>,
     pub ending: Option<Ending>,
     pub findings: Findings,
+}
+
+/// A snippet that a host function has ended still flushes its files.
+fn is_for_tidying(question: &Question) -> bool {
+    matches!(
+        question,
+        Question::Machine(MachineQuestion::File(_) | MachineQuestion::Clock)
+    )
 }
 
 fn broke_protocol(fault: &str) -> Verdict {
