@@ -9,11 +9,11 @@ use snipbox::{CancelHandle, Limit, Snippet};
 use tokio::runtime::Handle;
 use tokio::sync::{Barrier, Notify, mpsc};
 
-use super::{Level, repr};
+use super::repr;
 use crate::support::assert_contains;
 
 /// One thread, so that a run which blocked the runtime would hang the test's other tasks.
-fn block_on<F: Future>(future: F) -> F::Output {
+pub fn block_on<F: Future>(future: F) -> F::Output {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();

@@ -10,13 +10,13 @@ use snipbox::{
     Stream, Value,
 };
 
-use super::{Level, raised, repr};
+use super::{raised, repr};
 use crate::support::assert_contains;
 
-type Wait = fn(&mut Run) -> Result<Event, Error>;
+pub type Wait = fn(&mut Run) -> Result<Event, Error>;
 
 /// Each way to wait for an event.
-const WAITS: [Wait; 3] = [Run::next_event, briefly_again_and_again, by_polling];
+pub const WAITS: [Wait; 3] = [Run::next_event, briefly_again_and_again, by_polling];
 
 fn briefly_again_and_again(run: &mut Run) -> Result<Event, Error> {
     loop {

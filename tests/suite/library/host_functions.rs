@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use snipbox::{Allowlist, Context, Finish, HostError, Limit, Sandbox, Snippet, Status, Value};
 
-use super::{Level, raised, repr};
+use super::{raised, repr};
 use crate::support::assert_contains;
 
 struct User(&'static str);

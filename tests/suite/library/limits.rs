@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use snipbox::{Error, Limit, Limits, Sandbox, Snippet, Value};
 
-use super::{Level, raised, repr};
+use super::{raised, repr};
 use crate::support::assert_contains;
 
 fn changed(mut limits: Limits, change: impl FnOnce(&mut Limits)) -> Limits {

@@ -1,10 +1,11 @@
 //! The public library. What a level could get wrong is tested at all three.
 
-/// Declares each `fn name(level)` as a test at every isolation level.
-macro_rules! at_every_level {
-    ($(fn $name:ident($level:ident) $body:block)+) => {$(
+/// Declares `fn name(level)` as a test at both embedded levels, and adds the items that follow it.
+macro_rules! at_levels {
+    (fn $name:ident($level:ident) $body:block $($more:item)*) => {
         mod $name {
             use super::*;
+            use crate::library::Level;
 
             fn test($level: Level) $body
 
@@ -19,6 +20,17 @@ macro_rules! at_every_level {
                 test(Level::process());
             }
 
+            $($more)*
+        }
+    };
+}
+
+/// Declares each `fn name(level)` as a test at every isolation level.
+macro_rules! at_every_level {
+    ($(fn $name:ident($level:ident) $body:block)+) => {$(
+        at_levels! {
+            fn $name($level) $body
+
             #[test]
             fn docker() {
                 if let Some(level) = Level::docker() {
@@ -29,13 +41,29 @@ macro_rules! at_every_level {
     )+};
 }
 
+/// The same, for what Docker lacks.
+macro_rules! at_embedded_levels {
+    ($(fn $name:ident($level:ident) $body:block)+) => {$(
+        at_levels! { fn $name($level) $body }
+    )+};
+}
+
 mod asynchronous;
+mod awaitable;
 mod conversions;
 pub mod driven;
+mod files;
+#[cfg(unix)]
+mod folders;
 mod host_functions;
 mod limits;
+mod pausing;
+mod repeating;
+mod reports;
 mod runs;
+mod saved;
 mod sessions;
+mod stdin;
 mod values;
 
 use snipbox::{Allowlist, Outcome, ProcessOptions, Sandbox, SandboxBuilder, Session, Status};
@@ -68,6 +96,11 @@ impl Level {
 
     fn builder(&self) -> SandboxBuilder {
         self.0.clone()
+    }
+
+    fn script(&self) -> SandboxBuilder {
+        self.builder()
+            .allowlist(Allowlist::preset("script").unwrap())
     }
 
     fn sandbox(&self) -> Sandbox {

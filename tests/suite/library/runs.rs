@@ -42,10 +42,15 @@ fn an_outcome_has_the_documented_json() {
         "line 2",
     );
     assert_contains(found["error"]["hint"].take().as_str().unwrap(), "'minimal'");
+    assert_contains(
+        found["denials"][0]["hint"].take().as_str().unwrap(),
+        "'minimal'",
+    );
     let expected = json!({
         "status": "denied", "summary": "Error: name 'open' is not defined",
         "stdout": "1\n", "stderr": "", "value": null, "limit": null, "duration_ms": null,
-        "finished_by": null, "state_lost": false,
+        "finished_by": null, "state_lost": false, "line": null, "files": [],
+        "denials": [{"name": "open", "hint": null}],
         "error": {
             "type": "NameError", "message": "name 'open' is not defined",
             "line": 2, "column": 1, "end_column": 5, "traceback": null, "hint": null,

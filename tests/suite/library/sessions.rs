@@ -2,7 +2,7 @@
 
 use snipbox::{Limit, Snippet, Status};
 
-use super::{Level, raised, repr};
+use super::{raised, repr};
 use crate::support::assert_contains;
 
 at_every_level! {
