@@ -27,6 +27,8 @@ pub(super) const CASE_KEYS: &[&str] = &[
     "file",
     "inputs",
     "functions",
+    "stdin",
+    "files",
     "expect",
     "error",
     "limit",
@@ -74,6 +76,9 @@ pub(crate) struct Case {
     pub inputs: Vec<(String, Value)>,
     /// Host functions to stand in for, and what each returns.
     pub functions: Vec<(String, Value)>,
+    pub stdin: Option<String>,
+    /// The path and the text of each.
+    pub files: Vec<(String, String)>,
     pub expect: Status,
     pub error: Option<String>,
     pub limit: Option<Limit>,
@@ -207,6 +212,8 @@ fn case<'a>(reader: &Reader<'a>, item: &Item<'a>, number: usize) -> Result<Case>
         code,
         inputs: variables(reader, table, "inputs")?,
         functions: variables(reader, table, "functions")?,
+        stdin: text_of(reader, table, "stdin")?,
+        files: files(reader, table)?,
         expect: choice(reader, table, "expect", STATUSES)?.unwrap_or(Status::Ok),
         error: text_of(reader, table, "error")?,
         limit: choice(reader, table, "limit", STOPPING_LIMITS)?,
@@ -237,6 +244,27 @@ fn variables<'a>(
         }
         let cause = format!("{} is not a Python name", quoted(&name.text));
         Err(AllowlistError::new(Some(&name.place), cause))
+    };
+    reader.values(table)?.into_iter().map(checked).collect()
+}
+
+fn files<'a>(reader: &Reader<'a>, case: &DeTable<'a>) -> Result<Vec<(String, String)>> {
+    let Some(item) = case.get("files") else {
+        return Ok(Vec::new());
+    };
+    let wanted = r#"a table of paths and texts, such as { "in.csv" = "a,b" }"#;
+    let table = item
+        .get_ref()
+        .as_table()
+        .ok_or_else(|| reader.mismatch("files", item, wanted))?;
+    let checked = |(path, value): (Placed, Value)| {
+        let advice = match value {
+            Value::Str(text) => return Ok((path.text, text)),
+            Value::Dict(_) => "; a path with a dot needs quotes, as in \"in.csv\"",
+            _ => "",
+        };
+        let cause = format!("the file {} must be a string{advice}", quoted(&path.text));
+        Err(AllowlistError::new(Some(&path.place), cause))
     };
     reader.values(table)?.into_iter().map(checked).collect()
 }

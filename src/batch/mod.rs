@@ -11,6 +11,10 @@ pub use task::{Graded, Task};
 
 use crate::Sandbox;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/batch.md")]
+struct Manual;
+
 /// As many jobs as this process has processors to use.
 pub fn default_jobs() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)

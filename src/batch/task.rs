@@ -39,7 +39,8 @@ impl Task {
         self
     }
 
-    pub(crate) fn grade(self, sandbox: &Sandbox) -> Result<Graded, Error> {
+    pub(crate) fn grade(mut self, sandbox: &Sandbox) -> Result<Graded, Error> {
+        self.snippet.has_own_workspace = true;
         let outcome = sandbox.run(self.snippet)?;
         let printed_it = |expected: String| lines(outcome.stdout()).eq(lines(&expected));
         let passed = outcome.status() == Status::Ok && self.expected.is_none_or(printed_it);
@@ -59,7 +60,13 @@ impl Graded {
         let texts = error
             .flat_map(|error| [error.message(), error.traceback()])
             .chain([outcome.summary(), outcome.stdout(), outcome.stderr()]);
-        texts.map(str::len).sum::<usize>() + Value::cost_of([outcome.value()]) as usize
+        let denials = outcome.denials().iter();
+        let denials = denials.map(|it| size_of_val(it) + it.name().len() + it.hint().len());
+        let files = outcome.files().iter();
+        let files = files
+            .map(|it| size_of_val(it) + it.path().len() + it.contents().map_or(0, <[u8]>::len));
+        let sizes = texts.map(str::len).chain(denials).chain(files);
+        sizes.sum::<usize>() + Value::cost_of([outcome.value()]) as usize
     }
 }
 

@@ -1,15 +1,17 @@
 //! The flags that several commands share.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ValueEnum, ValueHint};
+use snipbox::workbench::{self, LimitEntry};
 use snipbox::{
-    Allowlist, DockerOptions, Isolation, Limits, ProcessOptions, Sandbox, SandboxBuilder,
+    Allowlist, DockerOptions, Isolation, Limits, ProcessOptions, Sandbox, SandboxBuilder, batch,
 };
 
 use super::failure::Failure;
+use super::surroundings::SurroundingsArgs;
 use super::terminal;
 
 #[derive(clap::Args)]
@@ -80,6 +82,9 @@ pub struct SandboxArgs {
     /// Override the allowlist's time for a run, such as 2s
     #[arg(long, value_name = "TIME", value_parser = Limits::parse_duration)]
     timeout: Option<Duration>,
+    /// Limit a run's own processor time, such as 2s. Waiting does not count
+    #[arg(long, value_name = "TIME", value_parser = Limits::parse_duration)]
+    cpu_time: Option<Duration>,
     /// Override the allowlist's memory, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = Limits::parse_size)]
     max_memory: Option<u64>,
@@ -92,12 +97,23 @@ pub struct SandboxArgs {
     /// Override how deep Python calls may go
     #[arg(long, value_name = "DEPTH")]
     max_recursion: Option<u32>,
+    /// Limit how often a run may call host functions
+    #[arg(long, value_name = "COUNT")]
+    max_host_calls: Option<u64>,
+    /// Override how much a run may write to its workspace
+    #[arg(long, value_name = "SIZE", value_parser = Limits::parse_size)]
+    max_written: Option<u64>,
     /// Run all of a snippet on RustPython, which is slower
     #[arg(long)]
     no_executor: bool,
     /// Process isolation: run without the system call filter, on a machine that has none
     #[arg(long)]
     no_seccomp: bool,
+    /// Process isolation: reuse a worker for this many runs, if all snippets have one author
+    #[arg(long, value_name = "COUNT")]
+    runs_per_worker: Option<NonZeroU32>,
+    #[command(flatten)]
+    pub surroundings: SurroundingsArgs,
     #[command(flatten)]
     docker: DockerArgs,
 }
@@ -118,7 +134,11 @@ impl SandboxArgs {
             .executor(!self.no_executor)
             .process(self.process_options())
             .docker(self.docker.options());
+        let builder = self.surroundings.apply(builder);
         let builder = set(builder, self.timeout, SandboxBuilder::timeout);
+        let builder = set(builder, self.cpu_time, SandboxBuilder::cpu_time);
+        let builder = set(builder, self.max_host_calls, SandboxBuilder::max_host_calls);
+        let builder = set(builder, self.max_written, SandboxBuilder::max_written);
         let builder = set(builder, self.max_memory, SandboxBuilder::max_memory);
         let builder = set(builder, self.max_output, SandboxBuilder::max_output);
         let builder = set(builder, self.max_source, SandboxBuilder::max_source);
@@ -146,6 +166,26 @@ impl SandboxArgs {
         Ok(self.builder(allowlist)?.process(process))
     }
 
+    /// For a batch. Under `cpu_time`, a timeout that nobody chose must not decide its verdicts.
+    pub fn builder_for_jobs(
+        &self,
+        allowlist: Allowlist,
+        jobs: NonZeroUsize,
+    ) -> Result<SandboxBuilder, Failure> {
+        let is_timeout = |limit: &LimitEntry| limit.name == "timeout" && limit.from.is_some();
+        let has_timeout =
+            self.timeout.is_some() || workbench::show(&allowlist).limits.iter().any(is_timeout);
+        let limits = allowlist.limits();
+        let cpu_time = self.cpu_time.or(limits.cpu_time).filter(|_| !has_timeout);
+        let timeout = cpu_time.map(|time| {
+            let sharing = jobs.get().div_ceil(batch::default_jobs().get()) as u32;
+            let roomy = time.saturating_mul(10 * sharing);
+            roomy.min(Duration::from_hours(7 * 24)).max(limits.timeout)
+        });
+        let builder = set(self.builder(allowlist)?, timeout, SandboxBuilder::timeout);
+        Ok(builder.process(self.process_options().max_workers(jobs)))
+    }
+
     pub fn max_source(&self, allowlist: &Allowlist) -> u64 {
         self.max_source.unwrap_or(allowlist.limits().max_source)
     }
@@ -155,26 +195,40 @@ impl SandboxArgs {
     }
 
     fn process_options(&self) -> ProcessOptions {
-        match self.no_seccomp {
+        let options = match self.no_seccomp {
             true => ProcessOptions::new().without_seccomp(),
             false => ProcessOptions::new(),
-        }
+        };
+        set(
+            options,
+            self.runs_per_worker,
+            ProcessOptions::runs_per_worker,
+        )
     }
 
     /// A flag of another level would do nothing, and its user expects that level's protection.
     fn refuse_idle_flags(&self) -> Result<(), Failure> {
-        let refuse = |flag, level| {
-            Err(Failure::usage(format_args!(
-                "{flag} needs --isolation {level}"
-            )))
-        };
-        match self.docker.first_given() {
-            Some(flag) if self.isolation != Level::Docker => refuse(flag, "docker"),
-            _ if self.no_seccomp && self.isolation != Level::Process => {
-                refuse("--no-seccomp", "process")
+        let process_only = (self.no_seccomp.then_some("--no-seccomp"))
+            .or(self.runs_per_worker.map(|_| "--runs-per-worker"));
+        let embedded_only =
+            (self.surroundings.first_embedded_only()).or(self.max_written.map(|_| "--max-written"));
+        let level = self.isolation;
+        for (flag, suits, levels) in [
+            (self.docker.first_given(), level == Level::Docker, "docker"),
+            (process_only, level == Level::Process, "process"),
+            (
+                embedded_only,
+                level != Level::Docker,
+                "in-process or process",
+            ),
+        ] {
+            if let (Some(flag), false) = (flag, suits) {
+                return Err(Failure::usage(format_args!(
+                    "{flag} needs --isolation {levels}"
+                )));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 }
 
@@ -184,9 +238,6 @@ pub struct DockerArgs {
     /// The image, which must hold Python [default: python:3.9-slim]
     #[arg(long)]
     image: Option<String>,
-    /// A folder of yours to mount at /sandbox. It is never deleted
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    workspace: Option<PathBuf>,
     /// The share of one processor [default: 0.5]
     #[arg(long, value_name = "SHARE")]
     cpus: Option<f64>,
@@ -203,7 +254,6 @@ impl DockerArgs {
         let options =
             DockerOptions::new().on_pull(|line| terminal::eprint(terminal::one_line(line) + "\n"));
         let options = set(options, self.image.as_ref(), DockerOptions::image);
-        let options = set(options, self.workspace.as_ref(), DockerOptions::workspace);
         let options = set(options, self.cpus, DockerOptions::cpus);
         let options = set(options, self.runtime.as_ref(), DockerOptions::runtime);
         set(
@@ -216,7 +266,6 @@ impl DockerArgs {
     fn first_given(&self) -> Option<&'static str> {
         let flags = [
             ("--image", self.image.is_some()),
-            ("--workspace", self.workspace.is_some()),
             ("--cpus", self.cpus.is_some()),
             ("--runtime", self.runtime.is_some()),
             ("--docker-program", self.docker_program.is_some()),

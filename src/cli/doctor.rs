@@ -1,11 +1,14 @@
 //! `snipbox doctor`: tries each isolation level, and says what it enforces here.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use clap::ValueHint;
 use serde::Serialize;
 use snipbox::{
-    CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder, Snippet, Status,
+    CancelHandle, DockerError, DockerOptions, Error, Isolation, Limit, Sandbox, SandboxBuilder,
+    Snippet, Status,
 };
 
 use super::args::{self, DockerArgs, JsonArg};
@@ -26,7 +29,7 @@ const LEVELS: [(Isolation, &str, &[&str]); 3] = [
         "in-process",
         &[
             "the allowlist",
-            "no files, network or processes: the interpreter is built without them",
+            "no host files, network or processes: the interpreter is built without them",
             "every limit, as far as a thread can be stopped",
         ],
     ),
@@ -35,7 +38,7 @@ const LEVELS: [(Isolation, &str, &[&str]); 3] = [
         "process",
         &[
             "the allowlist",
-            "no files, network or processes: a seccomp filter, resource limits, no new privileges",
+            "no host files, network or processes: a seccomp filter, resource limits, no new privileges",
             "every limit, by killing the worker",
             "a crash of the interpreter stays in the worker",
         ],
@@ -45,7 +48,7 @@ const LEVELS: [(Isolation, &str, &[&str]); 3] = [
         "docker",
         &[
             "the allowlist, as a guide: the container is the boundary",
-            "no network, a read-only root, and no file of the host's but the workspace",
+            "no network, a read-only root, and no file of the host's but the workspace and the mounts",
             "no capabilities, no new privileges, none of the host's environment",
             "every limit, by killing the container; also CPU share, swap, processes and file size",
         ],
@@ -62,6 +65,9 @@ pub struct Args {
     output: JsonArg,
     #[command(flatten)]
     docker: DockerArgs,
+    /// A folder of yours to try as /sandbox. It is never deleted
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    workspace: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -84,10 +90,12 @@ impl Args {
         let cancel = interrupt::on_ctrl_c();
         let (mut levels, mut missing) = (Vec::new(), Vec::new());
         for (isolation, name, enforces) in LEVELS {
+            let docker =
+                (self.workspace.iter()).fold(self.docker.options(), DockerOptions::workspace);
             let builder = Sandbox::builder()
                 .isolation(isolation)
                 .timeout(Duration::from_secs(30))
-                .docker(self.docker.options().pull(false));
+                .docker(docker.pull(false));
             let trial = try_out(builder, &cancel);
             if cancel.is_cancelled() {
                 return Ok(Exit::Cancelled);

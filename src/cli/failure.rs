@@ -77,8 +77,13 @@ impl Failure {
         )
     }
 
-    /// The inputs alone are past `max_memory`.
-    pub fn inputs_too_large(message: impl Display) -> Self {
+    /// A line of a batch is no task.
+    pub fn task(message: impl Display) -> Self {
+        Self::new("task", Exit::Usage, message)
+    }
+
+    /// What a snippet was to be given is past a limit.
+    pub fn too_large(message: impl Display) -> Self {
         Self::new("limit", Exit::Limit, message)
     }
 
@@ -97,6 +102,16 @@ impl Failure {
         &self.message
     }
 
+    pub fn exit(&self) -> Exit {
+        self.exit
+    }
+
+    /// As the result of a batch's line.
+    pub fn to_json_at(&self, line: u64) -> serde_json::Value {
+        let message = format!("line {line}: {}", self.message);
+        json!({"kind": self.kind, "message": message, "line": line})
+    }
+
     pub fn print_json(&self) {
         let mut report = match self.exit {
             // A program sees the outcome that it would if the run had met the limit.
@@ -104,7 +119,7 @@ impl Failure {
                 "status": Status::Limit, "summary": format!("Error: {}", self.message),
                 "stdout": "", "stderr": "", "value": null, "error": null,
                 "limit": Limit::MaxMemory, "duration_ms": 0.0, "finished_by": null,
-                "state_lost": false,
+                "state_lost": false, "line": null, "files": [], "denials": [],
             }),
             _ => json!({}),
         };
@@ -126,7 +141,13 @@ impl From<Error> for Failure {
         match error {
             Error::Allowlist(error) => error.into(),
             Error::Source(error) => error.into(),
-            Error::Name { .. } | Error::Input { .. } | Error::Value(_) => Self::usage(error),
+            Error::Name { .. }
+            | Error::Input { .. }
+            | Error::Value(_)
+            | Error::Unsupported { .. }
+            | Error::Folder { .. }
+            | Error::Path { .. } => Self::usage(error),
+            Error::Stdin(error) => Self::file("stdin", error),
             Error::Docker(DockerError::InvalidSetting { .. } | DockerError::Workspace { .. }) => {
                 Self::usage(error)
             }

@@ -30,10 +30,14 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl InputArgs {
-    /// Reads the values. `stdin_is_taken` says that the code comes from stdin.
-    pub fn load(&self, stdin_is_taken: bool, max_memory: u64) -> Result<Inputs, Failure> {
+    pub fn count_from_stdin(&self) -> usize {
         let files = self.input_file.iter().chain(&self.input_text);
-        if files.filter(|(_, path)| path == "-").count() + usize::from(stdin_is_taken) > 1 {
+        files.filter(|(_, path)| path == "-").count()
+    }
+
+    /// Reads the values. `stdin_is_taken` says that the command reads something else from it.
+    pub fn load(&self, stdin_is_taken: bool, max_memory: u64) -> Result<Inputs, Failure> {
+        if self.count_from_stdin() + usize::from(stdin_is_taken) > 1 {
             return Err(Failure::usage(
                 "stdin can be read only once; name a file in place of -",
             ));
@@ -97,7 +101,7 @@ impl Loader {
     }
 
     fn too_large(&self, origin: &str) -> Failure {
-        Failure::inputs_too_large(format_args!(
+        Failure::too_large(format_args!(
             "{origin}: the inputs are larger than the limit, which is the max_memory of {}; \
              raise it with --max-memory, or pass less",
             Limits::format_size(self.max_memory)

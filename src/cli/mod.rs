@@ -1,6 +1,8 @@
-//! The command line: parsing and drawing, on top of the public API only.
+//! The command line: parsing and drawing, on top of the public API. Only `batch` reaches past it,
+//! for the queue under `run_many`.
 
 mod args;
+mod batch;
 mod completions;
 mod doctor;
 mod excerpt;
@@ -14,6 +16,7 @@ mod relay;
 mod repl;
 mod report;
 mod run;
+mod surroundings;
 mod terminal;
 mod usage;
 mod workbench;
@@ -28,7 +31,8 @@ use failure::{Exit, Failure};
 const EXAMPLES: &str = "\
 Examples:
   snipbox run -c \"print('Hello, world!')\"
-  snipbox run -a stdlib --isolation process script.py
+  snipbox run -a script --isolation process script.py
+  snipbox batch -a script tasks.jsonl --output results.jsonl
   snipbox suggest script.py > agent.toml
 
 Exit codes:
@@ -40,6 +44,8 @@ Exit codes:
 enum Command {
     /// Run one snippet
     Run(run::Args),
+    /// Run and grade many snippets, from a file of JSON Lines
+    Batch(batch::Args),
     #[command(flatten)]
     Workbench(workbench::Command),
     /// Try an allowlist at an interactive prompt
@@ -56,6 +62,7 @@ impl Command {
     fn run(self) -> Result<Exit, Failure> {
         match self {
             Self::Run(args) => args.run(),
+            Self::Batch(args) => args.run(),
             Self::Workbench(command) => command.run(),
             Self::Repl(args) => args.run(),
             Self::Mcp(args) => args.run(),

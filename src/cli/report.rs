@@ -1,16 +1,30 @@
-//! Draws why a run did not end well.
+//! Draws why a run did not end well, and what else its user should know.
 
 use std::io::{self, IsTerminal};
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use snipbox::{Exception, Limit, Outcome, Status};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use snipbox::{Denial, Exception, Limit, Outcome, Status};
 
 use super::excerpt;
 use super::terminal::{self, harmless, one_line};
 
-pub fn draw(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
-    if outcome.status() == Status::Ok {
+/// A snippet can try a hundred names, and each hint is a few lines long.
+const MAX_DENIALS_SHOWN: usize = 10;
+
+/// `notice` is one more warning.
+pub fn draw(
+    outcome: &Outcome,
+    notice: Option<String>,
+    filename: &str,
+    code: &str,
+    max_output: u64,
+) {
+    let caught =
+        caught_denials(outcome).map(|it| format!("the snippet caught a denial: {}", it.hint()));
+    let warnings = Vec::from_iter(caught.chain(notice));
+    let is_ok = outcome.status() == Status::Ok;
+    if is_ok && warnings.is_empty() {
         return;
     }
     if ends_mid_line(outcome.stderr())
@@ -18,6 +32,38 @@ pub fn draw(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
     {
         terminal::eprint("\n");
     }
+    warnings.iter().for_each(|text| terminal::warning(text));
+    if !is_ok {
+        draw_cause(outcome, filename, code, max_output);
+    }
+}
+
+/// The first few, without the one that ended the run.
+pub fn caught_denials(outcome: &Outcome) -> impl Iterator<Item = &Denial> {
+    let last_hint = outcome.error().and_then(Exception::hint);
+    let denials = outcome.denials().iter();
+    denials
+        .filter(move |denial| Some(denial.hint()) != last_hint)
+        .take(MAX_DENIALS_SHOWN)
+}
+
+/// What to say of the files that a run wrote, where there is no workspace to keep them.
+pub fn dropped_files(outcome: &Outcome) -> Option<String> {
+    const SHOWN: usize = 3;
+    let files = outcome.files();
+    let names = files.iter().take(SHOWN);
+    let names = Vec::from_iter(names.map(|file| format!("'{}'", one_line(file.path())))).join(", ");
+    let more = match files.len() {
+        0 => return None,
+        1..=SHOWN => String::new(),
+        count => format!(" and {} more", count - SHOWN),
+    };
+    Some(format!(
+        "the snippet wrote {names}{more}, which will not be kept; to keep files, pass --workspace DIR"
+    ))
+}
+
+fn draw_cause(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
     let group = match outcome.error() {
         Some(exception) => {
             let room = excerpt::room_for_value(max_output);
@@ -29,11 +75,12 @@ pub fn draw(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
         None => {
             let cause = outcome.summary().trim_start_matches("Error: ");
             let title = Level::ERROR.primary_title(harmless(cause));
-            title.elements(
-                outcome
-                    .limit()
-                    .map(|limit| Level::HELP.message(how_to_raise(limit))),
-            )
+            let (limit, line) = (outcome.limit(), outcome.line());
+            let place = limit
+                .and(line)
+                .and_then(|line| place(filename, code, line, None));
+            let help = limit.map(|limit| Level::HELP.message(how_to_raise(limit)));
+            title.elements(place).elements(help)
         }
     };
     terminal::eprint(format_args!("{}\n", Renderer::styled().render(&[group])));
@@ -79,18 +126,7 @@ fn exception_group<'a>(
     code: &str,
     room: usize,
 ) -> Group<'a> {
-    let place = exception.line().and_then(|number| {
-        // As Python reads it: no BOM, and a lone carriage return ends a line too.
-        let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let line = code
-            .split(['\n', '\r'])
-            .nth((number as usize).checked_sub(1)?)?;
-        let (line, span) = harmless_with_span(line, exception);
-        let source = Snippet::source(line)
-            .line_start(number as usize)
-            .path(one_line(filename));
-        Some(source.annotation(AnnotationKind::Primary.span(span)))
-    });
+    let place = (exception.line()).and_then(|line| place(filename, code, line, Some(exception)));
     let hint = exception
         .hint()
         .or_else(|| advice(exception))
@@ -99,17 +135,36 @@ fn exception_group<'a>(
     title.elements(place).elements(hint)
 }
 
+/// The line of this number, marked where `exception` says, or else as a whole.
+fn place<'a>(
+    filename: &str,
+    code: &str,
+    number: u32,
+    exception: Option<&Exception>,
+) -> Option<Snippet<'a, Annotation<'a>>> {
+    // As Python reads it: no BOM, and a lone carriage return ends a line too.
+    let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let line = code
+        .split(['\n', '\r'])
+        .nth((number as usize).checked_sub(1)?)?;
+    let (line, span) = harmless_with_span(line, exception);
+    let source = Snippet::source(line)
+        .line_start(number as usize)
+        .path(one_line(filename));
+    Some(source.annotation(AnnotationKind::Primary.span(span)))
+}
+
 /// The line as it is safe to draw, and the bytes of it that are at fault.
-fn harmless_with_span(line: &str, exception: &Exception) -> (String, Range<usize>) {
+fn harmless_with_span(line: &str, exception: Option<&Exception>) -> (String, Range<usize>) {
     let offset = |column: u32| {
         let character = line.char_indices().nth(column.saturating_sub(1) as usize);
         character.map_or(line.len(), |(offset, _)| offset)
     };
     let start = exception
-        .column()
+        .and_then(Exception::column)
         .map_or(line.len() - line.trim_start().len(), offset);
     let end = exception
-        .end_column()
+        .and_then(Exception::end_column)
         .map_or(line.trim_end().len(), offset)
         .max(start);
     let shown = |offset| harmless(&line[..offset]).len();

@@ -1,6 +1,7 @@
 //! `snipbox run`.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use clap::ValueHint;
 use snipbox::Snippet;
@@ -17,6 +18,7 @@ Examples:
   snipbox run -c \"print('Hello, world!')\"
   snipbox run -a stdlib --timeout 2s script.py
   snipbox run --json --allow sum --input 'prices=[3, 4]' -c 'sum(prices)'
+  snipbox run -a script --mount data:/data --workspace out script.py < input.txt
   snipbox run --isolation docker -a unrestricted --workspace data script.py";
 
 #[derive(clap::Args)]
@@ -42,7 +44,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let allowlist = self.allowlist.load()?;
-        let stdin_is_taken = self.file.as_deref() == Some(Path::new("-"));
+        let stdin_is_taken = self.file.as_deref().is_some_and(files::is_stdin);
         let inputs = self
             .inputs
             .load(stdin_is_taken, self.sandbox.max_memory(&allowlist))?;
@@ -61,6 +63,9 @@ impl Args {
             .cancel_handle(cancel);
         snippet = inputs.give_to(snippet);
         drop(inputs);
+        if !stdin_is_taken && self.inputs.count_from_stdin() == 0 {
+            snippet = snippet.stdin_reader(io::stdin());
+        }
         let mut relay = Relay::default();
         let outcome = match self.format.json {
             true => sandbox.run(snippet)?,
@@ -68,9 +73,20 @@ impl Args {
         };
         drop(relay);
 
-        match self.format.json {
-            true => terminal::print_json(&outcome),
-            false => report::draw(&outcome, &filename, &code, sandbox.limits().max_output),
+        let notice = (!self.sandbox.surroundings.keeps_files())
+            .then(|| report::dropped_files(&outcome))
+            .flatten();
+        if self.format.json {
+            terminal::print_json(&outcome);
+            notice.iter().for_each(|notice| terminal::warning(notice));
+        } else {
+            report::draw(
+                &outcome,
+                notice,
+                &filename,
+                &code,
+                sandbox.limits().max_output,
+            );
         }
         Ok(outcome.status().into())
     }

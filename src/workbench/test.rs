@@ -128,7 +128,7 @@ pub fn test(
         let outcome = sandbox
             .run(snippet(case, &source).cancel_handle(options.cancel.clone()))
             .map_err(|error| match error {
-                Error::Name { .. } | Error::Input { .. } => {
+                Error::Name { .. } | Error::Input { .. } | Error::Path { .. } => {
                     AllowlistError::new(Some(&case.place), error.to_string()).into()
                 }
                 error => error,
@@ -191,6 +191,14 @@ fn snippet<'a>(case: &'a Case, source: &Source) -> Snippet<'a> {
     }
     for (name, value) in &case.inputs {
         snippet = snippet.input(name, value);
+    }
+    if let Some(text) = &case.stdin {
+        snippet = snippet.stdin(text.clone());
+    }
+    // In Docker the cases share a workspace, but these files are for one of them.
+    snippet.has_own_workspace = !case.files.is_empty();
+    for (path, text) in &case.files {
+        snippet = snippet.file(path, text.clone());
     }
     for (name, reply) in &case.functions {
         snippet = snippet.function(name, ["*args", "**kwargs"], move |_: Value, _: Value| {

@@ -1,6 +1,7 @@
 //! The integration tests, linked as one binary because each link takes seconds.
 
 mod allowlist;
+mod batch;
 mod breaches;
 mod cli;
 mod differential;

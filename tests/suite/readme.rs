@@ -1,4 +1,4 @@
-//! Runs the README's `console` blocks, in order, in one empty folder.
+//! Runs the `console` blocks of a page, in order, in one empty folder.
 #![cfg(unix)]
 
 use std::path::Path;
@@ -8,16 +8,27 @@ use crate::support::BINARY;
 
 #[test]
 fn its_commands_print_what_it_shows() {
+    assert_prints_what_it_shows(include_str!("../../README.md"), 10);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn so_do_those_of_the_manual() {
+    assert_prints_what_it_shows(include_str!("../../docs/cli.md"), 4);
+    assert_prints_what_it_shows(include_str!("../../docs/batch.md"), 4);
+}
+
+fn assert_prints_what_it_shows(page: &str, least_steps: usize) {
     let folder = tempfile::tempdir().unwrap();
     let path = format!(
         "{}:/usr/bin:/bin",
         Path::new(BINARY).parent().unwrap().display()
     );
-    let blocks = include_str!("../../README.md").split("```console").skip(1);
+    let blocks = page.split("```console").skip(1);
     let steps: Vec<_> = blocks
         .flat_map(|block| block.split("```").next().unwrap().split("\n$ ").skip(1))
         .collect();
-    assert!(steps.len() >= 10);
+    assert!(steps.len() >= least_steps);
     for step in steps {
         let (line, shown) = step.split_once('\n').unwrap_or((step, ""));
         let line = line.replace("cargo run -q --", "snipbox");

@@ -1,6 +1,7 @@
 //! `snipbox mcp`.
 
 mod closing;
+mod files;
 mod lines;
 mod reply;
 mod server;
@@ -23,15 +24,16 @@ use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
 use super::inputs::InputArgs;
 use super::interrupt::{self, OpenSandbox};
+use super::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
-  snipbox mcp
-  snipbox mcp -a agent.toml --timeout 30s --max-reply 32KiB
-  snipbox mcp --input-file orders=orders.json
+  snipbox mcp -a script --max-reply 32KiB
+  snipbox mcp -a script --mount /srv/data:/data --workspace /srv/out
+  snipbox mcp -a agent.toml --timeout 30s --input-file orders=orders.json
 
 In an MCP client's settings:
-  {\"mcpServers\": {\"python\": {\"command\": \"snipbox\", \"args\": [\"mcp\"]}}}";
+  {\"mcpServers\": {\"python\": {\"command\": \"snipbox\", \"args\": [\"mcp\", \"-a\", \"script\"]}}}";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -77,6 +79,13 @@ impl Args {
         let inputs = self
             .inputs
             .load(true, self.sandbox.max_memory(&allowlist))?;
+        let has_open = allowlist.is_unrestricted() || allowlist.builtins().any(|it| it == "open");
+        if self.sandbox.surroundings.has_folders() && !has_open {
+            terminal::warning(
+                "the allowlist does not grant open, so the model is not told of your folders; \
+                 pass -a script, or --allow open",
+            );
+        }
         let with_the_shared_one = self.max_sessions.saturating_add(1);
         let builder = self
             .sandbox

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use snipbox::{Outcome, Status};
+use snipbox::{Denial, Outcome, Status};
 
-use crate::cli::excerpt;
+use crate::cli::{excerpt, report};
 
 #[derive(Clone, Copy)]
 pub struct Room {
@@ -30,8 +30,8 @@ impl Room {
     }
 }
 
-/// `preface` tells what happened to the session since its last reply.
-pub fn text(outcome: &Outcome, preface: Option<&str>, room: Room) -> String {
+/// `preface` tells what happened to the session since its last reply. `files` has a line for each.
+pub fn text(outcome: &Outcome, preface: Option<&str>, files: &[String], room: Room) -> String {
     let mut parts: Vec<Box<dyn Display>> = Vec::new();
     if let Some(preface) = preface {
         parts.push(Box::new(preface));
@@ -46,6 +46,13 @@ pub fn text(outcome: &Outcome, preface: Option<&str>, room: Room) -> String {
     if !outcome.value().is_none() {
         parts.push(room.part("value", outcome.value()));
     }
+    if !files.is_empty() {
+        parts.push(room.part("files", files.join("\n")));
+    }
+    let caught = Vec::from_iter(report::caught_denials(outcome).map(Denial::hint));
+    if !caught.is_empty() {
+        parts.push(room.part("caught denials", caught.join("\n")));
+    }
     if let Some(error) = outcome.error() {
         parts.push(room.part(outcome.status(), without_last_newline(error.traceback())));
         if let Some(hint) = error.hint() {
@@ -55,6 +62,9 @@ pub fn text(outcome: &Outcome, preface: Option<&str>, room: Room) -> String {
         }
     } else if outcome.status() != Status::Ok {
         parts.push(room.part(outcome.status(), outcome.summary()));
+        if let Some(line) = outcome.line() {
+            parts.push(Box::new(format!("It was stopped on line {line}.")));
+        }
     }
     if outcome.state_lost() {
         parts.push(Box::new(

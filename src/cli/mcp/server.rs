@@ -12,6 +12,7 @@ use snipbox::{Sandbox, Status};
 use tokio::sync::OnceCell;
 
 use super::closing::Closing;
+use super::files::Written;
 use super::reply::{self, Room};
 use super::sessions::Sessions;
 use super::tools::{self, RESET, RUN, ResetArguments, RunArguments};
@@ -30,8 +31,8 @@ pub struct Server {
     tools: OnceCell<Vec<Tool>>,
 }
 
-/// The text of a tool's result, or of its error.
-type Answer = Result<String, String>;
+/// A tool's result, or why it did nothing.
+type Answer = Result<CallToolResult, String>;
 
 impl Server {
     pub fn new(
@@ -81,12 +82,18 @@ impl Server {
             .map_err(not_run)?;
         let ran = self.closing.limit(slot.run(code)).await.ok_or(CLOSED)?;
         let (outcome, loss) = ran.map_err(not_run)?;
-        let text = reply::text(&outcome, loss, self.room);
-        if outcome.status() == Status::Ok {
-            Ok(text)
-        } else {
-            Err(text)
-        }
+        let Written {
+            lines,
+            mut pictures,
+        } = Written::of(outcome.files(), self.sandbox.workspace());
+        let mut content = vec![ContentBlock::text(reply::text(
+            &outcome, loss, &lines, self.room,
+        ))];
+        content.append(&mut pictures);
+        Ok(match outcome.status() {
+            Status::Ok => CallToolResult::success(content),
+            _ => CallToolResult::error(content),
+        })
     }
 
     fn no_room(&self) -> String {
@@ -102,7 +109,9 @@ impl Server {
         let ResetArguments { session } =
             ResetArguments::parse(arguments).map_err(|error| self.room.fit(error))?;
         self.sessions.reset(session.get()).await;
-        Ok("The session was reset.".to_owned())
+        Ok(CallToolResult::success(vec![ContentBlock::text(
+            "The session was reset.",
+        )]))
     }
 }
 
@@ -150,10 +159,7 @@ impl ServerHandler for Server {
             () = context.ct.cancelled() => Err("The call was cancelled.".to_owned()),
             answer = call => answer?,
         };
-        let result = match answer {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
-        };
-        Ok(result.into())
+        let refusal = |text| CallToolResult::error(vec![ContentBlock::text(text)]);
+        Ok(answer.unwrap_or_else(refusal).into())
     }
 }

@@ -18,6 +18,8 @@ const PURPOSE: &str = "Run Python in a sandbox. Returns what the code prints and
     last expression. Variables, functions and imports last from call to call within a session, \
     until reset_session is called or a limit stops a call.";
 
+const PICTURES: &str = " A PNG or JPEG that the code saves is shown to you.";
+
 /// In Docker, this starts a container to look at the image.
 pub fn list(sandbox: &Sandbox, inputs: &Inputs, max_idle: Duration) -> Vec<Tool> {
     let inputs: Vec<_> = inputs
@@ -25,7 +27,13 @@ pub fn list(sandbox: &Sandbox, inputs: &Inputs, max_idle: Duration) -> Vec<Tool>
         .map(|(name, value)| format!("{name} ({})", value.type_name()))
         .collect();
     let inputs: Vec<_> = inputs.iter().map(String::as_str).collect();
-    let run_description = format!("{PURPOSE}\n{}", workbench::describe(sandbox, &[], &inputs));
+    let sandbox_text = workbench::describe(sandbox, &[], &inputs);
+    let pictures = if sandbox_text.contains("/sandbox") {
+        PICTURES
+    } else {
+        ""
+    };
+    let run_description = format!("{PURPOSE}{pictures}\n{sandbox_text}");
     let session = |description: &str| json!({"type": "string", "maxLength": MAX_NAME_LENGTH, "description": description});
     let run_schema = json!({
         "type": "object",

@@ -16,16 +16,23 @@ pub struct Conversation<'a> {
     session: RefCell<Session>,
     statements: Cell<usize>,
     is_lost: Cell<bool>,
+    /// Written files will be dropped, and that has not been said yet.
+    owes_notice: Cell<bool>,
 }
 
 impl<'a> Conversation<'a> {
-    pub fn start(sandbox: &'a Sandbox, inputs: &'a Inputs) -> Result<Self, Failure> {
+    pub fn start(
+        sandbox: &'a Sandbox,
+        inputs: &'a Inputs,
+        keeps_files: bool,
+    ) -> Result<Self, Failure> {
         let conversation = Self {
             sandbox,
             inputs,
             session: sandbox.session().into(),
             statements: Cell::new(0),
             is_lost: Cell::new(false),
+            owes_notice: Cell::new(!keeps_files),
         };
         conversation.reset()?;
         Ok(conversation)
@@ -38,7 +45,7 @@ impl<'a> Conversation<'a> {
         self.is_lost.set(false);
         let snippet = Snippet::new("").cancel_handle(interrupt::on_ctrl_c());
         let outcome = session.run(self.inputs.give_to(snippet))?;
-        report::draw(&outcome, "", "", self.sandbox.limits().max_output);
+        report::draw(&outcome, None, "", "", self.sandbox.limits().max_output);
         Ok(())
     }
 
@@ -93,6 +100,7 @@ impl<'a> Conversation<'a> {
             let value = excerpt::head(outcome.value(), excerpt::room_for_value(max_output));
             terminal::print_untrusted(Stream::Stdout, &(value + "\n"));
         }
-        report::draw(outcome, filename, code, max_output);
+        let notice = report::dropped_files(outcome).filter(|_| self.owes_notice.take());
+        report::draw(outcome, notice, filename, code, max_output);
     }
 }

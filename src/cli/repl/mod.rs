@@ -52,7 +52,8 @@ impl Args {
                 "snipbox {version}, allowlist '{allowlist}'\n{KEYS}\n"
             ));
         }
-        converse(&Conversation::start(&sandbox, &inputs)?)?;
+        let keeps_files = self.sandbox.surroundings.keeps_files();
+        converse(&Conversation::start(&sandbox, &inputs, keeps_files)?)?;
         Ok(if interrupt::is_terminated() {
             Exit::Cancelled
         } else {

@@ -73,7 +73,7 @@ fn draw(resolved: &Resolved) -> String {
         let from = limit.from.as_ref().map_or("default".to_owned(), |place| {
             format!("from {}", one_line(&place.file))
         });
-        let _ = writeln!(text, "  {:13}  {:8}  {from}", limit.name, limit.value);
+        let _ = writeln!(text, "  {:14}  {:8}  {from}", limit.name, limit.value);
     }
     text + &format!("\n{}\n", count(resolved.cases, "case"))
 }

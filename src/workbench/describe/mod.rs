@@ -18,7 +18,7 @@ const EMBEDDED_VERSION: &str = "3.14";
 const INSTALLERS: &[&str] = &["pip", "pkg_resources", "setuptools", "wheel"];
 
 /// What a model needs to know before it writes code for `sandbox`: the Python version, what is
-/// absent, the limits, the modules and the builtins. It is at most 1,700 bytes long.
+/// absent, the folders, the limits, the modules and the builtins. It is at most 1,700 bytes long.
 ///
 /// `functions` and `inputs` are the host functions and variables that the code will be given, each
 /// as it should be shown. A list that is too long ends in a count of what is left out.
@@ -37,7 +37,19 @@ const INSTALLERS: &[&str] = &["pip", "pkg_resources", "setuptools", "wheel"];
 pub fn describe(sandbox: &Sandbox, functions: &[&str], inputs: &[&str]) -> String {
     let image = (sandbox.isolation() == Isolation::Docker).then(|| Image::of(sandbox));
     let grants = sandbox.allowlist().grants();
-    compose(&grants, sandbox.limits(), image.as_ref(), functions, inputs)
+    let folders = Folders {
+        has_workspace: sandbox.workspace().is_some_and(|it| !it.is_temporary()),
+        mounts: sandbox.mount_points().map(str::to_owned).collect(),
+    };
+    let limits = sandbox.limits();
+    compose(&grants, limits, image.as_ref(), &folders, functions, inputs)
+}
+
+/// Those of the host.
+#[derive(Default)]
+struct Folders {
+    has_workspace: bool,
+    mounts: Vec<String>,
 }
 
 struct Image {
@@ -69,18 +81,15 @@ fn compose(
     grants: &Grants,
     limits: Limits,
     image: Option<&Image>,
+    folders: &Folders,
     functions: &[&str],
     inputs: &[&str],
 ) -> String {
-    let mut lines = vec![
-        Line::Text(surroundings(grants, image)),
-        Line::Text(format!(
-            "Limits: {} and {} of output for each call, {} of memory.",
-            humantime::format_duration(limits.timeout),
-            Limits::format_size(limits.max_output),
-            Limits::format_size(limits.max_memory),
-        )),
-    ];
+    let mut lines = vec![Line::Text(surroundings(grants, image, folders))];
+    if grants.has_builtin("open") {
+        lines.extend(Line::list("Read-only folders:", &folders.mounts));
+    }
+    lines.push(Line::Text(limits_in_words(limits)));
     lines.extend(Line::list("Functions that you can call:", functions));
     lines.extend(Line::list("Variables that are already set:", inputs));
     lines.extend(grants::lines(grants));
@@ -91,7 +100,22 @@ fn compose(
     fit(&lines, MAX_LENGTH)
 }
 
-fn surroundings(grants: &Grants, image: Option<&Image>) -> String {
+fn limits_in_words(limits: Limits) -> String {
+    let cpu_time = limits.cpu_time.map(humantime::format_duration);
+    let cpu_time = cpu_time.map_or_else(String::new, |time| format!(" ({time} of processor time)"));
+    let calls = limits.max_host_calls;
+    let calls = calls.map_or_else(String::new, |count| {
+        format!(", {count} calls of the functions")
+    });
+    format!(
+        "Limits: {}{cpu_time}{calls} and {} of output for each call, {} of memory.",
+        humantime::format_duration(limits.timeout),
+        Limits::format_size(limits.max_output),
+        Limits::format_size(limits.max_memory),
+    )
+}
+
+fn surroundings(grants: &Grants, image: Option<&Image>, folders: &Folders) -> String {
     let python = match image.map(|image| &image.version) {
         None => format!("Python {EMBEDDED_VERSION}"),
         Some(Some(version)) => format!("Python {version} in a container"),
@@ -103,6 +127,9 @@ fn surroundings(grants: &Grants, image: Option<&Image>) -> String {
     };
     let rest = match (grants.has_builtin("open"), image) {
         (false, _) => format!("There are no files, {absent}."),
+        (true, _) if folders.has_workspace => format!(
+            "There is no {absent}. Files in /sandbox, the working directory, are in the user's folder."
+        ),
         (true, None) => {
             format!("There is no {absent}. Files go in /sandbox, the working directory.")
         }

@@ -1,6 +1,6 @@
 //! The widest allowlists, in the room that there is.
 
-use super::{Image, MAX_LENGTH, compose};
+use super::{Folders, Image, MAX_LENGTH, compose};
 use crate::{Allowlist, Limits};
 
 #[test]
@@ -10,6 +10,10 @@ fn all_that_an_ordinary_script_imports_fits_without_a_cut() {
         &allowlist.grants(),
         Limits::default(),
         None,
+        &Folders {
+            has_workspace: true,
+            mounts: vec!["/data".to_owned()],
+        },
         &["price(item) -> float"],
         &["orders (list)"],
     );
@@ -19,6 +23,7 @@ fn all_that_an_ordinary_script_imports_fits_without_a_cut() {
     );
     for part in [
         "/sandbox",
+        "/data",
         " asyncio,",
         " zoneinfo.",
         "price(item)",
@@ -41,6 +46,7 @@ fn long_lists_share_the_room_and_say_what_they_leave_out() {
         &grants,
         Limits::default(),
         Some(&image),
+        &Folders::default(),
         &shown,
         &[&"x".repeat(5000)],
     );

@@ -50,7 +50,7 @@ fn a_failure_has_a_kind_a_message_and_an_exit_code() {
             "only once",
         ),
         (
-            &["run", "-c", "1", "--workspace", "."],
+            &["run", "-c", "1", "--image", "python"],
             2,
             "usage",
             "needs --isolation docker",
@@ -64,7 +64,7 @@ fn a_failure_has_a_kind_a_message_and_an_exit_code() {
         (&["run", "absent.py"], 2, "file", "absent.py: No such file"),
         (&["run", "-c", "1", "-a", "stdlb"], 2, "allowlist", "stdlib"),
         (
-            &["run", "-c", "1", "--allow", "open"],
+            &["run", "-c", "1", "--allow", "help"],
             2,
             "allowlist",
             "Docker",

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::support::{BINARY, assert_contains, is_available, snipbox, snipbox_with_stdin};
 
-#[test]
+/// Runs a script of this folder, which uses the official client.
 #[cfg(target_os = "linux")]
-fn the_official_python_client_can_use_the_server() {
+fn drive(script: &str, arguments: &[&str]) {
     let python = std::env::var_os("SNIPBOX_TEST_PYTHON").unwrap_or("python3".into());
     let what = "a Python with the mcp package (SNIPBOX_TEST_PYTHON)";
     if !is_available(
@@ -17,9 +17,10 @@ fn the_official_python_client_can_use_the_server() {
     ) {
         return;
     }
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/cli/mcp_client.py");
+    let script = format!("{}/tests/suite/cli/{script}", env!("CARGO_MANIFEST_DIR"));
     let output = Command::new(python)
-        .args([script, BINARY])
+        .args([&script, BINARY])
+        .args(arguments)
         .output()
         .unwrap();
     assert!(
@@ -27,6 +28,27 @@ fn the_official_python_client_can_use_the_server() {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_official_python_client_can_use_the_server() {
+    drive("mcp_client.py", &[]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn two_sessions_turn_a_mounted_table_into_a_picture() {
+    drive("mcp_analysis.py", &[]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn two_sessions_in_docker_turn_a_mounted_table_into_a_plot() {
+    let image = "snipbox-test-python:data";
+    if crate::docker::options_for(image).is_some() {
+        drive("mcp_analysis.py", &[image]);
+    }
 }
 
 /// Sends the requests all at once and closes stdin. Returns the replies in order of their ids.

@@ -309,3 +309,80 @@ fn the_description_is_short_under_every_embedded_preset() {
         );
     }
 }
+
+#[test]
+fn the_description_names_the_folders_only_where_open_is_granted() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().to_str().unwrap();
+    let flags = [&format!("--mount={path}:/data"), "--workspace", path];
+    for (preset, is_named) in [("-a=script", true), ("-a=stdlib", false)] {
+        let mut client = Client::start(&[&flags[..], &[preset]].concat());
+        client.request("tools/list", json!({}));
+        let tool = client.reply()["result"]["tools"][0].take();
+        let description = tool["description"].as_str().unwrap();
+        assert!(description.len() < 2000 && !description.contains(path));
+        for part in ["Read-only folders: /data.", "/sandbox", "the user's folder"] {
+            assert_eq!(description.contains(part), is_named, "{description}");
+        }
+        assert_eq!(tool["annotations"]["destructiveHint"], true);
+    }
+    let ran = snipbox([&["mcp", "--isolation=in-process"], &flags[..]].concat());
+    assert_contains(&ran.stderr, "-a script");
+}
+
+#[test]
+fn a_result_lists_the_files_of_its_call_and_shows_the_pictures() {
+    let mut client = Client::start(&["-a=script", "--max-reply=4000"]);
+    let mut content = |code: &str| {
+        client.call("run_python", json!({"code": code}));
+        client.reply()["result"]["content"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let first = content(
+        r"
+PNG, JPEG = b'\x89PNG\r\n\x1a\n', b'\xff\xd8\xff'
+def write(name, data):
+    with open(name, 'wb') as file: file.write(data)
+whole = PNG + bytes(4) + b'IEND\xaeB`\x82'
+write('a.png', whole); write('b', JPEG + b'\xff\xd9'); write('c.png', b'text'); write('d\n.png', PNG[:7])
+1 / 0",
+    );
+    let listed = "[files]\na.png (20 bytes)\nb (5 bytes)\nc.png (4 bytes)\nd\\n.png (7 bytes)";
+    assert_contains(first[0]["text"].as_str().unwrap(), listed);
+    let png =
+        json!({"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoAAAAASUVORK5CYII="});
+    let jpeg = json!({"type": "image", "mimeType": "image/jpeg", "data": "/9j//9k="});
+    assert_eq!(first[1..], [png, jpeg]);
+
+    let unchanged = content("len(open('a.png', 'rb').read())");
+    assert_eq!(unchanged, [json!({"type": "text", "text": "[value]\n20"})]);
+
+    let large = content("write('large.png', PNG + bytes(4 << 20) + whole)");
+    assert_eq!(large.len(), 1);
+    assert_contains(&large[0].to_string(), "bytes; too large to show");
+    let many = content("for n in range(60): write(f'{n:02}.png', whole)");
+    assert_eq!(many.len(), 1 + 8);
+    assert_contains(
+        &many[0].to_string(),
+        "08.png (20 bytes; only 8 pictures are shown)",
+    );
+    assert_contains(&many[0].to_string(), "and 10 more");
+}
+
+#[test]
+fn a_denial_that_was_caught_is_told_and_await_works() {
+    let mut client = Client::start(&["-a=script"]);
+    let text = client.run((), "try: import socket\nexcept Exception: print('no')");
+    assert!(
+        text.starts_with("no\n[caught denials]\nsocket is not in"),
+        "{text}"
+    );
+    assert!(!client.run((), "import socket").contains("[caught denials]"));
+    client.run((), "import asyncio\nn = await asyncio.sleep(0, 21)");
+    assert_eq!(
+        client.run((), "await asyncio.sleep(0, n * 2)"),
+        "[value]\n42"
+    );
+}

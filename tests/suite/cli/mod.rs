@@ -10,5 +10,6 @@ mod repl;
 mod run;
 #[cfg(target_os = "linux")]
 mod signals;
+mod surroundings;
 #[cfg(unix)]
 mod terminal;

@@ -48,6 +48,19 @@ fn errors_keep_the_session_and_a_fresh_one_has_the_inputs() {
 }
 
 #[test]
+fn await_works_at_the_prompt() {
+    let typed = "\
+import asyncio
+n = await asyncio.sleep(0, 20)
+async with asyncio.Lock():
+    n += 1
+
+await asyncio.sleep(0, n * 2)";
+    let ran = snipbox_with_stdin(["repl", "-a=script", "--timeout=1m"], typed.as_bytes());
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("42\n", ""));
+}
+
+#[test]
 fn quotes_nest_inside_an_f_string() {
     let typed = "d = {'(': 1}\nf\"{d[\"(\"]}\"\n2\n";
     assert_eq!(

@@ -91,6 +91,18 @@ fn a_snippet_cannot_steer_the_terminal_and_errors_have_colour() {
 }
 
 #[test]
+fn a_batch_shows_a_bar_with_its_rate_and_the_time_left() {
+    let script = r#"trap : INT; printf '{"code": "%s"}\n' 1 'while 1: pass' > tasks
+        "$0" batch tasks --timeout 1h --output results"#;
+    let Some(terminal) = Terminal::open(script) else {
+        return;
+    };
+    let has_bar = |screen: String| screen.contains(" 1/2 tasks, ") && screen.contains("/s, ");
+    assert!(eventually(|| has_bar(terminal.shows(" left"))));
+    terminal.press(&["C-c"], "go on with --resume\nexit 130");
+}
+
+#[test]
 fn the_repl_edits_lines_and_remembers_them() {
     let script = r#"trap : INT; "$0" repl --timeout 1m && echo again && "$0" repl"#;
     let Some(terminal) = Terminal::open(script) else {

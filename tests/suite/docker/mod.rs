@@ -41,7 +41,7 @@ pub fn options() -> Option<DockerOptions> {
     options_for(&image())
 }
 
-fn options_for(image: &str) -> Option<DockerOptions> {
+pub fn options_for(image: &str) -> Option<DockerOptions> {
     let needs = format!("Docker and the image {image} (scripts/build-test-image.sh)");
     let mut probe = Command::new("docker");
     is_available(&needs, probe.args(["image", "inspect", image]))

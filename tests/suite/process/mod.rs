@@ -6,5 +6,5 @@ mod confinement;
 mod lifecycle;
 mod limits;
 mod reuse;
-mod rig;
+pub mod rig;
 mod starting;

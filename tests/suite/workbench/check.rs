@@ -97,10 +97,13 @@ const SCOPES: &[(&str, &str)] = &[
 ];
 
 const MODULES: &[(&str, &str)] = &[
-    ("import os, math, re\nos.system", "os re"),
+    ("import os, math, re\nos.system", "os re os.system"),
     ("import io\nio.StringIO, io.open", "io io.open"),
     ("import json\njson.codecs", "json.codecs"),
-    ("import json\njson.encoder.re", "json.encoder"),
+    (
+        "import json\njson.encoder.re",
+        "json.encoder json.encoder.re",
+    ),
     ("from collections import _sys", "collections._sys"),
     ("import json\njson.__version__", "json.__version__"),
     (

@@ -9,6 +9,7 @@ mod diff;
 mod first_use;
 mod humaneval;
 mod property;
+mod script_preset;
 mod suggest;
 
 use snipbox::workbench::{self, CheckOptions, Finding, Script, Suggestion};

@@ -52,9 +52,10 @@ fn every_entry_is_needed_and_together_they_are_enough() {
         let toml = suggestion.to_toml();
         assert_eq!(status(&toml), Status::Ok, "{toml}");
         for entry in toml.lines().filter(|line| line.starts_with("    ")) {
-            assert_eq!(
-                status(&toml.replace(entry, "")),
-                Status::Denied,
+            // A name that `import *` did not bring is merely undefined.
+            let without = status(&toml.replace(entry, ""));
+            assert!(
+                without == Status::Denied || (without == Status::Error && code.contains('*')),
                 "{entry} in {toml}"
             );
         }

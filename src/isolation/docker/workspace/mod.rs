@@ -105,7 +105,7 @@ impl Workspace {
         }
     }
 
-    fn is_temporary(&self) -> bool {
+    pub(crate) fn is_temporary(&self) -> bool {
         self.wrapper.is_some()
     }
 

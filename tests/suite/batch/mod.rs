@@ -1,0 +1,32 @@
+//! `run_many` and `snipbox batch`.
+
+mod command;
+mod library;
+mod resume;
+#[cfg(target_os = "linux")]
+mod streaming;
+
+use serde_json::Value;
+
+use crate::support::{Ran, snipbox_with_stdin};
+
+fn json_lines(tasks: impl IntoIterator<Item = Value>) -> String {
+    tasks.into_iter().map(|task| format!("{task}\n")).collect()
+}
+
+#[track_caller]
+fn parse(results: &str) -> Vec<Value> {
+    let parse = |line| serde_json::from_str(line).unwrap_or_else(|_| panic!("{line}"));
+    results.lines().map(parse).collect()
+}
+
+/// One field of each result.
+fn column(results: &[Value], pointer: &str) -> Value {
+    let field = |result: &Value| result.pointer(pointer).cloned().unwrap_or_default();
+    results.iter().map(field).collect()
+}
+
+fn batch(flags: &[&str], tasks: impl AsRef<[u8]>) -> (Vec<Value>, Ran) {
+    let ran = snipbox_with_stdin([&["batch", "-"], flags].concat(), tasks.as_ref());
+    (parse(&ran.stdout), ran)
+}

@@ -1,0 +1,127 @@
+//! `--output` and `--resume`.
+
+use std::fs;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{column, json_lines, parse};
+use crate::allowlist::folder;
+use crate::support::{Ran, assert_contains, command};
+
+fn run(folder: &TempDir, flags: &[&str]) -> Ran {
+    let mut batch = command(["batch", "tasks", "--output=results"]);
+    batch
+        .args(flags)
+        .current_dir(folder)
+        .output()
+        .unwrap()
+        .into()
+}
+
+fn results(folder: &TempDir) -> String {
+    fs::read_to_string(folder.path().join("results")).unwrap_or_default()
+}
+
+#[test]
+fn an_existing_file_is_not_overwritten() {
+    let folder = folder(&[("tasks", r#"{"code": "1"}"#), ("results", "mine\n")]);
+    for (flags, cause) in [
+        (&[][..], "--resume"),
+        (&["--resume"], "no result of a batch"),
+    ] {
+        let ran = run(&folder, flags);
+        assert_eq!((ran.code, &*results(&folder)), (Some(2), "mine\n"));
+        assert_contains(&ran.stderr, cause);
+    }
+}
+
+#[test]
+fn wherever_the_file_was_cut_no_result_is_lost_or_doubled() {
+    let tasks =
+        "{\"id\": \"é\\u007f\", \"code\": \"1 / 0\"}\n\nbad\n{\"id\": \"é\", \"code\": \"n\"}\n";
+    let folder = folder(&[("tasks", tasks)]);
+    assert_eq!(run(&folder, &["--resume", "--input=n=1"]).code, Some(1));
+    let whole = results(&folder);
+    let last = whole.trim_end().rfind('\n').unwrap() + 1;
+    let inside_a_character = whole.rfind('é').unwrap() + 1;
+    for cut in [
+        0,
+        1,
+        last - 1,
+        last,
+        inside_a_character,
+        whole.len() - 1,
+        whole.len(),
+    ] {
+        let kept = &whole.as_bytes()[..cut];
+        fs::write(folder.path().join("results"), kept).unwrap();
+        let ran = run(&folder, &["--resume", "--json", "--input=n=2"]);
+        let results = parse(&results(&folder));
+        assert_eq!(
+            column(&results, "/id"),
+            json!(["é\x7f", null, "é"]),
+            "{cut}"
+        );
+        assert_eq!(results[2]["value"], if cut == whole.len() { 1 } else { 2 });
+        let (summary, resumed) = (ran.json(), kept.iter().filter(|it| **it == b'\n').count());
+        assert_eq!((ran.code, &summary["resumed"]), (Some(1), &json!(resumed)));
+        let counts = ["tasks", "passed", "error", "failure"].map(|key| &summary[key]);
+        assert_eq!(counts, [3, 1, 1, 1]);
+    }
+}
+
+#[test]
+fn the_results_of_other_tasks_are_left_alone() {
+    let tasks = |ids: &[u32]| json_lines(ids.iter().map(|id| json!({"id": id, "code": "1"})));
+    let folder = folder(&[("tasks", &tasks(&[1, 2]))]);
+    assert_eq!(run(&folder, &[]).code, Some(0));
+    let before = results(&folder);
+    for (ids, cause) in [
+        (&[1, 3, 2][..], "the id 2, and the task at tasks:2 has 3"),
+        (&[1], "more results than tasks"),
+    ] {
+        fs::write(folder.path().join("tasks"), tasks(ids)).unwrap();
+        let ran = run(&folder, &["--resume"]);
+        assert_eq!((ran.code, &results(&folder)), (Some(2), &before));
+        assert_contains(&ran.stderr, cause);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn it_goes_on_after_ctrl_c_and_after_sigkill() {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    use crate::support::eventually;
+
+    let task = |id| json!({"id": id, "code": format!("while stop == {id}: pass")});
+    let folder = folder(&[("tasks", &json_lines((0..30).map(task)))]);
+    let flags = [
+        "--resume",
+        "--timeout=1h",
+        "--isolation=process",
+        "--jobs=3",
+    ];
+    for (stop, signal, code) in [(10, Signal::INT, Some(130)), (20, Signal::KILL, None)] {
+        let mut batch = command(["batch", "tasks", "--output=results"]);
+        batch.args(flags).arg(format!("--input=stop={stop}"));
+        let child = batch.current_dir(&folder).process_group(0).spawn().unwrap();
+        let has_begun = eventually(|| results(&folder).lines().count() == stop);
+        let second = run(&folder, &["--resume"]);
+        kill_process_group(Pid::from_child(&child), signal).unwrap();
+        let ran = Ran::from(child.wait_with_output().unwrap());
+        assert!(has_begun, "{ran:?}");
+        assert_contains(&second.stderr, "another batch is writing");
+        assert_eq!((ran.code, results(&folder).lines().count()), (code, stop));
+        assert_eq!(ran.stderr.contains("--resume"), code.is_some());
+    }
+    let ran = run(&folder, &[&flags[..], &["--input=stop=-1"]].concat());
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+    assert_eq!(
+        column(&parse(&results(&folder)), "/id"),
+        json!(Vec::from_iter(0..30))
+    );
+}
