@@ -38,7 +38,13 @@ fn script_grants_every_provided_name_and_stdlib_none_that_needs_docker() {
                 "script lacks {module}.{name}"
             );
         }
-        for name in names.docker_only.iter().chain(&names.by_own_entry) {
+        for name in &names.by_own_entry {
+            assert!(
+                !stdlib.gives_member(module, name),
+                "stdlib has {module}.{name}"
+            );
+        }
+        for name in &names.docker_only {
             assert!(
                 !stdlib.has_member(module, name),
                 "in Docker, stdlib has {module}.{name}"

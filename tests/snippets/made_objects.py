@@ -68,8 +68,14 @@ def failure():
         return error, traceback.TracebackException.from_exception(error)
 
 
+def sealed(made):
+    """A mock would go on making children for as long as it is asked."""
+    mock.seal(getattr(made, "__dict__", {}).get("mock", made))
+    return made
+
+
 def started(patcher):
-    made = patcher.start()
+    made = sealed(patcher.start())
     kept = dict(vars(patcher))
     patcher.stop()
     return made, kept
@@ -92,8 +98,8 @@ made = [
     (lzma.LZMACompressor(preset=0), lzma.LZMADecompressor(), bz2.BZ2Decompressor()),
     (parser, parser.add_argument("-a"), parser.add_subparsers(), parser.parse_args([])),
     (case, case.run(), unittest.TextTestRunner(io.StringIO()), doctest.DocTestFinder().find(Case)),
-    (doctest.DocTestRunner(), timeit.Timer(), mock.MagicMock(), mock.mock_open()),
-    (mock.create_autospec(shlex.split), started(mock.patch("os.getcwd", autospec=True))),
+    (doctest.DocTestRunner(), timeit.Timer(), sealed(mock.MagicMock()), sealed(mock.mock_open())),
+    (sealed(mock.create_autospec(shlex.split)), started(mock.patch("os.getcwd", autospec=True))),
     (asyncio.run(tasks()), asyncio.new_event_loop(), asyncio.Runner(), contextvars.Context()),
     (pool, pool.submit(int), threading.Thread(), threading.local(), queue.Queue()),
     (logging.FileHandler("a.log"), logging.handlers.RotatingFileHandler("b.log")),

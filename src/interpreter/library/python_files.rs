@@ -64,6 +64,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "io" => "io",
     "linecache" => "linecache",
     "locale" => "locale",
+    "logging" => "logging",
     "logging.config" => "logging_config",
     "pathlib" => "pathlib",
     "pickle" => "pickle",
