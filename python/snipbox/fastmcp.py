@@ -12,6 +12,7 @@ from ._adapters import (
     MAX_REPLY,
     AnyAllowlist,
     agent_sandbox,
+    as_source,
     at_least,
     is_printable,
     needs_extra,
@@ -66,6 +67,7 @@ class SnipboxProvider:
         external_functions: Mapping[str, Callable[..., Any]] | None = None,
     ) -> Any:
         """The code's result as JSON data, or else what it printed. Failure is a `ToolError`."""
+        code = as_source(code)
         # Reading a long source takes a while, and the server has other clients.
         function = await asyncio.to_thread(as_function, code, inputs or ())
         functions = {name: _awaited(each) for name, each in (external_functions or {}).items()}

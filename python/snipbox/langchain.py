@@ -13,6 +13,7 @@ from ._adapters import (
     STATE_LOST,
     AnyAllowlist,
     agent_sandbox,
+    as_source,
     at_least,
     needs_extra,
     reply,
@@ -99,13 +100,13 @@ class SnipboxTool(BaseTool):
         self._conversations.close()
 
     def _run(self, code: str, runtime: _Injected = None) -> str:
-        runtime = _or_blank(runtime)
+        code, runtime = as_source(code), _or_blank(runtime)
         with self._conversations.turn(self._conversation(runtime)) as turn:
             turn.ready.result()
             return self._reply(turn.session.run(code, functions=self._functions(runtime)), turn)
 
     async def _arun(self, code: str, runtime: _Injected = None) -> str:
-        runtime = _or_blank(runtime)
+        code, runtime = as_source(code), _or_blank(runtime)
         with self._conversations.turn(self._conversation(runtime)) as turn:
             await asyncio.wrap_future(turn.ready)
             outcome = await turn.session.run_async(code, functions=self._functions(runtime))

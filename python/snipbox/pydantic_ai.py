@@ -12,7 +12,15 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from . import Finish, Sandbox, SandboxOptions
-from ._adapters import MAX_REPLY, AnyAllowlist, agent_sandbox, at_least, needs_extra, reply
+from ._adapters import (
+    MAX_REPLY,
+    AnyAllowlist,
+    agent_sandbox,
+    as_source,
+    at_least,
+    needs_extra,
+    reply,
+)
 from ._adapters.schemas import CODE, Stub, purpose, python_names
 
 with needs_extra("pydantic-ai"):
@@ -141,7 +149,9 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
         if not isinstance(tool, _CodeTool) or name != self._name:
             return await self.wrapped.call_tool(name, tool_args, ctx, tool)
         calls = _Calls(ctx, self.wrapped, tool.inner)
-        outcome = await self._session.run_async(tool_args["code"], functions=calls.functions())
+        outcome = await self._session.run_async(
+            as_source(tool_args["code"]), functions=calls.functions()
+        )
         if isinstance(outcome.value, Exception):
             raise outcome.value
         text = reply(outcome, self._max_reply)

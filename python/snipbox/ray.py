@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from . import Allowlist, Sandbox, SandboxOptions, TaskOutcome
@@ -147,6 +148,11 @@ def _plain(value: Any) -> Any:
 def _task(row: dict[str, Any]) -> dict[str, Any]:
     """A table gives each row the keys of all rows, and fills the gaps."""
     task = {name: value for name, value in row.items() if not _is_gap(value)}
+    for name in ("inputs", "files"):
+        if isinstance(task.get(name), str):
+            # Other text stays as it is, and so fails its own task alone.
+            with suppress(ValueError, RecursionError):
+                task[name] = json.loads(task[name])
     if isinstance(files := task.get("files"), dict):
         task["files"] = {path: text for path, text in files.items() if not _is_gap(text)}
     return task

@@ -16,7 +16,7 @@ from ._adapters import (
     shorten,
     shown,
 )
-from ._adapters.assignments import final_value_snippet
+from ._adapters.assignments import final_value_snippets
 from ._adapters.handles import Handles
 from ._adapters.schemas import is_variable_name
 
@@ -108,11 +108,11 @@ class SnipboxExecutor(PythonExecutor):
         return function
 
     def _last_assigned(self, code: str) -> Any:
-        snippet = final_value_snippet(code)
-        if snippet is None:
-            return None
-        outcome = self._session.run(snippet)
-        if outcome.state_lost:
-            self._unsent = dict(self._variables)
-            raise InterpreterError(complaint(outcome))
-        return outcome.value
+        for snippet in final_value_snippets(code):
+            outcome = self._session.run(snippet)
+            if outcome.state_lost:
+                self._unsent = dict(self._variables)
+                raise InterpreterError(complaint(outcome))
+            if outcome.status == "ok":
+                return outcome.value
+        return None

@@ -45,6 +45,11 @@ def at_least(least: int, name: str, value: int) -> int:
     return value
 
 
+def as_source(code: str) -> str:
+    """A model's JSON can hold half of a surrogate pair. In a literal, its escape means the same."""
+    return code.encode(errors="backslashreplace").decode()
+
+
 def reply(outcome: Outcome, room: int) -> str:
     """An outcome for a model, in the parts that the MCP server's replies have."""
     parts = [outcome.stdout.removesuffix("\n")]

@@ -6,27 +6,29 @@ import ast
 import inspect
 
 
-def final_value_snippet(code: str) -> str | None:
-    """A snippet that gives the value that `code`, which has run, assigned last.
+def final_value_snippets(code: str) -> list[str]:
+    """Snippets to try in turn for the value that `code`, which has run, assigned last.
 
-    It is a run of its own, so that nothing in it can fail the model's step.
+    They are runs of their own, so that an error in one does not fail the model's step.
     """
     try:
         statements = ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         # The sandbox's Python may be newer than this one.
-        return None
+        return []
     match statements[-1:]:
         case [ast.Assign(targets=[target, *_]) | ast.AugAssign(target=target)]:
             pass
         case [ast.AnnAssign(target=target, value=ast.expr())]:
             pass
         case _:
-            return None
+            return []
     # Reading the target must not do again what assigning to it did.
     if any(isinstance(node, ast.Call | ast.Await | ast.NamedExpr) for node in ast.walk(target)):
-        return None
-    return f"{inspect.getsource(_unless_huge)}\n_unless_huge({ast.unparse(target)})"
+        return []
+    value = ast.unparse(target)
+    # The first needs builtins that an allowlist may lack, or a variable may hide.
+    return [f"{inspect.getsource(_unless_huge)}\n_unless_huge({value})", value]
 
 
 def _unless_huge(value: object) -> object:

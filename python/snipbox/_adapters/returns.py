@@ -5,11 +5,12 @@ from __future__ import annotations
 import io
 import re
 import tokenize
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 _NAME = "_snippet"
 _FRAME = re.compile(r'^(  File "<snippet>", line )(\d{1,9})(.*)$', re.MULTILINE)
-_CALLER = re.compile(rf"^  File .*\n    await {_NAME}\(\)\n(?: +[~^]+\n)?", re.MULTILINE)
+_CALLER = re.compile(rf"^  File .*\n    (?:await )?{_NAME}\(\)\n(?: +[~^]+\n)?", re.MULTILINE)
 
 
 def as_function(code: str, inputs: Iterable[str]) -> str | None:
@@ -20,15 +21,18 @@ def as_function(code: str, inputs: Iterable[str]) -> str | None:
     except (tokenize.TokenError, SyntaxError, ValueError):
         # The sandbox will say what is wrong.
         return None
-    if not _returns_from_top(tokens):
+    top = list(_outside_functions(tokens))
+    if not any(token[:2] == (tokenize.NAME, "return") for token in top):
         return None
     # A line that begins inside a string is part of that string.
     verbatim = {row for token in tokens for row in range(token.start[0] + 1, token.end[0] + 1)}
     lines = enumerate(code.split("\n"), start=1)
     body = "\n".join(line if row in verbatim else f" {line}" for row, line in lines)
-    shared = sorted({*inputs, *_declared_global(tokens)})
+    shared = sorted({*inputs, *_declared_global(tokens), *_defined(top)})
     head = f"global {', '.join(shared)}" if shared else "pass"
-    return f"async def {_NAME}():\n {head}\n{body}\n\nawait {_NAME}()"
+    function = f"def {_NAME}():\n {head}\n{body}\n\n"
+    # Code that does not await may start a loop of its own.
+    return f"async {function}await {_NAME}()" if _awaits(top) else f"{function}{_NAME}()"
 
 
 def as_written(text: str) -> str:
@@ -40,10 +44,12 @@ def as_written(text: str) -> str:
     return _FRAME.sub(frame, _CALLER.sub("", text))
 
 
-def _returns_from_top(tokens: list[tokenize.TokenInfo]) -> bool:
+def _outside_functions(tokens: list[tokenize.TokenInfo]) -> Iterator[tokenize.TokenInfo]:
+    """Of a function's definition, only the words up to its name are left."""
     # For each open block, whether it is a function's body.
     blocks: list[bool] = []
     line_defines = last_line_defined = False
+    previous = ""
     for token in tokens:
         if token.type == tokenize.INDENT:
             blocks.append(last_line_defined)
@@ -51,11 +57,26 @@ def _returns_from_top(tokens: list[tokenize.TokenInfo]) -> bool:
             blocks.pop()
         elif token.type == tokenize.NEWLINE:
             last_line_defined, line_defines = line_defines, False
-        elif token[:2] == (tokenize.NAME, "def"):
-            line_defines = True
-        elif token[:2] == (tokenize.NAME, "return") and not line_defines and not any(blocks):
-            return True
-    return False
+        elif not line_defines and not any(blocks):
+            yield token
+        if token.type == tokenize.NAME:
+            line_defines = line_defines or previous == "def"
+            previous = token.string
+
+
+def _awaits(top: list[tokenize.TokenInfo]) -> bool:
+    # Before Python 3.12, a whole f-string is one token.
+    return any(
+        re.search(r"\bawait\b", token.string) and token.type != tokenize.COMMENT for token in top
+    ) or any(one.string == "async" and other.string != "def" for one, other in pairwise(top))
+
+
+def _defined(top: list[tokenize.TokenInfo]) -> Iterable[str]:
+    """As globals, functions and classes keep their plain names, by which `pickle` finds them."""
+    for word, name in pairwise(top):
+        is_outermost = word.type == tokenize.NAME and not word.line[:1].isspace()
+        if is_outermost and word.string in ("def", "class"):
+            yield name.string
 
 
 def _declared_global(tokens: list[tokenize.TokenInfo]) -> Iterable[str]:

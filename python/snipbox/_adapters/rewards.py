@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import Error, Sandbox
+from . import as_source
 
 Completion = str | Sequence[Mapping[str, Any]]
 Test = str | Mapping[str, Any]
@@ -68,8 +69,7 @@ def checks_of(tests: Tests) -> Checks:
 
 
 def passes(sandbox: Sandbox, program: str, checks: Checks) -> bool:
-    # A model can write half of a surrogate pair, which no source can hold.
-    program = program.encode(errors="replace").decode()
+    program = as_source(program)
     if checks.scripts and not _passes_scripts(sandbox, program, checks.scripts):
         return False
     tasks = ({**case, "code": program} for case in checks.cases)

@@ -117,6 +117,17 @@ def test_a_thread_keeps_its_variables_from_turn_to_turn(invoke):
     assert replies(invoke(agent, request("name"), thread(1)))[-1] == "[value]\n'ada'"
 
 
+def test_a_subagent_has_variables_of_its_own(invoke):
+    def delegate(code: str) -> str:
+        """Asks the subagent."""
+        return replies(create_agent(Scripted(), [code_tool]).invoke(request(code)))[-1]
+
+    code_tool = SnipboxTool([delegate])
+    agent = create_agent(Scripted(), [code_tool], checkpointer=InMemorySaver())
+    result = invoke(agent, request("mine = 1", "delegate('mine = 2; mine'), mine"), thread(1))
+    assert replies(result)[-1] == "[value]\n('[value]\\n2', 1)"
+
+
 def test_parallel_calls_take_turns(invoke):
     steps = request("n = 0", "\n+++\n".join(["n += 1"] * 4), "n")
     assert replies(invoke(create_agent(Scripted(), [SnipboxTool()]), steps))[-1] == "[value]\n4"
@@ -193,6 +204,7 @@ def test_tools_of_every_kind():
     )
     assert code_tool.invoke("mail_find(from_='a'), shout('b')") == "[value]\n({'from': 'a'}, 'B')"
     assert "go returns a Command" in code_tool.invoke("go()")
+    assert code_tool.invoke("ord('\ud800')") == "[value]\n55296"
     assert "valid string" in code_tool.invoke("price(3)")
 
 

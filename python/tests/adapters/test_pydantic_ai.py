@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from pydantic import BaseModel
 from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool, UsageLimits
-from pydantic_ai.capabilities import Hooks
+from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks
 from pydantic_ai.exceptions import UnexpectedModelBehavior, UsageLimitExceeded
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturn
 from pydantic_ai.models.function import FunctionModel
@@ -151,6 +151,20 @@ def test_code_is_no_way_around_approval():
     assert "PermissionError: refund has to wait" in replies(result)[1]
     assert [call.args for call in result.output.approvals] == [{"amount": 3}]
     assert paid == []
+
+
+def test_a_handler_decides_on_calls_from_code():
+    def decide(ctx, requests):
+        verdicts = {call.tool_call_id: call.args["item"] == "tea" for call in requests.approvals}
+        return requests.build_results(approvals=verdicts)
+
+    agent = Agent(
+        scripted("await price('tea')", "await price('jam')"),
+        toolsets=[FunctionToolset([price]).approval_required()],
+        capabilities=[SnipboxCapability(), HandleDeferredToolCalls(decide)],
+    )
+    approved, denied = replies(agent.run_sync("Go"))
+    assert approved == "[value]\n3" and "PermissionError" in denied
 
 
 def test_code_is_no_way_around_the_limit_on_calls():

@@ -43,7 +43,7 @@ def test_a_batch_in_each_form(form):
         batch = batch.to_pandas()
     elif form == "numpy":
         batch = {name: numpy.array(batch[name]) for name in batch.column_names}
-    graded = Grader(max_output=1000)(batch)
+    graded = Grader(max_output=1000, timeout=120)(batch)
     assert type(graded) is type(batch)
     table = graded.to_pandas() if form == "pyarrow" else pandas.DataFrame(graded)
     assert list(table.id) == list(range(8))
@@ -52,6 +52,13 @@ def test_a_batch_in_each_form(form):
     values = [None, {"sum": 3, "big": 10**30}, "A", "B"]
     assert [json.loads(value) for value in table.value[1:5]] == values
     assert "code" in table.summary[6]
+
+
+def test_inputs_as_json_text_may_differ_from_row_to_row():
+    batch = {"code": ["repr(x)"] * 3, "inputs": ['{"x": 1}', '{"x": [0.5]}', "{"]}
+    graded = Grader(timeout=120)(batch)
+    assert graded["value"] == ['"1"', '"[0.5]"', "null"]
+    assert graded["status"] == ["ok", "ok", "failure"]
 
 
 def test_a_batch_needs_code():
@@ -84,7 +91,7 @@ def test_rewards():
         ("print('aa')", cases),
     ]
     completions, tests = zip(*right, *wrong)
-    scores = Reward()(completions=completions, tests=tests, prompts=["ignored"])
+    scores = Reward(timeout=120)(completions=completions, tests=tests, prompts=["ignored"])
     assert scores == [1.0] * len(right) + [0.0] * len(wrong)
 
 

@@ -104,6 +104,7 @@ def test_a_final_answer_may_be_none(executor):
         ("x = 2; x *= 4", 8),
         ("x: int = 3", 3),
         ("x: int", None),
+        ("list = len = [1]", [1]),
         ("a, (b, *c) = 1, (2, 3)", (1, (2, 3))),
         ("d = {}\nd['k'] = [1]", [1]),
         ("x = [0, 0]\nx[x.pop()] = 5", None),
