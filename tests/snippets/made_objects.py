@@ -58,7 +58,9 @@ class Case(unittest.TestCase):
 async def tasks():
     async with asyncio.TaskGroup() as group, asyncio.timeout(9) as timeout:
         task = group.create_task(asyncio.sleep(0))
-        return group, timeout, task, task.get_stack(), asyncio.Queue(), asyncio.gather()
+        stack = task.get_stack()
+        await task
+        return group, timeout, task, stack, asyncio.Queue(), asyncio.gather()
 
 
 def failure():

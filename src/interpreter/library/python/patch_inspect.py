@@ -16,3 +16,4 @@ def patch(inspect: Any) -> None:
         return parse(cls, function, text, skip_bound_arg)
 
     inspect.getsourcefile, inspect._signature_fromstr = inspect.getfile, parse_unbound
+    inspect.BufferFlags._numeric_repr_ = staticmethod("{!r}".format)

@@ -1,4 +1,4 @@
-"""A path's `parser` would be a real module."""
+"""A path's `parser` would be a real module, whose functions need not be granted."""
 
 from __future__ import annotations
 
@@ -12,8 +12,11 @@ def patch(pathlib: Any) -> None:
 
     names = ["altsep", "isabs", "join", "normcase", "sep", "split", "splitdrive", "splitext", "splitroot"]
 
+    def hidden(member: Any) -> object:
+        return (lambda *paths: member(*paths)) if callable(member) else member
+
     def parser(module: Any, *more: str) -> object:
-        return SimpleNamespace(**{name: getattr(module, name) for name in (*names, *more)})
+        return SimpleNamespace(**{name: hidden(getattr(module, name)) for name in (*names, *more)})
 
     posix, windows = parser(pathlib.posixpath), parser(pathlib.ntpath, "isreserved")
     pathlib.posixpath = pathlib.PurePath.parser = pathlib.PurePosixPath.parser = posix
