@@ -35,10 +35,6 @@ pub static CLIFFS: &[Correction] = corrections! {
         types!("set" "frozenset"), COMPARISONS => slots!(richcompare => sets::compare_long);
         types!("set" "frozenset"), ["isdisjoint"] => Call(sets::is_disjoint);
     }
-    "It moves the list for each iterator that it takes", "cliffs/list_extension" {
-        types!("list"), ["extend"] => Call(growth::extend);
-        types!("list"), ["__iadd__"] => slots!(as_sequence.inplace_concat => growth::add_in_place);
-    }
     "It appends one copy at a time", "cliffs/repetition" {
         types!("str" "bytes" "bytearray"), ["__mul__", "__rmul__"] => slots!(as_sequence.repeat => growth::repeat);
     }

@@ -13,8 +13,8 @@ use crate::interpreter::library::corrections::parameters::Kind::{
 };
 use crate::interpreter::library::corrections::parameters::{self, NAMED, Parameter};
 use crate::interpreter::library::corrections::{
-    aggregates, bytes, copying, csv, dicts, exceptions, formats, numbers, packing, regex, reprs,
-    sequences, sets, streams, surrogates, templates,
+    aggregates, bytes, copying, csv, dicts, exceptions, formats, growth, numbers, packing, regex,
+    reprs, sequences, sets, streams, surrogates, templates,
 };
 
 use crate::interpreter::vm::descriptors::write;
@@ -74,6 +74,10 @@ pub static FAULTS: &[Correction] = corrections! {
     }
     "It takes -0.0 and minus infinity for negative numbers", "faults/pow_negative_zero" {
         types!("float"), ["__pow__", "__rpow__"] => slots!(as_number.power, as_number.right_power => numbers::float_power);
+    }
+    "A quotient of zero has no sign", "faults/int_quotient_zero" {
+        types!("int" "bool"), ["__truediv__", "__rtruediv__"]
+            => slots!(as_number.true_divide, as_number.right_true_divide => numbers::divide_ints);
     }
     "It refuses an integer that rounds down to the largest float", "faults/float_of_int_near_max" {
         types!("int"), ["__float__"] => slots!(as_number.float => numbers::int_to_float);
@@ -148,6 +152,10 @@ pub static FAULTS: &[Correction] = corrections! {
         types!("list"), ["sort"] => takes!(NAMED "reverse" Truth);
         TEXT, ["splitlines"] => takes!(1 "keepends" Truth);
         types!("zip" "map"), [] => slots!(new => parameters::new_strict);
+    }
+    "It grows by just an iterator's length, so mimalloc moves it time and again", "faults/list_keeps_room" {
+        types!("list"), ["extend"] => Call(growth::extend);
+        types!("list"), ["__iadd__"] => slots!(as_sequence.inplace_concat => growth::add_in_place);
     }
     "A copy loses a subclass's slots", "faults/copy_bytearray_subclass_slots" {
         types!("set" "frozenset"), ["__reduce__"] => Call(copying::with_state);

@@ -17,6 +17,12 @@ slot_wrapper!(float_power, one, |base: &PyObject, exponent: &PyObject, modulus: 
         _ => original(base, exponent, modulus, vm),
     }
 });
+slot_wrapper!(divide_ints, one, |top: &PyObject, bottom: &PyObject; vm, original| -> PyObjectRef {
+    let quotient = original(top, bottom, vm)?;
+    let is_negative = |int: &PyObject| int.downcast_ref::<PyInt>().is_some_and(|it| it.as_bigint().is_negative());
+    let is_zero = quotient.downcast_ref::<PyFloat>().is_some_and(|it| it.to_f64() == 0.0);
+    Ok(if is_zero && is_negative(top) != is_negative(bottom) { vm.new_pyobj(-0.0) } else { quotient })
+});
 slot_wrapper!(int_to_float, one, |number: PyNumber<'_>; vm, original| -> PyObjectRef {
     original(number, vm).or_else(|error| match number.obj.downcast_ref::<PyInt>() {
         Some(int) => Ok(vm.new_pyobj(to_float(int.as_bigint(), vm)?)),
