@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import inspect
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,8 +80,9 @@ async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEven
                     tasks[call] = asyncio.create_task(calls.call_async(*event[2:]))
                     tasks[call].add_done_callback(functools.partial(note, call))
                 elif event[0] == "output":
-                    if on_output is not None:
-                        on_output(event[1], event[2])
+                    sent = None if on_output is None else on_output(event[1], event[2])
+                    if inspect.isawaitable(sent):
+                        await sent
                     # Other tasks get their turn, however much the snippet prints.
                     await asyncio.sleep(0)
                 elif event[0] == "withdrawn":

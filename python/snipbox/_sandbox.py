@@ -13,7 +13,7 @@ from ._allowlist import Allowlist, as_allowlist
 from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath, names
 from ._outcome import Outcome, TaskOutcome, conclude
 from ._paused import Paused, advance
-from ._tools import Calls, Tools, collect, declare, stub
+from ._tools import Calls, Tools, check_on_output, collect, declare, stub
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -40,6 +40,7 @@ class _Runner:
         piece of text as it is printed. `inputs` sets variables, `stdin` and `files` are there to
         be read, and a limit such as `timeout` tightens the sandbox's.
         """
+        check_on_output(on_output)
         run, calls = self._start(code, functions, options)
         last = _blocking.drive(run, calls, on_output)
         assert last[0] == "ended"
@@ -56,9 +57,11 @@ class _Runner:
         """Like `run`, on the caller's asyncio loop. Cancelling the task stops the snippet.
 
         Async tools are tasks of that loop, and plain ones go through `asyncio.to_thread`.
+        `on_output` may be async.
         """
         from . import _awaiting
 
+        check_on_output(on_output, can_await=True)
         run, calls = self._start(code, functions, options)
         last = await _awaiting.drive(run, calls, on_output)
         assert last[0] == "ended"
@@ -165,12 +168,16 @@ class Sandbox(_Runner):
         """Like `run`, but pauses when the snippet calls one of the names in `functions`."""
         if isinstance(functions, Mapping):
             raise TypeError("start takes names to pause at; give tools to Sandbox(functions=...)")
+        check_on_output(on_output)
         run = self._native.start_pausing(code, options, names(functions, "functions"))
         return advance(run, self._native, Calls(self._tools), on_output)
 
     def load(self, saved: bytes, *, on_output: OnOutput | None = None) -> Paused:
         """The run that `Paused.dump` saved, under this sandbox's allowlist. Nothing runs yet."""
-        paused = self._native.load(bytes(memoryview(saved)))
+        if not isinstance(saved, bytes | bytearray | memoryview):
+            raise TypeError(f"load takes the bytes of a dump, not {type(saved).__name__}")
+        check_on_output(on_output)
+        paused = self._native.load(bytes(saved))
         return Paused(paused, self._native, Calls(self._tools), on_output)
 
     def describe(
@@ -190,7 +197,10 @@ class Sandbox(_Runner):
         return "\n\n".join(parts)
 
     def close(self) -> None:
-        """Ends its sessions and workers, and deletes a temporary workspace."""
+        """Ends its sessions and idle workers, and deletes a temporary workspace.
+
+        It does not stop a run that is under way; `cancel` does.
+        """
         for session in list(self._sessions):
             session.close()
         self._native.close()

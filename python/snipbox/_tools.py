@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from ._data import ErrorInfo
-from ._options import Functions
+from ._options import Functions, OnOutput
 
 #: `("return", value)`, `("raise", (class name, message))` or `("finish", None)`.
 Answer: TypeAlias = tuple[str, Any]
@@ -78,6 +78,15 @@ def _without_partials(function: Callable[..., Any]) -> Callable[..., Any]:
 def _is_async(function: Callable[..., Any]) -> bool:
     inner = _without_partials(function)
     return inspect.iscoroutinefunction(inner) or inspect.iscoroutinefunction(type(inner).__call__)
+
+
+def check_on_output(on_output: OnOutput | None, *, can_await: bool = False) -> None:
+    if on_output is None:
+        return
+    if not callable(on_output):
+        raise TypeError(f"on_output must be a function of a stream and text, not {on_output!r}")
+    if not can_await and _is_async(on_output):
+        raise TypeError("on_output is async, and only run_async can await it")
 
 
 class _Unquoted(str):

@@ -6,7 +6,7 @@ import dataclasses
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from enum import Enum
@@ -56,7 +56,7 @@ def _simpler(value: Any) -> object:
         return value.model_dump()
     if isinstance(value, Mapping):
         return dict(value.items())
-    if isinstance(value, deque):
+    if isinstance(value, deque | KeysView | ValuesView | ItemsView):
         return list(value)
     if isinstance(value, memoryview):
         return value.tobytes()
@@ -70,7 +70,7 @@ def _simpler(value: Any) -> object:
     if isinstance(value, Opaque):
         raise TypeError(f"this {value.type_name!r} left a sandbox as text only; pass plain data")
     advice = "put it in `functions`" if callable(value) else "convert it to a dict, a list or text"
-    raise TypeError(f"a {kind.__name__} is not plain data; {advice}")
+    raise TypeError(f"the type {kind.__name__} is not plain data; {advice}")
 
 
 def _day(value: date) -> str:

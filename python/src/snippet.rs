@@ -40,7 +40,7 @@ pub fn read(
         let message = format!("code must be a str, not {}", code.get_type().name()?);
         return Err(PyTypeError::new_err(message));
     };
-    let mut snippet = Snippet::new(code.to_str()?);
+    let mut snippet = Snippet::new(source(code)?);
     let mut limits = sandbox_limits;
     for keyword in keywords::given(options)? {
         match keyword.name.as_str() {
@@ -77,4 +77,13 @@ pub fn read(
         false => snippet.declare_function(name),
     };
     Ok(functions.into_iter().fold(snippet, declare))
+}
+
+/// A model's reply can hold a lone surrogate. As an escape it means the same in a string, and
+/// anywhere else it is the snippet's own syntax error.
+fn source(code: &Bound<'_, PyString>) -> PyResult<String> {
+    code.to_str().map(str::to_owned).or_else(|_| {
+        let escaped = code.call_method1("encode", ("utf-8", "backslashreplace"))?;
+        escaped.call_method0("decode")?.extract()
+    })
 }

@@ -1,5 +1,6 @@
 """A sandbox's settings, a run's keywords, and sessions."""
 
+import asyncio
 import datetime
 import threading
 
@@ -98,6 +99,22 @@ def test_output_arrives_while_the_snippet_runs(sandbox):
     assert "".join(text for _, text in pieces) == "ready\n"
 
 
+def test_run_async_awaits_an_output_callback(local):
+    pieces = []
+
+    async def send(_stream, text):
+        await asyncio.sleep(0)
+        pieces.append(text)
+
+    asyncio.run(local.run_async("print(1)\nprint(2)", on_output=send))
+    assert "".join(pieces) == "1\n2\n"
+
+
+def test_a_lone_surrogate_is_the_snippets_affair(local):
+    assert local.run("ord('\ud800')").value == 0xD800
+    assert local.run("\ud800").error.type == "SyntaxError"
+
+
 def test_a_failing_output_callback_stops_the_run(sandbox):
     with pytest.raises(ZeroDivisionError):
         sandbox.run("print(1)\nwhile True: pass", on_output=lambda *_: 1 / 0)
@@ -178,7 +195,7 @@ def test_the_gil_is_free_while_a_snippet_computes(sandbox):
     [
         ({"allowlist": "stdlb"}, snipbox.AllowlistError, "did you mean 'stdlib'"),
         ({"allowlist": ["math"]}, TypeError, "a preset's name or a path"),
-        ({"allowlist": "unrestricted"}, snipbox.AllowlistError, "needs Docker"),
+        ({"allowlist": "unrestricted"}, snipbox.AllowlistError, "isolation='docker'"),
         ({"isolation": "thread"}, ValueError, "'in-process', 'process' or 'docker'"),
         ({"timeot": 1}, TypeError, "unexpected keyword argument 'timeot'"),
         ({"timeout": 0}, ValueError, "timeout cannot be zero"),
@@ -214,6 +231,8 @@ def test_a_bad_setting_is_named(keywords, error, message):
         ({"input": {}}, TypeError, "unexpected keyword argument 'input'"),
         ({"inputs": {"a b": 1}}, ValueError, "cannot name an input"),
         ({"inputs": {1: 1}}, TypeError, "a key of inputs must be a str"),
+        ({"on_output": 3}, TypeError, "on_output must be a function"),
+        ({"on_output": asyncio.sleep}, TypeError, "only run_async can await it"),
         ({"stdin": 5}, TypeError, "stdin must be a str or bytes"),
         ({"files": {"a": [1]}}, TypeError, r"files\['a'\] must be a str or bytes"),
         ({"files": {"../a": ""}}, ValueError, r"\.\./a"),

@@ -116,7 +116,7 @@ def test_records_enter_as_plain_data(local):
     given = [
         [Line(Size.LARGE, Decimal("1.5"))],
         Order(day="2024-01-02", link="https://example.com/", token="secret"),
-        moved,
+        (moved, moved.keys(), moved.values(), moved.items()),
         collections.namedtuple("Point", "x y")(1, 2),
         (pathlib.PurePosixPath("a/b"), bytearray(b"a"), collections.deque([1])),
         (numpy.arange(4).reshape(2, 2), numpy.float32(0.5), numpy.bool_(True)),
@@ -124,7 +124,7 @@ def test_records_enter_as_plain_data(local):
     plain = [
         [{"size": "L", "price": Decimal("1.5")}],
         {"day": date(2024, 1, 2), "link": "https://example.com/", "token": "**********"},
-        {"b": 2, "a": 1},
+        ({"b": 2, "a": 1}, ["b", "a"], [2, 1], [("b", 2), ("a", 1)]),
         (1, 2),
         ("a/b", b"a", [1]),
         ([[0, 1], [2, 3]], 0.5, True),

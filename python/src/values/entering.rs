@@ -73,7 +73,9 @@ impl Entering {
             }
         }
         let name = object.get_type().name()?;
-        Err(PyTypeError::new_err(format!("a {name} is not plain data")))
+        Err(PyTypeError::new_err(format!(
+            "the type {name} is not plain data"
+        )))
     }
 
     fn builtin(&mut self, object: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
