@@ -75,7 +75,7 @@ pub use escape::escape_controls;
 pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
 #[doc(hidden)]
-pub use isolation::in_process::get_ready;
+pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
 pub use outcome::{
     Denial, Exception, Integer, Limit, Outcome, OutputFile, Status, Stream, Value, ValueError,

@@ -81,7 +81,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     let words = Vec::from_iter(words);
     let names_a_level = |word: &OsString| word.as_encoded_bytes().starts_with(b"--isolation");
     if words.get(1).is_some_and(|word| word == "run") && !words.iter().any(names_a_level) {
-        snipbox::get_ready();
+        snipbox::expect_one_run();
     }
     let exit = match parse(&words) {
         Ok((command, json)) => panic::catch_unwind(panic::AssertUnwindSafe(|| command.run()))

@@ -48,8 +48,8 @@ pub(crate) struct Engine {
     policy: Rc<Policy>,
     interrupter: Interrupter,
     baseline: Baseline,
-    /// A panic may have left the VM in any state.
-    has_crashed: bool,
+    /// No reset can be trusted, as after a panic, which may have left the VM in any state.
+    is_spent: bool,
 }
 
 impl Engine {
@@ -60,6 +60,21 @@ impl Engine {
 
     /// The calling thread must come from [`Stack::spawn`].
     pub fn boot(grants: &Grants, limits: Limits) -> Result<Self, String> {
+        Self::boot_with(Baseline::take, grants, limits)
+    }
+
+    /// An engine that starts sooner, and is spent by its first reset.
+    pub fn boot_for_one_use(grants: &Grants, limits: Limits) -> Result<Self, String> {
+        let mut engine = Self::boot_with(|_, _| Ok(Baseline::default()), grants, limits)?;
+        engine.is_spent = true;
+        Ok(engine)
+    }
+
+    fn boot_with(
+        baseline: fn(&Library, &VirtualMachine) -> PyResult<Baseline>,
+        grants: &Grants,
+        limits: Limits,
+    ) -> Result<Self, String> {
         crash::catch(|| {
             let (interrupter, signals) = limits::install(world::host::report_abandoned);
             let interpreter = library::boot(signals);
@@ -68,7 +83,7 @@ impl Engine {
                     let library = library::install(overrides::fit, vm)?;
                     guards::install(&library, vm)?;
                     run::install(&library, vm)?;
-                    let baseline = Baseline::take(&library, vm)?;
+                    let baseline = baseline(&library, vm)?;
                     Ok((library, Policy::of(vm)?, baseline))
                 };
                 booted().map_err(|error| report::describe(&error, vm))
@@ -80,7 +95,7 @@ impl Engine {
                 policy,
                 interrupter,
                 baseline,
-                has_crashed: false,
+                is_spent: false,
             };
             engine.adopt(&Arc::new(grants.clone()), limits);
             allocator::open_account();
@@ -117,7 +132,7 @@ impl Engine {
             self.baseline
                 .extend(&modules, &self.library, &self.interpreter)
         };
-        self.has_crashed |= crash::catch(load) != Ok(true);
+        self.is_spent |= crash::catch(load) != Ok(true);
         let library = self.library.modules.clone().into();
         self.interpreter.enter(|vm| make_immortal(library, vm));
     }
@@ -151,7 +166,7 @@ impl Engine {
             })
         });
         let ending = ending.unwrap_or_else(|panic| {
-            self.has_crashed = true;
+            self.is_spent = true;
             // RustPython unwraps some results, and so can panic on the exception that stops a run.
             match limits::disarm() {
                 Some(Ending::Limit(limit)) if limit != Limit::Timeout => Ending::Limit(limit),
@@ -183,8 +198,8 @@ impl Engine {
     /// Forgets the globals and undoes all that snippets did. If that fails, the engine is spent.
     pub fn reset(&mut self) -> bool {
         let restore = || self.baseline.restore(&self.library, &self.interpreter);
-        let is_clean = !self.has_crashed && crash::catch(restore) == Ok(true);
-        self.has_crashed = !is_clean;
+        let is_clean = !self.is_spent && crash::catch(restore) == Ok(true);
+        self.is_spent = !is_clean;
         if is_clean && self.policy.is_altered.get() {
             self.renew_policy(self.policy.grants.clone());
         }

@@ -20,7 +20,7 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
         };
         let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
         engine.preload();
-        assert!(!engine.has_crashed, "a module does not load outside a run");
+        assert!(!engine.is_spent, "a module does not load outside a run");
         report.send(inspect(&mut engine)).unwrap();
     };
     Stack::new(&Limits::default()).spawn(work).unwrap();

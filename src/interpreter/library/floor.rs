@@ -118,9 +118,9 @@ pub fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResul
     let kept = KEPT_MEMBERS
         .iter()
         .find(|(name, _)| *name == module)
-        .map(|(_, kept)| kept);
-    let is_kept = |name: &str| match kept {
-        Some(kept) => name == "__name__" || kept.split_ascii_whitespace().any(|kept| kept == name),
+        .map(|(_, kept)| Vec::from_iter(kept.split_ascii_whitespace()));
+    let is_kept = |name: &str| match &kept {
+        Some(kept) => name == "__name__" || kept.contains(&name),
         None if module == "builtins" => !HOST_BUILTINS.contains(&name),
         // These lead to the import system that RustPython started with.
         None => !["__loader__", "__spec__"].contains(&name),

@@ -1,6 +1,6 @@
 //! RustPython's native types, which every interpreter in the process shares.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use rustpython_vm::builtins::{PyStrInterned, PyType, PyTypeRef};
@@ -11,13 +11,14 @@ pub type NativeType = &'static Py<PyType>;
 
 /// Every native type that has been fitted.
 static FITTED: Mutex<Vec<NativeType>> = Mutex::new(Vec::new());
+static FITTED_IDS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
 /// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
 /// RustPython makes most types on first import.
 pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     let _turn = super::turn::take();
     let mut fitted = FITTED.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut seen: HashSet<usize> = fitted.iter().map(|class| class.get_id()).collect();
+    let mut seen = FITTED_IDS.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seal = |class: PyTypeRef| {
         let class: NativeType = Box::leak(Box::new(class));
         fit(class);

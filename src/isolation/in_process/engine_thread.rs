@@ -1,6 +1,7 @@
 //! A thread that owns one engine and does what its mailbox says.
 
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,8 @@ use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
 /// A long text is queued in pieces, so that no more of it is copied than its reader keeps up with.
 const OUTPUT_PIECE: usize = 64 << 10;
+
+pub(super) static NEXT_IS_FOR_ONE_USE: AtomicBool = AtomicBool::new(false);
 
 /// The caller's handle. Dropping it ends the thread.
 pub(super) struct EngineThread {
@@ -43,7 +46,11 @@ impl EngineThread {
         let grants = grants.clone();
         let spawned = stack.spawn(move || {
             let presence = Presence::of_this_thread();
-            let mut engine = match Engine::boot(&grants, limits) {
+            let boot = match NEXT_IS_FOR_ONE_USE.swap(false, Ordering::Relaxed) {
+                true => Engine::boot_for_one_use,
+                false => Engine::boot,
+            };
+            let mut engine = match boot(&grants, limits) {
                 Ok(engine) => engine,
                 Err(reason) => return drop(report.send(Err(reason))),
             };

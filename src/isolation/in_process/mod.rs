@@ -10,6 +10,7 @@ mod stuck;
 mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -25,10 +26,11 @@ use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::{Backend, Chunk, Demand, Event, GRACE, MOMENT, Worker};
 use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
 
-/// For a program that will soon make an in-process run: begins the part of the interpreter's start
-/// that needs no allowlist, on another thread.
+/// For a program that will soon make one in-process run, and then exit. The part of the start that
+/// needs no allowlist begins on another thread, and the first engine does not prepare for a reset.
 #[doc(hidden)]
-pub fn get_ready() {
+pub fn expect_one_run() {
+    engine_thread::NEXT_IS_FOR_ONE_USE.store(true, Ordering::Relaxed);
     // Without the thread, the first engine does the same.
     let _ = std::thread::Builder::new().spawn(|| {
         let _busy = Presence::of_this_thread();
