@@ -106,9 +106,7 @@ async def linger():
     try: await never()
     finally: print('late'); await done(0)
 async def main():
-    async with asyncio.TaskGroup() as group:
-        for _ in range(3): group.create_task(linger())
-        await done(4)
+    await asyncio.gather(linger(), linger(), linger(), done(4))
 asyncio.run(main())";
         assert_eq!(repr(session.run(code)), "4");
         let next = session.run("asyncio.run(asyncio.sleep(0)); garbage = [[] for _ in range(100_000)]\nkept").unwrap();
