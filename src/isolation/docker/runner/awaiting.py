@@ -61,7 +61,14 @@ class Loops:
     def end_run(self) -> None:
         """Cancels every task, but for those of a loop that another thread is running."""
         for loop in filter(None, [link() for link in list(self._all)]):
-            if not (loop.is_closed() or loop.is_running()):
+            if loop.is_closed():
+                # `Finish` can cut short the cleanup of `asyncio.run`. The collector would then run
+                # each `finally` during a later snippet.
+                for task in load("asyncio").all_tasks(loop):
+                    task._log_destroy_pending = False
+                    with suppress(BaseException):
+                        task.get_coro().close()
+            elif not loop.is_running():
                 asyncio = load("asyncio")
                 while asyncio.all_tasks(loop):
                     with suppress(Finish):
