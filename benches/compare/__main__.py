@@ -45,7 +45,7 @@ def parse_options() -> argparse.Namespace:
     add("--image", help="a local Docker image, for the column on Docker")
     add("--only", nargs="+", choices=GROUPS, help="default: each that has what it needs")
     add("--seconds", type=float, default=170, help="start no round after this long")
-    add("--trial", action="store_true", help="run each row only a little, to see that it works")
+    add("--trial", action="store_true", help="run only a little, to see that it works")
     add("--write", action="store_true", help="update docs/performance.md and its chart")
     options = parser.parse_args()
 

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from job import HERE, PEERS, Engines, Job
@@ -64,6 +65,9 @@ def make(groups: Collection[str], engines: Engines) -> Plan:
         can_run = engines.package or not job.from_python
         return {name: job for name in names if can_run and (engines.image or name != "docker")}
 
+    def some(programs: dict[str, Job]) -> dict[str, Job]:
+        return dict(islice(programs.items(), 2)) if engines.is_trial else programs
+
     loaded = replace(IMPORTS, allowlist="script", setup=loading_everything())
     short = {
         "hello": on(HELLO, *LEVELS, *PEERS),
@@ -78,7 +82,9 @@ def make(groups: Collection[str], engines: Engines) -> Plan:
         short["hello, from Python"] = on(replace(HELLO, from_python=True), "in-process", "Monty")
     rows = {
         "short": short,
-        "compute": {name: on(job, *COMPUTING) for name, job in (WORKLOADS | PROGRAMS).items()},
-        "cliffs": {name: on(job, "in-process", "CPython") for name, job in CLIFFS.items()},
+        "compute": {
+            name: on(job, *COMPUTING) for name, job in (some(WORKLOADS) | some(PROGRAMS)).items()
+        },
+        "cliffs": {name: on(job, "in-process", "CPython") for name, job in some(CLIFFS).items()},
     }
     return {title: jobs for group in groups for title, jobs in rows.get(group, {}).items()}

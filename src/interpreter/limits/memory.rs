@@ -58,7 +58,8 @@ fn last_collection(limit: isize) -> isize {
 fn next_collection(live: isize, limit: isize) -> isize {
     let last = last_collection(limit);
     match last - live > limit / 10 {
-        true => (live + live.max(FIRST_COLLECTION)).min(last - limit / 20),
+        // Halfway, so that one large block does not carry the count past `last`.
+        true => (live + live.max(FIRST_COLLECTION)).min(live.midpoint(last)),
         false => limit,
     }
 }
@@ -107,6 +108,8 @@ pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
     let needed = allocator::used().saturating_add(isize::try_from(bytes).unwrap_or(UNLIMITED));
     match needed > LIMIT.get() {
         true => judge(needed, vm),
+        // Another interpreter may have taken the signal that the alarm sent.
+        false if PEAK.get().is_some() => review(vm).and_then(|()| stop::checkpoint(vm)),
         false => stop::checkpoint(vm),
     }
 }

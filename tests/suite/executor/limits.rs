@@ -120,7 +120,7 @@ fn memory_is_bounded_on_every_short_path() {
 #[test]
 fn cycles_through_generators_are_collected() {
     let code = "class Holder:\n def steps(self, ballast):\n  for _ in (self for _ in 'ab'): yield\n\
-        for _ in range(200):\n holder = Holder()\n holder.own = holder.steps('x' * 2**20)\n next(holder.own)";
+        for _ in range(40):\n holder = Holder()\n holder.own = holder.steps('x' * 5 * 2**20)\n next(holder.own)";
     // In a process of its own: RustPython skips a collection while another thread has one.
     let ran = snipbox([
         "run",
