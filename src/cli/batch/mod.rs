@@ -24,9 +24,10 @@ use self::output::Output;
 use self::tally::Tally;
 use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
+use super::files;
 use super::inputs::InputArgs;
 use super::interrupt::{self, OpenSandbox};
-use super::{files, terminal};
+use super::terminal::{self, one_line};
 use crate::batch::queue::{Jobs, Next};
 
 const EXAMPLES: &str = "\
@@ -117,6 +118,12 @@ impl Args {
             terminal::warning("the batch was stopped before its end; go on with --resume");
         }
         let is_complete = is_complete?;
+        if is_complete && tally.tasks == 0 {
+            terminal::warning(&format!(
+                "{} holds no task",
+                one_line(&files::name(&self.tasks))
+            ));
+        }
         if self.json && self.file().is_some() {
             terminal::print_json(&tally);
         }

@@ -46,7 +46,8 @@ impl<'a> Written<'a> {
         // serde would take an array for the fields in order.
         if !json.trim_ascii_start().starts_with('{') {
             return Err(Failure::task(
-                r#"a task is a JSON object on one line, such as {"id": 1, "code": "print(1)"}"#,
+                "a task is a JSON object on one line, such as {\"code\": \"print(1)\"}; \
+                 jq -c '.[]' turns an array into such lines",
             ));
         }
         serde_json::from_str(json).map_err(|error| {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::listing::Line;
-use crate::allowlist::{Grants, catalogue, names};
+use crate::allowlist::names::{self, Availability};
+use crate::allowlist::{Grants, catalogue};
 
 /// More members or submodules than this go under their module's name, once a list is long.
 const FEW: usize = 3;
@@ -11,7 +12,7 @@ const FEW: usize = 3;
 const SHORT: usize = 300;
 
 pub(super) fn lines(grants: &Grants) -> Vec<Line> {
-    let denied = Line::list("Denied:", &grants.denied);
+    let denied = Line::list("Denied:", denied(grants));
     if grants.unrestricted {
         let all =
             Line::Text("Every builtin and the whole standard library are available.".to_owned());
@@ -39,6 +40,18 @@ pub(super) fn lines(grants: &Grants) -> Vec<Line> {
         denied,
     ];
     lines.into_iter().flatten().collect()
+}
+
+/// A long list of what only Docker has would leave no room for the modules.
+fn denied(grants: &Grants) -> Vec<&str> {
+    let all = || grants.denied.iter().map(String::as_str);
+    let (of_the_host, mut others): (Vec<_>, Vec<_>) =
+        all().partition(|path| names::path_availability(path) == Availability::DockerOnly);
+    if grants.unrestricted || of_the_host.concat().len() <= SHORT {
+        return all().collect();
+    }
+    others.push("members that reach the host");
+    others
 }
 
 fn is_constant(name: &str) -> bool {

@@ -45,7 +45,9 @@ fn blank_lines_crlf_and_a_byte_order_mark_are_fine() {
         (ran.code, column(&results, "/value")),
         (Some(0), json!([1, 2]))
     );
-    assert_eq!(batch(&[], "").1.code, Some(0));
+    let (_, empty) = batch(&[], "");
+    assert_eq!(empty.code, Some(0));
+    assert_contains(&empty.stderr, "warning: <stdin> holds no task");
 }
 
 #[test]

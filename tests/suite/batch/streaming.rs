@@ -55,10 +55,6 @@ impl Drop for Running {
     }
 }
 
-fn children(id: i32) -> impl Iterator<Item = Process> {
-    Process::all().filter(move |process| process.parent == id)
-}
-
 #[test]
 fn a_result_comes_before_the_next_task_and_a_long_line_is_not_held() {
     let mut batch = Running::start(&["--isolation=process"]);
@@ -82,11 +78,9 @@ fn a_worker_that_is_killed_costs_one_result() {
     let mut batch = Running::start(&flags);
     batch.send("open('started', 'w').close()\nwhile True: pass");
     assert!(eventually(|| folder.path().join("started").exists()));
-    // Workers are forked from the command's child.
-    let workers = children(batch.child.id() as i32).flat_map(|template| children(template.id));
-    let workers = Vec::from_iter(workers);
-    assert!(!workers.is_empty());
-    workers.iter().for_each(Process::kill);
+    // The template and the spare worker too.
+    let ours = Process::all().filter(|process| process.parent == batch.child.id().cast_signed());
+    Vec::from_iter(ours).iter().for_each(Process::kill);
     assert_eq!(batch.result()["status"], "crashed");
     batch.send("1");
     assert_eq!(batch.result()["passed"], true);
