@@ -12,9 +12,9 @@ import sys
 from . import _snipbox
 from ._allowlist import Allowlist, audit, check, suggest
 from ._data import Audit, Check, Denial, ErrorInfo, Failure, File, Finding, Opaque, Suggestion
-from ._errors import AllowlistError, Error, SnippetError
+from ._errors import AllowlistError, Error
 from ._options import Functions, Isolation, RunOptions, SandboxOptions
-from ._outcome import Outcome, TaskOutcome
+from ._outcome import Outcome, SnippetError, TaskOutcome
 from ._paused import Paused
 from ._sandbox import Sandbox, Session
 from ._shortcuts import SandboxedAgent, run_restricted_code

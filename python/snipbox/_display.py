@@ -6,13 +6,11 @@ import base64
 import html
 import posixpath
 import reprlib
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
+from ._data import File
 from ._errors import Error
 from ._snipbox import escape_controls
-
-if TYPE_CHECKING:
-    from ._outcome import Outcome
 
 # In an <img>, an SVG runs no script and loads nothing.
 _IMAGE_TYPES = {
@@ -26,6 +24,23 @@ _IMAGE_TYPES = {
 _IMAGE_BYTES = 16 << 20
 _MOST_FILES = 100
 _MOST_TEXT = 100_000
+
+
+class Shown(Protocol):
+    """What a notebook needs of an outcome."""
+
+    stdout: str
+    stderr: str
+    value: Any
+    duration_ms: float
+    files: list[File]
+
+    @property
+    def status(self) -> str: ...
+
+    def read(self, path: str) -> bytes: ...
+
+    def _complaint(self) -> str: ...
 
 
 class _Abridger(reprlib.Repr):
@@ -53,7 +68,7 @@ short = _Abridger(items=8, characters=120).repr
 _long = _Abridger(items=50, characters=2000).repr
 
 
-def as_html(outcome: Outcome) -> str:
+def as_html(outcome: Shown) -> str:
     parts = [
         _block(outcome.stdout),
         _block(outcome.stderr, "color:#b8860b"),
@@ -81,7 +96,7 @@ def _block(text: str, style: str = "") -> str:
     return text and f'<pre style="{style}">{html.escape(escape_controls(text))}</pre>'
 
 
-def _image(outcome: Outcome, path: str) -> str | None:
+def _image(outcome: Shown, path: str) -> str | None:
     kind = _IMAGE_TYPES.get(posixpath.splitext(path)[1].lower())
     try:
         data = kind and base64.b64encode(outcome.read(path)).decode()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from . import _display, _snipbox
 from ._data import Denial, ErrorInfo, Failure, File
-from ._errors import Error, SnippetError
+from ._errors import Error
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -106,6 +106,19 @@ class Outcome(_Contents):
 
     def _repr_html_(self) -> str:
         return _display.as_html(self)
+
+
+class SnippetError(Error):
+    """A run did not end well, and its caller asked for an exception."""
+
+    __module__ = "snipbox"
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+
+    def __str__(self) -> str:
+        return _snipbox.escape_controls(self.outcome._complaint())
 
 
 @dataclasses.dataclass(repr=False)

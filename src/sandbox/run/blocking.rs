@@ -1,9 +1,9 @@
 //! A run on its caller's thread, from start to end.
 
 use super::calls::Calls;
-use super::event::{Call, Event};
 use super::patience::Patience;
 use super::prepared::Prepared;
+use super::progress::{Call, Progress};
 use crate::error::Error;
 use crate::outcome::Outcome;
 use crate::sandbox::host::HostError;
@@ -22,9 +22,9 @@ impl Prepared<'_> {
                 |closure, call| closure.call(call, &self.contexts),
             )?;
             match (event, &mut self.on_output) {
-                (Some(Event::Ended(outcome)), _) => return Ok(outcome),
-                (Some(Event::Output(stream, text)), Some(on_output)) => on_output(stream, &text),
-                (Some(Event::Call(call)), _) => {
+                (Some(Progress::Ended(outcome)), _) => return Ok(outcome),
+                (Some(Progress::Output(stream, text)), Some(on_output)) => on_output(stream, &text),
+                (Some(Progress::Call(call)), _) => {
                     self.supervisor.answer(call.id, Err(call.unanswered()));
                 }
                 _ => {}

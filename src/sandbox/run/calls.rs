@@ -4,9 +4,9 @@ use std::task::{Context, Poll};
 
 use futures::FutureExt;
 
-use super::event::Event;
 use super::overlapping::{Overlapping, Working, poll_answer};
 use super::patience::Patience;
+use super::progress::Progress;
 use super::supervisor::Supervisor;
 use crate::error::Error;
 use crate::request::{CallId, HostCall};
@@ -71,15 +71,15 @@ impl<W: Work> Calls<W> {
         functions: [&'f [Function<'c>]; 2],
         contexts: &Contexts,
         start: impl Fn(&'f Closure<'c>, HostCall) -> W,
-    ) -> Result<Option<Event>, Error> {
+    ) -> Result<Option<Progress>, Error> {
         loop {
             match self.next_event(run, patience, contexts)? {
-                Some(Event::Call(call)) => {
+                Some(Progress::Call(call)) => {
                     let id = call.id;
                     let mut known = functions.into_iter().flatten();
                     match known.find(|it| it.name == call.name).map(|it| &it.answerer) {
                         Some(Answerer::Driver | Answerer::Resumer) => {
-                            return Ok(Some(Event::Call(call)));
+                            return Ok(Some(Progress::Call(call)));
                         }
                         Some(Answerer::Overlapping(closure)) => self.overlapping.add(closure, call),
                         Some(Answerer::Closure(closure)) => self.underway.push(Underway {
@@ -93,7 +93,8 @@ impl<W: Work> Calls<W> {
                         }
                     }
                 }
-                Some(Event::Withdrawn(id)) if self.abort(id) || self.overlapping.withdraw(id) => {}
+                Some(Progress::Withdrawn(id))
+                    if self.abort(id) || self.overlapping.withdraw(id) => {}
                 event => return Ok(event),
             }
             // A snippet can keep this loop going for as long as it runs.
@@ -109,7 +110,7 @@ impl<W: Work> Calls<W> {
         run: &mut Supervisor,
         patience: Patience,
         contexts: &Contexts,
-    ) -> Result<Option<Event>, Error> {
+    ) -> Result<Option<Progress>, Error> {
         while !self.is_idle() {
             let waker = patience.waker();
             self.overlapping.poll(run, contexts, &waker);

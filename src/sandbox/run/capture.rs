@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::mem::take;
 
-use super::event::Event;
+use super::progress::Progress;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
 pub struct Capture {
-    pub events: VecDeque<Event>,
+    pub events: VecDeque<Progress>,
     /// Whether output is an event too.
     pub is_streamed: bool,
     /// Bytes left of `max_output`.
@@ -68,7 +68,7 @@ impl Capture {
         decode(decoder);
         if self.is_streamed && decoder.text.len() > start {
             let text = decoder.text[start..].to_owned();
-            self.events.push_back(Event::Output(stream, text));
+            self.events.push_back(Progress::Output(stream, text));
         }
     }
 }

@@ -1,8 +1,9 @@
 //! What a run tells its caller.
 
 use super::paused::Paused;
-use crate::outcome::{Outcome, Stream, Value};
-use crate::request::{CallId, HostCall};
+use super::progress::{Call, Progress};
+use crate::outcome::{Outcome, Stream};
+use crate::request::CallId;
 
 /// Something that happened in a [`Run`](crate::Run).
 #[derive(Debug)]
@@ -21,6 +22,17 @@ pub enum Event {
     Paused(Paused),
 }
 
+impl Event {
+    pub(super) fn of(progress: Progress) -> Self {
+        match progress {
+            Progress::Output(stream, text) => Self::Output(stream, text),
+            Progress::Call(call) => Self::Call(call),
+            Progress::Withdrawn(id) => Self::Withdrawn(id),
+            Progress::Ended(outcome) => Self::Ended(outcome),
+        }
+    }
+}
+
 /// Where [`Run::until_pause`](crate::Run::until_pause) stopped.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -29,37 +41,4 @@ pub enum Step {
     Ended(Outcome),
     /// At a call that pauses it.
     Paused(Paused),
-}
-
-/// A snippet's call of a declared function. The arguments come from the snippet, so check them as
-/// you would a request from the network.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Call {
-    /// What to give [`Run::answer`](crate::Run::answer).
-    pub id: CallId,
-    /// The function's name.
-    pub name: String,
-    /// The arguments that were given by position.
-    pub args: Vec<Value>,
-    /// Those that were given by name, in order.
-    pub kwargs: Vec<(String, Value)>,
-}
-
-impl Call {
-    pub(super) fn new(id: CallId, HostCall { name, args, kwargs }: HostCall) -> Self {
-        Self {
-            id,
-            name,
-            args,
-            kwargs,
-        }
-    }
-
-    pub(super) fn without_id(self) -> HostCall {
-        let Self {
-            name, args, kwargs, ..
-        } = self;
-        HostCall { name, args, kwargs }
-    }
 }

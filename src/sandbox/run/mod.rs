@@ -3,7 +3,7 @@
 //! | part | job |
 //! |---|---|
 //! | `owned`, `blocking` | The two ways to drive one: as a value, and in one call. |
-//! | `paused` | A run between two of those values. |
+//! | `paused`, `driven` | A run between two of those values, and what it hands from one to the next. |
 //! | `calls`, `overlapping` | Answer the calls of closures: plain ones, and awaitable ones. |
 //! | `prepared` | Checks a snippet, and parts it into a supervisor and the caller's closures. |
 //! | `supervisor`, `watch` | Its stages, and the one in which the snippet runs. |
@@ -12,6 +12,7 @@
 mod blocking;
 mod calls;
 mod capture;
+mod driven;
 mod event;
 mod findings;
 mod overlapping;
@@ -20,13 +21,16 @@ mod patience;
 mod paused;
 mod plan;
 mod prepared;
+mod progress;
+mod recording;
 mod seat;
 mod supervisor;
 mod verdict;
 mod watch;
 
-pub use event::{Call, Event, Step};
+pub use event::{Event, Step};
 pub use owned::Run;
 pub use paused::Paused;
 pub use prepared::Prepared;
+pub use progress::Call;
 pub use seat::Seat;

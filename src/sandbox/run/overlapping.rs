@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 
 use futures::FutureExt;
 
-use super::event::Call;
+use super::progress::Call;
 use super::supervisor::Supervisor;
 use crate::request::{CallId, HostCall};
 use crate::sandbox::host::{Answer, Closure, Contexts, HostError};

@@ -4,9 +4,8 @@ use std::fmt;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use super::calls::Calls;
+use super::driven::Driven;
 use super::event::{Event, Step};
-use super::overlapping::{Working, call_elsewhere};
 use super::patience::Patience;
 use super::paused::Paused;
 use super::prepared::Prepared;
@@ -42,16 +41,12 @@ use crate::sandbox::host::{Answer, Finish, HostError, Moved};
 /// # Ok::<(), snipbox::Error>(())
 /// ```
 #[must_use = "a run does nothing until it is waited for"]
-pub struct Run {
-    pub(super) parts: Prepared<'static>,
-    calls: Calls<Working>,
-}
+pub struct Run(Driven);
 
 impl Run {
     /// Output is an event only if the snippet has a callback for it.
     pub(in crate::sandbox) fn new(parts: Prepared<'static>) -> Self {
-        let calls = Calls::new();
-        Self { parts, calls }
+        Self(Driven::new(parts))
     }
 
     pub(in crate::sandbox) fn with_output(mut parts: Prepared<'static>) -> Self {
@@ -106,7 +101,8 @@ impl Run {
     ///
     /// Returns `false`, and does nothing, if the call was answered or withdrawn already.
     pub fn answer(&mut self, call: CallId, result: Result<Value, HostError>) -> bool {
-        self.parts
+        self.0
+            .parts
             .supervisor
             .answer(call, Answer::new::<Moved>(result))
     }
@@ -114,31 +110,30 @@ impl Run {
     /// Like [`answer`](Self::answer), but ends the run with `value`, as [`Finish`] does. The
     /// outcome is still to come.
     pub fn finish(&mut self, call: CallId, value: Value) -> bool {
-        self.parts
+        self.0
+            .parts
             .supervisor
             .answer(call, Answer::new::<Moved>(Ok(Finish(value))))
     }
 
     fn step(&mut self, patience: Patience) -> Result<Option<Event>, Error> {
-        let parts = &mut self.parts;
-        let functions = [&parts.functions[..], &parts.sandbox.functions];
-        let event = self.calls.step(
-            &mut parts.supervisor,
-            patience,
-            functions,
-            &parts.contexts,
-            |closure, call| call_elsewhere(closure.clone(), call, parts.contexts.clone()),
-        )?;
-        if let (Some(Event::Output(stream, text)), Some(on_output)) = (&event, &mut parts.on_output)
-        {
-            on_output(*stream, text);
+        if let Some(progress) = self.0.step(patience)? {
+            return Ok(Some(Event::of(progress)));
         }
-        if let (None, Some(call)) = (&event, parts.supervisor.paused_call()) {
-            let ended = Self::new(Prepared::over(&parts.sandbox));
-            let paused = Paused::new(call, std::mem::replace(self, ended));
-            return Ok(Some(Event::Paused(paused)));
-        }
-        Ok(event)
+        Ok(self.0.parts.supervisor.paused_call().map(|call| {
+            let ended = Driven::new(Prepared::over(&self.0.parts.sandbox));
+            Event::Paused(Paused::new(call, std::mem::replace(&mut self.0, ended)))
+        }))
+    }
+}
+
+impl Paused {
+    /// Makes the call return a value, or raise, and gives the run that goes on from there.
+    ///
+    /// Its events are only what is new, and its outcome is that of the whole run. If a replay does
+    /// not come to the same call by the same way, it fails with [`Error::Diverged`].
+    pub fn resume(self, result: Result<Value, HostError>) -> Run {
+        Run(self.answered(Answer::new::<Moved>(result)))
     }
 }
 

@@ -4,14 +4,14 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::event::Call;
-use super::owned::Run;
+use super::driven::Driven;
 use super::prepared::{Prepared, check_pausable, tightened};
+use super::progress::Call;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::outcome::{Stream, Value};
+use crate::outcome::Stream;
 use crate::request::{CallId, Lifetime};
-use crate::sandbox::host::{Answer, Answerer, Function, HostError, Moved};
+use crate::sandbox::host::{Answer, Answerer, Function, HostError};
 use crate::sandbox::machine::Stdin;
 use crate::sandbox::saved::{Role, Saved, unreadable};
 use crate::sandbox::shared::Shared;
@@ -40,13 +40,13 @@ use crate::sandbox::shared::Shared;
 #[must_use = "a paused run goes on only when it is resumed"]
 pub struct Paused {
     call: Call,
-    run: Box<Run>,
+    run: Box<Driven>,
     /// Set once the run has no worker.
     saved: Option<Box<Saved>>,
 }
 
 impl Paused {
-    pub(super) fn new(call: Call, run: Run) -> Self {
+    pub(super) fn new(call: Call, run: Driven) -> Self {
         Self {
             call,
             run: Box::new(run),
@@ -75,7 +75,7 @@ impl Paused {
         parts.functions = own_functions(&saved, sandbox)?;
         Ok(Self {
             call: Call::new(CallId(saved.pause.call), call),
-            run: Box::new(Run::new(parts)),
+            run: Box::new(Driven::new(parts)),
             saved: Some(Box::new(saved)),
         })
     }
@@ -121,12 +121,7 @@ impl Paused {
         }
     }
 
-    /// Makes the call return a value, or raise, and gives the run that goes on from there.
-    ///
-    /// Its events are only what is new, and its outcome is that of the whole run. If a replay does
-    /// not come to the same call by the same way, it fails with [`Error::Diverged`].
-    pub fn resume(mut self, result: Result<Value, HostError>) -> Run {
-        let answer = Answer::new::<Moved>(result);
+    pub(super) fn answered(mut self, answer: Result<Answer, HostError>) -> Driven {
         if !self.run.parts.supervisor.can_resume() {
             self.leave_worker();
         }

@@ -1,7 +1,7 @@
 //! All that a run starts with.
 
+use super::recording::Recording;
 use super::verdict::Verdict;
-use super::watch::Recording;
 use crate::outcome::{Limit, Value};
 use crate::request::Request;
 use crate::sandbox::host::{Answer, HostError};

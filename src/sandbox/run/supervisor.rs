@@ -8,10 +8,10 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::capture::Capture;
-use super::event::{Call, Event};
 use super::findings::Findings;
 use super::patience::Patience;
 use super::plan::Plan;
+use super::progress::{Call, Progress};
 use super::seat::{Occupant, Turn};
 use super::verdict::Verdict;
 use super::watch::{Remains, Seen, Watch, WorkerState};
@@ -97,7 +97,7 @@ impl Supervisor {
     }
 
     /// The next event, or `None` once `patience` is spent or the run has paused.
-    pub fn step(&mut self, patience: Patience) -> Result<Option<Event>, Error> {
+    pub fn step(&mut self, patience: Patience) -> Result<Option<Progress>, Error> {
         if !self.maker.is_this_process() {
             return Err(Error::Forked);
         }
@@ -118,7 +118,7 @@ impl Supervisor {
                 Stage::Ended(Err(error)) => Err(error),
                 Stage::Ended(Ok(mut outcome)) => {
                     outcome.state_lost = self.turn.take().is_some_and(Turn::end);
-                    return Ok(Some(Event::Ended(outcome)));
+                    return Ok(Some(Progress::Ended(outcome)));
                 }
                 Stage::Over => Err(Error::RunEnded),
             };

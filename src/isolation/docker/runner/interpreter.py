@@ -91,9 +91,10 @@ class Interpreter:
         allowlist = self._allowlist
         if can_be_finished:
             allowlist.builtins[CHECKPOINT] = self._functions.checkpoint
-        name_script(self._main, source, allowlist.unrestricted or not allowlist.withholds("open"))
+        has_files = allowlist.unrestricted or not allowlist.withholds("open")
+        name_script(self._main, source.filename, has_files)
         if allowlist.unrestricted:
-            copy_script(self._main, source)
+            copy_script(self._main, source.text)
         if self._stdin:
             self._stdin.begin_run()
         parts = self._sources.compile(source, can_be_finished)

@@ -17,8 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .sources import Source
-
 WORKSPACE = "/sandbox"
 
 # Where a process that `multiprocessing` spawns finds the snippet, to import it again.
@@ -61,9 +59,9 @@ def become_script() -> ModuleType:
     return main
 
 
-def name_script(main: ModuleType, source: Source, has_files: bool) -> None:
+def name_script(main: ModuleType, filename: str, has_files: bool) -> None:
     """Gives the snippet the names that a file has, where it could open one."""
-    name = os.path.basename(source.filename)
+    name = os.path.basename(filename)
     if not name or name.startswith("<"):
         name = "snippet.py"
     sys.argv = [name]
@@ -71,11 +69,11 @@ def name_script(main: ModuleType, source: Source, has_files: bool) -> None:
         main.__file__ = f"{WORKSPACE}/{name}"
 
 
-def copy_script(main: ModuleType, source: Source) -> None:
+def copy_script(main: ModuleType, text: str) -> None:
     try:
         os.makedirs(COPY_FOLDER, exist_ok=True)
         with open(f"{COPY_FOLDER}/{COPY_NAME}.py", "w", encoding="utf-8") as copy:
-            copy.write(source.text)
+            copy.write(text)
     except OSError:
         # An earlier snippet of the session filled /tmp.
         return

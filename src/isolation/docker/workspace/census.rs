@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
-use super::{EntryKind, LIST_DEPTH, Workspace};
+use super::{EntryKind, LIST_DEPTH, Stamp, Workspace};
 use crate::request::Notice;
 
 /// A snippet chooses how many entries there are, and the second look may come after its deadline.
@@ -14,17 +14,6 @@ const LONGEST_PATH: usize = 4096;
 
 /// What a file takes in an outcome, beside its path and contents.
 const FILE_COST: u64 = 512;
-
-/// What tells one state of an entry from another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
-    pub kind: EntryKind,
-    pub size: u64,
-    pub inode: u64,
-    /// Unlike the time of modification, a snippet cannot set this.
-    pub changed: (i64, i64),
-    pub is_locked: bool,
-}
 
 /// The regular files of a workspace.
 pub(in crate::isolation::docker) struct Census {

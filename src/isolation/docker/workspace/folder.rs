@@ -15,8 +15,7 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-use super::census::Stamp;
-use super::{EntryKind, Identity, already_gone};
+use super::{EntryKind, Identity, Stamp, already_gone};
 use crate::isolation::docker::unique_name;
 
 /// The user and group of a workspace that root made: `nobody`.

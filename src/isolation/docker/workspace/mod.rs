@@ -66,6 +66,17 @@ pub(super) struct Identity {
     pub modified: i128,
 }
 
+/// What tells one state of an entry from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stamp {
+    kind: EntryKind,
+    size: u64,
+    inode: u64,
+    /// Unlike the time of modification, a snippet cannot set this.
+    changed: (i64, i64),
+    is_locked: bool,
+}
+
 impl Workspace {
     /// Makes a workspace that is deleted with this value.
     pub(super) fn temporary() -> Result<Self, DockerError> {

@@ -3,8 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::census::Stamp;
-use super::{EntryKind, Identity};
+use super::{EntryKind, Identity, Stamp};
 
 #[derive(Debug)]
 pub(super) enum Folder {}

@@ -8,7 +8,7 @@ use crate::outcome::{Limit, Value};
 use crate::request::{CallId, HostCall, HostReply};
 use crate::sandbox::host::{Answer, HostError};
 use crate::sandbox::run::capture::Capture;
-use crate::sandbox::run::event::{Call, Event};
+use crate::sandbox::run::progress::{Call, Progress};
 use crate::sandbox::run::verdict::Verdict;
 
 /// How many calls may wait for their answers at once.
@@ -63,7 +63,9 @@ impl Watch {
             kept: None,
         };
         match self.record_call(&call)? {
-            true => capture.events.push_back(Event::Call(Call::new(id, call))),
+            true => capture
+                .events
+                .push_back(Progress::Call(Call::new(id, call))),
             false => open.kept = Some(call),
         }
         self.calls_made += 1;
@@ -119,7 +121,7 @@ impl Watch {
     pub(super) fn withdraw(&mut self, id: CallId, capture: &mut Capture) {
         self.waits.retain(|wait| wait.id != id);
         if self.close_call(id).is_some_and(|call| call.kept.is_none()) {
-            capture.events.push_back(Event::Withdrawn(id));
+            capture.events.push_back(Progress::Withdrawn(id));
         }
     }
 
@@ -127,7 +129,7 @@ impl Watch {
         let announced = self.open_calls.drain(..).filter(|call| call.kept.is_none());
         capture
             .events
-            .extend(announced.map(|call| Event::Withdrawn(call.id)));
+            .extend(announced.map(|call| Progress::Withdrawn(call.id)));
     }
 
     pub(super) fn close_call(&mut self, id: CallId) -> Option<OpenCall> {

@@ -4,11 +4,11 @@
 //! |---|---|
 //! | `calls` | Its open host calls, and their answers. |
 //! | `machine` | Its waits, and its questions for stdin, files and the time. |
-//! | `recording` | For a run that can pause: keeping a journal of those, and replaying it. |
+//! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
 
 mod calls;
 mod machine;
-mod recording;
+mod replay;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,6 +20,7 @@ use super::capture::Capture;
 use super::findings::Findings;
 use super::patience::Patience;
 use super::plan::Plan;
+use super::recording::Recording;
 use super::seat::Occupant;
 use super::verdict::Verdict;
 use crate::allowlist::Limits;
@@ -29,7 +30,6 @@ use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, MachineQuestion, Notice, Question};
 use crate::sandbox::machine::{Changes, FileServer, Stdin};
 use crate::sandbox::shared::Shared;
-pub use recording::Recording;
 
 /// How long past the deadline the events that are already waiting are still read.
 const LAST_LOOK: Duration = Duration::from_millis(50);

@@ -6,64 +6,11 @@ use crate::error::Error;
 use crate::escape::escape_controls;
 use crate::file_ops::{FileOp, FileReply};
 use crate::request::{CallId, Ending, HostCall, MachineQuestion, MachineReply};
-use crate::sandbox::host::{Answer, HostError};
 use crate::sandbox::run::capture::Capture;
-use crate::sandbox::run::event::Call;
+use crate::sandbox::run::progress::Call;
+use crate::sandbox::run::recording::Recording;
 use crate::sandbox::run::verdict::Verdict;
 use crate::sandbox::saved::{Entry, Journal, Pause, Saved, fingerprint, is_same_call};
-
-pub struct Recording {
-    saved: Saved,
-    replay: Option<Replay>,
-}
-
-/// The way back to a pause. Nothing on it reaches the host or the caller.
-struct Replay {
-    /// Of the journal's next entry.
-    position: usize,
-    /// For the call that the run paused at.
-    answer: Result<Answer, HostError>,
-}
-
-impl Recording {
-    /// With an `answer`, the journal is replayed first.
-    pub fn new(saved: Saved, answer: Option<Result<Answer, HostError>>) -> Self {
-        let replay = answer.map(|answer| Replay {
-            position: 0,
-            answer,
-        });
-        Self { saved, replay }
-    }
-
-    fn next_entry(&self) -> Option<(Entry<'_>, usize)> {
-        let max_memory = self.saved.request.limits.max_memory;
-        self.saved
-            .journal
-            .entry(self.replay.as_ref()?.position, max_memory)
-    }
-
-    fn advance(&mut self, position: usize) {
-        if let Some(replay) = &mut self.replay {
-            replay.position = position;
-        }
-    }
-
-    /// The saved call that the replay was to make next, or else the one that the run paused at.
-    fn call_ahead(&self) -> Option<HostCall> {
-        let (journal, max_memory) = (&self.saved.journal, self.saved.request.limits.max_memory);
-        let position = self
-            .replay
-            .as_ref()
-            .map_or(journal.size(), |it| it.position);
-        let ahead = journal
-            .entries(position, max_memory)
-            .find_map(|(entry, _)| match entry {
-                Entry::Call(call) => Some(call),
-                _ => None,
-            });
-        ahead.or_else(|| self.saved.paused_call())
-    }
-}
 
 impl Watch {
     pub(super) fn record(&mut self, add: impl FnOnce(&mut Journal)) {
