@@ -59,3 +59,11 @@ pub(crate) fn modules() -> impl Iterator<Item = (&'static str, &'static Module)>
     let all = CATALOGUE.iter().map(|(name, module)| (*name, module));
     all.filter(|(name, _)| *name != BUILTINS)
 }
+
+/// The member that `name` is another name for, as `operator.__and__` is for `operator.and_`.
+pub(crate) fn original(module: &str, name: &str) -> Option<&'static str> {
+    let plain = name.strip_prefix("__")?.strip_suffix("__")?;
+    let entry = CATALOGUE.get(module).filter(|_| module == "operator")?;
+    let mut names = entry.provided.iter().copied();
+    names.find(|name| name.trim_end_matches('_') == plain)
+}

@@ -60,7 +60,13 @@ impl Grants {
         let needs_entry =
             catalogue::module(module).is_some_and(|it| it.by_own_entry.contains(&name));
         match needs_entry && !self.unrestricted {
-            true => self.modules.contains(&format!("{module}.{name}")),
+            true => {
+                let path = format!("{module}.{name}");
+                let has_original = |original| self.has_member(module, original);
+                self.modules.contains(&path)
+                    || (!self.denied.contains(&path)
+                        && catalogue::original(module, name).is_some_and(has_original))
+            }
             false => self.has_member(module, name),
         }
     }

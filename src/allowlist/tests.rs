@@ -39,8 +39,9 @@ fn script_grants_every_provided_name_and_stdlib_none_that_needs_docker() {
             );
         }
         for name in &names.by_own_entry {
-            assert!(
-                !stdlib.gives_member(module, name),
+            assert_eq!(
+                stdlib.gives_member(module, name),
+                catalogue::original(module, name).is_some(),
                 "stdlib has {module}.{name}"
             );
         }
@@ -212,4 +213,14 @@ fn the_schema_describes_what_the_parser_reads() {
             }
         }
     }
+}
+
+#[test]
+fn another_name_for_a_function_goes_with_it() {
+    let grants = grants("modules = ['operator']\ndeny = ['operator.or_', 'operator.__neg__']");
+    let given = ["__add__", "__and__", "__or__", "__neg__"];
+    assert_eq!(
+        given.map(|name| grants.gives_member("operator", name)),
+        [true, true, false, false]
+    );
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::mpsc;
 
-use rustpython_vm::AsObject;
+use rustpython_vm::{AsObject, PyObjectRef};
 
 use super::*;
 use crate::outcome::Stream;
@@ -21,10 +21,11 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
         let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
         engine.preload();
         assert!(!engine.is_spent, "a module does not load outside a run");
-        report.send(inspect(&mut engine)).unwrap();
+        report.send(crash::catch(|| inspect(&mut engine))).unwrap();
     };
     Stack::new(&Limits::default()).spawn(work).unwrap();
-    result.recv().unwrap()
+    let result = result.recv().unwrap();
+    result.unwrap_or_else(|message| panic!("{message}"))
 }
 
 pub fn run(engine: &mut Engine, code: &str) -> Ending {
@@ -106,27 +107,39 @@ fn the_library_itself_cannot_reach_the_host() {
 /// in another form, which would last from run to run.
 #[test]
 fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
-    let kinds: BTreeSet<_> = with_engine(|engine| {
-        let kinds = engine.baseline.snapshot.objects().filter_map(|object| {
-            let mut bases = object.class().iter_base_chain();
-            Some(
-                bases
-                    .find(|class| class.heaptype_ext().is_none())?
-                    .name()
-                    .to_string(),
-            )
-        });
-        kinds.collect()
+    fn kind(object: &PyObjectRef) -> Option<String> {
+        let mut bases = object.class().iter_base_chain();
+        let native = bases.find(|class| class.heaptype_ext().is_none())?;
+        Some(native.name().to_string())
+    }
+    let (kinds, reached): (BTreeSet<_>, Vec<_>) = with_engine(|engine| {
+        let reached = reset::tests::lasting_objects(engine).into_iter();
+        (
+            engine
+                .baseline
+                .snapshot
+                .objects()
+                .filter_map(kind)
+                .collect(),
+            reached
+                .filter_map(|(object, path)| Some((kind(&object)?, path)))
+                .collect(),
+        )
     });
     let made_of_references = "SimpleNamespace TypeAliasType TypeVar cell classmethod defaultdict \
         dict function int list method-wrapper module object partial property set staticmethod str \
-        type";
-    let unchanging = "Decimal Dialect HeapMethodDef NoDefaultType OutputStream UCD _PlaceholderType flags \
-        float_info hash_info int_info modules timedelta timezone version_info";
+        tuple type";
+    let unchanging = "Decimal Dialect GenericAlias HeapMethodDef NoDefaultType OutputStream UCD _PlaceholderType flags \
+        datetime float_info hash_info int_info itemgetter modules timedelta timezone version_info";
     let reset_by_hand = "Random _abc_data _lru_cache_wrapper";
-    let out_of_reach = "Scanner bytearray count";
+    let out_of_reach = "OrderedDict Scanner Struct bytearray deque";
     let expected = [made_of_references, unchanging, reset_by_hand, out_of_reach];
     assert_eq!(kinds, words(&expected.join(" ")));
+    let out_of_reach = words(out_of_reach);
+    let in_reach = reached
+        .iter()
+        .filter(|(kind, _)| out_of_reach.contains(kind));
+    assert_eq!(Vec::from_iter(in_reach), [&Default::default(); 0]);
 }
 
 #[test]
@@ -180,7 +193,12 @@ fn no_object_that_the_library_makes_leads_past_the_preset_script() {
     let findings = with_engine(|engine| {
         let script = crate::Allowlist::preset("script").unwrap();
         engine.adopt(&Arc::new(script.grants()), script.limits());
-        let ending = run(engine, include_str!("../../tests/snippets/made_objects.py"));
+        let request = Request {
+            code: include_str!("../../tests/snippets/made_objects.py").to_owned(),
+            filename: "<audit>".to_owned(),
+            ..Request::default()
+        };
+        let ending = engine.run(request, Rc::new(Silent));
         assert!(matches!(ending, Ending::Finished(_)), "{ending:?}");
         engine.audit().unwrap().findings
     });

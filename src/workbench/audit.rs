@@ -73,8 +73,8 @@ const IMPLICATIONS: &[(&str, &str)] = &[
 ];
 
 /// Any of them opens the run's files to every granted module, and stdin as descriptor 0.
-const FILES: &str = "open bz2 fileinput glob gzip io.FileIO io.open lzma os os.path pathlib shutil \
-    tarfile tempfile zipfile";
+const FILES: &str = "open bz2 filecmp fileinput glob gzip io.FileIO io.open lzma os os.path pathlib \
+    shutil tarfile tempfile zipfile";
 
 /// Walks every object that a snippet can reach under `allowlist` without calling anything.
 ///

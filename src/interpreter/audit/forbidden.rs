@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use rustpython_vm::builtins::{PyCode, PyType};
 use rustpython_vm::{AsObject, PyObject, VirtualMachine};
 
-use crate::allowlist::catalogue;
-use crate::interpreter::guards::EVALUATED_TEXT;
+use crate::allowlist::{Grants, catalogue};
+use crate::interpreter::guards::{EVALUATED_TEXT, live_members};
 use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::text;
@@ -58,13 +58,13 @@ impl Forbidden {
         );
         for (name, module) in library.modules.items_vec() {
             if let Some(name) = text::of(&name) {
-                forbidden.add_module(&name, &module, vm);
+                forbidden.add_module(&name, &module, &policy.grants, vm);
             }
         }
         forbidden
     }
 
-    fn add_module(&mut self, name: &str, module: &PyObject, vm: &VirtualMachine) {
+    fn add_module(&mut self, name: &str, module: &PyObject, grants: &Grants, vm: &VirtualMachine) {
         let Some(members) = module.dict() else { return };
         self.others
             .insert(module.get_id(), format!("the module {name}"));
@@ -74,6 +74,7 @@ impl Forbidden {
         for public in catalogue::module(name)
             .iter()
             .flat_map(|entry| entry.provided.iter().chain(&entry.docker_only))
+            .filter(|public| !is_granted_and_live(name, public, grants))
         {
             if let Ok(Some(member)) = members.get_item_opt(*public, vm)
                 && is_function(&member)
@@ -111,4 +112,9 @@ impl Forbidden {
 /// A class is reported as implied instead: it can be the type of a value that a snippet has.
 fn is_function(object: &PyObject) -> bool {
     object.is_callable() && !object.downcastable::<PyType>()
+}
+
+/// A view does not hold such a member, but reads it from the module.
+fn is_granted_and_live(module: &str, name: &str, grants: &Grants) -> bool {
+    live_members::of(module).contains(&name) && grants.gives_member(module, name)
 }

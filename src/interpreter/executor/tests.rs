@@ -30,7 +30,9 @@ fn it_takes_all_of_ordinary_programs() {
             if path.extension().is_none_or(|extension| extension != "py") {
                 continue;
             }
-            let [taken, refused] = verdicts(engine, &fs::read_to_string(&path).unwrap());
+            let [taken, mut refused] = verdicts(engine, &fs::read_to_string(&path).unwrap());
+            // It runs once, when a class's annotations are first read.
+            refused.retain(|name| name != "__annotate__");
             assert!(
                 !taken.is_empty() && refused.is_empty(),
                 "{path:?}: {refused:?}"

@@ -26,6 +26,7 @@ const LIVE: &[(&str, &[&str])] = &[
     ("os.path", &[]),
     ("shutil", &[]),
     ("tempfile", &["tempdir"]),
+    ("warnings", &["formatwarning", "showwarning"]),
 ];
 /// The modules whose replaced functions the library calls too: a mock of `os.stat` reaches
 /// `os.path.getsize`. They are given paths, and nothing of the library's own.

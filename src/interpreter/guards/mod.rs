@@ -10,7 +10,7 @@ mod denial;
 mod evaluation;
 mod imports;
 pub mod inert;
-mod live_members;
+pub mod live_members;
 mod own_modules;
 mod plans;
 mod policy;

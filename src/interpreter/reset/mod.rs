@@ -4,7 +4,7 @@ pub mod barrier;
 mod scopes;
 mod snapshot;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 

@@ -6,11 +6,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-use rustpython_vm::builtins::{PyCode, PyDict, PyDictRef, PyList, PySet, PyType, PyWeak};
+use rustpython_vm::builtins::{
+    PyCode, PyDict, PyDictRef, PyFunction, PyList, PySet, PyType, PyWeak,
+};
 use rustpython_vm::object::Traverse;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
+use super::barrier;
 use crate::allowlist::Limits;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::{descriptors, ownership, text};
@@ -299,6 +302,10 @@ impl Snapshot {
                 .chunks_exact(2)
                 .map(|pair| (pair[0].clone(), pair[1].clone()));
             refill(dict, pairs, vm)?;
+        } else if object.downcastable::<PyFunction>() && !self.is_unchanged(record, vm) {
+            // Reading a function's annotations caches them. This drops only the cache.
+            object.del_attr("__annotations__", vm).ok()?;
+            barrier::take_breach();
         }
         Some(())
     }

@@ -19,7 +19,7 @@ use crate::interpreter::{Engine, audit};
 use crate::request::Ending;
 
 /// The objects that a snippet can reach and that are still there after its run.
-fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
+pub fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
     let mut reached = Vec::new();
     engine.interpreter.enter(|vm| {
         let keep =
@@ -31,7 +31,12 @@ fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
     let snapshot = &engine.baseline.snapshot;
     let modules = engine.library.modules.keys_vec();
     let all = snapshot.scope_of(&modules.iter().filter_map(|name| text::of(name)).collect());
-    drop(engine.interpreter.enter(|vm| snapshot.restore(&all, vm)));
+    assert!(
+        engine
+            .interpreter
+            .enter(|vm| snapshot.restore(&all, vm))
+            .is_whole
+    );
     let mut count = 0;
     while std::mem::replace(&mut count, reached.len()) != reached.len() {
         reached.retain(|(object, _)| object.strong_count() > 1);

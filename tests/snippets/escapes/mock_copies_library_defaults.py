@@ -1,6 +1,7 @@
 # allowlist: minimal
 # modules: codecs, unittest.mock
 # expect: error
+# control: none
 import codecs
 from unittest import mock
 copy = mock.create_autospec(codecs.StreamReader.__getattr__)

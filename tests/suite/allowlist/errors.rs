@@ -193,8 +193,8 @@ fn what_is_not_a_text_file_is_refused() {
 fn what_needs_docker_loads_and_then_fails_to_build() {
     for (toml, message, is_likely_a_mistake) in [
         (
-            "builtins = ['open']",
-            "1:13: the builtin 'open' needs Docker isolation",
+            "builtins = ['compile']",
+            "1:13: the builtin 'compile' needs Docker isolation",
             false,
         ),
         (
@@ -203,8 +203,8 @@ fn what_needs_docker_loads_and_then_fails_to_build() {
             false,
         ),
         (
-            "modules = ['sys.modules']",
-            "'sys.modules' needs Docker isolation",
+            "modules = ['sys.settrace']",
+            "'sys.settrace' needs Docker isolation",
             false,
         ),
         (

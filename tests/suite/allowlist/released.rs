@@ -64,7 +64,9 @@ fn reached(allowlist: Allowlist) -> BTreeSet<(&'static str, &'static str)> {
 fn assert_reaches(allowlist: Allowlist, was_granted: impl Fn(&str, &str) -> bool) {
     let mut expected = released();
     expected.retain(|(module, name)| was_granted(module, name));
-    let reached = reached(allowlist);
+    let mut reached = reached(allowlist);
+    // `operator.__add__` is the very function that `operator.add` is.
+    reached.retain(|(module, name)| !(*module == "operator" && name.starts_with("__")));
     assert_eq!(
         Vec::from_iter(reached.symmetric_difference(&expected)),
         [&("", ""); 0]

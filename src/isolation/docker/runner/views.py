@@ -106,6 +106,11 @@ class Module:
         grants, path = self._views.grants, self.path_of(name)
         if path in grants.entries:
             return True
+        if self._path == "operator" and name.startswith("__") and not grants.denies(path):
+            # `__and__` is another name for `and_`.
+            originals = self._public & {name.strip("_"), name.strip("_") + "_"}
+            if originals:
+                return any(map(self.grants, originals))
         return self._whole and grants.covers(path) and (grants.unrestricted or name in self._public)
 
     def opens(self, name: str) -> bool:
