@@ -32,7 +32,7 @@ fn it_takes_all_of_ordinary_programs() {
             }
             let [taken, mut refused] = verdicts(engine, &fs::read_to_string(&path).unwrap());
             // It runs once, when a class's annotations are first read.
-            refused.retain(|name| name != "__annotate__");
+            refused.retain(|name| *name != "__annotate__");
             assert!(
                 !taken.is_empty() && refused.is_empty(),
                 "{path:?}: {refused:?}"
