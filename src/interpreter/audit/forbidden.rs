@@ -100,7 +100,9 @@ impl Forbidden {
             Some("a frame".to_owned())
         } else if let Some(code) = object.downcast_ref::<PyCode>() {
             let path = code.source_path().as_str();
-            let is_own = path.starts_with("<audit>") || path == EVALUATED_TEXT;
+            // `timeit` compiles the snippet's own statement under the last name.
+            let is_own =
+                path.starts_with("<audit>") || [EVALUATED_TEXT, "<timeit-src>"].contains(&path);
             (!is_own).then(|| format!("library code, of {}", code.qualname))
         } else {
             self.builtin(object)

@@ -41,6 +41,7 @@ fn reached(allowlist: Allowlist) -> BTreeSet<(&'static str, &'static str)> {
         let statement = match (*module, *name) {
             (BUILTINS, "class") => "class Made: pass".to_owned(),
             (BUILTINS, _) => (*name).to_owned(),
+            ("__future__", _) => format!("import __future__; __future__.{name}"),
             _ => format!("from {module} import {name} as found"),
         };
         format!("try:\n {statement}\n print({index})\nexcept: pass\n")

@@ -78,10 +78,7 @@ fn a_stopped_run_names_the_same_line() {
             "def inner():\n print('flood')\ndef outer():\n sum(inner() or 0 for _ in range(99))\nouter()",
             2,
         ),
-        (
-            "def grow(text):\n while True:\n  text += text\ngrow('x')",
-            3,
-        ),
+        ("def grow(text):\n while True:\n  text *= 2\ngrow('x')", 3),
     ] {
         let lines = sandboxes.each_ref().map(|it| it.run(code).unwrap().line());
         assert_eq!(lines, [Some(line); 2], "{code}");

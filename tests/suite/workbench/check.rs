@@ -333,9 +333,10 @@ fn survives_source_of_any_depth() {
     for piece in pieces {
         for size in [19_000, 1 << 20] {
             let found = findings(&Allowlist::default(), &fill(piece, size));
+            let is_valid = size == 19_000 && ["1+", "not ", "2**", "1 if a else "].contains(&piece);
             assert_eq!(
                 found.iter().map(|it| it.kind).collect::<Vec<_>>(),
-                [FindingKind::Syntax],
+                Vec::from_iter((!is_valid).then_some(FindingKind::Syntax)),
                 "{piece}"
             );
         }

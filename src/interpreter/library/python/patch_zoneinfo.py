@@ -28,3 +28,5 @@ def patch(zoneinfo: Any) -> None:
         return ("zoneinfo." if type(zone) is zoneinfo.ZoneInfo else "") + str(pure_show(zone))
 
     pure_show, zoneinfo.ZoneInfo.__repr__ = zoneinfo.ZoneInfo.__repr__, show
+    # A reset cannot put back an `OrderedDict`. With room for every zone, a dict will do.
+    zoneinfo.ZoneInfo._strong_cache, zoneinfo.ZoneInfo._strong_cache_size = {}, 1 << 16

@@ -99,7 +99,14 @@ class Loops:
             initialise(loop)
             self._all.add(ref(loop, self._all.discard))
 
+        report = asyncio.BaseEventLoop.call_exception_handler
+
+        def report_unless_finished(loop: object, context: dict[str, object]) -> None:
+            if not isinstance(context.get("exception"), Finish):
+                report(loop, context)
+
         asyncio.BaseEventLoop.__init__ = initialise_and_note
+        asyncio.BaseEventLoop.call_exception_handler = report_unless_finished
 
 
 def _drive(coroutine: Any) -> None:
