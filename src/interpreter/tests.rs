@@ -31,6 +31,8 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
 pub fn run(engine: &mut Engine, code: &str) -> Ending {
     let request = Request {
         code: code.to_owned(),
+        // An audit takes code of this name for a snippet's.
+        filename: "<audit>".to_owned(),
         ..Request::default()
     };
     engine.run(request, Rc::new(Silent))
@@ -193,12 +195,7 @@ fn no_object_that_the_library_makes_leads_past_the_preset_script() {
     let findings = with_engine(|engine| {
         let script = crate::Allowlist::preset("script").unwrap();
         engine.adopt(&Arc::new(script.grants()), script.limits());
-        let request = Request {
-            code: include_str!("../../tests/snippets/made_objects.py").to_owned(),
-            filename: "<audit>".to_owned(),
-            ..Request::default()
-        };
-        let ending = engine.run(request, Rc::new(Silent));
+        let ending = run(engine, include_str!("../../tests/snippets/made_objects.py"));
         assert!(matches!(ending, Ending::Finished(_)), "{ending:?}");
         engine.audit().unwrap().findings
     });
