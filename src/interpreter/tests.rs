@@ -141,7 +141,7 @@ fn these_are_all_the_native_kinds_that_the_snapshot_watches() {
     let in_reach = reached
         .iter()
         .filter(|(kind, _)| out_of_reach.contains(kind));
-    assert_eq!(Vec::from_iter(in_reach), [&Default::default(); 0]);
+    assert_eq!(Vec::from_iter(in_reach.map(|(_, path)| path)), [""; 0]);
 }
 
 #[test]
