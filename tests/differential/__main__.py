@@ -94,7 +94,8 @@ def main() -> int:
     listed = unlisted = 0
     for case, wanted, got in zip(cases, expected, on_snipbox(options.snipbox, cases), strict=True):
         if line := difference(case, wanted, got, options.messages):
-            if not RUST.search(line) and any(pattern.search(line) for pattern in known):
+            names_rust = RUST.search(line.rpartition(" => snipbox ")[2])
+            if not names_rust and any(pattern.search(line) for pattern in known):
                 listed += 1
             else:
                 unlisted += 1
