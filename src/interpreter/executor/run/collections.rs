@@ -162,4 +162,27 @@ impl Frame<'_> {
         }
         Ok(())
     }
+
+    /// The target at `star` takes what the others leave.
+    pub fn unpack_with_star(&mut self, from: Source, targets: &[Target], star: usize) -> Quick {
+        /// A longer copy needs a checkpoint.
+        const MOST_ITEMS: usize = 256;
+        let (sequence, vm) = (self.get(from), self.runner.vm);
+        let copy = |items: &[PyObjectRef]| {
+            let fits = (targets.len() - 1..=MOST_ITEMS).contains(&items.len());
+            fits.then(|| items.to_vec()).or_unfit()
+        };
+        let mut items = match sequence.exact::<PyTuple>(vm) {
+            Some(tuple) => copy(tuple.as_slice())?,
+            None => copy(&sequence.exact::<PyList>(vm).or_unfit()?.borrow_vec())?,
+        };
+        self.release(from);
+        let end = star + items.len() + 1 - targets.len();
+        let rest = vm.ctx.new_list(items.drain(star..end).collect());
+        items.insert(star, rest.into());
+        for (to, item) in targets.iter().zip(items) {
+            self.put_object(*to, item);
+        }
+        Ok(())
+    }
 }

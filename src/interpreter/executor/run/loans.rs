@@ -1,7 +1,7 @@
 //! Has RustPython run one instruction, in a function made for it.
 
 use rustpython_vm::builtins::{PyDict, PyFunction, PyList, PyStr, PyTuple};
-use rustpython_vm::bytecode::{CodeFlags, Opcode};
+use rustpython_vm::bytecode::{CodeFlags, Opcode, UnpackExArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult};
 
 use super::exceptions::hide_own_frame;
@@ -67,7 +67,7 @@ impl Frame<'_> {
                 .is_some_and(|it| it.as_bytes() == b"key")
     }
 
-    /// A key that was made before, and the common cases of `f(*args, **kwargs)`.
+    /// A key that was made before, and the common cases of `a, *b = c` and `f(*args, **kwargs)`.
     pub fn avoid_loan(&mut self, loan: &Loan, following: &Op) -> Quick {
         let (runner, vm) = (self.runner, self.runner.vm);
         let is_empty_dict = |source| {
@@ -84,6 +84,10 @@ impl Frame<'_> {
                     .or_unfit()?;
                 self.release(code);
                 self.set(to.register, Value::Object(key.clone()));
+            }
+            (Opcode::UnpackEx, &[Some(from)], targets) => {
+                let before = UnpackExArgs::from(loan.instruction.1).before;
+                self.unpack_with_star(from, targets, before.into())?;
             }
             (Opcode::DictMerge, &[.., Some(source)], []) => {
                 require(is_empty_dict(source))?;

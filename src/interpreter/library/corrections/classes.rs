@@ -202,6 +202,8 @@ impl Members {
             method.call(vm, arguments, callee)
         }));
         let method = Box::leak(Box::new(definition)).to_proper_method(self.0, context);
+        // The executor calls such a method without binding it.
+        method.make_immortal();
         self.0.set_str_attr(name, method, context);
     }
 }

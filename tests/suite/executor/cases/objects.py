@@ -461,3 +461,15 @@ for grid in ([[1000, 2], [3]], [(1, 2), "ab"], {0: [1], -1: [2, 3]}, loop):
             print(pick(grid, y, x))
         except (LookupError, TypeError) as error:
             print(repr(error))
+# --- unpacking with a star
+def split(items):
+    first, *rest = items
+    *others, last = items
+    (*every,) = items
+    first, *middle, first = items
+    return first, rest, others, last, every, every is items, middle
+for items in ([1, 2], (1000, 2.5, "c", None), [*range(300)], "abc", {1: 2, 3: 4}, [1], (), 5):
+    try:
+        print(split(items))
+    except (TypeError, ValueError) as error:
+        print(repr(error))
