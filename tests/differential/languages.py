@@ -55,6 +55,30 @@ def regex(random: Random) -> Case:
     return [f"re.compile({literal(source)})", step(), step(), step()]
 
 
+def regex_syntax(random: Random) -> Case:
+    """Mostly sound pieces in any order, so that mistakes are tried too."""
+
+    def piece() -> str:
+        members = pieces(random, [*"abz09--^[]&|é.", r"\d", r"\W", r"\]", r"\-", r"\n", r"\b"], 4)
+        return random.choice(
+            [*"aab1.^$|*+?é ]}{-", f"[{members}]", f"[a{members}]", f"[^{members}]"]
+            + r"\d \S \w \b \B \A \Z \. \n \t \q \\ {2} {1,} {0,2} {2,1} {+1} {,1} {}".split()
+        )
+
+    def part(depth: int) -> str:
+        if not depth or random.random() < 0.7:
+            return piece()
+        opening = any_word(random, "( ( ( (?: (?: (?P<a> (?P<_b1> (?P<1> (?P<> (?")
+        inside = "".join(part(depth - 1) for _ in range(random.randint(0, 3)))
+        return opening + inside + random.choice([")", ")", ")", ")*", ")+?", "){2}", ""])
+
+    source = "".join(part(2) for _ in range(random.randint(1, 4)))
+    flags = any_word(random, "0 0 re.M re.S re.M|re.S re.U")
+    subjects = [ascii(pieces(random, "aaabbz1 \n-]é", 9)) for _ in range(3)]
+    steps = [f"[(m.span(), m.groups()) for m in it.finditer({text})]" for text in subjects]
+    return [f"re.compile({source!a}, {flags})", "it.flags, it.groups, dict(it.groupindex)", *steps]
+
+
 def formatted(random: Random) -> Case:
     kind = any_word(random, "int medium large float float complex str Decimal Fraction")
     specification = (
@@ -183,4 +207,4 @@ def moment(random: Random) -> Case:
 
 
 LANGUAGES = [regex, regex, formatted, formatted, interpolated, template, number_text, packed, table]
-LANGUAGES += [stream, money, money, decimal_member, document, moment]
+LANGUAGES += [regex_syntax, stream, money, money, decimal_member, document, moment]

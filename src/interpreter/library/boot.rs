@@ -94,6 +94,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
         "at_end" => hooks::at_end,
+        "compile_if_everyday" => super::corrections::regex::compile_if_everyday,
         "xml_events" => xml::events,
         "zone_data" => zones::data,
         "zone_names" => zones::names,

@@ -1,4 +1,4 @@
-"""The module copies its flags to itself through `sys.modules`, which hides it."""
+"""Gives the module its flags, and a quicker way to compile."""
 
 from __future__ import annotations
 
@@ -8,4 +8,9 @@ if TYPE_CHECKING:
 
 
 def patch(re: Any) -> None:
+    from _snipbox import compile_if_everyday
+
+    # It copies them to itself through `sys.modules`, which hides it.
     vars(re).update(re.RegexFlag.__members__)
+    # A frame of ours in between would shift the line that its warnings name.
+    re._compiler.compile = re.functools.partial(compile_if_everyday, re._compiler.compile)

@@ -5,6 +5,7 @@
 
 mod characters;
 mod compiled;
+mod everyday;
 mod matcher;
 mod matches;
 mod pattern;
@@ -14,5 +15,5 @@ mod starts;
 mod subject;
 mod template;
 
-pub use pattern::compile;
+pub use pattern::{compile, compile_if_everyday};
 pub use template::freeze as template;

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use rustpython_vm::builtins::{PyCallableIterator, PyMappingProxy, PyStrRef};
+use num_traits::ToPrimitive;
+use rustpython_vm::builtins::{PyCallableIterator, PyInt, PyMappingProxy, PyStr, PyStrRef};
 use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, FromArgs, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::compiled::{Compiled, Cursor, Spans};
+use super::everyday;
 use super::matcher::Goal;
 use super::matches::{Match, Origin};
 use super::program::Program;
@@ -40,15 +42,49 @@ pub fn compile(arguments: FuncArgs, _: Original<'_>, vm: &VirtualMachine) -> PyR
     let code: Vec<u32> = code.try_to_value(vm)?;
     let program =
         Program::new(&code, groups).ok_or_else(|| vm.new_runtime_error("invalid SRE code"))?;
-    let (names, starts) = (names.try_to_value(vm)?, Starts::of(&program));
-    Ok(Pattern(Arc::new(Compiled {
+    Ok(new(source, flags, names.try_to_value(vm)?, program, vm))
+}
+
+/// Goes before `re._compiler.compile`, which is `general`.
+pub fn compile_if_everyday(
+    general: PyObjectRef,
+    arguments: FuncArgs,
+    vm: &VirtualMachine,
+) -> PyResult {
+    let quickly = || {
+        let [source, flags] = &arguments.args[..] else {
+            return None;
+        };
+        let text = source.downcast_ref_if_exact::<PyStr>(vm)?.to_str()?;
+        let flags = flags
+            .downcast_ref_if_exact::<PyInt>(vm)?
+            .as_bigint()
+            .to_u32()?;
+        let everyday::Translation { code, names } = everyday::translate(text, flags)?;
+        let program = Program::new(&code, names.len() - 1)?;
+        let names = names.iter().map(|name| name.map(|it| vm.ctx.new_str(it)));
+        let flags = flags | everyday::UNICODE;
+        Some(new(source.clone(), flags, names.collect(), program, vm))
+    };
+    quickly().map_or_else(|| general.call(arguments, vm), Ok)
+}
+
+fn new(
+    source: PyObjectRef,
+    flags: u32,
+    names: Vec<Option<PyStrRef>>,
+    program: Program,
+    vm: &VirtualMachine,
+) -> PyObjectRef {
+    let starts = Starts::of(&program);
+    Pattern(Arc::new(Compiled {
         source,
         flags,
         names,
         program,
         starts,
     }))
-    .into_pyobject(vm))
+    .into_pyobject(vm)
 }
 
 fn define(class: Members) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::characters::{Anchor, Class, Folding, part};
 
 /// What `re` gives for the most of `*` and `+`.
-const UNBOUNDED: u32 = u32::MAX;
+pub const UNBOUNDED: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
@@ -139,7 +139,7 @@ impl Step {
 }
 
 /// The numbers in `re._constants`. Those that ignore case come in three rows of four.
-mod code {
+pub mod code {
     pub const FAILURE: u32 = 0;
     pub const SUCCESS: u32 = 1;
     pub const ANY: u32 = 2;
