@@ -20,13 +20,18 @@ use super::vm::engine_local::EngineLocal;
 use machine::Machine;
 pub use run::activation::kept_variable;
 use run::frame::Runner;
-use translate::survey::{Survey, has_loop};
+use translate::survey::{Survey, has_loop, may_define};
 
 /// Gets ready for the pieces of a snippet, and for the functions that they make.
 pub fn prepare(pieces: &[PyRef<PyCode>], globals: &PyDictRef, builtins: &PyDictRef) {
     let new = || Machine::new(globals.clone(), builtins.clone()).install();
     let survey = Survey::of(pieces.iter().map(|piece| &**piece));
     Machine::current().unwrap_or_else(new).allow_for(&survey);
+}
+
+/// Whether getting ready could pay, if no other snippet follows.
+pub fn has_work(pieces: &[PyRef<PyCode>]) -> bool {
+    pieces.iter().any(|code| has_loop(code) || may_define(code))
 }
 
 /// Runs a module's code if it has a loop. `None` leaves it to RustPython.

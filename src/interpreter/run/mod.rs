@@ -42,6 +42,9 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let mut run = || {
         let namespace = Namespace::open(vm)?;
         namespace.uses_executor.set(!request.is_executor_off);
+        namespace
+            .is_in_session
+            .set(request.surroundings.is_in_session);
         namespace.offer_functions(&request, vm)?;
         namespace.name_script(&request.filename, vm)?;
         for (name, value) in request.inputs.drain(..) {

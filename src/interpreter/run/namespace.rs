@@ -27,6 +27,7 @@ pub struct Namespace {
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
     pub uses_executor: Cell<bool>,
+    pub is_in_session: Cell<bool>,
     /// The last run's own host functions.
     borrowed: RefCell<Vec<Borrowed>>,
 }
@@ -46,6 +47,7 @@ impl Namespace {
             sources: RefCell::default(),
             script_name: RefCell::default(),
             uses_executor: Cell::default(),
+            is_in_session: Cell::default(),
             borrowed: RefCell::default(),
         };
         Ok(namespace.install())
@@ -79,7 +81,7 @@ impl Namespace {
     /// Runs a snippet, and gives its last expression's value.
     pub fn run(&self, text: &str, filename: &str, vm: &VirtualMachine) -> PyResult {
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
-        if self.uses_executor.get() {
+        if self.uses_executor.get() && (self.is_in_session.get() || executor::has_work(&pieces)) {
             executor::prepare(&pieces, &self.globals, &self.views.policy.builtins);
         }
         let awaits = |piece: &PyRef<PyCode>| piece.flags.contains(CodeFlags::COROUTINE);

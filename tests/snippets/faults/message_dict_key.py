@@ -16,3 +16,16 @@ for attempt in (
         attempt()
     except Exception as error:
         print(type(error).__name__, error)
+
+# An error that is never read leaves no mark on a later one.
+messages = set()
+for _ in range(100):
+    try:
+        hash((1, []))
+    except TypeError:
+        pass
+    try:
+        {}.get([])
+    except TypeError as error:
+        messages.add(str(error))
+print(messages)

@@ -98,6 +98,13 @@ pub fn has_loop(code: &Py<PyCode>) -> bool {
     instructions(code).any(|(_, opcode, _)| is_loop(opcode))
 }
 
+/// Whether it can make a function with its own globals.
+pub fn may_define(code: &Py<PyCode>) -> bool {
+    let mut constants = code.constants.iter();
+    constants.any(|it| it.as_object().downcastable::<PyCode>())
+        || code.names.iter().any(|name| is_in(WAYS_TO_GLOBALS, name))
+}
+
 /// Whether it would do the same under any globals and builtins.
 pub fn is_self_contained(code: &Py<PyCode>) -> bool {
     use Opcode::*;

@@ -15,7 +15,7 @@ const SHORT_BYTES: usize = 1024;
 slot_wrapper!(tuple, one, |tuple: &PyObject; vm, original| -> PyHash {
     let is_long = tuple.downcast_ref::<PyTuple>().is_some_and(|it| it.as_slice().len() > SHORT_TUPLE);
     let hash = if is_long { noted(tuple, original, vm) } else { original(tuple, vm) };
-    hash.inspect_err(|error| wording::note_hashing_tuple(error))
+    hash.inspect_err(|error| wording::note_hashing_tuple(error, vm))
 });
 slot_wrapper!(bytes, one, |bytes: &PyObject; vm, original| -> PyHash {
     match bytes.downcast_ref::<PyBytes>().is_some_and(|it| it.as_bytes().len() > SHORT_BYTES) {

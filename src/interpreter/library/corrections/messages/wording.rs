@@ -50,8 +50,9 @@ const WORDINGS: &[(&str, &str, &str)] = &[
 ];
 
 thread_local! {
-    /// The exception that came of hashing a tuple's item.
-    static FROM_TUPLE: Cell<usize> = const { Cell::new(0) };
+    /// The message that came of hashing a tuple's item. Its exception would keep frames alive, and
+    /// an address could pass to another.
+    static FROM_TUPLE: Cell<Option<PyRef<PyStr>>> = const { Cell::new(None) };
 }
 
 pub fn text(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -112,8 +113,13 @@ fn better_message(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<St
     }
 }
 
-pub fn note_hashing_tuple(error: &Py<PyBaseException>) {
-    FROM_TUPLE.set(error.get_id());
+pub fn note_hashing_tuple(error: &Py<PyBaseException>, vm: &VirtualMachine) {
+    FROM_TUPLE.set(
+        error
+            .get_arg(0)
+            .and_then(|it| it.downcast_exact::<PyStr>(vm).ok())
+            .map(|it| it.into_pyref()),
+    );
 }
 
 /// For an error that a dict's own method has just raised.
@@ -126,7 +132,8 @@ pub fn blame_key(error: &Py<PyBaseException>, vm: &VirtualMachine) {
 
 fn unhashable_key(error: &Py<PyBaseException>, message: &str) -> Option<String> {
     let unhashable = parts("unhashable type: '{}'", message)?[0];
-    let is_in_tuple = FROM_TUPLE.take() == error.get_id();
+    let noted = FROM_TUPLE.take().zip(error.get_arg(0));
+    let is_in_tuple = noted.is_some_and(|(noted, own)| noted.is(&own));
     let key = if is_in_tuple { "tuple" } else { unhashable };
     Some(format!("cannot use '{key}' as a dict key ({message})"))
 }
