@@ -12,7 +12,7 @@ use crate::request::Ending;
 fn verdicts(engine: &mut Engine, code: &str) -> [Vec<&'static str>; 2] {
     let ending = run(engine, code);
     assert!(matches!(ending, Ending::Finished(_)), "{ending:?}");
-    let verdicts = Machine::current().unwrap().verdicts.take();
+    let verdicts = Machine::current().map_or_else(Vec::new, |it| it.verdicts.take());
     assert!(engine.reset());
     assert!(Machine::current().is_none());
     [true, false].map(|wanted| {

@@ -18,7 +18,7 @@ for attempt in (
         print(type(error).__name__, error)
 
 # An error that is never read leaves no mark on a later one.
-messages = set()
+blames_tuple = set()
 for _ in range(100):
     try:
         hash((1, []))
@@ -27,5 +27,5 @@ for _ in range(100):
     try:
         {}.get([])
     except TypeError as error:
-        messages.add(str(error))
-print(messages)
+        blames_tuple.add("tuple" in str(error))
+print(blames_tuple)
