@@ -21,12 +21,34 @@ pub fn spawn(
     reserve: usize,
     work: impl FnOnce() + Send + 'static,
 ) -> io::Result<()> {
+    const ATTEMPTS: u8 = 8;
+    spawn_on_fitting_stack(reported, reserve, ATTEMPTS, Box::new(work))
+}
+
+/// glibc may hand out the larger stack of a thread that has ended, and RustPython would recurse
+/// through all of it. A thread that gets one holds on to it while it starts another.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn spawn_on_fitting_stack(
+    reported: usize,
+    reserve: usize,
+    attempts: u8,
+    work: glibc::Work,
+) -> io::Result<()> {
     const GUARD: usize = 64 << 10;
     let (report, opened) = std::sync::mpsc::channel();
     glibc::create(
         reported,
         reserve + GUARD,
         Box::new(move || {
+            if attempts > 1 && glibc::own_stack().is_ok_and(|it| it.size > reported + GUARD) {
+                let _ = report.send(spawn_on_fitting_stack(
+                    reported,
+                    reserve,
+                    attempts - 1,
+                    work,
+                ));
+                return;
+            }
             let _ = rustix::thread::set_name(c"snipbox");
             let result = glibc::open_below_stack(reserve);
             let is_open = result.is_ok();
@@ -47,7 +69,7 @@ mod glibc {
     use std::panic::{AssertUnwindSafe, catch_unwind};
     use std::{io, ptr};
 
-    type Work = Box<dyn FnOnce() + Send>;
+    pub type Work = Box<dyn FnOnce() + Send>;
 
     /// Since Linux 6.13.
     const MADV_GUARD_REMOVE: c_int = 103;
@@ -93,8 +115,13 @@ mod glibc {
         }
     }
 
-    /// Makes the top `bytes` of this thread's guard area usable as stack.
-    pub fn open_below_stack(bytes: usize) -> io::Result<()> {
+    pub struct Layout {
+        lowest: *mut c_void,
+        pub size: usize,
+        guard: usize,
+    }
+
+    pub fn own_stack() -> io::Result<Layout> {
         let mut attributes = MaybeUninit::uninit();
         let attributes = attributes.as_mut_ptr();
         let (mut lowest, mut size, mut guard) = (ptr::null_mut(), 0, 0);
@@ -105,6 +132,16 @@ mod glibc {
             libc::pthread_attr_getguardsize(attributes, &mut guard);
             libc::pthread_attr_destroy(attributes);
         }
+        Ok(Layout {
+            lowest,
+            size,
+            guard,
+        })
+    }
+
+    /// Makes the top `bytes` of this thread's guard area usable as stack.
+    pub fn open_below_stack(bytes: usize) -> io::Result<()> {
+        let Layout { lowest, guard, .. } = own_stack()?;
         if guard <= bytes {
             return Err(io::Error::other("the thread's guard area is too small"));
         }
@@ -125,5 +162,21 @@ mod glibc {
                 },
             }
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_thread_does_not_take_over_a_larger_stack() {
+    let size_with = |reported| {
+        let (report, size) = std::sync::mpsc::channel();
+        let work = move || report.send(glibc::own_stack().unwrap().size).unwrap();
+        spawn(reported, 64 << 20, work).unwrap();
+        size.recv().unwrap()
+    };
+    for _ in 0..50 {
+        size_with(128 << 20);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        assert!(size_with(1 << 20) < 2 << 20);
     }
 }
