@@ -154,7 +154,7 @@ fn stuck_threads(isolation: Isolation, most: u64) -> Result<String> {
     let builder = builder(isolation, "stdlib")?.timeout(Duration::from_millis(500));
     let sandbox = builder.build()?;
     for done in 0..most {
-        match sandbox.run("pow(3, 7 ** 99999, 10 ** 99999 + 1)") {
+        match sandbox.run("import hashlib\nhashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)") {
             Ok(outcome) if outcome.limit() == Some(Limit::Timeout) => {}
             Err(Error::TooManyStuckThreads { count, .. }) => {
                 let held = Held::settled()?;
