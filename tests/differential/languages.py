@@ -60,9 +60,10 @@ def regex_syntax(random: Random) -> Case:
 
     def piece() -> str:
         members = pieces(random, [*"abz09--^[]&|é.", r"\d", r"\W", r"\]", r"\-", r"\n", r"\b"], 4)
+        longer = r"\d \S \w \b \B \A \Z \. \n \t \q \\ {2} {1,} {0,2} {2,1} {+1} {,1} {}"
         return random.choice(
             [*"aab1.^$|*+?é ]}{-", f"[{members}]", f"[a{members}]", f"[^{members}]"]
-            + r"\d \S \w \b \B \A \Z \. \n \t \q \\ {2} {1,} {0,2} {2,1} {+1} {,1} {}".split()
+            + longer.split()
         )
 
     def part(depth: int) -> str:
