@@ -69,9 +69,8 @@ unsafe impl GlobalAlloc for Bundled {
 #[unsafe(link_section = ".init_array")]
 static SPARE_ADDRESS_SPACE: extern "C" fn() = {
     extern "C" fn before_main() {
-        use rustix::process::{Resource, getrlimit};
         const STEP_IN_KIB: std::ffi::c_long = 32 << 10;
-        if getrlimit(Resource::As).current.is_some() {
+        if is_address_space_limited() {
             // SAFETY: it stores a number, and no thread of ours has started yet.
             unsafe {
                 libmimalloc_sys::mi_option_set(
@@ -83,3 +82,20 @@ static SPARE_ADDRESS_SPACE: extern "C" fn() = {
     }
     before_main
 };
+
+/// glibc reserves 64 MiB for each thread that calls `malloc`, and so races an engine's stack for
+/// the room under `ulimit -v`. The setting is the whole process's, so only the command makes it.
+#[cfg(feature = "cli")]
+pub fn share_one_arena_if_limited() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if is_address_space_limited() {
+        // SAFETY: it stores a number, under glibc's own lock.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn is_address_space_limited() -> bool {
+    use rustix::process::{Resource, getrlimit};
+    getrlimit(Resource::As).current.is_some()
+}

@@ -7,6 +7,8 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::ptr;
 
 use bundled::Bundled;
+#[cfg(feature = "cli")]
+pub(crate) use bundled::share_one_arena_if_limited;
 use meter::Account;
 pub(crate) use meter::{
     Trip, collect_refunds, is_installed, open_account, set_alarm, set_alarm_above, silenced,

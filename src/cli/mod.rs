@@ -1,5 +1,5 @@
-//! The command line: parsing and drawing, on top of the public API. Only `batch` reaches past it,
-//! for the queue under `run_many`.
+//! The command line: parsing and drawing, on top of the public API. It reaches past that only for
+//! the queue under `run_many`, and to set up the process's allocator.
 
 mod args;
 mod batch;
@@ -78,6 +78,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     if std::env::var_os("SNIPBOX_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
+    crate::allocator::share_one_arena_if_limited();
     let words = Vec::from_iter(words);
     let names_a_level = |word: &OsString| word.as_encoded_bytes().starts_with(b"--isolation");
     if words.get(1).is_some_and(|word| word == "run") && !words.iter().any(names_a_level) {

@@ -113,7 +113,7 @@ fn each_module_works_when_it_alone_is_granted() {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_engine_starts_under_any_roomy_limit_on_address_space() {
-    for kibibytes in [900_000, 1_200_000, 1_300_000, 1_500_000, 1_800_000] {
+    for kibibytes in (800_000..=1_900_000).step_by(100_000) {
         let script = format!("ulimit -v {kibibytes} && exec \"$0\" run -c 'print(1)'");
         let ran = Ran::from(
             Command::new("sh")
