@@ -4,6 +4,7 @@ use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::text;
+use crate::request::Request;
 
 /// Statements to run first, and an expression. One that is denied adds nothing, and one that
 /// raises anything else adds its exception.
@@ -41,7 +42,15 @@ const MADE_BY_SYNTAX: &[(&str, &str)] = &[
 ];
 
 pub fn all(namespace: &Namespace, vm: &VirtualMachine) -> PyResult<Vec<(String, PyObjectRef)>> {
-    let run = |code: String| namespace.run(&code, "<audit>", vm);
+    let run = |code: String| {
+        let request = Request {
+            code,
+            filename: "<audit>".to_owned(),
+            is_executor_off: true,
+            ..Request::default()
+        };
+        namespace.run(&request, vm)
+    };
     let policy = &namespace.views.policy;
     let builtins = policy.visible_builtins(vm)?.items_vec().into_iter();
     let mut roots: Vec<_> = builtins

@@ -40,7 +40,8 @@ fn spawn_on_fitting_stack(
         reported,
         reserve + GUARD,
         Box::new(move || {
-            if attempts > 1 && glibc::own_stack().is_ok_and(|it| it.size > reported + GUARD) {
+            let stack = glibc::own_stack();
+            if attempts > 1 && stack.as_ref().is_ok_and(|it| it.size > reported + GUARD) {
                 let _ = report.send(spawn_on_fitting_stack(
                     reported,
                     reserve,
@@ -50,7 +51,7 @@ fn spawn_on_fitting_stack(
                 return;
             }
             let _ = rustix::thread::set_name(c"snipbox");
-            let result = glibc::open_below_stack(reserve);
+            let result = stack.and_then(|stack| stack.open_below(reserve));
             let is_open = result.is_ok();
             let _ = report.send(result);
             drop(report);
@@ -115,6 +116,7 @@ mod glibc {
         }
     }
 
+    /// The calling thread's stack. It cannot be sent to another.
     pub struct Layout {
         lowest: *mut c_void,
         pub size: usize,
@@ -139,27 +141,29 @@ mod glibc {
         })
     }
 
-    /// Makes the top `bytes` of this thread's guard area usable as stack.
-    pub fn open_below_stack(bytes: usize) -> io::Result<()> {
-        let Layout { lowest, guard, .. } = own_stack()?;
-        if guard <= bytes {
-            return Err(io::Error::other("the thread's guard area is too small"));
-        }
-        let start = lowest.wrapping_byte_sub(bytes);
-        // SAFETY: the range lies inside this thread's own guard area, which holds no data, and
-        // leaves the end of it in place. glibc unmaps it with the stack.
-        unsafe {
-            if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_WRITE) != 0 {
-                return Err(io::Error::last_os_error());
+    impl Layout {
+        /// Makes the top `bytes` of this thread's guard area usable as stack.
+        pub fn open_below(self, bytes: usize) -> io::Result<()> {
+            let Layout { lowest, guard, .. } = self;
+            if guard <= bytes {
+                return Err(io::Error::other("the thread's guard area is too small"));
             }
-            // From 2.42 on, glibc marks a guard in the page tables instead, if the kernel can. One
-            // that cannot does not know this advice either.
-            match libc::madvise(start, bytes, MADV_GUARD_REMOVE) {
-                0 => Ok(()),
-                _ => match io::Error::last_os_error() {
-                    error if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
-                    error => Err(error),
-                },
+            let start = lowest.wrapping_byte_sub(bytes);
+            // SAFETY: the range lies inside this thread's own guard area, which holds no data, and
+            // leaves the end of it in place. glibc unmaps it with the stack.
+            unsafe {
+                if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+                    return Err(io::Error::last_os_error());
+                }
+                // From 2.42 on, glibc marks a guard in the page tables instead, if the kernel can. One
+                // that cannot does not know this advice either.
+                match libc::madvise(start, bytes, MADV_GUARD_REMOVE) {
+                    0 => Ok(()),
+                    _ => match io::Error::last_os_error() {
+                        error if error.raw_os_error() == Some(libc::EINVAL) => Ok(()),
+                        error => Err(error),
+                    },
+                }
             }
         }
     }

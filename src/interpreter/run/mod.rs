@@ -41,10 +41,6 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let mut run = || {
         let namespace = Namespace::open(vm)?;
-        namespace.uses_executor.set(!request.is_executor_off);
-        namespace
-            .is_in_session
-            .set(request.surroundings.is_in_session);
         namespace.offer_functions(&request, vm)?;
         namespace.name_script(&request.filename, vm)?;
         for (name, value) in request.inputs.drain(..) {
@@ -60,7 +56,7 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         if request.surroundings.seed.is_some() {
             Library::of(vm)?.reseed(vm)?;
         }
-        namespace.run(&request.code, &request.filename, vm)
+        namespace.run(&request, vm)
     };
     let result = run();
     let ended = hooks::call_all(vm);

@@ -1,6 +1,6 @@
 //! What one run or session keeps: its globals, its views of modules and its sources.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef};
@@ -26,8 +26,6 @@ pub struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
-    pub uses_executor: Cell<bool>,
-    pub is_in_session: Cell<bool>,
     /// The last run's own host functions.
     borrowed: RefCell<Vec<Borrowed>>,
 }
@@ -46,8 +44,6 @@ impl Namespace {
             globals,
             sources: RefCell::default(),
             script_name: RefCell::default(),
-            uses_executor: Cell::default(),
-            is_in_session: Cell::default(),
             borrowed: RefCell::default(),
         };
         Ok(namespace.install())
@@ -79,9 +75,11 @@ impl Namespace {
     }
 
     /// Runs a snippet, and gives its last expression's value.
-    pub fn run(&self, text: &str, filename: &str, vm: &VirtualMachine) -> PyResult {
+    pub fn run(&self, request: &Request, vm: &VirtualMachine) -> PyResult {
+        let (text, filename) = (&request.code, &request.filename);
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
-        if self.uses_executor.get() && (self.is_in_session.get() || executor::has_work(&pieces)) {
+        let is_in_session = request.surroundings.is_in_session;
+        if !request.is_executor_off && (is_in_session || executor::has_work(&pieces)) {
             executor::prepare(&pieces, &self.globals, &self.views.policy.builtins);
         }
         let awaits = |piece: &PyRef<PyCode>| piece.flags.contains(CodeFlags::COROUTINE);

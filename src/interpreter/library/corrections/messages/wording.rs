@@ -52,7 +52,7 @@ const WORDINGS: &[(&str, &str, &str)] = &[
 thread_local! {
     /// The message that came of hashing a tuple's item. Its exception would keep frames alive, and
     /// an address could pass to another.
-    static FROM_TUPLE: Cell<Option<PyRef<PyStr>>> = const { Cell::new(None) };
+    static FROM_TUPLE: Cell<Option<PyObjectRef>> = const { Cell::new(None) };
 }
 
 pub fn text(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -114,12 +114,9 @@ fn better_message(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<St
 }
 
 pub fn note_hashing_tuple(error: &Py<PyBaseException>, vm: &VirtualMachine) {
-    FROM_TUPLE.set(
-        error
-            .get_arg(0)
-            .and_then(|it| it.downcast_exact::<PyStr>(vm).ok())
-            .map(|it| it.into_pyref()),
-    );
+    // Anything but a plain string could hold a snippet's objects past its run.
+    let is_plain = |message: &PyObjectRef| message.class().is(vm.ctx.types.str_type);
+    FROM_TUPLE.set(error.get_arg(0).filter(is_plain));
 }
 
 /// For an error that a dict's own method has just raised.

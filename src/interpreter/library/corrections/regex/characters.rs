@@ -148,18 +148,38 @@ pub enum Anchor {
     },
 }
 
+/// The numbers of the anchors in `re._constants`.
+pub mod at {
+    pub const START: u32 = 0;
+    pub const LINE_START: u32 = 1;
+    pub const VERY_START: u32 = 2;
+    pub const BOUNDARY: u32 = 3;
+    pub const NO_BOUNDARY: u32 = 4;
+    pub const END: u32 = 5;
+    pub const LINE_END: u32 = 6;
+    pub const VERY_END: u32 = 7;
+    pub const LOCALE_BOUNDARY: u32 = 8;
+    pub const LOCALE_NO_BOUNDARY: u32 = 9;
+    pub const UNICODE_BOUNDARY: u32 = 10;
+    pub const UNICODE_NO_BOUNDARY: u32 = 11;
+}
+
 impl Anchor {
     pub fn numbered(number: u32) -> Option<Self> {
+        let boundary = |is_wanted, is_unicode| Self::Boundary {
+            is_wanted,
+            is_unicode,
+        };
         Some(match number {
-            0 | 2 => Self::Start,
-            1 => Self::LineStart,
-            5 => Self::End,
-            6 => Self::LineEnd,
-            7 => Self::VeryEnd,
-            3 | 4 | 8..=11 => Self::Boundary {
-                is_wanted: matches!(number, 3 | 8 | 10),
-                is_unicode: number >= 10,
-            },
+            at::START | at::VERY_START => Self::Start,
+            at::LINE_START => Self::LineStart,
+            at::END => Self::End,
+            at::LINE_END => Self::LineEnd,
+            at::VERY_END => Self::VeryEnd,
+            at::BOUNDARY | at::LOCALE_BOUNDARY => boundary(true, false),
+            at::NO_BOUNDARY | at::LOCALE_NO_BOUNDARY => boundary(false, false),
+            at::UNICODE_BOUNDARY => boundary(true, true),
+            at::UNICODE_NO_BOUNDARY => boundary(false, true),
             _ => return None,
         })
     }

@@ -3,7 +3,7 @@
 //! No run sees another's cache, and the library's compiler can take longer than all the rest of a
 //! short run. A pattern with rarer syntax, a mistake or a warning is left to it.
 
-use super::characters::part;
+use super::characters::{at, part};
 use super::program::{UNBOUNDED, code};
 
 const MULTILINE: u32 = 8;
@@ -164,16 +164,18 @@ impl<'a> Parser<'a> {
         Some(terms)
     }
 
-    /// Its number in `re._constants`.
     fn anchor(&mut self) -> Option<u32> {
-        let lines = u32::from(self.flags & MULTILINE != 0);
+        let (start, end) = match self.flags & MULTILINE {
+            0 => (at::START, at::END),
+            _ => (at::LINE_START, at::LINE_END),
+        };
         let anchors = [
-            ("^", lines),
-            ("$", 5 + lines),
-            (r"\A", 2),
-            (r"\Z", 7),
-            (r"\b", 10),
-            (r"\B", 11),
+            ("^", start),
+            ("$", end),
+            (r"\A", at::VERY_START),
+            (r"\Z", at::VERY_END),
+            (r"\b", at::UNICODE_BOUNDARY),
+            (r"\B", at::UNICODE_NO_BOUNDARY),
         ];
         let found = anchors.into_iter().find(|(text, _)| self.skips(text));
         found.map(|(_, number)| number)
