@@ -46,6 +46,8 @@ pub(crate) struct Engine {
     interpreter: Interpreter,
     library: Rc<Library>,
     policy: Rc<Policy>,
+    /// The last that were found equal to the policy's, which spares most runs that comparison.
+    adopted: Arc<Grants>,
     interrupter: Interrupter,
     baseline: Baseline,
     /// No reset can be trusted, as after a panic, which may have left the VM in any state.
@@ -92,6 +94,7 @@ impl Engine {
             let mut engine = Self {
                 interpreter,
                 library,
+                adopted: policy.grants.clone(),
                 policy,
                 interrupter,
                 baseline,
@@ -107,8 +110,11 @@ impl Engine {
     /// fresh.
     pub fn adopt(&mut self, grants: &Arc<Grants>, limits: Limits) {
         limits::set(limits);
-        if !self.policy.is_for(grants) {
-            self.renew_policy(grants.clone());
+        if !Arc::ptr_eq(&self.adopted, grants) {
+            self.adopted = grants.clone();
+            if !self.policy.is_for(grants) {
+                self.renew_policy(grants.clone());
+            }
         }
     }
 

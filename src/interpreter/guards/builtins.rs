@@ -55,12 +55,10 @@ pub fn new_policy(
     // they are in globals just long enough to make one, and no snippet's globals need them.
     let relay_globals = vm.ctx.new_dict();
     drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
-    let arguments = vec![
-        previous.relay_code.clone().into(),
-        relay_globals.clone().into(),
-    ];
-    let relay =
-        constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none());
+    let relays = previous.relay_codes.clone().map(|code| {
+        let arguments = vec![code.into(), relay_globals.clone().into()];
+        constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none())
+    });
     relay_globals.clear();
     Policy {
         plans: Plans::new(&grants),
@@ -71,9 +69,9 @@ pub fn new_policy(
         is_altered: false.into(),
         grants,
         builtins,
-        relay,
+        relays,
         relay_globals,
-        relay_code: previous.relay_code.clone(),
+        relay_codes: previous.relay_codes.clone(),
         code_runner: previous.code_runner.clone(),
     }
 }

@@ -21,11 +21,11 @@ pub struct Policy {
     pub grants: Arc<Grants>,
     /// No snippet ever holds this dict: it could add to it for later runs.
     pub builtins: PyDictRef,
-    /// A function that has these builtins and calls its first argument.
-    pub(super) relay: PyObjectRef,
+    /// The functions of `relay.py`. Each has these builtins, and calls its first argument.
+    pub(super) relays: [PyObjectRef; 2],
     /// Empty, but a snippet can get at it with `globals` as a callback.
     pub(super) relay_globals: PyDictRef,
-    pub(super) relay_code: PyRef<PyCode>,
+    pub(super) relay_codes: [PyRef<PyCode>; 2],
     /// `code::run`, as a Python callable.
     pub(super) code_runner: PyObjectRef,
     pub(super) plans: Plans,
@@ -39,17 +39,20 @@ engine_local!(Policy);
 impl Policy {
     pub(super) fn empty(vm: &VirtualMachine) -> PyResult<Self> {
         let module = code::compile(include_str!("relay.py"), Mode::Exec, RELAY, vm)?;
-        let constants = module.constants.iter();
-        let relay_code = constants
-            .filter_map(|constant| constant.as_object().downcast_ref::<PyCode>())
-            .find(|code: &&Py<PyCode>| code.obj_name.as_str() == "relay")
-            .ok_or_else(|| vm.new_runtime_error("relay.py defines no relay"))?;
+        let code_of = |name| {
+            let constants = module.constants.iter();
+            constants
+                .filter_map(|constant| constant.as_object().downcast_ref::<PyCode>())
+                .find(|code| code.obj_name.as_str() == name)
+                .map(Py::to_owned)
+                .ok_or_else(|| vm.new_runtime_error(format!("relay.py defines no {name}")))
+        };
         Ok(Self {
             grants: Arc::default(),
             builtins: vm.ctx.new_dict(),
-            relay: vm.ctx.none(),
+            relays: [vm.ctx.none(), vm.ctx.none()],
             relay_globals: vm.ctx.new_dict(),
-            relay_code: relay_code.to_owned(),
+            relay_codes: [code_of("relay")?, code_of("relay_two")?],
             code_runner: vm.new_function("run_code", code::run).into(),
             plans: Plans::default(),
             rights: Rights::default(),
@@ -66,7 +69,8 @@ impl Policy {
         vm: &VirtualMachine,
     ) -> PyResult {
         arguments.prepend_arg(callable.to_owned());
-        self.relay.call(arguments, vm)
+        let [relay, _] = &self.relays;
+        relay.call(arguments, vm)
     }
 
     /// Runs a module's code with the snippet's builtins.
@@ -76,21 +80,24 @@ impl Policy {
         globals: &PyDictRef,
         vm: &VirtualMachine,
     ) -> PyResult {
-        let arguments = vec![code.into(), globals.clone().into()];
-        self.call_as_snippet(&self.code_runner, arguments.into(), vm)
+        let [_, relay_two] = &self.relays;
+        let arguments = vec![self.code_runner.clone(), code.into(), globals.clone().into()];
+        relay_two.vectorcall(arguments, 3, None, vm)
     }
 
     /// The objects that it keeps from run to run.
-    pub fn objects(&self) -> [PyObjectRef; 3] {
+    pub fn objects(&self) -> [PyObjectRef; 4] {
+        let [relay, relay_two] = self.relays.clone();
         [
             self.builtins.clone().into(),
-            self.relay.clone(),
+            relay,
+            relay_two,
             self.code_runner.clone(),
         ]
     }
 
     pub fn is_for(&self, grants: &Arc<Grants>) -> bool {
-        !self.builtins.is_empty() && (Arc::ptr_eq(&self.grants, grants) || self.grants == *grants)
+        !self.builtins.is_empty() && self.grants == *grants
     }
 
     pub fn granted_modules(&self) -> Vec<String> {

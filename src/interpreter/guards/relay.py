@@ -1,4 +1,4 @@
-"""Gives a native call a frame that has the snippet's builtins. Only the function's code is used."""
+"""Gives a native call a frame that has the snippet's builtins. Only the functions' code is used."""
 
 from __future__ import annotations
 
@@ -7,3 +7,8 @@ from collections.abc import Callable
 
 def relay(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     return function(*args, **kwargs)
+
+
+# Every run starts with a call of two arguments, and unpacking them is a tenth of a short one.
+def relay_two(function: Callable[..., object], first: object, second: object) -> object:
+    return function(first, second)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef};
-use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
 
 use super::plans::Plan;
 use super::policy::Policy;
@@ -12,7 +12,7 @@ use crate::allowlist::{Denial, catalogue};
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::frames::caller_is_library;
-use crate::interpreter::vm::{own_types, text};
+use crate::interpreter::vm::{modules, own_types, text};
 use crate::interpreter::world::host::report_denial;
 
 /// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
@@ -45,12 +45,8 @@ impl Views {
         compile_file: CompileFile,
         vm: &VirtualMachine,
     ) -> PyResult<Self> {
-        let modules = vm.ctx.new_dict();
-        modules.set_item(
-            "__main__",
-            vm.new_module("__main__", globals, None).into(),
-            vm,
-        )?;
+        let (modules, main) = (vm.ctx.new_dict(), vm.ctx.names.__main__);
+        modules.set_item(main, modules::new(main.as_str(), globals, vm)?, vm)?;
         Ok(Self {
             modules,
             policy: Policy::of(vm)?,
@@ -122,7 +118,7 @@ impl Views {
                 public.push(name.to_object());
             }
         }
-        contents.set_item("__all__", vm.ctx.new_list(public).into(), vm)
+        contents.set_item(vm.ctx.names.__all__, vm.ctx.new_list(public).into(), vm)
     }
 
     /// A view of the builtins for the library's use, where the module itself is not granted.
@@ -152,9 +148,9 @@ impl Views {
 }
 
 fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
-    let view: PyObjectRef = vm.new_module(module, contents.clone(), None).into();
+    let view = modules::new(module, contents.clone(), vm)?;
     let getter = own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
-    contents.set_item("__getattr__", getter, vm)?;
+    contents.set_item(vm.ctx.names.__getattr__, getter, vm)?;
     if let Some(class) = live_members::class_for(module, vm) {
         view.set_class(class.to_owned(), vm);
     }

@@ -70,11 +70,13 @@ pub fn bytecode(
     let mut options = vm.compile_opts();
     options.recursion_limit = nesting::max_depth(text);
     options.allow_top_level_await = may_await;
-    let source = SourceFileBuilder::new(path, text).finish();
-    match mending::mended_tree(&source, mode, options.recursion_limit, vm) {
-        Some(tree) => compile_tree(tree, source, mode, options),
-        None => compiler::compile(text, mode, path, options),
+    if mending::might_be_needed(text.as_bytes()) {
+        let source = SourceFileBuilder::new(path, text).finish();
+        if let Some(tree) = mending::mended_tree(&source, mode, options.recursion_limit, vm) {
+            return compile_tree(tree, source, mode, options);
+        }
     }
+    compiler::compile(text, mode, path, options)
 }
 
 fn compile_tree(

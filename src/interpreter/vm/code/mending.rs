@@ -28,7 +28,6 @@ pub fn mended_tree(
     max_depth: usize,
     vm: &VirtualMachine,
 ) -> Option<Mod> {
-    might_need_mending(source.source_text().as_bytes()).then_some(())?;
     compiler::pre_parse_source_error(source).ok()?;
     let mode = match mode {
         Mode::Eval => parser::Mode::Expression,
@@ -49,7 +48,7 @@ pub fn mended_tree(
 }
 
 /// A quick look, which spares most text the second parse.
-fn might_need_mending(text: &[u8]) -> bool {
+pub fn might_be_needed(text: &[u8]) -> bool {
     const LONG_NUMBER: usize = 13;
     let (mut previous, mut digits) = (b'\n', 0);
     for (at, &byte) in text.iter().enumerate() {
