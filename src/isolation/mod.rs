@@ -4,6 +4,7 @@ mod cpu_clock;
 pub(crate) mod docker;
 pub(crate) mod in_process;
 mod open_questions;
+mod polling;
 pub(crate) mod process;
 pub(crate) mod slots;
 mod wire;

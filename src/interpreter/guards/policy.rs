@@ -81,7 +81,11 @@ impl Policy {
         vm: &VirtualMachine,
     ) -> PyResult {
         let [_, relay_two] = &self.relays;
-        let arguments = vec![self.code_runner.clone(), code.into(), globals.clone().into()];
+        let arguments = vec![
+            self.code_runner.clone(),
+            code.into(),
+            globals.clone().into(),
+        ];
         relay_two.vectorcall(arguments, 3, None, vm)
     }
 

@@ -12,7 +12,11 @@ pub fn new(name: &str, members: PyDictRef, vm: &VirtualMachine) -> PyResult {
     const UNSET: [&str; 4] = ["__doc__", "__package__", "__loader__", "__spec__"];
     static KEYS: OnceBox<[&PyStrInterned; UNSET.len()]> = OnceBox::new();
     let intern = || allocator::uncounted(|| Box::new(UNSET.map(|key| vm.ctx.intern_str(key))));
-    members.set_item(vm.ctx.names.__name__, vm.ctx.intern_str(name).to_object(), vm)?;
+    members.set_item(
+        vm.ctx.names.__name__,
+        vm.ctx.intern_str(name).to_object(),
+        vm,
+    )?;
     for &key in KEYS.get_or_init(intern) {
         members.set_item(key, vm.ctx.none(), vm)?;
     }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::allowlist::Grants;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::open_questions::OpenQuestions;
-use crate::isolation::{Event, LastWords};
+use crate::isolation::{Event, LastWords, polling};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
@@ -276,17 +276,15 @@ impl Mailbox {
             if is_ready(&contents) {
                 return contents;
             }
-            let now = Instant::now();
+            let mut now = Instant::now();
             let left = until.map_or(Duration::MAX, |until| until.saturating_duration_since(now));
             let polling_ends = *polling_ends.get_or_insert(now + POLLING);
             if left.is_zero() {
                 return contents;
-            } else if now < polling_ends {
+            } else if now < polling_ends && polling::pays(now) {
                 drop(contents);
-                while self.version.load(Ordering::Acquire) == version
-                    && Instant::now() < polling_ends
-                {
-                    std::thread::yield_now();
+                while self.version.load(Ordering::Acquire) == version && now < polling_ends {
+                    now = polling::give_way(now);
                 }
             } else {
                 contents.sleepers += 1;

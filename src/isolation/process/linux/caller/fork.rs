@@ -18,7 +18,7 @@ use super::readiness::{self, Interest};
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::{NO_SECCOMP, STOP_SIGNAL};
 use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
-use crate::isolation::{Event, MOMENT};
+use crate::isolation::{Event, MOMENT, polling};
 use crate::outcome::Limit;
 use crate::request::Ending;
 
@@ -185,11 +185,13 @@ impl Fork {
                 return Ok(None);
             }
             has_waited = true;
-            self.polls_until.take_if(|end| *end <= Instant::now());
+            let now = Instant::now();
+            self.polls_until
+                .take_if(|end| *end <= now || !polling::pays(now));
             let polls = self.polls_until.is_some();
             let ready = self.wait(if polls { Duration::ZERO } else { patience });
             if polls && ready.is_empty() && !patience.is_zero() {
-                std::thread::yield_now();
+                polling::give_way(now);
             }
             self.hung_up = ready.contains(PollFlags::HUP);
             if !ready.is_empty() {
