@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use crate::allocator;
+
 /// A module of the embedded interpreter, or its builtins.
 #[derive(Debug, Default)]
 pub(crate) struct Module {
@@ -17,53 +19,54 @@ pub(crate) struct Module {
     pub is_open_ended: bool,
 }
 
-const BUILTINS: &str = "(builtins)";
+/// The default allowlist needs only the first section, and reading the rest would slow its start.
+static BUILTINS: LazyLock<Module> = LazyLock::new(|| sections().next().unwrap_or_default().1);
+/// A run may be the first to ask, and must not be stopped for this while others wait.
+static MODULES: LazyLock<BTreeMap<&str, Module>> =
+    LazyLock::new(|| allocator::uncounted(|| sections().skip(1).collect()));
 
-static CATALOGUE: LazyLock<BTreeMap<&'static str, Module>> = LazyLock::new(|| {
-    let mut catalogue = BTreeMap::<_, Module>::new();
-    let mut section = "";
-    for line in include_str!("catalogue.txt").lines() {
-        if let Some(header) = line.strip_prefix('[') {
-            let mark;
-            (section, mark) = header.split_once(']').unwrap_or_default();
-            catalogue.entry(section).or_default().is_open_ended = !mark.is_empty();
-        } else if !line.starts_with('#') && !line.is_empty() {
-            let module = catalogue.entry(section).or_default();
-            for name in line.split_ascii_whitespace() {
-                if let Some(name) = name.strip_prefix('!') {
-                    module.docker_only.push(name);
-                } else if let Some(name) = name.strip_prefix('+') {
-                    module.provided.push(name);
-                    module.by_own_entry.push(name);
-                } else {
-                    module.provided.push(name);
-                }
+fn sections() -> impl Iterator<Item = (&'static str, Module)> {
+    let sections = include_str!("catalogue.txt").split("\n[").skip(1);
+    sections.map(|section| {
+        let (header, names) = section.split_once('\n').unwrap_or((section, ""));
+        let (title, mark) = header.split_once(']').unwrap_or_default();
+        let mut module = Module {
+            is_open_ended: !mark.is_empty(),
+            ..Module::default()
+        };
+        for name in names.split_ascii_whitespace() {
+            if let Some(name) = name.strip_prefix('!') {
+                module.docker_only.push(name);
+            } else if let Some(name) = name.strip_prefix('+') {
+                module.provided.push(name);
+                module.by_own_entry.push(name);
+            } else {
+                module.provided.push(name);
             }
         }
-    }
-    catalogue
-});
+        (title, module)
+    })
+}
 
 /// Python's builtins, and `class`.
 pub(crate) fn builtins() -> &'static Module {
-    &CATALOGUE[BUILTINS]
+    &BUILTINS
 }
 
 /// The module of this dotted name, if it can be granted outside Docker.
 pub(crate) fn module(name: &str) -> Option<&'static Module> {
-    CATALOGUE.get(name).filter(|_| name != BUILTINS)
+    MODULES.get(name)
 }
 
 /// Every module that can be granted outside Docker.
 pub(crate) fn modules() -> impl Iterator<Item = (&'static str, &'static Module)> {
-    let all = CATALOGUE.iter().map(|(name, module)| (*name, module));
-    all.filter(|(name, _)| *name != BUILTINS)
+    MODULES.iter().map(|(name, module)| (*name, module))
 }
 
 /// The member that `name` is another name for, as `operator.__and__` is for `operator.and_`.
 pub(crate) fn original(module: &str, name: &str) -> Option<&'static str> {
     let plain = name.strip_prefix("__")?.strip_suffix("__")?;
-    let entry = CATALOGUE.get(module).filter(|_| module == "operator")?;
+    let entry = MODULES.get(module).filter(|_| module == "operator")?;
     let mut names = entry.provided.iter().copied();
     names.find(|name| name.trim_end_matches('_') == plain)
 }

@@ -56,9 +56,10 @@ fn watch_for_termination() -> std::io::Result<()> {
     /// How long a command has to end by itself. It may be held up by a reader or a download.
     const GRACE: std::time::Duration = std::time::Duration::from_secs(3);
 
+    let ignored = ignored_signals();
     let wanted = [SIGTERM, SIGHUP]
         .into_iter()
-        .filter(|&signal| !is_ignored(signal));
+        .filter(|signal| ignored >> (signal - 1) & 1 == 0);
     let mut signals = signal_hook::iterator::Signals::new(wanted)?;
     let watch = move || {
         // Only the first counts: `timeout` and a closing terminal both send theirs twice.
@@ -71,13 +72,13 @@ fn watch_for_termination() -> std::io::Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop)
 }
 
-/// Whether our parent asked, as `nohup` does, that `signal` do nothing. Only Linux tells.
+/// A bit for each signal that our parent, as `nohup` does, has told to do nothing. Only Linux tells.
 #[cfg(unix)]
-fn is_ignored(signal: i32) -> bool {
+fn ignored_signals() -> u128 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+        .unwrap_or(0)
 }
 
 fn cancel_or_exit() {

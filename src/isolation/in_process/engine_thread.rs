@@ -46,7 +46,8 @@ impl EngineThread {
         let grants = grants.clone();
         let spawned = stack.spawn(move || {
             let presence = Presence::of_this_thread();
-            let boot = match NEXT_IS_FOR_ONE_USE.swap(false, Ordering::Relaxed) {
+            let is_for_one_use = NEXT_IS_FOR_ONE_USE.swap(false, Ordering::Relaxed);
+            let boot = match is_for_one_use {
                 true => Engine::boot_for_one_use,
                 false => Engine::boot,
             };
@@ -71,6 +72,15 @@ impl EngineThread {
             }));
             serve(&mut engine, &host);
             host.mailbox.set_phase(Phase::Gone);
+            if is_for_one_use {
+                // The process is about to exit, and freeing the engine could take the core on which
+                // it prints the outcome.
+                at_rest(|| {
+                    loop {
+                        std::thread::park()
+                    }
+                })
+            }
         });
         let reason = match spawned.map(|()| boot::wait_for(&booted, BOOT_TIME, cancel)) {
             Ok(Ok(Ok(thread))) => return Ok(Some(thread)),

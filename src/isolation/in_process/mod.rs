@@ -27,7 +27,7 @@ use crate::isolation::{Backend, Chunk, Demand, Event, GRACE, MOMENT, Worker};
 use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
 
 /// For a program that will soon make one in-process run, and then exit. The part of the start that
-/// needs no allowlist begins on another thread, and the first engine does not prepare for a reset.
+/// needs no allowlist begins on another thread, and the first engine is neither reset nor freed.
 #[doc(hidden)]
 pub fn expect_one_run() {
     engine_thread::NEXT_IS_FOR_ONE_USE.store(true, Ordering::Relaxed);
