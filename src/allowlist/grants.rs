@@ -57,6 +57,10 @@ impl Grants {
 
     /// Whether the embedded interpreter gives `name`, which the catalogue provides in `module`.
     pub fn gives_member(&self, module: &str, name: &str) -> bool {
+        if self.modules.is_empty() && !self.unrestricted {
+            // Reading the catalogue would slow the start under the default allowlist.
+            return false;
+        }
         let needs_entry =
             catalogue::module(module).is_some_and(|it| it.by_own_entry.contains(&name));
         match needs_entry && !self.unrestricted {

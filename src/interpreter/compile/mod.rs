@@ -28,6 +28,10 @@ pub fn snippet(
         true => format!("{filename}[{}]", sources.len() + 1),
         false => filename.to_owned(),
     };
+    if let Some(code) = lone_expression(&text, &path, vm) {
+        sources.push(Source::as_written(&path, &text));
+        return Ok(vec![code]);
+    }
     let outline = code::require_safe_to_parse(&text, vm)
         .ok()
         .and_then(|()| Outline::of(&text));
@@ -59,4 +63,19 @@ pub fn snippet(
         insertion: outline.and_then(|outline| outline.last_expression),
     });
     pieces
+}
+
+/// A snippet that is one short expression needs no outline, and so is parsed only once.
+fn lone_expression(text: &str, path: &str, vm: &VirtualMachine) -> Option<PyRef<PyCode>> {
+    const SHORT: usize = 256;
+    let line = text.strip_suffix('\n').unwrap_or(text);
+    let is_likely = line.len() <= SHORT
+        && line.starts_with(|first: char| first.is_ascii_graphic())
+        && !line.contains(['\n', '\0', '=', ';', ':'])
+        && !["await", "for", "import"]
+            .iter()
+            .any(|it| line.contains(it));
+    is_likely.then_some(())?;
+    let bytecode = code::bytecode(text, Mode::Eval, path, false, vm).ok()?;
+    Some(PyCode::new_ref_from_bytecode(vm, bytecode))
 }

@@ -11,8 +11,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// A file that the snippet imports, and that is compiled as it stands.
-    pub fn of_file(path: &str, text: &str) -> Self {
+    /// Text that is compiled as it stands.
+    pub fn as_written(path: &str, text: &str) -> Self {
         Self {
             path: path.to_owned(),
             text: text.to_owned(),

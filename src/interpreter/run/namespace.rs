@@ -138,6 +138,6 @@ fn compile_file(path: &str, text: &str, vm: &VirtualMachine) -> PyResult<PyRef<P
     Namespace::of(vm)?
         .sources
         .borrow_mut()
-        .insert(0, Source::of_file(path, text));
+        .insert(0, Source::as_written(path, text));
     code::compile(text, Mode::Exec, path, vm)
 }

@@ -18,6 +18,39 @@ fn run_restricted_code_returns_the_summary() {
 }
 
 #[test]
+fn a_lone_expression_ends_as_it_does_in_a_longer_snippet() {
+    let allowlist = snipbox::Allowlist::preset("script").unwrap();
+    let sandbox = Sandbox::builder().allowlist(allowlist).build().unwrap();
+    let ending = |code: &str| {
+        let mut outcome = serde_json::to_value(sandbox.run(code).unwrap()).unwrap();
+        outcome["duration_ms"].take();
+        outcome
+    };
+    for line in [
+        "'no docstring'",
+        "print(__name__, __doc__, sorted(globals()))",
+        "*'ab', 10**23 / 1000, 2.0 // 1",
+        "dict(**{}) # a comment",
+        "# only a comment",
+        "len('é') + [][0]",
+        "eval('1 / 0')",
+        "__result__",
+        "__import__",
+        "*'ab'",
+        " 1",
+        "yield",
+        "pass",
+        "raise KeyError",
+        "print 1",
+        "1 1",
+    ] {
+        let longer = ending(&format!("{line}\n\n"));
+        assert_eq!(ending(line), longer, "{line}");
+        assert_eq!(ending(&format!("{line}\n")), longer, "{line}");
+    }
+}
+
+#[test]
 fn the_public_types_cross_threads() {
     fn shared<T: Send + Sync>() {}
     shared::<(
