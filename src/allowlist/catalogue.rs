@@ -20,32 +20,34 @@ pub(crate) struct Module {
 }
 
 /// The default allowlist needs only the first section, and reading the rest would slow its start.
-static BUILTINS: LazyLock<Module> = LazyLock::new(|| sections().next().unwrap_or_default().1);
+static BUILTINS: LazyLock<Module> = LazyLock::new(|| read(sections().next().unwrap_or_default()).1);
 /// A run may be the first to ask, and must not be stopped for this while others wait.
 static MODULES: LazyLock<BTreeMap<&str, Module>> =
-    LazyLock::new(|| allocator::uncounted(|| sections().skip(1).collect()));
+    LazyLock::new(|| allocator::uncounted(|| sections().skip(1).map(read).collect()));
 
-fn sections() -> impl Iterator<Item = (&'static str, Module)> {
-    let sections = include_str!("catalogue.txt").split("\n[").skip(1);
-    sections.map(|section| {
-        let (header, names) = section.split_once('\n').unwrap_or((section, ""));
-        let (title, mark) = header.split_once(']').unwrap_or_default();
-        let mut module = Module {
-            is_open_ended: !mark.is_empty(),
-            ..Module::default()
-        };
-        for name in names.split_ascii_whitespace() {
-            if let Some(name) = name.strip_prefix('!') {
-                module.docker_only.push(name);
-            } else if let Some(name) = name.strip_prefix('+') {
-                module.provided.push(name);
-                module.by_own_entry.push(name);
-            } else {
-                module.provided.push(name);
-            }
+fn sections() -> impl Iterator<Item = &'static str> {
+    include_str!("catalogue.txt").split("\n[").skip(1)
+}
+
+fn read(section: &'static str) -> (&'static str, Module) {
+    let mut lines = section.lines().filter(|line| !line.starts_with('#'));
+    let header = lines.next().and_then(|header| header.split_once(']'));
+    let (title, mark) = header.unwrap_or_default();
+    let mut module = Module {
+        is_open_ended: !mark.is_empty(),
+        ..Module::default()
+    };
+    for name in lines.flat_map(str::split_ascii_whitespace) {
+        if let Some(name) = name.strip_prefix('!') {
+            module.docker_only.push(name);
+        } else if let Some(name) = name.strip_prefix('+') {
+            module.provided.push(name);
+            module.by_own_entry.push(name);
+        } else {
+            module.provided.push(name);
         }
-        (title, module)
-    })
+    }
+    (title, module)
 }
 
 /// Python's builtins, and `class`.

@@ -28,13 +28,12 @@ pub fn snippet(
         true => format!("{filename}[{}]", sources.len() + 1),
         false => filename.to_owned(),
     };
-    if let Some(code) = lone_expression(&text, &path, vm) {
+    let is_safe = code::require_safe_to_parse(&text, vm).is_ok();
+    if is_safe && let Some(code) = lone_expression(&text, &path, vm) {
         sources.push(Source::as_written(&path, &text));
         return Ok(vec![code]);
     }
-    let outline = code::require_safe_to_parse(&text, vm)
-        .ok()
-        .and_then(|()| Outline::of(&text));
+    let outline = is_safe.then(|| Outline::of(&text)).flatten();
     let compile = |piece: PieceText| {
         stop::checkpoint(vm).ok()?;
         let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;
@@ -71,7 +70,7 @@ fn lone_expression(text: &str, path: &str, vm: &VirtualMachine) -> Option<PyRef<
     let line = text.strip_suffix('\n').unwrap_or(text);
     let is_likely = line.len() <= SHORT
         && line.starts_with(|first: char| first.is_ascii_graphic())
-        && !line.contains(['\n', '\0', '=', ';', ':'])
+        && !line.contains(['\n', '=', ';', ':'])
         && !["await", "for", "import"]
             .iter()
             .any(|it| line.contains(it));

@@ -7,7 +7,7 @@ use crate::allowlist::names::is_dotted_name;
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
-use crate::interpreter::vm::text;
+use crate::interpreter::vm::{modules, text};
 use crate::interpreter::world::files::natives::{is_folder, read_whole};
 use crate::outcome::Limit;
 
@@ -102,7 +102,7 @@ fn run(
     vm: &VirtualMachine,
 ) -> PyResult {
     let globals = vm.ctx.new_dict();
-    let module: PyObjectRef = vm.new_module(name, globals.clone(), None).into();
+    let module = modules::new(name, globals.clone(), vm)?;
     let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);
     globals.set_item(
         "__package__",

@@ -10,7 +10,7 @@ use super::views::Views;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::{add_method, python_class};
-use crate::interpreter::vm::text;
+use crate::interpreter::vm::{modules, text};
 
 #[derive(Debug)]
 struct VisibleModules;
@@ -66,7 +66,7 @@ fn find_or_blank(name: &PyObject, vm: &VirtualMachine) -> PyResult {
     match find(name, vm)? {
         Some(view) => Ok(view),
         None if library.is_loading() && library.modules.contains_key(name, vm) => {
-            Ok(vm.new_module("blank", vm.ctx.new_dict(), None).into())
+            modules::new("blank", vm.ctx.new_dict(), vm)
         }
         None => Err(vm.new_key_error(name.to_owned())),
     }

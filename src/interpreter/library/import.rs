@@ -6,7 +6,7 @@ use rustpython_vm::{FromArgs, PyObjectRef, PyResult, VirtualMachine};
 use super::deferred;
 use super::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::{own_types, text};
+use crate::interpreter::vm::{modules, own_types, text};
 
 /// The arguments of `__import__`.
 #[derive(FromArgs)]
@@ -65,7 +65,7 @@ fn lazy_module(name: &str, vm: &VirtualMachine) -> PyResult {
         own_types::bound_function("__getattr__", member, vm.new_pyobj(name), vm),
         vm,
     )?;
-    Ok(vm.new_module(name, members, None).into())
+    modules::new(name, members, vm)
 }
 
 pub fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {

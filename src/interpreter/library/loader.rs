@@ -14,7 +14,7 @@ use super::touches::Touches;
 use super::{floor, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::{code, turn};
+use crate::interpreter::vm::{code, modules, turn};
 use crate::interpreter::world::{clock, random};
 
 /// Puts the overrides into a native module that has just been made, and into its types.
@@ -144,7 +144,7 @@ impl Library {
             return Ok(members);
         }
         let members = vm.ctx.new_dict();
-        self.adopt(NAME, vm.new_module(NAME, members.clone(), None).into(), vm)?;
+        self.adopt(NAME, modules::new(NAME, members.clone(), vm)?, vm)?;
         Ok(members)
     }
 
@@ -191,7 +191,6 @@ impl Library {
                 false,
                 vm,
             )?
-            .into()
         } else if let Some(definition) = floor::definition(name, vm) {
             // Its types are the whole process's, and other threads wait while they are made.
             allocator::uncounted(|| self.create_native(name, definition, vm))?
@@ -202,7 +201,6 @@ impl Library {
                 frozen.package,
                 vm,
             )?
-            .into()
         } else {
             let missing = vm.ctx.exceptions.module_not_found_error.to_owned();
             return Err(vm.new_exception_msg(missing, format!("No module named '{name}'").into()));
@@ -250,9 +248,9 @@ impl Library {
         code: PyRef<PyCode>,
         is_package: bool,
         vm: &VirtualMachine,
-    ) -> PyResult<PyRef<PyModule>> {
+    ) -> PyResult {
         let globals = vm.ctx.new_dict();
-        let module = vm.new_module(name, globals.clone(), None);
+        let module = modules::new(name, globals.clone(), vm)?;
         let package = if is_package {
             name
         } else {
@@ -265,7 +263,7 @@ impl Library {
         {
             globals.set_item("__import__", as_snippet, vm)?;
         }
-        self.modules.set_item(name, module.clone().into(), vm)?;
+        self.modules.set_item(name, module.clone(), vm)?;
         // A sibling that it imports may import it in turn.
         if let Some((parent, child)) = name.rsplit_once('.') {
             self.modules.get_item(parent, vm)?.set_attr(
