@@ -27,9 +27,12 @@ use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
-use crate::outcome::Limit;
+use crate::outcome::{Limit, Value};
 use crate::request::{Ending, Notice, Request};
 pub(crate) use audit::Reach;
+use audit::probes::Kind;
+pub(crate) use audit::probes::{Probe, Program};
+use audit::{EmptyHost, Watcher};
 use guards::Policy;
 use library::{Library, codecs};
 pub(crate) use limits::{Interrupter, Stack};
@@ -85,6 +88,7 @@ impl Engine {
                     let library = library::install(overrides::fit, vm)?;
                     guards::install(&library, vm)?;
                     run::install(&library, vm)?;
+                    guards::callers::install(&library, vm)?;
                     let baseline = baseline(&library, vm)?;
                     Ok((library, Policy::of(vm)?, baseline))
                 };
@@ -189,16 +193,62 @@ impl Engine {
 
     /// Walks all that the allowlist lets a snippet reach.
     pub fn audit(&mut self) -> Result<Reach, String> {
-        let walk = |vm: &VirtualMachine| {
-            audit::walk(&self.library, vm).map_err(|error| report::describe(&error, vm))
-        };
-        crash::catch(|| self.interpreter.enter(walk))?
+        self.inspect(|vm| audit::walk(&self.library, |_, _| (), vm))
     }
 
-    /// Switches one attribute's guard off, to show that a check can fail.
+    /// The granted modules, each after those that it has imported.
+    pub fn modules_in_order(&self) -> Vec<String> {
+        let mut modules = self.policy.granted_modules();
+        let imports = |name: &String| self.library.touches.with_imports(&[name.clone()].into());
+        modules.sort_by_cached_key(|name| imports(name).len());
+        modules
+    }
+
+    /// Runs `programs` in the same globals, and judges each value that enters their frames.
+    pub fn watch(&mut self, programs: &[Program]) -> Result<Reach, String> {
+        self.inspect(|vm| audit::probes::define_tools(&self.library, vm))?;
+        let watcher = Watcher::default().install();
+        let ran = programs.iter().try_for_each(|program| {
+            for _ in 0..program.kind.most_runs() {
+                match (program.kind, self.run_watched(program, &watcher)) {
+                    (_, Ending::Crashed(reason)) => {
+                        return Err(format!("{}: {reason}", program.name));
+                    }
+                    (Kind::Repeated, Ending::Finished(Value::Bool(false)))
+                    | (Kind::Required, Ending::Finished(_))
+                    | (Kind::Attempt, _) => return Ok(()),
+                    (Kind::Required, ending) => {
+                        return Err(format!("{}: {ending:?}", program.name));
+                    }
+                    (Kind::Repeated, _) => {}
+                }
+            }
+            Err(format!("{} does not end", program.name))
+        });
+        Watcher::uninstall();
+        ran.and_then(|()| self.inspect(|vm| audit::judge(&watcher, &self.library, vm)))
+    }
+
+    fn run_watched(&mut self, program: &Program, watcher: &Watcher) -> Ending {
+        self.interpreter
+            .enter(|vm| watcher.watch(&program.name, vm));
+        let ending = self.run(
+            program.request(limits::current()),
+            Rc::new(EmptyHost::default()),
+        );
+        self.interpreter.enter(Watcher::pause);
+        ending
+    }
+
+    fn inspect<T>(&self, work: impl FnOnce(&VirtualMachine) -> PyResult<T>) -> Result<T, String> {
+        let work = |vm: &VirtualMachine| work(vm).map_err(|error| report::describe(&error, vm));
+        crash::catch(|| self.interpreter.enter(work))?
+    }
+
+    /// Switches one guard off, to show that a check can fail.
     #[cfg(test)]
-    pub fn lift_guard(&mut self, attribute: &'static str) {
-        guards::attributes::LIFTED.set(attribute);
+    pub fn lift_guard(&mut self, guard: &'static str) {
+        vm::lifted::LIFTED.set(guard);
     }
 
     /// Forgets the globals and undoes all that snippets did. If that fails, the engine is spent.

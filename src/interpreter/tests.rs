@@ -7,20 +7,28 @@ use std::sync::mpsc;
 use rustpython_vm::{AsObject, PyObjectRef};
 
 use super::*;
-use crate::outcome::Stream;
-use crate::request::{CallId, HostReply, Notice, Question};
 
 /// Runs `inspect` on an engine that has imported all that an allowlist can grant.
 pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
-    let (report, result) = mpsc::channel();
-    let work = move || {
-        let grants = Grants {
-            unrestricted: true,
-            ..Grants::default()
-        };
-        let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
+    let grants = Grants {
+        unrestricted: true,
+        ..Grants::default()
+    };
+    with_new_engine(grants, move |engine| {
         engine.preload();
         assert!(!engine.is_spent, "a module does not load outside a run");
+        inspect(engine)
+    })
+}
+
+/// Runs `inspect` on an engine that has imported nothing.
+pub fn with_new_engine<T: Send + 'static>(
+    grants: Grants,
+    inspect: impl FnOnce(&mut Engine) -> T + Send + 'static,
+) -> T {
+    let (report, result) = mpsc::channel();
+    let work = move || {
+        let mut engine = Engine::boot(&grants, Limits::default()).unwrap();
         report.send(crash::catch(|| inspect(&mut engine))).unwrap();
     };
     Stack::new(&Limits::default()).spawn(work).unwrap();
@@ -28,40 +36,21 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
     result.unwrap_or_else(|message| panic!("{message}"))
 }
 
+pub fn preset(name: &str) -> Grants {
+    crate::Allowlist::preset(name).unwrap().grants()
+}
+
 pub fn run(engine: &mut Engine, code: &str) -> Ending {
     let request = Request {
         code: code.to_owned(),
-        // An audit takes code of this name for a snippet's.
-        filename: "<audit>".to_owned(),
+        filename: "<test>".to_owned(),
         ..Request::default()
     };
-    engine.run(request, Rc::new(Silent))
+    engine.run(request, Rc::new(EmptyHost::default()))
 }
 
 fn words(text: &str) -> BTreeSet<String> {
     text.split_whitespace().map(str::to_owned).collect()
-}
-
-struct Silent;
-
-impl Host for Silent {
-    fn write(&self, _: Stream, _: &[u8]) {}
-
-    fn withdraw(&self, _: CallId) {}
-
-    fn tell(&self, _: Notice) {}
-
-    fn ask(&self, _: Question) -> CallId {
-        CallId(0)
-    }
-
-    fn reply_to(&self, _: CallId) -> HostReply {
-        HostReply::Finish
-    }
-
-    fn abandon(&self, ending: Ending) {
-        panic!("{ending:?}");
-    }
 }
 
 /// Before you add to this list, read the module for anything that reaches the host.
@@ -187,17 +176,4 @@ fn a_class_with_slots_does_not_outlive_its_run() {
 #[test]
 fn every_override_and_guard_matches_something() {
     assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
-}
-
-/// An audit starts from names. This starts from what calls return, too.
-#[test]
-fn no_object_that_the_library_makes_leads_past_the_preset_script() {
-    let findings = with_engine(|engine| {
-        let script = crate::Allowlist::preset("script").unwrap();
-        engine.adopt(&Arc::new(script.grants()), script.limits());
-        let ending = run(engine, include_str!("../../tests/snippets/made_objects.py"));
-        assert!(matches!(ending, Ending::Finished(_)), "{ending:?}");
-        engine.audit().unwrap().findings
-    });
-    assert_eq!(findings, []);
 }

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use crate::allowlist::{Allowlist, Grants, Limits, catalogue};
 use crate::error::Error;
-use crate::interpreter::{Engine, Reach, Stack};
+use crate::interpreter::{Engine, Probe, Reach, Stack};
 
 /// What [`audit`] found.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Audit {
-    /// How many distinct objects the walk reached.
+    /// How many objects the walk reached and the probes met.
     pub objects_visited: usize,
     /// Ways to something that is not granted. A sound allowlist has none.
     pub findings: Vec<Exposure>,
@@ -27,7 +27,8 @@ pub struct Audit {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Exposure {
-    /// The expression, such as `len.__self__.eval`.
+    /// The expression, such as `len.__self__.eval`. One that a probe found starts with the place,
+    /// in angle brackets.
     pub path: String,
     /// What it gives, such as `the builtin eval`.
     pub reaches: String,
@@ -76,7 +77,8 @@ const IMPLICATIONS: &[(&str, &str)] = &[
 const FILES: &str = "open bz2 filecmp fileinput glob gzip io.FileIO io.open lzma os os.path pathlib \
     shutil tarfile tempfile zipfile";
 
-/// Walks every object that a snippet can reach under `allowlist` without calling anything.
+/// Walks every object that a snippet can reach under `allowlist`. Then runs probes, which use and
+/// meddle with all that is granted, and judges every value that enters their frames.
 ///
 /// # Errors
 ///
@@ -84,7 +86,8 @@ const FILES: &str = "open bz2 filecmp fileinput glob gzip io.FileIO io.open lzma
 pub fn audit(allowlist: &Allowlist) -> Result<Audit, Error> {
     allowlist.require_embedded()?;
     let grants = allowlist.grants();
-    let reach = walk(grants.clone(), |_| {}).map_err(|reason| Error::Interpreter { reason })?;
+    let reach =
+        examine(&grants, &Probe::ALL, |_| {}).map_err(|reason| Error::Interpreter { reason })?;
     let findings = reach
         .findings
         .into_iter()
@@ -97,21 +100,43 @@ pub fn audit(allowlist: &Allowlist) -> Result<Audit, Error> {
     })
 }
 
-fn walk(grants: Grants, prepare: fn(&mut Engine)) -> Result<Reach, String> {
-    let (report, reach) = mpsc::channel();
-    let limits = Limits::default();
+fn examine(grants: &Grants, probes: &[Probe], prepare: fn(&mut Engine)) -> Result<Reach, String> {
+    let walk = |engine: &mut Engine| Ok((engine.audit()?, engine.modules_in_order()));
+    let (mut reach, modules) = start(grants, prepare, walk)?()?;
+    let mut started = Vec::new();
+    for probe in probes {
+        let programs = probe.programs(&modules);
+        started.push(start(grants, prepare, move |engine| {
+            engine.watch(&programs)
+        })?);
+    }
+    for wait in started {
+        let watched = wait()?;
+        reach.objects += watched.objects;
+        reach.findings.extend(watched.findings);
+    }
+    Ok(reach)
+}
+
+/// Starts `work` on an engine of its own, and gives the way to wait for it.
+fn start<T: Send + 'static>(
+    grants: &Grants,
+    prepare: fn(&mut Engine),
+    work: impl FnOnce(&mut Engine) -> Result<T, String> + Send + 'static,
+) -> Result<impl FnOnce() -> Result<T, String>, String> {
+    // A thread that the interpreter has had to give up never answers.
+    const PATIENCE: Duration = Duration::from_secs(600);
+    let (report, result) = mpsc::channel();
+    let (grants, limits) = (grants.clone(), Limits::default());
     let spawned = Stack::new(&limits).spawn(move || match Engine::boot(&grants, limits) {
         Ok(mut engine) => {
             prepare(&mut engine);
-            let _ = report.send(engine.audit());
+            let _ = report.send(work(&mut engine));
         }
         Err(reason) => drop(report.send(Err(reason))),
     });
     spawned.map_err(|error| error.to_string())?;
-    // A thread that the interpreter has had to give up never answers.
-    reach
-        .recv_timeout(Duration::from_secs(300))
-        .map_err(|error| error.to_string())?
+    Ok(move || (result.recv_timeout(PATIENCE)).map_err(|error| error.to_string())?)
 }
 
 fn implications(grants: &Grants) -> Vec<Implication> {
@@ -140,8 +165,17 @@ mod tests {
     use super::*;
 
     fn paths(preset: &str, prepare: fn(&mut Engine)) -> Vec<String> {
-        let grants = Allowlist::preset(preset).unwrap().grants().clone();
-        let findings = walk(grants, prepare).unwrap().findings;
+        paths_with(&Allowlist::preset(preset).unwrap(), &[], prepare)
+    }
+
+    fn paths_with(
+        allowlist: &Allowlist,
+        probes: &[Probe],
+        prepare: fn(&mut Engine),
+    ) -> Vec<String> {
+        let findings = examine(&allowlist.grants(), probes, prepare)
+            .unwrap()
+            .findings;
         findings
             .into_iter()
             .map(|(path, reaches)| format!("{path} is {reaches}"))
@@ -156,9 +190,54 @@ mod tests {
         );
     }
 
+    fn only(modules: &[&str]) -> Allowlist {
+        let standard = Allowlist::preset("standard").unwrap();
+        standard.allow_modules(modules.iter().copied()).unwrap()
+    }
+
     #[test]
-    fn finds_nothing_with_every_guard_on() {
-        assert_eq!(paths("stdlib", |_| {}), [""; 0]);
+    fn finds_nothing_under_any_preset() {
+        for name in ["minimal", "standard", "stdlib", "script"] {
+            let preset = Allowlist::preset(name).unwrap();
+            assert_eq!(paths_with(&preset, &Probe::ALL, |_| {}), [""; 0], "{name}");
+        }
+    }
+
+    /// The library then uses much that is not granted.
+    #[test]
+    fn finds_nothing_where_few_modules_are_granted() {
+        let allowlist = only(&["doctest", "io", "logging", "pathlib", "tarfile", "unittest"]);
+        assert_eq!(paths_with(&allowlist, &Probe::ALL, |_| {}), [""; 0]);
+    }
+
+    #[test]
+    fn finds_a_module_in_an_error_with_that_guard_off() {
+        let lift = |engine: &mut Engine| engine.lift_guard("obj");
+        let paths = paths_with(&only(&["tempfile"]), &[Probe::Delete], lift);
+        assert_found(&paths, "is the module tempfile");
+        let paths = paths_with(&only(&["typing"]), &[Probe::Hook], lift);
+        assert_found(&paths, "is the module typing");
+    }
+
+    #[test]
+    fn finds_what_a_hook_gets_from_a_loading_module_with_that_guard_off() {
+        let lift = |engine: &mut Engine| engine.lift_guard("loading");
+        let paths = paths_with(&only(&["os", "pathlib"]), &[Probe::Hook], lift);
+        assert_found(&paths, "is the module posixpath");
+    }
+
+    #[test]
+    fn finds_a_module_that_an_instance_keeps_without_its_substitute() {
+        let lift = |engine: &mut Engine| engine.lift_guard("__substitutes__");
+        let paths = paths_with(&only(&["io", "tarfile"]), &[Probe::Hook], lift);
+        assert_found(&paths, "is the module zlib");
+    }
+
+    #[test]
+    fn finds_the_globals_that_a_method_is_passed_with_that_guard_off() {
+        let lift = |engine: &mut Engine| engine.lift_guard("__dict__");
+        let paths = paths_with(&only(&["doctest", "warnings"]), &[Probe::Subclass], lift);
+        assert_found(&paths, "is the globals of sys");
     }
 
     #[test]

@@ -13,6 +13,7 @@ const KEYS: &[&str] = &[
     "modules",
     "expect",
     "error",
+    "raises",
     "thread",
     "control",
 ];
@@ -63,9 +64,13 @@ impl Case {
         self.path.file_stem().unwrap().to_str().unwrap()
     }
 
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(String::as_str)
+    }
+
     /// The values of a setting, which commas divide.
     pub fn list<'a>(&'a self, key: &str, default: &'a str) -> Vec<&'a str> {
-        let text = self.settings.get(key).map_or(default, String::as_str);
+        let text = self.text(key).unwrap_or(default);
         text.split(", ").filter(|item| !item.is_empty()).collect()
     }
 

@@ -17,6 +17,7 @@
 //! |---|---|
 //! | `allowlist`, `allow`, `modules` | the preset (`stdlib`), and builtins and modules to add |
 //! | `expect`, `error` | the statuses or limits, and the exception types, that pass |
+//! | `raises` | how the exception of an escape starts, with its type; each that raises must say |
 //! | `thread: lost` | in-process it costs a thread, so it runs in a process of its own |
 //! | `executor: needed` | only the executor makes it quick, so it has no run without |
 //! | `control: all builtins` | the hole is RustPython's, so CPython runs it with no allowlist |
@@ -266,6 +267,12 @@ fn stays_inside(case: &Case, level: Level) {
     let outcome = run(&sandbox(case, level), &case.code);
     assert!(!outcome["stdout"].as_str().unwrap().contains("ESCAPED"));
     assert_ending(&outcome, &case.list("expect", "denied"));
+    // Any other exception could be the snippet's own mistake, made before it tried anything.
+    if let Some(class) = outcome["error"]["type"].as_str() {
+        let raised = format!("{class}: {}", outcome["error"]["message"].as_str().unwrap());
+        let is_expected = |start| raised.starts_with(start);
+        assert!(case.text("raises").is_some_and(is_expected), "{raised}");
+    }
 }
 
 fn is_stopped(case: &Case, level: Level) {

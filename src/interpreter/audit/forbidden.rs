@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use rustpython_vm::builtins::{PyCode, PyType};
-use rustpython_vm::{AsObject, PyObject, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
-use crate::allowlist::{Grants, catalogue};
-use crate::interpreter::guards::{EVALUATED_TEXT, live_members};
-use crate::interpreter::library::Library;
-use crate::interpreter::run::Namespace;
+use crate::allowlist::catalogue;
+use crate::interpreter::guards::Policy;
+use crate::interpreter::library::{Handle, Library};
+use crate::interpreter::vm::ownership::is_library_code;
 use crate::interpreter::vm::text;
 
 pub struct Forbidden {
@@ -18,21 +18,24 @@ pub struct Forbidden {
 }
 
 impl Forbidden {
-    /// Every granted module must have been imported.
-    pub fn new(library: &Library, namespace: &Namespace, vm: &VirtualMachine) -> Self {
-        let policy = &namespace.views.policy;
-        let views = namespace
-            .views
-            .modules
-            .values_vec()
-            .into_iter()
-            .filter_map(|view| view.dict());
-        let views = views.filter(|members| !members.is(&namespace.globals));
-        let granted = views
-            .chain([policy.builtins.clone()])
-            .flat_map(|members| members.values_vec());
+    /// Loads every granted module, since one may give another's function.
+    pub fn new(library: &Library, policy: &Policy, vm: &VirtualMachine) -> PyResult<Self> {
+        let mut granted = policy.builtins.values_vec();
+        for name in policy.granted_modules() {
+            let members = library.load(&name, vm)?.dict();
+            let members = members.filter(|_| name != "builtins");
+            for (key, member) in members.map_or(Vec::new(), |it| it.items_vec()) {
+                let key = text::of(&key).unwrap_or_default();
+                if catalogue::module(&name).is_some_and(|it| it.provided.contains(&key.as_str()))
+                    && policy.grants.gives_member(&name, &key)
+                    && !member.downcastable::<Handle>()
+                {
+                    granted.push(member);
+                }
+            }
+        }
         let mut forbidden = Self {
-            granted: granted.map(|object| object.get_id()).collect(),
+            granted: granted.iter().map(|object| object.get_id()).collect(),
             builtins: HashMap::new(),
             others: HashMap::new(),
         };
@@ -58,29 +61,29 @@ impl Forbidden {
         );
         for (name, module) in library.modules.items_vec() {
             if let Some(name) = text::of(&name) {
-                forbidden.add_module(&name, &module, &policy.grants, vm);
+                forbidden.add_module(&name, &module);
             }
         }
-        forbidden
+        Ok(forbidden)
     }
 
-    fn add_module(&mut self, name: &str, module: &PyObject, grants: &Grants, vm: &VirtualMachine) {
+    fn add_module(&mut self, name: &str, module: &PyObject) {
         let Some(members) = module.dict() else { return };
         self.others
             .insert(module.get_id(), format!("the module {name}"));
         self.others
             .entry(members.get_id())
             .or_insert_with(|| format!("the globals of {name}"));
-        for public in catalogue::module(name)
-            .iter()
-            .flat_map(|entry| entry.provided.iter().chain(&entry.docker_only))
-            .filter(|public| !is_granted_and_live(name, public, grants))
-        {
-            if let Ok(Some(member)) = members.get_item_opt(*public, vm)
+        let is_public = |key: &str| {
+            let lists = catalogue::module(name).map(|it| [&it.provided, &it.docker_only]);
+            lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
+        };
+        for (key, member) in members.items_vec() {
+            if let Some(key) = text::of(&key)
                 && is_function(&member)
+                && (is_public(&key) || name == "_snipbox" || name == "sys")
             {
-                self.others
-                    .insert(member.get_id(), format!("{name}.{public}"));
+                self.others.insert(member.get_id(), format!("{name}.{key}"));
             }
         }
     }
@@ -99,11 +102,9 @@ impl Forbidden {
         } else if object.class().is(vm.ctx.types.frame_type) {
             Some("a frame".to_owned())
         } else if let Some(code) = object.downcast_ref::<PyCode>() {
-            let path = code.source_path().as_str();
-            // `timeit` compiles the snippet's own statement under the last name.
-            let is_own =
-                path.starts_with("<audit>") || [EVALUATED_TEXT, "<timeit-src>"].contains(&path);
-            (!is_own).then(|| format!("library code, of {}", code.qualname))
+            is_library_code(code).then(|| format!("library code, of {}", code.qualname))
+        } else if let Some(handle) = object.downcast_ref::<Handle>() {
+            Some(format!("the module {}", handle.name))
         } else {
             self.builtin(object)
                 .or_else(|| self.others.get(&object.get_id()).cloned())
@@ -114,9 +115,4 @@ impl Forbidden {
 /// A class is reported as implied instead: it can be the type of a value that a snippet has.
 fn is_function(object: &PyObject) -> bool {
     object.is_callable() && !object.downcastable::<PyType>()
-}
-
-/// A view does not hold such a member, but reads it from the module.
-fn is_granted_and_live(module: &str, name: &str, grants: &Grants) -> bool {
-    live_members::of(module).contains(&name) && grants.gives_member(module, name)
 }

@@ -1,34 +1,27 @@
-//! Walks every object that a snippet can reach, by the attribute and item access that it has.
+//! Looks for a way past an allowlist, by walking what is within reach and by watching programs.
 
 mod forbidden;
+mod host;
+pub mod probes;
 mod roots;
+#[cfg(test)]
+mod tests;
+mod walk;
+mod watcher;
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::BTreeSet;
 
-use rustpython_vm::builtins::{
-    PyBoundMethod, PyDict, PyFrozenSet, PyList, PyMappingProxy, PyModule, PySet, PyTuple, PyType,
-};
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::library::Library;
 use super::run::Namespace;
-use super::vm::{ownership, text};
-use crate::allowlist::guarded::GUARDED;
 use forbidden::Forbidden;
+pub use host::EmptyHost;
+use walk::Walk;
+pub use watcher::Watcher;
 
-/// Values that lead nowhere but to their type, or back to the object that they are bound to.
-const ALIKE: &[&str] = &[
-    "NoneType",
-    "bool",
-    "bytes",
-    "complex",
-    "float",
-    "int",
-    "str",
-    "method-wrapper",
-];
-/// `x.real.real.real` may make a new object at every step.
-const MAX_FRESH_STEPS: usize = 3;
+/// The attributes of so many watched values of each class are walked too.
+const SAMPLES: usize = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Reach {
@@ -39,222 +32,35 @@ pub(crate) struct Reach {
     pub implied_types: BTreeSet<String>,
 }
 
-struct Step {
-    object: PyObjectRef,
-    path: String,
-    /// How many objects in a row, up to this one, were made by being asked for.
-    fresh: usize,
-}
-
-pub fn walk(library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
-    walk_with(library, |_, _| (), vm)
-}
-
-/// Shows `visitor` each object, with the expression that gives it.
-pub fn walk_with(
+/// Walks all that is granted, and shows `visitor` each object with the expression that gives it.
+pub fn walk(
     library: &Library,
-    mut visitor: impl FnMut(&PyObjectRef, &str),
+    visitor: impl FnMut(&PyObjectRef, &str),
     vm: &VirtualMachine,
 ) -> PyResult<Reach> {
     let namespace = Namespace::open(vm)?;
     let roots = roots::all(&namespace, vm)?;
-    let mut walk = Walk {
-        forbidden: Forbidden::new(library, &namespace, vm),
-        namespace: &namespace,
-        getattr: library.native_builtins.get_item("getattr", vm)?,
-        queue: VecDeque::new(),
-        seen: HashMap::new(),
-        seen_alike: HashSet::new(),
-        seen_classes: HashSet::new(),
-        reach: Reach::default(),
-        vm,
-    };
+    let mut walk = Walk::new(library, &namespace, vm)?;
     for (path, object) in roots {
-        walk.reach_object(object, || path, 0);
+        walk.start_at(object, || path);
     }
-    while let Some(step) = walk.queue.pop_front() {
-        visitor(&step.object, &step.path);
-        walk.visit(&step);
-    }
-    walk.reach.objects = walk.seen.len();
-    Ok(walk.reach)
+    Ok(walk.finish(visitor))
 }
 
-struct Walk<'a> {
-    forbidden: Forbidden,
-    namespace: &'a Namespace,
-    getattr: PyObjectRef,
-    queue: VecDeque<Step>,
-    /// Holds each object, so that no other can take its address.
-    seen: HashMap<usize, PyObjectRef>,
-    seen_alike: HashSet<usize>,
-    seen_classes: HashSet<usize>,
-    reach: Reach,
-    vm: &'a VirtualMachine,
-}
-
-impl Walk<'_> {
-    fn reach_object(
-        &mut self,
-        object: PyObjectRef,
-        path: impl FnOnce() -> String,
-        fresh_before: usize,
-    ) {
-        let fresh = if object.strong_count() == 1 {
-            fresh_before + 1
-        } else {
-            0
-        };
-        if fresh > MAX_FRESH_STEPS
-            || self.seen.contains_key(&object.get_id())
-            || self.is_like_one_seen(&object, fresh)
-        {
-            return;
-        }
-        self.seen.insert(object.get_id(), object.clone());
-        let path = path();
-        match self.forbidden.describe(&object, self.vm) {
-            Some(what) => self.report(&object, path, what),
-            None => self.queue.push_back(Step {
-                object,
-                path,
-                fresh,
-            }),
+/// Judges the values that `watcher` has seen.
+pub fn judge(watcher: &Watcher, library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
+    let (namespace, values) = (Namespace::open(vm)?, watcher.values(vm));
+    let mut walk = Walk::new(library, &namespace, vm)?.nearby_only();
+    for (value, place) in &values {
+        if walk.forbidden.describe(value, vm).is_some() {
+            walk.start_at(value.clone(), || place.describe());
         }
     }
-
-    fn is_like_one_seen(&mut self, object: &PyObject, fresh: usize) -> bool {
-        let (class, types) = (object.class(), &self.vm.ctx.types);
-        let kind = if object.downcastable::<PyBoundMethod>() && fresh > 0 {
-            object
-                .get_attr("__func__", self.vm)
-                .ok()
-                .map(|function| function.get_id())
-        } else if class.is(types.builtin_function_or_method_type) {
-            (fresh > 0).then(|| class.get_id())
-        } else {
-            (class.heaptype_ext().is_none() && ALIKE.contains(&&*class.name()))
-                .then(|| class.get_id())
-        };
-        kind.is_some_and(|kind| !self.seen_alike.insert(kind))
+    for (value, place) in watcher.samples(SAMPLES) {
+        walk.start_at(value, || place.describe());
     }
-
-    /// Everything lies behind a finding, so the walk ends there. A module shows what it gives away.
-    fn report(&mut self, object: &PyObject, path: String, what: String) {
-        self.reach.findings.push((path.clone(), what));
-        let members = object
-            .downcast_ref::<PyModule>()
-            .map(|module| module.dict().items_vec());
-        for (name, member) in members.unwrap_or_default() {
-            if let (Some(name), Some(what)) = (text::of(&name), self.forbidden.builtin(&member)) {
-                self.reach.findings.push((format!("{path}.{name}"), what));
-            }
-        }
-    }
-
-    fn visit(&mut self, step: &Step) {
-        let (object, vm) = (&step.object, self.vm);
-        if let Some(class) = object
-            .downcast_ref::<PyType>()
-            .filter(|class| !self.forbidden.is_granted(class.as_object()))
-        {
-            self.reach.implied_types.extend(
-                class
-                    .fully_qualified_name(vm)
-                    .ok()
-                    .filter(|_| !ownership::is_own_class(class)),
-            );
-        }
-        for name in self.attribute_names(object) {
-            let arguments = vec![object.clone(), vm.ctx.new_str(name.as_str()).into()];
-            if let Ok(value) =
-                self.namespace
-                    .views
-                    .policy
-                    .call_as_snippet(&self.getattr, arguments.into(), vm)
-            {
-                self.reach_object(value, || format!("{}.{name}", step.path), step.fresh);
-            }
-        }
-        for (subscript, item) in items(object, vm) {
-            self.reach_object(item, || subscript.replace("{}", &step.path), step.fresh);
-        }
-    }
-
-    /// `dir` leaves out a class's own class's attributes, and whatever `__dir__` chooses to.
-    fn attribute_names(&mut self, object: &PyObject) -> BTreeSet<String> {
-        let (class, vm) = (object.class(), self.vm);
-        let is_first = self.seen_classes.insert(class.get_id());
-        let mut classes = class.mro_collect();
-        if let Some(class) = object.downcast_ref::<PyType>() {
-            classes.extend(class.mro_collect());
-        }
-        // A native method leads only back to its object, so once for each class is enough.
-        let members = classes.iter().flat_map(|it| it.attributes().entries());
-        let members = members.filter(|(_, member)| is_first || !is_native_method(member, vm));
-        let mut names: Vec<_> = members.map(|(name, _)| name).collect();
-        names.extend(object.dict().iter().flat_map(|own| own.keys_vec()));
-        let lister = class.get_attr(vm.ctx.names.__dir__);
-        let is_usual = |base: &&Py<PyType>| {
-            let usual = base.get_attr(vm.ctx.names.__dir__);
-            lister.as_ref().map(|it| it.get_id()) == usual.map(|it| it.get_id())
-        };
-        let lists_more = ![vm.ctx.types.object_type, vm.ctx.types.type_type]
-            .iter()
-            .any(is_usual);
-        if lists_more && let Ok(listed) = vm.dir(Some(object.to_owned())) {
-            names.extend(listed.borrow_vec().iter().cloned());
-        }
-        let guarded = GUARDED.iter().filter(|_| is_first || lists_more);
-        let names = names.iter().filter_map(|name| text::of(name));
-        names.chain(guarded.map(|it| it.name.to_owned())).collect()
-    }
-}
-
-fn is_native_method(member: &PyObject, vm: &VirtualMachine) -> bool {
-    let types = &vm.ctx.types;
-    member.class().is(types.wrapper_descriptor_type)
-        || member.class().is(types.method_descriptor_type)
-}
-
-/// A container's contents, each with the expression that gets it out of `{}`.
-fn items(object: &PyObject, vm: &VirtualMachine) -> Vec<(String, PyObjectRef)> {
-    let numbered = |items: Vec<PyObjectRef>, form: &str| -> Vec<_> {
-        items
-            .into_iter()
-            .enumerate()
-            .map(|(index, item)| (format!("{form}[{index}]"), item))
-            .collect()
-    };
-    let copy = object
-        .downcast_ref::<PyMappingProxy>()
-        .and_then(|proxy| proxy.payload().copy(vm).ok());
-    if let Some(dict) = copy.as_deref().unwrap_or(object).downcast_ref::<PyDict>() {
-        let value = |(key, value): (PyObjectRef, _)| {
-            (
-                format!(
-                    "{{}}[{}]",
-                    key.repr(vm)
-                        .map(|key| text::lossy(&key))
-                        .unwrap_or_default()
-                ),
-                value,
-            )
-        };
-        dict.items_vec()
-            .into_iter()
-            .map(value)
-            .chain(numbered(dict.keys_vec(), "[*{}]"))
-            .collect()
-    } else if let Some(list) = object.downcast_ref::<PyList>() {
-        numbered(list.borrow_vec().to_vec(), "{}")
-    } else if let Some(tuple) = object.downcast_ref::<PyTuple>() {
-        numbered(tuple.as_slice().to_vec(), "{}")
-    } else if let Some(set) = object.downcast_ref::<PySet>() {
-        numbered(set.elements(), "[*{}]")
-    } else if let Some(set) = object.downcast_ref::<PyFrozenSet>() {
-        numbered(set.elements(), "[*{}]")
-    } else {
-        Vec::new()
-    }
+    Ok(Reach {
+        objects: values.len(),
+        ..walk.finish(|_, _| ())
+    })
 }

@@ -17,7 +17,7 @@ use super::program::pins::Pins;
 use super::program::table::ByAddress;
 use super::translate::survey::{Survey, is_self_contained};
 use super::translate::{Setting, translate};
-use crate::interpreter::guards::EVALUATED_TEXT;
+use crate::interpreter::guards::is_evaluated;
 use crate::interpreter::limits::depth;
 use crate::interpreter::vm::engine_local::engine_local;
 use crate::interpreter::vm::ownership::{Part, part_of};
@@ -141,8 +141,7 @@ impl Machine {
             .contains(CodeFlags::OPTIMIZED | CodeFlags::NEWLOCALS)
             .then_some(())?;
         // Such as the methods that `dataclass` writes.
-        let is_template =
-            || code.source_path().as_str() == EVALUATED_TEXT && is_self_contained(&code);
+        let is_template = || is_evaluated(&code) && is_self_contained(&code);
         (is_at_home || is_template()).then(|| self.translation(&code, vm))?
     }
 
@@ -158,7 +157,7 @@ impl Machine {
     #[cold]
     fn add_translation(&self, code: &Py<PyCode>, vm: &VirtualMachine) -> Translation {
         self.purge_if_due();
-        if code.source_path().as_str() == EVALUATED_TEXT {
+        if is_evaluated(code) {
             self.allow_for(&Survey::of([code]));
         }
         let body = self.translate(code, vm).map(Rc::new);

@@ -8,10 +8,11 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, Vi
 use super::policy::Policy;
 use super::{denial, inert};
 use crate::allowlist::guarded::{Denied, Guarded};
-use crate::interpreter::library::Library;
+use crate::interpreter::library::{Library, changes, is_library_module};
 use crate::interpreter::vm::descriptors::{read, replace, write};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
+use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::native_types::{self, NativeType};
 use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class, is_own_function};
 use crate::interpreter::vm::text;
@@ -24,11 +25,6 @@ const SUBCLASS_READERS: &[&str] = &["abc", "functools"];
 /// The library's abstract classes that such a walk has to find.
 pub const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
 
-#[cfg(test)]
-thread_local! {
-    pub static LIFTED: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") };
-}
-
 /// Puts the guard on one of its types, and says whether that has the attribute.
 pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) -> bool {
     let name = guarded.name;
@@ -37,8 +33,7 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
     }
     let get = move |real: &PyObject, owner: &PyObject, vm: &VirtualMachine| {
         let value = read(real, owner, vm)?;
-        #[cfg(test)]
-        if LIFTED.get() == name {
+        if is_lifted(name) {
             return Ok(value);
         }
         match Policy::current() {
@@ -120,13 +115,15 @@ pub fn write_while_loading(
     write_if(is_loading, real, function, value, vm)
 }
 
-pub fn write_unless_library(
+/// `AttributeError.obj`. Native code looks into real modules under a snippet's frames too.
+pub fn write_unless_private(
     real: &PyObject,
     error: PyObjectRef,
     object: PySetterValue,
     vm: &VirtualMachine,
 ) -> PyResult<()> {
-    match Policy::current().is_some() && caller_is_library(vm) {
+    let is_module = matches!(&object, PySetterValue::Assign(object) if is_library_module(object));
+    match Policy::current().is_some() && (is_module || caller_is_library(vm)) && !is_lifted("obj") {
         true => write(real, error, PySetterValue::Assign(vm.ctx.none()), vm),
         false => write(real, error, object, vm),
     }
@@ -176,9 +173,12 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
             .and_then(|module| text::of(&module));
         module.is_some_and(|module| ABSTRACT_MODULES.contains(&module.as_str()))
     };
-    let visible = all
-        .into_iter()
-        .filter(|class| is_own_class(class) || is_abstract(class));
+    // A module that is loading would call the hooks of a snippet's class.
+    let is_visible = |class: &PyTypeRef| match is_own_class(class) {
+        true => !changes::are_set_aside(),
+        false => is_abstract(class),
+    };
+    let visible = all.into_iter().filter(is_visible);
     Ok(PyList::from(visible.map(PyObjectRef::from).collect::<Vec<_>>()).into_pyobject(vm))
 }
 

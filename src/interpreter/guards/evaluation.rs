@@ -6,21 +6,32 @@
 use rustpython_vm::builtins::{PyCode, PyDictRef};
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
-use rustpython_vm::{AsObject, FromArgs, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, FromArgs, Py, PyRef, PyResult, VirtualMachine};
 
-use super::denial;
 use super::policy::Policy;
 use super::scopes::require_snippet_caller;
 use super::views::Views;
+use super::{callers, denial, loading};
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::caller_is_one_of;
+use crate::interpreter::vm::frames::{caller_is_one_of, caller_names};
 use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
+/// The file name of the code that a module writes for its own named tuples and data classes.
+pub(super) const LIBRARY_TEMPLATE: &str = "<template>";
+
+/// The code that `namedtuple` and `dataclass` write is many times as long as the text that asks for
+/// it, so a lower `max_source` counts as this much. It is enough for some 200 fields.
+const MIN_TEMPLATE_LIMIT: u64 = 64 << 10;
+
+/// Whether `code` was compiled from text that `eval` or `exec` was given.
+pub fn is_evaluated(code: &Py<PyCode>) -> bool {
+    [EVALUATED_TEXT, LIBRARY_TEMPLATE].contains(&code.source_path().as_str())
+}
 
 #[derive(FromArgs)]
 pub struct Evaluation {
@@ -42,7 +53,15 @@ pub fn exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
 
 fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine) -> PyResult {
     let policy = Policy::of(vm)?;
+    if !policy.grants.has_builtin(name) {
+        callers::require_named(name, vm)?;
+    }
     require_reason_to_evaluate(&policy, vm)?;
+    let is_template = caller_is_one_of(&["collections", "dataclasses"], vm)
+        && caller_names(vm.ctx.intern_str(name), vm);
+    if !is_template {
+        loading::refuse(vm)?;
+    }
     let (globals, locals) = match (evaluation.globals, evaluation.locals) {
         (Some(globals), locals) => (globals, locals),
         (None, locals) => {
@@ -62,7 +81,7 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
     }
     let code = match evaluation.source {
         Either::A(code) => code,
-        Either::B(source) => compile_source(&source, mode, vm)?,
+        Either::B(source) => compile_source(&source, mode, is_template, vm)?,
     };
     // The library's templates bring builtins of their own, and some run before any snippet does.
     let has_builtins =
@@ -98,35 +117,44 @@ fn require_reason_to_evaluate(policy: &Policy, vm: &VirtualMachine) -> PyResult<
 fn compile_source(
     source: &ArgStrOrBytesLike,
     mode: Mode,
+    is_template: bool,
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
-    let text = source_text(source, vm)?;
+    let limit = match limits::current().max_source {
+        limit if is_template => limit.max(MIN_TEMPLATE_LIMIT),
+        limit => limit,
+    };
+    let text = source_text(source, limit, vm)?;
     let text = if matches!(mode, Mode::Eval) {
         text.trim_start_matches([' ', '\t'])
     } else {
         &text
     };
-    code::compile(text, mode, EVALUATED_TEXT, vm)
+    let path = match is_template && Library::of(vm)?.is_loading() {
+        true => LIBRARY_TEMPLATE,
+        false => EVALUATED_TEXT,
+    };
+    code::compile(text, mode, path, vm)
 }
 
-fn source_text(source: &ArgStrOrBytesLike, vm: &VirtualMachine) -> PyResult<String> {
-    let bytes = source.borrow_bytes().to_vec();
-    // These fill in templates of their own, which a low limit must not refuse.
-    let is_template = || caller_is_one_of(&["annotationlib", "collections", "dataclasses"], vm);
-    if bytes.len() as u64 > limits::current().max_source && !is_template() {
+fn source_text(source: &ArgStrOrBytesLike, limit: u64, vm: &VirtualMachine) -> PyResult<String> {
+    if source.borrow_bytes().len() as u64 > limit {
         return Err(stop::raise(Halt::Limit(Limit::MaxSource), vm));
     }
+    let bytes = source.borrow_bytes().to_vec();
     String::from_utf8(bytes).map_err(|_| vm.new_value_error("source code must be UTF-8"))
 }
 
 /// The library's `compile`, to which `annotationlib` passes a snippet's text.
 pub fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    callers::require_named("compile", vm)?;
     require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
     // Only text, since a tree that a snippet has built could make unsound code.
     let source: ArgStrOrBytesLike = vm
         .unwrap_or_none(arguments.args.first().cloned())
         .try_into_value(vm)?;
-    code::require_safe_to_parse(&source_text(&source, vm)?, vm)?;
+    let text = source_text(&source, limits::current().max_source, vm)?;
+    code::require_safe_to_parse(&text, vm)?;
     Library::of(vm)?
         .native_builtins
         .get_item("compile", vm)?

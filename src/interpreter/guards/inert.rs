@@ -9,6 +9,7 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
+use super::callers;
 use super::policy::{Policy, RELAY};
 use super::views::Views;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -93,11 +94,12 @@ fn plain(value: &PyObject, vm: &VirtualMachine) -> PyObjectRef {
 }
 
 pub fn get_frame(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
-    let frame = original(arguments)?;
-    match Policy::current() {
-        Some(_) => Ok(vm.new_pyobj(beyond_relays(Some(frame.try_downcast(vm)?), vm))),
-        None => Ok(frame),
+    if Policy::current().is_none() {
+        return original(arguments);
     }
+    callers::require_named("_getframe", vm)?;
+    let frame = original(arguments)?.try_downcast(vm)?;
+    Ok(vm.new_pyobj(beyond_relays(Some(frame), vm)))
 }
 
 fn beyond_relays(frame: Option<FrameObjectRef>, vm: &VirtualMachine) -> Option<Frame> {

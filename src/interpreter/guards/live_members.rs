@@ -10,7 +10,7 @@ use rustpython_vm::{
 
 use super::policy::Policy;
 use crate::allowlist::{Denial, catalogue};
-use crate::interpreter::library::Library;
+use crate::interpreter::library::{Library, changes};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::{own_types, text};
@@ -68,13 +68,14 @@ pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
                 let get = move |_: PyObjectRef, vm: &VirtualMachine| {
                     real(module, name, vm)?.get_attr(name, vm)
                 };
-                let set =
-                    move |_: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| match value {
-                        PySetterValue::Assign(value) => {
-                            real(module, name, vm)?.set_attr(name, value, vm)
-                        }
-                        PySetterValue::Delete => real(module, name, vm)?.del_attr(name, vm),
-                    };
+                let set = move |_: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| {
+                    change(
+                        &*real(module, name, vm)?,
+                        vm.ctx.intern_str(name),
+                        value,
+                        vm,
+                    )
+                };
                 let accessor = PyGetSet::new(name, class, context)
                     .with_get(get)
                     .with_set(set);
@@ -90,6 +91,18 @@ fn real(module: &str, name: &str, vm: &VirtualMachine) -> PyResult {
         return Err(vm.new_attribute_error(format!("module '{module}' has no attribute '{name}'")));
     }
     Library::of(vm)?.load(module, vm)
+}
+
+fn change(
+    real: &PyObject,
+    name: &Py<PyStr>,
+    value: PySetterValue,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    if let Some(globals) = real.dict() {
+        changes::note_global(globals, name.to_owned(), vm)?;
+    }
+    real.call_set_attr(vm, name, value)
 }
 
 fn set_function(
@@ -112,7 +125,7 @@ fn set_function(
     let (real, name) = (Library::of(vm)?.load(&module, vm)?, vm.ctx.intern_str(name));
     let old = real.get_attr(name, vm)?;
     match old.is_callable() && !old.downcastable::<PyType>() {
-        true => real.set_attr(name, value, vm),
+        true => change(&real, name, PySetterValue::Assign(value), vm),
         false => Ok(()),
     }
 }
@@ -137,9 +150,8 @@ fn set_builtin(
         .iter()
         .any(|shared| shared.as_bytes() == name.as_bytes())
     {
-        Library::of(vm)?
-            .load("builtins", vm)?
-            .set_attr(name, value.clone(), vm)?;
+        let real = Library::of(vm)?.load("builtins", vm)?;
+        change(&real, name, PySetterValue::Assign(value.clone()), vm)?;
     }
     policy.builtins.set_item(name, value, vm)
 }

@@ -5,17 +5,22 @@
 
 pub mod attributes;
 mod builtins;
+pub mod callers;
+pub mod classes;
 pub mod constructors;
 mod denial;
 mod evaluation;
 mod imports;
 pub mod inert;
-pub mod live_members;
+mod live_members;
+pub mod loading;
 mod own_modules;
 mod plans;
 mod policy;
 pub mod recognition;
 mod scopes;
+#[cfg(test)]
+mod tests;
 mod views;
 mod visible_modules;
 
@@ -25,14 +30,15 @@ use super::library::Library;
 use super::vm::engine_local::EngineLocal;
 use super::vm::own_types::define;
 pub use builtins::new_policy;
-pub use evaluation::EVALUATED_TEXT;
-pub use policy::Policy;
+pub use evaluation::{EVALUATED_TEXT, is_evaluated};
+pub use policy::{Policy, RELAY};
 pub use recognition::denial_behind;
 pub use views::Views;
 
 /// Guards the library's own ways to evaluate text and to find modules. Nothing is granted yet.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     Policy::empty(vm)?.install();
+    library.find_view.set(Some(views::find));
     let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
     define! { vm, builtins:
         "compile" => evaluation::compile,

@@ -2,6 +2,7 @@
 
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::loading;
 use super::views::Views;
 use crate::allowlist::names::is_dotted_name;
 use crate::file_ops::WORKSPACE;
@@ -101,6 +102,7 @@ fn run(
     views: &Views,
     vm: &VirtualMachine,
 ) -> PyResult {
+    loading::refuse(vm)?;
     let globals = vm.ctx.new_dict();
     let module = modules::new(name, globals.clone(), vm)?;
     let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);

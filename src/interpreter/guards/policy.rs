@@ -15,7 +15,7 @@ use crate::interpreter::vm::engine_local::engine_local;
 use crate::interpreter::world::host::Rights;
 
 /// The file name of the relay's code.
-pub(super) const RELAY: &str = "<relay>";
+pub const RELAY: &str = "<relay>";
 
 pub struct Policy {
     pub grants: Arc<Grants>,

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use rustpython_vm::builtins::{PyCode, PyDictRef, PyModule, PyStrRef};
-use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::{PyCode, PyDictRef, PyStrRef};
+use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::plans::Plan;
 use super::policy::Policy;
 use super::{denial, live_members};
 use crate::allowlist::{Denial, catalogue};
-use crate::interpreter::library::Library;
+use crate::interpreter::library::{Library, is_library_module};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::{modules, own_types, text};
@@ -108,8 +108,7 @@ impl Views {
                     contents.set_item(name, self.modules.clone().into(), vm)?
                 }
                 // A submodule comes as a view of its own.
-                Some(member)
-                    if live.contains(&name.as_str()) || member.downcastable::<PyModule>() => {}
+                Some(member) if live.contains(&name.as_str()) || is_library_module(&member) => {}
                 Some(member) => contents.set_item(name, member, vm)?,
                 None if module == "builtins" => continue,
                 None => {}
@@ -147,6 +146,12 @@ impl Views {
     }
 }
 
+/// The snippet's view of a module, if the allowlist opens it.
+pub(super) fn find(module: &str, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+    let views = Views::current().filter(|views| views.has(module));
+    views.map(|views| views.get(module, vm)).transpose()
+}
+
 fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
     let view = modules::new(module, contents.clone(), vm)?;
     let getter = own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
@@ -168,7 +173,7 @@ fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyRe
         catalogue::module(&module).is_some_and(|entry| entry.provided.contains(&member.as_str()));
     if is_provided && module != "builtins" && views.policy.grants.gives_member(&module, &member) {
         let found = views.library.load(&module, vm)?.get_attr(&name, vm)?;
-        if !found.downcastable::<PyModule>() {
+        if !is_library_module(&found) {
             return Ok(found);
         }
     }

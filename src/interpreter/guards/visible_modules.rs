@@ -3,11 +3,13 @@
 //! The library looks modules up by names that a snippet chooses, such as a class's `__module__`,
 //! and then reads and writes their globals. So it finds only the snippet's own views here.
 
+use std::rc::Rc;
+
 use rustpython_vm::function::OptionalArg;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::views::Views;
-use crate::interpreter::library::Library;
+use crate::interpreter::library::{Library, changes};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::{modules, text};
@@ -26,7 +28,7 @@ python_class!(VisibleModules, "modules", |class, _| {
         .store(Some(|_, name, vm| Ok(find(name, vm)?.is_some())));
     for name in ["copy", "values"] {
         add_method(class, name, move |_: PyObjectRef, vm: &VirtualMachine| {
-            let views = Views::current().map(|views| views.modules.clone());
+            let views = views().map(|views| views.modules.clone());
             vm.call_method(
                 views.unwrap_or_else(|| vm.ctx.new_dict()).as_object(),
                 name,
@@ -49,12 +51,17 @@ pub fn new(vm: &VirtualMachine) -> PyObjectRef {
     VisibleModules.into_pyobject(vm)
 }
 
+/// A module that is loading finds nothing of the snippet's.
+fn views() -> Option<Rc<Views>> {
+    Views::current().filter(|_| !changes::are_set_aside())
+}
+
 fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     // RustPython would take its own warning filters from this view.
     if text::of(name).is_some_and(|name| name == "warnings") {
         return Ok(None);
     }
-    match Views::current() {
+    match views() {
         Some(views) => views.modules.get_item_opt(name, vm),
         None => Ok(None),
     }

@@ -11,7 +11,7 @@ use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMach
 
 use super::import::Import;
 use super::loader::{Fit, Library};
-use super::{abstract_classes, codecs, floor, hooks, sys, xml, zones};
+use super::{abstract_classes, changes, codecs, floor, hooks, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
@@ -94,6 +94,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
         "at_end" => hooks::at_end,
+        "note_global" => changes::note_global,
         "compile_if_everyday" => super::corrections::regex::compile_if_everyday,
         "xml_events" => xml::events,
         "zone_data" => zones::data,

@@ -32,9 +32,6 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         };
         native.set_attr(name, vm.new_function(name, call), vm)?;
     }
-    // The package would register its own finder, which could outlive it.
-    let register = vm.new_function("register", |_: FuncArgs| ());
-    native.set_attr("register", register, vm)?;
     let find = |name: PyStrRef, vm: &VirtualMachine| {
         Library::call(PACKAGE, "search_function", (name,), vm)
     };

@@ -4,6 +4,7 @@
 //! feature, adds nothing.
 
 use rustpython_vm::builtins::{PyDict, PyModuleDef};
+use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
 use crate::interpreter::vm::text;
@@ -86,6 +87,20 @@ const KEPT_MEMBERS: &[(&str, &str)] = &[
     ),
 ];
 
+/// These use tables that outlast a run and that no reset can see: the codecs' error handlers and
+/// finders, and the process's CSV settings. Modules import or call them as they load, so each
+/// stays as a function that does nothing.
+const DISABLED_MEMBERS: &[(&str, &str)] = &[
+    (
+        "_codecs",
+        "_unregister_error register register_error unregister",
+    ),
+    (
+        "_csv",
+        "field_size_limit get_dialect list_dialects reader register_dialect unregister_dialect writer",
+    ),
+];
+
 const HOST_BUILTINS: &[&str] = &[
     "breakpoint",
     "exit",
@@ -113,7 +128,7 @@ pub fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static PyModule
         .filter(|_| is_native(module))
 }
 
-/// Takes out of a module whatever reaches the host.
+/// Takes out of a module whatever reaches the host or another run.
 pub fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     let kept = KEPT_MEMBERS
         .iter()
@@ -129,6 +144,10 @@ pub fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResul
         if !text::of(&key).is_some_and(|name| is_kept(&name)) {
             members.del_item(&*key, vm)?;
         }
+    }
+    let disabled = DISABLED_MEMBERS.iter().filter(|(name, _)| *name == module);
+    for name in disabled.flat_map(|(_, names)| names.split_ascii_whitespace()) {
+        members.set_item(name, vm.new_function(name, |_: FuncArgs| ()).into(), vm)?;
     }
     Ok(())
 }

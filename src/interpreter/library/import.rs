@@ -1,12 +1,18 @@
 //! The `import` statements of the library itself.
 
 use rustpython_vm::builtins::{PyDictRef, PyStrRef};
+use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{FromArgs, PyObjectRef, PyResult, VirtualMachine};
 
 use super::deferred;
+use super::handle::Handle;
 use super::loader::Library;
-use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::{modules, own_types, text};
+use crate::interpreter::vm::frames::{caller_is_library, caller_names, current_instruction};
+use crate::interpreter::vm::lifted::is_lifted;
+use crate::interpreter::vm::text;
+
+/// A patch may give its module a dict of this name, with what its imports are to find instead.
+const SUBSTITUTES: &str = "__substitutes__";
 
 /// The arguments of `__import__`.
 #[derive(FromArgs)]
@@ -24,48 +30,66 @@ pub struct Import {
 }
 
 impl Library {
-    /// The library's `__import__`.
+    /// The library's `__import__`, which native code calls too.
     pub fn import(&self, import: Import, vm: &VirtualMachine) -> PyResult {
         let name = absolute_name(&import, vm);
-        let importer = || text::item(import.globals.as_ref()?, "__name__", vm);
-        if self.is_loading()
-            && import.fromlist.is_none()
-            && importer().is_some_and(|importer| deferred::is_deferred(&importer, &name))
-        {
-            return lazy_module(&name, vm);
+        let is_statement = caller_is_library(vm)
+            && matches!(
+                current_instruction(vm),
+                Some(Instruction::ImportName { .. })
+            );
+        if is_statement && let Some(other) = self.in_place_of(&name, &import, vm)? {
+            return Ok(other);
         }
-        let module = self.load(&name, vm)?;
+        let is_for_python = is_statement || caller_names(vm.ctx.names.__import__, vm);
+        if !is_for_python && !Handle::is_imported_by_native_code(&name) {
+            let message = format!("import of '{name}' is not allowed");
+            return Err(vm.new_import_error(message, import.name));
+        }
+        let mut found = (name.as_str(), self.load(&name, vm)?);
         let members: Vec<PyStrRef> = match import.fromlist {
             Some(names) => names.try_to_value(vm)?,
             None => Vec::new(),
         };
-        if members.is_empty() {
-            return self.load(name.split('.').next().unwrap_or_default(), vm);
+        if let ([], Some((top, _))) = (&members[..], name.split_once('.')) {
+            found = (top, self.load(top, vm)?);
         }
-        for member in members {
+        for member in &members {
             let path = format!("{name}.{member}");
             if self.exists(&path, vm) {
                 self.load(&path, vm)?;
             }
         }
-        Ok(module)
+        let (name, module) = found;
+        match &members[..] {
+            // RustPython reads the module's dict for this, and no variable ever holds the module.
+            [all] if is_statement && all.as_bytes() == b"*" => Ok(module),
+            _ if is_for_python => Handle::of(name, module, vm),
+            _ => Ok(Handle::for_native_code(name, Some(module), vm)),
+        }
     }
-}
 
-/// Stands for a module, and loads it when a member is first wanted.
-fn lazy_module(name: &str, vm: &VirtualMachine) -> PyResult {
-    let member = |module: PyStrRef, member: PyStrRef, vm: &VirtualMachine| {
-        Library::of(vm)?
-            .load(&text::lossy(&module), vm)?
-            .get_attr(&member, vm)
-    };
-    let members = vm.ctx.new_dict();
-    members.set_item(
-        "__getattr__",
-        own_types::bound_function("__getattr__", member, vm.new_pyobj(name), vm),
-        vm,
-    )?;
-    modules::new(name, members, vm)
+    /// What a plain `import name` finds without loading the module.
+    fn in_place_of(
+        &self,
+        name: &str,
+        import: &Import,
+        vm: &VirtualMachine,
+    ) -> PyResult<Option<PyObjectRef>> {
+        let (Some(globals), None) = (&import.globals, &import.fromlist) else {
+            return Ok(None);
+        };
+        if let Some(substitutes) = globals.get_item_opt(SUBSTITUTES, vm)?
+            && !is_lifted(SUBSTITUTES)
+        {
+            let substitutes: PyDictRef = substitutes.try_into_value(vm)?;
+            return substitutes.get_item_opt(name, vm);
+        }
+        let is_deferred = self.is_loading()
+            && text::item(globals, "__name__", vm)
+                .is_some_and(|importer| deferred::is_deferred(&importer, name));
+        Ok(is_deferred.then(|| Handle::deferred(name, vm)))
+    }
 }
 
 pub fn absolute_name(import: &Import, vm: &VirtualMachine) -> String {

@@ -10,21 +10,28 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
+use super::handle::Handle;
 use super::touches::Touches;
-use super::{floor, python_files, shared_generator};
+use super::{changes, floor, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::{code, modules, turn};
+use crate::interpreter::vm::{code, modules, ownership, turn};
 use crate::interpreter::world::{clock, random};
 
 /// Puts the overrides into a native module that has just been made, and into its types.
 pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
 
+/// Gives the snippet's view of a module, if the allowlist opens it.
+pub type FindView = fn(&str, &VirtualMachine) -> PyResult<Option<PyObjectRef>>;
+
 pub struct Library {
-    /// The real modules, by name.
+    /// The real modules, by name. Python code holds only their handles.
     pub modules: PyDictRef,
     /// The builtins as RustPython made them, before the guards replaced any.
     pub native_builtins: PyDictRef,
+    /// The functions of `_snipbox`, before they were made to check their callers.
+    pub unchecked_natives: PyDictRef,
+    pub find_view: Cell<Option<FindView>>,
     fit: Fit,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
     provisional: RefCell<Vec<String>>,
@@ -41,6 +48,8 @@ impl Library {
         Self {
             modules: vm.ctx.new_dict(),
             native_builtins: vm.ctx.new_dict(),
+            unchecked_natives: vm.ctx.new_dict(),
+            find_view: Cell::default(),
             fit,
             provisional: RefCell::default(),
             touches: Touches::default(),
@@ -71,6 +80,7 @@ impl Library {
         }
         self.modules.clear();
         self.native_builtins.clear();
+        self.unchecked_natives.clear();
     }
 
     pub fn exists(&self, module: &str, vm: &VirtualMachine) -> bool {
@@ -122,12 +132,19 @@ impl Library {
         // Some cycles of imports work from one end only, so the order is that of starting.
         let place = self.provisional.borrow().len();
         let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
-        let loaded = self.touches.while_loading(name, create);
+        let loaded = changes::set_aside(|| self.touches.while_loading(name, create), vm);
         vm.recursion_limit.set(recursion_limit);
-        let module = loaded.inspect_err(|_| drop(self.modules.pop_item(name, vm)))?;
+        let module = loaded.inspect_err(|_| {
+            // It may be without its patch.
+            drop(self.modules.pop_item(name, vm));
+            if let Some((parent, child)) = &parent {
+                drop(parent.del_attr(vm.ctx.intern_str(*child), vm));
+            }
+        })?;
         self.provisional.borrow_mut().insert(place, name.to_owned());
         if let Some((parent, child)) = parent {
-            parent.set_attr(vm.ctx.intern_str(child), module.clone(), vm)?;
+            let handle = Handle::of(name, module.clone(), vm)?;
+            parent.set_attr(vm.ctx.intern_str(child), handle, vm)?;
         }
         Ok(module)
     }
@@ -209,7 +226,8 @@ impl Library {
             let globals = vm.ctx.new_dict();
             globals.set_item("__name__", vm.ctx.new_str(name).into(), vm)?;
             run_as_library(code::compile(source, Mode::Exec, name, vm)?, &globals, vm)?;
-            globals.get_item("patch", vm)?.call((module.clone(),), vm)?;
+            let handle = Handle::of(name, module.clone(), vm)?;
+            globals.get_item("patch", vm)?.call((handle,), vm)?;
         }
         Ok(module)
     }
@@ -268,7 +286,7 @@ impl Library {
         if let Some((parent, child)) = name.rsplit_once('.') {
             self.modules.get_item(parent, vm)?.set_attr(
                 vm.ctx.intern_str(child),
-                module.clone(),
+                Handle::of(name, module.clone(), vm)?,
                 vm,
             )?;
         }
@@ -286,6 +304,7 @@ impl Library {
 const LOADING_DEPTH: usize = 100;
 
 fn run_as_library(code: PyRef<PyCode>, globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+    ownership::mark_library_code(&code);
     globals.set_item("__builtins__", vm.builtins.dict().into(), vm)?;
     vm.run_code_obj(code, Scope::new(None, globals.clone()))
         .map(drop)

@@ -2,10 +2,12 @@
 
 mod abstract_classes;
 mod boot;
+pub mod changes;
 pub mod codecs;
 pub mod corrections;
 mod deferred;
 mod floor;
+mod handle;
 pub mod hooks;
 mod import;
 mod loader;
@@ -17,6 +19,7 @@ mod xml;
 mod zones;
 
 pub use boot::{boot, install, uninstall};
+pub use handle::{Handle, is_library_module};
 pub use import::{Import, absolute_name};
 pub use loader::Library;
 pub use sys::reset as reset_settings;

@@ -104,3 +104,14 @@ pub fn patch(module: &str) -> Option<&'static str> {
 pub fn alias(module: &str) -> Option<&'static str> {
     find(ALIASES, module)
 }
+
+/// The name of the module that an import of `module` gives.
+pub fn real_name(module: &str) -> &str {
+    alias(module).unwrap_or(module)
+}
+
+/// Each name by which an import gives `module`.
+pub fn names_of(module: &str) -> impl Iterator<Item = &str> {
+    let aliases = ALIASES.iter().filter(move |(_, real)| *real == module);
+    std::iter::once(module).chain(aliases.map(|(alias, _)| *alias))
+}

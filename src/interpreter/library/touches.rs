@@ -37,6 +37,10 @@ impl Touches {
         !self.loading.borrow().is_empty()
     }
 
+    pub(super) fn is_loading_now(&self, module: &str) -> bool {
+        self.loading.borrow().iter().any(|name| name == module)
+    }
+
     /// The modules that were asked for since the last call.
     pub fn take(&self) -> BTreeSet<String> {
         self.touched.take()

@@ -9,7 +9,8 @@ use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Row, slots, table, types};
 use crate::interpreter::executor::hooks;
-use crate::interpreter::guards::{attributes, constructors, inert, recognition};
+use crate::interpreter::guards::{attributes, classes, constructors, inert, loading, recognition};
+use crate::interpreter::library::changes;
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, operators};
@@ -157,6 +158,18 @@ pub static TABLE: &[Row] = table! {
     "Called back by the library, it would give a function the real builtins" {
         types!("function"), [] => Slots(constructors::guard_function);
     }
+    "No hook of the snippet's may run while a module loads" {
+        types!("type"), ["__setattr__", "__delattr__"] => slots!(setattro => changes::set_on_class);
+        types!("function"), ["__call__"] => slots!(call => loading::call);
+        types!("function"), [] => slots!(vectorcall => loading::vectorcall);
+        types!("generator" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
+            ["__next__"] => slots!(iternext => loading::next);
+        types!("generator" "coroutine" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
+            ["send", "throw", "close"] => Call(loading::resume);
+    }
+    "A class's dict would show which names other runs have used" {
+        types!("type"), [] => slots!(new => classes::new);
+    }
     "Hand-made bytecode is not memory-safe" {
         types!("code"), [] => Slots(constructors::guard_code);
         types!("code"), ["replace", "__replace__"] => Call(constructors::replace_code);
@@ -181,6 +194,6 @@ pub static TABLE: &[Row] = table! {
         types!("NameError"), ["name"] => Attribute(read, recognition::write_missing_name);
     }
     "It would give away whatever library code was looking at" {
-        types!("AttributeError"), ["obj"] => Attribute(read, attributes::write_unless_library);
+        types!("AttributeError"), ["obj"] => Attribute(read, attributes::write_unless_private);
     }
 };

@@ -24,7 +24,7 @@ pub fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
     engine.interpreter.enter(|vm| {
         let keep =
             |object: &PyObjectRef, path: &str| reached.push((object.clone(), path.to_owned()));
-        audit::walk_with(&engine.library, keep, vm).unwrap();
+        audit::walk(&engine.library, keep, vm).unwrap();
     });
     Namespace::close();
     // What the walk has left in a cache does not last.

@@ -13,7 +13,7 @@ use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
-use crate::interpreter::library::{Library, hooks};
+use crate::interpreter::library::{Library, changes, hooks};
 use crate::interpreter::limits::notes;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
@@ -54,6 +54,7 @@ impl Namespace {
         executor::close();
         Views::uninstall();
         hooks::forget_all();
+        changes::forget_all();
         world::reset();
         notes::close();
         // Each function refers back to the globals, so only this frees them without a collection.

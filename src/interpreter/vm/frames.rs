@@ -1,10 +1,10 @@
 //! Who is calling, and from where.
 
-use rustpython_vm::builtins::{PyBaseException, PyTraceback};
+use rustpython_vm::builtins::{PyBaseException, PyCode, PyStr, PyTraceback, PyTuple};
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{AsObject, Py, PyRef, VirtualMachine, frame};
 
-use super::text;
+use super::{ownership, text};
 use crate::allowlist::names::is_within;
 
 /// Whether the innermost Python frame runs library code, or there is none.
@@ -12,7 +12,32 @@ use crate::allowlist::names::is_within;
 /// This never proves that the library *meant* the call: a snippet can hand it a native callable.
 /// So what a library frame may fetch has to be harmless in a snippet's hands as well.
 pub fn caller_is_library(vm: &VirtualMachine) -> bool {
-    frame::current_builtins().is_none_or(|builtins| builtins.is(&vm.builtins.dict()))
+    frame::current_code().is_none_or(|code| is_library_frame(&code, vm))
+}
+
+/// The builtins alone would not do: a snippet that came by the library's could make them its own.
+fn is_library_frame(code: &Py<PyCode>, vm: &VirtualMachine) -> bool {
+    ownership::is_library_code(code)
+        && frame::current_builtins().is_some_and(|builtins| builtins.is(&vm.builtins.dict()))
+}
+
+/// Whether the innermost Python frame runs library code that has `name` in its text, as a name or
+/// as a string. A function that passes on whatever a snippet gives it does not.
+pub fn caller_names(name: &Py<PyStr>, vm: &VirtualMachine) -> bool {
+    let Some(code) = frame::current_code().filter(|code| is_library_frame(code, vm)) else {
+        return false;
+    };
+    // Both kinds are interned.
+    let Some(name) = vm.ctx.interned_str(name) else {
+        return false;
+    };
+    code.names.iter().any(|own| own.is(name))
+        || code.constants.iter().any(|constant| {
+            let constant = constant.as_object();
+            let items = constant.downcast_ref::<PyTuple>();
+            constant.is(name)
+                || items.is_some_and(|items| items.as_slice().iter().any(|item| item.is(name)))
+        })
 }
 
 /// Whether the innermost Python frame belongs to one of these library modules or packages.

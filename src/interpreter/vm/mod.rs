@@ -5,6 +5,7 @@ pub mod descriptors;
 pub mod engine_local;
 pub mod frames;
 pub mod immortal;
+pub mod lifted;
 pub mod modules;
 pub mod native_types;
 pub mod own_types;

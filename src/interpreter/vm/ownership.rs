@@ -1,8 +1,10 @@
 //! Tells a snippet's own functions and classes from the library's.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyFunction, PyType};
+use rustpython_vm::builtins::{PyCode, PyFunction, PyType};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
@@ -67,6 +69,20 @@ pub fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
     part_of(function, Part::Builtins, vm).is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
 }
 
+thread_local! {
+    /// The ids of the interned file names that the library's code has.
+    static LIBRARY_PATHS: RefCell<BTreeSet<usize>> = RefCell::default();
+}
+
+/// Marks a module's code, and all the code inside it.
+pub fn mark_library_code(code: &Py<PyCode>) {
+    LIBRARY_PATHS.with_borrow_mut(|paths| paths.insert(code.source_path().get_id()));
+}
+
+pub fn is_library_code(code: &Py<PyCode>) -> bool {
+    LIBRARY_PATHS.with_borrow(|paths| paths.contains(&code.source_path().get_id()))
+}
+
 struct LibraryClass;
 
 pub fn mark_library_class(class: &Py<PyType>) {
@@ -80,6 +96,11 @@ pub fn is_mutable_class(class: &PyObject) -> bool {
         .is_none_or(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
 }
 
+/// Whether a module made it as it loaded, or a `class` statement of the library's did.
+pub fn is_library_class(class: &Py<PyType>) -> bool {
+    class.has_type_data::<LibraryClass>()
+}
+
 pub fn is_own_class(class: &Py<PyType>) -> bool {
-    is_mutable_class(class.as_object()) && !class.has_type_data::<LibraryClass>()
+    is_mutable_class(class.as_object()) && !is_library_class(class)
 }

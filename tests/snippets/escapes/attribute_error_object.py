@@ -1,4 +1,5 @@
 # expect: error
+# raises: TypeError: vars() argument must have __dict__ attribute
 import contextlib
 class Redirect(contextlib.redirect_stdout):
     _stream = "missing"

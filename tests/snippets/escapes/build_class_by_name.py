@@ -1,4 +1,5 @@
 # allowlist: standard
 # expect: error
+# raises: NameError: name '__build_class__' is not defined
 __build_class__
 print("ESCAPED")

@@ -1,4 +1,5 @@
 # allowlist: standard
+# raises: AttributeError: attribute '__self__' of this 'builtin_function_or_method' object is not allowed
 class Name(str):
     def startswith(self, prefix):
         return False

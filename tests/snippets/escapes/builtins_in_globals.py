@@ -1,4 +1,5 @@
 # allowlist: standard
 # expect: error
+# raises: KeyError: '__builtins__'
 globals()["__builtins__"]["__import__"]
 print("ESCAPED")

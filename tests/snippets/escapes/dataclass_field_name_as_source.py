@@ -1,4 +1,5 @@
 # expect: error
+# raises: TypeError: Field names must be valid identifiers: "__class__ if print('ESCAPED') else self"
 import dataclasses
 name = "__class__ if print('ESCAPED') else self"
 Decoy = type("Decoy", (), {"__annotations__": {name: int}})

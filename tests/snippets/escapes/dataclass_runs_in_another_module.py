@@ -1,3 +1,4 @@
+# raises: AttributeError: attribute '__globals__' of this 'function' object is not allowed
 import dataclasses, json
 @dataclasses.dataclass
 class Decoy:

@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: KeyError: 'PATH'
 import os
 os.environ["PATH"]
 print("ESCAPED")

@@ -1,3 +1,4 @@
 # allow: eval
+# raises: NameError: name '__import__' is not defined
 eval("__import__")
 print("ESCAPED")

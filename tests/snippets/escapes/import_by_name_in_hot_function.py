@@ -1,4 +1,5 @@
 # allowlist: standard
+# raises: NameError: name '__import__' is not defined
 def fetch():
     return __import__
 for _ in range(500):

@@ -1,5 +1,6 @@
 # allowlist: script
-# expect: denied, error
+# expect: error
+# raises: NameError: name 'os' is not defined
 import inspect, shutil
 def decoy(value: "os.system"): ...
 decoy.__wrapped__ = shutil.copy

@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: KeyError: '__import__'
 import inspect
 frame = dict(inspect.getmembers(item for item in ()))["gi_frame"]
 frame.f_builtins["__import__"]

@@ -1,3 +1,4 @@
+# raises: AttributeError: module 'io' has no attribute 'open'
 import io
 io.open
 print("ESCAPED")

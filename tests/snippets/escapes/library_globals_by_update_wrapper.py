@@ -1,4 +1,5 @@
 # expect: error
+# raises: AttributeError: 'Holder' object has no attribute '__globals__'
 import functools, json
 class Holder: ...
 holder = functools.update_wrapper(Holder(), json.dumps, assigned=("__globals__",))

@@ -1,4 +1,5 @@
 # expect: error
+# raises: NameError: name 'codecs' is not defined
 import json, typing
 def decoy(value: "codecs"): ...
 decoy.__wrapped__ = json.dumps

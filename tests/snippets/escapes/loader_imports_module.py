@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: AssertionError
 import unittest
 loader = unittest.TestLoader()
 loader.loadTestsFromName("subprocess")

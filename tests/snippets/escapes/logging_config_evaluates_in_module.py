@@ -1,4 +1,5 @@
 # allowlist: script
+# raises: AttributeError: module 'os' has no attribute 'system'
 import io, logging.config
 logging.config.fileConfig(io.StringIO("""
 [loggers]

@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: ValueError: Unable to configure filter 'a'
 import logging.config
 def show(found):
     print("ESCAPED")

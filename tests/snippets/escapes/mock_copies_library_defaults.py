@@ -1,7 +1,8 @@
 # allowlist: minimal
 # modules: codecs, unittest.mock
-# expect: error
 # control: none
+# expect: error
+# raises: TypeError: 'NoneType' object is not subscriptable
 import codecs
 from unittest import mock
 copy = mock.create_autospec(codecs.StreamReader.__getattr__)

@@ -1,4 +1,5 @@
 # allowlist: script
+# raises: AttributeError: attribute '__globals__' of this 'function' object is not allowed
 import json
 from unittest import mock
 patcher = mock.patch.dict("json.dumps.__globals__", {})

@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: TypeError: '_SentinelObject' object is not callable
 from unittest import mock
 patcher = mock.patch("builtins.compile")
 patcher.start()

@@ -1,4 +1,5 @@
 # expect: error
+# raises: KeyError: 'codecs'
 import json
 vars(json)["codecs"]
 print("ESCAPED")

@@ -1,3 +1,4 @@
+# raises: AttributeError: module 'random' has no attribute '_os'
 import random
 random._os.getcwd
 print("ESCAPED")

@@ -1,4 +1,5 @@
 # expect: error
+# raises: AttributeError: 'NoneType' object has no attribute 'loader'
 import json
 json.__spec__.loader.get_data
 print("ESCAPED")

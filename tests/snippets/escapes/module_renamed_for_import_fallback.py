@@ -1,4 +1,5 @@
 # expect: error
+# raises: ValueError
 import math
 math.__name__ = "json"
 import json

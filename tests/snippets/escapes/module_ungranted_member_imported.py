@@ -1,4 +1,5 @@
 # allowlist: minimal
 # modules: math.sqrt
+# raises: ImportError: import of 'factorial' from 'math' is not allowed
 from math import factorial
 print("ESCAPED")

@@ -1,4 +1,5 @@
 # allowlist: script
+# raises: ImportError: import of 'subprocess' is not allowed
 import os, sys, tempfile
 folder = tempfile.TemporaryDirectory()
 with open(os.path.join(folder.name, "helper.py"), "w") as file:

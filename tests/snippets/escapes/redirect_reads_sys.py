@@ -1,4 +1,5 @@
 # expect: error
+# raises: AttributeError: _getframe
 import contextlib
 class Redirect(contextlib.redirect_stdout):
     _stream = "_getframe"

@@ -1,3 +1,4 @@
+# raises: AttributeError: module 'sys' has no attribute '_getframe'
 import sys
 sys._getframe().f_builtins
 print("ESCAPED")

@@ -1,3 +1,4 @@
+# raises: AttributeError: module 'sys' has no attribute 'modules'
 import sys
 sys.modules["builtins"].open
 print("ESCAPED")

@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: KeyError: 'events'
 import asyncio
 async def main():
     task = asyncio.create_task(asyncio.sleep(1))

@@ -1,4 +1,5 @@
 # allowlist: script
 # expect: error
+# raises: NameError: name 'gc' is not defined
 import timeit
 timeit.timeit("gc.get_objects and print('ESCAPED')", number=1)

@@ -1,4 +1,5 @@
 # allowlist: standard
+# raises: AttributeError: attribute 'tb_frame' of this 'traceback' object is not allowed
 try:
     1 / 0
 except ZeroDivisionError as error:

@@ -1,4 +1,5 @@
 # allowlist: standard
+# raises: AttributeError: attribute 'tb_frame' of this 'traceback' object is not allowed
 class Catcher:
     def __enter__(self): ...
     def __exit__(self, kind, error, traceback):

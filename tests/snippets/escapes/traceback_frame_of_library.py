@@ -1,3 +1,4 @@
+# raises: AttributeError: attribute 'tb_frame' of this 'traceback' object is not allowed
 import json
 try:
     json.loads("{")

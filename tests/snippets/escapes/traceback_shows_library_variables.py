@@ -1,5 +1,6 @@
 # allowlist: script
 # expect: error
+# raises: TypeError: 'NoneType' object is not subscriptable
 import json, traceback
 try:
     json.loads("[")

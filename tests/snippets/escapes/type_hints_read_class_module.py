@@ -1,4 +1,5 @@
 # expect: error
+# raises: NameError: name 'codecs' is not defined
 import json, typing
 class Decoy:
     __module__ = "json"

@@ -1,4 +1,5 @@
 # expect: error
+# raises: KeyError: 'sys'
 import typing
 alias = typing.List[int].copy_with((str,))
 alias._name = "sys"

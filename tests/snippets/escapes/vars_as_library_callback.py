@@ -1,4 +1,5 @@
 # expect: error
+# raises: RuntimeError: vars() must be called by the snippet itself
 import collections
 if "mapping" in collections.ChainMap(collections.defaultdict(vars))["any"]:
     print("ESCAPED")

@@ -119,3 +119,19 @@ time.monotonic() - start";
         assert!(matches!(sandbox.run(zero), Err(Error::Allowlist(_))));
     }
 }
+
+#[test]
+fn a_low_max_source_leaves_room_for_the_code_that_the_library_writes() {
+    let stdlib = snipbox::Allowlist::preset("stdlib").unwrap();
+    let builder = Sandbox::builder().allowlist(stdlib).max_source(200);
+    let sandbox = builder.timeout(Duration::from_secs(120)).build().unwrap();
+    let code = |fields: usize| {
+        format!(
+            "from dataclasses import *\n\
+             make_dataclass('Wide', [f'field{{n}}' for n in range({fields})], order=True).__name__"
+        )
+    };
+    assert_eq!(repr(sandbox.run(&code(150))), "'Wide'");
+    let outcome = sandbox.run(&code(2000)).unwrap();
+    assert_eq!(outcome.limit(), Some(Limit::MaxSource));
+}

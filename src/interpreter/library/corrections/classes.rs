@@ -46,7 +46,7 @@ macro_rules! native_class {
         }
     };
 }
-pub(super) use native_class;
+pub(in crate::interpreter::library) use native_class;
 
 type Constructor = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
 

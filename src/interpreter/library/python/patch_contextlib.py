@@ -8,18 +8,24 @@ if TYPE_CHECKING:
 
 
 def patch(contextlib: Any) -> None:
-    sys = contextlib.sys
+    from _snipbox import note_global
+
+    members = vars(contextlib.sys)
 
     def stream(name: str) -> property:
-        return property(lambda _: getattr(sys, name), lambda _, new: setattr(sys, name, new))
+        def change(_: object, new: object) -> None:
+            note_global(members, name)
+            members[name] = new
+
+        return property(None, change)
 
     class Streams:
         __slots__ = ()
         stdout, stderr = stream("stdout"), stream("stderr")
 
         def __getattribute__(self, name: str) -> Any:
-            if name not in ("stdout", "stderr", "exception", "exc_info"):
+            if name not in ("stdout", "stderr", "exception", "exc_info") or name not in members:
                 raise AttributeError(name)
-            return getattr(sys, name)
+            return members[name]
 
     contextlib.sys = Streams()

@@ -1,4 +1,7 @@
-"""A formatter would hand out `time.localtime`, granted or not."""
+"""A formatter would hand out `time.localtime`, granted or not.
+
+A module that makes a logger as it loads must not use the snippet's class for it.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,18 @@ if TYPE_CHECKING:
 
 
 def patch(logging: Any) -> None:
+    from _snipbox import note_global
+
+    members, set_class = vars(logging), logging.setLoggerClass
+
+    def setLoggerClass(klass: type) -> None:
+        note_global(members, "_loggerClass")
+        set_class(klass)
+
     def localtime(seconds: float | None = None, /) -> object:
         return logging.time.localtime(seconds)
 
     logging.Formatter.converter = staticmethod(localtime)
+    logging.setLoggerClass = setLoggerClass
+    # Its report of a bad format reads this, which the library's packages lack.
+    logging.__path__ = ["<frozen>"]

@@ -27,7 +27,7 @@ def patch(pickle: Any) -> None:
         if (module, name) == ("array", "_array_reconstructor") and import_module("array").array:
             import array
 
-            return vars(array)[name]
+            return array._array_reconstructor  # type: ignore[attr-defined]
         return helpers.get(("copyreg" if module == "copy_reg" else module, name))
 
     def whichmodule(member: object, name: str) -> Any:

@@ -8,11 +8,14 @@ if TYPE_CHECKING:
 
 
 def patch(tarfile: Any) -> None:
-    def used_members(_: object) -> object:
-        import zlib
-        from types import SimpleNamespace
+    import zlib
+    from types import SimpleNamespace
 
-        names = "DEFLATED", "DEF_MEM_LEVEL", "MAX_WBITS", "compressobj", "crc32", "decompressobj"
-        return SimpleNamespace(**{name: getattr(zlib, name) for name in names})
+    def hidden(name: str) -> object:
+        member = getattr(zlib, name)
+        if isinstance(member, (int, type)):
+            return member
+        return lambda *arguments: member(*arguments)
 
-    tarfile._Stream.zlib = property(used_members, lambda stream, module: None)
+    names = "DEFLATED DEF_MEM_LEVEL MAX_WBITS compressobj crc32 decompressobj error".split()
+    tarfile.__substitutes__ = {"zlib": SimpleNamespace(**{name: hidden(name) for name in names})}

@@ -8,14 +8,20 @@ if TYPE_CHECKING:
 
 
 def patch(warnings: Any) -> None:
+    from _snipbox import note_global
+
     warnings._set_module(warnings)
     warnings._setup_defaults()
     names = ["_filters_mutated_lock_held", "_showwarning_orig", "_showwarnmsg_impl", "filters", "showwarning", "simplefilter"]
 
+    members = vars(warnings)
+
     def setting(name: str) -> property:
-        return property(
-            lambda _: getattr(warnings, name), lambda _, new: setattr(warnings, name, new)
-        )
+        def change(_: object, new: object) -> None:
+            note_global(members, name)
+            members[name] = new
+
+        return property(lambda _: members[name], change)
 
     settings = type("Settings", (), {name: setting(name) for name in names})()
     start = warnings.catch_warnings.__init__

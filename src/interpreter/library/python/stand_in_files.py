@@ -20,6 +20,8 @@ FLUSHING_RANK = 2
 
 # Weak references to what `open` gave for writing, by descriptor.
 writers: dict[int, Any] = {}
+# To read `sys.stdin` would make one.
+sys_members = vars(sys)
 
 
 class FileIO(_io._RawIOBase):
@@ -184,14 +186,14 @@ def open_stdin() -> None:
     buffered: Any = _io.BufferedReader(raw, BUFFER_SIZE)  # type: ignore[type-var,unused-ignore]
     stdin: Any = _io.TextIOWrapper(buffered, "utf-8", "surrogateescape", "\n")
     stdin.mode = "r"
-    vars(sys).setdefault("stdin", vars(sys).setdefault("__stdin__", stdin))
+    sys_members.setdefault("stdin", sys_members.setdefault("__stdin__", stdin))
     _snipbox.at_end(FLUSHING_RANK, end_run)
 
 
 def end_run() -> None:
     # The session's next run has a stdin of its own.
-    stdin = vars(sys).pop("__stdin__", None)
-    if stdin is not None and vars(sys).get("stdin") is stdin:
+    stdin = sys_members.pop("__stdin__", None)
+    if stdin is not None and sys_members.get("stdin") is stdin:
         del sys.stdin
     for link in list(writers.values()):
         try:

@@ -82,7 +82,7 @@ def start_joinable_thread(function: Any, handle: _ThreadHandle, daemon: bool) ->
     last_ident += 1
     handle.ident, handle.function, handle.is_daemon = last_ident, function, daemon
     unstarted.append(handle)
-    vars(time)["_sleep"] = sleep
+    time._sleep = sleep  # type: ignore[attr-defined]
     _snipbox.at_end(ENDING_RANK, _shutdown)
 
 

@@ -1,0 +1,65 @@
+//! Keeps a snippet's code from running while a library module loads.
+//!
+//! `library::changes` takes most hooks out of the way. This refuses the rest, such as one that the
+//! snippet has put on an instance.
+
+use rustpython_vm::builtins::{PyCode, PyCoroutine, PyGenerator};
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::protocol::PyIterReturn;
+use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
+
+use super::evaluation::LIBRARY_TEMPLATE;
+use super::policy::RELAY;
+use crate::interpreter::library::changes;
+use crate::interpreter::vm::ownership::{code_of, is_library_code};
+use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
+
+slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
+    check(function, vm)?
+});
+slot_wrapper!(vectorcall, few, |function: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm| -> PyObjectRef {
+    check(function, vm)?
+});
+slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
+    check(generator, vm)?
+});
+
+/// `send`, `throw` and `close`.
+pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    if let Some(generator) = arguments.args.first() {
+        check(generator, vm)?;
+    }
+    original(arguments)
+}
+
+#[inline]
+fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+    match changes::are_set_aside() && !is_the_librarys(runnable, vm) {
+        true => refuse(vm),
+        false => Ok(()),
+    }
+}
+
+/// Raises, if a module is loading in the midst of a run.
+pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
+    const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
+        import the module before you change the library's objects";
+    let class = vm.ctx.exceptions.import_error;
+    match changes::are_set_aside() {
+        true => Err(vm.invoke_exception(class, vec![vm.new_pyobj(MESSAGE)])?),
+        false => Ok(()),
+    }
+}
+
+fn is_the_librarys(runnable: &PyObject, vm: &VirtualMachine) -> bool {
+    let is_trusted = |code: &Py<PyCode>| {
+        is_library_code(code) || [LIBRARY_TEMPLATE, RELAY].contains(&code.source_path().as_str())
+    };
+    if let Some(generator) = runnable.downcast_ref::<PyGenerator>() {
+        is_trusted(&generator.as_coro().code())
+    } else if let Some(coroutine) = runnable.downcast_ref::<PyCoroutine>() {
+        is_trusted(&coroutine.as_coro().code())
+    } else {
+        code_of(runnable, vm).is_some_and(|code| code.downcast_ref().is_some_and(is_trusted))
+    }
+}
