@@ -27,7 +27,7 @@ use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
-use crate::outcome::{Limit, Value};
+use crate::outcome::Limit;
 use crate::request::{Ending, Notice, Request};
 pub(crate) use audit::Reach;
 use audit::probes::Kind;
@@ -208,36 +208,28 @@ impl Engine {
     pub fn watch(&mut self, programs: &[Program]) -> Result<Reach, String> {
         self.inspect(|vm| audit::probes::define_tools(&self.library, vm))?;
         let watcher = Watcher::default().install();
-        let ran = programs.iter().try_for_each(|program| {
-            for _ in 0..program.kind.most_runs() {
-                match (program.kind, self.run_watched(program, &watcher)) {
-                    (_, Ending::Crashed(reason)) => {
-                        return Err(format!("{}: {reason}", program.name));
-                    }
-                    (Kind::Repeated, Ending::Finished(Value::Bool(false)))
-                    | (Kind::Required, Ending::Finished(_))
-                    | (Kind::Attempt, _) => return Ok(()),
-                    (Kind::Required, ending) => {
-                        return Err(format!("{}: {ending:?}", program.name));
-                    }
-                    (Kind::Repeated, _) => {}
-                }
-            }
-            Err(format!("{} does not end", program.name))
-        });
+        let ran = self.run_all_watched(programs, &watcher);
         Watcher::uninstall();
         ran.and_then(|()| self.inspect(|vm| audit::judge(&watcher, &self.library, vm)))
     }
 
-    fn run_watched(&mut self, program: &Program, watcher: &Watcher) -> Ending {
-        self.interpreter
-            .enter(|vm| watcher.watch(&program.name, vm));
-        let ending = self.run(
-            program.request(limits::current()),
-            Rc::new(EmptyHost::default()),
-        );
-        self.interpreter.enter(Watcher::pause);
-        ending
+    fn run_all_watched(&mut self, programs: &[Program], watcher: &Watcher) -> Result<(), String> {
+        for program in programs {
+            let Program { name, kind, .. } = program;
+            self.interpreter.enter(|vm| watcher.watch(name, vm));
+            let host = Rc::new(EmptyHost::default());
+            let ending = self.run(program.request(limits::current()), host);
+            self.interpreter.enter(Watcher::pause);
+            match (kind, ending) {
+                (_, Ending::Crashed(reason)) => return Err(format!("{name}: {reason}")),
+                (Kind::Plan, Ending::Finished(plan)) => {
+                    self.run_all_watched(&Program::planned_calls(plan), watcher)?;
+                }
+                (Kind::Required, Ending::Finished(_)) | (Kind::Attempt, _) => {}
+                (_, ending) => return Err(format!("{name}: {ending:?}")),
+            }
+        }
+        Ok(())
     }
 
     fn inspect<T>(&self, work: impl FnOnce(&VirtualMachine) -> PyResult<T>) -> Result<T, String> {

@@ -11,6 +11,7 @@ use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::bound_function;
+use crate::outcome::Value;
 use crate::request::{Request, Surroundings};
 
 /// `meddling.py` needs these whatever is granted. Syntax alone can do what each does.
@@ -46,20 +47,24 @@ pub(crate) enum Kind {
     Required,
     /// The allowlist may deny it, or a hook may break it.
     Attempt,
-    /// It is run again until its value is `False`.
-    Repeated,
-}
-
-impl Kind {
-    pub fn most_runs(self) -> usize {
-        match self {
-            Self::Repeated => 100_000,
-            _ => 1,
-        }
-    }
+    /// It is required, and its value lists the names of the calls that it has planned.
+    Plan,
 }
 
 impl Program {
+    /// One program for each call in a plan, so that a call which never ends costs no other.
+    pub fn planned_calls(plan: Value) -> Vec<Self> {
+        let Value::List(names) = plan else {
+            return Vec::new();
+        };
+        let call = |name: Value| Self {
+            name: format!("Spy probe, {}", name.as_str().unwrap_or_default()),
+            code: "make_next_call()".to_owned(),
+            kind: Kind::Attempt,
+        };
+        names.into_iter().map(call).collect()
+    }
+
     /// Its clock and its randomness are the same in every audit.
     pub fn request(&self, limits: Limits) -> Request {
         let surroundings = Surroundings {
@@ -125,7 +130,7 @@ impl Probe {
                 let plan = "plan_calls_of_methods(watched_values())";
                 programs.push(program(Kind::Required, "methods", plan));
                 programs.extend(on_modules("plan_calls_of_members"));
-                programs.push(program(Kind::Repeated, "calls", "make_next_call()"));
+                programs.push(program(Kind::Plan, "calls", "name_planned_calls()"));
             }
         }
         programs
@@ -141,7 +146,8 @@ pub fn exercises() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// Defines the names that `meddling.py` uses.
 pub fn define_tools(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let namespace = Namespace::open(vm)?;
-    for name in BUILTINS.split_ascii_whitespace() {
+    let is_missing = |name: &&str| !namespace.views.policy.grants.has_builtin(name);
+    for name in BUILTINS.split_ascii_whitespace().filter(is_missing) {
         let mut tool = library.native_builtins.get_item(name, vm)?;
         // The builtin itself would be a finding.
         if !tool.downcastable::<PyType>() {

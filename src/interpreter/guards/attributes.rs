@@ -64,6 +64,8 @@ fn allowed_value(
     Ok(match (guarded.name, guarded.denied) {
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
+        // It compares them with a module's, for a function whose module the snippet never imported.
+        ("__globals__", _) if caller_is_one_of(&["doctest"], vm) => Some(vm.ctx.none()),
         ("__self__", _) => (!is_private_owner(&real, vm)?).then_some(real),
         // `types.coroutine` would make new code. Given none, it wraps the function.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),

@@ -39,6 +39,7 @@ const IMMUTABLE: &[&str] = &[
     "method_descriptor",
     "wrapper_descriptor",
     "mappingproxy",
+    "module_handle",
     "_tuplegetter",
     "Pattern",
     "ReferenceType",

@@ -14,7 +14,7 @@ SPY_ANSWERS = 40
 hooked: dict[type, None] = {}
 calls_until_failure = [0]
 spy_answers_left = [0]
-planned_calls: "list[tuple[Any, int]]" = []
+planned_calls: "list[tuple[str, Any]]" = []
 
 
 def attempt(function: "Any", *arguments: object) -> "Any":
@@ -127,26 +127,26 @@ Spy = type(
 )
 
 
-def plan_calls(functions: "list[Any]") -> None:
-    planned_calls.extend([(it, count) for it in functions if callable(it) for count in range(4)])
-
-
 def plan_calls_of_members(module: "Any") -> None:
-    plan_calls([member for _, member in members_of(module)])
+    members = members_of(module)
+    planned_calls.extend([(f"{module.__name__}.{name}", it) for name, it in members if callable(it)])
 
 
 def plan_calls_of_methods(values: "Any") -> None:
     for value in values:
         members = {key: it for base in type(value).__mro__ for key, it in vars(base).items()}
-        names = [name for name, member in members.items() if type(member) is FUNCTION]
-        plan_calls([attempt(getattr, value, name) for name in names])
+        for name, member in members.items():
+            if type(member) is FUNCTION:
+                method = attempt(getattr, value, name)
+                planned_calls.append((f"{type(value).__qualname__}.{name}", method))
 
 
-def make_next_call() -> bool:
-    """Says whether there was one."""
-    if not planned_calls:
-        return False
-    function, count = planned_calls.pop()
-    spy_answers_left[0] = SPY_ANSWERS
-    attempt(function, *[Spy()] * count)
-    return True
+def name_planned_calls() -> list[str]:
+    return [name for name, _ in planned_calls[::-1]]
+
+
+def make_next_call() -> None:
+    _, function = planned_calls.pop()
+    for count in range(4):
+        spy_answers_left[0] = SPY_ANSWERS
+        attempt(function, *[Spy()] * count)

@@ -61,6 +61,9 @@ def patch(dataclasses: Any) -> None:
 
         modules = Modules()
 
+    # A class's own `__repr__` holds what this names.
+    recursive_repr = dataclasses.recursive_repr
+    dataclasses.recursive_repr = lambda: recursive_repr()
     dataclasses.exec, dataclasses.sys = run_template, Sys
     dataclasses._get_field, dataclasses._is_type = get_field, is_type
     dataclasses._update_func_cell_for__class__ = update_class_cell

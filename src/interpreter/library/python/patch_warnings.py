@@ -12,18 +12,28 @@ def patch(warnings: Any) -> None:
 
     warnings._set_module(warnings)
     warnings._setup_defaults()
-    names = ["_filters_mutated_lock_held", "_showwarning_orig", "_showwarnmsg_impl", "filters", "showwarning", "simplefilter"]
-
-    members = vars(warnings)
+    members, show = vars(warnings), warnings.showwarning
+    # Stands for `showwarning`, which need not be granted.
+    usual = object()
 
     def setting(name: str) -> property:
         def change(_: object, new: object) -> None:
             note_global(members, name)
-            members[name] = new
+            members[name] = show if new is usual else new
 
-        return property(lambda _: members[name], change)
+        return property(lambda _: usual if members[name] is show else members[name], change)
 
-    settings = type("Settings", (), {name: setting(name) for name in names})()
+    class Settings:
+        filters, _showwarnmsg_impl = setting("filters"), setting("_showwarnmsg_impl")
+        showwarning, _showwarning_orig = setting("showwarning"), usual
+
+        def simplefilter(self, *details: object) -> None:
+            warnings.simplefilter(*details)
+
+        def _filters_mutated_lock_held(self) -> None:
+            warnings._filters_mutated_lock_held()
+
+    settings = Settings()
     start = warnings.catch_warnings.__init__
 
     def start_with_settings(self: Any, *, module: object = None, **options: object) -> None:
