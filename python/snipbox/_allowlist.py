@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import get_args
@@ -31,6 +32,7 @@ class Allowlist:
         else:
             found = type(name_or_path).__name__
             raise TypeError(f"an allowlist is a preset's name or a path, not {found}")
+        _warn_of_extends(base)
         self._native = base.widened(names(allow, "allow"), names(allow_modules, "allow_modules"))
 
     @classmethod
@@ -38,6 +40,7 @@ class Allowlist:
         """Reads the text of an allowlist file."""
         allowlist = cls.__new__(cls)
         allowlist._native = _snipbox.Allowlist.from_toml(text)
+        _warn_of_extends(allowlist._native)
         return allowlist
 
     @property
@@ -63,6 +66,11 @@ class Allowlist:
 
     def __repr__(self) -> str:
         return f"Allowlist({self.name!r})"
+
+
+def _warn_of_extends(native: _snipbox.Allowlist) -> None:
+    if warning := native.extends_warning():
+        warnings.warn(warning, stacklevel=3)
 
 
 def as_allowlist(given: Allowlist | StrPath) -> Allowlist:

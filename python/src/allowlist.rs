@@ -12,13 +12,9 @@ pub struct Allowlist(pub snipbox::Allowlist);
 
 #[pymethods]
 impl Allowlist {
-    /// Unlike the command, this never takes a preset's name for a file.
     #[staticmethod]
     fn named(name: &str) -> PyResult<Self> {
-        wrap(match snipbox::Allowlist::PRESETS.contains(&name) {
-            true => snipbox::Allowlist::preset(name),
-            false => snipbox::Allowlist::load(name),
-        })
+        wrap(snipbox::Allowlist::load(name))
     }
 
     #[staticmethod]
@@ -47,6 +43,10 @@ impl Allowlist {
 
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    fn extends_warning(&self) -> Option<&str> {
+        self.0.extends_warning()
     }
 
     fn builtins(&self) -> Vec<&str> {

@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import threading
+from pathlib import Path
 
 import pytest
 import snipbox
@@ -249,6 +250,9 @@ def test_allowlists_from_names_files_and_text(tmp_path, monkeypatch):
     (tmp_path / "script").write_text("builtins = ['sum']")
     assert Allowlist(tmp_path / "script").builtins == Allowlist("./script").builtins == ["sum"]
     assert "os" in Allowlist("script").modules
+    with pytest.warns(UserWarning, match="write './script'"):
+        assert "os" in Allowlist.from_toml("extends = 'script'").modules
+    assert snipbox.suggest("1", extends=Path("script")).extends == "./script"
     assert Sandbox(Allowlist.from_toml("builtins = ['abs']")).run("abs(-1)").value == 1
     widened = Allowlist(allow=["sum"], allow_modules=["math.pi"])
     assert Sandbox(widened).run("import math\nsum([math.pi]) > 3").value is True

@@ -57,7 +57,11 @@ impl Layer {
     }
 
     pub fn path(path: &Path, asked_at: Option<&Place>) -> Result<Self> {
-        let name = path.display().to_string();
+        // Reports and suggested files repeat the name, where it must not pass for the preset.
+        let name = match path.display().to_string() {
+            name if Allowlist::PRESETS.contains(&&*name) => format!("./{name}"),
+            name => name,
+        };
         let text = decode_allowlist(&name, &read_file(path, "allowlist", asked_at)?)?;
         let identity = fs::canonicalize(path).ok();
         // Through a link, a file must mean what it means where it lies. A pipe lies nowhere.
@@ -76,16 +80,13 @@ impl Layer {
         })
     }
 
-    /// A preset's name means the preset, so that no stray file can stand in for one. But `script`
-    /// named a file before it named a preset, and where there is one it still does.
+    /// A preset's name means the preset, so that no stray file can stand in for one.
     pub fn named(target: &Path, folder: &Path, asked_at: Option<&Place>) -> Result<Self> {
         let path = folder.join(target);
         let Some(name) = target.to_str() else {
             return Self::path(&path, asked_at);
         };
-        if Allowlist::PRESETS.contains(&name)
-            && !(name == "script" && path.exists() && !path.is_dir())
-        {
+        if Allowlist::PRESETS.contains(&name) {
             return Self::preset(name, asked_at);
         }
         if name.is_empty() || (!name.contains(['/', '\\', '.']) && !path.exists()) {
@@ -117,10 +118,25 @@ impl Layer {
             chain.push(parent);
         }
         allowlist.extends = chain[1..].iter().map(|layer| layer.name.clone()).collect();
+        allowlist.extends_warning = chain.iter().find_map(Self::extends_warning);
         for layer in chain.into_iter().rev() {
             allowlist.apply(layer.file)?;
         }
         Ok(allowlist)
+    }
+
+    /// The author of `extends = "script"` may have meant the file of that name beside it.
+    fn extends_warning(&self) -> Option<String> {
+        let extends = self.file.extends.as_ref()?;
+        let name = &*extends.text;
+        let is_preset = |name: &str| Allowlist::PRESETS.contains(&name);
+        (is_preset(name) && !is_preset(&self.name) && self.folder.join(name).is_file()).then(|| {
+            let cause = format!(
+                "'{name}' is the preset, and not the file of that name; to extend the file, \
+                 write './{name}'"
+            );
+            AllowlistError::new(Some(&extends.place), cause).to_string()
+        })
     }
 }
 

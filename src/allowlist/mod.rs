@@ -49,6 +49,7 @@ pub struct Allowlist {
     pub(crate) folder: PathBuf,
     /// The allowlists that this one builds on, nearest first.
     pub(crate) extends: Vec<String>,
+    extends_warning: Option<String>,
     pub(crate) unrestricted: Option<Place>,
     pub(crate) builtins: Entries,
     pub(crate) modules: Entries,
@@ -71,7 +72,7 @@ impl Allowlist {
         Layer::preset(name, None)?.resolve()
     }
 
-    /// The preset of this name, or else the file at this path.
+    /// The preset of this name, or else the file at this path. A file called `script` is `./script`.
     ///
     /// # Errors
     ///
@@ -105,6 +106,7 @@ impl Allowlist {
             limits: Limits::default(),
             folder: folder.to_owned(),
             extends: Vec::new(),
+            extends_warning: None,
             unrestricted: None,
             builtins: Entries::new(),
             modules: Entries::new(),
@@ -153,6 +155,12 @@ impl Allowlist {
     /// The file's `description`.
     pub fn description(&self) -> Option<&str> {
         self.description.as_deref()
+    }
+
+    /// The one of [`warnings`](Self::warnings) that building a sandbox never turns into an error.
+    #[doc(hidden)] // For the command and the Python package.
+    pub fn extends_warning(&self) -> Option<&str> {
+        self.extends_warning.as_deref()
     }
 
     /// The limits of each run.

@@ -183,7 +183,8 @@ impl Allowlist {
         Ok(())
     }
 
-    /// Entries that look like mistakes, but load because a Docker image might have such a module.
+    /// Entries that look like mistakes, but load: a module that a Docker image might have, or an
+    /// `extends` that names a preset where a file has that name too.
     pub fn warnings(&self) -> Vec<String> {
         let describe = |entries: &Entries, mistake: fn(&str) -> Option<String>| -> Vec<String> {
             let unknown = entries
@@ -202,6 +203,7 @@ impl Allowlist {
             ))
         };
         [
+            Vec::from_iter(self.extends_warning.clone()),
             describe(&self.modules, unknown_path),
             describe(&self.denied_modules, unknown_denial),
         ]

@@ -127,6 +127,8 @@ impl SandboxArgs {
                 .warnings()
                 .iter()
                 .for_each(|warning| terminal::warning(warning));
+        } else if let Some(warning) = allowlist.extends_warning() {
+            terminal::warning(warning);
         }
         let builder = Sandbox::builder()
             .allowlist(allowlist)

@@ -15,7 +15,11 @@ pub struct Target {
 impl Target {
     /// One that needs Docker is skipped elsewhere, and not refused, if nobody named it.
     pub fn may_skip(&self) -> bool {
-        self.is_from_folder && self.allowlist.needs_docker() && self.allowlist.warnings().is_empty()
+        let is_misspelling =
+            |warning: &String| Some(&**warning) != self.allowlist.extends_warning();
+        self.is_from_folder
+            && self.allowlist.needs_docker()
+            && !self.allowlist.warnings().iter().any(is_misspelling)
     }
 }
 

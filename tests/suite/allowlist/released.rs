@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use snipbox::{Allowlist, Sandbox};
 
 use super::folder;
+use crate::support::assert_contains;
 
 const BUILTINS: &str = "(builtins)";
 
@@ -122,11 +123,23 @@ fn every_name_of_the_preset_script_exists() {
 }
 
 #[test]
-fn a_file_called_script_is_still_that_file() {
+fn extending_a_preset_s_name_warns_of_a_file_that_has_it_too() {
     let folder = folder(&[
         ("script", "builtins = ['abs']"),
-        ("agent.toml", "extends = 'script'"),
+        ("preset.toml", "extends = 'script'"),
+        ("file.toml", "extends = './script'"),
+        ("elsewhere/preset.toml", "extends = 'script'"),
     ]);
-    let allowlist = Allowlist::load(folder.path().join("agent.toml")).unwrap();
-    assert_eq!(Vec::from_iter(allowlist.builtins()), ["abs"]);
+    let load = |name| Allowlist::load(folder.path().join(name)).unwrap();
+    let preset = Allowlist::preset("script").unwrap();
+    assert!(load("preset.toml").builtins().eq(preset.builtins()));
+    let [warning] = &load("preset.toml").warnings()[..] else {
+        panic!("there must be one warning")
+    };
+    assert_contains(warning, "preset.toml:1:11: 'script' is the preset");
+    assert_contains(warning, "write './script'");
+    assert_eq!(Vec::from_iter(load("file.toml").builtins()), ["abs"]);
+    for name in ["file.toml", "elsewhere/preset.toml"] {
+        assert_eq!(load(name).warnings(), [""; 0]);
+    }
 }

@@ -247,3 +247,46 @@ fn an_allowlist_of_a_megabyte_is_shown_and_compared() {
         20_001
     );
 }
+
+#[test]
+fn a_file_never_stands_in_for_a_preset() {
+    let stand_in = "extends = 'minimal'\n[[case]]\nname = 'planted'\ncode = '1'";
+    let mut files = Vec::from_iter(Allowlist::PRESETS.iter().map(|name| (*name, stand_in)));
+    files.extend([
+        ("own.toml", "extends = 'script'"),
+        ("a.py", "import os"),
+        ("tasks", r#"{"code": "import os"}"#),
+    ]);
+    let folder = folder(&files);
+    for (line, with_preset, with_file) in [
+        ("run -a NAME a.py", 0, 3),
+        ("batch -a NAME tasks", 0, 1),
+        ("check -a NAME a.py", 0, 1),
+        ("diff --fail-if-wider NAME stdlib", 0, 1),
+    ] {
+        let code = |name| run(&folder, &line.replace("NAME", name)).code.unwrap();
+        assert_eq!(
+            (code("script"), code("./script")),
+            (with_preset, with_file),
+            "{line}"
+        );
+    }
+    for name in Allowlist::PRESETS {
+        let shown = run(&folder, &format!("show --json {name}")).json();
+        assert_eq!(shown, snipbox(["show", "--json", name]).json());
+    }
+    assert!(
+        !run(&folder, "test --json -f planted script")
+            .stdout
+            .contains("planted")
+    );
+    assert_contains(
+        &run(&folder, "test --json -f planted ./script").stdout,
+        "planted",
+    );
+    for line in ["run -a own.toml a.py", "check -a own.toml a.py"] {
+        let ran = run(&folder, line);
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+        assert_eq!(ran.stderr.matches("write './script'").count(), 1, "{ran:?}");
+    }
+}
