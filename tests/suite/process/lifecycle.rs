@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use snipbox::{CancelHandle, Error, ProcessError, Snippet, Status};
 
-use super::rig::{Process, Rig, eventually};
+use super::rig::{Process, Rig, eventually, refusing};
 use crate::support::{BINARY, assert_contains};
 
 #[test]
@@ -79,6 +79,20 @@ fn used_forks_are_reaped_and_dropping_leaves_nothing() {
 
 #[test]
 fn workers_die_with_a_caller_that_is_killed() {
+    kill_a_caller(|_| {});
+}
+
+#[test]
+fn they_do_so_without_the_kernel_s_signal_and_without_their_template() {
+    let option = Some((0, libc::PR_SET_PDEATHSIG as u64));
+    refusing(libc::SYS_prctl, option, || {
+        kill_a_caller(|_| {});
+        kill_a_caller(|children| children.iter().find(|it| it.is_template()).unwrap().kill());
+    });
+}
+
+/// Kills a caller whose snippet is busy, after `before` has had its children, and sees them die.
+fn kill_a_caller(before: impl FnOnce(&[Process])) {
     let mut caller = Command::new(BINARY)
         .args(["run", "--isolation", "process", "--timeout", "120s", "-c"])
         .arg("print('running')\nwhile True: pass")
@@ -89,6 +103,7 @@ fn workers_die_with_a_caller_that_is_killed() {
     assert_eq!(lines.next().unwrap().unwrap(), "running");
     let id = caller.id().cast_signed();
     let children: Vec<_> = Process::all().filter(|it| it.parent == id).collect();
+    before(&children);
     caller.kill().unwrap();
     caller.wait().unwrap();
     assert!(children.len() >= 2, "{children:?}");

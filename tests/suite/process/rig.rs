@@ -1,10 +1,15 @@
 //! A sandbox whose processes a test can find, among those of the tests that run beside it.
 
-use std::fs;
+use std::env::consts::ARCH;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{fs, thread};
 
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
 use snipbox::{Allowlist, Isolation, ProcessOptions, Sandbox, SandboxBuilder};
 use tempfile::TempDir;
 
@@ -138,4 +143,32 @@ impl Process {
 #[track_caller]
 pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
     assert!(support::eventually(holds), "never happened: {what}");
+}
+
+/// Does `work` where the system call `call` fails with `EPERM`, as it does in all that `work`
+/// starts. With `argument`, it fails only if the one at that position has that value.
+pub fn refusing<T: Send>(
+    call: libc::c_long,
+    argument: Option<(u8, u64)>,
+    work: impl FnOnce() -> T + Send,
+) -> T {
+    let rule = |(position, value)| {
+        let is = SeccompCondition::new(position, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value);
+        SeccompRule::new(vec![is.unwrap()]).unwrap()
+    };
+    let rules = [(call, Vec::from_iter(argument.map(rule)))].into();
+    let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+    let filter = SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        refuse,
+        ARCH.try_into().unwrap(),
+    );
+    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
+    // A filter holds for its thread alone, and never goes.
+    let filtered = || {
+        seccompiler::apply_filter(&filter).unwrap();
+        work()
+    };
+    thread::scope(|scope| scope.spawn(filtered).join().unwrap())
 }

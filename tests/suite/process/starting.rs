@@ -1,12 +1,9 @@
 //! Each way in which a worker fails to start has its own error.
 
-use std::env::consts::ARCH;
-use std::thread;
-
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use snipbox::{Error, ProcessError, ProcessOptions, SandboxBuilder};
 
-use super::rig::Rig;
+use super::rig::{Rig, refusing};
+use crate::support::assert_contains;
 
 #[track_caller]
 fn refusal(builder: SandboxBuilder) -> ProcessError {
@@ -85,13 +82,7 @@ fn a_wrapper_that_stays_between_us_and_the_worker_is_refused() {
 
 #[test]
 fn without_seccomp_the_caller_is_told_and_may_choose() {
-    // A filter holds for its thread and all that the thread starts.
-    let on_a_kernel_without_seccomp = || {
-        let calls = [(libc::SYS_seccomp, vec![])].into();
-        let absent = SeccompAction::Errno(libc::ENOSYS.cast_unsigned());
-        let filter = SeccompFilter::new(calls, SeccompAction::Allow, absent, ARCH.try_into()?)?;
-        seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
-
+    refusing(libc::SYS_seccomp, None, || {
         let rig = Rig::new();
         let error = refusal(rig.builder());
         assert!(matches!(error, ProcessError::NoSeccomp { .. }), "{error}");
@@ -100,8 +91,52 @@ fn without_seccomp_the_caller_is_told_and_may_choose() {
         let builder = rig.builder().process(rig.options().without_seccomp());
         let outcome = builder.build().unwrap().run("print(6 * 7)").unwrap();
         assert_eq!(outcome.stdout(), "42\n");
-        Ok::<_, seccompiler::Error>(())
-    };
-    let thread = thread::spawn(on_a_kernel_without_seccomp);
-    thread.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_step_that_the_system_refuses_is_named() {
+    let limit = |resource| Some((1, resource as u64));
+    for (call, argument, step) in [
+        (libc::SYS_socketpair, None, "make the control socket"),
+        (libc::SYS_chdir, None, "chdir"),
+        (
+            libc::SYS_prctl,
+            Some((0, libc::PR_SET_DUMPABLE as u64)),
+            "PR_SET_DUMPABLE",
+        ),
+        (
+            libc::SYS_prctl,
+            Some((0, libc::PR_SET_NO_NEW_PRIVS as u64)),
+            "PR_SET_NO_NEW_PRIVS",
+        ),
+        (libc::SYS_prlimit64, limit(libc::RLIMIT_CORE), "RLIMIT_CORE"),
+        (
+            libc::SYS_prlimit64,
+            limit(libc::RLIMIT_NPROC),
+            "RLIMIT_NPROC",
+        ),
+        (libc::SYS_sendmsg, None, "order a fork"),
+        (libc::SYS_dup3, Some((1, 3)), "dup3"),
+    ] {
+        let rig = Rig::new();
+        let builder = rig.builder().process(rig.options().warm(false));
+        let error = refusing(call, argument, || refusal(builder)).to_string();
+        assert_contains(&error, step);
+        assert_contains(&error, "let this program make that call");
+    }
+}
+
+#[test]
+fn it_starts_where_the_calls_that_it_can_do_without_are_refused() {
+    for option in [libc::PR_SET_PDEATHSIG, libc::PR_SET_NAME] {
+        let rig = Rig::new();
+        refusing(libc::SYS_prctl, Some((0, option as u64)), || {
+            let sandbox = rig.builder().build().unwrap();
+            assert_eq!(sandbox.run("print(1)").unwrap().stdout(), "1\n");
+            rig.kill_template();
+            assert_eq!(sandbox.run("print(2)").unwrap().stdout(), "2\n");
+        });
+        assert_eq!(rig.processes().len(), 0);
+    }
 }

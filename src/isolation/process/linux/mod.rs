@@ -14,11 +14,12 @@
 mod caller;
 mod child;
 
-use std::env;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, io};
 
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
@@ -73,6 +74,20 @@ pub(super) fn serve_if_worker() {
         child::run_template();
     }
     SERVES.store(true, Ordering::Relaxed);
+}
+
+/// The reason for a [`Start`](super::ProcessError::Start): which step failed, and what may help.
+fn failed_step(step: impl Display, error: io::Error) -> String {
+    let advice = match error.raw_os_error() {
+        Some(libc::EPERM | libc::EACCES | libc::ENOSYS) => {
+            "; let this program make that call, or use another isolation level"
+        }
+        Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM) => {
+            "; free some memory, processes or descriptors, or raise their limits"
+        }
+        _ => "",
+    };
+    format!("cannot {step}: {error}{advice}")
 }
 
 fn started_as_template() -> bool {

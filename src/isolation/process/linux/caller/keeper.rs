@@ -4,6 +4,7 @@
 //! ours. It also does the work that follows a run, which the caller then need not wait for.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
@@ -12,6 +13,8 @@ use rustix::process::Pid;
 
 use super::children;
 use super::fork::Fork;
+use crate::isolation::process::ProcessError;
+use crate::isolation::process::linux::failed_step;
 use crate::isolation::slots::Slot;
 
 pub(super) enum Chore {
@@ -32,7 +35,8 @@ impl Keeper {
     pub fn spawn(
         mut command: Command,
         restock: impl Fn() + Send + 'static,
-    ) -> io::Result<(Self, Pid)> {
+    ) -> Result<(Self, Pid), ProcessError> {
+        let program = PathBuf::from(command.get_program());
         let (chores, inbox) = mpsc::channel();
         let (report, started) = mpsc::channel();
         let keep = move || {
@@ -56,11 +60,15 @@ impl Keeper {
             children::end_group(template);
         };
         let builder = thread::Builder::new().name("snipbox-keeper".to_owned());
+        let thread = builder.spawn(keep).map_err(|error| ProcessError::Start {
+            reason: failed_step("start the thread that reaps workers", error),
+        })?;
         let keeper = Self {
             chores,
-            thread: Some(builder.spawn(keep)?),
+            thread: Some(thread),
         };
-        let template = started.recv().map_err(io::Error::other)??;
+        let spawned = started.recv().map_err(io::Error::other).flatten();
+        let template = spawned.map_err(|source| ProcessError::Spawn { program, source })?;
         Ok((keeper, template))
     }
 

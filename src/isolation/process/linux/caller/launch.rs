@@ -19,7 +19,7 @@ use super::template::Template;
 use crate::allowlist::{Grants, Limits};
 use crate::isolation::process::linux::{
     DEFAULT_WORKER, SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION,
-    started_as_template,
+    failed_step, started_as_template,
 };
 use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
@@ -94,13 +94,9 @@ impl Launcher {
             ..self.setup.clone()
         };
         let setup = serde_json::to_string(&setup).map_err(|error| ProcessError::Start {
-            reason: error.to_string(),
+            reason: format!("cannot encode its setup: {error}"),
         })?;
-        let program = || self.program.clone();
-        let template = self.spawn().map_err(|source| ProcessError::Spawn {
-            program: program(),
-            source,
-        })?;
+        let template = self.spawn()?;
         let reason = match self.greet(template.control(), &Down::Setup(setup).encode()) {
             Ok(hello) => return self.check_hello(&hello).map(|()| Some(template)),
             Err(NoHello::Because(reason)) => reason.to_owned(),
@@ -113,7 +109,7 @@ impl Launcher {
             }
         };
         Err(ProcessError::NotAWorker {
-            program: program(),
+            program: self.program.clone(),
             reason,
         })
     }
@@ -136,10 +132,10 @@ impl Launcher {
         }
     }
 
-    fn spawn(&self) -> io::Result<Template> {
-        let (control, theirs) = UnixStream::pair()?;
-        control.set_read_timeout(Some(HELLO_TIMEOUT))?;
-        control.set_write_timeout(Some(HELLO_TIMEOUT))?;
+    fn spawn(&self) -> Result<Template, ProcessError> {
+        let (control, theirs) = control_sockets().map_err(|error| ProcessError::Start {
+            reason: failed_step("make the control socket (socketpair, setsockopt)", error),
+        })?;
         let mut command = Command::new(&self.program);
         // Python finds its library by the name that it is given.
         if self.arguments.is_empty() {
@@ -189,6 +185,14 @@ impl Launcher {
             }
         }
     }
+}
+
+/// Our end, and the template's.
+fn control_sockets() -> io::Result<(UnixStream, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_read_timeout(Some(HELLO_TIMEOUT))?;
+    ours.set_write_timeout(Some(HELLO_TIMEOUT))?;
+    Ok((ours, theirs))
 }
 
 /// Pins a program down now: a template is started with no `PATH`, and its replacement perhaps from

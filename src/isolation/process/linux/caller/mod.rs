@@ -69,11 +69,14 @@ impl ProcessBackend {
         cancel: &CancelHandle,
     ) -> Result<Option<(Arc<Template>, Fork)>, ProcessError> {
         let give_up = Instant::now() + START_TIMEOUT;
+        let mut last_loss = "";
         for _ in (0..ATTEMPTS).take_while(|_| Instant::now() < give_up) {
             let Some(template) = self.live_template()? else {
+                last_loss = "the template was killed as it started";
                 continue;
             };
             let Some(mut fork) = template.take()? else {
+                last_loss = "the template took no order for a fork";
                 template.condemn();
                 continue;
             };
@@ -85,7 +88,10 @@ impl ProcessBackend {
                     }
                     None if Instant::now() < give_up => {}
                     None => {
-                        let reason = format!("no answer in {} s", START_TIMEOUT.as_secs());
+                        let reason = format!(
+                            "the template did not boot and fork in {} s",
+                            START_TIMEOUT.as_secs()
+                        );
                         break Arrival::Failed(ProcessError::Start { reason });
                     }
                     Some(arrival) => break arrival,
@@ -93,16 +99,25 @@ impl ProcessBackend {
             };
             match arrival {
                 Arrival::Ready => return Ok(Some((template, fork))),
-                Arrival::DiedWaiting => template.retire(fork, None),
+                Arrival::DiedWaiting => {
+                    last_loss = "a fork died while it waited for a run";
+                    template.retire(fork, None);
+                }
                 // A fork that never gave its id is only reaped along with its template.
-                Arrival::Lost => template.condemn(),
+                Arrival::Lost => {
+                    last_loss = "the template died as it booted, or its fork as it confined itself";
+                    template.condemn();
+                }
                 Arrival::Failed(error) => {
                     template.condemn();
                     return Err(error);
                 }
             }
         }
-        let reason = "one after another died before it was ready".to_owned();
+        let reason = format!(
+            "one after another died before it was ready (last, {last_loss}); check the limits on \
+             memory and processes, and any filter of system calls"
+        );
         Err(ProcessError::Start { reason })
     }
 

@@ -21,6 +21,7 @@ use super::keeper::{Chore, Keeper};
 use super::tenure::Tenure;
 use super::{children, lock, memory};
 use crate::isolation::process::ProcessError;
+use crate::isolation::process::linux::failed_step;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
 
@@ -53,7 +54,7 @@ impl Template {
         control: UnixStream,
         caps: Caps,
         spares: usize,
-    ) -> io::Result<Self> {
+    ) -> Result<Self, ProcessError> {
         let stock = Arc::new(Stock {
             control,
             caps,
@@ -107,7 +108,7 @@ impl Template {
                     Ok(None)
                 }
                 _ => Err(ProcessError::Start {
-                    reason: error.to_string(),
+                    reason: failed_step("order a fork (socketpair, pipe, sendmsg)", error),
                 }),
             },
         }

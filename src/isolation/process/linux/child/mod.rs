@@ -20,9 +20,9 @@ use rustix::io::retry_on_intr;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::stdio::stdin;
 
-use self::confine::{Confinement, prepare_template};
+use self::confine::{Confinement, Killer, prepare_template};
 use self::link::{Inbox, send};
-use super::{SPEAKS, Setup, VERSION};
+use super::{SPEAKS, Setup, VERSION, failed_step};
 use crate::interpreter::{Engine, Stack};
 use crate::isolation::Event;
 use crate::isolation::wire::{Down, PROTOCOL, Up};
@@ -59,29 +59,30 @@ pub(super) fn run_template() -> ! {
 
 /// Returns only if it cannot serve them, with the reason.
 fn serve_orders(setup: Setup) -> String {
-    if let Err(error) = prepare_template(setup.caller_pid) {
-        return error.to_string();
-    }
+    let killer = match prepare_template(setup.caller_pid) {
+        Ok(killer) => killer,
+        Err(reason) => return reason,
+    };
     // A fork has only the thread that made it, so the other must hold no lock by then.
     let spawned = Arc::new(Barrier::new(2));
     let (report, failure) = mpsc::channel();
     let engine_side = spawned.clone();
     let started = Stack::new(&setup.limits).spawn(move || {
         engine_side.wait();
-        let _ = report.send(boot_and_fork(&setup));
+        let _ = report.send(boot_and_fork(&setup, killer));
     });
     if let Err(error) = started {
-        return format!("no thread for the interpreter: {error}");
+        return failed_step("start the interpreter's thread", error);
     }
     spawned.wait();
     let panicked = |_| "the interpreter panicked while it booted".to_owned();
     failure.recv().unwrap_or_else(panicked)
 }
 
-fn boot_and_fork(setup: &Setup) -> String {
+fn boot_and_fork(setup: &Setup, killer: Killer) -> String {
     let mut engine = match Engine::boot(&setup.grants, setup.limits) {
         Ok(engine) => engine,
-        Err(reason) => return reason,
+        Err(reason) => return format!("cannot boot the interpreter: {reason}"),
     };
     if setup.warm {
         engine.preload();
@@ -91,7 +92,7 @@ fn boot_and_fork(setup: &Setup) -> String {
     rehearsal::in_template(&mut engine, &grants, setup);
     interruption::listen(engine.interrupter());
     let confine = |it: Confinement| it.apply_to_template().map(|()| it);
-    let confinement = match Confinement::new(setup).and_then(confine) {
+    let confinement = match Confinement::new(setup, killer).and_then(confine) {
         Ok(confinement) => confinement,
         Err(reason) => return reason,
     };
@@ -109,7 +110,7 @@ fn boot_and_fork(setup: &Setup) -> String {
                 let _ = catch_unwind(AssertUnwindSafe(work));
                 exit(1)
             }
-            Err(error) => refuse(order.pipe, &format!("fork: {error}")),
+            Err(error) => refuse(order.pipe, &failed_step("fork (clone)", error)),
         }
     }
 }

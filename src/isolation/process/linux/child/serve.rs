@@ -8,7 +8,7 @@ use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
 use super::link::{Inbox, poll_for_mail, send};
-use super::{Cores, Order, exit, interruption, memory, refuse, rehearsal};
+use super::{Cores, Order, exit, interruption, memory, rehearsal};
 use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::Event;
@@ -30,8 +30,8 @@ pub(super) fn run_fork(
     cores: Cores,
 ) {
     let pid = getpid();
-    if let Err(reason) = confinement.apply_to_fork(order) {
-        return refuse(PIPE, &reason);
+    if !confinement.apply_to_fork(order) {
+        return;
     }
     engine.after_fork();
     rehearsal::before_hello(engine, setup, cores);

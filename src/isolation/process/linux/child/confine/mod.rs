@@ -2,8 +2,10 @@
 
 #[cfg(test)]
 mod tests;
+mod watchdog;
 
 use std::ffi::CStr;
+use std::fmt::Display;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{fs, io, mem};
 
@@ -15,48 +17,70 @@ use rustix::thread::{set_name, set_no_new_privs};
 use seccompiler::BpfProgram;
 
 use super::syscalls::{self, Filters};
-use super::{Order, memory};
-use crate::isolation::process::linux::{NO_SECCOMP, Setup};
+use super::{Order, memory, refuse};
+use crate::isolation::process::linux::{NO_SECCOMP, Setup, failed_step};
 
 /// Where a fork writes its messages. Not stdout, which a stray `println!` would garble.
 // SAFETY: `Confinement::apply_to_fork` opens it before anything else uses it, and nothing closes it.
 pub(super) const PIPE: BorrowedFd = unsafe { BorrowedFd::borrow_raw(3) };
 
+/// What kills a template and its forks once their caller has died.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Killer {
+    Kernel,
+    Watchdog,
+}
+
 /// Call it while the process has one thread.
-pub(super) fn prepare_template(caller_pid: u32) -> io::Result<()> {
-    die_with(
-        caller_pid,
-        "a wrapper around the worker program must `exec` it",
-    )?;
-    close_inherited_descriptors()?;
+pub(super) fn prepare_template(caller_pid: u32) -> Result<Killer, String> {
+    let killer = match set_parent_process_death_signal(Some(Signal::KILL)) {
+        Ok(()) => Killer::Kernel,
+        Err(_) => Killer::Watchdog,
+    };
+    let cause = "a wrapper around the worker program must `exec` it";
+    require_child_of(caller_pid, cause)?;
+    step("read /proc/self/fd", close_inherited_descriptors())?;
     erase_environment();
-    chdir("/")?;
+    step("leave the working directory (chdir)", chdir("/"))?;
+    if killer == Killer::Watchdog {
+        let what = "start a watchdog in place of prctl PR_SET_PDEATHSIG (clone)";
+        step(what, watchdog::start(caller_pid))?;
+    }
     // If the machine runs out of memory, the kernel should choose us before the caller.
     let _ = fs::write("/proc/self/oom_score_adj", "1000");
-    set_name(c"snipbox-templ")?;
+    // The name is only for `ps`.
+    let _ = set_name(c"snipbox-templ");
     // A core limit alone does not stop a dump to a pipe. This also keeps debuggers out.
-    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    for resource in [Resource::Core, Resource::Fsize, Resource::Memlock] {
-        limit(resource, 0)?;
-    }
-    Ok(set_no_new_privs(true)?)
+    let undumpable = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    step("forbid dumps (prctl PR_SET_DUMPABLE)", undumpable)?;
+    limit(Resource::Core, "RLIMIT_CORE", 0)?;
+    limit(Resource::Fsize, "RLIMIT_FSIZE", 0)?;
+    limit(Resource::Memlock, "RLIMIT_MEMLOCK", 0)?;
+    let unprivileged = set_no_new_privs(true);
+    step(
+        "give up privileges (prctl PR_SET_NO_NEW_PRIVS)",
+        unprivileged,
+    )?;
+    Ok(killer)
 }
 
 /// What each fork applies to itself, worked out once.
 pub(super) struct Confinement {
     caller_pid: u32,
+    killer: Killer,
     address_space: u64,
     filters: Option<Filters>,
 }
 
 impl Confinement {
-    pub fn new(setup: &Setup) -> Result<Self, String> {
+    pub fn new(setup: &Setup, killer: Killer) -> Result<Self, String> {
         let filters = setup.seccomp.then(syscalls::filters).transpose();
+        let address_space = memory::address_space_limit(setup.limits.max_memory);
         Ok(Self {
             caller_pid: setup.caller_pid,
+            killer,
             filters: filters.map_err(|error| format!("{NO_SECCOMP}{error}"))?,
-            address_space: memory::address_space_limit(setup.limits.max_memory)
-                .map_err(|error| format!("cannot measure its memory in /proc: {error}"))?,
+            address_space: step("measure its memory (/proc/self/statm)", address_space)?,
         })
     }
 
@@ -65,47 +89,70 @@ impl Confinement {
         install(self.filters.as_ref().map(|filters| &filters.template))
     }
 
-    pub fn apply_to_fork(&self, order: Order) -> Result<(), String> {
-        self.restrict(order).map_err(|error| error.to_string())?;
-        install(self.filters.as_ref().map(|filters| &filters.fork))
+    /// Returns whether the fork is confined. If it is not, the caller has been told why.
+    pub fn apply_to_fork(&self, Order { socket, pipe }: Order) -> bool {
+        if let Err(error) = place_descriptors(socket, &pipe) {
+            refuse(&pipe, &failed_step("place its descriptors (dup3)", error));
+            return false;
+        }
+        match pipe.as_raw_fd() == PIPE.as_raw_fd() {
+            true => mem::forget(pipe),
+            false => drop(pipe),
+        }
+        let restricted = self.restrict();
+        restricted
+            .inspect_err(|reason| refuse(PIPE, reason))
+            .is_ok()
     }
 
-    fn restrict(&self, Order { socket, pipe }: Order) -> io::Result<()> {
-        // This replaces the control socket, so that a fork cannot take the next fork's order.
-        copy_descriptor(&socket, libc::STDIN_FILENO)?;
-        copy_descriptor(&socket, libc::STDERR_FILENO)?;
-        drop(socket);
-        if pipe.as_raw_fd() == PIPE.as_raw_fd() {
-            mem::forget(pipe);
-        } else {
-            copy_descriptor(&pipe, PIPE.as_raw_fd())?;
-            drop(pipe);
+    fn restrict(&self) -> Result<(), String> {
+        if self.killer == Killer::Kernel {
+            let asked = set_parent_process_death_signal(Some(Signal::KILL));
+            step("ask to die with its caller (prctl PR_SET_PDEATHSIG)", asked)?;
         }
         let cause = "this kernel ignores CLONE_PARENT, as older versions of gVisor do; upgrade it, \
                      or use another isolation level";
-        die_with(self.caller_pid, cause)?;
-        set_name(c"snipbox-worker")?;
-        limit(Resource::As, self.address_space)?;
+        require_child_of(self.caller_pid, cause)?;
+        let _ = set_name(c"snipbox-worker");
+        limit(Resource::As, "RLIMIT_AS", self.address_space)?;
         // Stdin is that one. With none, it could not poll.
-        limit(Resource::Nofile, 1)?;
-        limit(Resource::Nproc, 0)
+        limit(Resource::Nofile, "RLIMIT_NOFILE", 1)?;
+        limit(Resource::Nproc, "RLIMIT_NPROC", 0)?;
+        install(self.filters.as_ref().map(|filters| &filters.fork))
     }
 }
 
-fn die_with(caller_pid: u32, likely_cause: &str) -> io::Result<()> {
-    set_parent_process_death_signal(Some(Signal::KILL))?;
-    // Checked afterwards, in case the caller died just before.
-    if getppid().is_some_and(|parent| parent.as_raw_pid().cast_unsigned() == caller_pid) {
-        return Ok(());
-    }
-    Err(io::Error::other(format!(
-        "it is not a child of the caller; {likely_cause}"
-    )))
+fn step<T>(what: impl Display, result: Result<T, impl Into<io::Error>>) -> Result<T, String> {
+    result.map_err(|error| failed_step(what, error.into()))
 }
 
-fn limit(resource: Resource, most: u64) -> io::Result<()> {
+/// Call it after asking to die with the caller, in case that died just before.
+fn require_child_of(caller_pid: u32, likely_cause: &str) -> Result<(), String> {
+    match is_child_of(caller_pid) {
+        true => Ok(()),
+        false => Err(format!("it is not a child of the caller; {likely_cause}")),
+    }
+}
+
+fn is_child_of(caller_pid: u32) -> bool {
+    getppid().is_some_and(|parent| parent.as_raw_pid().cast_unsigned() == caller_pid)
+}
+
+fn limit(resource: Resource, name: &str, most: u64) -> Result<(), String> {
     let (current, maximum) = (Some(most), Some(most));
-    Ok(setrlimit(resource, Rlimit { current, maximum })?)
+    let lowered = setrlimit(resource, Rlimit { current, maximum });
+    step(format_args!("lower a limit (setrlimit {name})"), lowered)
+}
+
+fn place_descriptors(socket: OwnedFd, pipe: &OwnedFd) -> io::Result<()> {
+    // This replaces the control socket, so that a fork cannot take the next fork's order.
+    copy_descriptor(&socket, libc::STDIN_FILENO)?;
+    copy_descriptor(&socket, libc::STDERR_FILENO)?;
+    drop(socket);
+    match pipe.as_raw_fd() == PIPE.as_raw_fd() {
+        true => Ok(()),
+        false => copy_descriptor(pipe, PIPE.as_raw_fd()),
+    }
 }
 
 fn copy_descriptor(from: &OwnedFd, to: RawFd) -> io::Result<()> {
@@ -126,8 +173,7 @@ fn install(filter: Option<&BpfProgram>) -> Result<(), String> {
 
 /// Closes what the caller, or whoever started it, had open without close-on-exec.
 fn close_inherited_descriptors() -> io::Result<()> {
-    let listing = fs::read_dir("/proc/self/fd")
-        .map_err(|error| io::Error::other(format!("cannot read /proc: {error}")))?;
+    let listing = fs::read_dir("/proc/self/fd")?;
     let open: Vec<RawFd> = listing
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();

@@ -26,8 +26,7 @@ fn works(confinement: Option<&Confinement>, probe: &dyn Fn() -> bool) -> bool {
     let child = unsafe { libc::fork() };
     if child == 0 {
         if let Some(it) = confinement
-            && (it.apply_to_template().is_err()
-                || it.apply_to_fork(Order { socket, pipe }).is_err())
+            && (it.apply_to_template().is_err() || !it.apply_to_fork(Order { socket, pipe }))
         {
             exit(NOT_CONFINED);
         }
@@ -46,6 +45,7 @@ fn confinement(address_space: u64) -> Confinement {
     let inherited = rustix::process::getrlimit(Resource::As).current;
     Confinement {
         caller_pid: std::process::id(),
+        killer: Killer::Kernel,
         address_space: address_space.min(inherited.unwrap_or(u64::MAX)),
         filters: Some(syscalls::filters().unwrap()),
     }
