@@ -17,7 +17,7 @@ pub enum Error {
     Source(#[from] SourceError),
     /// Docker isolation is not available.
     #[error(transparent)]
-    Docker(#[from] DockerError),
+    Docker(DockerError),
     /// Process isolation is not available.
     #[error(transparent)]
     Process(#[from] ProcessError),
@@ -97,6 +97,21 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// The host could not do what it should: its disk is full, say, or it has no descriptor left.
+    /// The same request may work later.
+    #[error(
+        "cannot {action} {path:?}: {cause}; check the folder and its disk, and the limit on open \
+         files, and try again"
+    )]
+    #[non_exhaustive]
+    Io {
+        /// What was to be done, such as `write`.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// A mount or a file cannot have this path in the sandbox.
     #[error("cannot use the path {path:?} in the sandbox: {reason}")]
     #[non_exhaustive]
@@ -135,4 +150,56 @@ impl Error {
         let reason = "no thread could be made to wait for it".to_owned();
         Self::Interpreter { reason }
     }
+
+    /// A folder that the caller named cannot be opened.
+    pub(crate) fn folder(path: PathBuf, cause: io::Error) -> Self {
+        let action = "use the folder";
+        match is_path_at_fault(&cause) {
+            true => Self::Folder { path, cause },
+            false => Self::Io {
+                action,
+                path,
+                cause,
+            },
+        }
+    }
+}
+
+impl From<DockerError> for Error {
+    fn from(error: DockerError) -> Self {
+        match error {
+            DockerError::Workspace {
+                action,
+                path,
+                cause,
+            } if !is_path_at_fault(&cause) => Self::Io {
+                action,
+                path,
+                cause,
+            },
+            error => Self::Docker(error),
+        }
+    }
+}
+
+/// Whether it takes another path, and not a later try.
+fn is_path_at_fault(cause: &io::Error) -> bool {
+    use io::ErrorKind::*;
+    #[cfg(unix)]
+    if cause.raw_os_error() == Some(libc::ELOOP) {
+        return true;
+    }
+    matches!(
+        cause.kind(),
+        NotFound
+            | PermissionDenied
+            | AlreadyExists
+            | NotADirectory
+            | IsADirectory
+            | DirectoryNotEmpty
+            | InvalidFilename
+            | InvalidInput
+            | InvalidData
+            | Unsupported
+    )
 }

@@ -3,12 +3,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::outcome::Value;
+
 /// The folder that a snippet starts in.
 pub(crate) const WORKSPACE: &str = "/sandbox";
 /// The most that one operation reads or writes.
 pub(crate) const MAX_TRANSFER: usize = 1 << 20;
 /// The most files that a snippet can have open.
 pub(crate) const MAX_OPEN_FILES: usize = 256;
+
+/// What a path takes in a list of files. A whole list may take `max_memory`.
+pub(crate) fn listing_cost(path: &str) -> u64 {
+    path.len() as u64 + Value::NODE_COST
+}
 
 /// Stands for an open file.
 pub(crate) type Handle = u64;
@@ -87,13 +94,16 @@ pub(crate) struct Access {
 pub(crate) enum FileReply {
     Done,
     Stat(Stat),
-    Entries(Vec<(String, FileKind)>),
+    Entries(Vec<Entry>),
     Target(String),
     Opened(Handle),
     Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
     /// The offset after the last byte.
     Written(u64),
 }
+
+/// A name in a folder.
+pub(crate) type Entry = (String, FileKind);
 
 pub(crate) type FileResult = Result<FileReply, Errno>;
 

@@ -131,8 +131,11 @@ const MOMENT: Duration = Duration::from_micros(200);
 /// The caller keeps the clock, counts the output and runs host functions, so that every level
 /// does those alike.
 pub(crate) trait Worker: Send {
-    /// Does what must come before a run, and is no part of its time.
-    fn prepare(&mut self, _request: &mut Request) {}
+    /// Does what must come before a run, and is no part of its time. An error leaves the
+    /// worker as it was.
+    fn prepare(&mut self, _request: &mut Request) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Begins a run. A worker that has died says so in its next event.
     fn start(&mut self, request: Request);

@@ -28,19 +28,20 @@ pub struct Written {
 impl Written {
     pub fn of(files: &[OutputFile], workspace: Option<&Workspace>) -> Self {
         let mut written = Self::default();
-        for (index, file) in files.iter().enumerate() {
-            // Of thousands of files, few are worth reading.
-            if index < MAX_LISTED {
-                let (path, size) = (one_line(file.path()), file.size());
-                let note = written.show(file, workspace);
-                let note = note.map_or_else(String::new, |note| format!("; {note}"));
-                written.lines.push(format!("{path} ({size} bytes{note})"));
-            } else if is_named_as_picture(file) && written.pictures.len() < MAX_PICTURES {
-                written.show(file, workspace);
-            }
+        let (listed, rest) = files.split_at(files.len().min(MAX_LISTED));
+        for file in listed {
+            let (path, size) = (one_line(file.path()), file.size());
+            let note = written.show(file, workspace);
+            let note = note.map_or_else(String::new, |note| format!("; {note}"));
+            written.lines.push(format!("{path} ({size} bytes{note})"));
         }
-        if let Some(more @ 1..) = files.len().checked_sub(MAX_LISTED) {
-            written.lines.push(format!("and {more} more"));
+        // Of thousands of files, few are worth reading.
+        let likely = rest.iter().filter(|file| is_named_as_picture(file));
+        for file in likely.take(MAX_PICTURES) {
+            written.show(file, workspace);
+        }
+        if !rest.is_empty() {
+            written.lines.push(format!("and {} more", rest.len()));
         }
         written
     }
@@ -53,7 +54,11 @@ impl Written {
         }
         let bytes = match file.contents() {
             Some(bytes) => Cow::Borrowed(bytes),
-            None => Cow::Owned(workspace?.read(file.path()).ok()?),
+            None => Cow::Owned(
+                workspace?
+                    .read_up_to(file.path(), MAX_PICTURE_SIZE + 1)
+                    .ok()?,
+            ),
         };
         let (_, mime_type) = SIGNATURES.iter().find(|it| bytes.starts_with(it.0))?;
         // Another session may have written to it since.

@@ -14,6 +14,7 @@ use super::container::{Container, GRACE, Order, Report};
 use super::old_python::OldPython;
 use super::workspace::Census;
 use super::{DockerError, Workspace, stack};
+use crate::error::Error;
 use crate::file_ops::WORKSPACE;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
 use crate::isolation::{Chunk, Demand, Event, LastWords, Worker};
@@ -66,22 +67,11 @@ impl DockerWorker {
         }
     }
 
-    /// An error is how the run ends, without having begun.
-    fn ready_workspace(&mut self, request: &mut Request) -> Result<(), Ending> {
+    fn ready_workspace(&mut self, request: &mut Request) -> Result<(), DockerError> {
         for (path, contents) in std::mem::take(&mut request.surroundings.files) {
             let relative = Path::new(&path).strip_prefix(WORKSPACE);
-            let written = self
-                .workspace
-                .write(relative.unwrap_or(path.as_ref()), contents);
-            written.map_err(|error| Ending::Raised {
-                exception: Box::new(Exception {
-                    type_name: "OSError".to_owned(),
-                    message: error.to_string(),
-                    traceback: format!("OSError: {error}\n"),
-                    ..Exception::default()
-                }),
-                denial: None,
-            })?;
+            self.workspace
+                .write(relative.unwrap_or(path.as_ref()), contents)?;
         }
         self.before = Some((Census::take(&self.workspace), request.limits.max_memory));
         Ok(())
@@ -159,13 +149,18 @@ impl DockerWorker {
 }
 
 impl Worker for DockerWorker {
-    fn prepare(&mut self, request: &mut Request) {
+    fn prepare(&mut self, request: &mut Request) -> Result<(), Error> {
         self.ending = if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
             let error = DockerError::LimitDropped { limit: NO_CPU_TIME };
             Some(Ending::Crashed(error.to_string()))
         } else {
-            self.ready_workspace(request).err()
+            match self.ready_workspace(request).map_err(Error::from) {
+                Ok(()) => None,
+                Err(error @ Error::Io { .. }) => return Err(error),
+                Err(error) => Some(os_error(&error)),
+            }
         };
+        Ok(())
     }
 
     fn start(&mut self, request: Request) {
@@ -293,6 +288,19 @@ impl Worker for DockerWorker {
 
     fn inquest(&mut self) -> Option<Ending> {
         self.is_gone.then(|| self.container_died())
+    }
+}
+
+/// How a run ends, without having begun, if something is in the way of one of its files.
+fn os_error(error: &Error) -> Ending {
+    Ending::Raised {
+        exception: Box::new(Exception {
+            type_name: "OSError".to_owned(),
+            message: error.to_string(),
+            traceback: format!("OSError: {error}\n"),
+            ..Exception::default()
+        }),
+        denial: None,
     }
 }
 

@@ -5,15 +5,17 @@ use std::fs::{File, FileTimes};
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use cap_std::fs::{
-    Dir, DirBuilder, DirBuilderExt, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt,
-    Permissions, PermissionsExt,
+    Dir, DirBuilder, DirBuilderExt, DirEntry, FileType, Metadata, MetadataExt, OpenOptions,
+    OpenOptionsExt, Permissions, PermissionsExt,
 };
 use rustix::fs::{OFlags, fcntl_setfl};
+use rustix::process::{Resource, getrlimit};
 
-use crate::file_ops::{Access, Errno, FileKind, Stat};
+use super::links;
+use crate::file_ops::{Access, Entry, Errno, FileKind, Stat};
 
 type Result<T> = std::result::Result<T, Errno>;
 
@@ -33,22 +35,19 @@ impl Root {
         Ok(describe(&self.0.symlink_metadata(path)?))
     }
 
-    /// Sorted, and without the names that are not UTF-8, which a snippet could not use.
-    pub fn list(&self, path: &str) -> Result<Vec<(String, FileKind)>> {
-        let mut entries = Vec::new();
-        for entry in self.0.read_dir(path)? {
+    /// Without the names that are not UTF-8, which a snippet could not use.
+    pub fn entries(&self, path: &str) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
+        let describe = |entry: io::Result<DirEntry>| -> Result<Option<Entry>> {
             let entry = entry?;
-            let kind = match kind_of(entry.file_type()?) {
-                // Some file systems do not say with the name.
-                FileKind::Other => entry
-                    .metadata()
-                    .map_or(FileKind::Other, |it| kind_of(it.file_type())),
-                kind => kind,
-            };
-            entries.extend(entry.file_name().into_string().map(|name| (name, kind)));
-        }
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(entries)
+            let kind = kind_of_entry(&entry)?;
+            Ok(entry
+                .file_name()
+                .into_string()
+                .ok()
+                .map(|name| (name, kind)))
+        };
+        let entries = self.0.read_dir(path)?;
+        Ok(entries.filter_map(move |entry| describe(entry).transpose()))
     }
 
     pub fn read_link(&self, path: &str) -> Result<String> {
@@ -70,20 +69,28 @@ impl Root {
         Ok(self.0.remove_file(path)?)
     }
 
-    pub fn rename(&self, from: &str, to: &str) -> Result<()> {
-        Ok(self.0.rename(from, &self.0, to)?)
+    pub fn rename(&self, from: &str, to: &str, deadline: Instant) -> Result<()> {
+        let ((from, old), (to, new)) = (self.parent_of(from)?, self.parent_of(to)?);
+        links::check_move(&from, old, &to, deadline)?;
+        Ok(from.rename(old, &to, new)?)
     }
 
-    pub fn link(&self, from: &str, to: &str) -> Result<()> {
-        Ok(self.0.hard_link(from, &self.0, to)?)
+    pub fn link(&self, from: &str, to: &str, deadline: Instant) -> Result<()> {
+        let ((from, old), (to, new)) = (self.parent_of(from)?, self.parent_of(to)?);
+        links::check_move(&from, old, &to, deadline)?;
+        Ok(from.hard_link(old, &to, new)?)
     }
 
-    /// Only to what is below the link's own folder: the host's other programs will follow it too.
-    pub fn symlink(&self, target: &str, path: &str) -> Result<()> {
-        if target.starts_with('/') || target.split('/').any(|name| name == "..") {
-            return Err(Errno::NotPermitted);
-        }
-        Ok(self.0.symlink(target, path)?)
+    pub fn symlink(&self, target: &str, path: &str, deadline: Instant) -> Result<()> {
+        let (folder, name) = self.parent_of(path)?;
+        links::check_link(&folder, Path::new(target), deadline)?;
+        Ok(folder.symlink(target, name)?)
+    }
+
+    /// Held open, so that a check and the change after it are in the same folder.
+    fn parent_of<'a>(&self, path: &'a str) -> Result<(Dir, &'a str)> {
+        let (parent, name) = path.rsplit_once('/').unwrap_or((".", path));
+        Ok((self.0.open_dir(parent)?, name))
     }
 
     pub fn set_mode(&self, path: &str, mode: u32) -> Result<()> {
@@ -135,6 +142,11 @@ impl Root {
     }
 }
 
+/// How many descriptors this process may have open.
+pub fn descriptor_limit() -> u64 {
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
 pub fn stat(file: &File) -> Result<Stat> {
     Ok(describe(&Metadata::from_file(file)?))
 }
@@ -168,6 +180,16 @@ fn require_ordinary(found: Stat) -> Result<()> {
         FileKind::Link => Err(Errno::LinkLoop),
         FileKind::Other => Err(Errno::Denied),
     }
+}
+
+pub(super) fn kind_of_entry(entry: &DirEntry) -> Result<FileKind> {
+    Ok(match kind_of(entry.file_type()?) {
+        // Some file systems do not say with the name.
+        FileKind::Other => entry
+            .metadata()
+            .map_or(FileKind::Other, |it| kind_of(it.file_type())),
+        kind => kind,
+    })
 }
 
 fn kind_of(found: FileType) -> FileKind {

@@ -1,28 +1,33 @@
-//! Does one run's operations on the host's folders, and bounds what it writes there.
+//! Does one run's operations on the host's folders, within its limits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
+use std::time::Instant;
 
+use super::changes::{Changes, Named};
+use super::descriptors::DescriptorPermit;
 use super::disk;
-use super::folders::{Folders, Place};
-use super::paths::within;
+use super::folders::{Folders, at};
+use super::paths::{MAX_PATH, within};
 use crate::file_ops::{
-    Access, Errno, FileKind, FileOp, FileReply, FileResult, Handle, MAX_OPEN_FILES, MAX_TRANSFER,
-    WORKSPACE,
+    Access, Entry, Errno, FileOp, FileReply, FileResult, Handle, MAX_OPEN_FILES, MAX_TRANSFER,
+    listing_cost,
 };
-
-/// The most files, folders and links that a run may make in a workspace.
-pub const MAX_MADE: u64 = 10_000;
 
 /// Why an operation ends the run.
 pub enum Refusal {
     TooManyBytes,
     TooManyFiles,
+    /// The list of changed files has passed `max_memory`.
+    TooManyChanges,
+    /// The list of a folder would.
+    FolderTooLarge,
+    OutOfTime,
     /// This file was open at a pause, and could not be opened again.
     Lost(String),
 }
 
-enum Failure {
+pub(super) enum Failure {
     System(Errno),
     Refused(Refusal),
 }
@@ -30,6 +35,12 @@ enum Failure {
 impl From<Errno> for Failure {
     fn from(errno: Errno) -> Self {
         Self::System(errno)
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
     }
 }
 
@@ -46,40 +57,47 @@ struct OpenFile {
     is_unlinked: bool,
     access: Access,
     /// `None` if a replay only heard of it.
-    file: Option<File>,
+    file: Option<HeldFile>,
 }
 
-/// What a run has done to the workspace.
-#[derive(Clone, Default)]
-pub struct Changes {
-    pub written: u64,
-    pub made: u64,
-    /// Files that it wrote, and all that it gave a name.
-    pub paths: BTreeSet<String>,
-}
+type HeldFile = (File, DescriptorPermit);
 
 pub struct FileServer {
     pub open: OpenFiles,
     pub changes: Changes,
     pub max_written: u64,
+    pub max_memory: u64,
 }
 
 impl FileServer {
-    pub fn serve(&mut self, operation: &FileOp, folders: &Folders) -> Result<FileResult, Refusal> {
-        match self.perform(operation, folders) {
+    pub fn serve(
+        &mut self,
+        operation: &FileOp,
+        folders: &Folders,
+        deadline: Instant,
+    ) -> Result<FileResult, Refusal> {
+        match self.perform(operation, folders, deadline) {
+            Ok(_) if self.changes.paths_cost() > self.max_memory => Err(Refusal::TooManyChanges),
             Ok(reply) => {
                 self.open.follow(operation, &reply);
                 Ok(Ok(reply))
             }
+            // A search for links gives up at the deadline.
+            Err(Failure::System(_)) if Instant::now() >= deadline => Err(Refusal::OutOfTime),
             Err(Failure::System(errno)) => Ok(Err(errno)),
             Err(Failure::Refused(refusal)) => Err(refusal),
         }
     }
 
-    fn perform(&mut self, operation: &FileOp, folders: &Folders) -> Result<FileReply, Failure> {
+    fn perform(
+        &mut self,
+        operation: &FileOp,
+        folders: &Folders,
+        deadline: Instant,
+    ) -> Result<FileReply, Failure> {
         Ok(match operation {
             FileOp::Stat(path) => FileReply::Stat(at(folders.find(path), disk::Root::stat)?),
-            FileOp::List(path) => FileReply::Entries(at(folders.find(path), disk::Root::list)?),
+            FileOp::List(path) => FileReply::Entries(self.list(path, folders)?),
             FileOp::ReadLink(path) => {
                 FileReply::Target(at(folders.find(path), disk::Root::read_link)?)
             }
@@ -108,41 +126,66 @@ impl FileServer {
                 FileReply::Done
             }
             FileOp::Close(_) => FileReply::Done,
-            _ => self.change(operation, folders).map(|()| FileReply::Done)?,
+            _ => self
+                .change(operation, folders, deadline)
+                .map(|()| FileReply::Done)?,
         })
     }
 
+    fn list(&self, path: &str, folders: &Folders) -> Result<Vec<Entry>, Failure> {
+        let (mut entries, mut cost) = (Vec::new(), 0);
+        for entry in at(folders.find(path), disk::Root::entries)? {
+            let entry = entry?;
+            cost += listing_cost(&entry.0);
+            if cost > self.max_memory {
+                return Err(Refusal::FolderTooLarge.into());
+            }
+            entries.push(entry);
+        }
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
+    }
+
     /// The operations that change a folder's entries, or what they say of a file.
-    fn change(&mut self, operation: &FileOp, folders: &Folders) -> Result<(), Failure> {
+    fn change(
+        &mut self,
+        operation: &FileOp,
+        folders: &Folders,
+        deadline: Instant,
+    ) -> Result<(), Failure> {
         let new = |path| folders.find_to_change(path, Errno::Exists);
         let old = |path| folders.find_to_change(path, Errno::Busy);
         let owned = |path| folders.find_to_change(path, Errno::NotPermitted);
-        let changes = &mut self.changes;
+        let (changes, max_written) = (&mut self.changes, self.max_written);
         match operation {
             FileOp::MakeFolder { path, mode } => {
-                changes.make(|| at(new(path), |root, path| root.make_folder(path, *mode)))?;
+                let make = || at(new(path), |root, path| root.make_folder(path, *mode));
+                changes.add_name(Named::Folder, max_written, make)?;
             }
             FileOp::Symlink { target, path } => {
-                changes.make(|| at(new(path), |root, path| root.symlink(target, path)))?;
+                let make = || at(new(path), |root, path| root.symlink(target, path, deadline));
+                changes.add_name(Named::Link { target }, max_written, make)?;
             }
             FileOp::Link { from, to } => {
                 let from = old(from)?.path;
-                changes.make(|| at(new(to), |root, to| root.link(from, to)))?;
-                changes.paths.insert(to.clone());
+                let make = || at(new(to), |root, to| root.link(from, to, deadline));
+                changes.add_name(Named::File, max_written, make)?;
+                changes.add_path(to);
             }
             FileOp::Rename { from, to } => {
                 let source = old(from)?.path;
-                at(old(to), |root, to| root.rename(source, to))?;
-                changes.forget(from);
-                changes.paths.insert(to.clone());
+                let rename = || at(old(to), |root, to| root.rename(source, to, deadline));
+                changes.add_name(Named::Moved, max_written, rename)?;
+                changes.forget_path(from);
+                changes.add_path(to);
             }
             FileOp::Remove(path) => {
                 at(old(path), disk::Root::remove)?;
-                changes.forget(path);
+                changes.forget_path(path);
             }
             FileOp::RemoveFolder(path) => {
                 at(old(path), disk::Root::remove_folder)?;
-                changes.forget(path);
+                changes.forget_path(path);
             }
             FileOp::SetMode { path, mode } => {
                 at(owned(path), |root, path| root.set_mode(path, *mode))?
@@ -175,20 +218,21 @@ impl FileServer {
         } else if self.open.files.len() >= MAX_OPEN_FILES {
             return Err(Errno::TooManyOpen.into());
         }
+        let permit = DescriptorPermit::take(self.open.files.len())?;
         let allowed = Access {
             create: access.create && place.is_writable,
             ..access
         };
         let open = || place.root.open_file(place.path, allowed, mode);
         let file = match is_new {
-            true => self.changes.make(open)?,
+            true => self.changes.add_name(Named::File, self.max_written, open)?,
             false => open()?,
         };
         if is_new || access.write && access.truncate {
-            self.changes.paths.insert(path.to_owned());
+            self.changes.add_path(path);
         }
         let handle = self.open.last_handle.wrapping_add(1);
-        self.open.add(handle, path, access, Some(file));
+        self.open.add(handle, path, access, Some((file, permit)));
         Ok(handle)
     }
 
@@ -199,31 +243,17 @@ impl FileServer {
             return Err(Errno::BadDescriptor.into());
         }
         let gap = offset.saturating_sub(disk::stat(file)?.size);
-        let written = self
-            .changes
-            .written
-            .saturating_add(gap)
-            .saturating_add(length as u64);
-        if written > self.max_written {
-            return Err(Failure::Refused(Refusal::TooManyBytes));
-        }
-        self.changes.written = written;
+        let bytes = gap.saturating_add(length as u64);
+        self.changes.written = self.changes.written_after(bytes, self.max_written)?;
         if !open.is_unlinked {
-            self.changes.paths.insert(open.path.clone());
+            self.changes.add_path(&open.path);
         }
         Ok(file)
     }
 }
 
-fn at<T>(
-    place: Result<Place, Errno>,
-    act: impl FnOnce(&disk::Root, &str) -> Result<T, Errno>,
-) -> Result<T, Errno> {
-    place.and_then(|place| act(place.root, place.path))
-}
-
 impl OpenFiles {
-    fn add(&mut self, handle: Handle, path: &str, access: Access, file: Option<File>) {
+    fn add(&mut self, handle: Handle, path: &str, access: Access, file: Option<HeldFile>) {
         self.last_handle = handle;
         self.files.entry(handle).or_insert(OpenFile {
             path: path.to_owned(),
@@ -236,7 +266,7 @@ impl OpenFiles {
     fn get(&self, handle: Handle) -> Result<(&OpenFile, &File), Failure> {
         let open = self.files.get(&handle).ok_or(Errno::BadDescriptor)?;
         let lost = || Failure::Refused(Refusal::Lost(open.path.clone()));
-        Ok((open, open.file.as_ref().ok_or_else(lost)?))
+        Ok((open, &open.file.as_ref().ok_or_else(lost)?.0))
     }
 
     /// Keeps track of which files are open, and where they are, after an operation that succeeded
@@ -255,6 +285,8 @@ impl OpenFiles {
             (FileOp::Rename { from, to }, _) => {
                 for open in self.files.values_mut() {
                     match within(&open.path, from) {
+                        // Renaming can bury a file deeper than any path reaches.
+                        Some(rest) if to.len() + rest.len() > MAX_PATH => open.is_unlinked = true,
                         Some(_) => open.path.replace_range(..from.len(), to),
                         None => open.is_unlinked |= open.path == *to,
                     }
@@ -267,7 +299,7 @@ impl OpenFiles {
     /// After a replay, opens what was open at the pause. Nothing is made or emptied.
     pub fn reopen(&mut self, folders: &Folders) {
         let linked = self.files.values_mut().filter(|open| !open.is_unlinked);
-        for open in linked.take(MAX_OPEN_FILES) {
+        for (count, open) in linked.take(MAX_OPEN_FILES).enumerate() {
             let access = Access {
                 read: open.access.read,
                 write: open.access.write,
@@ -277,53 +309,11 @@ impl OpenFiles {
                 true => folders.find_to_change(&open.path, Errno::IsAFolder),
                 false => folders.find(&open.path),
             };
-            open.file = at(place, |root, path| root.open_file(path, access, 0)).ok();
+            let reopen = |root: &disk::Root, path: &str| {
+                let permit = DescriptorPermit::take(count)?;
+                Ok((root.open_file(path, access, 0)?, permit))
+            };
+            open.file = at(place, reopen).ok();
         }
-    }
-}
-
-impl Changes {
-    fn make<T>(&mut self, make: impl FnOnce() -> Result<T, Errno>) -> Result<T, Failure> {
-        if self.made >= MAX_MADE {
-            return Err(Failure::Refused(Refusal::TooManyFiles));
-        }
-        let made = make()?;
-        self.made += 1;
-        Ok(made)
-    }
-
-    /// Forgets `path` and all below it.
-    fn forget(&mut self, path: &str) {
-        self.paths.remove(path);
-        // `0` comes right after `/`.
-        let below = self.paths.range(format!("{path}/")..format!("{path}0"));
-        for path in Vec::from_iter(below.cloned()) {
-            self.paths.remove(&path);
-        }
-    }
-
-    /// The size of each changed file that is still there, by its path in the workspace.
-    pub fn into_sizes(self, folders: &Folders) -> BTreeMap<String, u64> {
-        let mut sizes = BTreeMap::new();
-        let mut pending = Vec::from_iter(self.paths);
-        // A folder that was only renamed can hold any number.
-        let mut room = 2 * MAX_MADE as usize;
-        while let Some(path) = pending.pop() {
-            let stat = at(folders.find(&path), disk::Root::stat);
-            match (within(&path, WORKSPACE), stat) {
-                (Some(name), Ok(stat)) if stat.kind == FileKind::File => {
-                    sizes.insert(name.to_owned(), stat.size);
-                }
-                (Some(_), Ok(stat)) if stat.kind == FileKind::Folder && room > 0 => {
-                    let entries = at(folders.find(&path), disk::Root::list).unwrap_or_default();
-                    for (name, _) in entries.iter().take(room) {
-                        pending.push(format!("{path}/{name}"));
-                        room -= 1;
-                    }
-                }
-                _ => {}
-            }
-        }
-        sizes
     }
 }

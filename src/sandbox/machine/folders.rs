@@ -1,5 +1,7 @@
 //! The folders of the host that a sandbox serves to embedded runs.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_bytes::ByteBuf;
@@ -30,10 +32,7 @@ impl Folders {
             .chain(mounts);
         let opened = all.map(|(folder, at)| match Root::open(folder) {
             Ok(root) => Ok((at.to_owned(), root)),
-            Err(cause) => Err(Error::Folder {
-                path: folder.to_owned(),
-                cause,
-            }),
+            Err(cause) => Err(Error::folder(folder.to_owned(), cause)),
         });
         opened.collect::<Result<_, _>>().map(Self)
     }
@@ -52,28 +51,29 @@ impl Folders {
         if !self.has_workspace() {
             return Ok(());
         }
-        files.drain(..).try_for_each(|(path, contents)| {
-            let written = self.put(&path, &contents);
-            written.map_err(|errno| refusal(&path, Errno::ALL[errno as usize].2))
-        })
+        files
+            .drain(..)
+            .try_for_each(|(path, contents)| self.put(&path, &contents))
     }
 
-    fn put(&self, path: &str, contents: &[u8]) -> Result<(), Errno> {
-        let Place { root, path, .. } = self.find(path)?;
+    fn put(&self, whole_path: &str, contents: &[u8]) -> Result<(), Error> {
+        let failed = |step: &str, errno| cannot_put(whole_path, step, errno);
+        let Place { root, path, .. } =
+            self.find(whole_path).map_err(|it| failed(whole_path, it))?;
         for (end, _) in path.match_indices('/') {
-            // One that is in the way fails the next step.
-            let _ = root.make_folder(&path[..end], 0o777);
+            match root.make_folder(&path[..end], 0o777) {
+                // A file that is in the way fails the next step.
+                Ok(()) | Err(Errno::Exists) => {}
+                Err(errno) => return Err(failed(&path[..end], errno)),
+            }
         }
-        // An earlier snippet may have left a link here, and what that leads to must stay as it is.
-        let _ = root.remove(path);
-        let access = Access {
-            write: true,
-            create: true,
-            exclusive: true,
-            ..Access::default()
-        };
-        let file = root.open_file(path, access, 0o666)?;
-        disk::write(&file, Some(0), contents).map(drop)
+        let file = replace_file(root, path).map_err(|errno| failed(path, errno))?;
+        disk::write(&file, Some(0), contents).map_err(|errno| {
+            // A part of it would only fill the disk.
+            let _ = root.remove(path);
+            failed(path, errno)
+        })?;
+        Ok(())
     }
 
     /// `path` comes from a worker, which may be in a snippet's hands.
@@ -106,5 +106,50 @@ impl Folders {
             } => Err(Errno::ReadOnly),
             place => Ok(place),
         }
+    }
+}
+
+pub(super) fn at<T>(
+    place: Result<Place, Errno>,
+    act: impl FnOnce(&Root, &str) -> Result<T, Errno>,
+) -> Result<T, Errno> {
+    place.and_then(|place| act(place.root, place.path))
+}
+
+/// An earlier snippet may have left a link at `path`, and what that leads to must stay as it is.
+fn replace_file(root: &Root, path: &str) -> Result<File, Errno> {
+    // Tasks that share a workspace may all be putting a file of this name there.
+    const ATTEMPTS: usize = 1000;
+    let access = Access {
+        write: true,
+        create: true,
+        exclusive: true,
+        ..Access::default()
+    };
+    let attempt = |_| match root.remove(path) {
+        Ok(()) | Err(Errno::NotFound) => root.open_file(path, access, 0o666),
+        Err(errno) => Err(errno),
+    };
+    let mut attempts = (0..ATTEMPTS).map(attempt);
+    let settled = attempts.find(|made| !matches!(made, Err(Errno::Exists)));
+    settled.unwrap_or(Err(Errno::Busy))
+}
+
+/// Blames `path` if another would have worked, and otherwise the host. `step` is the part of it, in
+/// the workspace, that failed.
+fn cannot_put(path: &str, step: &str, errno: Errno) -> Error {
+    use Errno::*;
+    let message = Errno::ALL[errno as usize].2;
+    let kind = match errno {
+        NotAFolder | IsAFolder | NameTooLong | LinkLoop | Invalid => return refusal(path, message),
+        // A snippet can lock or delete any folder but the workspace itself.
+        Denied | NotPermitted | NotFound if step.contains('/') => return refusal(path, message),
+        NoSpace => io::ErrorKind::StorageFull,
+        _ => io::ErrorKind::Other,
+    };
+    Error::Io {
+        action: "write",
+        path: path.into(),
+        cause: io::Error::new(kind, message),
     }
 }

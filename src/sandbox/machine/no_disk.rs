@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::Instant;
 
-use crate::file_ops::{Access, Errno, FileKind, Stat};
+use crate::file_ops::{Access, Entry, Errno, Stat};
 
 pub enum Root {}
 
@@ -29,18 +30,22 @@ impl Root {
 
     never_called! { self:
         stat(&str) -> Stat;
-        list(&str) -> Vec<(String, FileKind)>;
+        entries(&str) -> std::iter::Empty<Result<Entry, Errno>>;
         read_link(&str) -> String;
         make_folder(&str, u32) -> ();
         remove_folder(&str) -> ();
         remove(&str) -> ();
-        rename(&str, &str) -> ();
-        link(&str, &str) -> ();
-        symlink(&str, &str) -> ();
+        rename(&str, &str, Instant) -> ();
+        link(&str, &str, Instant) -> ();
+        symlink(&str, &str, Instant) -> ();
         set_mode(&str, u32) -> ();
         set_times(&str, i64, i64) -> ();
         open_file(&str, Access, u32) -> File;
     }
+}
+
+pub fn descriptor_limit() -> u64 {
+    0
 }
 
 never_called! {

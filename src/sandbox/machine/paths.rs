@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::file_ops::WORKSPACE;
 
 /// Linux's own limits.
-const MAX_PATH: usize = 4095;
+pub(super) const MAX_PATH: usize = 4095;
 const MAX_NAME: usize = 255;
 
 /// Whether `path` is names with `/` between them, and so leads only downwards.
@@ -94,12 +94,7 @@ pub fn check_mounts(mounts: Vec<(PathBuf, String)>) -> Result<Vec<(PathBuf, Stri
             .and_then(|it| it.join(".").metadata().map(|_| it))
         {
             Ok(folder) => checked.push((folder, at)),
-            Err(cause) => {
-                return Err(Error::Folder {
-                    path: folder,
-                    cause,
-                });
-            }
+            Err(cause) => return Err(Error::folder(folder, cause)),
         }
     }
     checked.sort_by(|a, b| a.1.cmp(&b.1));

@@ -1,7 +1,8 @@
 //! What a worker tells of a run beside its output and its ending. None of it is trusted.
 
 use crate::allowlist::Denial;
-use crate::outcome::{OutputFile, Value};
+use crate::file_ops::listing_cost;
+use crate::outcome::OutputFile;
 use crate::request::{MAX_DENIALS, Notice};
 use crate::sandbox::machine::is_plain_path;
 
@@ -55,7 +56,7 @@ impl Findings {
         contents: Option<Vec<u8>>,
         max_memory: u64,
     ) -> bool {
-        self.listed += path.len() as u64 + Value::NODE_COST;
+        self.listed += listing_cost(&path);
         let is_taken = self.listed <= max_memory && is_plain_path(&path);
         self.files.extend(is_taken.then_some(OutputFile {
             path,
@@ -63,6 +64,11 @@ impl Findings {
             contents,
         }));
         is_taken
+    }
+
+    /// Whether files were left out for want of room.
+    pub fn has_too_many_files(&self, max_memory: u64) -> bool {
+        self.listed > max_memory
     }
 
     pub fn into_files(mut self) -> Vec<OutputFile> {

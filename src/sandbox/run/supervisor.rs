@@ -144,7 +144,7 @@ impl Supervisor {
         let surroundings = &mut plan.request.surroundings;
         self.sandbox.folders.take_in(&mut surroundings.files)?;
         if let Some(occupant) = self.turn.as_ref().and_then(Turn::worker) {
-            return Ok(self.start(plan, occupant));
+            return self.start(plan, occupant);
         } else if !surroundings.is_recorded {
             self.sandbox.start.fill(surroundings);
         }
@@ -188,17 +188,23 @@ impl Supervisor {
     fn found(&mut self, plan: Plan, found: Found) -> Result<(Stage, Then), Error> {
         Ok(match found? {
             // A session's first worker is not kept, since it has not had the seed and the clock.
-            Some(worker) if !self.cancel().is_cancelled() => self.start(plan, worker.into()),
+            Some(worker) if !self.cancel().is_cancelled() => self.start(plan, worker.into())?,
             _ => self.end(Verdict::Cancelled),
         })
     }
 
-    fn start(&mut self, plan: Plan, occupant: Occupant) -> (Stage, Then) {
+    fn start(&mut self, mut plan: Plan, mut occupant: Occupant) -> Result<(Stage, Then), Error> {
+        if let Err(error) = occupant.worker.prepare(&mut plan.request) {
+            if let Some(turn) = &self.turn {
+                turn.give_back(occupant);
+            }
+            return Err(error);
+        }
         if let Some(turn) = &self.turn {
             turn.begin();
         }
         let watch = Watch::start(self.sandbox.clone(), occupant, plan);
-        (Stage::Running(Box::new(watch)), Then::GoOn)
+        Ok((Stage::Running(Box::new(watch)), Then::GoOn))
     }
 
     fn watch(&mut self, mut watch: Box<Watch>, patience: Patience) -> (Stage, Then) {

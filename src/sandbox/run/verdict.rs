@@ -40,6 +40,10 @@ impl Verdict {
         Self::Exceeded(Limit::MaxMemory, cause)
     }
 
+    pub fn too_many_changed_files(limits: &Limits) -> Self {
+        Self::too_large("the list of the files that the snippet changed is", limits)
+    }
+
     pub fn failed(error: Error) -> Self {
         Self::Failed(Box::new(error))
     }
@@ -58,7 +62,15 @@ impl Verdict {
         {
             findings.add_denial(denial.clone());
         }
-        let outcome = self.into_bare_outcome(sandbox, limits)?;
+        let verdict = match self {
+            Self::Ended(Ending::Finished(_) | Ending::Raised { .. }) | Self::FinishedBy { .. }
+                if findings.has_too_many_files(limits.max_memory) =>
+            {
+                Self::too_many_changed_files(limits)
+            }
+            verdict => verdict,
+        };
+        let outcome = verdict.into_bare_outcome(sandbox, limits)?;
         let was_stopped = matches!(outcome.status, Status::Limit | Status::Cancelled);
         let denials = findings.denials.iter().map(|denial| outcome::Denial {
             name: name_of(&mut denial.clone()).clone(),

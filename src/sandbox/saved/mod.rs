@@ -133,7 +133,7 @@ impl Saved {
         .put((pause.call, pause.spent.as_nanos() as u64, &pause.printed))
         .blob(&pause.unread_stdin)
         .put((pause.changes.written, pause.changes.made))
-        .each(&pause.changes.paths, Writer::put);
+        .each(pause.changes.paths(), Writer::put);
         envelope::seal(&out.0)
     }
 
@@ -191,11 +191,11 @@ impl Saved {
                 spent: Duration::from_nanos(reader.take()?),
                 printed: reader.take()?,
                 unread_stdin: reader.blob()?.to_vec(),
-                changes: Changes {
-                    written: reader.take()?,
-                    made: reader.take()?,
-                    paths: reader.each(Reader::take)?.into_iter().collect(),
-                },
+                changes: Changes::restored(
+                    reader.take()?,
+                    reader.take()?,
+                    reader.each(Reader::take)?,
+                ),
             },
         })
     }

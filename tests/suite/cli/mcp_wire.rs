@@ -369,6 +369,11 @@ write('a.png', whole); write('b', JPEG + b'\xff\xd9'); write('c.png', b'text'); 
         "08.png (20 bytes; only 8 pictures are shown)",
     );
     assert_contains(&many[0].to_string(), "and 10 more");
+    // After the 50 that are listed, only eight are read.
+    let late = |empty| {
+        format!("for n in range({empty}): write(f'{{n:02}}.png', b'')\nwrite('z.png', whole)")
+    };
+    assert_eq!((content(&late(57)).len(), content(&late(58)).len()), (2, 1));
 }
 
 #[test]

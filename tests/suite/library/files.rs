@@ -50,6 +50,20 @@ at_embedded_levels! {
         assert_eq!(outcome.limit(), Some(Limit::MaxMemory));
         assert_contains(outcome.summary(), "files are larger than its max_memory of 32MiB");
     }
+
+    fn the_list_of_files_in_memory_is_whole_or_ends_the_run(level) {
+        let sandbox = level.script().max_memory(8 << 20).build().unwrap();
+        let code = "
+import os
+os.mkdir('d')
+for n in range(count): open(f'd/{n}', 'w').close()
+deep = '/'.join(['x' * 250] * 16)
+os.makedirs(deep); os.rename('d', deep + '/d')";
+        let run = |count| sandbox.run(Snippet::new(code).input("count", &count)).unwrap();
+        let whole = run(2000);
+        assert_eq!((whole.limit(), whole.files().len()), (None, 2000));
+        assert_contains(run(2100).summary(), "the list of the files that the snippet changed is larger");
+    }
 }
 
 #[test]

@@ -202,9 +202,117 @@ seen <= {b'harmless'}";
             assert_eq!(outcome.summary(), "Error: the snippet wrote more than its max_written of 1KB");
             assert!(fs::metadata(host.path("work/f")).unwrap().len() <= 1000);
         }
+        let sandbox = host.serve(level.script());
         let outcome = sandbox.run("import os\nfor n in range(10_001): os.mkdir(f'/sandbox/{n}')").unwrap();
         assert_contains(outcome.summary(), "made more than the 10000 files");
         assert_eq!(fs::read_dir(host.path("work")).unwrap().count(), 10_001);
+    }
+
+    fn names_folders_and_links_count_as_written(level) {
+        // With 1,024 bytes: 32 names are free, a name then takes 256, and a folder 4,096.
+        for (statement, most) in [
+            ("open(f'{n}', 'w').close()", 36),
+            ("os.link('old', f'{n}')", 36),
+            ("os.mkdir(f'{n}')", 32),
+            ("os.rename(*['old', 'new'][::(-1) ** n])", 36),
+            ("os.symlink('x' * 500, f'{n}')", 2),
+            ("os.symlink('x' * 500, 'link'); os.remove('link')", 2),
+        ] {
+            for (count, limit) in [(most, None), (most + 1, Some(Limit::MaxWritten))] {
+                let host = Host::new();
+                host.write("work/old", "");
+                let sandbox = host.serve(level.script().max_written(1024));
+                let outcome = sandbox.run(format!("import os\nfor n in range({count}): {statement}")).unwrap();
+                assert_eq!((outcome.limit(), outcome.error()), (limit, None), "{count} of {statement}");
+                assert!(fs::read_dir(host.path("work")).unwrap().count() <= most + 1);
+            }
+        }
+    }
+
+    fn no_link_is_moved_or_made_so_that_it_leads_out(level) {
+        let host = Host::new();
+        for folder in ["a/b", "sub", "open/inner", "modules/bin", "plain"] {
+            fs::create_dir_all(host.path("work").join(folder)).unwrap();
+        }
+        host.write("work/secret", "inside");
+        host.write("work/modules/tool", "tool");
+        for (link, target) in [
+            ("a/b/link", "../../secret"),
+            ("a/b/top", "../.."),
+            ("detour", "sub/../secret"),
+            ("here", "."),
+            ("open/inner/out", "../../.."),
+            ("absolute", host.0.path().to_str().unwrap()),
+            ("modules/bin/tool", "../tool"),
+        ] {
+            symlink(target, host.path("work").join(link)).unwrap();
+        }
+        let mut session = host.serve(level.script()).session();
+        repr(session.run(ERROR));
+        let mut error = |code: &str| repr(session.run(Snippet::new("error(code)").input("code", code)));
+        for allowed in [
+            "os.rename('modules', 'plain/modules'); os.symlink('plain/modules', 'current')",
+            "os.symlink('secret', 'alias'); os.rename('alias', 'plain/alias'); os.link('plain/alias', 'twin')",
+            "os.symlink('later/inner/out/secret', 'bait'); os.rmdir('sub')",
+            "os.symlink('inner/out/secret', 'plain/bait')",
+            "os.symlink('loop', 'loop'); os.symlink('loop', 'into_loop')",
+        ] {
+            assert_eq!(error(allowed), "None", "{allowed}");
+        }
+        for refused in [
+            "os.link('a/b/link', 'a/report')",
+            "os.rename('a/b/link', 'a/report')",
+            "os.replace('a/b/link', 'twin')",
+            "os.rename('a/b', 'b')",
+            "os.rename('a', 'plain/a')",
+            "os.rename('plain/modules/bin', 'bin')",
+            "os.rename('a/b/link', 'here/here/report')",
+            "os.rename('absolute', 'report')",
+            // In place of the folder `sub`, each of these would take `detour` out.
+            "os.symlink('.', 'sub')",
+            "os.symlink('./', 'sub')",
+            "os.symlink('here', 'sub')",
+            "os.symlink('a/b/top', 'sub')",
+            "os.rename('here', 'sub')",
+            // Through a link of the host's that leads out, now or by way of `bait`.
+            "os.symlink('absolute/secret', 'report')",
+            "os.symlink('open/inner/out/secret', 'report')",
+            "os.symlink('open', 'later')",
+            "os.rename('open', 'later')",
+            "os.rename('plain/bait', 'open/bait')",
+            "os.link('plain/bait', 'open/bait')",
+        ] {
+            assert_eq!(error(refused), "'EPERM'", "{refused}");
+        }
+        assert_eq!(host.read("work/current/bin/tool"), "tool");
+        assert_eq!((&*host.read("work/twin"), &*host.read("work/a/b/link")), ("inside", "inside"));
+    }
+
+    fn a_list_of_files_is_bounded_by_max_memory(level) {
+        let host = Host::new();
+        host.write("data/first", "");
+        for number in 0..15_000 {
+            fs::hard_link(host.path("data/first"), host.path(&format!("data/{number:0250}"))).unwrap();
+        }
+        let sandbox = host.serve(level.script().max_memory(4 << 20));
+        let deep = "deep = '/'.join(['x' * 250] * 15); os.makedirs(deep, exist_ok=True)";
+        for (code, cause) in [
+            ("os.listdir('/mnt/data')", "the list of a folder"),
+            ("os.chdir(deep)\nfor n in range(1200): open(f'{n}', 'w').close()", "the list of the files"),
+            ("os.mkdir('d')\nfor n in range(1200): open(f'd/{n}', 'w').close()\nos.rename('d', deep + '/d')", "the list of the files"),
+        ] {
+            let outcome = sandbox.run(format!("import os\n{deep}\n{code}")).unwrap();
+            assert_eq!(outcome.limit(), Some(Limit::MaxMemory), "{code}");
+            assert_contains(outcome.summary(), cause);
+            assert!(outcome.files().iter().map(|it| it.path().len()).sum::<usize>() <= 4 << 20);
+        }
+    }
+
+    fn tasks_that_share_a_workspace_can_bring_files_of_one_name(level) {
+        let host = Host::new();
+        let tasks = (0..200).map(|_| Snippet::new("1").file("in/data", "text"));
+        let results = host.serve(level.script()).run_many(tasks, 4.try_into().unwrap());
+        assert_eq!(results.filter(|it| it.as_ref().unwrap().passed).count(), 200);
     }
 
     fn a_stopped_run_leaves_other_files_alone_and_lists_its_own(level) {
@@ -233,6 +341,32 @@ finally: os.remove('precious')";
         let outcome = sandbox.run("len(open('/mnt/data/large').read())").unwrap();
         assert_eq!(outcome.limit(), Some(Limit::MaxMemory));
     }
+}
+
+#[test]
+fn a_workspace_that_has_gone_is_no_fault_of_a_file_s_path() {
+    let host = Host::new();
+    let sandbox = host.serve(Sandbox::builder());
+    fs::remove_dir(host.path("work")).unwrap();
+    for path in ["file", "folder/file"] {
+        let refused = sandbox.run(Snippet::new("1").file(path, ""));
+        assert!(matches!(refused, Err(Error::Io { .. })), "{refused:?}");
+    }
+}
+
+#[test]
+fn the_start_of_a_workspace_s_file_can_be_read_alone() {
+    let host = Host::new();
+    host.write("work/file", "abcdef");
+    let sandbox = host.serve(Sandbox::builder());
+    let read = |size| {
+        sandbox
+            .workspace()
+            .unwrap()
+            .read_up_to("file", size)
+            .unwrap()
+    };
+    assert_eq!((&*read(2), &*read(u64::MAX)), (&b"ab"[..], &b"abcdef"[..]));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Files in the engine's own memory, which count toward `max_memory` like any other.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::ControlFlow;
 
 use crate::file_ops::{
     Access, Errno, FileKind, FileOp, FileReply, FileResult, Handle, Stat, WORKSPACE,
@@ -32,7 +33,7 @@ struct Node {
     handles: u64,
     /// Part of the machine: it stays as it is, though the entries of a folder may change.
     is_fixed: bool,
-    /// Written, or given a name, since changes were last taken.
+    /// Written, or given a name, since changes were last forgotten.
     is_changed: bool,
 }
 
@@ -171,29 +172,45 @@ impl Memory {
         node.handles -= 1;
     }
 
-    /// Visits each changed file under `folder` with its path from there, and forgets all changes.
-    pub fn take_changes(&mut self, folder: &str, mut visit: impl FnMut(&str, &[u8])) {
-        let mut pending =
-            Vec::from_iter(self.find(folder).map(|inode| (inode, String::new(), false)));
+    /// Visits each changed file under `folder` with its path from there, until `visit` breaks.
+    pub fn visit_changes(
+        &self,
+        folder: &str,
+        mut visit: impl FnMut(&str, &[u8]) -> ControlFlow<()>,
+    ) {
+        let Ok(Contents::Folder(top)) = self.find(folder).map(|it| &self.nodes[&it].contents)
+        else {
+            return;
+        };
+        // The limits are lifted by now, so this holds one path, and one cursor for each folder in it.
+        let mut path = String::new();
+        let mut cursors = vec![(top.iter(), path.len(), false)];
         // A file with many names would otherwise be copied once for each.
         let mut sent = HashSet::new();
-        while let Some((inode, path, has_moved)) = pending.pop() {
-            let node = &self.nodes[&inode];
-            let is_changed = has_moved || node.is_changed;
+        while let Some((entries, folder_length, has_moved)) = cursors.last_mut() {
+            let Some((name, inode)) = entries.next() else {
+                cursors.pop();
+                continue;
+            };
+            path.truncate(*folder_length);
+            path.extend(["/", name]);
+            let node = &self.nodes[inode];
+            let is_changed = *has_moved || node.is_changed;
             match &node.contents {
                 Contents::File(bytes) if is_changed && sent.insert(inode) => {
-                    visit(&path[1..], bytes)
+                    let ControlFlow::Continue(()) = visit(&path[1..], bytes) else {
+                        return;
+                    };
                 }
                 Contents::Folder(entries) if path.len() < MAX_REPORTED_PATH => {
-                    let children = entries.iter().rev();
-                    pending.extend(
-                        children
-                            .map(|(name, child)| (*child, format!("{path}/{name}"), is_changed)),
-                    );
+                    cursors.push((entries.iter(), path.len(), is_changed));
                 }
                 _ => {}
             }
         }
+    }
+
+    pub fn forget_changes(&mut self) {
         self.nodes
             .values_mut()
             .for_each(|node| node.is_changed = false);

@@ -7,6 +7,7 @@ pub mod natives;
 mod paths;
 
 use std::cell::RefCell;
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use rustpython_vm::{PyResult, VirtualMachine};
@@ -14,8 +15,8 @@ use rustpython_vm::{PyResult, VirtualMachine};
 use super::clock;
 use super::host::{self, Host, Line};
 use crate::allocator::uncounted;
-use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE};
-use crate::interpreter::limits::memory::reserve;
+use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost};
+use crate::interpreter::limits::{self, memory::reserve};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::{MachineQuestion, MachineReply, Notice};
 use descriptors::Descriptors;
@@ -88,19 +89,26 @@ impl Files {
 
     /// Sends the caller each file in memory that the run made or changed in the workspace.
     pub(super) fn hand_over(&self, host: &dyn Host) {
-        self.memory
-            .borrow_mut()
-            .take_changes(WORKSPACE, |path, contents| {
-                let pieces = contents.chunks(MAX_TRANSFER);
-                for piece in pieces.chain(contents.is_empty().then_some(contents)) {
-                    uncounted(|| {
-                        host.tell(Notice::File {
-                            path: path.to_owned(),
-                            piece: piece.to_vec(),
-                        })
-                    });
-                }
-            });
+        let mut memory = self.memory.borrow_mut();
+        let mut listed = 0;
+        memory.visit_changes(WORKSPACE, |path, contents| {
+            let pieces = contents.chunks(MAX_TRANSFER);
+            for piece in pieces.chain(contents.is_empty().then_some(contents)) {
+                uncounted(|| {
+                    host.tell(Notice::File {
+                        path: path.to_owned(),
+                        piece: piece.to_vec(),
+                    })
+                });
+            }
+            // The caller counts alike, and ends the run on the file that passes the limit.
+            listed += listing_cost(path);
+            match listed > limits::current().max_memory {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        });
+        memory.forget_changes();
     }
 
     fn keeper_of(&self, path: &str) -> Keeper {

@@ -1,6 +1,7 @@
 //! Finds the files that a run made or changed, by a look at the workspace before and after.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
@@ -17,30 +18,74 @@ const FILE_COST: u64 = 512;
 
 /// The regular files of a workspace.
 pub(in crate::isolation::docker) struct Census {
-    files: BTreeMap<PathBuf, Stamp>,
+    /// By a keyed hash of the path, since the paths themselves could take 400 MB.
+    files: HashMap<u64, Stamp>,
+    hashes: RandomState,
     /// Where the look ended, if it was cut short.
+    end: Option<PathBuf>,
+}
+
+impl Census {
+    pub fn take(workspace: &Workspace) -> Self {
+        let (mut files, hashes) = (HashMap::new(), RandomState::new());
+        let end = Walk::over(workspace, |_, path, stamp| {
+            files.insert(hashes.hash_one(path), stamp);
+        });
+        Self { files, hashes, end }
+    }
+
+    /// What is new or different now. Contents come too, unless they stay in a folder of the user's.
+    /// The list may take `max_memory`, and so may the contents.
+    pub fn changes(&self, workspace: &Workspace, max_memory: u64) -> Vec<Notice> {
+        let (mut notices, mut listed, mut room) = (Vec::new(), 0, max_memory);
+        Walk::over(workspace, |folder, file, stamp| {
+            let was_seen = self.end.as_ref().is_none_or(|end| file < end);
+            if !was_seen || self.files.get(&self.hashes.hash_one(file)) == Some(&stamp) {
+                return;
+            }
+            let (path, size) = (file.to_string_lossy().into_owned(), stamp.size);
+            listed += FILE_COST + path.len() as u64;
+            if listed > max_memory || notices.len() == MOST_CHANGES {
+                return;
+            }
+            if workspace.is_temporary()
+                && size <= room
+                && let Some(name) = file.file_name()
+                && let Ok(piece) = folder.read_up_to(name.as_ref(), size)
+            {
+                room -= size;
+                notices.push(Notice::File { path, piece });
+            } else {
+                notices.push(Notice::FileLeft { path, size });
+            }
+        });
+        notices
+    }
+}
+
+/// Visits regular files in the order of their paths, and leaves out what cannot be read.
+struct Walk<F> {
+    visit: F,
     end: Option<PathBuf>,
     entries_left: usize,
     /// A folder of the user's keeps its permissions.
     may_unlock: bool,
 }
 
-impl Census {
-    pub fn take(workspace: &Workspace) -> Self {
-        let mut census = Self {
-            files: BTreeMap::new(),
+impl<F: FnMut(&Folder, &Path, Stamp)> Walk<F> {
+    /// `visit` gets each file's folder, path and stamp. Returns where the walk was cut short.
+    fn over(workspace: &Workspace, visit: F) -> Option<PathBuf> {
+        let mut walk = Self {
+            visit,
             end: None,
             entries_left: MOST_ENTRIES,
             may_unlock: workspace.is_temporary(),
         };
-        if let Ok(root) = workspace.root() {
-            census.add(root, Path::new(""), LIST_DEPTH);
-        }
-        census
+        walk.enter(workspace.root().ok()?, Path::new(""), LIST_DEPTH);
+        walk.end
     }
 
-    /// Goes in the order of paths, and leaves out what cannot be read.
-    fn add(&mut self, folder: &Folder, path: &Path, depth: usize) {
+    fn enter(&mut self, folder: &Folder, path: &Path, depth: usize) {
         let mut names = folder
             .names_up_to(self.entries_left + 1)
             .unwrap_or_default();
@@ -55,42 +100,14 @@ impl Census {
             match folder.stamp(&name) {
                 _ if self.end.is_some() => return,
                 _ if path.as_os_str().len() > LONGEST_PATH => {}
-                Ok(stamp) if stamp.kind == EntryKind::File => drop(self.files.insert(path, stamp)),
+                Ok(stamp) if stamp.kind == EntryKind::File => (self.visit)(folder, &path, stamp),
                 Ok(stamp) if depth > 1 && (self.may_unlock || !stamp.is_locked) => {
                     if let Ok(child) = folder.child(&name) {
-                        self.add(&child, &path, depth - 1);
+                        self.enter(&child, &path, depth - 1);
                     }
                 }
                 _ => {}
             }
         }
-    }
-
-    /// What is new or different now. Contents come too, up to `room` bytes in all, unless they stay
-    /// in a folder of the user's.
-    pub fn changes(&self, workspace: &Workspace, mut room: u64) -> Vec<Notice> {
-        let was_seen = |path: &PathBuf| self.end.as_ref().is_none_or(|end| path < end);
-        let changed = Self::take(workspace).files.into_iter();
-        let changed: Vec<_> = changed
-            .filter(|(path, stamp)| was_seen(path) && self.files.get(path) != Some(stamp))
-            .take(MOST_CHANGES)
-            .map_while(|(path, stamp)| {
-                room = room.checked_sub(FILE_COST + path.as_os_str().len() as u64)?;
-                Some((path, stamp.size))
-            })
-            .collect();
-        let notice = |(file, size): (PathBuf, u64)| {
-            let path = file.to_string_lossy().into_owned();
-            let read = |folder: &Folder, name: &Path| folder.read_up_to(name, size);
-            if workspace.is_temporary()
-                && size <= room
-                && let Ok(piece) = workspace.at("read", &file, Folder::child, read)
-            {
-                room -= size;
-                return Notice::File { path, piece };
-            }
-            Notice::FileLeft { path, size }
-        };
-        changed.into_iter().map(notice).collect()
     }
 }

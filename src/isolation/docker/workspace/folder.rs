@@ -143,8 +143,8 @@ impl Folder {
 
     pub fn read_up_to(&self, name: &Path, size: u64) -> io::Result<Vec<u8>> {
         let mut contents = Vec::new();
-        contents.try_reserve_exact(size as usize)?;
         let file = self.open_as(name, EntryKind::File, Mode::RUSR)?;
+        contents.try_reserve_exact(size.min(file.metadata()?.len()) as usize)?;
         file.take(size).read_to_end(&mut contents)?;
         Ok(contents)
     }

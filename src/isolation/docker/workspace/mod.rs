@@ -144,6 +144,13 @@ impl Workspace {
         self.at("read", path.as_ref(), Folder::child, Folder::read)
     }
 
+    /// Reads at most the first `size` bytes of a regular file, which a snippet may have made huge.
+    pub fn read_up_to(&self, path: impl AsRef<Path>, size: u64) -> Result<Vec<u8>, DockerError> {
+        self.at("read", path.as_ref(), Folder::child, |folder, name| {
+            folder.read_up_to(name, size)
+        })
+    }
+
     /// Reads a regular file of UTF-8 text.
     pub fn read_to_string(&self, path: impl AsRef<Path>) -> Result<String, DockerError> {
         self.at("read", path.as_ref(), Folder::child, |folder, name| {

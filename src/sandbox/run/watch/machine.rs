@@ -61,14 +61,21 @@ impl Watch {
     }
 
     fn serve_file(&mut self, id: CallId, operation: &FileOp) -> Result<(), Verdict> {
-        let served = self.files.serve(operation, &self.sandbox.folders);
+        let served = self
+            .files
+            .serve(operation, &self.sandbox.folders, self.deadline);
         let result = served.map_err(|refusal| match refusal {
             Refusal::TooManyBytes => Verdict::limit(Limit::MaxWritten),
             Refusal::TooManyFiles => Verdict::Exceeded(
                 Limit::MaxWritten,
                 format!("the snippet made more than the {MAX_MADE} files and folders that max_written allows"),
             ),
-            Refusal::Lost(path) => self.diverged(format!("the file {path:?}, which it had open, is gone")),
+            Refusal::TooManyChanges => Verdict::too_many_changed_files(&self.limits),
+            Refusal::FolderTooLarge => {
+                Verdict::too_large("the list of a folder that the snippet read is", &self.limits)
+            }
+            Refusal::OutOfTime => Verdict::limit(Limit::Timeout),
+            Refusal::Lost(path) => self.diverged(format!("the file {path:?}, which it had open, is gone or cannot be opened")),
         })?;
         // A collector may close a file at another moment in a replay.
         if !matches!(operation, FileOp::Close(_)) {

@@ -88,12 +88,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(sandbox: Arc<Shared>, occupant: Occupant, mut plan: Plan) -> Self {
+    pub fn start(sandbox: Arc<Shared>, occupant: Occupant, plan: Plan) -> Self {
         let Occupant {
             mut worker,
             open_files,
         } = occupant;
-        worker.prepare(&mut plan.request);
         let (started, limits) = (Instant::now(), plan.request.limits);
         let awaitable = plan.request.surroundings.awaitable.clone();
         worker.start(plan.request);
@@ -116,6 +115,7 @@ impl Watch {
                 open: open_files,
                 changes: Changes::default(),
                 max_written: limits.max_written,
+                max_memory: limits.max_memory,
             },
             findings: Findings::default(),
             recording: plan.recording,
@@ -281,9 +281,13 @@ impl Watch {
             // It may have been stopped part way through handing them over.
             self.findings.files.clear();
         }
+        let max_memory = self.limits.max_memory;
         for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
             self.findings
-                .note(Notice::FileLeft { path, size }, u64::MAX);
+                .note(Notice::FileLeft { path, size }, max_memory);
+            if self.findings.has_too_many_files(max_memory) {
+                break;
+            }
         }
         let occupant = Occupant {
             worker: self.worker,

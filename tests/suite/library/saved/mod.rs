@@ -125,7 +125,7 @@ at_embedded_levels! {
         let saved = waiting.dump();
         assert_eq!(ended(waiting.resume(Ok(Value::None))).limit(), Some(Limit::MaxWritten));
         std::fs::remove_file(folder.path().join("f")).unwrap();
-        assert_eq!(divergence(&sandbox, &saved), "ask(): the file \"/sandbox/f\", which it had open, is gone");
+        assert_eq!(divergence(&sandbox, &saved), "ask(): the file \"/sandbox/f\", which it had open, is gone or cannot be opened");
     }
 }
 
