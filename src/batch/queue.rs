@@ -8,7 +8,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-/// No task is added while those that wait, and the results that wait, take this many bytes.
+/// No task is added while those that wait, and the results that wait, take this many bytes. None
+/// begins while the results alone do.
 const MAX_HELD: usize = 64 << 20;
 
 /// How many tasks wait for each job. More are added once half have begun, to save wakings.
@@ -25,7 +26,7 @@ pub struct Queue<T, R> {
     work: Box<Work<T, R>>,
     state: Mutex<State<T, R>>,
     /// For the jobs.
-    task_added: Condvar,
+    may_begin: Condvar,
     /// For whoever adds tasks or takes results.
     progressed: Condvar,
 }
@@ -37,7 +38,8 @@ struct State<T, R> {
     results: VecDeque<Option<(thread::Result<R>, usize)>>,
     /// How many results have been taken.
     taken: u64,
-    held: usize,
+    tasks_size: usize,
+    results_size: usize,
     threads: Vec<JoinHandle<()>>,
     idle_threads: usize,
     is_closed: bool,
@@ -62,12 +64,13 @@ impl<T, R> Jobs<T, R> {
                 tasks: VecDeque::new(),
                 results: VecDeque::new(),
                 taken: 0,
-                held: 0,
+                tasks_size: 0,
+                results_size: 0,
                 threads: Vec::new(),
                 idle_threads: 0,
                 is_closed: false,
             }),
-            task_added: Condvar::new(),
+            may_begin: Condvar::new(),
             progressed: Condvar::new(),
         }))
     }
@@ -90,6 +93,7 @@ impl<T, R> Drop for Jobs<T, R> {
             std::mem::take(&mut state.threads),
         );
         drop((state, tasks));
+        self.may_begin.notify_all();
         for thread in threads {
             // A panic in the work was caught, and nobody wants its result.
             let _ = thread.join();
@@ -105,7 +109,7 @@ impl<T: Send + 'static, R: Send + 'static> Queue<T, R> {
             return;
         }
         state.tasks.push_back((task, size));
-        state.held += size;
+        state.tasks_size += size;
         if state.tasks.len() > state.idle_threads && state.threads.len() < self.jobs {
             let queue = Arc::clone(self);
             let thread = thread::Builder::new().name("snipbox-job".to_owned());
@@ -116,7 +120,7 @@ impl<T: Send + 'static, R: Send + 'static> Queue<T, R> {
             drop(self.work_on_next(state));
         } else if state.idle_threads > 0 {
             drop(state);
-            self.task_added.notify_one();
+            self.may_begin.notify_one();
         }
     }
 }
@@ -125,7 +129,7 @@ impl<T, R> Queue<T, R> {
     /// No more tasks will come.
     pub fn close(&self) {
         self.lock().is_closed = true;
-        self.task_added.notify_all();
+        self.may_begin.notify_all();
         self.progressed.notify_all();
     }
 
@@ -156,7 +160,10 @@ impl<T, R> Queue<T, R> {
             } else if let Some(Some((result, size))) = state.results.pop_front_if(|it| it.is_some())
             {
                 state.taken += 1;
-                state.held -= size;
+                if state.results_size >= MAX_HELD {
+                    self.may_begin.notify_all();
+                }
+                state.results_size -= size;
                 self.call_for_tasks(&state);
                 drop(state);
                 return Next::Result(result.unwrap_or_else(|panic| resume_unwind(panic)));
@@ -179,7 +186,7 @@ impl<T, R> Queue<T, R> {
         let ahead = self.jobs.saturating_mul(AHEAD);
         let waits_for_task = state.results.front().is_none_or(Option::is_none);
         state.tasks.len() < ahead
-            && state.held < MAX_HELD
+            && state.tasks_size + state.results_size < MAX_HELD
             && (waits_for_task || state.results.len() < ahead)
     }
 
@@ -192,12 +199,13 @@ impl<T, R> Queue<T, R> {
     fn serve(&self) {
         let mut state = self.lock();
         while !(state.is_closed && state.tasks.is_empty()) {
-            if state.tasks.is_empty() {
+            if state.tasks.is_empty() || state.results_size >= MAX_HELD {
                 state.idle_threads += 1;
-                state = (self.task_added.wait(state)).unwrap_or_else(PoisonError::into_inner);
+                state = (self.may_begin.wait(state)).unwrap_or_else(PoisonError::into_inner);
                 state.idle_threads -= 1;
+            } else {
+                state = self.work_on_next(state);
             }
-            state = self.work_on_next(state);
         }
     }
 
@@ -210,7 +218,7 @@ impl<T, R> Queue<T, R> {
         };
         let number = state.taken + state.results.len() as u64;
         state.results.push_back(None);
-        state.held -= size;
+        state.tasks_size -= size;
         self.call_for_tasks(&state);
         drop(state);
 
@@ -221,7 +229,7 @@ impl<T, R> Queue<T, R> {
         let mut state = self.lock();
         let place = (number - state.taken) as usize;
         state.results[place] = Some((done.map(|done| done.0), size));
-        state.held += size;
+        state.results_size += size;
         if place == 0 {
             self.progressed.notify_all();
         }

@@ -54,7 +54,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 
 impl Graded {
     /// About what it holds on the heap.
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         let outcome = &self.outcome;
         let error = outcome.error().into_iter();
         let texts = error

@@ -102,10 +102,6 @@ impl Failure {
         &self.message
     }
 
-    pub fn exit(&self) -> Exit {
-        self.exit
-    }
-
     /// As the result of a batch's line.
     pub fn to_json_at(&self, line: u64) -> serde_json::Value {
         let message = format!("line {line}: {}", self.message);

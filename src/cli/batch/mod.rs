@@ -158,7 +158,7 @@ fn start(
     let batch = Batch::new(jobs, move |line| {
         let record = line.and_then(|line| grader.grade(&line));
         bar.inc(1);
-        let size = record.iter().flatten().map(|it| it.json.len()).sum();
+        let size = record.iter().flatten().map(Record::size).sum();
         (record, size)
     });
     let queue = Arc::clone(&batch);
@@ -194,10 +194,10 @@ fn collect(
     loop {
         let next = batch.next(Instant::now() + patience);
         if let Next::Result(Ok(Some(record))) = next {
-            if !output.write(&record.json, bar)? {
+            if !output.write(&record, bar)? {
                 return Ok(false);
             }
-            tally.add(record.verdict);
+            tally.add(record.verdict());
             patience = Duration::ZERO;
             continue;
         }

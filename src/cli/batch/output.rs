@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 
+use super::grader::Record;
 use super::lines::Lines;
 use super::resume;
 use super::tally::Tally;
 use crate::cli::failure::Failure;
+use crate::cli::harmless_json::HarmlessJson;
 
 pub struct Output {
     name: PathBuf,
@@ -49,11 +51,11 @@ impl Output {
     }
 
     /// Returns `false` if the reader has left.
-    pub fn write(&mut self, line: &[u8], bar: &ProgressBar) -> Result<bool, Failure> {
+    pub fn write(&mut self, record: &Record, bar: &ProgressBar) -> Result<bool, Failure> {
         let writer = &mut self.writer;
         let written = match self.is_terminal {
-            true => bar.suspend(|| writer.write_all(line).and_then(|()| writer.flush())),
-            false => writer.write_all(line),
+            true => bar.suspend(|| write_line(writer, record).and_then(|()| writer.flush())),
+            false => write_line(writer, record),
         };
         self.was_read(written)
     }
@@ -79,6 +81,11 @@ impl Output {
             writer: BufWriter::with_capacity(64 << 10, Box::new(writer)),
         }
     }
+}
+
+fn write_line(writer: &mut impl Write, record: &Record) -> io::Result<()> {
+    serde_json::to_writer(HarmlessJson(&mut *writer), record)?;
+    writer.write_all(b"\n")
 }
 
 /// Two commands that wrote to one file would double its results.

@@ -1,7 +1,7 @@
 //! Goes on from the results that an earlier command left.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -16,11 +16,18 @@ use crate::cli::failure::Failure;
 use crate::cli::terminal::one_line;
 
 #[derive(Deserialize)]
-struct Recorded<'a> {
-    #[serde(borrow)]
-    id: &'a RawValue,
+struct Recorded {
+    id: Box<RawValue>,
     passed: bool,
     status: Option<Status>,
+}
+
+enum Found {
+    /// With the length of its line.
+    Result(Recorded, u64),
+    /// Nothing, or a result that was being written.
+    End,
+    SomethingElse,
 }
 
 /// Takes from `tasks` those that have a result in `file`, and cuts off a half-written last line.
@@ -32,22 +39,17 @@ pub fn skip_done(file: &File, path: &Path, tasks: &mut Lines) -> Result<Tally, F
             one_line(&path.to_string_lossy())
         ))
     };
-    let (mut reader, mut json) = (BufReader::new(file), Vec::new());
+    let mut reader = BufReader::with_capacity(64 << 10, file);
     let (mut tally, mut whole_bytes) = (Tally::default(), 0);
     loop {
-        json.clear();
-        let read = reader.read_until(b'\n', &mut json);
-        let (read, number) = (
-            read.map_err(|error| Failure::file(path, error))?,
-            tally.tasks + 1,
-        );
-        let recorded = match (serde_json::from_slice::<Recorded>(&json), json.last()) {
-            (Ok(recorded), Some(b'\n')) => recorded,
-            (Ok(_), _) | (_, None) => break,
-            (Err(error), Some(last)) if *last != b'\n' && json[0] == b'{' && !error.is_data() => {
-                break;
+        let number = tally.tasks + 1;
+        let found = read_result(&mut reader).map_err(|error| Failure::file(path, error))?;
+        let (recorded, length) = match found {
+            Found::Result(recorded, length) => (recorded, length),
+            Found::End => break,
+            Found::SomethingElse => {
+                return Err(refuse(number, "this line is no result of a batch"));
             }
-            (Err(_), _) => return Err(refuse(number, "this line is no result of a batch")),
         };
         let Some(line) = tasks.next().transpose()? else {
             return Err(refuse(number, "there are more results than tasks"));
@@ -65,12 +67,57 @@ pub fn skip_done(file: &File, path: &Path, tasks: &mut Lines) -> Result<Tally, F
             return Err(refuse(number, &cause));
         }
         tally.add(verdict);
-        whole_bytes += read as u64;
+        whole_bytes += length;
     }
     file.set_len(whole_bytes)
         .map_err(|error| Failure::file(path, error))?;
     tally.resumed = tally.tasks;
     Ok(tally)
+}
+
+/// Parses a line as a stream, since a result can be many times `max_memory`.
+fn read_result(reader: &mut impl BufRead) -> io::Result<Found> {
+    let Some(&first) = reader.fill_buf()?.first() else {
+        return Ok(Found::End);
+    };
+    let mut line = OneLine {
+        reader,
+        length: 0,
+        has_newline: false,
+    };
+    let parsed = serde_json::from_reader(BufReader::new(&mut line));
+    io::copy(&mut line, &mut io::sink())?;
+    Ok(match (parsed, line.has_newline) {
+        (Err(error), _) if error.is_io() => return Err(error.into()),
+        (Ok(recorded), true) => Found::Result(recorded, line.length),
+        (Ok(_), false) => Found::End,
+        (Err(error), false) if first == b'{' && !error.is_data() => Found::End,
+        (Err(_), _) => Found::SomethingElse,
+    })
+}
+
+/// Reads up to the next newline, and with it.
+struct OneLine<'a, R> {
+    reader: &'a mut R,
+    length: u64,
+    has_newline: bool,
+}
+
+impl<R: BufRead> Read for OneLine<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.has_newline {
+            return Ok(0);
+        }
+        let bytes = self.reader.fill_buf()?;
+        let bytes = &bytes[..bytes.len().min(out.len())];
+        let newline = memchr::memchr(b'\n', bytes);
+        let count = newline.map_or(bytes.len(), |at| at + 1);
+        out[..count].copy_from_slice(&bytes[..count]);
+        self.reader.consume(count);
+        self.length += count as u64;
+        self.has_newline = newline.is_some();
+        Ok(count)
+    }
 }
 
 /// A result may escape a character that its task did not.

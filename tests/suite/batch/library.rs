@@ -133,3 +133,21 @@ fn tasks_share_no_files_in_docker() {
         assert!(graded.passed, "{graded:#?}");
     }
 }
+
+#[test]
+fn no_task_begins_while_large_results_wait_for_their_reader() {
+    let begun = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&begun);
+    let count = move || Ok(counted.fetch_add(1, Ordering::SeqCst));
+    let sandbox = Sandbox::builder()
+        .timeout(PATIENCE)
+        .function("count", [], count);
+    let tasks = ["1", "count(); 'x' * (65 << 20)", "count()", "count()"];
+    let mut results = sandbox.build().unwrap().run_many(tasks, NonZeroUsize::MIN);
+    assert!(results.next().unwrap().unwrap().passed);
+    assert!(eventually(|| begun.load(Ordering::SeqCst) > 0));
+    // Waiting too briefly could only let a fault pass.
+    std::thread::sleep(Duration::from_secs(1));
+    assert_eq!(begun.load(Ordering::SeqCst), 1);
+    assert_eq!(results.filter(|it| it.as_ref().unwrap().passed).count(), 3);
+}

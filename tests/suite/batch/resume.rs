@@ -125,3 +125,30 @@ fn it_goes_on_after_ctrl_c_and_after_sigkill() {
         json!(Vec::from_iter(0..30))
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_task_whose_files_find_no_room_is_tried_again() {
+    let task = |id, text: &str| json!({"id": id, "code": "1", "files": {"in/a": text}});
+    let tasks = json_lines([task(1, "small"), task(2, &"x".repeat(100_000))]);
+    let folder = folder(&[("tasks", &tasks), ("work/kept", "")]);
+    let flags = ["--workspace=work", "--resume", "--jobs=1"];
+    // A limit on the size of files stands in for a full disk, which only root could make.
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$@""#, "sh"]);
+    limited.args([crate::support::BINARY, "batch", "tasks", "--output=results"]);
+    let ran = Ran::from(limited.args(flags).current_dir(&folder).output().unwrap());
+    assert_eq!(
+        (ran.code, results(&folder).lines().count()),
+        (Some(5), 1),
+        "{ran:?}"
+    );
+    assert_contains(
+        &ran.stderr,
+        r#"cannot write "/sandbox/in/a": File too large"#,
+    );
+    assert!(!folder.path().join("work/in/a").exists());
+
+    assert_eq!(run(&folder, &flags).code, Some(0));
+    assert_eq!(column(&parse(&results(&folder)), "/id"), json!([1, 2]));
+}

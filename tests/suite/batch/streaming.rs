@@ -96,3 +96,27 @@ fn a_reader_that_leaves_ends_the_batch() {
     assert!(eventually(|| writeln!(stdin, r#"{{"code": "1"}}"#).is_err()));
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }
+
+#[test]
+fn a_result_is_written_as_a_stream_and_skipped_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let results = folder.path().join("results");
+    let output = format!("--output={}", results.display());
+    let flags = ["--isolation=process", "--resume", &output];
+    // The peak once `tasks` have their results, of which the last is small.
+    let peak = |tasks: &[&str]| {
+        let mut batch = Running::start(&flags);
+        tasks.iter().for_each(|code| batch.send(code));
+        let lines = || fs::read(&results).map_or(0, |it| it.split(|byte| *byte == b'\n').count());
+        assert!(eventually(|| lines() == tasks.len() + 1));
+        batch.peak_mebibytes()
+    };
+    let large = r"'\0' * 15_000_000";
+    let idle = peak(&["1"]);
+    let (writing, resuming) = (peak(&["1", large, "1"]), peak(&["1", large, "1", "1"]));
+    assert!(fs::metadata(&results).unwrap().len() > 90_000_000);
+    assert!(
+        writing < idle + 70 && resuming < idle + 30,
+        "{idle}, {writing}, {resuming}"
+    );
+}
