@@ -50,8 +50,8 @@ def run_many(
     source_errors: list[Exception] = []
     tasks_taken = _feed(sandbox, tools, tasks, underway, source_errors)
     batch = sandbox.run_many(tasks_taken, jobs)
-    # It also runs at exit, while the jobs' threads can still take the GIL and so come to an end.
-    close = weakref.finalize(tasks_taken, batch.close)
+    # It runs at exit, while the jobs' threads can still take the GIL and so come to an end.
+    at_exit = weakref.finalize(tasks_taken, batch.close_at_exit)
     try:
         while (result := batch.wait()) is not None:
             task = underway.popleft()
@@ -66,7 +66,8 @@ def run_many(
                 outcome.id, outcome.passed = task.id, result[0]
                 yield outcome
     finally:
-        close()
+        if at_exit.detach():
+            batch.close()
     if source_errors:
         raise source_errors[0]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -149,7 +148,7 @@ def conclude(
     if outcome.finished_by is not None:
         outcome.value = calls.finished.get(outcome.finished_by)
     if error is not None:
-        outcome.error = ErrorInfo(json.loads(error))
+        outcome.error = ErrorInfo(error)
         outcome.error.cause = calls.cause_of(outcome.error)
     if files:
         outcome.files = [File(path=path, size=size) for path, size, _ in files]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
+import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from ._data import ErrorInfo
+from ._data import ErrorInfo, Opaque
 from ._options import Functions, OnOutput
 
 #: `("return", value)`, `("raise", (class name, message))` or `("finish", None)`.
@@ -18,6 +19,8 @@ Pending: TypeAlias = Coroutine[Any, Any, Answer]
 
 # A snippet can make a tool fail without end, and each exception holds its frames.
 _REMEMBERED_EXCEPTIONS = 64
+# The frames hold the call's arguments. Of calls with more bytes than this, only the last is kept.
+_LARGE_ARGUMENTS = 1 << 16
 # The sandbox may cut a long message.
 _COMPARED_LENGTH = 200
 # These cannot be made from a message alone, or say nothing.
@@ -136,6 +139,22 @@ def as_raised(error: BaseException) -> tuple[type[Exception], str]:
     return kind, text if own is kind else f"{own.__name__}: {text}".removesuffix(": ")
 
 
+def _are_large(arguments: object) -> bool:
+    room, pending = _LARGE_ARGUMENTS, [arguments]
+    while pending:
+        value = pending.pop()
+        room -= sys.getsizeof(value)
+        if room < 0:
+            return True
+        if isinstance(value, dict):
+            pending += [*value, *value.values()]
+        elif isinstance(value, list | tuple | set | frozenset):
+            pending += value
+        elif isinstance(value, Opaque):
+            pending += [value.type_name, value.repr]
+    return False
+
+
 class Calls:
     """The calls of one run. No exception of a tool's gets past it."""
 
@@ -146,6 +165,7 @@ class Calls:
         #: Such as `KeyboardInterrupt`. It ends the run, and is then raised to its caller.
         self.interruption: BaseException | None = None
         self._raised: dict[tuple[str, str], Exception] = {}
+        self._last_large: tuple[str, str] | None = None
 
     def begin(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer | Pending:
         """Calls a plain tool now. What needs an event loop is left to do."""
@@ -153,7 +173,7 @@ class Calls:
         if tool is not None and tool.is_async:
             return self.call_async(name, args, kwargs)
         step = self._call(name, args, kwargs)
-        return step if isinstance(step, tuple) else self._await(name, step)
+        return step if isinstance(step, tuple) else self._await(name, step, (args, kwargs))
 
     async def call_async(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer:
         import asyncio
@@ -162,14 +182,17 @@ class Calls:
             step = await asyncio.to_thread(self._call, name, args, kwargs)
         else:
             step = self._call(name, args, kwargs)
-        return step if isinstance(step, tuple) else await self._await(name, step)
+        return step if isinstance(step, tuple) else await self._await(name, step, (args, kwargs))
 
     def cause_of(self, error: ErrorInfo) -> Exception | None:
         return self._raised.get((error.type, error.message[:_COMPARED_LENGTH]))
 
-    def remember(self, error: Exception) -> Answer:
+    def remember(self, error: Exception, arguments: object = ()) -> Answer:
         kind, text = as_raised(error)
         key = (kind.__name__, str(kind(text))[:_COMPARED_LENGTH])
+        if _are_large(arguments):
+            self._raised.pop(self._last_large or key, None)
+            self._last_large = key
         self._raised.pop(key, None)
         self._raised[key] = error
         for old in list(self._raised)[:-_REMEMBERED_EXCEPTIONS]:
@@ -185,12 +208,12 @@ class Calls:
         try:
             result = tool.function(*args, **kwargs)
         except TypeError as error:
-            return self.remember(_misuse(name, tool, args, kwargs) or error)
+            return self.remember(_misuse(name, tool, args, kwargs) or error, (args, kwargs))
         except BaseException as error:
-            return self._failed(error)
+            return self._failed(error, (args, kwargs))
         return result if hasattr(type(result), "__await__") else self._returned(name, result)
 
-    async def _await(self, name: str, awaitable: Awaitable[object]) -> Answer:
+    async def _await(self, name: str, awaitable: Awaitable[object], arguments: object) -> Answer:
         import asyncio
 
         try:
@@ -198,7 +221,7 @@ class Calls:
         except (asyncio.CancelledError, GeneratorExit):
             raise
         except BaseException as error:
-            return self._failed(error)
+            return self._failed(error, arguments)
 
     def _returned(self, name: str, result: object) -> Answer:
         if isinstance(result, Finish):
@@ -206,9 +229,9 @@ class Calls:
             return "finish", None
         return "return", result
 
-    def _failed(self, error: BaseException) -> Answer:
+    def _failed(self, error: BaseException, arguments: object) -> Answer:
         if isinstance(error, Exception):
-            return self.remember(error)
+            return self.remember(error, arguments)
         self.interruption = error
         return "finish", None
 

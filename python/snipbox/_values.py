@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 import re
 from collections import deque
@@ -136,12 +137,24 @@ def _delta(match: re.Match[str]) -> timedelta:
     return timedelta(*(int(match[unit] or 0) for unit in ("days", "seconds", "microseconds")))
 
 
+@functools.lru_cache(maxsize=1024)
+def _is_missing_zone(key: str) -> bool:
+    """`ZoneInfo` would search the disk for it each time."""
+    try:
+        ZoneInfo(key)
+    except LookupError:
+        return True
+    return False
+
+
 def _zone(match: re.Match[str]) -> tzinfo | None:
     if not match["zone"]:
         return None
     if match["utc"]:
         return timezone.utc
     if match["key"]:
+        if _is_missing_zone(match["key"]):
+            raise LookupError(match["key"])
         return ZoneInfo(match["key"])
     return (
         timezone(_delta(match), match["name"][1:-1]) if match["name"] else timezone(_delta(match))
@@ -154,6 +167,11 @@ def _clock(kind: Callable[..., object]) -> Callable[[re.Match[str]], object]:
         return kind(*_numbers(match), tzinfo=_zone(match), fold=fold)
 
     return build
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
 
 
 _READERS: dict[str, tuple[str, Callable[[re.Match[str]], object]]] = {
@@ -170,7 +188,7 @@ def rebuild(type_name: str, text: str, is_key: bool) -> object:
     """The value whose `repr` is `text`, if it is of one of the six types. Otherwise an `Opaque`."""
     if type_name in _READERS:
         pattern, build = _READERS[type_name]
-        if match := re.fullmatch(pattern, text, re.ASCII):
+        if match := _compiled(pattern).fullmatch(text):
             try:
                 value = build(match)
                 if is_key:

@@ -6,13 +6,22 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use snipbox::{HostError, Limits, Value};
 
+use crate::exit::ExitGuard;
 use crate::values::Entering;
 
 /// `Break` ends the run. Its value stays on Python's side.
 pub type Answer = Result<ControlFlow<Value, Value>, HostError>;
 
+/// For a call whose arguments could not be rebuilt in time. The tool is not called.
+pub fn too_late() -> HostError {
+    let message = "rebuilding the arguments took longer than the run's timeout; pass plainer data, \
+                   or less of it";
+    HostError::new("TimeoutError", message)
+}
+
 /// Fails with a `TypeError` or a `ValueError` for a value that cannot enter the sandbox.
 pub fn read(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
+    let _guard = ExitGuard::new();
     let (kind, payload): (Bound<'_, PyAny>, Bound<'_, PyAny>) = answer.extract()?;
     Ok(match kind.extract::<&str>()? {
         "return" => {
@@ -29,6 +38,7 @@ pub fn read(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
 
 /// Like [`read`], but such a value raises in the snippet.
 pub fn read_or_refuse(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
+    let _guard = ExitGuard::new();
     let py = answer.py();
     read(answer, limits).or_else(|error| match error.is_instance_of::<PyException>(py) {
         true => Ok(Err(HostError::new(

@@ -1,22 +1,30 @@
 //! `run_many`: the crate's batch, fed by a Python iterator.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::task::Poll;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PySystemExit;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use snipbox::batch::{self, Results};
-use snipbox::{CancelHandle, HostError, Limits, Snippet, Value};
+use snipbox::{CancelHandle, HostError, Limits, Snippet, Status, Value};
 
 use crate::answer::{self, Answer};
 use crate::errors::exception;
+use crate::exit::ExitGuard;
 use crate::slot::Slot;
 use crate::snippet::Functions;
 use crate::values::Leaving;
 use crate::{BETWEEN_SIGNALS, outcome};
+
+/// How long Python's exit waits for a batch's tasks to stop. A tool may never return.
+const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Task(Slot<batch::Task>);
@@ -30,9 +38,16 @@ impl Task {
         limits: Limits,
     ) -> Self {
         const PARAMETERS: [&str; 2] = ["*args", "**kwargs"];
+        // The first sign that the task has begun.
+        let first_call = Arc::new(OnceLock::new());
         for (name, is_awaited) in functions {
             let (begin, own_name) = (begin.clone().unbind(), name.clone());
-            let closure = move |arguments: Vec<Value>| call(&begin, &own_name, &arguments, limits);
+            let first_call = Arc::clone(&first_call);
+            let closure = move |arguments: Vec<Value>| {
+                let spent = first_call.get_or_init(Instant::now).elapsed();
+                let time_left = limits.timeout.saturating_sub(spent);
+                call(&begin, &own_name, &arguments, limits, time_left)
+            };
             snippet = match is_awaited {
                 true => snippet.awaitable_dynamic_function(name, PARAMETERS, closure),
                 false => snippet.dynamic_function(name, PARAMETERS, closure),
@@ -46,17 +61,28 @@ impl Task {
     }
 }
 
+/// Takes the GIL on one of our threads, unless Python is exiting.
+fn attach<R>(work: impl FnOnce(Python<'_>) -> R) -> Option<R> {
+    let _guard = ExitGuard::new();
+    Python::try_attach(work)
+}
+
 /// Calls `begin(name, args, kwargs, reply)`, which gives the work that is still under way, if any.
 fn call(
     begin: &Py<PyAny>,
     name: &str,
     arguments: &[Value],
     limits: Limits,
+    time_left: Duration,
 ) -> impl Future<Output = Answer> + use<> {
     let (sender, receiver) = oneshot::channel();
-    let begun = Python::try_attach(|py| {
-        let mut leaving = Leaving::new(py);
+    let begun = attach(|py| {
+        let mut leaving = Leaving::new(py, time_left);
         let (args, kwargs) = (leaving.value(&arguments[0])?, leaving.value(&arguments[1])?);
+        let (Some(args), Some(kwargs)) = (args, kwargs) else {
+            let _ = sender.send(Err(answer::too_late()));
+            return Ok(None);
+        };
         let sender = Slot::new(sender, "the call has its answer");
         let work = begin.call1(py, (name, args, kwargs, Reply { sender, limits }))?;
         Ok::<_, PyErr>((!work.is_none(py)).then_some(work))
@@ -75,7 +101,7 @@ struct Work(Option<Py<PyAny>>);
 impl Drop for Work {
     fn drop(&mut self) {
         if let Some(future) = self.0.take() {
-            Python::try_attach(|py| drop(future.call_method0(py, "cancel")));
+            attach(|py| drop(future.call_method0(py, "cancel")));
         }
     }
 }
@@ -120,7 +146,7 @@ impl Iterator for Feed {
     type Item = batch::Task;
 
     fn next(&mut self) -> Option<batch::Task> {
-        Python::try_attach(|py| self.next_task(py))?.unwrap_or_else(|error| {
+        attach(|py| self.next_task(py))?.unwrap_or_else(|error| {
             let _ = self.raised.set(error);
             None
         })
@@ -132,17 +158,29 @@ impl Iterator for Feed {
 pub struct Batch {
     results: Slot<Results<Feed>>,
     raised: Arc<OnceLock<PyErr>>,
+    timeout: Duration,
+    is_exiting: AtomicBool,
 }
 
 impl Batch {
-    pub fn new(sandbox: &snipbox::Sandbox, tasks: Py<PyIterator>, jobs: NonZeroUsize) -> Self {
+    pub fn new(
+        sandbox: &snipbox::Sandbox,
+        tasks: Py<PyIterator>,
+        jobs: NonZeroUsize,
+        timeout: Duration,
+    ) -> Self {
         let raised = Arc::<OnceLock<PyErr>>::default();
         let feed = Feed {
             tasks,
             raised: raised.clone(),
         };
         let results = Slot::new(sandbox.run_many(feed, jobs), "the batch has ended");
-        Self { results, raised }
+        Self {
+            results,
+            raised,
+            timeout,
+            is_exiting: AtomicBool::new(false),
+        }
     }
 }
 
@@ -150,7 +188,12 @@ impl Batch {
 impl Batch {
     /// Whether the next task passed and its outcome, or why it could not run, or `None` at the end.
     fn wait<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let _guard = ExitGuard::new();
         loop {
+            if self.is_exiting.load(Ordering::Relaxed) {
+                // It ends a daemon thread without a word.
+                return Err(PySystemExit::new_err(()));
+            }
             let next = self
                 .results
                 .lend(py, |it| it.next_within(BETWEEN_SIGNALS))?;
@@ -165,7 +208,8 @@ impl Batch {
                 Poll::Ready(None) => Ok(None),
                 Poll::Ready(Some(Err(error))) => exception(error).into_bound_py_any(py).map(Some),
                 Poll::Ready(Some(Ok(graded))) => {
-                    let result = (graded.passed, outcome::fields(py, &graded.outcome)?);
+                    let (status, fields) = outcome::fields(py, &graded.outcome, self.timeout)?;
+                    let result = (graded.passed && status == Status::Ok, fields);
                     result.into_bound_py_any(py).map(Some)
                 }
             };
@@ -174,5 +218,26 @@ impl Batch {
 
     fn close(&self, py: Python<'_>) {
         self.results.close(py);
+    }
+
+    /// Like `close`, where another thread may be in `wait`. It does not wait for long.
+    fn close_at_exit(this: &Bound<'_, Self>) {
+        // If this gives up, the batch must never be dropped.
+        std::mem::forget(this.clone());
+        let (py, this) = (this.py(), this.get());
+        this.is_exiting.store(true, Ordering::Relaxed);
+        let give_up = Instant::now() + EXIT_GRACE;
+        while let Some(time_left) = give_up.checked_duration_since(Instant::now()) {
+            let Ok(results) = this.results.take() else {
+                // `wait` has them, and will soon give them back.
+                py.detach(|| thread::sleep(Duration::from_millis(5)));
+                continue;
+            };
+            return py.detach(|| {
+                let (closing, closed) = mpsc::channel::<()>();
+                let _ = thread::Builder::new().spawn(move || drop((results, closing)));
+                let _ = closed.recv_timeout(time_left);
+            });
+        }
     }
 }

@@ -8,6 +8,7 @@ mod answer;
 mod batch;
 mod bell;
 mod errors;
+mod exit;
 mod keywords;
 mod outcome;
 mod run;
@@ -35,6 +36,8 @@ mod _snipbox {
     use std::path::PathBuf;
 
     use pyo3::prelude::*;
+
+    use crate::exit::ExitGuard;
 
     #[pymodule_export]
     use crate::allowlist::Allowlist;
@@ -80,12 +83,14 @@ mod _snipbox {
     /// Raises if `object` could not be an input or a tool's result.
     #[pyfunction]
     fn require_plain(object: &Bound<'_, PyAny>) -> PyResult<()> {
+        let _guard = ExitGuard::new();
         let mut entering = crate::values::Entering::within(snipbox::Limits::default().max_memory);
         entering.named("the value", object).map(drop)
     }
 
     #[pyfunction]
     fn to_json(object: &Bound<'_, PyAny>) -> PyResult<String> {
+        let _guard = ExitGuard::new();
         Ok(crate::values::for_json(object)?.to_json())
     }
 }

@@ -8,10 +8,11 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
-use snipbox::{Event, Limits, Stream};
+use snipbox::{Event, Limits, Stream, Value};
 
 use crate::bell::Bell;
 use crate::errors::{Error, exception};
+use crate::exit::ExitGuard;
 use crate::slot::Slot;
 use crate::values::Leaving;
 use crate::{BETWEEN_SIGNALS, answer, outcome};
@@ -24,18 +25,30 @@ pub struct CallId(snipbox::CallId);
 pub struct Run {
     run: Slot<snipbox::Run>,
     limits: Limits,
+    began: Instant,
 }
 
 impl Run {
     pub fn new(run: snipbox::Run, limits: Limits) -> Self {
-        let run = Slot::new(run, "the run has ended");
-        Self { run, limits }
+        Self {
+            run: Slot::new(run, "the run has ended"),
+            limits,
+            began: Instant::now(),
+        }
     }
 
-    fn tell<'py>(&self, py: Python<'py>, event: Event) -> PyResult<Bound<'py, PyAny>> {
-        match event {
+    /// `None` for an event that is dealt with here.
+    fn tell<'py>(&self, py: Python<'py>, event: Event) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let _guard = ExitGuard::new();
+        let told = match event {
             Event::Call(call) => {
-                let (args, kwargs) = Leaving::new(py).arguments(&call.args, &call.kwargs)?;
+                let time_left = self.limits.timeout.saturating_sub(self.began.elapsed());
+                let arguments = Leaving::new(py, time_left).arguments(&call.args, &call.kwargs)?;
+                let Some((args, kwargs)) = arguments else {
+                    let refusal = Err::<Value, _>(answer::too_late());
+                    self.run.with(|run| run.answer(call.id, refusal))?;
+                    return Ok(None);
+                };
                 (
                     intern!(py, "call"),
                     CallId(call.id),
@@ -54,10 +67,12 @@ impl Run {
             Event::Ended(outcome) => {
                 // It holds no worker now, so `close` need not release the GIL.
                 drop(self.run.take());
-                (intern!(py, "ended"), outcome::fields(py, &outcome)?).into_bound_py_any(py)
+                let (_, fields) = outcome::fields(py, &outcome, self.limits.timeout)?;
+                (intern!(py, "ended"), fields).into_bound_py_any(py)
             }
             other => Err(Error::new_err(format!("an unknown event: {other:?}"))),
-        }
+        };
+        told.map(Some)
     }
 }
 
@@ -78,10 +93,12 @@ impl Run {
             }
         };
         loop {
-            match self.run.lend(py, for_a_while)?.map_err(exception)? {
-                Some(event) => return self.tell(py, event),
-                None => py.check_signals()?,
+            if let Some(event) = self.run.lend(py, for_a_while)?.map_err(exception)?
+                && let Some(told) = self.tell(py, event)?
+            {
+                return Ok(told);
             }
+            py.check_signals()?;
         }
     }
 
@@ -93,10 +110,12 @@ impl Run {
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, waker) = (bell.py(), bell.get().waker(number));
         let poll = |run: &mut snipbox::Run| run.poll_event(&mut Context::from_waker(&waker));
-        match self.run.lend(py, poll)? {
-            Poll::Ready(event) => self.tell(py, event.map_err(exception)?).map(Some),
-            Poll::Pending => Ok(None),
+        while let Poll::Ready(event) = self.run.lend(py, poll)? {
+            if let Some(told) = self.tell(py, event.map_err(exception)?)? {
+                return Ok(Some(told));
+            }
         }
+        Ok(None)
     }
 
     /// Does nothing if the call was withdrawn.
@@ -134,11 +153,13 @@ impl Paused {
 impl Paused {
     /// The call's name and arguments, and the output so far.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let _guard = ExitGuard::new();
         let (call, stdout, stderr) = self.paused.with(|paused| {
             let (stdout, stderr) = (paused.stdout().to_owned(), paused.stderr().to_owned());
             (paused.call().clone(), stdout, stderr)
         })?;
-        let (args, kwargs) = Leaving::new(py).arguments(&call.args, &call.kwargs)?;
+        let mut leaving = Leaving::new(py, self.limits.timeout);
+        let (args, kwargs) = leaving.arguments_or_opaque(&call.args, &call.kwargs)?;
         (call.name, args, kwargs, stdout, stderr).into_bound_py_any(py)
     }
 

@@ -10,6 +10,7 @@ use snipbox::{Limits, batch, workbench};
 use crate::allowlist::Allowlist;
 use crate::batch::{Batch, Task};
 use crate::errors::{Error, exception};
+use crate::exit::ExitGuard;
 use crate::run::{Paused, Run};
 use crate::settings;
 use crate::slot::Slot;
@@ -35,6 +36,7 @@ impl Sandbox {
         options: &Bound<'_, PyDict>,
         functions: Functions,
     ) -> PyResult<Self> {
+        let _guard = ExitGuard::new();
         let mut builder = settings::builder(&allowlist.get().0, options)?;
         for (name, is_awaited) in functions {
             builder = match is_awaited {
@@ -55,9 +57,9 @@ impl Sandbox {
         options: &Bound<'_, PyDict>,
         functions: Functions,
     ) -> PyResult<Run> {
-        let snippet = snippet::read(code, options, functions, self.limits)?;
+        let (snippet, limits) = snippet::read(code, options, functions, self.limits)?;
         let run = self.handle()?.start(snippet).map_err(exception)?;
-        Ok(Run::new(run, self.limits))
+        Ok(Run::new(run, limits))
     }
 
     fn start_pausing(
@@ -66,12 +68,12 @@ impl Sandbox {
         options: &Bound<'_, PyDict>,
         names: Vec<String>,
     ) -> PyResult<Run> {
-        let snippet = snippet::read(code, options, Vec::new(), self.limits)?;
+        let (snippet, limits) = snippet::read(code, options, Vec::new(), self.limits)?;
         let snippet = names
             .into_iter()
             .fold(snippet, |it, name| it.pause_at(name));
         let run = self.handle()?.start(snippet).map_err(exception)?;
-        Ok(Run::new(run, self.limits))
+        Ok(Run::new(run, limits))
     }
 
     fn load(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Paused> {
@@ -99,19 +101,18 @@ impl Sandbox {
         functions: Functions,
         begin: &Bound<'_, PyAny>,
     ) -> PyResult<Task> {
-        let snippet = snippet::read(code, options, Vec::new(), self.limits)?;
-        Ok(Task::new(
-            snippet,
-            expect_stdout,
-            functions,
-            begin,
-            self.limits,
-        ))
+        let (snippet, limits) = snippet::read(code, options, Vec::new(), self.limits)?;
+        Ok(Task::new(snippet, expect_stdout, functions, begin, limits))
     }
 
     fn run_many(&self, tasks: Py<PyIterator>, jobs: Option<NonZeroUsize>) -> PyResult<Batch> {
         let jobs = jobs.unwrap_or_else(batch::default_jobs);
-        Ok(Batch::new(&self.handle()?, tasks, jobs))
+        Ok(Batch::new(
+            &self.handle()?,
+            tasks,
+            jobs,
+            self.limits.timeout,
+        ))
     }
 
     fn describe(&self, py: Python<'_>, inputs: Vec<String>) -> PyResult<String> {
@@ -157,9 +158,9 @@ impl Session {
         options: &Bound<'_, PyDict>,
         functions: Functions,
     ) -> PyResult<Run> {
-        let snippet = snippet::read(code, options, functions, self.limits)?;
+        let (snippet, limits) = snippet::read(code, options, functions, self.limits)?;
         let run = self.session.with(|session| session.start(snippet))?;
-        Ok(Run::new(run.map_err(exception)?, self.limits))
+        Ok(Run::new(run.map_err(exception)?, limits))
     }
 
     fn close(&self, py: Python<'_>) {

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use snipbox::{Limits, Snippet};
 
+use crate::exit::ExitGuard;
 use crate::keywords::{self, PATH, TEXT};
 use crate::values::Entering;
 
@@ -30,12 +31,14 @@ impl CancelHandle {
     }
 }
 
+/// Also gives the sandbox's limits with the run's own timeout.
 pub fn read(
     code: &Bound<'_, PyAny>,
     options: &Bound<'_, PyDict>,
     functions: Functions,
     sandbox_limits: Limits,
-) -> PyResult<Snippet<'static>> {
+) -> PyResult<(Snippet<'static>, Limits)> {
+    let _guard = ExitGuard::new();
     let Ok(code) = code.cast::<PyString>() else {
         let message = format!("code must be a str, not {}", code.get_type().name()?);
         return Err(PyTypeError::new_err(message));
@@ -76,7 +79,9 @@ pub fn read(
         true => snippet.declare_awaitable_function(name),
         false => snippet.declare_function(name),
     };
-    Ok(functions.into_iter().fold(snippet, declare))
+    let mut for_values = sandbox_limits;
+    for_values.timeout = limits.timeout.min(sandbox_limits.timeout);
+    Ok((functions.into_iter().fold(snippet, declare), for_values))
 }
 
 /// A model's reply can hold a lone surrogate. As an escape it means the same in a string, and

@@ -124,6 +124,49 @@ def test_the_interpreter_exits_with_everything_open(output_of, level):
     assert output_of(program, level) == "[True, True, True]\n"
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "list(sandbox.run_many(['while True: busy()'] * 9, jobs=3))",
+        "list(sandbox.run_many(['forever()']))",
+        "next(results := sandbox.run_many(['1', 'forever()'])), threading.Event().wait()",
+        "list(sandbox.run_many(iter(forever, None)))",
+        "sandbox.run('forever()')",
+        "sandbox.run('1', inputs={'slow': Slow()})",
+        "sandbox.run('slow()', functions={'slow': Slow})",
+        "setattr(snipbox._values, 'rebuild', forever), sandbox.run('len')",
+    ],
+)
+def test_the_interpreter_exits_while_a_daemon_thread_runs_python_for_us(output_of, work):
+    program = f"""
+        import threading, time, snipbox, snipbox._values
+
+        began = threading.Event()
+
+        def busy() -> None:
+            began.set()
+            time.sleep(0.001)
+
+        def forever(*_: object) -> None:
+            while True:
+                busy()
+
+        class Slow:
+            model_dump = forever
+
+        class Lingering:
+            # The thread asks for the GIL while Python finalizes.
+            def __del__(self, sleep: object = time.sleep) -> None:
+                sleep(0.1)
+
+        time.lingering = Lingering()
+        sandbox = snipbox.Sandbox(isolation="process", functions=[busy, forever], timeout="1h")
+        threading.Thread(target=lambda: ({work}), daemon=True).start()
+        print(began.wait())
+    """
+    assert output_of(program) == "True\n"
+
+
 def test_dockers_folder_goes_at_exit(output_of, docker_image):
     program = """
         import sys, snipbox

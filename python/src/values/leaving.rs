@@ -9,6 +9,9 @@ use snipbox::{Integer, Value};
 
 use super::{helper, signed};
 
+/// The time that rebuilding gets, however little the run has left.
+const LEAST_TIME: Duration = Duration::from_millis(500);
+
 /// Keys that were chosen to collide make CPython's tables quadratic. So filling tables may take
 /// this long, and a hundred times what an ordinary key needs.
 const HASHING_TIME: Duration = Duration::from_secs(2);
@@ -17,88 +20,183 @@ const TIME_FOR_A_KEY: Duration = Duration::from_micros(10);
 /// How many keys go in between two looks at the clock.
 const STRIDE: usize = 32;
 
-type Object<'py> = Bound<'py, PyAny>;
+/// The deadline holds only after this many steps, so that a busy machine fails no small value.
+const FREE_STEPS: usize = 256;
 
+/// CPython compares an int with a `Decimal` in quadratic time, and in one call.
+const LARGE_INTEGER_BYTES: usize = 512;
+
+type Object<'py> = Bound<'py, PyAny>;
+type Arguments<'py> = (Bound<'py, PyTuple>, Bound<'py, PyDict>);
+
+/// Copying takes time in proportion to a value's size, which is bounded. A call into Python, or
+/// filling a table, can take far longer: each is a step, and steps have a deadline.
 pub struct Leaving<'py> {
     py: Python<'py>,
+    deadline: Instant,
+    steps: usize,
     hashing_time: Duration,
+    rebuild: Option<Object<'py>>,
+    /// How many of each there have been so far.
+    large_integers: usize,
+    decimals: usize,
+}
+
+enum Stop {
+    Late,
+    Raised(PyErr),
+}
+
+impl From<PyErr> for Stop {
+    fn from(error: PyErr) -> Self {
+        Self::Raised(error)
+    }
+}
+
+fn unless_late<T>(result: Result<T, Stop>) -> PyResult<Option<T>> {
+    result.map(Some).or_else(|stop| match stop {
+        Stop::Late => Ok(None),
+        Stop::Raised(error) => Err(error),
+    })
 }
 
 impl<'py> Leaving<'py> {
-    pub fn new(py: Python<'py>) -> Self {
-        let hashing_time = HASHING_TIME;
-        Self { py, hashing_time }
+    pub fn new(py: Python<'py>, time_left: Duration) -> Self {
+        Self {
+            py,
+            deadline: Instant::now() + time_left.max(LEAST_TIME),
+            steps: 0,
+            hashing_time: HASHING_TIME,
+            rebuild: None,
+            large_integers: 0,
+            decimals: 0,
+        }
     }
 
-    pub fn value(&mut self, value: &Value) -> PyResult<Object<'py>> {
-        self.convert(value, false)
+    /// `None` if the time ran out.
+    pub fn value(&mut self, value: &Value) -> PyResult<Option<Object<'py>>> {
+        unless_late(self.convert(value, false))
     }
 
+    /// `None` if the time ran out.
     pub fn arguments(
         &mut self,
         args: &[Value],
         kwargs: &[(String, Value)],
-    ) -> PyResult<(Bound<'py, PyTuple>, Bound<'py, PyDict>)> {
+    ) -> PyResult<Option<Arguments<'py>>> {
+        unless_late(self.each_argument(args, kwargs, |this, value| this.convert(value, false)))
+    }
+
+    /// Like [`arguments`](Self::arguments), but one that there is no time for is an `Opaque`.
+    pub fn arguments_or_opaque(
+        &mut self,
+        args: &[Value],
+        kwargs: &[(String, Value)],
+    ) -> PyResult<Arguments<'py>> {
+        self.each_argument(args, kwargs, |this, value| match this.value(value)? {
+            Some(object) => Ok(object),
+            None => this.left_out(value),
+        })
+    }
+
+    fn each_argument<E: From<PyErr>>(
+        &mut self,
+        args: &[Value],
+        kwargs: &[(String, Value)],
+        convert: impl Fn(&mut Self, &Value) -> Result<Object<'py>, E>,
+    ) -> Result<Arguments<'py>, E> {
         let keywords = PyDict::new(self.py);
         for (name, value) in kwargs {
-            keywords.set_item(name, self.value(value)?)?;
+            keywords.set_item(name, convert(self, value)?)?;
         }
-        Ok((PyTuple::new(self.py, self.all(args, false)?)?, keywords))
+        let args = args.iter().map(|value| convert(self, value));
+        let args = args.collect::<Result<Vec<_>, _>>()?;
+        Ok((PyTuple::new(self.py, args)?, keywords))
     }
 
     /// Even a list or a dict can be a key, if the snippet gave its subclass a `__hash__`.
-    fn convert(&mut self, value: &Value, is_key: bool) -> PyResult<Object<'py>> {
+    fn convert(&mut self, value: &Value, is_key: bool) -> Result<Object<'py>, Stop> {
         let py = self.py;
-        match value {
-            Value::None => Ok(py.None().into_bound(py)),
-            Value::Bool(flag) => flag.into_bound_py_any(py),
-            Value::Int(int) => self.integer(int),
-            Value::Float(number) => number.into_bound_py_any(py),
-            Value::Str(text) => text.into_bound_py_any(py),
-            Value::Bytes(bytes) => Ok(PyBytes::new(py, bytes).into_any()),
-            Value::List(items) if !is_key => {
-                Ok(PyList::new(py, self.all(items, false)?)?.into_any())
-            }
+        Ok(match value {
+            Value::None => py.None().into_bound(py),
+            Value::Bool(flag) => flag.into_bound_py_any(py)?,
+            Value::Int(int) => self.integer(int)?,
+            Value::Float(number) => number.into_bound_py_any(py)?,
+            Value::Str(text) => text.into_bound_py_any(py)?,
+            Value::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+            Value::List(items) if !is_key => PyList::new(py, self.all(items, false)?)?.into_any(),
             Value::List(items) | Value::Tuple(items) => {
-                Ok(PyTuple::new(py, self.all(items, is_key)?)?.into_any())
+                PyTuple::new(py, self.all(items, is_key)?)?.into_any()
             }
             Value::Set(items) => {
-                let (set, members) = (PySet::empty(py)?, self.all(items, true)?);
-                match self.fill(&members, |member| set.add(member))? {
-                    true if is_key => py.get_type::<PyFrozenSet>().call1((set,)),
-                    true => Ok(set.into_any()),
-                    false => self.other("set", "...", is_key),
+                let set = PySet::empty(py)?;
+                let is_filled = match self.keys(items)? {
+                    Some(members) => self.fill(&members, |member| set.add(member))?,
+                    None => false,
+                };
+                match is_filled {
+                    true if is_key => py.get_type::<PyFrozenSet>().call1((set,))?,
+                    true => set.into_any(),
+                    false => self.left_out(value)?,
                 }
             }
             Value::Dict(pairs) if !is_key => {
-                let pair = |(key, item): &(Value, Value)| {
-                    Ok((self.convert(key, true)?, self.convert(item, false)?))
+                let Some(keys) = self.keys(pairs.iter().map(|pair| &pair.0))? else {
+                    return Ok(self.left_out(value)?);
                 };
-                let pairs = pairs.iter().map(pair).collect::<PyResult<Vec<_>>>()?;
-                let dict = PyDict::new(py);
+                let items = self.all(pairs.iter().map(|pair| &pair.1), false)?;
+                let (dict, pairs) = (PyDict::new(py), Vec::from_iter(keys.iter().zip(&items)));
                 match self.fill(&pairs, |(key, item)| dict.set_item(key, item))? {
-                    true => Ok(dict.into_any()),
-                    false => self.other("dict", "...", is_key),
+                    true => dict.into_any(),
+                    false => self.left_out(value)?,
                 }
             }
             Value::Other {
                 type_name, repr, ..
-            } => self.other(type_name, repr, is_key),
-            _ => self.other(value.type_name(), "...", is_key),
-        }
+            } => {
+                self.count_steps(1)?;
+                self.decimals += usize::from(type_name == "Decimal");
+                self.rebuild(type_name, repr, is_key)?
+            }
+            _ => {
+                self.count_steps(1)?;
+                self.left_out(value)?
+            }
+        })
     }
 
-    fn all(&mut self, items: &[Value], are_keys: bool) -> PyResult<Vec<Object<'py>>> {
+    fn all<'v>(
+        &mut self,
+        items: impl IntoIterator<Item = &'v Value>,
+        are_keys: bool,
+    ) -> Result<Vec<Object<'py>>, Stop> {
         let convert = |item| self.convert(item, are_keys);
-        items.iter().map(convert).collect()
+        items.into_iter().map(convert).collect()
+    }
+
+    /// `None` if comparing two of them could take minutes.
+    fn keys<'v>(
+        &mut self,
+        keys: impl IntoIterator<Item = &'v Value>,
+    ) -> Result<Option<Vec<Object<'py>>>, Stop> {
+        let (large_integers, decimals) = (self.large_integers, self.decimals);
+        let keys = self.all(keys, true)?;
+        let has_both = self.large_integers > large_integers && self.decimals > decimals;
+        Ok((!has_both).then_some(keys))
     }
 
     /// Returns `false` if the time for hashing ran out.
-    fn fill<T>(&mut self, entries: &[T], insert: impl Fn(&T) -> PyResult<()>) -> PyResult<bool> {
-        if entries.len() <= STRIDE {
-            return entries.iter().try_for_each(insert).map(|()| true);
-        }
+    fn fill<T>(
+        &mut self,
+        entries: &[T],
+        insert: impl Fn(&T) -> PyResult<()>,
+    ) -> Result<bool, Stop> {
         for stride in entries.chunks(STRIDE) {
+            self.count_steps(stride.len())?;
+            if entries.len() <= STRIDE {
+                stride.iter().try_for_each(&insert)?;
+                break;
+            }
             let began = Instant::now();
             stride.iter().try_for_each(&insert)?;
             let allowed = self.hashing_time + TIME_FOR_A_KEY * STRIDE as u32;
@@ -110,16 +208,36 @@ impl<'py> Leaving<'py> {
         Ok(true)
     }
 
-    fn integer(&self, int: &Integer) -> PyResult<Object<'py>> {
-        if let Some(small) = int.to_i64() {
-            return small.into_bound_py_any(self.py);
+    fn count_steps(&mut self, steps: usize) -> Result<(), Stop> {
+        self.steps += steps;
+        match self.steps > FREE_STEPS && Instant::now() >= self.deadline {
+            true => Err(Stop::Late),
+            false => Ok(()),
         }
-        let arguments = (PyBytes::new(self.py, &int.to_signed_bytes()), "little");
-        let int_type = self.py.get_type::<PyInt>();
-        int_type.call_method("from_bytes", arguments, Some(&signed(self.py)?))
     }
 
-    fn other(&self, type_name: &str, repr: &str, is_key: bool) -> PyResult<Object<'py>> {
-        helper(self.py, "rebuild")?.call1((type_name, repr, is_key))
+    fn integer(&mut self, int: &Integer) -> Result<Object<'py>, Stop> {
+        if let Some(small) = int.to_i64() {
+            return Ok(small.into_bound_py_any(self.py)?);
+        }
+        self.count_steps(1)?;
+        let bytes = int.to_signed_bytes();
+        self.large_integers += usize::from(bytes.len() > LARGE_INTEGER_BYTES);
+        let arguments = (PyBytes::new(self.py, &bytes), "little");
+        let int_type = self.py.get_type::<PyInt>();
+        Ok(int_type.call_method("from_bytes", arguments, Some(&signed(self.py)?))?)
+    }
+
+    /// An `Opaque` that gives only the value's type.
+    fn left_out(&mut self, value: &Value) -> PyResult<Object<'py>> {
+        self.rebuild(value.type_name(), "...", false)
+    }
+
+    fn rebuild(&mut self, type_name: &str, repr: &str, is_key: bool) -> PyResult<Object<'py>> {
+        let rebuild = match &self.rebuild {
+            Some(rebuild) => rebuild,
+            None => self.rebuild.insert(helper(self.py, "rebuild")?),
+        };
+        rebuild.call1((type_name, repr, is_key))
     }
 }
