@@ -216,7 +216,7 @@ impl Engine {
     fn run_all_watched(&mut self, programs: &[Program], watcher: &Watcher) -> Result<(), String> {
         for program in programs {
             let Program { name, kind, .. } = program;
-            self.interpreter.enter(|vm| watcher.watch(name, vm));
+            self.interpreter.enter(|vm| watcher.watch(program, vm));
             let host = Rc::new(EmptyHost::default());
             let ending = self.run(program.request(limits::current()), host);
             self.interpreter.enter(Watcher::pause);
@@ -226,6 +226,9 @@ impl Engine {
                     self.run_all_watched(&Program::planned_calls(plan), watcher)?;
                 }
                 (Kind::Required, Ending::Finished(_)) | (Kind::Attempt, _) => {}
+                (_, Ending::Raised { exception, .. }) => {
+                    return Err(format!("{name}: {}", exception.traceback()));
+                }
                 (_, ending) => return Err(format!("{name}: {ending:?}")),
             }
         }

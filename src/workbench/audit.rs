@@ -113,7 +113,12 @@ fn examine(grants: &Grants, probes: &[Probe], prepare: fn(&mut Engine)) -> Resul
     for wait in started {
         let watched = wait()?;
         reach.objects += watched.objects;
-        reach.findings.extend(watched.findings);
+        // Every probe meets much the same objects.
+        for finding in watched.findings {
+            if reach.findings.iter().all(|(_, known)| *known != finding.1) {
+                reach.findings.push(finding);
+            }
+        }
     }
     Ok(reach)
 }

@@ -7,6 +7,7 @@ use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
 use crate::allowlist::catalogue;
 use crate::interpreter::guards::Policy;
+use crate::interpreter::library::changes::members_then_and_now;
 use crate::interpreter::library::{Handle, Library};
 use crate::interpreter::vm::ownership::is_library_code;
 use crate::interpreter::vm::text;
@@ -21,10 +22,13 @@ impl Forbidden {
     /// Loads every granted module, since one may give another's function.
     pub fn new(library: &Library, policy: &Policy, vm: &VirtualMachine) -> PyResult<Self> {
         let mut granted = policy.builtins.values_vec();
-        for name in policy.granted_modules() {
-            let members = library.load(&name, vm)?.dict();
-            let members = members.filter(|_| name != "builtins");
-            for (key, member) in members.map_or(Vec::new(), |it| it.items_vec()) {
+        // The view of `builtins` holds the policy's, and never the module's.
+        for name in policy
+            .granted_modules()
+            .into_iter()
+            .filter(|it| it != "builtins")
+        {
+            for (key, member) in members_then_and_now(&*library.load(&name, vm)?) {
                 let key = text::of(&key).unwrap_or_default();
                 if catalogue::module(&name).is_some_and(|it| it.provided.contains(&key.as_str()))
                     && policy.grants.gives_member(&name, &key)
@@ -78,7 +82,7 @@ impl Forbidden {
             let lists = catalogue::module(name).map(|it| [&it.provided, &it.docker_only]);
             lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
         };
-        for (key, member) in members.items_vec() {
+        for (key, member) in members_then_and_now(module) {
             if let Some(key) = text::of(&key)
                 && is_function(&member)
                 && (is_public(&key) || name == "_snipbox" || name == "sys")

@@ -14,7 +14,7 @@ use crate::interpreter::vm::own_types::bound_function;
 use crate::outcome::Value;
 use crate::request::{Request, Surroundings};
 
-/// `meddling.py` needs these whatever is granted. Syntax alone can do what each does.
+/// `meddling.py` needs these whatever is granted or deleted. Syntax alone can do what each does.
 const BUILTINS: &str = "AttributeError BaseException callable classmethod delattr dict getattr \
     isinstance len list object property range setattr staticmethod str type vars";
 
@@ -63,6 +63,14 @@ impl Program {
             kind: Kind::Attempt,
         };
         names.into_iter().map(call).collect()
+    }
+
+    /// After how many of its instructions and the library's calls it is stopped.
+    pub fn most_steps(&self) -> usize {
+        match self.kind {
+            Kind::Attempt => 200_000,
+            Kind::Required | Kind::Plan => usize::MAX,
+        }
     }
 
     /// Its clock and its randomness are the same in every audit.
@@ -146,11 +154,10 @@ pub fn exercises() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// Defines the names that `meddling.py` uses.
 pub fn define_tools(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let namespace = Namespace::open(vm)?;
-    let is_missing = |name: &&str| !namespace.views.policy.grants.has_builtin(name);
-    for name in BUILTINS.split_ascii_whitespace().filter(is_missing) {
+    for name in BUILTINS.split_ascii_whitespace() {
         let mut tool = library.native_builtins.get_item(name, vm)?;
         // The builtin itself would be a finding.
-        if !tool.downcastable::<PyType>() {
+        if !tool.downcastable::<PyType>() && !namespace.views.policy.grants.has_builtin(name) {
             tool = bound_function(name, call_builtin, vm.new_pyobj(name), vm);
         }
         namespace.define(name, tool, vm)?;

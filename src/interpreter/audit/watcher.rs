@@ -12,14 +12,13 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::frame::{FrameObject, FrameObjectRef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
+use super::probes::Program;
 use crate::interpreter::guards::RELAY;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::ownership::{is_library_code, is_mutable_class};
 use crate::interpreter::vm::text;
 
-/// A program is stopped after this many of its instructions and the library's calls.
-const MAX_STEPS: usize = 200_000;
 /// The items of a longer container are seen only if the snippet takes them out.
 const MAX_PARTS: usize = 300;
 /// How far inside a value to look as it enters, since it may be mended a moment later.
@@ -56,9 +55,9 @@ engine_local!(Watcher);
 
 impl Watcher {
     /// Watches until [`pause`](Self::pause). The executor must be off, since it makes no frames.
-    pub fn watch(&self, program: &str, vm: &VirtualMachine) {
-        self.program.replace(program.into());
-        self.steps_left.set(MAX_STEPS);
+    pub fn watch(&self, program: &Program, vm: &VirtualMachine) {
+        self.program.replace(program.name.as_str().into());
+        self.steps_left.set(program.most_steps());
         vm.trace_func
             .replace(vm.new_function("trace", trace).into());
         vm.use_tracing.set(true);

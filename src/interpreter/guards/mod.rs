@@ -47,6 +47,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     }
     define! { vm, natives:
         "__import__" => imports::import_for_snippet,
+        "is_granted" => |module: String, name: String| Policy::current().is_some_and(|it| it.grants.gives_member(&module, &name)),
         "snippet_builtins" => |vm: &VirtualMachine| Policy::of(vm)?.visible_builtins(vm),
     }
     vm.sys_module

@@ -78,6 +78,20 @@ fn note(id: usize, owner: Owner, name: &'static PyStrInterned, value: Option<PyO
     }
 }
 
+/// A module's members, and those that the run has replaced or deleted.
+pub fn members_then_and_now(module: &PyObject) -> Vec<(PyObjectRef, PyObjectRef)> {
+    let Some(globals) = module.dict() else {
+        return Vec::new();
+    };
+    let mut members = globals.items_vec();
+    for Change { owner, name, value } in LOG.with_borrow(|log| log.undo.clone()) {
+        if matches!(owner, Owner::Module(owner) if owner.is(&globals)) {
+            members.extend(value.map(|value| (name.to_object(), value)));
+        }
+    }
+    members
+}
+
 /// No VM may be entered.
 pub fn forget_all() {
     LOG.take();

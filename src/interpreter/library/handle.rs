@@ -62,6 +62,7 @@ const NATIVE_IMPORTS: &[(&str, &str)] = &[
     ("lzma", "LZMAError"),
     ("string", "templatelib"),
     ("string.templatelib", "_template_unpickle"),
+    ("sys", "unraisablehook"),
     ("time", "gmtime localtime mktime strftime struct_time time"),
     (
         "typing",

@@ -9,3 +9,6 @@ if TYPE_CHECKING:
 
 def patch(calendar: Any) -> None:
     vars(calendar).update(calendar.Month.__members__ | calendar.Day.__members__)
+    # The method itself is a function of `enum`, which need not be granted.
+    show = calendar.Month.__repr__
+    calendar.Month.__repr__ = calendar.Day.__repr__ = lambda member: show(member)

@@ -1,4 +1,4 @@
-"""A formatter would hand out `time.localtime`, granted or not.
+"""A formatter would hand out `time.localtime`, and a file handler `open`, granted or not.
 
 A module that makes a logger as it loads must not use the snippet's class for it.
 """
@@ -23,6 +23,7 @@ def patch(logging: Any) -> None:
         return logging.time.localtime(seconds)
 
     logging.Formatter.converter = staticmethod(localtime)
+    logging.open = lambda *arguments, **keywords: open(*arguments, **keywords)  # noqa: SIM115
     logging.setLoggerClass = setLoggerClass
     # Its report of a bad format reads this, which the library's packages lack.
     logging.__path__ = ["<frozen>"]

@@ -12,5 +12,8 @@ def patch(re: Any) -> None:
 
     # It copies them to itself through `sys.modules`, which hides it.
     vars(re).update(re.RegexFlag.__members__)
+    # The method itself is a function of `enum`, which need not be granted.
+    show = re.RegexFlag.__repr__
+    re.RegexFlag.__repr__ = lambda flag: show(flag)
     # A frame of ours in between would shift the line that its warnings name.
     re._compiler.compile = re.functools.partial(compile_if_everyday, re._compiler.compile)

@@ -1,4 +1,4 @@
-"""An alias's `__reduce__` returns whichever global of the module its `_name` names."""
+"""An alias's `__reduce__` returns whichever global its `_name` names, and `operator.getitem`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,21 @@ if TYPE_CHECKING:
 
 
 def patch(typing: Any) -> None:
+    from _snipbox import is_granted
+
     public = {name: vars(typing)[name] for name in typing.__all__ if name in vars(typing)}
     aliases = {name: it for name, it in public.items() if isinstance(it, typing._BaseGenericAlias)}
     typing.globals = lambda: aliases
+    operator = typing.operator
+
+    def subscript(origin: Any, arguments: object) -> object:
+        return origin[arguments]
+
+    class Operator:
+        def __getattr__(self, name: str) -> object:
+            if name == "or_":
+                return operator.or_
+            # Only the real one can be pickled.
+            return operator.getitem if is_granted("operator", "getitem") else subscript
+
+    typing.operator = Operator()

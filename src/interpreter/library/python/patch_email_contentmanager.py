@@ -1,0 +1,16 @@
+"""A policy leads to the handlers of content, which are functions that need not be granted."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(contentmanager: Any) -> None:
+    def hidden(handler: Any) -> object:
+        return lambda *arguments, **keywords: handler(*arguments, **keywords)
+
+    manager = contentmanager.raw_data_manager
+    for handlers in manager.get_handlers, manager.set_handlers:
+        handlers.update({key: hidden(handler) for key, handler in handlers.items()})
