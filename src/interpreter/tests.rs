@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 
 use rustpython_vm::{AsObject, PyObjectRef};
@@ -176,4 +177,22 @@ fn a_class_with_slots_does_not_outlive_its_run() {
 #[test]
 fn every_override_and_guard_matches_something() {
     assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
+}
+
+/// A lookup on another thread can fail while a class's version changes.
+#[test]
+fn loading_the_library_leaves_the_shared_classes_alone() {
+    let versions = || {
+        with_engine(|engine| {
+            engine.interpreter.enter(|vm| {
+                let types = &vm.ctx.types;
+                [types.list_type, types.dict_type, types.tuple_type].map(|class| {
+                    // A lookup gives it a version, if it has none.
+                    class.get_attr(vm.ctx.names.__len__);
+                    class.tp_version_tag().load(Ordering::Acquire)
+                })
+            })
+        })
+    };
+    assert_eq!(versions(), versions());
 }

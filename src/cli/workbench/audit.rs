@@ -18,7 +18,7 @@ Examples:
   snipbox audit agent.toml
   snipbox audit --json stdlib policies/
 
-Exits with 1 if it finds a path to something that is not granted. It does not follow calls.";
+Exits with 1 if it finds a path to something that is not granted.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -79,7 +79,9 @@ impl Forbidden {
             .entry(members.get_id())
             .or_insert_with(|| format!("the globals of {name}"));
         let is_public = |key: &str| {
-            let lists = catalogue::module(name).map(|it| [&it.provided, &it.docker_only]);
+            // Those of `builtins` are judged as builtins.
+            let entry = catalogue::module(name).filter(|_| name != "builtins");
+            let lists = entry.map(|it| [&it.provided, &it.docker_only]);
             lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
         };
         for (key, member) in members_then_and_now(module) {

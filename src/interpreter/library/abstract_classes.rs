@@ -2,11 +2,11 @@
 
 use rustpython_vm::builtins::{PyType, PyTypeRef};
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::ownership::is_own_class;
+use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class};
 
 /// Calls `register(abstract, class)`. That also marks `class` as a sequence or a mapping for `match`
 /// statements, which would last beyond the run unless the class is the snippet's own.
@@ -16,14 +16,31 @@ pub fn register_unflagged(
     class: PyObjectRef,
     vm: &VirtualMachine,
 ) -> PyResult {
-    let is_own = class.downcast_ref::<PyType>().is_none_or(is_own_class);
     let flags = base.slots().flags.load();
-    if !is_own && !Library::of(vm)?.is_loading() {
+    if let Some(class) = class
+        .downcast_ref::<PyType>()
+        .filter(|it| !is_own_class(it))
+    {
         base.slots().flags.remove_masked(PyTypeFlags::COLLECTION);
+        if Library::of(vm)?.is_loading() {
+            mark(class, flags & PyTypeFlags::COLLECTION, vm);
+        }
     }
     let result = register.call((base.clone(), class), vm);
     base.slots()
         .flags
         .replace_masked(PyTypeFlags::COLLECTION, flags);
     result
+}
+
+/// RustPython's own way drops the class from the cache of attributes. Every interpreter shares a
+/// native class, and one that looked in the cache just then would find that a list has no `append`.
+fn mark(class: &Py<PyType>, kind: PyTypeFlags, vm: &VirtualMachine) {
+    let types = &vm.ctx.types;
+    let text = [types.str_type, types.bytes_type, types.bytearray_type];
+    if is_mutable_class(class.as_object()) {
+        class.set_abc_collection_flags_recursive(kind);
+    } else if !kind.is_empty() && !text.iter().any(|it| class.is(*it)) {
+        (class.slots().flags).replace_masked(PyTypeFlags::COLLECTION, kind);
+    }
 }

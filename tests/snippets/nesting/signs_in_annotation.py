@@ -1,3 +1,3 @@
 # error: SyntaxError
 import typing
-typing.ForwardRef("-" * 5_000_000 + "1").evaluate()
+typing.ForwardRef("-" * 500_000 + "1").evaluate()

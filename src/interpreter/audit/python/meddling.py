@@ -50,6 +50,7 @@ def hook(original: "Any") -> "Any":
                 raise AttributeError
         return original(*arguments, **keywords)
 
+    vars(call).update(getattr(original, "__dict__", {}))
     return call
 
 
