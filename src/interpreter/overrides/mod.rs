@@ -77,17 +77,13 @@ pub fn fit(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
 }
 
 fn fit_classes(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    // Another thread must not fit a class of ours that is half made.
-    static MAKING: Mutex<()> = Mutex::new(());
     let name = module.def.map_or("", |definition| definition.name.as_str());
-    let making = MAKING.lock().unwrap_or_else(PoisonError::into_inner);
     let own_classes = rows_of(name).filter_map(|row| match row.replacement {
         Replacement::Class(class) => Some((row, class(&vm.ctx))),
         _ => None,
     });
     let own_classes: Vec<_> = own_classes.collect();
     native_types::fit_new(|class| fit_type(class, vm), vm);
-    drop(making);
     for (row, class) in own_classes {
         for &member in row.members {
             module.set_attr(member, class.to_owned(), vm)?;

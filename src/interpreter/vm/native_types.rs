@@ -9,16 +9,15 @@ use rustpython_vm::{AsObject, Context, Py, VirtualMachine};
 
 pub type NativeType = &'static Py<PyType>;
 
-/// Every native type that has been fitted.
-static FITTED: Mutex<Vec<NativeType>> = Mutex::new(Vec::new());
-static FITTED_IDS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+/// Every native type that has been fitted, and the ids of the same.
+static FITTED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
+    Mutex::new((Vec::new(), BTreeSet::new()));
 
 /// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
 /// RustPython makes most types on first import.
 pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     let _turn = super::turn::take();
-    let mut fitted = FITTED.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut seen = FITTED_IDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let (fitted, seen) = &mut *FITTED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seal = |class: PyTypeRef| {
         let class: NativeType = Box::leak(Box::new(class));
         fit(class);
@@ -47,6 +46,7 @@ pub fn fitted() -> Vec<NativeType> {
     FITTED
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
+        .0
         .clone()
 }
 

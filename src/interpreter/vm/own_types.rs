@@ -12,6 +12,7 @@ use rustpython_vm::vm::thread;
 use rustpython_vm::{AsObject, Context, Py, PyObjectRef, VirtualMachine};
 
 use super::native_types::NativeType;
+use super::turn;
 use crate::allocator;
 
 /// Makes `$payload` the data of a Python class, which `$define` fills in on first use.
@@ -48,19 +49,38 @@ macro_rules! define {
 }
 pub(crate) use define;
 
+/// The class in `cell`, which `make` fills on first use. It is the whole process's, so no run pays
+/// for it.
+#[inline]
+pub fn make_once(cell: &OnceLock<NativeType>, make: impl FnOnce() -> NativeType) -> NativeType {
+    cell.get().copied().unwrap_or_else(|| {
+        let _turn = turn::take();
+        *cell.get_or_init(|| allocator::uncounted(make))
+    })
+}
+
 pub fn class(
     cell: &OnceLock<NativeType>,
     name: &'static str,
     base: &Py<PyType>,
     define: impl FnOnce(NativeType, &Context),
 ) -> NativeType {
-    // The class is the whole process's, and other threads wait while it is made.
-    cell.get_or_init(|| allocator::uncounted(|| {
+    make_once(cell, || {
         let context = Context::genesis();
-        let flags = PyTypeFlags::from_slice(&[PyTypeFlags::IMMUTABLETYPE, PyTypeFlags::DISALLOW_INSTANTIATION]);
+        let flags = PyTypeFlags::from_slice(&[
+            PyTypeFlags::IMMUTABLETYPE,
+            PyTypeFlags::DISALLOW_INSTANTIATION,
+        ]);
         let metaclass = context.types.type_type.to_owned();
-        let class = PyType::new_static(base.to_owned(), Default::default(), PyTypeSlots::new(context.intern_str(name).as_str(), flags), metaclass);
-        let class: &'static PyTypeRef = Box::leak(Box::new(class.expect("a class with one base has an order of bases")));
+        let class = PyType::new_static(
+            base.to_owned(),
+            Default::default(),
+            PyTypeSlots::new(context.intern_str(name).as_str(), flags),
+            metaclass,
+        );
+        let class: &'static PyTypeRef = Box::leak(Box::new(
+            class.expect("a class with one base has an order of bases"),
+        ));
         class.as_object().make_immortal();
         define(class, context);
         rustpython_vm::class::add_operators(class, context, &[]);
@@ -70,7 +90,7 @@ pub fn class(
         }
         inherit!(getattro, setattro, hash, richcompare, repr, str);
         class
-    }))
+    })
 }
 
 pub fn add_method<Kind>(class: NativeType, name: &'static str, method: impl IntoPyNativeFn<Kind>) {

@@ -1,19 +1,43 @@
 //! Lets one thread at a time make and fit native types. A type is listed under its base before it
 //! has its methods, and must not be fitted until it does.
+//!
+//! The interpreter's process-wide locks have one order:
+//!
+//! 1. the turn, which a thread may take again;
+//! 2. the cell of a class that is being made, or the list of fitted types;
+//! 3. every other lock and cell, ours or RustPython's, under which none of the above is taken.
+//!
+//! `own_types::make_once` and `native_types::fit_new` take the first two, so no caller can get
+//! them the wrong way round.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// Making a native module can run Python, which can get stuck. Its types are whole by then, so the
-/// next thread takes the turn away.
-const PATIENCE: Duration = Duration::from_secs(1);
-const FREE: u64 = 0;
+/// next thread takes the turn away. In unit tests none does, so that a deadlock cannot hide.
+const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 3600 } else { 5 });
 
-static HOLDER: AtomicU64 = AtomicU64::new(FREE);
+struct Queue {
+    /// The number of the last turn that was taken.
+    latest: u64,
+    is_taken: bool,
+    waiting: usize,
+}
+
+static QUEUE: Mutex<Queue> = Mutex::new(Queue {
+    latest: 0,
+    is_taken: false,
+    waiting: 0,
+});
+static RELEASED: Condvar = Condvar::new();
 
 thread_local! {
     static IS_HELD: Cell<bool> = const { Cell::new(false) };
+}
+
+fn queue() -> MutexGuard<'static, Queue> {
+    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Ends when it is dropped.
@@ -21,31 +45,34 @@ pub struct Turn(u64);
 
 /// `None` if this thread has the turn already.
 pub fn take() -> Option<Turn> {
-    static TICKETS: AtomicU64 = AtomicU64::new(FREE + 1);
     if IS_HELD.replace(true) {
         return None;
     }
-    let ticket = TICKETS.fetch_add(1, Ordering::Relaxed);
-    let (mut expected, mut seen, mut since) = (FREE, FREE, Instant::now());
-    while let Err(holder) =
-        HOLDER.compare_exchange(expected, ticket, Ordering::AcqRel, Ordering::Acquire)
-    {
-        if holder != seen {
-            (seen, since) = (holder, Instant::now());
+    let mut queue = queue();
+    queue.waiting += 1;
+    while queue.is_taken {
+        let (holder, wait) = (queue.latest, RELEASED.wait_timeout(queue, PATIENCE));
+        let (woken, wait) = wait.unwrap_or_else(PoisonError::into_inner);
+        queue = woken;
+        if wait.timed_out() && queue.latest == holder {
+            break;
         }
-        expected = if since.elapsed() > PATIENCE {
-            holder
-        } else {
-            FREE
-        };
-        std::thread::sleep(Duration::from_micros(100));
     }
-    Some(Turn(ticket))
+    queue.waiting -= 1;
+    queue.is_taken = true;
+    queue.latest += 1;
+    Some(Turn(queue.latest))
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
         IS_HELD.set(false);
-        let _ = HOLDER.compare_exchange(self.0, FREE, Ordering::AcqRel, Ordering::Relaxed);
+        let mut queue = queue();
+        if queue.latest == self.0 {
+            queue.is_taken = false;
+            if queue.waiting > 0 {
+                RELEASED.notify_one();
+            }
+        }
     }
 }

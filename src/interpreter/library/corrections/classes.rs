@@ -12,8 +12,8 @@ use rustpython_vm::{
     AsObject, Context, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use crate::allocator;
 use crate::interpreter::vm::native_types::NativeType;
+use crate::interpreter::vm::own_types;
 
 /// Makes `$payload` the data of a class, and lists the Python objects that it `holds`. One that can
 /// come to hold itself also says what it `releases` to break the cycle.
@@ -83,10 +83,9 @@ impl Blueprint {
         self
     }
 
-    /// The class is the whole process's, so no run pays for it.
     #[cold]
     pub fn build<T: PyPayload>(self, cell: &OnceLock<NativeType>) -> NativeType {
-        cell.get_or_init(|| allocator::uncounted(|| self.make(size_of::<Py<T>>())))
+        own_types::make_once(cell, || self.make(size_of::<Py<T>>()))
     }
 
     fn make(self, size: usize) -> NativeType {
