@@ -13,11 +13,11 @@ use crate::interpreter::library::corrections::parameters::Kind::{
 };
 use crate::interpreter::library::corrections::parameters::{self, NAMED, Parameter};
 use crate::interpreter::library::corrections::{
-    aggregates, bytes, copying, csv, dicts, exceptions, formats, growth, numbers, packing, regex,
-    reprs, sequences, sets, streams, surrogates, templates,
+    aggregates, bytes, copying, csv, defaults, dicts, exceptions, formats, growth, numbers,
+    packing, regex, reprs, sequences, sets, streams, surrogates, templates,
 };
 
-use crate::interpreter::vm::descriptors::write;
+use crate::interpreter::vm::descriptors::{read, write};
 
 const BYTES: Owners = types!("bytes" "bytearray");
 const TEXT: Owners = types!("str" "bytes" "bytearray");
@@ -141,6 +141,11 @@ pub static FAULTS: &[Correction] = corrections! {
 
     // Protocols.
 
+    "A call panics if there are more defaults than parameters", "faults/extra_defaults" {
+        types!("function"), ["__defaults__"] => Attribute(defaults::read, defaults::write);
+        types!("function"), ["__code__"] => Attribute(read, defaults::write);
+        types!("function"), [] => slots!(new => defaults::new_function);
+    }
     "They want an `int`, not just `__index__`", "faults/index_protocol" {
         TEXT, ["find", "rfind", "index", "rindex", "count", "startswith", "endswith"] => takes!(2 "" Bound, 3 "" Bound);
         types!("enumerate"), [] => slots!(new => parameters::new_enumerate);

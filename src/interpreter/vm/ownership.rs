@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyFunction, PyType};
+use rustpython_vm::function::PySetterValue;
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::descriptors::read;
+use super::descriptors::{read, write};
 
 /// What a function is made of.
 #[derive(Clone, Copy)]
@@ -56,6 +57,25 @@ pub fn part_of(function: &PyObject, part: Part, vm: &VirtualMachine) -> Option<P
     function.downcastable::<PyFunction>().then_some(())?;
     let descriptor = DESCRIPTORS.get()?[part as usize].as_ref()?;
     vm.call_get_descriptor(descriptor, function)?.ok()
+}
+
+/// Replaces a part of a function, past the guard.
+pub fn set_part(
+    function: &PyObject,
+    part: Part,
+    value: PyObjectRef,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
+    let descriptor = DESCRIPTORS
+        .get()
+        .and_then(|all| all[part as usize].as_ref());
+    let descriptor = descriptor.expect("the descriptors are kept before any is replaced");
+    write(
+        descriptor,
+        function.to_owned(),
+        PySetterValue::Assign(value),
+        vm,
+    )
 }
 
 pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {

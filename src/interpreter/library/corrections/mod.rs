@@ -9,6 +9,7 @@ pub mod classes;
 pub mod copying;
 pub mod csv;
 pub mod decimal;
+pub mod defaults;
 pub mod dicts;
 pub mod exceptions;
 pub mod formats;
