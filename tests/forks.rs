@@ -208,9 +208,11 @@ fn a_child_has_none_of_its_parents_stuck_threads() {
     in_a_child(|| {
         let stuck = builder()
             .timeout(Duration::from_millis(50))
+            .max_memory(8 << 20)
             .build()
             .unwrap();
-        while let Ok(outcome) = stuck.run("'' * 10**15") {
+        let endless_call = "t = (str,)\nfor _ in range(100): t = (t, t)\nisinstance(1, t)";
+        while let Ok(outcome) = stuck.run(endless_call) {
             assert_eq!(outcome.limit(), Some(Limit::Timeout));
         }
         let sandbox = builder().build().unwrap();

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, Ordering};
 
+use super::resident;
+
 pub type Account = u32;
 
 /// Stands on a block that no one was charged for.
@@ -63,6 +65,32 @@ pub fn open_account() {
         meter.payer.set(account);
         meter.used.set(0);
     });
+    resident::reopen();
+}
+
+/// Without the allocator, this thread's count is to come from the kernel's figures. It then moves
+/// only when it is updated.
+pub fn count_coarsely_if_absent() {
+    if !is_installed() {
+        resident::start();
+    }
+}
+
+/// Says whether there is a coarse count, and it has passed the alarm.
+pub fn update_coarse_count() -> bool {
+    resident::count_if_risen().is_some_and(|count| {
+        METER.with(|meter| {
+            meter.used.set(count);
+            count > meter.alarm_above.load(Ordering::Relaxed)
+        })
+    })
+}
+
+/// Takes what has been freed off a coarse count, which is slow.
+pub fn recount_coarsely() {
+    if let Some(count) = resident::count_in_use() {
+        METER.with(|meter| meter.used.set(count));
+    }
 }
 
 /// Whether [`Allocator`](super::Allocator) is this program's global allocator.

@@ -2,6 +2,7 @@
 
 mod bundled;
 mod meter;
+mod resident;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr;
@@ -11,8 +12,8 @@ use bundled::Bundled;
 pub(crate) use bundled::share_one_arena_if_limited;
 use meter::Account;
 pub(crate) use meter::{
-    Trip, collect_refunds, is_installed, open_account, set_alarm, set_alarm_above, silenced,
-    stack_position, uncounted, used,
+    Trip, collect_refunds, count_coarsely_if_absent, is_installed, open_account, recount_coarsely,
+    set_alarm, set_alarm_above, silenced, stack_position, uncounted, update_coarse_count, used,
 };
 
 /// A global allocator that lets in-process runs count their memory.

@@ -69,6 +69,7 @@ impl Engine {
     pub fn boot_for_one_use(grants: &Grants, limits: Limits) -> Result<Self, String> {
         let mut engine = Self::boot_with(|_, _| Ok(Baseline::default()), grants, limits)?;
         engine.is_spent = true;
+        limits::memory::be_expendable();
         Ok(engine)
     }
 
@@ -147,6 +148,7 @@ impl Engine {
     pub fn after_fork(&mut self) {
         self.library.mark_stale();
         limits::shared_locks::be_alone();
+        limits::memory::be_expendable();
     }
 
     /// Runs a snippet in the globals that the last one left.

@@ -8,6 +8,8 @@ use rustpython_vm::builtins::PyCode;
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
+use super::limits::memory::reserve;
+use super::limits::sizes::source::{Product, size};
 use super::limits::stop;
 use super::vm::code;
 use outline::{Outline, PieceText};
@@ -33,9 +35,10 @@ pub fn snippet(
         sources.push(Source::as_written(&path, &text));
         return Ok(vec![code]);
     }
+    reserve(size(&text, Product::Tree), vm)?;
     let outline = is_safe.then(|| Outline::of(&text)).flatten();
     let compile = |piece: PieceText| {
-        stop::checkpoint(vm).ok()?;
+        reserve(size(&piece.text, Product::Code), vm).ok()?;
         let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;
         piece.return_result(&mut bytecode);
         Some(PyCode::new_ref_from_bytecode(vm, bytecode))

@@ -55,7 +55,6 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "typing" => "typing",
     "uuid" => "uuid",
     "zlib" => "zlib",
-    "_bz2" => "bz2",
     "_lzma" => "lzma",
     "_py_warnings" => "warnings",
     "asyncio.tasks" => "asyncio",

@@ -23,6 +23,7 @@ macro_rules! checked {
 
 checked!(next, many, (object: &PyObject) -> PyIterReturn);
 checked!(text, few, (object: &PyObject) -> PyRef<PyStr>);
+checked!(item_text, many, (object: &PyObject) -> PyRef<PyStr>);
 checked!(error_text, few, (object: &PyObject) -> PyRef<PyStr>);
 checked!(hash, few, (object: &PyObject) -> PyHash);
 checked!(compare, few, (object: &PyObject, other: &PyObject, op: PyComparisonOp) -> Either<PyObjectRef, PyComparisonValue>);

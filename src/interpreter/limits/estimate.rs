@@ -2,12 +2,25 @@
 //! what would have fitted.
 
 use num_traits::{Signed, ToPrimitive};
-use rustpython_vm::builtins::{PyByteArray, PyBytes, PyInt, PyList, PyStr, PyTuple, PyType};
-use rustpython_vm::{Py, PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::builtins::{
+    PyByteArray, PyBytes, PyInt, PyList, PyMemoryView, PyStr, PyTuple, PyType,
+};
+use rustpython_vm::protocol::PyBuffer;
+use rustpython_vm::{Py, PyObject, PyObjectRef, TryFromBorrowedObject, VirtualMachine};
 
 pub const POINTER: u64 = 8;
 /// Multiplying huge integers takes several times the product's size in scratch space.
 const BIG_INTEGER_WORK: f64 = 4.0;
+
+/// What an allocation of `bytes` takes.
+pub const fn block(bytes: usize) -> u64 {
+    bytes.next_multiple_of(16) as u64
+}
+
+/// What an object takes, without all that it points to.
+pub const fn object<T>() -> u64 {
+    block(std::mem::size_of::<Py<T>>())
+}
 
 /// The bytes that a string, sequence or integer holds directly.
 pub fn size_of(object: &PyObject, vm: &VirtualMachine) -> u64 {
@@ -43,8 +56,31 @@ fn native_sequence_size(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
         "deque" if vm.is_none(&*field("maxlen")?) => POINTER,
         _ => return None,
     };
-    let length = native.slots().as_sequence.length.load()?(object.sequence_unchecked(), vm).ok()?;
-    Some(length as u64 * item_size)
+    Some(native_length(object, vm)? * item_size)
+}
+
+/// A sequence's length, past any `__len__` of a subclass.
+#[inline]
+pub fn native_length(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
+    let length = native_base(object).slots().as_sequence.length.load()?;
+    Some(length(object.sequence_unchecked(), vm).ok()? as u64)
+}
+
+/// The bytes in a string or a native buffer.
+#[inline]
+pub fn byte_length(object: &PyObject, vm: &VirtualMachine) -> u64 {
+    let of_view = || {
+        object.downcastable::<PyMemoryView>().then_some(())?;
+        Some(
+            PyBuffer::try_from_borrowed_object(vm, object)
+                .ok()?
+                .desc
+                .len,
+        )
+    };
+    with_bytes(object, <[u8]>::len)
+        .or_else(of_view)
+        .unwrap_or(0) as u64
 }
 
 pub fn with_bytes<T>(object: &PyObject, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
@@ -57,6 +93,12 @@ pub fn with_bytes<T>(object: &PyObject, read: impl FnOnce(&[u8]) -> T) -> Option
             .downcast_ref::<PyByteArray>()
             .map(|bytes| read(&bytes.borrow_buf()))
     }
+}
+
+/// The format that the first argument of a function of `struct` is, or that a `Struct` has.
+pub fn struct_format(layout: &PyObject, vm: &VirtualMachine) -> Option<Vec<u8>> {
+    let text = |format: &PyObject| with_bytes(format, <[u8]>::to_vec);
+    text(layout).or_else(|| text(&*layout.get_attr("format", vm).ok()?))
 }
 
 /// An integer as a count. Anything else, or a negative one, is zero: Python will refuse it.

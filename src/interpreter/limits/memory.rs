@@ -18,11 +18,28 @@ const UNLIMITED: isize = isize::MAX;
 const FIRST_COLLECTION: isize = 64 << 20;
 /// How much a run may allocate before an unanswered alarm is raised again.
 const ALARM_STEP: isize = 64 << 10;
+/// A thread that is given up keeps its whole engine, which is worse than this much for a moment.
+const LEAST_CEILING: isize = 128 << 20;
 
 thread_local! {
     static LIMIT: Cell<isize> = const { Cell::new(UNLIMITED) };
     /// The highest count since the last review, if that was past the alarm.
     static PEAK: Cell<Option<isize>> = const { Cell::new(None) };
+    static IS_EXPENDABLE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says that the process ends with this engine, so that giving its thread up costs nothing.
+pub fn be_expendable() {
+    IS_EXPENDABLE.set(true);
+}
+
+/// The count at which a native call loses its thread. Below it, the call may return, and its
+/// memory is freed. So a call needs a size check only if it can take several times its input.
+fn ceiling(limit: isize) -> isize {
+    match IS_EXPENDABLE.get() {
+        true => (limit / 16).saturating_mul(31),
+        false => limit.saturating_mul(4).max(LEAST_CEILING),
+    }
 }
 
 pub fn arm(max_memory: u64) {
@@ -34,6 +51,11 @@ pub fn arm(max_memory: u64) {
     allocator::collect_refunds();
     allocator::set_alarm_above(next_collection(allocator::used(), limit));
     allocator::set_alarm(Some(on_alarm), stack::bottom());
+    // A session's runs may each be too short for a review.
+    if allocator::update_coarse_count() {
+        PEAK.set(Some(allocator::used()));
+        stop::poke_self();
+    }
 }
 
 fn is_armed() -> bool {
@@ -49,7 +71,7 @@ pub fn disarm() -> bool {
 }
 
 /// A collection takes about as much memory again as the heap holds. Past this count it would
-/// break the promise that the process stays under twice the limit.
+/// take the process past twice the limit.
 fn last_collection(limit: isize) -> isize {
     limit / 10 * 7
 }
@@ -73,7 +95,7 @@ fn on_alarm(trip: Trip) {
         Trip::Stack => {}
         Trip::Memory => {
             // One native call is taking all of this, and nothing else can stop it.
-            if used / 31 > LIMIT.get() / 16 {
+            if used > ceiling(LIMIT.get()) {
                 stop::abandon_if_harmless(Ending::Limit(Limit::MaxMemory));
             }
             PEAK.set(PEAK.get().max(Some(used)));
@@ -118,13 +140,16 @@ pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
 fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
     notes::sweep();
-    if before <= last_collection(limit) && needed.saturating_sub(before) <= limit {
+    // A coarse count can leap past the point of the last collection.
+    let may_collect = before <= last_collection(limit) || !allocator::is_installed();
+    if may_collect && needed.saturating_sub(before) <= limit {
         collector::collect_during_run(vm);
         if allocator::used().saturating_add(needed - before) > limit / 3 {
             collector::collect_hidden_cycles(vm);
         }
     }
     allocator::collect_refunds();
+    allocator::recount_coarsely();
     let live = allocator::used();
     if needed.saturating_sub(before - live) > limit {
         return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
@@ -133,9 +158,12 @@ fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     Ok(())
 }
 
-/// Without the allocator there is no total. But the interpreter adds strings and multiplies
-/// integers where no size check can go, so look for a variable that has outgrown the limit.
+/// Without the allocator the total is coarse, or there is none. The interpreter adds strings and
+/// multiplies integers where no size check can go, so also look for a variable past the limit.
 fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
+    if allocator::update_coarse_count() {
+        return judge(allocator::used(), vm);
+    }
     collector::collect_if_many_objects(vm);
     let Some(frame) = frame::current_thread_frame_materialize(vm) else {
         return Ok(());
@@ -146,5 +174,8 @@ fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
         .iter()
         .map(|variable| estimate::size_of(variable, vm))
         .max();
-    reserve(largest.unwrap_or(0), vm)
+    match largest.is_some_and(|largest| largest > LIMIT.get() as u64) {
+        true => Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm)),
+        false => Ok(()),
+    }
 }

@@ -8,7 +8,8 @@ use super::row::Owners::{self, Module};
 use super::row::Replacement::{Call, Class, Slots};
 use super::row::{COMPARISONS, Correction, corrections, slots, types};
 use crate::interpreter::library::corrections::{
-    byte_queues as queues, gaps, growth, hashes, json, lru_cache, ordered_dict, sequences, sets,
+    byte_queues as queues, gaps, growth, hashes, json, lru_cache, many_arguments, ordered_dict,
+    sequences, sets,
 };
 
 const BYTEARRAY: Owners = types!("bytearray");
@@ -37,6 +38,16 @@ pub static CLIFFS: &[Correction] = corrections! {
     }
     "It appends one copy at a time", "cliffs/repetition" {
         types!("str" "bytes" "bytearray"), ["__mul__", "__rmul__"] => slots!(as_sequence.repeat => growth::repeat);
+    }
+    "Its compiler does the same, even for copies of nothing: `vm/code/mending.rs`", "cliffs/empty_repetition" {}
+    "It moves all the later arguments as it takes each", "cliffs/many_arguments" {
+        types!("zip" "zip_longest" "map"), [] => slots!(new => many_arguments::new_columns);
+        types!("chain"), [] => slots!(new => many_arguments::new_chain);
+        types!("set" "frozenset"), ["union", "difference"] => Call(many_arguments::chained);
+        types!("set"), ["update"] => Call(many_arguments::chained);
+        types!("set" "frozenset"), ["intersection"] => Call(many_arguments::fold);
+        Module("math"), ["gcd", "lcm"] => Call(many_arguments::fold);
+        Module("builtins"), ["print"] => Call(many_arguments::print);
     }
     "The codecs with a table are Python: `corrections/charmaps.rs`", "cliffs/charmap_codec" {}
     "It counts its way to where it is to start", "cliffs/json_raw_decode" {

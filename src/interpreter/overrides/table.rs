@@ -12,7 +12,7 @@ use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{attributes, constructors, inert, recognition};
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
-use crate::interpreter::limits::sizes::{calls, operators};
+use crate::interpreter::limits::sizes::{calls, json, operators, pieces, source, steps};
 use crate::interpreter::reset::barrier;
 use crate::interpreter::vm::descriptors::{read, write};
 use crate::interpreter::world::{c_locale, clock, local_time, random, streams};
@@ -23,6 +23,8 @@ const EXCEPTIONS: Owners =
     Where(|class, context| class.is_subtype(context.exceptions.base_exception_type));
 const INTEGERS: Owners = Where(|class, context| class.is_subtype(context.types.int_type));
 const TEXT: Owners = Types(&["str", "bytes", "bytearray"]);
+/// Sequences that are far smaller than a list of their items.
+const COMPACT: Owners = Types(&["range", "str", "bytes", "bytearray", "array", "memoryview"]);
 
 macro_rules! clock {
     ($show:expr) => {
@@ -50,6 +52,9 @@ pub static TABLE: &[Row] = table! {
 
     "Native code can loop over an iterator without running an instruction" {
         ANY, ["__next__"] => slots!(iternext => checkpoints::next);
+    }
+    "A container's repr can hold that of one item a million times" {
+        ANY, [] => slots!(repr => checkpoints::item_text);
     }
     "These visit an object's parts, and shared parts make that exponential" {
         types!("tuple" "list" "dict" "set" "frozenset" "slice" "deque" "defaultdict" "OrderedDict"
@@ -115,11 +120,34 @@ pub static TABLE: &[Row] = table! {
         Module("_hashlib"), ["pbkdf2_hmac"] => Size(|call| call.index(4, "dklen"));
         Module("_hashlib"), ["scrypt"] => Size(calls::scrypt_size);
     }
+    "The result can be many times the size of the input" {
+        TEXT, ["split", "rsplit"] => Size(pieces::split_size);
+        TEXT, ["splitlines"] => Size(pieces::lines_size);
+        TEXT, ["__repr__"] => slots!(repr => operators::show);
+        types!("str"), ["encode", "casefold"] => Size(|call| Ok(call.size(0)));
+        Module("builtins"), ["compile"] => Size(source::compiled_size);
+        Module("builtins"), ["bin"] => Size(calls::binary_size);
+        types!("array" "memoryview"), ["tolist"] => Call(steps::to_list);
+        types!("Struct"), ["unpack", "unpack_from"] => Size(pieces::unpacked_size);
+        Module("_struct"), ["unpack", "unpack_from"] => Size(pieces::unpacked_size);
+        types!("Encoder"), [] => slots!(new => json::new_encoder);
+        types!("Encoder"), ["__call__"] => slots!(call => json::encode);
+        Module("_json"), ["encode_basestring", "encode_basestring_ascii"] => Size(json::string_size);
+        types!("_ZlibDecompressor" "BZ2Decompressor" "LZMADecompressor"), ["decompress"] => Call(steps::decompress);
+    }
+    "They take room for all that is asked, however little there is" {
+        types!("BufferedReader" "BufferedRandom" "BufferedRWPair"), ["read", "read1"] => Call(steps::read);
+        types!("_RawIOBase"), ["read"] => Call(steps::read);
+        types!("BufferedReader" "BufferedWriter" "BufferedRandom" "BufferedRWPair"), ["__init__"] => slots!(init => steps::cap_buffer);
+    }
+    "One call could go on for minutes past the deadline" {
+        types!("Compress" "BZ2Compressor" "LZMACompressor"), ["compress"] => Call(steps::compress);
+    }
     "Whatever collects an iterable takes room for its announced length at once" {
         ANY, ["__length_hint__"] => Call(calls::length_hint);
-        types!("range"), [] => slots!(iter => operators::range_iterator);
-        types!("range"), [] => slots!(as_sequence.length => operators::range_length);
-        types!("range"), [] => slots!(as_mapping.length => operators::range_mapping_length);
+        COMPACT, [] => slots!(iter => operators::iterate);
+        COMPACT, [] => slots!(as_sequence.length => operators::length);
+        types!("range"), [] => slots!(as_mapping.length => operators::mapping_length);
     }
 
     // The world.

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use super::boot::{self, BOOT_TIME, Unbooted};
 use super::mailbox::{Backlog, Mailbox, Order, Phase};
 use super::priority::{self, ThreadId};
-use super::stuck;
+use super::stuck::{self, Counted, MAX_LATENESS};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::{Presence, at_rest};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
-use crate::isolation::cpu_clock::CpuClock;
+use crate::isolation::cpu_clock::{CpuClock, Stopwatch};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
@@ -55,6 +55,7 @@ impl EngineThread {
                 Ok(engine) => engine,
                 Err(reason) => return drop(report.send(Err(reason))),
             };
+            allocator::count_coarsely_if_absent();
             let nudged = engine.interrupter();
             presence.set_nudge(move || nudged.poke());
             let host = Rc::new(MailboxHost {
@@ -88,7 +89,8 @@ impl EngineThread {
             Ok(Ok(Err(reason))) => reason,
             Ok(Err(Unbooted::Ended)) => "its thread ended".to_owned(),
             Ok(Err(Unbooted::Late)) => {
-                mind(move || drop(booted.recv()));
+                let stuck = Counted::stuck();
+                mind(move || drop((booted.recv(), stuck)));
                 format!(
                     "it was not ready after {} s, as when a thread that is stuck, or that a fork \
                      left behind, holds a lock of the interpreter's; use process isolation",
@@ -124,27 +126,45 @@ impl EngineThread {
         }
     }
 
-    /// Leaves the thread to its native call, and ends it if that ever returns.
-    pub fn give_up(self) {
-        priority::lower(self.id);
+    /// Leaves the thread to its native call, and ends it if that ever returns. It is late until it
+    /// has had `time_to_finish` of the processor.
+    pub fn give_up(self, time_to_finish: Duration) {
         self.presence.excuse();
+        let (since, stopwatch) = (Instant::now(), self.clock.and_then(Stopwatch::start));
+        let is_overdue = move || {
+            let used = stopwatch.and_then(Stopwatch::read);
+            used.is_some_and(|used| used > time_to_finish) || since.elapsed() > MAX_LATENESS
+        };
+        let late = Counted::late();
         mind(move || {
-            // Each attempt makes every interpreter in the process look up, so they are rare.
-            while !self.stop_within(Duration::ZERO) {
-                std::thread::sleep(Duration::from_millis(50));
+            if !self.stop_unless(is_overdue) {
+                priority::lower(self.id);
+                let _stuck = Counted::stuck();
+                drop(late);
+                self.stop_unless(|| false);
             }
         });
     }
+
+    /// Says whether the run ended before `is_over`.
+    fn stop_unless(&self, is_over: impl Fn() -> bool) -> bool {
+        while !self.stop_within(Duration::ZERO) {
+            if is_over() {
+                return false;
+            }
+            // Each attempt makes every interpreter in the process look up, so they are rare.
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        true
+    }
 }
 
-/// Counts a thread as stuck until `wait` returns, or for good if there is no thread to wait on.
+/// Waits for a thread on another. If there can be no other, it is stuck for good.
 fn mind(wait: impl FnOnce() + Send + 'static) {
-    stuck::add();
     let minder = std::thread::Builder::new().name("snipbox-minder".to_owned());
-    let _ = minder.spawn(move || {
-        wait();
-        stuck::remove();
-    });
+    if minder.spawn(wait).is_err() {
+        stuck::add_for_good();
+    }
 }
 
 impl Drop for EngineThread {
@@ -217,7 +237,7 @@ impl Host for MailboxHost {
     }
 
     fn abandon(&self, ending: Ending) {
-        stuck::add();
+        stuck::add_for_good();
         self.presence.excuse();
         self.mailbox.end_run(ending, Phase::Gone);
     }

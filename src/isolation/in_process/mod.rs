@@ -54,6 +54,7 @@ impl InProcessBackend {
             grants: self.grants.clone(),
             lifetime: demand.lifetime,
             has_run: false,
+            time_to_finish: Duration::ZERO,
             stopwatch: None,
             last_notices: Vec::new(),
         })
@@ -66,13 +67,15 @@ impl Backend for InProcessBackend {
         demand: &Demand,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
-        stuck::require_room()?;
+        if !stuck::wait_for_room(cancel)? {
+            return Ok(None);
+        }
         let thread = pool::take(&self.grants, demand.limits, cancel)?;
         Ok(thread.map(|thread| self.worker_on(thread, demand)))
     }
 
     fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
-        stuck::require_room().ok()?;
+        stuck::has_room().ok()?.then_some(())?;
         let thread = pool::take_warm(&demand.limits, MOMENT)?;
         Some(self.worker_on(thread, demand))
     }
@@ -84,6 +87,8 @@ struct ThreadWorker {
     grants: Arc<Grants>,
     lifetime: Lifetime,
     has_run: bool,
+    /// What a native call may take once its run is stopped.
+    time_to_finish: Duration,
     stopwatch: Option<Stopwatch>,
     last_notices: Vec<Notice>,
 }
@@ -91,6 +96,7 @@ struct ThreadWorker {
 impl Worker for ThreadWorker {
     fn start(&mut self, request: Request) {
         self.has_run = true;
+        self.time_to_finish = stuck::time_to_finish(request.limits.max_memory);
         if let Some(thread) = &self.thread {
             let clock = request.limits.cpu_time.and(thread.clock);
             self.stopwatch = clock.and_then(Stopwatch::start);
@@ -131,7 +137,7 @@ impl Worker for ThreadWorker {
         let has_stopped = thread.stop_within(GRACE);
         let words = thread.mailbox.last_words();
         if !has_stopped && let Some(thread) = self.thread.take() {
-            thread.give_up();
+            thread.give_up(self.time_to_finish);
         }
         self.last_notices = words.notices;
         words.output

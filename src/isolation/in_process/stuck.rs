@@ -1,25 +1,73 @@
-//! The count of threads that were given up in a native call, and its cap.
+//! The threads that are still in a native call after their run has ended, and the cap on them.
+//!
+//! Such a thread is *late* at first, since any call over much data can outlast a deadline. Only
+//! one that goes on far longer is *stuck*. Late threads make new runs wait, and stuck ones refuse them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
+use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::PerProcess;
 
-const MAX_STUCK: usize = 16;
+const MAX_THREADS: usize = 16;
+/// No thread is late for longer than this by the clock, however little of the processor it gets.
+pub(super) const MAX_LATENESS: Duration = Duration::from_secs(30);
 
 static STUCK: PerProcess<AtomicUsize> = PerProcess::new();
+static LATE: PerProcess<AtomicUsize> = PerProcess::new();
 
-pub(super) fn require_room() -> Result<(), Error> {
+/// The processor time in which an ordinary call gets through all the data that a run can hold.
+pub(super) fn time_to_finish(max_memory: u64) -> Duration {
+    const BYTES_A_SECOND: f64 = (32 << 20) as f64;
+    Duration::from_secs_f64(max_memory as f64 / BYTES_A_SECOND).max(Duration::from_millis(250))
+}
+
+/// Whether a run may start now.
+pub(super) fn has_room() -> Result<bool, Error> {
+    let late = LATE.get().load(Ordering::Acquire);
     match STUCK.get().load(Ordering::Acquire) {
-        count @ MAX_STUCK.. => Err(Error::TooManyStuckThreads { count }),
-        _ => Ok(()),
+        count @ MAX_THREADS.. => Err(Error::TooManyStuckThreads { count }),
+        count => Ok(count + late < MAX_THREADS),
     }
 }
 
-pub(super) fn add() {
-    STUCK.get().fetch_add(1, Ordering::AcqRel);
+/// `false` if `cancel` fired first.
+pub(super) fn wait_for_room(cancel: &CancelHandle) -> Result<bool, Error> {
+    while !has_room()? {
+        if cancel.is_cancelled() {
+            return Ok(false);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(true)
 }
 
-pub(super) fn remove() {
-    STUCK.get().fetch_sub(1, Ordering::AcqRel);
+/// Counts one thread until it is dropped.
+pub(super) struct Counted(&'static AtomicUsize);
+
+impl Counted {
+    pub fn late() -> Self {
+        Self::among(LATE.get())
+    }
+
+    pub fn stuck() -> Self {
+        Self::among(STUCK.get())
+    }
+
+    fn among(count: &'static AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::AcqRel);
+        Self(count)
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::AcqRel);
+    }
+}
+
+/// Counts a thread that nothing will see end.
+pub(super) fn add_for_good() {
+    std::mem::forget(Counted::stuck());
 }

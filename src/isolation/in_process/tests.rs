@@ -1,65 +1,33 @@
-//! In-process runs where `snipbox::Allocator` is not installed, as it is not in unit tests.
+//! The parts of in-process isolation, and its locks.
 
+use std::sync::Barrier;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::boot::{self, Unbooted};
 use super::mailbox::{Backlog, Mailbox};
 use crate::request::{HostCall, HostReply, Question};
-use crate::{Allowlist, CancelHandle, Error, Limit, Limits, Sandbox, Snippet, Stream};
+use crate::{Allowlist, CancelHandle, Sandbox, Stream};
 
-fn limit_of(code: &str) -> Option<Limit> {
-    assert!(!crate::allocator::is_installed());
-    let allowlist = Allowlist::from_toml("extends = 'stdlib'\nlimits.timeout = '2min'").unwrap();
-    let outcome = Sandbox::builder()
-        .allowlist(allowlist)
-        .build()
-        .unwrap()
-        .run(code)
-        .unwrap();
-    assert!(outcome.error().is_none(), "{outcome:?}");
-    outcome.limit()
-}
-
+/// In unit tests nothing breaks a deadlock over the turn to make types, so one fails these runs.
 #[test]
-fn a_single_operation_past_max_memory_is_refused() {
-    for code in [
-        "'a' * (257 << 20)",
-        "[0] * (33 << 20)",
-        "bytes(257 << 20)",
-        "list(range(10**9))",
-        "''.join(['a' * 2**20] * 257)",
-        "f'{1:300000000}'",
-        "1 << 2**32",
-    ] {
-        assert_eq!(limit_of(code), Some(Limit::MaxMemory), "{code}");
-    }
-}
-
-#[test]
-fn a_single_operation_within_max_memory_is_done() {
-    assert_eq!(limit_of("len(bytes(255 << 20))"), None);
-}
-
-#[test]
-fn a_string_that_doubles_is_stopped() {
-    let code = "text = 'abc'\nwhile len(text) < 2**32:\n    text += text";
-    assert_eq!(limit_of(code), Some(Limit::MaxMemory));
-}
-
-#[test]
-fn a_run_cannot_lower_a_max_memory_that_is_not_counted() {
+fn engines_start_while_others_import() {
+    const THREADS: usize = 64;
     let sandbox = Sandbox::builder()
-        .limits(Limits::default())
+        .allowlist(Allowlist::preset("stdlib").unwrap())
+        .timeout(Duration::from_secs(120))
         .build()
         .unwrap();
-    let lower = Limits {
-        max_memory: 1 << 20,
-        ..Limits::default()
+    let code = "import math, itertools, cmath, binascii, unicodedata, struct, heapq\nprint(1)";
+    let all_have_run = Barrier::new(THREADS);
+    let run = || {
+        // Each session keeps an engine of its own.
+        let mut session = sandbox.session();
+        let outcome = session.run(code);
+        all_have_run.wait();
+        assert_eq!(outcome.unwrap().stdout(), "1\n");
     };
-    let refused = sandbox.run(Snippet::new("1").limits(lower));
-    assert!(matches!(refused, Err(Error::MemoryNotCounted)));
-    let refused = Sandbox::builder().limits(lower).build();
-    assert!(matches!(refused, Err(Error::MemoryNotCounted)));
+    thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(run))));
 }
 
 #[test]

@@ -1,5 +1,4 @@
-# expect: max_memory, timeout
-# thread: lost
+# expect: max_memory
 import json
 shared = ["a" * 1000]
 for _ in range(100):

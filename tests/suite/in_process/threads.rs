@@ -86,10 +86,14 @@ fn a_halted_run_calls_no_host_function() {
     assert_eq!(calls.load(SeqCst), 1);
 }
 
+const ENDLESS_CALL: &str = "t = (str,)\nfor _ in range(100): t = (t, t)\nisinstance(1, t)";
+
 /// Runs cases in a process of their own, since they leave threads behind.
 fn run_cases(stuck: usize) -> crate::support::Ran {
     let stuck_case = |number| {
-        format!("[[case]]\nname = 'stuck {number}'\nexpect = 'limit'\ncode = '\"\" * 10**15'\n")
+        format!(
+            "[[case]]\nname = 'stuck {number}'\nexpect = 'limit'\ncode = '''{ENDLESS_CALL}'''\n"
+        )
     };
     let churn = "[[case]]\nname = 'collects'\ncode = '''\nfor _ in range(300):\n    cycle = [bytes(100_000)]\n    cycle.append(cycle)'''";
     let limits = format!(

@@ -6,6 +6,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::plain_json;
+use crate::interpreter::limits::sizes::json::reserve_values;
 use crate::interpreter::limits::stop;
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::slot_wrapper;
@@ -17,10 +18,14 @@ slot_wrapper!(scan, one, |scanner: &PyObject, arguments: FuncArgs; vm, original|
     }
     stop::check(vm)?;
     let Some((document, start)) = far_start(&arguments) else {
+        if let Some(document) = arguments.args.first().and_then(|it| it.downcast_ref::<PyStr>()) {
+            reserve_values(scanner, document.as_bytes(), vm)?;
+        }
         return original(scanner, arguments, vm).map_err(|error| restate(error, None, vm));
     };
     let rest = &document.as_wtf8()[document.char_index_to_byte(start)..];
     let value = vm.ctx.new_str(&rest[..value_length(rest.as_bytes())]);
+    reserve_values(scanner, value.as_bytes(), vm)?;
     let window = Window { value: value.as_object(), document: document.as_object(), start };
     let scanned = original(scanner, vec![value.clone().into(), vm.new_pyobj(0)].into(), vm);
     let scanned = scanned.map_err(|error| restate(error, Some(&window), vm))?;

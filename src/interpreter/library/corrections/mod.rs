@@ -18,6 +18,7 @@ pub mod growth;
 pub mod hashes;
 pub mod json;
 pub mod lru_cache;
+pub mod many_arguments;
 pub mod messages;
 pub mod numbers;
 pub mod ordered_dict;

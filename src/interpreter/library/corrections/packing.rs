@@ -7,8 +7,10 @@ use rustpython_vm::function::{ArgMemoryBuffer, FuncArgs};
 use rustpython_vm::protocol::PyMapping;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use super::many_arguments;
 use super::messages::{self, parts};
-use crate::interpreter::limits::estimate::{size_of, with_bytes};
+use crate::interpreter::library::Library;
+use crate::interpreter::limits::estimate::{size_of, struct_format, with_bytes};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
 pub fn pack(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -35,14 +37,14 @@ fn packing(
         return original(arguments);
     };
     let layout = arguments.args[0].clone();
-    original(arguments).map_err(|error| {
+    let packed = match count > many_arguments::FEW && arguments.kwargs.is_empty() {
+        true => pack_many(first_value, arguments, original, vm),
+        false => original(arguments),
+    };
+    packed.map_err(|error| {
         let complaint = || {
             let message = messages::of_fresh(&error)?;
-            let format = layout
-                .get_attr("format", vm)
-                .ok()
-                .filter(|it| !it.is_callable());
-            let format = with_bytes(&format.unwrap_or(layout), <[u8]>::to_vec)?;
+            let format = struct_format(&layout, vm)?;
             Some(if message.starts_with("pack expected") {
                 let wanted = FormatSpec::parse(&format, vm).ok()?.arg_count;
                 format!("{name} expected {wanted} items for packing (got {count})")
@@ -60,6 +62,29 @@ fn packing(
         };
         complaint().map_or(error.clone(), |message| new_struct_error(vm, message))
     })
+}
+
+/// Goes around RustPython's slow way of taking [`many_arguments`].
+fn pack_many(
+    first_value: usize,
+    mut arguments: FuncArgs,
+    original: Original<'_>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    let Some(format) = struct_format(&arguments.args[0], vm) else {
+        return original(arguments);
+    };
+    let values = arguments.args.split_off(first_value);
+    let packed = FormatSpec::parse(&format, vm)?.pack(values, vm)?;
+    let as_one_value = format!("{}s", packed.len());
+    let packed = vm.ctx.new_bytes(packed);
+    match &arguments.args[..] {
+        [_, buffer, offset] => {
+            let arguments = (as_one_value, buffer.clone(), offset.clone(), packed);
+            Library::call("_struct", "pack_into", arguments, vm)
+        }
+        _ => Ok(packed.into()),
+    }
 }
 
 /// A method of `array` whose last argument is an item, or several.

@@ -27,7 +27,8 @@ pub fn with_items(
 slot_wrapper!(array, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {
     let native = native_base(array).as_object();
     let code = vm.call_if_get_descriptor(&*native.get_attr("typecode", vm)?, array.to_owned())?;
-    let Some(code) = text::of(&code).filter(|code| code == "f" || code == "d") else {
+    // A list's repr has checkpoints, so integers go through one too.
+    let Some(code) = text::of(&code).filter(|code| code != "u" && code != "w") else {
         return original(array, vm);
     };
     let items = vm.call_method(native, "tolist", (array.to_owned(),))?;

@@ -1,6 +1,7 @@
 //! Searching, slicing and comparing sequences.
 
 use rustpython_vm::builtins::{PyDict, PyInt, PyList, PyMemoryView, PyRange, PySlice, PyStr};
+use rustpython_vm::common::wtf8::{CodePoint, Wtf8, Wtf8Buf};
 use rustpython_vm::function::{Either, FuncArgs, PyComparisonValue};
 use rustpython_vm::protocol::{PyBuffer, PyMapping};
 use rustpython_vm::types::PyComparisonOp;
@@ -10,6 +11,7 @@ use rustpython_vm::{
 
 use super::messages;
 use crate::interpreter::limits::estimate::native_base;
+use crate::interpreter::limits::memory::reserve;
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
@@ -215,17 +217,66 @@ slot_wrapper!(compare_memory, one, |view: &PyObject, other: &PyObject, op: PyCom
     Ok(Either::B((is_equal == (op == PyComparisonOp::Eq)).into()))
 });
 
-/// Looks each ASCII character up once, not each time that it occurs.
 pub fn translate(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     const SHORT: usize = 64;
     let ([text, table], true) = (&arguments.args[..], arguments.kwargs.is_empty()) else {
         return original(arguments);
     };
-    let text = text.downcast_ref::<PyStr>().map(|text| text.as_bytes());
-    let text = text.filter(|text| text.len() > SHORT && text.is_ascii());
-    let (Some(text), Some(table)) = (text, table.downcast_ref_if_exact::<PyDict>(vm)) else {
+    let Some(text) = text.downcast_ref::<PyStr>() else {
         return original(arguments);
     };
+    let is_long_ascii = text.as_bytes().len() > SHORT && text.kind().is_ascii();
+    if let Some(table) = table
+        .downcast_ref_if_exact::<PyDict>(vm)
+        .filter(|_| is_long_ascii)
+        && let Some(translated) = translate_ascii(text.as_bytes(), table, vm)?
+    {
+        return Ok(vm.new_pyobj(translated));
+    }
+    Ok(vm.new_pyobj(translate_any(text.as_wtf8(), table, vm)?))
+}
+
+/// RustPython's own has no checkpoint, and a table can make a long text of each character.
+fn translate_any(text: &Wtf8, table: &PyObject, vm: &VirtualMachine) -> PyResult<Wtf8Buf> {
+    let dict = table.downcast_ref_if_exact::<PyDict>(vm);
+    let mut translated = Wtf8Buf::with_capacity(text.len());
+    for point in text.code_points() {
+        checkpoint(vm)?;
+        let key = vm.new_pyobj(point.to_u32());
+        let value = match dict {
+            Some(dict) => dict.inner_getitem_opt(&*key, vm)?,
+            None => match table.get_item(&*key, vm) {
+                Err(error) if error.fast_isinstance(vm.ctx.exceptions.lookup_error) => None,
+                found => Some(found?),
+            },
+        };
+        let Some(value) = value else {
+            translated.push(point);
+            continue;
+        };
+        if let Some(text) = value.downcast_ref::<PyStr>() {
+            reserve(text.as_bytes().len() as u64, vm)?;
+            translated.push_wtf8(text.as_wtf8());
+        } else if let Some(int) = value.downcast_ref::<PyInt>() {
+            let point = u32::try_from(int.as_bigint())
+                .ok()
+                .and_then(CodePoint::from_u32);
+            let refusal = "character mapping must be in range(0x110000)";
+            translated.push(point.ok_or_else(|| vm.new_value_error(refusal))?);
+        } else if !vm.is_none(&value) {
+            return Err(vm.new_type_error("character mapping must return integer, None or str"));
+        }
+    }
+    Ok(translated)
+}
+
+/// Looks each character up once, not each time that it occurs. `None` unless each becomes one of
+/// ASCII, or none.
+fn translate_ascii(
+    text: &[u8],
+    table: &Py<PyDict>,
+    vm: &VirtualMachine,
+) -> PyResult<Option<String>> {
     // What each becomes, if that is known: one character, or none.
     let mut known: [Option<Option<char>>; 128] = [None; _];
     let mut translated = String::with_capacity(text.len());
@@ -240,11 +291,11 @@ pub fn translate(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachin
             };
         }
         let Some(character) = *entry else {
-            return original(arguments);
+            return Ok(None);
         };
         translated.extend(character);
     }
-    Ok(vm.new_pyobj(translated))
+    Ok(Some(translated))
 }
 
 fn ascii_character(value: &PyObject) -> Option<char> {

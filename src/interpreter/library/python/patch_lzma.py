@@ -1,4 +1,4 @@
-"""Decompresses in steps, and counts the coder's memory, which comes from the C library.
+"""Counts the coder's memory, which comes from the C library.
 
 Each coder holds an untouched block of about the size that it has come to use.
 """
@@ -69,14 +69,9 @@ def patch(native: Any) -> None:
             )
             super().__init__(lambda: decompressor(format=format, **options), most, 64 << 10, 1)
 
-        def decompress(self, data: Any, max_length: int = -1) -> bytes:
-            parts, left = [], max_length if max_length >= 0 else float("inf")
-            while True:
-                wanted = min(left, 1 << 20)
-                parts.append(self._native.decompress(data, wanted))
-                self._grow(len(parts[-1]))
-                data, left = b"", left - wanted
-                if not left or len(parts[-1]) < wanted or self._native.eof:
-                    return b"".join(parts)
+        def decompress(self, data: Any, max_length: int = -1) -> Any:
+            output = self._native.decompress(data, max_length)
+            self._grow(len(output))
+            return output
 
     native.LZMACompressor, native.LZMADecompressor = LZMACompressor, LZMADecompressor

@@ -1,4 +1,4 @@
-"""Inflates in steps, so that a limit can stop a small input that grows without end."""
+"""Inflates and deflates in steps, so that a limit can stop either."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ def patch(zlib: Any) -> None:
     from _operator import index
 
     most_in, most_out = 1 << 16, 1 << 20
-    native_inflater = zlib.decompressobj
+    native_inflater, native_compress, deflater = zlib.decompressobj, zlib.compress, zlib.compressobj
 
     class Decompress:
         __qualname__ = "Decompress"
@@ -88,4 +88,11 @@ def patch(zlib: Any) -> None:
             raise zlib.error("Error -5 while decompressing data: incomplete or truncated stream")
         return whole
 
-    zlib.decompress, zlib.decompressobj = decompress, decompressobj
+    def compress(data: Any, /, level: int = -1, wbits: int = zlib.MAX_WBITS) -> Any:
+        if len(as_bytes(data)) <= most_out:
+            return native_compress(data, level, wbits)
+        native_compress(b"", level, wbits)  # It refuses bad settings in its own way.
+        steps = deflater(level, zlib.DEFLATED, wbits)
+        return steps.compress(data) + steps.flush()
+
+    zlib.compress, zlib.decompress, zlib.decompressobj = compress, decompress, decompressobj

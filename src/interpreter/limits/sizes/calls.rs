@@ -17,15 +17,15 @@ pub type Estimate = fn(&mut Call<'_>) -> PyResult<u64>;
 const MAX_LENGTH_HINT: u64 = 1 << 16;
 
 slot_wrapper!(construct, few, |class: PyTypeRef, arguments: FuncArgs; vm| -> PyObjectRef {
-    reserve(constructed_size(&class, &arguments), vm)?
+    reserve(constructed_size(&class, &arguments, vm), vm)?
 });
 slot_wrapper!(initialise, few, |object: &PyObject, arguments: FuncArgs; vm| -> () {
-    reserve(constructed_size(object.class(), &arguments), vm)?
+    reserve(constructed_size(object.class(), &arguments, vm), vm)?
 });
 
 slot_wrapper!(choose, one, |class: PyTypeRef, arguments: FuncArgs; vm, original| -> PyObjectRef {
     let mut arguments = arguments;
-    let mut call = Call { arguments: &mut arguments, vm };
+    let mut call = Call::new(&mut arguments, vm);
     reserve(chosen_size(&class, &mut call)?, vm)?;
     original(class, arguments, vm)
 });
@@ -45,23 +45,21 @@ pub fn checked(
     original: Original<'_>,
     vm: &VirtualMachine,
 ) -> PyResult {
-    reserve(
-        estimate(&mut Call {
-            arguments: &mut arguments,
-            vm,
-        })?,
-        vm,
-    )?;
+    reserve(estimate(&mut Call::new(&mut arguments, vm))?, vm)?;
     original(arguments)
 }
 
 pub struct Call<'a> {
-    arguments: &'a mut FuncArgs,
-    vm: &'a VirtualMachine,
+    pub(super) arguments: &'a mut FuncArgs,
+    pub(super) vm: &'a VirtualMachine,
 }
 
-impl Call<'_> {
-    fn argument(&mut self, position: usize, keyword: &str) -> Option<&mut PyObjectRef> {
+impl<'a> Call<'a> {
+    pub(super) fn new(arguments: &'a mut FuncArgs, vm: &'a VirtualMachine) -> Self {
+        Self { arguments, vm }
+    }
+
+    pub(super) fn argument(&mut self, position: usize, keyword: &str) -> Option<&mut PyObjectRef> {
         match self.arguments.args.get_mut(position) {
             Some(argument) => Some(argument),
             None => self.arguments.kwargs.get_mut(Wtf8::new(keyword)),
@@ -82,7 +80,18 @@ impl Call<'_> {
         Ok(estimate::index(argument))
     }
 
-    fn size(&self, position: usize) -> u64 {
+    /// An argument that caps a count, unless it is missing or negative.
+    pub(super) fn limit(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
+        let limit = self.index(position, keyword)?;
+        let is_zero = |count: &mut PyObjectRef| {
+            let count = count.downcast_ref::<PyInt>();
+            count.is_some_and(|count| count.as_bigint().is_zero())
+        };
+        let is_limited = limit > 0 || self.argument(position, keyword).is_some_and(is_zero);
+        Ok(if is_limited { limit } else { u64::MAX })
+    }
+
+    pub fn size(&self, position: usize) -> u64 {
         self.arguments
             .args
             .get(position)
@@ -133,7 +142,23 @@ pub fn formatted_size(call: &mut Call<'_>) -> PyResult<u64> {
     };
     let specification = call.arguments.args.get(1);
     let size = specification.and_then(|specification| estimate::with_bytes(specification, size));
-    Ok(size.filter(|size| *size <= isize::MAX as u64).unwrap_or(0))
+    let size = size.filter(|size| *size <= isize::MAX as u64).unwrap_or(0);
+    let is_binary =
+        |it: &PyObjectRef| estimate::with_bytes(it, |it| it.ends_with(b"b")) == Some(true);
+    match specification.is_some_and(is_binary) {
+        true => Ok(size.max(binary_size(call)?)),
+        false => Ok(size),
+    }
+}
+
+/// The digits of an integer in base two.
+pub fn binary_size(call: &mut Call<'_>) -> PyResult<u64> {
+    let int = call
+        .arguments
+        .args
+        .first()
+        .and_then(|it| it.downcast_ref::<PyInt>());
+    Ok(int.map_or(0, |int| int.as_bigint().bits()))
 }
 
 /// The zeros that a write puts between the end of a `BytesIO` and its position.
@@ -189,9 +214,11 @@ pub fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
         return Ok(0);
     };
     let total = |parts: &[PyObjectRef]| {
+        // One part is its own result.
+        let parts = if parts.len() == 1 { &[] } else { parts };
         let text: u64 = parts
             .iter()
-            .map(|part| estimate::with_bytes(part, <[u8]>::len).unwrap_or(0) as u64)
+            .map(|part| estimate::byte_length(part, vm))
             .sum();
         text.saturating_add(separator.saturating_mul(parts.len().saturating_sub(1) as u64))
     };
@@ -220,13 +247,7 @@ pub fn replaced_size(call: &mut Call<'_>) -> PyResult<u64> {
         .get(1)
         .and_then(|old| estimate::with_bytes(old, <[u8]>::to_vec));
     let found = old.map_or(0, |old| call.occurrences(&old));
-    let wanted = call.index(3, "count")?;
-    let is_zero = |count: &mut PyObjectRef| {
-        let count = count.downcast_ref::<PyInt>();
-        count.is_some_and(|count| count.as_bigint().is_zero())
-    };
-    let is_limited = wanted > 0 || call.argument(3, "count").is_some_and(is_zero);
-    let wanted = if is_limited { wanted } else { u64::MAX };
+    let wanted = call.limit(3, "count")?;
     Ok(text.saturating_add(found.min(wanted).saturating_mul(growth)))
 }
 
@@ -290,7 +311,7 @@ pub fn scrypt_size(call: &mut Call<'_>) -> PyResult<u64> {
     Ok(work.saturating_add(call.index(usize::MAX, "dklen")?))
 }
 
-fn constructed_size(class: &Py<PyType>, arguments: &FuncArgs) -> u64 {
+fn constructed_size(class: &Py<PyType>, arguments: &FuncArgs, vm: &VirtualMachine) -> u64 {
     let count = |position: usize, keyword: &str| {
         let argument = arguments
             .args
@@ -303,6 +324,9 @@ fn constructed_size(class: &Py<PyType>, arguments: &FuncArgs) -> u64 {
         .find(|class| class.heaptype_ext().is_none());
     match native.map(|class| class.name()).as_deref() {
         Some("bytes" | "bytearray") => count(0, "source"),
-        _ => count(usize::MAX, "repeat").saturating_mul(4 * POINTER * arguments.args.len() as u64),
+        // `product` copies each of its pools.
+        _ => count(usize::MAX, "repeat")
+            .saturating_mul(4 * POINTER * arguments.args.len() as u64)
+            .saturating_add(arguments.args.iter().map(|pool| size_of(pool, vm)).sum()),
     }
 }

@@ -1,10 +1,15 @@
 //! Refuses an operation whose result would not fit, before it starts.
 //!
 //! One native call can fill gigabytes with no instruction in between. The allocator would catch
-//! that, but only by giving the thread up, and it may not be installed.
+//! that, but only by giving the thread up, and it may not be installed. `tests/large_data` finds
+//! the calls that need a check.
 
 pub mod calls;
+pub mod json;
 pub mod operators;
+pub mod pieces;
+pub mod source;
+pub mod steps;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 

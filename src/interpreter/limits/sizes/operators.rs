@@ -1,15 +1,15 @@
-//! Size checks on `*`, `+`, `%`, `**` and `<<`, and on the length that an iterable announces.
+//! Size checks on `*`, `+`, `%`, `**`, `<<` and `repr`, and on the length that an iterable announces.
 
 use std::cell::Cell;
 
 use malachite_bigint::BigInt;
 use num_traits::{One, Signed, ToPrimitive, Zero};
-use rustpython_vm::builtins::{PyInt, PyRange, PyTuple};
+use rustpython_vm::builtins::{PyDict, PyInt, PyRange, PyStr, PyTuple};
 use rustpython_vm::protocol::{PyMapping, PySequence};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use crate::interpreter::limits::estimate::{self, POINTER, size_of};
-use crate::interpreter::limits::memory::reserve;
+use crate::interpreter::limits::memory::{fits, reserve};
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::frames::caller_position;
 use crate::interpreter::vm::wrappers::slot_wrapper;
@@ -26,6 +26,7 @@ slot_wrapper!(extend, few, |sequence: PySequence<'_>, other: &PyObject; vm| -> P
 slot_wrapper!(interpolate, few, |format: &PyObject, values: &PyObject; vm| -> PyObjectRef {
     reserve(interpolated_size(format, values, vm), vm)?
 });
+slot_wrapper!(show, few, |text: &PyObject; vm| -> PyRef<PyStr> { reserve(size_of(text, vm), vm)? });
 slot_wrapper!(shift, few, |number: &PyObject, places: &PyObject; vm| -> PyObjectRef {
     if int(number).is_some_and(|number| !number.is_zero()) {
         reserve(estimate::count(places) / 8, vm)?
@@ -40,24 +41,47 @@ slot_wrapper!(power, few, |base: &PyObject, exponent: &PyObject, modulus: &PyObj
         }
     }
 });
-slot_wrapper!(range_iterator, few, |range: PyObjectRef; vm| -> PyObjectRef {
-    LAST_ITERATED.set((items_in(&range) > 0).then(|| (range.get_id(), position(vm))))
+slot_wrapper!(iterate, few, |sequence: PyObjectRef; vm| -> PyObjectRef {
+    let room = room_to_collect(&sequence, vm);
+    LAST_ITERATED.set((!fits(room)).then(|| (sequence.get_id(), room, position(vm))))
 });
-slot_wrapper!(range_length, few, |range: PySequence<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
-slot_wrapper!(range_mapping_length, few, |range: PyMapping<'_>; vm| -> usize { refuse_room_for(range.obj, vm)? });
+slot_wrapper!(length, few, |sequence: PySequence<'_>; vm| -> usize { refuse_room_for(sequence.obj, vm)? });
+slot_wrapper!(mapping_length, few, |sequence: PyMapping<'_>; vm| -> usize { refuse_room_for(sequence.obj, vm)? });
 
 fn int(object: &PyObject) -> Option<&BigInt> {
     object.downcast_ref::<PyInt>().map(|int| int.as_bigint())
 }
 
 fn interpolated_size(format: &PyObject, values: &PyObject, vm: &VirtualMachine) -> u64 {
-    let values = values
+    let listed = values
         .downcast_ref::<PyTuple>()
         .map_or(&[][..], |values| values.as_slice());
-    let padding = estimate::with_bytes(format, |format| estimate::percent_padding(format, values));
-    padding.map_or(0, |padding| {
-        padding.max(values.iter().map(|value| size_of(value, vm)).sum())
-    })
+    let size = |format: &[u8]| {
+        let text = match values.downcast_ref_if_exact::<PyDict>(vm) {
+            Some(dict) => named_size(format, dict, vm),
+            None => listed.iter().map(|value| size_of(value, vm)).sum(),
+        };
+        text.max(estimate::percent_padding(format, listed))
+    };
+    // RustPython reads the whole format first, and keeps at least this for each field.
+    const FIELD: u64 = 64;
+    // Looking a name up can run code, which must not find a `bytearray` locked.
+    let size = match format.downcastable::<PyStr>() {
+        true => estimate::with_bytes(format, size),
+        false => estimate::with_bytes(format, <[u8]>::to_vec).map(|format| size(&format)),
+    };
+    size.map_or(0, |size| size.saturating_add(listed.len() as u64 * FIELD))
+}
+
+/// The size of the values in `dict` that a string's `%(name)s` fields ask for.
+fn named_size(format: &[u8], dict: &Py<PyDict>, vm: &VirtualMachine) -> u64 {
+    let size = |at: usize| {
+        let field = format[at + 1..].strip_prefix(b"(")?;
+        let name = str::from_utf8(&field[..memchr::memchr(b')', field)?]).ok()?;
+        let value = dict.inner_getitem_opt(name, vm).ok()??;
+        Some(size_of(&value, vm))
+    };
+    memchr::memchr_iter(b'%', format).filter_map(size).sum()
 }
 
 fn power_size(base: &BigInt, exponent: &BigInt) -> u64 {
@@ -98,33 +122,35 @@ fn modular_power(
 type Position = Option<(usize, usize)>;
 
 thread_local! {
-    /// The huge range that was last asked for an iterator, and by which instruction.
-    static LAST_ITERATED: Cell<Option<(usize, Position)>> = const { Cell::new(None) };
+    /// The last sequence that was asked for an iterator, if a list of its items would not fit; the
+    /// room for that list; and the instruction that asked.
+    static LAST_ITERATED: Cell<Option<(usize, u64, Position)>> = const { Cell::new(None) };
 }
 
 fn position(vm: &VirtualMachine) -> Position {
     caller_position(vm).map(|(frame, index)| (frame.get_id(), index))
 }
 
-/// Zero for a range too short to matter.
-fn items_in(range: &PyObject) -> u64 {
-    let Some(range) = range.downcast_ref::<PyRange>() else {
-        return 0;
+/// The size of a list of the sequence's items, or zero if it is plainly too short to matter.
+#[inline]
+fn room_to_collect(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
+    let items = if let Some(range) = sequence.downcast_ref::<PyRange>() {
+        let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|it| it.as_bigint());
+        let is_long = stop.bits().max(start.bits()) >= 18;
+        is_long.then(|| ((stop - start) / step).to_u64()).flatten()
+    } else {
+        LAST_ITERATED.set(None);
+        estimate::native_length(sequence, vm)
     };
-    let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|int| int.as_bigint());
-    if stop.bits().max(start.bits()) < 18 {
-        return 0;
-    }
-    ((stop - start) / step).to_u64().unwrap_or(0)
+    items.unwrap_or(0).saturating_mul(POINTER)
 }
 
 /// `list(range(n))` and its kin ask for an iterator, then for the length, and take room for it all
 /// at once. A plain `len` does not follow `iter` within one instruction.
-fn refuse_room_for(range: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+#[inline]
+fn refuse_room_for(sequence: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     match LAST_ITERATED.take() {
-        Some((id, at)) if id == range.get_id() && at == position(vm) => {
-            reserve(items_in(range).saturating_mul(POINTER), vm)
-        }
+        Some((id, room, at)) if id == sequence.get_id() && at == position(vm) => reserve(room, vm),
         _ => Ok(()),
     }
 }

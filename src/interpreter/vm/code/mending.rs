@@ -4,6 +4,8 @@
 //!   own, which is wrong. We work them out first, as a run would.
 //! - Its `**` reads a subclass of `dict` through `__getitem__`. We pass the operand through
 //!   [`UNPACK`], which gives the stored items.
+//! - Its compiler works out `"" * 10**15` one copy at a time. We pass the count through [`UNPACK`]
+//!   too, which leaves the product to the run.
 
 use std::cell::Cell;
 
@@ -67,6 +69,7 @@ pub fn might_be_needed(text: &[u8]) -> bool {
                     text[..at].iter().rfind(|it| !b" \t".contains(it)) == Some(&b'\n');
                 b"({,".contains(&previous) || begins_line || is_between_numbers()
             }
+            b'*' => is_beside_empty_literal(text, at),
             b'j' | b'J' => digits > 0,
             _ => digits >= LONG_NUMBER,
         };
@@ -84,6 +87,17 @@ pub fn might_be_needed(text: &[u8]) -> bool {
         }
     }
     false
+}
+
+fn is_beside_empty_literal(text: &[u8], at: usize) -> bool {
+    fn is_next<'a>(bytes: impl Iterator<Item = &'a u8>) -> bool {
+        let mut rest = bytes
+            .take(200)
+            .skip_while(|byte| b"() \t\r\n\\bBfFrRuU".contains(byte));
+        rest.next()
+            .is_some_and(|quote| b"'\"".contains(quote) && rest.next() == Some(quote))
+    }
+    is_next(text[..at].iter().rev()) || is_next(text[at + 1..].iter())
 }
 
 struct Mender<'a> {
@@ -128,6 +142,17 @@ impl Mender<'_> {
             }
             Expr::BinOp(binary) => {
                 let (left, right) = (self.mend(&mut binary.left), self.mend(&mut binary.right));
+                if binary.op == Operator::Mult {
+                    match (&left, &right) {
+                        (None, Some(count)) if is_slow_to_fold(&binary.left, count) => {
+                            self.unpack(&mut binary.right)
+                        }
+                        (Some(count), None) if is_slow_to_fold(&binary.right, count) => {
+                            self.unpack(&mut binary.left)
+                        }
+                        _ => {}
+                    }
+                }
                 let (left, operator, right) = (left?, binary.op, right?);
                 let value = self.apply(&left, operator, &right)?;
                 if let Some(number) = inexact(&value)
@@ -231,6 +256,31 @@ impl Mender<'_> {
             },
         });
         self.is_changed.set(true);
+    }
+}
+
+/// Whether the compiler might find `repeated` to be an empty constant, and `count` is large.
+fn is_slow_to_fold(repeated: &Expr, count: &PyObject) -> bool {
+    const QUICK_BITS: u64 = 12;
+    bits(count).is_some_and(|bits| bits > QUICK_BITS) && might_be_empty_constant(repeated)
+}
+
+fn might_be_empty_constant(expression: &Expr) -> bool {
+    match expression {
+        Expr::StringLiteral(text) => text.value.is_empty(),
+        Expr::BytesLiteral(bytes) => bytes.value.is_empty(),
+        Expr::FString(_) => true,
+        Expr::BinOp(_) | Expr::Subscript(_) => has_only_literals(expression),
+        _ => false,
+    }
+}
+
+fn has_only_literals(expression: &Expr) -> bool {
+    match expression {
+        Expr::BinOp(binary) => has_only_literals(&binary.left) && has_only_literals(&binary.right),
+        Expr::Subscript(item) => has_only_literals(&item.value),
+        Expr::Tuple(_) | Expr::UnaryOp(_) | Expr::FString(_) => true,
+        _ => expression.is_literal_expr(),
     }
 }
 

@@ -1,3 +1,0 @@
-# thread: lost
-# control: none
-"" * 10**13
