@@ -166,6 +166,20 @@ fn ordinary_snippets_leave_the_engine_fit_for_reuse() {
     assert!(spent.is_empty(), "{spent:?}");
 }
 
+/// RustPython's lookup can miss an attribute if another thread gives its class a new version.
+#[test]
+fn loading_the_library_leaves_the_version_of_dict_alone() {
+    let version = |engine: &mut Engine| {
+        engine.interpreter.enter(|vm| {
+            let dict = vm.ctx.types.dict_type;
+            assert!(dict.get_attr(vm.ctx.names.__setitem__).is_some());
+            dict.tp_version_tag
+                .load(std::sync::atomic::Ordering::Acquire)
+        })
+    };
+    assert_eq!(with_engine(version), with_engine(version));
+}
+
 #[test]
 fn a_class_with_slots_does_not_outlive_its_run() {
     let survivors = with_engine(|engine| {
