@@ -8,7 +8,7 @@ use super::calls::Call;
 use super::pieces::MOST_FOR_A_BYTE;
 use crate::interpreter::limits::estimate::{self, POINTER, block, object};
 use crate::interpreter::limits::memory::{fits, reserve};
-use crate::interpreter::limits::{notes, stack};
+use crate::interpreter::limits::{self, notes, stack};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
 // An encoder does not show its indent.
@@ -75,9 +75,17 @@ impl Walk<'_> {
     }
 
     fn enter(&mut self, container: &PyObject) -> Option<()> {
-        let is_cycle = self.containers.contains(&container.get_id());
+        // A walk that goes round a cycle comes back to any one container in it (Brent's method).
+        let marked = self
+            .containers
+            .len()
+            .checked_ilog2()
+            .map(|log| (1 << log) - 1);
+        let is_cycle = marked.is_some_and(|at: usize| self.containers[at] == container.get_id());
         self.containers.push(container.get_id());
-        (!is_cycle && fits(self.size) && stack::check(self.vm).is_ok()).then_some(())
+        // Not the room that is left, since a collection can add to that.
+        let may_fit = self.size <= limits::current().max_memory;
+        (!is_cycle && may_fit && stack::check(self.vm).is_ok()).then_some(())
     }
 }
 
