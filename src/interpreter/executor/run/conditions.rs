@@ -8,6 +8,7 @@ use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
 use crate::interpreter::executor::program::op::{Comparison, Source};
 use crate::interpreter::executor::values::order;
 use crate::interpreter::executor::values::value::Value;
+use crate::interpreter::limits::sizes::operators::forget_iterated;
 
 impl Frame<'_> {
     #[inline(never)]
@@ -86,11 +87,11 @@ impl Runner<'_> {
             _ if let Some(list) = value.exact::<PyList>(vm) => Some(list.borrow_vec().len()),
             _ if let Some(text) = value.exact::<PyStr>(vm) => Some(text.char_len()),
             _ if let Some(tuple) = value.exact::<PyTuple>(vm) => Some(tuple.as_slice().len()),
-            _ => value
-                .object()
-                .filter(|it| self.traits(it).is_quiet)?
-                .length_opt(vm)?
-                .ok(),
+            _ => {
+                let object = value.object().filter(|it| self.traits(it).is_quiet)?;
+                forget_iterated();
+                object.length_opt(vm)?.ok()
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, TryFromObject};
 use super::frame::Frame;
 use crate::interpreter::executor::program::op::{Comparison, Op, Source, Unary, Verdict};
 use crate::interpreter::executor::values::value::Value;
+use crate::interpreter::limits::sizes::operators::forget_iterated;
 
 impl Frame<'_> {
     /// Whether the general way needs no real frame, and nothing published.
@@ -59,6 +60,7 @@ impl Frame<'_> {
     /// Does the operation at `position`, and gives the next.
     pub fn general(&mut self) -> PyResult<usize> {
         self.runner.machine.fields.flush(self.runner.vm);
+        forget_iterated();
         let jump = self.operate(&self.body.ops[self.position])?;
         // One native call can take much time or memory.
         self.runner.checkpoint()?;

@@ -1,4 +1,4 @@
-//! Size checks on `*`, `+`, `%`, `**`, `<<` and `repr`, and on the length that an iterable announces.
+//! Size checks on `*`, `+`, `%`, `**`, `<<` and `repr`, and on an iterable's announced length.
 
 use std::cell::Cell;
 
@@ -127,6 +127,12 @@ thread_local! {
     static LAST_ITERATED: Cell<Option<(usize, u64, Position)>> = const { Cell::new(None) };
 }
 
+/// The executor calls this between its operations, which all seem to be one instruction.
+#[inline]
+pub fn forget_iterated() {
+    LAST_ITERATED.set(None);
+}
+
 fn position(vm: &VirtualMachine) -> Position {
     caller_position(vm).map(|(frame, index)| (frame.get_id(), index))
 }
@@ -139,7 +145,7 @@ fn room_to_collect(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
         let is_long = stop.bits().max(start.bits()) >= 18;
         is_long.then(|| ((stop - start) / step).to_u64()).flatten()
     } else {
-        LAST_ITERATED.set(None);
+        forget_iterated();
         estimate::native_length(sequence, vm)
     };
     items.unwrap_or(0).saturating_mul(POINTER)
