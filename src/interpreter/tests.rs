@@ -179,20 +179,26 @@ fn every_override_and_guard_matches_something() {
     assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
 }
 
-/// A lookup on another thread can fail while a class's version changes.
+/// A lookup on another thread can miss an attribute while its class gets a new version.
 #[test]
 fn loading_the_library_leaves_the_shared_classes_alone() {
-    let versions = || {
-        with_engine(|engine| {
-            engine.interpreter.enter(|vm| {
-                let types = &vm.ctx.types;
-                [types.list_type, types.dict_type, types.tuple_type].map(|class| {
-                    // A lookup gives it a version, if it has none.
-                    class.get_attr(vm.ctx.names.__len__);
-                    class.tp_version_tag().load(Ordering::Acquire)
-                })
-            })
+    fn versions(engine: &mut Engine) -> BTreeSet<(String, u32)> {
+        engine.interpreter.enter(|vm| {
+            let version = |class: vm::native_types::NativeType| {
+                // A lookup gives it a version, if it has none.
+                class.get_attr(vm.ctx.names.__len__);
+                let version = class.tp_version_tag().load(Ordering::Acquire);
+                (class.name().to_string(), version)
+            };
+            vm::native_types::fitted()
+                .into_iter()
+                .map(version)
+                .collect()
         })
-    };
-    assert_eq!(versions(), versions());
+    }
+    let (before, after) = (with_engine(versions), with_engine(versions));
+    let changed = before.difference(&after).map(|(name, _)| name.clone());
+    // `native_types::pin_module_name` says why these are left.
+    let left = "Generic flags float_info hash_info int_info struct_time version_info";
+    assert_eq!(&BTreeSet::from_iter(changed) - &words(left), words(""));
 }

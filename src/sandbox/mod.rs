@@ -137,7 +137,8 @@ impl Sandbox {
     /// The limits that this sandbox cannot fully enforce.
     ///
     /// In-process and without [`Allocator`](crate::Allocator), that is [`Limit::MaxMemory`]: a
-    /// single operation past the limit is still refused, but the total is not counted.
+    /// single operation past the limit is still refused, but the total is bounded only coarsely,
+    /// and only on Linux.
     ///
     /// ```
     /// use snipbox::{Error, Limit, Sandbox};

@@ -14,6 +14,8 @@ use super::views::Views;
 use super::{callers, denial, loading};
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
+use crate::interpreter::limits::memory::reserve;
+use crate::interpreter::limits::sizes::source::{Product, size};
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -134,6 +136,7 @@ fn compile_source(
         true => LIBRARY_TEMPLATE,
         false => EVALUATED_TEXT,
     };
+    reserve(size(text, Product::Code), vm)?;
     code::compile(text, mode, path, vm)
 }
 

@@ -45,8 +45,9 @@ pub fn install(vm: &VirtualMachine) -> PyResult<()> {
     sys.set_item("warnoptions", vm.ctx.empty_tuple.clone().into(), vm)
 }
 
-/// Puts back the settings that `sys` keeps outside any object, and gives the hooks among them.
+/// Puts back the settings and caches that lie outside any object, and gives the hooks among them.
 pub fn reset(vm: &VirtualMachine) -> [Option<PyObjectRef>; 2] {
+    vm.state.struct_format_cache.clear();
     vm.state.int_max_str_digits.store(INT_MAX_STR_DIGITS);
     [vm.async_gen_firstiter.take(), vm.async_gen_finalizer.take()]
 }

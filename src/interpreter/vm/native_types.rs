@@ -3,25 +3,26 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Mutex, PoisonError};
 
-use rustpython_vm::builtins::{PyStrInterned, PyType, PyTypeRef};
+use rustpython_vm::builtins::{PyGetSet, PyStr, PyStrInterned, PyType, PyTypeRef};
+use rustpython_vm::function::PySetterValue;
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, Context, Py, VirtualMachine};
+use rustpython_vm::{AsObject, Context, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 pub type NativeType = &'static Py<PyType>;
 
-/// Every native type that has been fitted.
-static FITTED: Mutex<Vec<NativeType>> = Mutex::new(Vec::new());
-static FITTED_IDS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+/// Every native type that has been fitted, and the ids of the same.
+static FITTED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
+    Mutex::new((Vec::new(), BTreeSet::new()));
 
 /// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
 /// RustPython makes most types on first import.
 pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     let _turn = super::turn::take();
-    let mut fitted = FITTED.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut seen = FITTED_IDS.lock().unwrap_or_else(PoisonError::into_inner);
+    let (fitted, seen) = &mut *FITTED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seal = |class: PyTypeRef| {
         let class: NativeType = Box::leak(Box::new(class));
         fit(class);
+        pin_module_name(class, vm);
         class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
         // Every thread calls these, and would otherwise contend for their counts.
         for (_, attribute) in class.attributes().entries() {
@@ -43,10 +44,39 @@ pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     }
 }
 
+/// Each interpreter that imports a native module sets `__module__` in its classes again, unless that
+/// is an accessor. The class would get a new version, and a lookup on another thread could fail.
+fn pin_module_name(class: NativeType, vm: &VirtualMachine) {
+    let key = vm.ctx.names.__module__;
+    // RustPython itself reads the attribute of these, and needs a string.
+    let needs_text = class.slots().flags.has_feature(PyTypeFlags::HEAPTYPE)
+        || class.is_subtype(vm.ctx.types.tuple_type);
+    let name = class.attributes().get(key);
+    let Some(name) = name.filter(|name| name.downcastable::<PyStr>() && !needs_text) else {
+        return;
+    };
+    // An instance may have its own, as `functools.wraps` gives it.
+    let get = move |owner: PyObjectRef, vm: &VirtualMachine| -> PyResult {
+        let own = owner.dict().map(|own| own.get_item_opt(key, vm));
+        Ok(own.transpose()?.flatten().unwrap_or_else(|| name.clone()))
+    };
+    let set = move |owner: PyObjectRef, value: PySetterValue, vm: &VirtualMachine| match (
+        owner.dict(),
+        value,
+    ) {
+        (Some(own), PySetterValue::Assign(value)) => own.set_item(key, value, vm),
+        (Some(own), PySetterValue::Delete) if own.contains_key(key, vm) => own.del_item(key, vm),
+        _ => Err(vm.new_attribute_error("attribute '__module__' is read-only")),
+    };
+    let accessor = PyGetSet::new("__module__", class, &vm.ctx);
+    class.set_attr(key, accessor.with_get(get).with_set(set).into_pyobject(vm));
+}
+
 pub fn fitted() -> Vec<NativeType> {
     FITTED
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
+        .0
         .clone()
 }
 
