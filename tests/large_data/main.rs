@@ -62,7 +62,10 @@ fn sandbox() -> Sandbox {
     Sandbox::builder()
         .allowlist(Allowlist::preset("script").unwrap())
         .timeout(PATIENCE)
-        .function("start", [], || Ok(peak::start()))
+        .function("start", [], || {
+            peak::start();
+            Ok(())
+        })
         .function("peak", [], || Ok(peak::since_start()))
         .build()
         .unwrap()

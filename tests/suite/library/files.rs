@@ -59,7 +59,7 @@ os.mkdir('d')
 for n in range(count): open(f'd/{n}', 'w').close()
 deep = '/'.join(['x' * 250] * 16)
 os.makedirs(deep); os.rename('d', deep + '/d')";
-        let run = |count| sandbox.run(Snippet::new(code).input("count", &count)).unwrap();
+        let run = |count| sandbox.run(Snippet::new(code).input("count", count)).unwrap();
         let whole = run(2000);
         assert_eq!((whole.limit(), whole.files().len()), (None, 2000));
         assert_contains(run(2100).summary(), "the list of the files that the snippet changed is larger");

@@ -131,7 +131,7 @@ fn a_low_max_source_leaves_room_for_the_code_that_the_library_writes() {
              make_dataclass('Wide', [f'field{{n}}' for n in range({fields})], order=True).__name__"
         )
     };
-    assert_eq!(repr(sandbox.run(&code(150))), "'Wide'");
-    let outcome = sandbox.run(&code(2000)).unwrap();
+    assert_eq!(repr(sandbox.run(code(150))), "'Wide'");
+    let outcome = sandbox.run(code(2000)).unwrap();
     assert_eq!(outcome.limit(), Some(Limit::MaxSource));
 }

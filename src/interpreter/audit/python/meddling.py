@@ -29,6 +29,10 @@ def members_of(module: "Any") -> "list[tuple[str, Any]]":
     return [(name, it) for name, it in vars(module).items() if not name.startswith("__")]
 
 
+def inherited_members(cls: type) -> "dict[str, Any]":
+    return {name: it for base in cls.__mro__[::-1] for name, it in vars(base).items()}
+
+
 def delete_members(module: "Any") -> None:
     for name in getattr(module, "__all__", ()):
         member = attempt(getattr, module, name)
@@ -66,7 +70,7 @@ def hook_for(member: "Any") -> object:
 def hooks_for(cls: type, members: "Any") -> dict[str, object]:
     hooks = {name: it for name in members if (it := hook_for(members[name]))}
     # This one sees whatever the library keeps in an instance.
-    hooks["__setattr__"] = hook([it for base in cls.__mro__ if (it := vars(base).get("__setattr__"))][0])
+    hooks["__setattr__"] = hook(inherited_members(cls)["__setattr__"])
     return hooks
 
 
@@ -99,8 +103,7 @@ def subclass_members(module: "Any") -> None:
     for name, cls in members_of(module):
         # A subclass would not catch what the library raises.
         if isinstance(cls, type) and BaseException not in cls.__mro__:
-            members = {key: it for base in cls.__mro__[::-1] for key, it in vars(base).items()}
-            subclass = attempt(type(cls), name, (cls,), hooks_for(cls, members))
+            subclass = attempt(type(cls), name, (cls,), hooks_for(cls, inherited_members(cls)))
             if isinstance(subclass, type) and module.__name__ != "builtins":
                 setattr(module, name, subclass)
 
@@ -135,8 +138,7 @@ def plan_calls_of_members(module: "Any") -> None:
 
 def plan_calls_of_methods(values: "Any") -> None:
     for value in values:
-        members = {key: it for base in type(value).__mro__ for key, it in vars(base).items()}
-        for name, member in members.items():
+        for name, member in inherited_members(type(value)).items():
             if type(member) is FUNCTION:
                 method = attempt(getattr, value, name)
                 planned_calls.append((f"{type(value).__qualname__}.{name}", method))

@@ -17,5 +17,5 @@ def patch(tarfile: Any) -> None:
             return member
         return lambda *arguments: member(*arguments)
 
-    names = "DEFLATED DEF_MEM_LEVEL MAX_WBITS compressobj crc32 decompressobj error".split()
+    names = "DEFLATED", "DEF_MEM_LEVEL", "MAX_WBITS", "compressobj", "crc32", "decompressobj", "error"
     tarfile.__substitutes__ = {"zlib": SimpleNamespace(**{name: hidden(name) for name in names})}

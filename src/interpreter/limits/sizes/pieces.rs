@@ -7,6 +7,8 @@ use super::calls::Call;
 use crate::interpreter::limits::estimate::{self, POINTER, block, object};
 use crate::interpreter::limits::memory::fits;
 
+type CharTest = fn(char) -> bool;
+
 /// No byte of a text or a buffer turns into more than this.
 pub(super) const MOST_FOR_A_BYTE: u64 = 128;
 
@@ -57,7 +59,7 @@ fn too_long_to_ignore(call: &Call<'_>) -> Option<PyObjectRef> {
 /// separator, the first is for bytes and the second for a string.
 fn size_between(
     text: &PyObject,
-    (in_bytes, in_string): (fn(char) -> bool, fn(char) -> bool),
+    (in_bytes, in_string): (CharTest, CharTest),
     shortest: usize,
     most: u64,
 ) -> u64 {
