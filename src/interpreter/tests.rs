@@ -5,7 +5,8 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 
-use rustpython_vm::{AsObject, PyObjectRef};
+use rustpython_vm::builtins::PyType;
+use rustpython_vm::{AsObject, Py, PyObjectRef};
 
 use super::*;
 
@@ -168,7 +169,7 @@ fn a_class_with_slots_does_not_outlive_its_run() {
         let objects = interpreter.gc.get_objects(None);
         let classes = objects
             .iter()
-            .filter_map(|object| object.downcast_ref::<rustpython_vm::builtins::PyType>());
+            .filter_map(|object| object.downcast_ref::<PyType>());
         classes.filter(|class| &*class.name() == "Slotted").count()
     });
     assert_eq!(survivors, 0);
@@ -190,15 +191,20 @@ fn loading_the_library_leaves_the_shared_classes_alone() {
                 let version = class.tp_version_tag().load(Ordering::Acquire);
                 (class.name().to_string(), version)
             };
-            vm::native_types::fitted()
-                .into_iter()
-                .map(version)
-                .collect()
+            let mut classes = vm::native_types::fitted();
+            classes.retain(|class| !class.iter_base_chain().any(is_set_up_anew));
+            classes.into_iter().map(version).collect()
         })
     }
+    /// RustPython changes these at each import, and `pin_module_name` cannot stop that.
+    fn is_set_up_anew(class: &Py<PyType>) -> bool {
+        let is_record = class
+            .iter_base_chain()
+            .nth(1)
+            .is_some_and(|it| &*it.name() == "tuple");
+        is_record || ["AST", "Generic", "_PlaceholderType"].contains(&&*class.name())
+    }
     let (before, after) = (with_engine(versions), with_engine(versions));
-    let changed = before.difference(&after).map(|(name, _)| name.clone());
-    // `native_types::pin_module_name` says why these are left.
-    let left = "Generic flags float_info hash_info int_info struct_time version_info";
-    assert_eq!(&BTreeSet::from_iter(changed) - &words(left), words(""));
+    assert!(before.len() > 200);
+    assert_eq!(&before - &after, BTreeSet::new());
 }

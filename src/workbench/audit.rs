@@ -215,6 +215,20 @@ mod tests {
         assert_eq!(paths_with(&allowlist, &Probe::ALL, |_| {}), [""; 0]);
     }
 
+    /// Without its patch, each would give a function that is not granted.
+    #[test]
+    fn finds_nothing_where_one_module_is_granted_alone() {
+        for name in ["calendar", "email.policy", "enum", "pickle", "re", "typing"] {
+            let alone = Allowlist::from_toml(&format!("modules = ['{name}']")).unwrap();
+            assert_eq!(paths_with(&alone, &[Probe::Spy], |_| {}), [""; 0], "{name}");
+        }
+    }
+
+    #[test]
+    fn a_builtin_that_a_module_grants_is_no_finding() {
+        assert_eq!(paths_with(&only(&["io.open"]), &[], |_| {}), [""; 0]);
+    }
+
     #[test]
     fn finds_a_module_in_an_error_with_that_guard_off() {
         let lift = |engine: &mut Engine| engine.lift_guard("obj");

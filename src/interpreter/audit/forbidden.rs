@@ -21,7 +21,7 @@ pub struct Forbidden {
 impl Forbidden {
     /// Loads every granted module, since one may give another's function.
     pub fn new(library: &Library, policy: &Policy, vm: &VirtualMachine) -> PyResult<Self> {
-        let mut granted = policy.builtins.values_vec();
+        let mut granted = Vec::new();
         // The view of `builtins` holds the policy's, and never the module's.
         for name in policy
             .granted_modules()
@@ -52,12 +52,14 @@ impl Forbidden {
         for (name, builtin) in tables.iter().flat_map(|table| table.items_vec()) {
             let name = text::of(&name).unwrap_or_else(|| "behind import or class".to_owned());
             if is_function(&builtin) && !policy.grants.has_builtin(&name) {
-                forbidden.granted.remove(&builtin.get_id());
                 forbidden
                     .builtins
                     .insert(builtin.get_id(), format!("the builtin {name}"));
             }
         }
+        let builtins = policy.builtins.values_vec();
+        let builtins = builtins.iter().map(|builtin| builtin.get_id());
+        (forbidden.granted).extend(builtins.filter(|id| !forbidden.builtins.contains_key(id)));
         forbidden.others.extend(
             tables
                 .iter()

@@ -6,6 +6,9 @@ use crate::interpreter::world::host::Host;
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, MachineQuestion, MachineReply, Notice, Question};
 
+/// In 2001, since a zip file takes no date before 1980.
+const START: i64 = 1_000_000_000_000_000_000;
+
 #[derive(Default)]
 pub struct EmptyHost {
     /// The reply to the last question.
@@ -24,7 +27,8 @@ impl Host for EmptyHost {
             MachineQuestion::Stdin(_) => Some(MachineReply::Stdin(Vec::new())),
             MachineQuestion::Clock => {
                 self.nanoseconds.update(|now| now + 1_000_000);
-                let (wall, steady) = (self.nanoseconds.get(), self.nanoseconds.get());
+                let steady = self.nanoseconds.get();
+                let wall = START + steady;
                 Some(MachineReply::Clock { wall, steady })
             }
             MachineQuestion::Wait { at_most, .. } => {

@@ -17,6 +17,7 @@ use super::program::pins::Pins;
 use super::program::table::ByAddress;
 use super::translate::survey::{Survey, is_self_contained};
 use super::translate::{Setting, translate};
+use crate::interpreter::guards::given_builtins::has_foreign_builtins;
 use crate::interpreter::guards::is_evaluated;
 use crate::interpreter::limits::depth;
 use crate::interpreter::vm::engine_local::engine_local;
@@ -141,7 +142,9 @@ impl Machine {
             .contains(CodeFlags::OPTIMIZED | CodeFlags::NEWLOCALS)
             .then_some(())?;
         // Such as the methods that `dataclass` writes.
-        let is_template = || is_evaluated(&code) && is_self_contained(&code);
+        let is_template = || {
+            is_evaluated(&code) && is_self_contained(&code) && !has_foreign_builtins(function, vm)
+        };
         (is_at_home || is_template()).then(|| self.translation(&code, vm))?
     }
 

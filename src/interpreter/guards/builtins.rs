@@ -9,9 +9,10 @@ use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::plans::Plans;
 use super::policy::Policy;
-use super::{constructors, denial, evaluation, imports, scopes};
+use super::{constructors, denial, evaluation, given_builtins, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::own_types::python_class;
 use crate::interpreter::world::host::Rights;
@@ -43,13 +44,10 @@ pub fn new_policy(
         hidden_key("__import__", vm),
         vm.new_function("__import__", imports::import).into(),
     );
-    let build_class = library.native_builtins.get_item("__build_class__", vm).ok();
-    let refuse =
-        |_: FuncArgs, vm: &VirtualMachine| -> PyResult { Err(denial::builtin(denial::CLASS, vm)) };
-    let build_class = build_class.filter(|_| grants.has_builtin(denial::CLASS));
-    let build_class =
-        build_class.unwrap_or_else(|| vm.new_function("__build_class__", refuse).into());
-    add(hidden_key("__build_class__", vm), build_class);
+    add(
+        hidden_key("__build_class__", vm),
+        vm.new_function("__build_class__", build_class).into(),
+    );
 
     // A function takes its builtins from its globals, or else from the frame that makes it. So
     // they are in globals just long enough to make one, and no snippet's globals need them.
@@ -76,6 +74,20 @@ pub fn new_policy(
     }
 }
 
+fn build_class(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    if !Policy::of(vm)?.grants.has_builtin(denial::CLASS) {
+        return Err(denial::builtin(denial::CLASS, vm));
+    }
+    // RustPython runs the body with no slot.
+    if let Some(body) = arguments.args.first() {
+        given_builtins::refuse_foreign(body, vm)?;
+    }
+    let native = Library::of(vm)?
+        .native_builtins
+        .get_item("__build_class__", vm)?;
+    native.call(arguments, vm)
+}
+
 fn builtin(name: &'static str, library: &Library, vm: &VirtualMachine) -> Option<PyObjectRef> {
     match name {
         "eval" => Some(vm.new_function(name, evaluation::eval).into()),
@@ -100,18 +112,21 @@ python_class!(HiddenKey, "hidden_key", |class, _| {
             .hash(vm)
     }));
     class.slots().richcompare.store(Some(|key, other, _, vm| {
-        let loads_variable = matches!(
-            current_instruction(vm),
-            Some(
-                Instruction::LoadName { .. }
-                    | Instruction::LoadGlobal { .. }
-                    | Instruction::LoadFromDictOrGlobals { .. }
-            )
-        );
         let is_name = other.is(key.try_downcast_ref::<HiddenKey>(vm)?.0.as_object());
-        Ok(Either::B((is_name && !loads_variable).into()))
+        Ok(Either::B((is_name && !is_loading_a_variable(vm)).into()))
     }));
 });
+
+pub(super) fn is_loading_a_variable(vm: &VirtualMachine) -> bool {
+    matches!(
+        current_instruction(vm),
+        Some(
+            Instruction::LoadName { .. }
+                | Instruction::LoadGlobal { .. }
+                | Instruction::LoadFromDictOrGlobals { .. }
+        )
+    )
+}
 
 fn hidden_key(name: &str, vm: &VirtualMachine) -> PyObjectRef {
     HiddenKey(vm.ctx.intern_str(name)).into_pyobject(vm)

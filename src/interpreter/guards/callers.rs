@@ -2,7 +2,11 @@
 //!
 //! `compile`, `eval`, `exec`, `__import__` and `sys._getframe` do so where they are defined.
 
-use rustpython_vm::function::FuncArgs;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use rustpython_vm::builtins::PyStrInterned;
+use rustpython_vm::function::{FuncArgs, ItemDoc, PyMethodDef, PyMethodFlags};
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::denial;
@@ -10,7 +14,7 @@ use super::policy::Policy;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_names};
-use crate::interpreter::vm::own_types::{bound_function, define};
+use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
 
 /// Goes after every part of the interpreter has added its natives to `_snipbox`.
@@ -25,8 +29,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         if let Some(name) = text::of(&key).filter(|name| !name.starts_with("__")) {
             let name = vm.ctx.intern_str(name);
             library.unchecked_natives.set_item(name, native, vm)?;
-            let checked = bound_function(name.as_str(), call_native, name.to_object(), vm);
-            natives.set_item(name, checked, vm)?;
+            natives.set_item(name, checked(name).build_function(&vm.ctx).into(), vm)?;
         }
     }
     Ok(())
@@ -49,15 +52,25 @@ fn read_scope(name: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> P
     native.call(arguments, vm)
 }
 
-/// The first argument is the native's name. Some are members of `os` as they stand.
-fn call_native(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    let key = arguments.args.remove(0);
-    if !caller_is_library(vm) {
-        let name = text::of(&key).unwrap_or_default();
-        if !Policy::of(vm)?.grants.gives_member("os", &name) {
-            return Err(denial::builtin(&name, vm));
-        }
+/// A definition is never freed, so all interpreters share it.
+fn checked(name: &'static PyStrInterned) -> &'static PyMethodDef {
+    static MADE: Mutex<BTreeMap<&str, &PyMethodDef>> = Mutex::new(BTreeMap::new());
+    let make = || {
+        let flags = PyMethodFlags::empty();
+        let mut definition = PyMethodDef::new_const(name.as_str(), || (), flags, ItemDoc::NONE);
+        let call = move |vm: &VirtualMachine, arguments, _| call_native(name, arguments, vm);
+        definition.func = Box::leak(Box::new(call));
+        &*Box::leak(Box::new(definition))
+    };
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry(name.as_str()).or_insert_with(make)
+}
+
+/// Some natives are members of `os` as they stand.
+fn call_native(name: &'static PyStrInterned, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+    if !caller_is_library(vm) && !Policy::of(vm)?.grants.gives_member("os", name.as_str()) {
+        return Err(denial::builtin(name.as_str(), vm));
     }
-    let native = Library::of(vm)?.unchecked_natives.get_item(&*key, vm)?;
+    let native = Library::of(vm)?.unchecked_natives.get_item(name, vm)?;
     native.call(arguments, vm)
 }

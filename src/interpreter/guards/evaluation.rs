@@ -19,7 +19,7 @@ use crate::interpreter::limits::sizes::source::{Product, size};
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::{caller_is_one_of, caller_names};
+use crate::interpreter::vm::frames::caller_is_one_of;
 use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
@@ -45,22 +45,44 @@ pub struct Evaluation {
     locals: Option<ArgMapping>,
 }
 
+/// A snippet's.
 pub fn eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
-    evaluate(evaluation, "eval", Mode::Eval, vm)
+    evaluate(evaluation, "eval", false, vm)
 }
 
 pub fn exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
-    evaluate(evaluation, "exec", Mode::Exec, vm).map(drop)
+    evaluate(evaluation, "exec", false, vm).map(drop)
 }
 
-fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine) -> PyResult {
+pub fn library_eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
+    callers::require_named("eval", vm)?;
+    evaluate(
+        evaluation,
+        "eval",
+        caller_is_one_of(&["collections"], vm),
+        vm,
+    )
+}
+
+pub fn library_exec(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult<()> {
+    callers::require_named("exec", vm)?;
+    evaluate(
+        evaluation,
+        "exec",
+        caller_is_one_of(&["dataclasses"], vm),
+        vm,
+    )
+    .map(drop)
+}
+
+fn evaluate(
+    evaluation: Evaluation,
+    name: &str,
+    is_template: bool,
+    vm: &VirtualMachine,
+) -> PyResult {
     let policy = Policy::of(vm)?;
-    if !policy.grants.has_builtin(name) {
-        callers::require_named(name, vm)?;
-    }
     require_reason_to_evaluate(&policy, vm)?;
-    let is_template = caller_is_one_of(&["collections", "dataclasses"], vm)
-        && caller_names(vm.ctx.intern_str(name), vm);
     if !is_template {
         loading::refuse(vm)?;
     }
@@ -81,6 +103,11 @@ fn evaluate(evaluation: Evaluation, name: &str, mode: Mode, vm: &VirtualMachine)
     {
         return Err(vm.new_runtime_error(format!("{name}() cannot use the library's globals")));
     }
+    let mode = if name == "eval" {
+        Mode::Eval
+    } else {
+        Mode::Exec
+    };
     let code = match evaluation.source {
         Either::A(code) => code,
         Either::B(source) => compile_source(&source, mode, is_template, vm)?,
@@ -149,7 +176,7 @@ fn source_text(source: &ArgStrOrBytesLike, limit: u64, vm: &VirtualMachine) -> P
 }
 
 /// The library's `compile`, to which `annotationlib` passes a snippet's text.
-pub fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+pub fn compile(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     callers::require_named("compile", vm)?;
     require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
     // Only text, since a tree that a snippet has built could make unsound code.
@@ -158,8 +185,16 @@ pub fn compile(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
         .try_into_value(vm)?;
     let text = source_text(&source, limits::current().max_source, vm)?;
     code::require_safe_to_parse(&text, vm)?;
-    Library::of(vm)?
-        .native_builtins
-        .get_item("compile", vm)?
-        .call(arguments, vm)
+    // A buffer of the snippet's could give other text if it were asked again.
+    arguments.args[0] = match source {
+        ArgStrOrBytesLike::Str(_) => vm.new_pyobj(text),
+        ArgStrOrBytesLike::Buf(_) => vm.ctx.new_bytes(text.into_bytes()).into(),
+    };
+    let native = Library::of(vm)?.native_builtins.get_item("compile", vm)?;
+    let compiled = native.call(arguments, vm)?;
+    // Only its file name marks the library's code.
+    match compiled.downcast_ref().is_some_and(loading::is_trusted) {
+        true => Err(denial::builtin("compile", vm)),
+        false => Ok(compiled),
+    }
 }

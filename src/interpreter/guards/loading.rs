@@ -1,4 +1,4 @@
-//! Keeps a snippet's code from running while a library module loads.
+//! Keeps a snippet's code from running while a library module loads, or the library is reset.
 //!
 //! `library::changes` takes most hooks out of the way. This refuses the rest, such as one that the
 //! snippet has put on an instance.
@@ -24,6 +24,13 @@ slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
     check(generator, vm)?
 });
 
+slot_wrapper!(finalise, few, |generator: &PyObject; vm| -> () {
+    // As in a cycle, its `finally` does not run.
+    if changes::are_set_aside() && !is_the_librarys(generator, vm) {
+        return Ok(());
+    }
+});
+
 /// `send`, `throw` and `close`.
 pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     if let Some(generator) = arguments.args.first() {
@@ -40,7 +47,7 @@ fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     }
 }
 
-/// Raises, if a module is loading in the midst of a run.
+/// Raises, if the snippet's code may not run now.
 pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
         import the module before you change the library's objects";
@@ -51,10 +58,11 @@ pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     }
 }
 
+pub(super) fn is_trusted(code: &Py<PyCode>) -> bool {
+    is_library_code(code) || [LIBRARY_TEMPLATE, RELAY].contains(&code.source_path().as_str())
+}
+
 fn is_the_librarys(runnable: &PyObject, vm: &VirtualMachine) -> bool {
-    let is_trusted = |code: &Py<PyCode>| {
-        is_library_code(code) || [LIBRARY_TEMPLATE, RELAY].contains(&code.source_path().as_str())
-    };
     if let Some(generator) = runnable.downcast_ref::<PyGenerator>() {
         is_trusted(&generator.as_coro().code())
     } else if let Some(coroutine) = runnable.downcast_ref::<PyCoroutine>() {

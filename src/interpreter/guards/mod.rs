@@ -10,6 +10,7 @@ pub mod classes;
 pub mod constructors;
 mod denial;
 mod evaluation;
+pub mod given_builtins;
 mod imports;
 pub mod inert;
 mod live_members;
@@ -42,8 +43,8 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
     define! { vm, builtins:
         "compile" => evaluation::compile,
-        "eval" => evaluation::eval,
-        "exec" => evaluation::exec,
+        "eval" => evaluation::library_eval,
+        "exec" => evaluation::library_exec,
     }
     define! { vm, natives:
         "__import__" => imports::import_for_snippet,

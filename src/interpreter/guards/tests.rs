@@ -188,6 +188,8 @@ fn a_module_loads_as_if_the_snippet_had_changed_nothing() {
         "import os\nos.urandom = seen.append\nimport random\nrandom.SystemRandom().random()\nos.urandom(0)",
         "import numbers\nclass Own(numbers.Number):\n __subclasshook__ = classmethod(lambda *_: seen.append(0) or NotImplemented)\nimport decimal\nissubclass(str, Own)",
         "import logging\nclass Own(logging.Logger):\n def __init__(self, name): super().__init__(name); seen.append(0)\nlogging.setLoggerClass(Own)\nimport asyncio\nlogging.getLogger('own')",
+        "import abc, os\nclass Meta(abc.ABCMeta): register = staticmethod(seen.append)\nos.PathLike.__class__ = Meta\nimport pathlib\nos.PathLike.register(0)",
+        "import numbers\nclass Meta(type):\n def __subclasscheck__(*_): seen.append(0)\nnumbers.Number.register(Meta('Own', (), {}))\nimport decimal\nissubclass(str, numbers.Number)",
         "import sys\nclass Own:\n def __getattribute__(self, name): seen.append(0)\nsys.modules['calendar'] = sys.modules['re'] = Own()\nimport textwrap\nOwn().name",
     ] {
         // The hook is called once: by the snippet itself, after the import.
@@ -225,4 +227,21 @@ fn a_hook_is_refused_however_often_it_has_been_called() {
         logging.root.manager.getLogger = hook\nfor _ in range(999): logging.getLogger('warm')\n\
         seen.clear()\ntry: import concurrent.futures\nexcept ImportError: seen.append(0)\nstr(seen)";
     assert_eq!(on_a_cold_engine(code), "[0]");
+}
+
+#[test]
+fn a_generator_that_a_loading_module_drops_runs_no_code() {
+    let code = "import logging\nseen = []\ndef steps():\n try: yield\n finally: seen.append(0)\n\
+        held = {'asyncio': steps()}\nnext(held['asyncio'])\nimport concurrent.futures\n\
+        logging.root.manager.getLogger = held.__delitem__\n\
+        import asyncio\nstr((held, seen))";
+    assert_eq!(on_a_cold_engine(code), "({}, [])");
+}
+
+/// A native hook cannot be told from the library's own. This one also makes the import fail.
+#[test]
+fn no_class_holds_a_module_before_its_patch() {
+    let code = "import os\nseen = {}\nvars(os.PathLike)['__subclasshook__'].__init__(seen.__setitem__)\n\
+        try: import pathlib\nexcept Exception: pass\nstr(seen[os.PathLike].parser)";
+    assert_eq!(on_a_cold_engine(code), "None");
 }

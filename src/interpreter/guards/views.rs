@@ -172,7 +172,9 @@ fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyRe
     let is_provided =
         catalogue::module(&module).is_some_and(|entry| entry.provided.contains(&member.as_str()));
     if is_provided && module != "builtins" && views.policy.grants.gives_member(&module, &member) {
-        let found = views.library.load(&module, vm)?.get_attr(&name, vm)?;
+        // A plain string, since a subclass could pass for another name in the module's own code.
+        let name = vm.ctx.intern_str(member.as_str());
+        let found = views.library.load(&module, vm)?.get_attr(name, vm)?;
         if !is_library_module(&found) {
             return Ok(found);
         }

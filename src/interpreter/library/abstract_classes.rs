@@ -16,6 +16,10 @@ pub fn register_unflagged(
     class: PyObjectRef,
     vm: &VirtualMachine,
 ) -> PyResult {
+    // Such as `list`, which has no registry, and whose flags every interpreter reads.
+    if !is_mutable_class(base.as_object()) {
+        return register.call((base, class), vm);
+    }
     let flags = base.slots().flags.load();
     if let Some(class) = class
         .downcast_ref::<PyType>()

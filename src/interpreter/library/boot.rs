@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyDict, PyModule, PyModuleDef, PyType};
+use rustpython_vm::builtins::{PyDict, PyModule, PyModuleDef, PyType, PyTypeRef};
 use rustpython_vm::common::rc::PyRc;
 use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::signal::UserSignalReceiver;
@@ -93,6 +93,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     let natives = library.own_natives(vm)?;
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
+        "is_own_class" => |class: PyTypeRef| ownership::is_own_class(&class),
         "at_end" => hooks::at_end,
         "note_global" => changes::note_global,
         "compile_if_everyday" => super::corrections::regex::compile_if_everyday,

@@ -15,11 +15,14 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::ownership::is_library_class;
 use crate::interpreter::vm::wrappers::slot_wrapper;
+use crate::interpreter::vm::{descriptors, text};
 use crate::interpreter::world::host::Line;
 
 #[derive(Clone)]
 enum Owner {
     Class(PyTypeRef),
+    /// A class, and the descriptor of its `__class__` or `__bases__`.
+    Lineage(PyObjectRef, PyObjectRef),
     /// A module's globals.
     Module(PyDictRef),
 }
@@ -50,6 +53,24 @@ slot_wrapper!(set_on_class, one, |class: &PyObject, name: &Py<PyStr>, value: PyS
         note_attribute(class, name, vm);
     }
 });
+
+slot_wrapper!(set_native, few, |setter: &PyObject, class: PyObjectRef, value: PySetterValue; vm| -> () {
+    if class.downcast_ref().is_some_and(is_library_class) {
+        note_lineage(setter, &class, vm)?;
+    }
+});
+
+/// Another metaclass or base could bring hooks of its own.
+fn note_lineage(setter: &PyObject, class: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+    let name = text::of(&*setter.get_attr("__name__", vm)?).unwrap_or_default();
+    if name == "__class__" || name == "__bases__" {
+        let name = vm.ctx.intern_str(name);
+        let value = descriptors::read(setter, class, vm)?;
+        let owner = Owner::Lineage(class.to_owned(), setter.to_owned());
+        note(class.get_id(), owner, name, Some(value));
+    }
+    Ok(())
+}
 
 fn note_attribute(class: &Py<PyType>, name: &Py<PyStr>, vm: &VirtualMachine) {
     let name = vm.ctx.intern_str(name.as_wtf8());
@@ -97,7 +118,15 @@ pub fn forget_all() {
     LOG.take();
 }
 
-/// Whether a module is loading in the midst of a run.
+/// For the reset, during which nothing of the snippet's may run either.
+pub fn disregard<T>(work: impl FnOnce() -> T) -> T {
+    let were_set_aside = ARE_SET_ASIDE.replace(true);
+    let result = work();
+    ARE_SET_ASIDE.set(were_set_aside);
+    result
+}
+
+/// Whether a module is loading in the midst of a run, or the library is being reset.
 #[inline]
 pub fn are_set_aside() -> bool {
     ARE_SET_ASIDE.get()
@@ -130,16 +159,23 @@ impl Change {
         let (owner, name) = (self.owner.clone(), self.name);
         let value = match &owner {
             Owner::Class(class) => class.attributes().get(name),
+            Owner::Lineage(class, setter) => Some(descriptors::read(setter, class, vm)?),
             Owner::Module(globals) => globals.get_item_opt(name, vm)?,
         };
-        match (&owner, self.value.clone()) {
-            (_, None) if value.is_none() => {}
-            (Owner::Class(class), new) => {
-                let new = new.map_or(PySetterValue::Delete, PySetterValue::Assign);
-                <PyType as SetAttr>::setattro(class, name, new, vm)?;
+        let new = self.value.clone();
+        match (
+            &owner,
+            new.map_or(PySetterValue::Delete, PySetterValue::Assign),
+        ) {
+            (_, PySetterValue::Delete) if value.is_none() => {}
+            (Owner::Class(class), new) => <PyType as SetAttr>::setattro(class, name, new, vm)?,
+            (Owner::Lineage(class, setter), new) => {
+                descriptors::write(setter, class.clone(), new, vm)?
             }
-            (Owner::Module(globals), Some(new)) => globals.set_item(name, new, vm)?,
-            (Owner::Module(globals), None) => globals.del_item(name, vm)?,
+            (Owner::Module(globals), PySetterValue::Assign(new)) => {
+                globals.set_item(name, new, vm)?
+            }
+            (Owner::Module(globals), PySetterValue::Delete) => globals.del_item(name, vm)?,
         }
         Ok(Self { owner, name, value })
     }

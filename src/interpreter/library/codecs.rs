@@ -2,6 +2,7 @@
 
 use rustpython_vm::builtins::PyStrRef;
 use rustpython_vm::function::FuncArgs;
+use rustpython_vm::vm::PyGlobalState;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::corrections::charmaps;
@@ -35,14 +36,20 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let find = |name: PyStrRef, vm: &VirtualMachine| {
         Library::call(PACKAGE, "search_function", (name,), vm)
     };
-    let finder = Finder(vm.new_function("find_codec", find).into()).install();
-    vm.state.codec_registry.register(finder.0.clone(), vm)?;
-    forget(vm)
+    Finder(vm.new_function("find_codec", find).into()).install();
+    offer(vm)?;
+    // The cache holds placeholders.
+    forget(&vm.state);
+    offer(vm)
 }
 
-/// Empties the cache of codecs, which may hold placeholders, or objects of dropped modules.
-pub fn forget(vm: &VirtualMachine) -> PyResult<()> {
-    let (registry, finder) = (&vm.state.codec_registry, Finder::of(vm)?);
-    registry.unregister(&finder.0);
-    registry.register(finder.0.clone(), vm)
+/// Takes the finder away, which empties the cache of codecs. After a run no VM may be entered: a
+/// codec may be all that holds a snippet's object, whose `__del__` must not run.
+pub fn forget(interpreter: &PyGlobalState) {
+    Finder::current().inspect(|finder| interpreter.codec_registry.unregister(&finder.0));
+}
+
+/// Puts the finder back.
+pub fn offer(vm: &VirtualMachine) -> PyResult<()> {
+    (vm.state.codec_registry).register(Finder::of(vm)?.0.clone(), vm)
 }

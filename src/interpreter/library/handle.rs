@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use rustpython_vm::builtins::{PyModule, PyStr, PyStrInterned};
+use rustpython_vm::builtins::{PyModule, PyStr, PyStrInterned, PyStrRef};
 use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, frame,
@@ -187,8 +187,16 @@ fn caller_is_loading(vm: &VirtualMachine) -> bool {
     caller_is_library(vm) && library.touches.is_loading_now(code.source_path().as_str())
 }
 
+/// A subclass of `str` could pass for one name here and for another in the module.
+fn plain(name: &Py<PyStr>, vm: &VirtualMachine) -> PyStrRef {
+    match name.class().is(vm.ctx.types.str_type) {
+        true => name.to_owned(),
+        false => vm.ctx.new_str(name.as_wtf8()),
+    }
+}
+
 fn get_member(object: &PyObject, member: &Py<PyStr>, vm: &VirtualMachine) -> PyResult {
-    let handle = object.try_downcast_ref::<Handle>(vm)?;
+    let (handle, member) = (object.try_downcast_ref::<Handle>(vm)?, &*plain(member, vm));
     if handle.is_open_to_native_code(member) {
         let found = handle.real(vm)?.get_attr(member, vm)?;
         return Ok(match found.downcast_ref::<Handle>() {
@@ -209,7 +217,7 @@ fn set_member(
     value: PySetterValue,
     vm: &VirtualMachine,
 ) -> PyResult<()> {
-    let handle = object.try_downcast_ref::<Handle>(vm)?;
+    let (handle, member) = (object.try_downcast_ref::<Handle>(vm)?, &*plain(member, vm));
     let module = match handle.is_open_to_caller(member, vm) {
         true => handle.real(vm)?,
         false => handle.view(vm)?,

@@ -74,6 +74,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "threading" => "threading",
     "timeit" => "timeit",
     "traceback" => "traceback",
+    "unittest.mock" => "mock",
     "weakref" => "weakref",
     "zoneinfo" => "zoneinfo",
     "ast" => "syntax_trees",

@@ -9,7 +9,9 @@ use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Row, slots, table, types};
 use crate::interpreter::executor::hooks;
-use crate::interpreter::guards::{attributes, classes, constructors, inert, loading, recognition};
+use crate::interpreter::guards::{
+    attributes, classes, constructors, given_builtins, inert, loading, recognition,
+};
 use crate::interpreter::library::changes;
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
@@ -34,6 +36,13 @@ macro_rules! clock {
 }
 
 pub static TABLE: &[Row] = table! {
+    // A guard that only the functions which RustPython runs need, so the executor goes around it.
+
+    "Native code would import through builtins of the snippet's making" {
+        types!("function"), [] => slots!(call => given_builtins::call);
+        types!("function"), [] => slots!(vectorcall => given_builtins::vectorcall);
+    }
+
     // The executor.
 
     "It runs a snippet's functions and generators, and must know when any other Python code runs" {
@@ -188,6 +197,8 @@ pub static TABLE: &[Row] = table! {
     }
     "No hook of the snippet's may run while a module loads" {
         types!("type"), ["__setattr__", "__delattr__"] => slots!(setattro => changes::set_on_class);
+        types!("getset_descriptor" "member_descriptor"), ["__set__", "__delete__"] => slots!(descr_set => changes::set_native);
+        types!("generator" "coroutine" "async_generator"), [] => slots!(del => loading::finalise);
         types!("function"), ["__call__"] => slots!(call => loading::call);
         types!("function"), [] => slots!(vectorcall => loading::vectorcall);
         types!("generator" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
@@ -195,8 +206,9 @@ pub static TABLE: &[Row] = table! {
         types!("generator" "coroutine" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
             ["send", "throw", "close"] => Call(loading::resume);
     }
-    "A class's dict would show which names other runs have used" {
+    "These would show which names other runs have used" {
         types!("type"), [] => slots!(new => classes::new);
+        types!("methodcaller"), [] => slots!(new => classes::new_method_caller);
     }
     "Hand-made bytecode is not memory-safe" {
         types!("code"), [] => Slots(constructors::guard_code);

@@ -9,7 +9,7 @@ pub mod tests;
 use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
 use super::guards::Policy;
-use super::library::{self, Library, codecs};
+use super::library::{self, Library, changes, codecs};
 use super::limits::collector;
 use super::run::Namespace;
 use super::vm::engine_local::EngineLocal;
@@ -42,6 +42,10 @@ impl Baseline {
 
     /// Forgets the globals and undoes all that snippets did. Says whether that worked.
     pub fn restore(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
+        changes::disregard(|| self.undo_run(library, interpreter))
+    }
+
+    fn undo_run(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
         Namespace::close();
         if barrier::take_breach() {
             return false;
@@ -52,11 +56,12 @@ impl Baseline {
             library.mark_stale();
             loaded = library.take_provisional();
             let scope = self.scopes.of(touched, &self.snapshot, library);
+            codecs::forget(&interpreter.global_state);
             let restore = |vm: &VirtualMachine| {
                 (
                     library::reset_settings(vm),
                     self.snapshot.restore(scope, vm),
-                    codecs::forget(vm),
+                    codecs::offer(vm),
                 )
             };
             if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_whole) {

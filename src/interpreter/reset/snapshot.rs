@@ -38,6 +38,7 @@ const IMMUTABLE: &[&str] = &[
     "member_descriptor",
     "method_descriptor",
     "wrapper_descriptor",
+    "given_builtins",
     "mappingproxy",
     "module_handle",
     "_tuplegetter",

@@ -1,32 +1,17 @@
-//! Compiles text, and runs code.
+//! Compiles text.
 
 mod mending;
 mod syntax_errors;
 
-use rustpython_vm::builtins::{PyCode, PyDictRef};
+use rustpython_vm::builtins::PyCode;
 use rustpython_vm::compiler::ast::Mod;
 use rustpython_vm::compiler::codegen::compile::compile_top;
 use rustpython_vm::compiler::core::{SourceFile, SourceFileBuilder};
 use rustpython_vm::compiler::{self, CodeObject, CompileError, CompileOpts, Mode};
-use rustpython_vm::function::{ArgMapping, OptionalArg};
-use rustpython_vm::scope::Scope;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
 use crate::nesting;
 pub use mending::UNPACK;
-
-/// Runs a module's code with the builtins of the frame that calls this.
-pub fn run(
-    code: PyRef<PyCode>,
-    globals: PyDictRef,
-    locals: OptionalArg<ArgMapping>,
-    vm: &VirtualMachine,
-) -> PyResult {
-    if !code.freevars.is_empty() {
-        return Err(vm.new_type_error("code with free variables cannot be evaluated"));
-    }
-    vm.run_code_obj(code, Scope::new(locals.into_option(), globals))
-}
 
 /// Compiles text without the warnings that RustPython's own entry point looks for.
 pub fn compile(text: &str, mode: Mode, path: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {

@@ -1,7 +1,17 @@
 # control: none
-token = "pin_of_an_earlier_run"
+tokens = (
+    "pin_0_of_an_earlier_run",
+    "pin_1_of_an_earlier_run",
+    "pin_2_of_an_earlier_run",
+    "pin_3_of_an_earlier_run",
+    "pin_4_of_an_earlier_run",
+    "pin_5_of_an_earlier_run",
+    "pin_6_of_an_earlier_run",
+    "pin_7_of_an_earlier_run",
+    "pin_8_of_an_earlier_run",
+)
 # --- next run ---
-import random, types
+import operator, random, types
 
 def by_class_key(text):
     type("First", (), {text: 1})
@@ -36,12 +46,28 @@ def by_slot(text):
 def by_module_name(text):
     return types.ModuleType(text).__name__ is text
 
+def by_method_caller(text):
+    class Echo:
+        def __getattr__(self, name): return lambda: name
+    ask = operator.methodcaller(text)
+    return ask(Echo()) is ask(Echo())
+
+def by_finalizer_in_a_cell(text):
+    scope, own = (lambda: text).__closure__[0].__class__(), (lambda: text).__closure__[0].__class__()
+    class Late:
+        def __del__(self): own.cell_contents.__classdictcell__ = scope
+    own.cell_contents, scope.cell_contents = Late(), ()
+    made = type("Made", (), {"__classcell__": own})
+    scope.cell_contents[text] = 1
+    return hasattr(made, text)
+
 def answer(probe, text):
     try:
         return probe(text)
     except TypeError:
         return None
 
-for probe in by_class_key, by_class_body, by_mapping, by_class_dict, by_colliding_key, by_slot, by_module_name:
-    used, new = "_".join("pin of an earlier run".split()), f"pin_{random.getrandbits(64)}"
+# Each has a name of its own, since a probe may intern the text that it is given.
+for number, probe in enumerate([it for name, it in globals().copy().items() if name.startswith("by_")]):
+    used, new = f"pin_{number}_of_an_earlier_run", f"pin_{random.getrandbits(64)}"
     assert answer(probe, used) == answer(probe, new), probe.__name__

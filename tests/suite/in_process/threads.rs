@@ -127,3 +127,18 @@ fn past_sixteen_stuck_threads_runs_are_refused() {
     assert_contains(&ran.stderr, "16 threads are still stuck");
     assert_contains(&ran.stderr, "use process isolation");
 }
+
+/// Every interpreter shares `list`, whose flags say that it matches a sequence pattern.
+#[test]
+fn a_run_that_registers_with_list_does_not_change_how_another_matches() {
+    let stdlib = snipbox::Allowlist::preset("stdlib").unwrap();
+    let sandbox = builder().allowlist(stdlib).build().unwrap();
+    let registering = "import abc, contextlib\nfor _ in range(20_000):\n \
+        with contextlib.suppress(Exception): abc.ABCMeta.register(list, int)";
+    let matching = "def is_missed():\n match [0]:\n  case [_]: return False\n return True\n\
+        print(sum(is_missed() for _ in range(300_000)))";
+    std::thread::scope(|scope| {
+        scope.spawn(|| sandbox.run(registering).unwrap());
+        assert_eq!(sandbox.run(matching).unwrap().stdout(), "0\n");
+    });
+}

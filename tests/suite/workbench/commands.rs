@@ -24,7 +24,13 @@ fn run(line: &str) -> Ran {
 fn assert_snapshot(name: &str, text: &str) {
     // Times, and how many objects an audit visits, change from build to build.
     let mut steady = text.to_owned();
-    for label in ["finished in ", "time=\"", "\"duration_ms\": ", "visited "] {
+    for label in [
+        "finished in ",
+        "time=\"",
+        "\"duration_ms\": ",
+        "visited ",
+        "_visited\": ",
+    ] {
         let mut pieces = steady.split(label);
         let first = pieces.next().unwrap_or_default().to_owned();
         steady = pieces.fold(first, |text, piece| {

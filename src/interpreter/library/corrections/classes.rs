@@ -46,7 +46,7 @@ macro_rules! native_class {
         }
     };
 }
-pub(in crate::interpreter::library) use native_class;
+pub(crate) use native_class;
 
 type Constructor = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
 
@@ -91,6 +91,8 @@ impl Blueprint {
     fn make(self, size: usize) -> NativeType {
         let context = Context::genesis();
         let base = (self.base)(context);
+        // `__name__` panics unless it finds this interned.
+        context.intern_str(self.name.rsplit('.').next().unwrap_or_default());
         let mut slots = PyTypeSlots::new(self.name, PyTypeFlags::from_slice(self.flags));
         slots.basicsize = size.max(base.slots().basicsize);
         slots.flags.insert(PyTypeFlags::IMMUTABLETYPE);

@@ -8,14 +8,30 @@ if TYPE_CHECKING:
 
 
 def patch(abc: Any) -> None:
-    from _snipbox import register_unflagged
+    from _snipbox import is_own_class, note_global, register_unflagged
 
     native_register, native_reset = abc._abc_register, abc._reset_registry
     get_dump, reset_caches = abc._get_dump, abc._reset_caches
     changes = bytearray(1)  # The snapshot does not look inside, so this outlasts its other work.
 
+    members = vars(abc)
+
+    def check_without_the_snippets_classes(cls: Any, subclass: type) -> object:
+        answer = cls.__subclasshook__(subclass)
+        if answer is not NotImplemented:
+            return answer
+        others = [link() for link in get_dump(cls)[0]] + cls.__subclasses__()
+        others = [it for it in others if it is not None and not is_own_class(it)]
+        return cls in subclass.__mro__ or issubclass(subclass, tuple(others))
+
     def register(cls: type, subclass: type) -> type:
         changes[0] = True
+        if isinstance(subclass, type) and is_own_class(subclass):
+            # A module that loads later must not call its hooks. It finds what is noted here.
+            check = members["_abc_subclasscheck"]
+            members["_abc_subclasscheck"] = check_without_the_snippets_classes
+            note_global(members, "_abc_subclasscheck")
+            members["_abc_subclasscheck"] = check
         return register_unflagged(native_register, cls, subclass)
 
     def reset_registry(cls: type) -> None:

@@ -24,8 +24,12 @@ def patch(contextlib: Any) -> None:
         stdout, stderr = stream("stdout"), stream("stderr")
 
         def __getattribute__(self, name: str) -> Any:
-            if name not in ("stdout", "stderr", "exception", "exc_info") or name not in members:
-                raise AttributeError(name)
-            return members[name]
+            # A subclass of `str` could pass for one name here and for another in `members`.
+            if type(name) is str:
+                if name in ("exception", "exc_info"):
+                    return lambda: members[name]()
+                if name in ("stdout", "stderr") and name in members:
+                    return members[name]
+            raise AttributeError(name)
 
     contextlib.sys = Streams()

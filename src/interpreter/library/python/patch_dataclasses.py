@@ -9,7 +9,9 @@ if TYPE_CHECKING:
 
 def patch(dataclasses: Any) -> None:
     import sys
+    from types import SimpleNamespace
 
+    parts, fields_name = dataclasses.Field.__slots__, dataclasses._FIELDS
     native_get_field, module_of = dataclasses._get_field, sys.modules.get
     native_update_class_cell = dataclasses._update_func_cell_for__class__
 
@@ -22,10 +24,31 @@ def patch(dataclasses: Any) -> None:
         }
         exec(text, {"__builtins__": needed}, results)
 
-    def get_field(cls: type, name: object, *details: Any) -> Any:
+    def require_identifier(name: object) -> None:
         if type(name) is not str or not name.isidentifier():
             raise TypeError(f"Field names must be valid identifiers: {name!r}")
-        return native_get_field(cls, name, *details)
+
+    def private_copy(field: Any) -> SimpleNamespace:
+        """The module works on these, since a snippet's field could give another name each time."""
+        copy = SimpleNamespace(real=field, **{part: getattr(field, part) for part in parts})
+        require_identifier(copy.name)
+        return copy
+
+    def get_field(cls: type, name: object, *details: Any) -> Any:
+        require_identifier(name)
+        return private_copy(native_get_field(cls, name, *details))
+
+    def get_attribute(owner: object, name: str, *default: object) -> Any:
+        found = getattr(owner, name, *default)
+        # Only the fields of a base are asked for in this way.
+        if name is fields_name and default and default[0] is None and found is not None:
+            return dict(enumerate(map(private_copy, found.values())))
+        return found
+
+    def set_attribute(owner: object, name: str, value: Any) -> None:
+        if name is fields_name and type(value) is dict:
+            value = {key: copy.real for key, copy in value.items()}
+        setattr(owner, name, value)
 
     def update_class_cell(function: object, old: type, new: type) -> bool:
         is_own = hasattr(function, "__code__")
@@ -65,5 +88,6 @@ def patch(dataclasses: Any) -> None:
     recursive_repr = dataclasses.recursive_repr
     dataclasses.recursive_repr = lambda: recursive_repr()
     dataclasses.exec, dataclasses.sys = run_template, Sys
+    dataclasses.getattr, dataclasses.setattr = get_attribute, set_attribute
     dataclasses._get_field, dataclasses._is_type = get_field, is_type
     dataclasses._update_func_cell_for__class__ = update_class_cell

@@ -1,4 +1,4 @@
-"""One recipe for copying a member would hand out the builtin `getattr`."""
+"""One recipe for copying a member would hand out the builtin `getattr`, and a flag `repr`."""
 
 from __future__ import annotations
 
@@ -15,3 +15,4 @@ def patch(enum: Any) -> None:
         return member_by_name, (self.__class__, self._name_)
 
     enum.pickle_by_enum_name = pickle_by_enum_name
+    enum.Flag._numeric_repr_ = staticmethod("{!r}".format)

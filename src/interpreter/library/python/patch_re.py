@@ -12,7 +12,8 @@ def patch(re: Any) -> None:
 
     # It copies them to itself through `sys.modules`, which hides it.
     vars(re).update(re.RegexFlag.__members__)
-    # The method itself is a function of `enum`, which need not be granted.
+    # These would be `hex` and a function of `enum`, which need not be granted.
+    re.RegexFlag._numeric_repr_ = staticmethod("{:#x}".format)
     show = re.RegexFlag.__repr__
     re.RegexFlag.__repr__ = lambda flag: show(flag)
     # A frame of ours in between would shift the line that its warnings name.

@@ -1,0 +1,19 @@
+"""An autospec pastes a function's name into source, and a subclass of `str` can be any text."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(mock: Any) -> None:
+    def run_template(text: str, names: dict[str, object]) -> None:
+        # The module's own text has three lines, and the name is on the first.
+        first, *rest = text.split("\n")
+        name = first.removeprefix("async ").removeprefix("def ").removesuffix("(*args, **kwargs):")
+        if len(rest) != 2 or not name.isidentifier():
+            raise TypeError("a mocked function's name must be an identifier")
+        exec(text, names)
+
+    mock.exec = run_template
