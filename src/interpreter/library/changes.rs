@@ -162,12 +162,15 @@ impl Change {
             Owner::Lineage(class, setter) => Some(descriptors::read(setter, class, vm)?),
             Owner::Module(globals) => globals.get_item_opt(name, vm)?,
         };
-        let new = self.value.clone();
+        let (new, id) = (self.value.clone(), |it: &Option<PyObjectRef>| {
+            it.as_ref().map(AsObject::get_id)
+        });
         match (
             &owner,
             new.map_or(PySetterValue::Delete, PySetterValue::Assign),
         ) {
-            (_, PySetterValue::Delete) if value.is_none() => {}
+            // It was put back, or the assignment failed.
+            _ if id(&value) == id(&self.value) => {}
             (Owner::Class(class), new) => <PyType as SetAttr>::setattro(class, name, new, vm)?,
             (Owner::Lineage(class, setter), new) => {
                 descriptors::write(setter, class.clone(), new, vm)?

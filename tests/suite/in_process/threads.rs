@@ -7,16 +7,13 @@ use snipbox::{CancelHandle, Limit, Snippet, Status};
 use super::{builder, run};
 use crate::support::{assert_contains, snipbox};
 
-/// RustPython unwraps its import of `sys` when it reports an exception from `__del__`.
-const PANICS: &str = "__builtins__ = {}\ndef doom():\n    Doomed()\n";
-const DOOMED: &str = "class Doomed:\n    def __del__(self):\n        1 / 0\n";
+/// RustPython takes every special name for UTF-8.
+const PANICS: &str = r"().__class__.__class__('A', (), {'__\ud800__': 1})";
 
 #[test]
 fn a_panic_is_a_crash_and_the_next_run_works() {
     let sandbox = builder().build().unwrap();
-    let crashed = sandbox
-        .run(format!("{DOOMED}print('before')\n{PANICS}doom()"))
-        .unwrap();
+    let crashed = sandbox.run(format!("print('before')\n{PANICS}")).unwrap();
     assert_eq!(
         (crashed.status(), crashed.stdout()),
         (Status::Crashed, "before\n")
@@ -25,10 +22,9 @@ fn a_panic_is_a_crash_and_the_next_run_works() {
 }
 
 #[test]
-fn a_panic_during_a_panic_spares_the_process() {
-    let code = format!(
-        "{DOOMED}__builtins__ = {{'map': map, 'all': all}}\ndef doom():\n    [Doomed(), Doomed(), Doomed()]\ndoom()"
-    );
+fn finalizers_that_would_panic_during_a_panic_spare_the_process() {
+    let code =
+        format!("class Doomed:\n def __del__(self): {PANICS}\n[Doomed(), Doomed(), {PANICS}]");
     let ran = snipbox(["run", "--json", "-a", "standard", "-c", &code]);
     assert_eq!(
         (ran.code, ran.json()["status"].as_str(), ran.stderr.as_str()),

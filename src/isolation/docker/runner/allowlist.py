@@ -77,7 +77,7 @@ class Allowlist:
         verbatim = set(trees.nodes_in(nodes, VERBATIM_FIELDS))
 
         def checked(node: Any) -> Any:
-            if isinstance(node, ast.Name) and node.id in hidden:
+            if isinstance(node, ast.Name) and node.id in hidden and has_our_builtins:
                 return trees.call(REFUSE, node, node.id)
             if isinstance(node, ast.Name) and node.id in withheld and node not in verbatim:
                 # Python raises the `NameError` by itself, and the snippet may catch it unseen.

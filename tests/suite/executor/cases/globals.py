@@ -92,13 +92,19 @@ main()
 # --- deleting a builtin's name is no denial (fails)
 for _ in "ab":
     del open
-# --- other builtins among the globals
+# --- other builtins among the globals (fails)
 def before():
     return len("ab")
 for _ in "ab":
     __builtins__ = {"len": lambda _: 7}
     def after():
         return len("ab")
+    print(before(), after())
+# --- other builtins for evaluated text
+def before():
+    return len("ab")
+for _ in "ab":
+    after = eval("lambda: len('ab')", {"__builtins__": {"len": lambda _: 7}})
     print(before(), after())
 # --- locals, by name and passed on
 def main(n):
