@@ -190,6 +190,7 @@ fn a_module_loads_as_if_the_snippet_had_changed_nothing() {
         "import logging\nclass Own(logging.Logger):\n def __init__(self, name): super().__init__(name); seen.append(0)\nlogging.setLoggerClass(Own)\nimport asyncio\nlogging.getLogger('own')",
         "import abc, os\nclass Meta(abc.ABCMeta): register = staticmethod(seen.append)\nos.PathLike.__class__ = Meta\nimport pathlib\nos.PathLike.register(0)",
         "import numbers\nclass Meta(type):\n def __subclasscheck__(*_): seen.append(0)\nnumbers.Number.register(Meta('Own', (), {}))\nseen.clear()\nimport decimal\nissubclass(str, numbers.Number)",
+        "import os\nos.environ.get = lambda *_: seen.append(0)\nimport zoneinfo\nos.getenv('a')",
         "import sys\nclass Own:\n def __getattribute__(self, name): seen.append(0)\nsys.modules['calendar'] = sys.modules['re'] = Own()\nimport textwrap\nOwn().name",
     ] {
         // The hook is called once: by the snippet itself, after the import.

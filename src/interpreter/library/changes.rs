@@ -82,7 +82,8 @@ fn note_attribute(class: &Py<PyType>, name: &Py<PyStr>, vm: &VirtualMachine) {
     }
 }
 
-/// Goes before a run assigns to one of a module's `globals`, or deletes it.
+/// Goes before a run assigns to one of a module's `globals`, or deletes it. An instance's dict will
+/// do too.
 pub fn note_global(globals: PyDictRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult<()> {
     let name = vm.ctx.intern_str(name.as_wtf8());
     let value = globals.get_item_opt(name, vm)?;

@@ -67,6 +67,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "locale" => "locale",
     "logging" => "logging",
     "logging.config" => "logging_config",
+    "os" => "os",
     "pathlib" => "pathlib",
     "pickle" => "pickle",
     "tarfile" => "tarfile",

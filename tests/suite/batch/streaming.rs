@@ -80,7 +80,10 @@ fn a_worker_that_is_killed_costs_one_result() {
     assert!(eventually(|| folder.path().join("started").exists()));
     // The template and the spare worker too.
     let ours = Process::all().filter(|process| process.parent == batch.child.id().cast_signed());
-    Vec::from_iter(ours).iter().for_each(Process::kill);
+    let ours = Vec::from_iter(ours);
+    ours.iter().for_each(Process::kill);
+    // Otherwise the next task could go to a spare that has yet to die.
+    assert!(eventually(|| ours.iter().all(Process::is_dead)));
     assert_eq!(batch.result()["status"], "crashed");
     batch.send("1");
     assert_eq!(batch.result()["passed"], true);

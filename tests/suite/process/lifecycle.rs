@@ -20,8 +20,11 @@ fn a_dead_template_is_replaced_and_its_sessions_go_on() {
     let mut session = sandbox.session();
     session.run("x = 41").unwrap();
     rig.kill_template();
-    assert_eq!(sandbox.run("print(1)").unwrap().stdout(), "1\n");
-    assert_eq!(rig.templates().len(), 2);
+    // A fork that was just made holds the template's socket for a moment, and so hides its death.
+    eventually("the template is replaced", || {
+        assert_eq!(sandbox.run("print(1)").unwrap().stdout(), "1\n");
+        rig.templates().len() == 2
+    });
     assert_eq!(session.run("print(x + 1)").unwrap().stdout(), "42\n");
     drop(session);
     let first = rig.templates()[0];

@@ -1,0 +1,20 @@
+"""A mock of `os.environ.get` is set aside while a module loads, as one of `os.getenv` is."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def patch(os: Any) -> None:
+    from _snipbox import note_global
+
+    environment = os.environ
+
+    def set_attribute(self: object, name: str, value: object) -> None:
+        if self is environment:
+            note_global(vars(self), name)
+        object.__setattr__(self, name, value)
+
+    type(environment).__setattr__ = set_attribute  # type: ignore[assignment]
