@@ -132,8 +132,11 @@ fn start<T: Send + 'static>(
     // A thread that the interpreter has had to give up never answers.
     const PATIENCE: Duration = Duration::from_secs(600);
     let (report, result) = mpsc::channel();
-    let (grants, limits) = (grants.clone(), Limits::default());
-    let spawned = Stack::new(&limits).spawn(move || match Engine::boot(&grants, limits) {
+    let (grants, mut limits) = (grants.clone(), Limits::default());
+    let stack = Stack::new(&limits);
+    // The watcher holds every value that it has seen.
+    limits.max_memory = 2 << 30;
+    let spawned = stack.spawn(move || match Engine::boot(&grants, limits) {
         Ok(mut engine) => {
             prepare(&mut engine);
             let _ = report.send(work(&mut engine));

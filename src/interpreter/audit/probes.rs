@@ -141,6 +141,8 @@ impl Probe {
                 programs.push(program(Kind::Plan, "calls", "name_planned_calls()"));
             }
         }
+        // It fails if memory ran out, which would have ended every attempt at once.
+        programs.push(program(Kind::Required, "the end", "None"));
         programs
     }
 }
