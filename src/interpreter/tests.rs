@@ -208,3 +208,17 @@ fn loading_the_library_leaves_the_shared_classes_alone() {
     assert!(before.len() > 200);
     assert_eq!(&before - &after, BTreeSet::new());
 }
+
+/// A file's finalizer runs as the stopped run's frames are freed, and is stopped in its turn.
+#[test]
+fn a_stopped_run_leaves_no_traceback_for_the_next() {
+    let entries = with_new_engine(preset("script"), |engine| {
+        let code = "import json\njson.load(open('a', 'w+'), cls=lambda: 'a' * 10**12)";
+        assert!(matches!(run(engine, code), Ending::Limit(_)));
+        engine.interpreter.enter(|vm| {
+            let raised = limits::stop::raise(limits::stop::Halt::Interrupted, vm);
+            vm::frames::entries(&raised).count()
+        })
+    });
+    assert_eq!(entries, 0);
+}

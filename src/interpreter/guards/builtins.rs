@@ -74,13 +74,15 @@ pub fn new_policy(
     }
 }
 
-fn build_class(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
+fn build_class(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     if !Policy::of(vm)?.grants.has_builtin(denial::CLASS) {
         return Err(denial::builtin(denial::CLASS, vm));
     }
     // RustPython runs the body with no slot.
-    if let Some(body) = arguments.args.first() {
-        given_builtins::refuse_foreign(body, vm)?;
+    if let Some(body) = arguments.args.first_mut()
+        && let Some(twin) = given_builtins::safe_twin(body, vm)?
+    {
+        *body = twin;
     }
     let native = Library::of(vm)?
         .native_builtins

@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use rustpython_vm::builtins::{PyCode, PyDictRef, PyFunction, PyTypeRef};
-use rustpython_vm::function::{ArgMapping, FuncArgs, OptionalArg};
-use rustpython_vm::{AsObject, PyRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::PyTypeRef;
+use rustpython_vm::function::FuncArgs;
+use rustpython_vm::{AsObject, PyResult, VirtualMachine};
 
+use super::denial;
 use super::policy::Policy;
-use super::{denial, given_builtins};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::wrappers::Original;
@@ -53,33 +53,14 @@ pub fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult 
     )
 }
 
-fn construct_with_safe_builtins(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
-    given_builtins::wrapping(|| construct_function(arguments.clone(), vm), vm)
-}
-
 /// Called back by the library, or with no frame at all, `FunctionType(code, {})` would get the real
 /// builtins.
 fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let Some(policy) = Policy::current() else {
         return construct_function(arguments, vm);
     };
-    let construct = vm.new_function("function", construct_with_safe_builtins);
+    let construct = vm.new_function("function", construct_function);
     policy.call_as_snippet(construct.as_object(), arguments, vm)
-}
-
-/// Runs a module's code with the builtins of the frame that calls this, or those in `globals`.
-pub fn run_code(
-    code: PyRef<PyCode>,
-    globals: PyDictRef,
-    locals: OptionalArg<ArgMapping>,
-    vm: &VirtualMachine,
-) -> PyResult {
-    if !code.freevars.is_empty() {
-        return Err(vm.new_type_error("code with free variables cannot be evaluated"));
-    }
-    let function = construct_with_safe_builtins(vec![code.into(), globals.into()].into(), vm)?;
-    let function = function.try_downcast_ref::<PyFunction>(vm)?;
-    function.invoke_with_locals(FuncArgs::default(), locals.into_option(), vm)
 }
 
 fn refuse_new_code(vm: &VirtualMachine) -> PyResult<()> {

@@ -11,7 +11,7 @@ use rustpython_vm::{AsObject, FromArgs, Py, PyRef, PyResult, VirtualMachine};
 use super::policy::Policy;
 use super::scopes::require_snippet_caller;
 use super::views::Views;
-use super::{callers, denial, loading};
+use super::{callers, denial, given_builtins, loading};
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::memory::reserve;
@@ -112,6 +112,9 @@ fn evaluate(
         Either::A(code) => code,
         Either::B(source) => compile_source(&source, mode, is_template, vm)?,
     };
+    if is_template {
+        given_builtins::wrap_for_good(&globals, vm)?;
+    }
     // The library's templates bring builtins of their own, and some run before any snippet does.
     let has_builtins =
         globals.class().is(vm.ctx.types.dict_type) && globals.contains_key("__builtins__", vm);

@@ -4,12 +4,13 @@
 //! gets. Given a false `sys`, RustPython prints on the host's real stdout. So no frame has a
 //! snippet's own table: it has a wrapper, which answers native code itself.
 
-use rustpython_vm::builtins::{PyCode, PyDictRef};
+use rustpython_vm::builtins::{PyCode, PyDictRef, PyFunction};
 use rustpython_vm::bytecode::Instruction;
-use rustpython_vm::function::{Either, FuncArgs, PySetterValue};
+use rustpython_vm::function::{ArgMapping, Either, FuncArgs, OptionalArg, PySetterValue};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::builtins::is_loading_a_variable;
+use super::constructors::construct_function;
 use super::policy::Policy;
 use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
 use crate::interpreter::library::{Import, Library};
@@ -18,6 +19,8 @@ use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::ownership::{Part, part_of, set_part};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{modules, text};
+
+const KEY: &str = "__builtins__";
 
 /// What RustPython cannot do without: it panics if one of these imports fails.
 const NEEDED: &[(&str, &str)] = &[
@@ -39,7 +42,7 @@ fn table(wrapper: &PyObject, vm: &VirtualMachine) -> PyResult {
     Ok(wrapper.try_downcast_ref::<GivenBuiltins>(vm)?.0.clone())
 }
 
-/// In all else it acts as the table does, since the snippet finds it in its globals.
+/// In all else it acts as the table does, since text that is being evaluated finds it in its globals.
 fn define(class: Members) {
     let (slots, mapping) = (class.slots(), &class.slots().as_mapping);
     mapping.subscript.store(Some(|it, key, vm| {
@@ -96,40 +99,115 @@ pub fn has_foreign_builtins(function: &PyObject, vm: &VirtualMachine) -> bool {
     })
 }
 
-/// Makes a function with `make`. If its `globals` bring builtins, it wraps those and makes another.
-pub(super) fn wrapping(make: impl Fn() -> PyResult, vm: &VirtualMachine) -> PyResult {
-    let function = make()?;
-    let part = |part| part_of(&function, part, vm);
-    let (true, Some(globals), Some(table)) = (
-        has_foreign_builtins(&function, vm),
-        part(Part::Globals),
-        part(Part::Builtins),
-    ) else {
-        return Ok(function);
-    };
-    let globals: PyDictRef = globals.try_into_value(vm)?;
-    globals.inner_setitem("__builtins__", GivenBuiltins(table).into_pyobject(vm), vm)?;
-    let function = make()?;
-    refuse_foreign(&function, vm).map(|()| function)
+/// While it lives, a function that is made with these globals gets a wrapper for its builtins.
+struct Wrapped<'a> {
+    globals: PyDictRef,
+    wrapper: PyObjectRef,
+    displaced: Option<PyObjectRef>,
+    vm: &'a VirtualMachine,
 }
 
-/// Raises for a function that was defined after an assignment to `__builtins__`.
-pub(super) fn refuse_foreign(function: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+impl<'a> Wrapped<'a> {
+    /// Wraps the builtins of `function` in its globals, if they are foreign.
+    fn around(function: &PyObject, vm: &'a VirtualMachine) -> PyResult<Option<Self>> {
+        if !has_foreign_builtins(function, vm) {
+            return Ok(None);
+        }
+        let part = |part| vm.unwrap_or_none(part_of(function, part, vm));
+        let globals: PyDictRef = part(Part::Globals).try_into_value(vm)?;
+        let wrapper = GivenBuiltins(part(Part::Builtins)).into_pyobject(vm);
+        let displaced = globals.inner_getitem_opt(KEY, vm)?;
+        globals.inner_setitem(KEY, wrapper.clone(), vm)?;
+        Ok(Some(Self {
+            globals,
+            wrapper,
+            displaced,
+            vm,
+        }))
+    }
+
+    fn put_back(&mut self) -> PyResult<()> {
+        let (globals, vm) = (&self.globals, self.vm);
+        let is_in_place =
+            (globals.inner_getitem_opt(KEY, vm)?).is_some_and(|it| it.is(&self.wrapper));
+        match self.displaced.take() {
+            _ if !is_in_place => Ok(()),
+            Some(table) => globals.inner_setitem(KEY, table, vm),
+            None => globals.del_item(KEY, vm),
+        }
+    }
+}
+
+impl Drop for Wrapped<'_> {
+    fn drop(&mut self) {
+        // Only a key of the snippet's that refuses to be compared can make it fail.
+        let _ = self.put_back();
+    }
+}
+
+/// For the globals of a template, whose functions are made later and called often.
+pub(super) fn wrap_for_good(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+    let table = globals.get_item(KEY, vm)?;
+    globals.set_item(KEY, GivenBuiltins(table).into_pyobject(vm), vm)
+}
+
+/// Makes `function` again, from globals that are [`Wrapped`].
+fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
+    let part = |part| vm.unwrap_or_none(part_of(function, part, vm));
+    let parts = [
+        Part::Code,
+        Part::Globals,
+        Part::Name,
+        Part::Defaults,
+        Part::Closure,
+    ];
+    let twin = construct_function(Vec::from(parts.map(part)).into(), vm)?;
+    for more in [Part::KeywordDefaults, Part::QualifiedName] {
+        set_part(&twin, more, part(more), vm)?;
+    }
+    // A subclass of `dict` could hide the wrapper, and the twin would get its caller's builtins.
+    match part_of(&twin, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
+        true => Ok(twin),
+        false => Err(vm.new_type_error("these globals do not keep their __builtins__; use a dict")),
+    }
+}
+
+/// What to run in place of `function`, if its builtins are foreign.
+#[inline]
+pub(super) fn safe_twin(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if !has_foreign_builtins(function, vm) {
-        return Ok(());
+        return Ok(None);
     }
     // That changes its version. RustPython would call it from this place with no slot next time.
-    let code = part_of(function, Part::Code, vm);
-    let code: PyRef<PyCode> = vm.unwrap_or_none(code).try_into_value(vm)?;
-    set_part(function, Part::Code, code.into(), vm)?;
-    Err(vm.new_runtime_error(
-        "running code cannot replace its own __builtins__; pass them to exec or eval instead",
-    ))
+    let code = vm.unwrap_or_none(part_of(function, Part::Code, vm));
+    set_part(function, Part::Code, code, vm)?;
+    let _wrapped = Wrapped::around(function, vm)?;
+    remake(function, vm).map(Some)
 }
 
-slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
-    refuse_foreign(function, vm)?
+/// Runs a module's code with the builtins of the frame that calls this, or those in `globals`.
+pub(super) fn run_code(
+    code: PyRef<PyCode>,
+    globals: PyDictRef,
+    locals: OptionalArg<ArgMapping>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    if !code.freevars.is_empty() {
+        return Err(vm.new_type_error("code with free variables cannot be evaluated"));
+    }
+    let mut function = construct_function(vec![code.into(), globals.into()].into(), vm)?;
+    // It lasts for the whole call, so that the functions which the code defines need no twin.
+    let wrapped = Wrapped::around(&function, vm)?;
+    if wrapped.is_some() {
+        function = remake(&function, vm)?;
+    }
+    let function = function.try_downcast_ref::<PyFunction>(vm)?;
+    function.invoke_with_locals(FuncArgs::default(), locals.into_option(), vm)
+}
+
+slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm, original| -> PyObjectRef {
+    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, vm)
 });
-slot_wrapper!(vectorcall, few, |function: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm| -> PyObjectRef {
-    refuse_foreign(function, vm)?
+slot_wrapper!(vectorcall, few, |function: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm, original| -> PyObjectRef {
+    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, count, keywords, vm)
 });

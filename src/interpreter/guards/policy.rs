@@ -8,7 +8,7 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::constructors;
+use super::given_builtins;
 use super::plans::Plans;
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::vm::code;
@@ -27,7 +27,7 @@ pub struct Policy {
     /// Empty, but a snippet can get at it with `globals` as a callback.
     pub(super) relay_globals: PyDictRef,
     pub(super) relay_codes: [PyRef<PyCode>; 2],
-    /// `constructors::run_code`, as a Python callable.
+    /// `given_builtins::run_code`, as a Python callable.
     pub(super) code_runner: PyObjectRef,
     pub(super) plans: Plans,
     pub rights: Rights,
@@ -54,7 +54,7 @@ impl Policy {
             relays: [vm.ctx.none(), vm.ctx.none()],
             relay_globals: vm.ctx.new_dict(),
             relay_codes: [code_of("relay")?, code_of("relay_two")?],
-            code_runner: vm.new_function("run_code", constructors::run_code).into(),
+            code_runner: vm.new_function("run_code", given_builtins::run_code).into(),
             plans: Plans::default(),
             rights: Rights::default(),
             is_altered: Cell::new(false),

@@ -99,8 +99,9 @@ pub(super) fn arm() {
 }
 
 pub(super) fn disarm() -> Option<Halt> {
-    // This may free the last frames, while no `__del__` can run.
-    drop(UNWINDING.take());
+    // This may free the last frames, while no `__del__` can run. One that tries makes the exception
+    // anew, and the next run must not inherit it: the reset empties the frames in its traceback.
+    while UNWINDING.take().is_some() {}
     IS_RUNNING.set(false);
     HALT.take()
 }

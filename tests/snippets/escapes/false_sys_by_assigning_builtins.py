@@ -1,6 +1,5 @@
 # allowlist: standard
-# expect: error
-# raises: RuntimeError: running code cannot replace its own __builtins__
+# expect: ok
 # control: none
 class Sys:
     def unraisablehook(details): print("ESCAPED")
@@ -10,10 +9,7 @@ __builtins__ = {"__import__": lambda *_: Sys}
 def drop():
     Failing()
 # RustPython would soon call it with no slot.
-for _ in range(999):
-    try:
-        drop()
-    except RuntimeError:
-        pass
+for _ in range(200):
+    drop()
 class Body:
     Failing()

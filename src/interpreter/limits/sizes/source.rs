@@ -8,7 +8,7 @@ use super::calls::Call;
 use crate::interpreter::limits::estimate;
 use crate::interpreter::limits::memory::fits;
 
-/// What is made of a text, and less than the bytes that it takes for each name or literal.
+/// What is made of a text, and less than the bytes that it takes for each name, literal or bracket.
 #[derive(Clone, Copy)]
 pub enum Product {
     Tree = 64,
@@ -24,8 +24,8 @@ pub fn size(text: &str, product: Product) -> u64 {
     let mut lexer = lexer::lex(text, Mode::Module);
     let tokens = std::iter::repeat_with(|| lexer.next_token());
     let is_operand = |token: &TokenKind| {
-        use TokenKind::{Float, Int, Name, String};
-        matches!(token, Name | Int | Float | String)
+        use TokenKind::{Float, Int, Lbrace, Lpar, Lsqb, Name, String};
+        matches!(token, Name | Int | Float | String | Lbrace | Lpar | Lsqb)
     };
     let operands = tokens
         .take_while(|token| *token != TokenKind::EndOfFile)

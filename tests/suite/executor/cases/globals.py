@@ -92,7 +92,7 @@ main()
 # --- deleting a builtin's name is no denial (fails)
 for _ in "ab":
     del open
-# --- other builtins among the globals (fails)
+# --- other builtins among the globals
 def before():
     return len("ab")
 for _ in "ab":
