@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::Value;
+use crate::value::Value;
 
 /// The folder that a snippet starts in.
 pub(crate) const WORKSPACE: &str = "/sandbox";

@@ -63,9 +63,12 @@ mod nesting;
 mod outcome;
 mod parser;
 mod request;
+mod run;
 mod sandbox;
 mod source;
+mod value;
 pub mod workbench;
+mod workspace;
 
 pub use allocator::Allocator;
 pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
@@ -73,19 +76,18 @@ pub use cancel::CancelHandle;
 pub use error::Error;
 pub use escape::escape_controls;
 pub use isolation::Isolation;
-pub use isolation::docker::{DockerError, DockerOptions, EntryKind, Workspace, WorkspaceEntry};
+pub use isolation::docker::{DockerError, DockerOptions};
 #[doc(hidden)]
 pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
-pub use outcome::{
-    Denial, Exception, Integer, Limit, Outcome, OutputFile, Status, Stream, Value, ValueError,
-};
+pub use outcome::{Denial, Exception, Limit, Outcome, OutputFile, Status, Stream};
 pub use request::CallId;
-pub use sandbox::{
-    Call, Context, DynamicFunction, Event, Finish, HostError, HostFunction, Paused, Run, Sandbox,
-    SandboxBuilder, Session, Snippet, Step, run_restricted_code,
-};
+pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFunction};
+pub use run::{Call, Event, Paused, Run, Snippet, Step};
+pub use sandbox::{Sandbox, SandboxBuilder, Session, run_restricted_code};
 pub use source::{SourceError, decode_source};
+pub use value::{Integer, Value, ValueError};
+pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
 
 #[cfg(all(doctest, feature = "tokio"))]
 #[doc = include_str!("../docs/library.md")]

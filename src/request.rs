@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::allowlist::{Denial, Limits};
 use crate::file_ops::{FileOp, FileResult};
-use crate::outcome::{Exception, Limit, Value};
+use crate::outcome::{Exception, Limit};
+use crate::value::Value;
 
 /// One snippet to run.
 #[derive(Clone, Debug, Default)]
@@ -23,14 +24,14 @@ pub(crate) struct Request {
     pub own_functions: Vec<String>,
     /// The sandbox's limits, or tighter ones.
     pub limits: Limits,
-    pub surroundings: Box<Surroundings>,
+    pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
 }
 
 /// What an embedded run takes for its machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Surroundings {
+pub(crate) struct Environment {
     /// To put into its memory first, by absolute path.
     pub files: Vec<(String, serde_bytes::ByteBuf)>,
     /// The absolute paths at which the caller serves a folder of the host.
@@ -56,12 +57,12 @@ pub struct CallId(pub(crate) u64);
 #[derive(Clone, Debug)]
 pub(crate) enum Question {
     Call(HostCall),
-    Machine(MachineQuestion),
+    Environment(EnvironmentQuestion),
 }
 
-/// A question that the caller's side answers by itself, with [`HostReply::Machine`].
+/// A question that the caller's side answers by itself, with [`HostReply::Environment`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum MachineQuestion {
+pub(crate) enum EnvironmentQuestion {
     /// Up to this many bytes, as soon as there are any. None means the end.
     Stdin(usize),
     File(FileOp),
@@ -74,7 +75,7 @@ pub(crate) enum MachineQuestion {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum MachineReply {
+pub(crate) enum EnvironmentReply {
     Stdin(#[serde(with = "serde_bytes")] Vec<u8>),
     File(FileResult),
     /// Those of the calls whose replies have been sent.
@@ -136,7 +137,7 @@ pub(crate) enum HostReply {
         kind: String,
         message: String,
     },
-    Machine(MachineReply),
+    Environment(EnvironmentReply),
     /// Unwind the snippet, keep its variables and end with `Finished(Value::None)`.
     Finish,
 }

@@ -1,5 +1,7 @@
 //! A program that forks, as Python's `multiprocessing` does. It is not part of the suite, whose
 //! other tests a child would hold up with its copies of their pipes.
+
+#![allow(unsafe_code)]
 #![cfg(target_os = "linux")]
 
 use std::future::poll_fn;

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ._snipbox import Bell, CallId, Run
+from ._snipbox import Notifier, CallId, Run
 
 if TYPE_CHECKING:
     from ._options import OnOutput
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 GRACE = 1.0
 
 _numbers = itertools.count()
-# One bell for each loop that has runs, so that a thousand runs need no more descriptors than one.
-_listeners: dict[asyncio.AbstractEventLoop, tuple[Bell, dict[int, asyncio.Event]]] = {}
+# One notifier for each loop that has runs, so that a thousand runs need no more descriptors than one.
+_listeners: dict[asyncio.AbstractEventLoop, tuple[Notifier, dict[int, asyncio.Event]]] = {}
 
 
 def answer_of(task: asyncio.Task[Answer]) -> Answer:
@@ -31,27 +31,27 @@ def answer_of(task: asyncio.Task[Answer]) -> Answer:
     return task.result()
 
 
-def _wake(bell: Bell, events: dict[int, asyncio.Event]) -> None:
-    for number in bell.listen():
+def _wake(notifier: Notifier, events: dict[int, asyncio.Event]) -> None:
+    for number in notifier.listen():
         if number in events:
             events[number].set()
 
 
 @contextmanager
-def _listening(number: int, news: asyncio.Event) -> Iterator[Bell]:
+def _listening(number: int, news: asyncio.Event) -> Iterator[Notifier]:
     loop = asyncio.get_running_loop()
     if loop not in _listeners:
-        bell, events = _listeners[loop] = Bell(), {}
-        loop.add_reader(bell.fileno(), _wake, bell, events)
-    bell, events = _listeners[loop]
+        notifier, events = _listeners[loop] = Notifier(), {}
+        loop.add_reader(notifier.fileno(), _wake, notifier, events)
+    notifier, events = _listeners[loop]
     events[number] = news
     try:
-        yield bell
+        yield notifier
     finally:
         del events[number]
         if not events:
             del _listeners[loop]
-            loop.remove_reader(bell.fileno())
+            loop.remove_reader(notifier.fileno())
 
 
 async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:
@@ -65,14 +65,14 @@ async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEven
         news.set()
 
     try:
-        with _listening(number, news) as bell:
+        with _listening(number, news) as notifier:
             while True:
                 news.clear()
                 while done:
                     call = done.pop(0)
                     withdrawn.discard(call)
                     run.answer(call, answer_of(tasks.pop(call)))
-                event = run.poll(bell, number)
+                event = run.poll(notifier, number)
                 if event is None:
                     await news.wait()
                 elif event[0] == "call":

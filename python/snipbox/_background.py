@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._awaiting import GRACE, answer_of
-from ._snipbox import Bell, CallId, Run
+from ._snipbox import Notifier, CallId, Run
 
 if TYPE_CHECKING:
     from ._snipbox import _Event
@@ -77,7 +77,7 @@ class Overlap:
     def __init__(self, run: Run) -> None:
         self.jobs: dict[CallId, Job] = {}
         self._run = run
-        self._bell = Bell()
+        self._bell = Notifier()
         self._answers: deque[tuple[CallId, Answer]] = deque()
 
     def start(self, call: CallId, pending: Pending) -> None:

@@ -4,6 +4,8 @@
 //! then unwinds the thread's stack, and aborts the process at our frames. CPython 3.14 puts such a
 //! thread to sleep instead, and so does this.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::marker::PhantomData;
 

@@ -6,10 +6,10 @@
 mod allowlist;
 mod answer;
 mod batch;
-mod bell;
 mod errors;
 mod exit;
 mod keywords;
+mod notifier;
 mod outcome;
 mod run;
 mod sandbox;
@@ -44,7 +44,7 @@ mod _snipbox {
     #[pymodule_export]
     use crate::batch::{Batch, Reply, Task};
     #[pymodule_export]
-    use crate::bell::Bell;
+    use crate::notifier::Notifier;
     #[pymodule_export]
     use crate::run::{CallId, Paused, Run};
     #[pymodule_export]

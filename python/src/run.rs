@@ -10,9 +10,9 @@ use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
 use snipbox::{Event, Limits, Stream, Value};
 
-use crate::bell::Bell;
 use crate::errors::{Error, exception};
 use crate::exit::ExitGuard;
+use crate::notifier::Notifier;
 use crate::slot::Slot;
 use crate::values::Leaving;
 use crate::{BETWEEN_SIGNALS, answer, outcome};
@@ -102,13 +102,13 @@ impl Run {
         }
     }
 
-    /// The next event. If there is none yet, `bell` will ring with `number`.
+    /// The next event. If there is none yet, `notifier` will ring with `number`.
     fn poll<'py>(
         &self,
-        bell: &Bound<'py, Bell>,
+        notifier: &Bound<'py, Notifier>,
         number: u64,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (py, waker) = (bell.py(), bell.get().waker(number));
+        let (py, waker) = (notifier.py(), notifier.get().waker(number));
         let poll = |run: &mut snipbox::Run| run.poll_event(&mut Context::from_waker(&waker));
         while let Poll::Ready(event) = self.run.lend(py, poll)? {
             if let Some(told) = self.tell(py, event.map_err(exception)?)? {

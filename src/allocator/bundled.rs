@@ -1,5 +1,7 @@
 //! The allocator under the counter, unless the program brings its own.
 
+#![allow(unsafe_code)]
+
 use std::alloc::{GlobalAlloc, Layout, System};
 
 use mimalloc::MiMalloc;

@@ -1,5 +1,7 @@
 //! The counting allocator.
 
+#![allow(unsafe_code)]
+
 mod bundled;
 mod meter;
 mod resident;

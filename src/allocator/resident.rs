@@ -3,6 +3,8 @@
 //! The kernel knows how much the whole process holds, and how many pages each thread has touched
 //! for the first time (its page faults). It does not know who gave a page back.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 
 /// Growth that another thread may have caused counts for this much less.

@@ -6,8 +6,9 @@ use super::AllowlistError;
 use super::limits::LimitKey;
 use super::names::{closest, is_dotted_name, quoted};
 use super::reader::{Item, Placed, Reader, Result};
-use crate::outcome::{Limit, Status, Value};
+use crate::outcome::{Limit, Status};
 use crate::source::Place;
+use crate::value::Value;
 
 pub(super) const KEYS: &[&str] = &[
     "version",

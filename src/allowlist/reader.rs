@@ -9,8 +9,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::AllowlistError;
 use super::names::{closest, quoted};
-use crate::outcome::{Integer, Value};
 use crate::source::{Locator, Place};
+use crate::value::{Integer, Value};
 
 pub(super) type Result<T> = std::result::Result<T, AllowlistError>;
 pub(super) type Item<'a> = Spanned<DeValue<'a>>;

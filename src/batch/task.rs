@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::outcome::Value;
+use crate::value::Value;
 use crate::{Error, Outcome, Sandbox, Snippet, Status};
 
 /// A snippet, and what it should print.

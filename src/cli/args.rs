@@ -10,8 +10,8 @@ use snipbox::{
     Allowlist, DockerOptions, Isolation, Limits, ProcessOptions, Sandbox, SandboxBuilder, batch,
 };
 
+use super::environment::SurroundingsArgs;
 use super::failure::Failure;
-use super::surroundings::SurroundingsArgs;
 use super::terminal;
 
 #[derive(clap::Args)]
@@ -113,7 +113,7 @@ pub struct SandboxArgs {
     #[arg(long, value_name = "COUNT")]
     runs_per_worker: Option<NonZeroU32>,
     #[command(flatten)]
-    pub surroundings: SurroundingsArgs,
+    pub environment: SurroundingsArgs,
     #[command(flatten)]
     docker: DockerArgs,
 }
@@ -136,7 +136,7 @@ impl SandboxArgs {
             .executor(!self.no_executor)
             .process(self.process_options())
             .docker(self.docker.options());
-        let builder = self.surroundings.apply(builder);
+        let builder = self.environment.apply(builder);
         let builder = set(builder, self.timeout, SandboxBuilder::timeout);
         let builder = set(builder, self.cpu_time, SandboxBuilder::cpu_time);
         let builder = set(builder, self.max_host_calls, SandboxBuilder::max_host_calls);
@@ -213,7 +213,7 @@ impl SandboxArgs {
         let process_only = (self.no_seccomp.then_some("--no-seccomp"))
             .or(self.runs_per_worker.map(|_| "--runs-per-worker"));
         let embedded_only =
-            (self.surroundings.first_embedded_only()).or(self.max_written.map(|_| "--max-written"));
+            (self.environment.first_embedded_only()).or(self.max_written.map(|_| "--max-written"));
         let level = self.isolation;
         for (flag, suits, levels) in [
             (self.docker.first_given(), level == Level::Docker, "docker"),

@@ -73,7 +73,7 @@ impl Args {
         };
         drop(relay);
 
-        let notice = (!self.sandbox.surroundings.keeps_files())
+        let notice = (!self.sandbox.environment.keeps_files())
             .then(|| report::dropped_files(&outcome))
             .flatten();
         if self.format.json {

@@ -4,11 +4,11 @@ use std::ops::Deref;
 
 use once_cell::race::OnceBox;
 
-use super::maker::Maker;
+use super::owner::OwnerProcess;
 
 /// A value that only the process which made it can reach, or drop.
 pub struct Local<T> {
-    maker: Maker,
+    owner: OwnerProcess,
     /// `None` only while it is dropped.
     value: Option<T>,
 }
@@ -16,23 +16,23 @@ pub struct Local<T> {
 impl<T> Local<T> {
     pub fn new(value: T) -> Self {
         Self {
-            maker: Maker::this_process(),
+            owner: OwnerProcess::this_process(),
             value: Some(value),
         }
     }
 
     pub fn get(&self) -> Option<&T> {
-        self.value.as_ref().filter(|_| self.maker.is_this_process())
+        self.value.as_ref().filter(|_| self.owner.is_this_process())
     }
 
     pub fn get_mut(&mut self) -> Option<&mut T> {
-        self.value.as_mut().filter(|_| self.maker.is_this_process())
+        self.value.as_mut().filter(|_| self.owner.is_this_process())
     }
 }
 
 impl<T> Drop for Local<T> {
     fn drop(&mut self) {
-        if !self.maker.is_this_process() {
+        if !self.owner.is_this_process() {
             std::mem::forget(self.value.take());
         }
     }

@@ -1,5 +1,7 @@
 //! Functions that the C library calls around each `fork`.
 
+#![allow(unsafe_code)]
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Hooks {

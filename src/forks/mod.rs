@@ -6,9 +6,9 @@
 
 mod cells;
 mod hooks;
-mod maker;
+mod owner;
 mod rest;
 
 pub use cells::{Lazy, Local, PerProcess};
-pub use maker::Maker;
+pub use owner::OwnerProcess;
 pub use rest::{Presence, at_rest};

@@ -4,10 +4,11 @@
 //! builtins and modules. *Snippet* code sees only what its allowlist grants.
 //!
 //! The folders are floors, and each uses only those below it: `audit`, `reset` and `overrides`,
-//! then `run`, `compile` and `executor`, `guards`, `library`, `world`, `limits` and `vm`.
+//! then `run`, `compile` and `executor`, `guards`, `library`, `environment`, `limits` and `vm`.
 
 mod audit;
 mod compile;
+mod environment;
 mod executor;
 mod guards;
 mod library;
@@ -18,7 +19,6 @@ mod run;
 #[cfg(test)]
 mod tests;
 mod vm;
-mod world;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -33,6 +33,7 @@ pub(crate) use audit::Reach;
 use audit::probes::Kind;
 pub(crate) use audit::probes::{Probe, Program};
 use audit::{EmptyHost, Watcher};
+pub(crate) use environment::host::Host;
 use guards::Policy;
 use library::{Library, codecs};
 pub(crate) use limits::{Interrupter, Stack};
@@ -41,7 +42,6 @@ use reset::Baseline;
 use run::{Namespace, report};
 use vm::engine_local::EngineLocal;
 use vm::immortal::make_immortal;
-pub(crate) use world::host::Host;
 
 /// A warm interpreter. It stays on the thread that booted it, starts no other thread, and enforces
 /// every limit but `timeout` and `max_source`.
@@ -82,7 +82,7 @@ impl Engine {
         limits: Limits,
     ) -> Result<Self, String> {
         crash::catch(|| {
-            let (interrupter, signals) = limits::install(world::host::report_abandoned);
+            let (interrupter, signals) = limits::install(environment::host::report_abandoned);
             let interpreter = library::boot(signals);
             let (library, policy, baseline) = interpreter.enter(|vm| {
                 let booted = || -> PyResult<_> {
@@ -161,7 +161,7 @@ impl Engine {
         if u64::try_from(allocator::used()).is_ok_and(|held| held > request.limits.max_memory) {
             return Ending::Limit(Limit::MaxMemory);
         }
-        world::begin(host.clone(), &request.surroundings, self.policy.rights);
+        environment::begin(host.clone(), &request.environment, self.policy.rights);
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {
                 limits::arm(vm);
@@ -185,7 +185,7 @@ impl Engine {
                 _ => Ending::Crashed(format!("the interpreter panicked: {panic}")),
             }
         });
-        world::end();
+        environment::end();
         match ending {
             // The caller frees this, which would never be credited to a session.
             Ending::Raised { .. } => allocator::uncounted(|| ending.clone()),

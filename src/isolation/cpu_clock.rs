@@ -1,5 +1,7 @@
 //! The processor time of another thread or process.
 
+#![allow(unsafe_code)]
+
 #[cfg(target_os = "linux")]
 mod platform {
     use std::time::Duration;

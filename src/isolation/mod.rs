@@ -50,7 +50,7 @@ pub(crate) enum Event {
 
 /// What a worker is wanted for.
 #[derive(Clone)]
-pub(crate) struct Demand {
+pub(crate) struct WorkerRequest {
     pub lifetime: Lifetime,
     /// None of its runs will have wider ones.
     pub limits: Limits,
@@ -71,12 +71,12 @@ pub(crate) trait Backend: Send + Sync {
     /// the snippet's time.
     fn worker(
         &self,
-        demand: &Demand,
+        wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error>;
 
     /// A worker with fresh globals, if there is one within [`MOMENT`].
-    fn warm_worker(&self, _demand: &Demand) -> Option<Box<dyn Worker>> {
+    fn warm_worker(&self, _demand: &WorkerRequest) -> Option<Box<dyn Worker>> {
         None
     }
 }
@@ -86,13 +86,13 @@ const GRACE: Duration = Duration::from_millis(100);
 
 /// What a stopped worker had not yet reported.
 #[derive(Default)]
-struct LastWords {
+struct Unreported {
     output: Vec<Chunk>,
     notices: Vec<Notice>,
     size: usize,
 }
 
-impl LastWords {
+impl Unreported {
     /// More than any pipe between a snippet and us can hold.
     const MOST_BYTES: usize = 16 << 20;
 
@@ -170,7 +170,7 @@ pub(crate) trait Worker: Send {
     }
 
     /// After [`Ending::Crashed`], a truer ending that takes time to find out.
-    fn inquest(&mut self) -> Option<Ending> {
+    fn diagnose_crash(&mut self) -> Option<Ending> {
         None
     }
 }

@@ -2,7 +2,6 @@
 
 mod denial;
 mod file;
-mod value;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -12,7 +11,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use denial::Denial;
 pub use file::OutputFile;
-pub use value::{Integer, Value, ValueError};
+
+use crate::value::Value;
 
 /// What a snippet did. It serializes as the JSON of `snipbox run --json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Sandbox;
-use super::host::{Answerer, DynamicFunction, Function, HostFunction};
-use super::machine::{Folders, Start, check_mounts};
-use super::shared::Shared;
-use super::supply::{Queue, Supply};
 use crate::allocator;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
-use crate::isolation::docker::{DockerBackend, DockerOptions, Workspace};
+use crate::isolation::docker::{DockerBackend, DockerOptions};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
 use crate::isolation::{Backend, Isolation};
 use crate::outcome::Limit;
+use crate::run::Start;
+use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
+use crate::run::shared::Shared;
+use crate::run::supply::{Queue, Supply};
+use crate::workspace::Workspace;
+use crate::workspace::{Folders, check_mounts};
 
 /// The settings of a [`Sandbox`]. A limit set here overrides the allowlist's.
 #[derive(Clone, Debug, Default)]

@@ -3,13 +3,13 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 
-use super::run::{Event, Prepared, Run, Seat};
-use super::shared::Shared;
-use super::snippet::Snippet;
-use super::threads::{BLOCKING, DRIVERS};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Outcome;
+use crate::run::Snippet;
+use crate::run::shared::Shared;
+use crate::run::threads::{BLOCKING, DRIVERS};
+use crate::run::{Event, Prepared, Run, Seat};
 
 pub async fn run(
     sandbox: &Arc<Shared>,

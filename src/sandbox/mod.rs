@@ -4,34 +4,22 @@ mod builder;
 mod echo;
 #[cfg(feature = "tokio")]
 mod future;
-mod host;
-mod machine;
-mod names;
-mod run;
-mod saved;
 mod session;
-mod shared;
-mod snippet;
-mod supply;
-mod threads;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use builder::SandboxBuilder;
-pub use host::{Context, DynamicFunction, Finish, HostError, HostFunction};
-pub use run::{Call, Event, Paused, Run, Step};
 pub use session::Session;
-pub use snippet::Snippet;
 
-use self::run::Prepared;
-use self::shared::Shared;
 use crate::allowlist::{Allowlist, Limits};
 use crate::error::Error;
 use crate::forks::Lazy;
 use crate::isolation::Isolation;
-use crate::isolation::docker::Workspace;
 use crate::outcome::{Limit, Outcome};
+use crate::run::shared::Shared;
+use crate::run::{Paused, Prepared, Run, Snippet};
+use crate::workspace::Workspace;
 
 /// Runs snippets under one allowlist, at one isolation level.
 ///

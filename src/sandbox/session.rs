@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use super::run::{Prepared, Run, Seat};
-use super::{Sandbox, Snippet};
+use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
+use crate::run::Snippet;
+use crate::run::{Prepared, Run, Seat};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.

@@ -80,7 +80,7 @@ impl Args {
             .inputs
             .load(true, self.sandbox.max_memory(&allowlist))?;
         let has_open = allowlist.is_unrestricted() || allowlist.builtins().any(|it| it == "open");
-        if self.sandbox.surroundings.has_folders() && !has_open {
+        if self.sandbox.environment.has_folders() && !has_open {
             terminal::warning(
                 "the allowlist does not grant open, so the model is not told of your folders; \
                  pass -a script, or --allow open",

@@ -52,7 +52,7 @@ impl Args {
                 "snipbox {version}, allowlist '{allowlist}'\n{KEYS}\n"
             ));
         }
-        let keeps_files = self.sandbox.surroundings.keeps_files();
+        let keeps_files = self.sandbox.environment.keeps_files();
         converse(&Conversation::start(&sandbox, &inputs, keeps_files)?)?;
         Ok(if interrupt::is_terminated() {
             Exit::Cancelled

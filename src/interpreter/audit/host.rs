@@ -2,9 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 
-use crate::interpreter::world::host::Host;
+use crate::interpreter::environment::host::Host;
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, MachineQuestion, MachineReply, Notice, Question};
+use crate::request::{
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question,
+};
 
 /// In 2001, since a zip file takes no date before 1980.
 const START: i64 = 1_000_000_000_000_000_000;
@@ -12,7 +14,7 @@ const START: i64 = 1_000_000_000_000_000_000;
 #[derive(Default)]
 pub struct EmptyHost {
     /// The reply to the last question.
-    reply: RefCell<Option<MachineReply>>,
+    reply: RefCell<Option<EnvironmentReply>>,
     nanoseconds: Cell<i64>,
 }
 
@@ -20,28 +22,28 @@ impl Host for EmptyHost {
     fn write(&self, _: Stream, _: &[u8]) {}
 
     fn ask(&self, question: Question) -> CallId {
-        let Question::Machine(question) = question else {
+        let Question::Environment(question) = question else {
             return CallId(0);
         };
         self.reply.replace(match question {
-            MachineQuestion::Stdin(_) => Some(MachineReply::Stdin(Vec::new())),
-            MachineQuestion::Clock => {
+            EnvironmentQuestion::Stdin(_) => Some(EnvironmentReply::Stdin(Vec::new())),
+            EnvironmentQuestion::Clock => {
                 self.nanoseconds.update(|now| now + 1_000_000);
                 let steady = self.nanoseconds.get();
                 let wall = START + steady;
-                Some(MachineReply::Clock { wall, steady })
+                Some(EnvironmentReply::Clock { wall, steady })
             }
-            MachineQuestion::Wait { at_most, .. } => {
-                at_most.map(|_| MachineReply::Ready(Vec::new()))
+            EnvironmentQuestion::Wait { at_most, .. } => {
+                at_most.map(|_| EnvironmentReply::Ready(Vec::new()))
             }
-            MachineQuestion::File(_) => None,
+            EnvironmentQuestion::File(_) => None,
         });
         CallId(0)
     }
 
     fn reply_to(&self, _: CallId) -> HostReply {
         let reply = self.reply.take();
-        reply.map_or(HostReply::Finish, HostReply::Machine)
+        reply.map_or(HostReply::Finish, HostReply::Environment)
     }
 
     fn withdraw(&self, _: CallId) {}

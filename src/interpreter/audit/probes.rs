@@ -11,8 +11,8 @@ use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::bound_function;
-use crate::outcome::Value;
-use crate::request::{Request, Surroundings};
+use crate::request::{Environment, Request};
+use crate::value::Value;
 
 /// `meddling.py` needs these whatever is granted or deleted. Syntax alone can do what each does.
 const BUILTINS: &str = "AttributeError BaseException callable classmethod delattr dict getattr \
@@ -75,17 +75,17 @@ impl Program {
 
     /// Its clock and its randomness are the same in every audit.
     pub fn request(&self, limits: Limits) -> Request {
-        let surroundings = Surroundings {
+        let environment = Environment {
             seed: Some([0; _]),
             is_recorded: true,
             is_in_session: true,
-            ..Surroundings::default()
+            ..Environment::default()
         };
         Request {
             code: self.code.clone(),
             filename: "<audit>".to_owned(),
             limits,
-            surroundings: Box::new(surroundings),
+            environment: Box::new(environment),
             is_executor_off: true,
             ..Request::default()
         }

@@ -190,18 +190,18 @@ pub fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
     let parts = recipe
         .downcast_ref::<PyTuple>()
         .map_or(&[][..], |parts| parts.as_slice());
-    let ([maker, arguments, ..], Some(library)) = (parts, Library::current()) else {
+    let ([owner, arguments, ..], Some(library)) = (parts, Library::current()) else {
         return Ok(recipe);
     };
-    if maker
+    if owner
         .class()
         .is(vm.ctx.types.builtin_function_or_method_type)
     {
-        let name = text::of(&*maker.get_attr("__name__", vm)?).unwrap_or_default();
+        let name = text::of(&*owner.get_attr("__name__", vm)?).unwrap_or_default();
         let is_builtin = library
             .native_builtins
             .get_item_opt(name.as_str(), vm)?
-            .is_some_and(|builtin| builtin.is(maker));
+            .is_some_and(|builtin| builtin.is(owner));
         if is_builtin && !Policy::of(vm)?.grants.has_builtin(&name) {
             return Err(denial::builtin(&name, vm));
         }

@@ -11,11 +11,11 @@ use super::plans::Plans;
 use super::policy::Policy;
 use super::{constructors, denial, evaluation, given_builtins, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
+use crate::interpreter::environment::host::Rights;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::own_types::python_class;
-use crate::interpreter::world::host::Rights;
 
 /// The policy to follow `previous`, for other grants.
 pub fn new_policy(

@@ -8,9 +8,9 @@ use rustpython_vm::{AsObject, PyObject, VirtualMachine};
 
 use crate::allocator;
 use crate::allowlist::Denial;
+use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::native_types::NativeType;
-use crate::interpreter::world::host::report_denial;
 
 /// Holds the dotted path of what an exception is the refusal of. A snippet can forge it, like any other
 /// sign of a denial, but gains only another status.

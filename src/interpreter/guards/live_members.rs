@@ -10,11 +10,11 @@ use rustpython_vm::{
 
 use super::policy::Policy;
 use crate::allowlist::{Denial, catalogue};
+use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::library::{Library, changes};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::{own_types, text};
-use crate::interpreter::world::host::report_denial;
 
 /// These are the real module's, so that assigning to `sys.stdout` reaches `print`.
 const LIVE: &[(&str, &[&str])] = &[

@@ -6,10 +6,10 @@ use super::loading;
 use super::views::Views;
 use crate::allowlist::names::is_dotted_name;
 use crate::file_ops::WORKSPACE;
+use crate::interpreter::environment::files::natives::{is_folder, read_whole};
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::{modules, text};
-use crate::interpreter::world::files::natives::{is_folder, read_whole};
 use crate::outcome::Limit;
 
 pub fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {

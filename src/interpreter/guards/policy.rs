@@ -11,9 +11,9 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, Virtua
 use super::given_builtins;
 use super::plans::Plans;
 use crate::allowlist::{Grants, catalogue};
+use crate::interpreter::environment::host::Rights;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::engine_local;
-use crate::interpreter::world::host::Rights;
 
 /// The file name of the relay's code.
 pub const RELAY: &str = "<relay>";

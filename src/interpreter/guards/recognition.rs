@@ -9,9 +9,9 @@ use super::denial::{DENIED_PATH, denied_import};
 use super::policy::Policy;
 use super::views::Views;
 use crate::allowlist::{Denial, Grants, catalogue, guarded};
+use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::{descriptors, frames, text};
-use crate::interpreter::world::host::report_denial;
 
 /// What the allowlist refused, if that is what `raised` is about.
 pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Denial> {

@@ -8,8 +8,8 @@ use crate::allowlist::Grants;
 use crate::interpreter::library::{Handle, Library};
 use crate::interpreter::run::Namespace;
 use crate::interpreter::tests::{preset, run, with_new_engine};
-use crate::outcome::Value;
 use crate::request::Ending;
+use crate::value::Value;
 
 /// The value, or the exception's type and message.
 fn shown(ending: Ending) -> String {

@@ -9,11 +9,11 @@ use super::plans::Plan;
 use super::policy::Policy;
 use super::{denial, live_members};
 use crate::allowlist::{Denial, catalogue};
+use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::library::{Library, is_library_module};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::{modules, own_types, text};
-use crate::interpreter::world::host::report_denial;
 
 /// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
 pub type CompileFile = fn(&str, &str, &VirtualMachine) -> PyResult<PyRef<PyCode>>;

@@ -13,10 +13,10 @@ use super::import::Import;
 use super::loader::{Fit, Library};
 use super::{abstract_classes, changes, codecs, floor, hooks, sys, xml, zones};
 use crate::allowlist::catalogue;
+use crate::interpreter::environment;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::{ownership, text};
-use crate::interpreter::world;
 
 /// What RustPython imports while it starts, and we keep.
 const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
@@ -101,7 +101,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
         "zone_data" => zones::data,
         "zone_names" => zones::names,
     }
-    world::define_natives(&natives, vm)?;
+    environment::define_natives(&natives, vm)?;
     super::corrections::decimal::install(&natives, vm)?;
     sys::install(vm)?;
     // RustPython writes its own warnings to the real stderr if a snippet has broken `sys.stderr`.

@@ -11,12 +11,12 @@ use rustpython_vm::function::PySetterValue;
 use rustpython_vm::types::SetAttr;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
+use crate::interpreter::environment::host::Line;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::ownership::is_library_class;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{descriptors, text};
-use crate::interpreter::world::host::Line;
 
 #[derive(Clone)]
 enum Owner {

@@ -14,9 +14,9 @@ use super::handle::Handle;
 use super::touches::Touches;
 use super::{changes, floor, python_files, shared_generator};
 use crate::allocator;
+use crate::interpreter::environment::{clock, random};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::{code, modules, ownership, turn};
-use crate::interpreter::world::{clock, random};
 
 /// Puts the overrides into a native module that has just been made, and into its types.
 pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;

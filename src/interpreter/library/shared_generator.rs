@@ -4,7 +4,7 @@ use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::allowlist::names::is_within;
-use crate::interpreter::world::random::seed_aside;
+use crate::interpreter::environment::random::seed_aside;
 
 /// Every use of the generator starts with an import of one of these, or of a module inside one.
 const USERS: &[&str] = &["email", "random", "statistics", "uuid"];

@@ -5,10 +5,10 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::loader::Library;
+use crate::interpreter::environment::streams;
 use crate::interpreter::limits::{self, depth};
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
-use crate::interpreter::world::streams;
 use crate::outcome::Stream;
 
 /// Python's default for `sys.set_int_max_str_digits`.

@@ -1,5 +1,7 @@
 //! Finds garbage that RustPython's collector takes for live, since it cannot look into every object.
 
+#![allow(unsafe_code)]
+
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

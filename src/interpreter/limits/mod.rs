@@ -20,8 +20,9 @@ use rustpython_vm::VirtualMachine;
 use rustpython_vm::signal::UserSignalReceiver;
 
 use crate::allowlist::Limits;
-use crate::outcome::{Limit, Value};
+use crate::outcome::Limit;
 use crate::request::Ending;
+use crate::value::Value;
 pub(crate) use stack::Stack;
 use stop::Halt;
 pub(crate) use stop::Interrupter;

@@ -3,6 +3,8 @@
 //! RustPython asks the system where the stack ends, and recurses until then. With glibc we can put
 //! the reserve beyond that point, by asking for a huge guard area and opening all but its end.
 
+#![allow(unsafe_code)]
+
 use std::io;
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

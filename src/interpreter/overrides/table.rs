@@ -8,6 +8,7 @@ use rustpython_vm::AsObject;
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Row, slots, table, types};
+use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
     attributes, classes, constructors, given_builtins, inert, loading, recognition,
@@ -18,7 +19,6 @@ use crate::interpreter::limits::estimate::POINTER;
 use crate::interpreter::limits::sizes::{calls, json, operators, pieces, source, steps};
 use crate::interpreter::reset::barrier;
 use crate::interpreter::vm::descriptors::{read, write};
-use crate::interpreter::world::{c_locale, clock, local_time, random, streams};
 
 const ANY: Owners = Where(|_, _| true);
 const ALL_BUT_OBJECT: Owners = Where(|class, context| !class.is(context.types.object_type));
@@ -160,7 +160,7 @@ pub static TABLE: &[Row] = table! {
         types!("range"), [] => slots!(as_mapping.length => operators::mapping_length);
     }
 
-    // The world.
+    // The environment.
 
     "A worker pays a system call for each write" {
         Module("builtins"), ["print"] => Call(streams::print);

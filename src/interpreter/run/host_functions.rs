@@ -6,12 +6,12 @@ use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, Virtu
 
 use super::values::{self, Export};
 use crate::allocator::uncounted;
+use crate::interpreter::environment::clock;
+use crate::interpreter::environment::host::Line;
 use crate::interpreter::library::Library;
 use crate::interpreter::limits::stop;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::python_class;
-use crate::interpreter::world::clock;
-use crate::interpreter::world::host::Line;
 use crate::request::{CallId, HostCall, HostReply, Question, Request};
 
 #[derive(Debug)]
@@ -53,7 +53,7 @@ pub fn define(
         let is_own = request.own_functions.contains(name);
         let function = HostFunction {
             name: name.clone(),
-            is_awaitable: request.surroundings.awaitable.contains(name),
+            is_awaitable: request.environment.awaitable.contains(name),
         }
         .into_pyobject(vm);
         let name = vm.ctx.intern_str(name.as_str());
@@ -124,7 +124,7 @@ pub fn finish_call(number: u64, vm: &VirtualMachine) -> PyResult {
     match Line::of(vm)?.reply_to(CallId(number), vm)? {
         HostReply::Return(value) => values::to_python(&value, vm),
         HostReply::Raise { kind, message } => Err(exception(&kind, &message, vm)),
-        HostReply::Machine(_) | HostReply::Finish => {
+        HostReply::Environment(_) | HostReply::Finish => {
             Err(vm.new_runtime_error("the caller answered another question"))
         }
     }

@@ -9,15 +9,16 @@ mod values;
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict};
 use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
 
+use super::environment::files::Files;
+use super::environment::streams;
 use super::library::{Library, hooks};
 use super::limits::stop;
 use super::vm::engine_local::EngineLocal;
 use super::vm::own_types::define;
 use super::vm::text;
-use super::world::files::Files;
-use super::world::streams;
-use crate::outcome::{Stream, Value};
+use crate::outcome::Stream;
 use crate::request::{Ending, Request};
+use crate::value::Value;
 pub use namespace::Namespace;
 
 /// Gives the library what it needs to know of a run.
@@ -46,14 +47,14 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         for (name, value) in request.inputs.drain(..) {
             namespace.define(&name, values::to_python(&value, vm)?, vm)?;
         }
-        if request.surroundings.is_recorded || request.surroundings.now.is_some() {
+        if request.environment.is_recorded || request.environment.now.is_some() {
             // That reads the clock, which must not depend on the modules that are loaded.
             Files::get(vm)?;
         }
-        for (path, contents) in request.surroundings.files.drain(..) {
+        for (path, contents) in request.environment.files.drain(..) {
             Files::put(&path, &contents, vm)?;
         }
-        if request.surroundings.seed.is_some() {
+        if request.environment.seed.is_some() {
             Library::of(vm)?.reseed(vm)?;
         }
         namespace.run(&request, vm)
@@ -67,8 +68,8 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let result =
         result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
     let ending = result.map_or_else(|raised| report::ending(&raised, vm), Ending::Finished);
-    if !request.surroundings.is_in_session
-        && (request.code.contains("async") || !request.surroundings.awaitable.is_empty())
+    if !request.environment.is_in_session
+        && (request.code.contains("async") || !request.environment.awaitable.is_empty())
     {
         Namespace::current().inspect(|namespace| drop_coroutines(&namespace.globals, vm));
     }

@@ -11,13 +11,13 @@ use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 use super::host_functions::{self, Borrowed};
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
+use crate::interpreter::environment;
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
 use crate::interpreter::library::{Library, changes, hooks};
 use crate::interpreter::limits::notes;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::world;
 use crate::request::Request;
 
 pub struct Namespace {
@@ -55,7 +55,7 @@ impl Namespace {
         Views::uninstall();
         hooks::forget_all();
         changes::forget_all();
-        world::reset();
+        environment::reset();
         notes::close();
         // Each function refers back to the globals, so only this frees them without a collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
@@ -79,7 +79,7 @@ impl Namespace {
     pub fn run(&self, request: &Request, vm: &VirtualMachine) -> PyResult {
         let (text, filename) = (&request.code, &request.filename);
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
-        let is_in_session = request.surroundings.is_in_session;
+        let is_in_session = request.environment.is_in_session;
         if !request.is_executor_off && (is_in_session || executor::has_work(&pieces)) {
             executor::prepare(&pieces, &self.globals, &self.views.policy.builtins);
         }

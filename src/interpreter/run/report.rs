@@ -13,8 +13,9 @@ use crate::interpreter::guards;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::entries;
 use crate::interpreter::vm::text;
-use crate::outcome::{Exception, Value};
+use crate::outcome::Exception;
 use crate::request::Ending;
+use crate::value::Value;
 
 /// A snippet chooses these texts, and they are not counted as its output.
 const MAX_MESSAGE: usize = 16 << 10;

@@ -11,7 +11,8 @@ use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::text::lossy;
-use crate::outcome::{Integer, Limit, Value};
+use crate::outcome::Limit;
+use crate::value::{Integer, Value};
 
 pub fn to_python(value: &Value, vm: &VirtualMachine) -> PyResult {
     convert(value, false, vm)

@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 
 use super::engine::LABEL;
 use super::options::CPU_PERIOD;
-use super::workspace::Identity;
 use super::{DockerError, DockerOptions};
+use crate::workspace::Identity;
 
 /// Less than this, and Python itself does not fit.
 pub(super) const MIN_MEMORY: u64 = 16 << 20;

@@ -179,7 +179,7 @@ impl Container {
     }
 
     /// How the client ended and what it said, once the container is [`Report::Gone`].
-    pub fn last_words(&mut self) -> (Option<Exit>, String) {
+    pub fn unreported(&mut self) -> (Option<Exit>, String) {
         (self.client.wait(GRACE), self.client.complaint())
     }
 

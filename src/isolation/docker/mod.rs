@@ -14,7 +14,6 @@ mod options;
 mod runner;
 mod stack;
 mod worker;
-mod workspace;
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
@@ -26,8 +25,9 @@ use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::PerProcess;
-use crate::isolation::{Backend, Demand, Worker};
+use crate::isolation::{Backend, Worker, WorkerRequest};
 use crate::request::Lifetime;
+use crate::workspace::Workspace;
 use client::Exit;
 use confinement::{Confinement, Findings, MIN_MEMORY};
 use container::{Container, Report};
@@ -36,7 +36,6 @@ use worker::{DockerWorker, NO_CPU_TIME};
 
 pub use error::DockerError;
 pub use options::DockerOptions;
-pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
 
 /// How often a wait looks at its `CancelHandle`.
 const POLL: Duration = Duration::from_millis(10);
@@ -104,9 +103,13 @@ impl DockerBackend {
     }
 
     /// Starts a container and checks it.
-    fn launch(&self, demand: &Demand, cancel: &CancelHandle) -> Result<DockerWorker, DockerError> {
-        let limits = &demand.limits;
-        let workspace = match demand.has_own_workspace && self.options.workspace.is_none() {
+    fn launch(
+        &self,
+        wanted: &WorkerRequest,
+        cancel: &CancelHandle,
+    ) -> Result<DockerWorker, DockerError> {
+        let limits = &wanted.limits;
+        let workspace = match wanted.has_own_workspace && self.options.workspace.is_none() {
             true => Arc::new(Workspace::temporary()?),
             false => self.workspace.clone(),
         };
@@ -126,7 +129,7 @@ impl DockerBackend {
         args.extend(confinement.flags(&name, mount_path("workspace", workspace.path())?));
         args.push(self.options.image.clone());
         args.extend(runner::ARGUMENTS.map(String::from));
-        let bundle = runner::bundle(&self.grants, demand, &self.options.mounts);
+        let bundle = runner::bundle(&self.grants, wanted, &self.options.mounts);
         let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
 
         let found = self.await_findings(&mut container, limits, cancel)?;
@@ -152,7 +155,7 @@ impl DockerBackend {
         if limits.cpu_time.is_some() && !found.counts_cpu_time {
             return Err(DockerError::LimitDropped { limit: NO_CPU_TIME });
         }
-        Ok(DockerWorker::new(container, workspace, demand, &found))
+        Ok(DockerWorker::new(container, workspace, wanted, &found))
     }
 
     fn await_findings(
@@ -177,7 +180,7 @@ impl DockerBackend {
     }
 
     fn why_not_started(&self, container: &mut Container, limits: &Limits) -> DockerError {
-        let (exit, detail) = container.last_words();
+        let (exit, detail) = container.unreported();
         let code = exit.and_then(Exit::code);
         let said = detail.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
@@ -242,13 +245,13 @@ impl Backend for DockerBackend {
 
     fn worker(
         &self,
-        demand: &Demand,
+        wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
         if !self.await_image(cancel)? {
             return Ok(None);
         }
-        let worker = self.launch(demand, cancel);
+        let worker = self.launch(wanted, cancel);
         if cancel.is_cancelled() {
             return Ok(None);
         }
@@ -283,7 +286,7 @@ fn too_little_memory(limits: &Limits) -> DockerError {
 }
 
 /// Sixteen characters that a snippet cannot guess.
-fn unique_name() -> String {
+pub(crate) fn unique_name() -> String {
     // A fork starts with the same random state as its parent.
     format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }

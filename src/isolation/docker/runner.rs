@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::allowlist::Grants;
 use crate::allowlist::guarded::{Denied, GUARDED};
-use crate::isolation::Demand;
-use crate::outcome::Value;
+use crate::isolation::WorkerRequest;
 use crate::request::Lifetime;
+use crate::value::Value;
 
 /// Python's arguments. `-I` keeps files in the workspace from being imported by the supervisor,
 /// and `-B` keeps `__pycache__` out of the workspace.
@@ -30,7 +30,11 @@ macro_rules! modules {
 
 /// The line that the bootstrap reads: the other modules, each after those that it imports, and
 /// their settings.
-pub(super) fn bundle(grants: &Grants, demand: &Demand, mounts: &[(PathBuf, String)]) -> Vec<u8> {
+pub(super) fn bundle(
+    grants: &Grants,
+    wanted: &WorkerRequest,
+    mounts: &[(PathBuf, String)],
+) -> Vec<u8> {
     let modules = modules![
         "library",
         "trees",
@@ -56,7 +60,7 @@ pub(super) fn bundle(grants: &Grants, demand: &Demand, mounts: &[(PathBuf, Strin
         "kernel",
         "supervisor"
     ];
-    let (limits, lifetime) = (&demand.limits, demand.lifetime);
+    let (limits, lifetime) = (&wanted.limits, wanted.lifetime);
     let guarded = |denied| {
         let matching = GUARDED.iter().filter(|guarded| guarded.denied == denied);
         matching.map(|guarded| guarded.name).collect::<Vec<_>>()

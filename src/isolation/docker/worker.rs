@@ -12,14 +12,15 @@ use super::client::Exit;
 use super::confinement::Findings;
 use super::container::{Container, GRACE, Order, Report};
 use super::old_python::OldPython;
-use super::workspace::Census;
 use super::{DockerError, Workspace, stack};
 use crate::error::Error;
 use crate::file_ops::WORKSPACE;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
-use crate::isolation::{Chunk, Demand, Event, LastWords, Worker};
-use crate::outcome::{Exception, Limit, Value};
+use crate::isolation::{Chunk, Event, Unreported, Worker, WorkerRequest};
+use crate::outcome::{Exception, Limit};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
+use crate::value::Value;
+use crate::workspace::Census;
 
 const DIED: &str = "the container died";
 
@@ -48,13 +49,13 @@ impl DockerWorker {
     pub fn new(
         container: Container,
         workspace: Arc<Workspace>,
-        demand: &Demand,
+        wanted: &WorkerRequest,
         found: &Findings,
     ) -> Self {
         Self {
             container,
-            decoder: Decoder::new(Caps::for_worker(&demand.limits)),
-            lifetime: demand.lifetime,
+            decoder: Decoder::new(Caps::for_worker(&wanted.limits)),
+            lifetime: wanted.lifetime,
             old_python: OldPython::new(found.python_minor),
             counts_cpu_time: found.counts_cpu_time,
             filename: String::new(),
@@ -68,7 +69,7 @@ impl DockerWorker {
     }
 
     fn ready_workspace(&mut self, request: &mut Request) -> Result<(), DockerError> {
-        for (path, contents) in std::mem::take(&mut request.surroundings.files) {
+        for (path, contents) in std::mem::take(&mut request.environment.files) {
             let relative = Path::new(&path).strip_prefix(WORKSPACE);
             self.workspace
                 .write(relative.unwrap_or(path.as_ref()), contents)?;
@@ -131,7 +132,7 @@ impl DockerWorker {
     }
 
     fn container_died(&mut self) -> Ending {
-        let (exit, mut said) = self.container.last_words();
+        let (exit, mut said) = self.container.unreported();
         match self.container.ran_out_of_memory(exit) {
             Some(true) => return Ending::Limit(Limit::MaxMemory),
             None if said.is_empty() => {
@@ -173,7 +174,7 @@ impl Worker for DockerWorker {
         }
         self.decoder.set_caps(Caps::for_worker(&request.limits));
         self.container.send(Order::Begin(&request.limits));
-        let setup = json!({ "awaitable": request.surroundings.awaitable }).to_string();
+        let setup = json!({ "awaitable": request.environment.awaitable }).to_string();
         for message in [Down::Setup(setup), Down::Run(request)] {
             self.container.send(Order::Relay(&message.encode()));
         }
@@ -250,7 +251,7 @@ impl Worker for DockerWorker {
 
     fn stop(&mut self) -> Vec<Chunk> {
         self.container.hang_up();
-        let (until, mut words) = (Instant::now() + GRACE, LastWords::default());
+        let (until, mut words) = (Instant::now() + GRACE, Unreported::default());
         // A session that was over already has nothing more to say.
         let mut has_exited = self.ending.is_some();
         while !has_exited && words.has_room() && Instant::now() < until {
@@ -286,7 +287,7 @@ impl Worker for DockerWorker {
         std::mem::take(&mut self.notices).into()
     }
 
-    fn inquest(&mut self) -> Option<Ending> {
+    fn diagnose_crash(&mut self) -> Option<Ending> {
         self.is_gone.then(|| self.container_died())
     }
 }

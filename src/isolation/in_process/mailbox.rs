@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::allowlist::Grants;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::open_questions::OpenQuestions;
-use crate::isolation::{Event, LastWords, polling};
+use crate::isolation::{Event, Unreported, polling};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
@@ -139,9 +139,9 @@ impl Mailbox {
         self.change(|contents| contents.is_hung_up = true);
     }
 
-    pub(super) fn last_words(&self) -> LastWords {
+    pub(super) fn unreported(&self) -> Unreported {
         let events = std::mem::take(&mut self.lock().events);
-        let mut words = LastWords::default();
+        let mut words = Unreported::default();
         events.into_iter().for_each(|event| words.add(event));
         words
     }

@@ -23,7 +23,7 @@ use crate::error::Error;
 use crate::forks::Presence;
 use crate::interpreter::Engine;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::{Backend, Chunk, Demand, Event, GRACE, MOMENT, Worker};
+use crate::isolation::{Backend, Chunk, Event, GRACE, MOMENT, Worker, WorkerRequest};
 use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
 
 /// For a program that will soon make one in-process run, and then exit. The part of the start that
@@ -48,11 +48,11 @@ impl InProcessBackend {
         Self { grants }
     }
 
-    fn worker_on(&self, thread: EngineThread, demand: &Demand) -> Box<dyn Worker> {
+    fn worker_on(&self, thread: EngineThread, wanted: &WorkerRequest) -> Box<dyn Worker> {
         Box::new(ThreadWorker {
             thread: Some(thread),
             grants: self.grants.clone(),
-            lifetime: demand.lifetime,
+            lifetime: wanted.lifetime,
             has_run: false,
             time_to_finish: Duration::ZERO,
             stopwatch: None,
@@ -64,20 +64,20 @@ impl InProcessBackend {
 impl Backend for InProcessBackend {
     fn worker(
         &self,
-        demand: &Demand,
+        wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
         if !stuck::wait_for_room(cancel)? {
             return Ok(None);
         }
-        let thread = pool::take(&self.grants, demand.limits, cancel)?;
-        Ok(thread.map(|thread| self.worker_on(thread, demand)))
+        let thread = pool::take(&self.grants, wanted.limits, cancel)?;
+        Ok(thread.map(|thread| self.worker_on(thread, wanted)))
     }
 
-    fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
+    fn warm_worker(&self, wanted: &WorkerRequest) -> Option<Box<dyn Worker>> {
         stuck::has_room().ok()?.then_some(())?;
-        let thread = pool::take_warm(&demand.limits, MOMENT)?;
-        Some(self.worker_on(thread, demand))
+        let thread = pool::take_warm(&wanted.limits, MOMENT)?;
+        Some(self.worker_on(thread, wanted))
     }
 }
 
@@ -135,7 +135,7 @@ impl Worker for ThreadWorker {
             return Vec::new();
         };
         let has_stopped = thread.stop_within(GRACE);
-        let words = thread.mailbox.last_words();
+        let words = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.give_up(self.time_to_finish);
         }

@@ -7,7 +7,7 @@ use super::{ProcessError, ProcessOptions};
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::isolation::{Backend, Demand, Worker};
+use crate::isolation::{Backend, Worker, WorkerRequest};
 
 pub(crate) enum ProcessBackend {}
 
@@ -18,7 +18,11 @@ impl ProcessBackend {
 }
 
 impl Backend for ProcessBackend {
-    fn worker(&self, _: &Demand, _: &CancelHandle) -> Result<Option<Box<dyn Worker>>, Error> {
+    fn worker(
+        &self,
+        _: &WorkerRequest,
+        _: &CancelHandle,
+    ) -> Result<Option<Box<dyn Worker>>, Error> {
         match *self {}
     }
 }

@@ -5,10 +5,12 @@ use malachite_bigint::BigInt;
 use super::{Caps, Down, SIZE_BYTES, Up, WireError};
 use crate::allowlist::{Denial, LimitKey, Limits};
 use crate::isolation::Event;
-use crate::outcome::{Exception, Integer, Limit, Stream, Value};
+use crate::outcome::{Exception, Limit, Stream};
 use crate::request::{
-    CallId, Ending, HostCall, HostReply, MachineQuestion, MachineReply, Notice, Question, Request,
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostCall, HostReply, Notice, Question,
+    Request,
 };
+use crate::value::{Integer, Value};
 
 type Result<T> = std::result::Result<T, WireError>;
 
@@ -97,7 +99,7 @@ impl<'a> Fields<'a> {
                 functions: self.each(Self::text)?,
                 own_functions: self.each(Self::text)?,
                 limits: self.limits()?,
-                surroundings: self.packed()?,
+                environment: self.packed()?,
                 is_executor_off: self.number()? != 0,
             }),
             b'Z' => Down::Reset {
@@ -105,9 +107,9 @@ impl<'a> Fields<'a> {
             },
             b'I' => Down::Reply(
                 self.id()?,
-                HostReply::Machine(MachineReply::Stdin(self.blob()?.to_vec())),
+                HostReply::Environment(EnvironmentReply::Stdin(self.blob()?.to_vec())),
             ),
-            b'M' => Down::Reply(self.id()?, HostReply::Machine(self.packed()?)),
+            b'M' => Down::Reply(self.id()?, HostReply::Environment(self.packed()?)),
             b'V' => Down::Reply(self.id()?, HostReply::Return(self.value()?)),
             b'X' => Down::Reply(
                 self.id()?,
@@ -150,9 +152,9 @@ impl<'a> Fields<'a> {
             }),
             b'i' => {
                 let most = self.number()?.try_into().unwrap_or(usize::MAX);
-                Question::Machine(MachineQuestion::Stdin(most))
+                Question::Environment(EnvironmentQuestion::Stdin(most))
             }
-            b'm' => Question::Machine(self.packed()?),
+            b'm' => Question::Environment(self.packed()?),
             tag => return Err(WireError::UnknownTag(tag)),
         })
     }

@@ -3,8 +3,11 @@
 use super::{Down, SIZE_BYTES, Up};
 use crate::allowlist::{Denial, LimitKey};
 use crate::isolation::Event;
-use crate::outcome::{Limit, Stream, Value};
-use crate::request::{CallId, Ending, HostReply, MachineQuestion, MachineReply, Notice, Question};
+use crate::outcome::{Limit, Stream};
+use crate::request::{
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question,
+};
+use crate::value::Value;
 
 impl Down {
     /// The whole frame.
@@ -22,13 +25,13 @@ impl Down {
                 .each(&LimitKey::ALL, |frame, key| {
                     frame.text(key.name()).number(key.get(&request.limits))
                 })
-                .packed(&request.surroundings)
+                .packed(&request.environment)
                 .size(request.is_executor_off.into()),
             Self::Reset { may_poll } => frame.tag(b'Z').tag((*may_poll).into()),
-            Self::Reply(id, HostReply::Machine(MachineReply::Stdin(bytes))) => {
+            Self::Reply(id, HostReply::Environment(EnvironmentReply::Stdin(bytes))) => {
                 frame.tag(b'I').id(*id).blob(bytes)
             }
-            Self::Reply(id, HostReply::Machine(reply)) => frame.tag(b'M').id(*id).packed(reply),
+            Self::Reply(id, HostReply::Environment(reply)) => frame.tag(b'M').id(*id).packed(reply),
             Self::Reply(id, HostReply::Return(value)) => frame.tag(b'V').id(*id).value(value),
             Self::Reply(id, HostReply::Raise { kind, message }) => {
                 frame.tag(b'X').id(*id).text(kind).text(message)
@@ -145,8 +148,8 @@ impl Frame {
                 .text(&call.name)
                 .each(&call.args, Self::value)
                 .named_values(&call.kwargs),
-            Question::Machine(MachineQuestion::Stdin(most)) => self.tag(b'i').size(*most),
-            Question::Machine(question) => self.tag(b'm').packed(question),
+            Question::Environment(EnvironmentQuestion::Stdin(most)) => self.tag(b'i').size(*most),
+            Question::Environment(question) => self.tag(b'm').packed(question),
         }
     }
 

@@ -3,8 +3,8 @@
 use super::{Caps, Decoder, Up};
 use crate::allowlist::Limits;
 use crate::isolation::{Event, Isolation};
-use crate::outcome::Value;
 use crate::request::Ending;
+use crate::value::Value;
 
 impl Isolation {
     /// Reads `bytes` as a parent reads a worker or a container, and returns the runs' results.

@@ -16,7 +16,7 @@
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `text`: JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `packed` surroundings, `size` 1 if the executor is off |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `packed` environment, `size` 1 if the executor is off |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |
@@ -72,8 +72,8 @@ pub(crate) use decode::Decoder;
 
 use crate::allowlist::Limits;
 use crate::isolation::Event;
-use crate::outcome::Value;
 use crate::request::{CallId, HostReply, Request};
+use crate::value::Value;
 
 /// Raise it with every change to the messages. A container needs no check, since its side of them
 /// is part of this program.

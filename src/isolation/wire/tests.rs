@@ -4,8 +4,9 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::allowlist::Denial;
-use crate::outcome::{Exception, Integer, Limit, Stream};
-use crate::request::{Ending, HostCall, MachineQuestion, MachineReply, Notice, Question};
+use crate::outcome::{Exception, Limit, Stream};
+use crate::request::{Ending, EnvironmentQuestion, EnvironmentReply, HostCall, Notice, Question};
+use crate::value::Integer;
 
 fn caps() -> Caps {
     Caps::for_worker(&Limits {
@@ -113,11 +114,11 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         Up::Event(Event::Withdrawn(CallId(u64::MAX))),
         Up::Event(Event::Asked(
             CallId(2),
-            Question::Machine(MachineQuestion::Stdin(1 << 20)),
+            Question::Environment(EnvironmentQuestion::Stdin(1 << 20)),
         )),
         Up::Event(Event::Asked(
             CallId(3),
-            Question::Machine(MachineQuestion::Clock),
+            Question::Environment(EnvironmentQuestion::Clock),
         )),
         Up::Event(Event::Told(Notice::Denied(Denial::Module("os".into())))),
         Up::Event(Event::Told(Notice::StoppedAt(7))),
@@ -128,11 +129,14 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         Down::Reset { may_poll: true },
         Down::Reply(
             CallId(2),
-            HostReply::Machine(MachineReply::Stdin(vec![0xff])),
+            HostReply::Environment(EnvironmentReply::Stdin(vec![0xff])),
         ),
-        Down::Reply(CallId(3), HostReply::Machine(MachineReply::Ready(vec![1]))),
+        Down::Reply(
+            CallId(3),
+            HostReply::Environment(EnvironmentReply::Ready(vec![1])),
+        ),
         Down::Run(Request {
-            surroundings: Box::default(),
+            environment: Box::default(),
             code: "f()".into(),
             filename: "<snippet>".into(),
             inputs: named,

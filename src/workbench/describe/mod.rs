@@ -85,7 +85,7 @@ fn compose(
     functions: &[&str],
     inputs: &[&str],
 ) -> String {
-    let mut lines = vec![Line::Text(surroundings(grants, image, folders))];
+    let mut lines = vec![Line::Text(environment(grants, image, folders))];
     if grants.has_builtin("open") {
         lines.extend(Line::list("Read-only folders:", &folders.mounts));
     }
@@ -115,7 +115,7 @@ fn limits_in_words(limits: Limits) -> String {
     )
 }
 
-fn surroundings(grants: &Grants, image: Option<&Image>, folders: &Folders) -> String {
+fn environment(grants: &Grants, image: Option<&Image>, folders: &Folders) -> String {
     let python = match image.map(|image| &image.version) {
         None => format!("Python {EMBEDDED_VERSION}"),
         Some(Some(version)) => format!("Python {version} in a container"),

@@ -1,5 +1,6 @@
 //! The commands `run`, `repl`, `mcp` and `completions`, and what all commands share.
 
+mod environment;
 mod failures;
 mod inputs;
 #[cfg(target_os = "linux")]
@@ -10,6 +11,5 @@ mod repl;
 mod run;
 #[cfg(target_os = "linux")]
 mod signals;
-mod surroundings;
 #[cfg(unix)]
 mod terminal;

@@ -1,5 +1,7 @@
 //! The `snipbox` command under Docker isolation: signals, failures and `doctor`.
 
+#![allow(unsafe_code)]
+
 use std::fs::DirBuilder;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{DirBuilderExt, symlink};

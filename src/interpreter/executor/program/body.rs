@@ -81,14 +81,14 @@ impl Body {
 /// builtins, for the guards and for tracebacks.
 pub struct StandIns {
     /// A generator function: RustPython makes a frame in no other way without running it.
-    maker: PyRef<PyFunction>,
+    owner: PyRef<PyFunction>,
     spare: RefCell<Vec<FrameObjectRef>>,
 }
 
 impl StandIns {
-    pub fn new(maker: PyRef<PyFunction>) -> Self {
+    pub fn new(owner: PyRef<PyFunction>) -> Self {
         Self {
-            maker,
+            owner,
             spare: RefCell::default(),
         }
     }
@@ -97,7 +97,7 @@ impl StandIns {
         if let Some(frame) = self.spare.borrow_mut().pop() {
             return Ok(frame);
         }
-        let generator = self.maker.invoke(FuncArgs::default(), vm)?;
+        let generator = self.owner.invoke(FuncArgs::default(), vm)?;
         Ok(generator
             .try_downcast_ref::<PyGenerator>(vm)?
             .as_coro()

@@ -98,9 +98,9 @@ impl Frame<'_> {
     }
 
     pub fn load_inherited(&mut self, to: Register, inherited: &Inherited) -> Quick {
-        let (vm, [maker, class, instance]) = (self.runner.vm, inherited.inputs);
+        let (vm, [owner, class, instance]) = (self.runner.vm, inherited.inputs);
         let object = |source| self.get(source).object().or_unfit();
-        require(inherited.is_method && object(maker)?.is(vm.ctx.types.super_type))?;
+        require(inherited.is_method && object(owner)?.is(vm.ctx.types.super_type))?;
         let (after, own) = (object(class)?, object(instance)?.class());
         require(!own.is_subtype(vm.ctx.types.type_type))?;
         let after = after.downcast_ref::<PyType>().or_unfit()?;
@@ -111,7 +111,7 @@ impl Frame<'_> {
             Access::Function(function) => Value::Method(function),
             _ => return Err(UNFIT),
         };
-        self.release(maker);
+        self.release(owner);
         self.release(class);
         self.set(to, method);
         Ok(())
@@ -119,11 +119,11 @@ impl Frame<'_> {
 
     pub fn any_inherited(&mut self, to: Register, inherited: &Inherited) -> PyResult<()> {
         let vm = self.runner.vm;
-        let [maker, class, instance] = inherited.inputs.map(|input| self.take_object(input));
+        let [owner, class, instance] = inherited.inputs.map(|input| self.take_object(input));
         // With no arguments, `super` would look for these in a real frame.
-        let proxy = match inherited.names_class || maker.is(vm.ctx.types.super_type) {
-            true => maker.call((class, instance), vm)?,
-            false => maker.call((), vm)?,
+        let proxy = match inherited.names_class || owner.is(vm.ctx.types.super_type) {
+            true => owner.call((class, instance), vm)?,
+            false => owner.call((), vm)?,
         };
         self.set_object(to, proxy.get_attr(inherited.attribute.name, vm)?);
         Ok(())

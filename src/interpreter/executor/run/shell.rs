@@ -99,16 +99,16 @@ impl Runner<'_> {
         let code = &generator.code;
         let (name, qualified) =
             names.unwrap_or_else(|| (code.obj_name.to_owned(), code.qualname.to_owned()));
-        let maker = match machine.shell_maker.get() {
-            Some(maker) => maker,
+        let owner = match machine.shell_maker.get() {
+            Some(owner) => owner,
             None => {
-                let maker = assembly::function(shell_code(vm), &machine.globals.dict, vm)?;
-                machine.shell_maker.get_or_init(|| maker)
+                let owner = assembly::function(shell_code(vm), &machine.globals.dict, vm)?;
+                machine.shell_maker.get_or_init(|| owner)
             }
         };
         let has_started = generator.position != 0;
         let core = ArgMapping::new(Core::new(generator).into_pyobject(vm));
-        let shell = maker.invoke_with_locals(FuncArgs::default(), Some(core), vm)?;
+        let shell = owner.invoke_with_locals(FuncArgs::default(), Some(core), vm)?;
         let state = shell.try_downcast_ref::<PyGenerator>(vm)?.as_coro();
         state.set_name(name);
         state.set_qualname(qualified);

@@ -15,22 +15,22 @@ impl Frame<'_> {
     #[inline(never)]
     pub(super) fn iterator(
         &mut self,
-        maker: Shortcut,
+        owner: Shortcut,
         arguments: &[Source],
         to: Target,
         following: &Op,
     ) -> Quick<Box<Cursor>> {
         let is_looped_over = to.usage == Usage::Iterated;
-        require(is_looped_over || self.is_used_up(maker, arguments, to, following))?;
-        let cursor = self.new_cursor(maker, arguments)?;
-        require(is_looped_over || maker != Shortcut::Range || is_short(&cursor))?;
+        require(is_looped_over || self.is_used_up(owner, arguments, to, following))?;
+        let cursor = self.new_cursor(owner, arguments)?;
+        require(is_looped_over || owner != Shortcut::Range || is_short(&cursor))?;
         Ok(cursor)
     }
 
     /// Whether the next operation hands it to a shortcut that cannot turn it down.
     fn is_used_up(
         &self,
-        maker: Shortcut,
+        owner: Shortcut,
         arguments: &[Source],
         result: Target,
         following: &Op,
@@ -48,12 +48,12 @@ impl Frame<'_> {
             let function = arguments.first().and_then(|it| self.get(*it).object());
             let function =
                 function.and_then(|it| self.runner.machine.natives.recognise(it, self.runner.vm));
-            maker == Range || maker == Map && matches!(function, Some(Int | Len | Ord))
+            owner == Range || owner == Map && matches!(function, Some(Int | Len | Ord))
         };
         let takes_it = match (user, others) {
             (All | Any | List | Max | Min | Set | Sorted | Tuple, []) => true,
             (Enumerate, []) => to.usage == Usage::Iterated,
-            (Reversed, []) => to.usage == Usage::Iterated && maker == Range,
+            (Reversed, []) => to.usage == Usage::Iterated && owner == Range,
             (Sum, []) => gives_ints(),
             (Join, [separator]) => self
                 .get(*separator)

@@ -88,9 +88,9 @@ fn start<'a>(
 fn finish(mut pass: Pass<'_>, registers: usize) -> Option<Body> {
     let (code, Setting { globals, vm, .. }) = (pass.code, pass.setting);
     let handlers = pass.link()?;
-    let maker = assembly::function(assembly::stand_in(code, vm), &globals.dict, vm).ok()?;
+    let owner = assembly::function(assembly::stand_in(code, vm), &globals.dict, vm).ok()?;
     // A snippet can put other builtins among its globals.
-    part_of(maker.as_object(), Part::Builtins, vm).filter(|it| it.is(&globals.builtins))?;
+    part_of(owner.as_object(), Part::Builtins, vm).filter(|it| it.is(&globals.builtins))?;
     let is_plain = code.kwonlyarg_count == 0
         && !code
             .flags
@@ -106,6 +106,6 @@ fn finish(mut pass: Pass<'_>, registers: usize) -> Option<Body> {
         plain_arguments: is_plain.then_some(code.arg_count as usize),
         defaults: Default::default(),
         is_generator: code.flags.contains(CodeFlags::GENERATOR),
-        stand_ins: StandIns::new(maker),
+        stand_ins: StandIns::new(owner),
     })
 }

@@ -137,7 +137,7 @@ class Module:
         return is_package and load("importlib.util").find_spec(self.path_of(name)) is not None
 
     def _look_up(self, name: str) -> object:
-        """What the view does not hold: submodules, names made on demand, and refusals."""
+        """What the view does not hold: submodules, names made on wanted, and refusals."""
         if name == "__all__":
             return [name for name in sorted(self._public) if self.grants(name)]
         missing = AttributeError(f"module {self._path!r} has no attribute {name!r}")

@@ -1,6 +1,8 @@
 //! `collections.OrderedDict`. RustPython's searches from the start for each step of an iteration,
 //! and keeps a record of every key that it has ever held.
 
+#![allow(unsafe_code)]
+
 mod iterator;
 mod methods;
 mod views;

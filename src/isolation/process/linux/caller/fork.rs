@@ -236,10 +236,10 @@ impl Fork {
             return Ending::Limit(Limit::Timeout);
         }
         let words = stderr.split(|c: char| c.is_control() || c == ' ');
-        let last_words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let separator = if last_words.is_empty() { "" } else { ": " };
-        let (how, last_words) = (children::describe(status), last_words.join(" "));
-        Ending::Crashed(format!("the worker {how}{separator}{last_words}"))
+        let unreported: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let separator = if unreported.is_empty() { "" } else { ": " };
+        let (how, unreported) = (children::describe(status), unreported.join(" "));
+        Ending::Crashed(format!("the worker {how}{separator}{unreported}"))
     }
 
     pub fn ask_to_stop(&self) {

@@ -3,6 +3,8 @@
 //! The count leaves out what the allocator keeps: freed blocks, and pages that a few live blocks
 //! hold on to. The resident size does not.
 
+#![allow(unsafe_code)]
+
 use std::time::{Duration, Instant};
 use std::{fs, ptr};
 

@@ -25,7 +25,7 @@ use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::isolation::process::{ProcessError, ProcessOptions};
-use crate::isolation::{Backend, Demand, MOMENT, Worker};
+use crate::isolation::{Backend, MOMENT, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
 /// How often a waiting caller looks at its cancel handle.
@@ -133,9 +133,14 @@ impl ProcessBackend {
         Ok(current.clone())
     }
 
-    fn employ(&self, template: Arc<Template>, fork: Fork, demand: &Demand) -> Box<dyn Worker> {
+    fn employ(
+        &self,
+        template: Arc<Template>,
+        fork: Fork,
+        wanted: &WorkerRequest,
+    ) -> Box<dyn Worker> {
         // A single run's replacement is ordered afterwards, so that forking does not slow the run.
-        let runs_left = match demand.lifetime {
+        let runs_left = match wanted.lifetime {
             Lifetime::OneRun => self.runs_per_worker.get() - 1,
             Lifetime::Session => {
                 template.restock();
@@ -145,7 +150,7 @@ impl ProcessBackend {
         let guard = |pid| MemoryGuard::new(pid, template.idle_size(pid), self.limits.max_memory);
         let memory = fork.pid().map(guard);
         let tenure = Tenure::new(fork, memory, runs_left);
-        Box::new(ProcessWorker::new(template, tenure, demand))
+        Box::new(ProcessWorker::new(template, tenure, wanted))
     }
 
     /// The template as it is, unless another caller is replacing it.
@@ -157,18 +162,22 @@ impl ProcessBackend {
         }
     }
 
-    fn is_for_reuse(&self, demand: &Demand) -> bool {
-        demand.lifetime == Lifetime::OneRun && self.runs_per_worker.get() > 1
+    fn is_for_reuse(&self, wanted: &WorkerRequest) -> bool {
+        wanted.lifetime == Lifetime::OneRun && self.runs_per_worker.get() > 1
     }
 
     /// A fork that has served before. One that is slow to reset is given up.
-    fn reused_worker(&self, demand: &Demand, cancel: &CancelHandle) -> Option<Box<dyn Worker>> {
+    fn reused_worker(
+        &self,
+        wanted: &WorkerRequest,
+        cancel: &CancelHandle,
+    ) -> Option<Box<dyn Worker>> {
         let template = self.current_template(true)?;
         let mut veteran = template.veteran()?;
         let give_up = Instant::now() + RESET_TIMEOUT;
         while !cancel.is_cancelled() && Instant::now() < give_up {
             match veteran.fork.await_reset(CANCEL_POLL) {
-                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, demand))),
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, wanted))),
                 Some(false) => break,
                 None => {}
             }
@@ -181,25 +190,25 @@ impl ProcessBackend {
 impl Backend for ProcessBackend {
     fn worker(
         &self,
-        demand: &Demand,
+        wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
-        if self.is_for_reuse(demand)
-            && let Some(worker) = self.reused_worker(demand, cancel)
+        if self.is_for_reuse(wanted)
+            && let Some(worker) = self.reused_worker(wanted, cancel)
         {
             return Ok(Some(worker));
         }
         let ready = self.ready_fork(cancel)?;
-        Ok(ready.map(|(template, fork)| self.employ(template, fork, demand)))
+        Ok(ready.map(|(template, fork)| self.employ(template, fork, wanted)))
     }
 
-    fn warm_worker(&self, demand: &Demand) -> Option<Box<dyn Worker>> {
+    fn warm_worker(&self, wanted: &WorkerRequest) -> Option<Box<dyn Worker>> {
         let template = self.current_template(false)?;
-        if self.is_for_reuse(demand)
+        if self.is_for_reuse(wanted)
             && let Some(mut veteran) = template.veteran()
         {
             match veteran.fork.await_reset(MOMENT) {
-                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, demand))),
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, wanted))),
                 Some(false) => template.retire(veteran.fork, None),
                 None => template.keep(veteran),
             }
@@ -210,7 +219,7 @@ impl Backend for ProcessBackend {
         }
         let mut fork = template.spare()?;
         match fork.await_hello(MOMENT) {
-            Some(Arrival::Ready) => return Some(self.employ(template, fork, demand)),
+            Some(Arrival::Ready) => return Some(self.employ(template, fork, wanted)),
             None => template.put_back(fork),
             Some(Arrival::DiedWaiting) => template.retire(fork, None),
             Some(Arrival::Lost | Arrival::Failed(_)) => template.condemn(),

@@ -11,7 +11,7 @@ use super::tenure::Tenure;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
-use crate::isolation::{Chunk, Demand, Event, GRACE, LastWords, Worker};
+use crate::isolation::{Chunk, Event, GRACE, Unreported, Worker, WorkerRequest};
 use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
@@ -29,15 +29,15 @@ pub(super) struct ProcessWorker {
 }
 
 impl ProcessWorker {
-    pub fn new(template: Arc<Template>, tenure: Tenure, demand: &Demand) -> Self {
-        if demand.lifetime == Lifetime::OneRun {
+    pub fn new(template: Arc<Template>, tenure: Tenure, wanted: &WorkerRequest) -> Self {
+        if wanted.lifetime == Lifetime::OneRun {
             template.begin_run();
         }
         Self {
             template,
             tenure: Some(tenure),
-            lifetime: demand.lifetime,
-            slot: demand.slot.clone(),
+            lifetime: wanted.lifetime,
+            slot: wanted.slot.clone(),
             stopwatch: None,
             has_outgrown: false,
             has_ended_well: false,
@@ -127,7 +127,7 @@ impl Worker for ProcessWorker {
 
     fn stop(&mut self) -> Vec<Chunk> {
         self.has_ended_well = false;
-        let (fork, mut words) = (self.fork(), LastWords::default());
+        let (fork, mut words) = (self.fork(), Unreported::default());
         fork.ask_to_stop();
         let until = Instant::now() + GRACE;
         while Instant::now() < until
@@ -198,14 +198,14 @@ mod tests {
         let (socket, mut their_socket) = UnixStream::pair().unwrap();
         let (pipe, mut their_pipe) = pipe().unwrap();
         let fork = Fork::new(socket, pipe, caps);
-        let demand = Demand {
+        let wanted = WorkerRequest {
             lifetime: Lifetime::OneRun,
             limits: Limits::default(),
             slot: None,
             has_own_workspace: false,
         };
         let mut worker =
-            ProcessWorker::new(Arc::new(template), Tenure::new(fork, None, 0), &demand);
+            ProcessWorker::new(Arc::new(template), Tenure::new(fork, None, 0), &wanted);
 
         let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();

@@ -4,6 +4,8 @@
 //! fault for each 64 KiB of code that it runs: half of all its faults. Huge anonymous pages cost it
 //! a few table entries. The price is a private copy of the code for each template.
 
+#![allow(unsafe_code)]
+
 use std::ffi::c_void;
 use std::ops::Range;
 use std::{fs, ptr};

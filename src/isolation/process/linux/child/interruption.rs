@@ -1,5 +1,7 @@
 //! Lets the caller stop a run before it kills the fork, so that the run can name its line.
 
+#![allow(unsafe_code)]
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{mem, ptr};

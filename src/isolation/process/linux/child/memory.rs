@@ -1,5 +1,7 @@
 //! The hard cap on a fork's memory: a limit on its address space, which the kernel keeps.
 
+#![allow(unsafe_code)]
+
 use std::{fs, hint, io, mem};
 
 use rustix::param::page_size;

@@ -1,5 +1,7 @@
 //! The template: a process that boots the interpreter once, and then only forks.
 
+#![allow(unsafe_code)]
+
 mod confine;
 mod heap_gaps;
 mod huge_code;

@@ -1,5 +1,7 @@
 //! Confinement, in order: what the template gives up for all its forks, then what each fork does.
 
+#![allow(unsafe_code)]
+
 #[cfg(test)]
 mod tests;
 mod watchdog;

@@ -2,6 +2,8 @@
 //!
 //! Each probe also runs unconfined, to show that it is the confinement that stops it.
 
+#![allow(unsafe_code)]
+
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;

@@ -3,6 +3,8 @@
 //! It is a process of its own, since forks outlive a template that dies, and a fork cannot be
 //! trusted to end itself.
 
+#![allow(unsafe_code)]
+
 use std::time::Duration;
 use std::{io, thread};
 

@@ -1,0 +1,34 @@
+//! Which process made a thing.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use super::hooks::Hooks;
+
+/// How many forks lie behind this process. Unlike a process id, it costs no system call and never
+/// comes round again.
+static GENERATION: AtomicUsize = AtomicUsize::new(0);
+
+static HOOKS: Hooks = Hooks {
+    before: None,
+    in_parent: None,
+    in_child: Some(next_generation),
+    are_installed: AtomicBool::new(false),
+};
+
+extern "C" fn next_generation() {
+    GENERATION.fetch_add(1, Ordering::Relaxed);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OwnerProcess(usize);
+
+impl OwnerProcess {
+    pub fn this_process() -> Self {
+        HOOKS.install();
+        Self(GENERATION.load(Ordering::Relaxed))
+    }
+
+    pub fn is_this_process(self) -> bool {
+        self.0 == GENERATION.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,184 @@
+//! The time, and waiting.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+use rustpython_vm::function::{ArgIntoFloat, FuncArgs};
+use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+
+use super::host::{self, Line};
+use crate::interpreter::limits::stop;
+use crate::interpreter::vm::engine_local::EngineLocal;
+use crate::interpreter::vm::wrappers::Original;
+use crate::request::{EnvironmentQuestion, EnvironmentReply};
+
+const NANOSECONDS: f64 = 1e9;
+/// How far a clock that repeats moves with each reading. Computing does not move it.
+const TICK: i64 = 1000;
+
+/// In nanoseconds.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// Since 1970.
+    pub wall: i64,
+    pub steady: i64,
+}
+
+thread_local! {
+    static REPEATING: Cell<Option<Reading>> = const { Cell::new(None) };
+    static IS_ASIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(super) fn start_at(wall: i64) {
+    REPEATING.set(Some(Reading { wall, steady: 0 }));
+}
+
+pub(super) fn use_real_time() {
+    REPEATING.set(None);
+}
+
+/// Whether this is within [`aside`].
+pub(super) fn is_aside() -> bool {
+    IS_ASIDE.get()
+}
+
+fn is_recorded() -> bool {
+    !is_aside() && Line::current().is_some_and(|line| line.is_recorded)
+}
+
+fn advance(nanoseconds: i64) {
+    REPEATING.set(REPEATING.get().map(|now| Reading {
+        wall: now.wall.saturating_add(nanoseconds),
+        steady: now.steady.saturating_add(nanoseconds),
+    }));
+}
+
+fn nanoseconds(duration: Duration) -> i64 {
+    duration.as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+pub fn read(vm: &VirtualMachine) -> PyResult<Reading> {
+    let repeating = REPEATING.get();
+    advance(TICK);
+    repeating.map_or_else(|| read_real(vm), Ok)
+}
+
+fn read_real(vm: &VirtualMachine) -> PyResult<Reading> {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    if is_recorded() {
+        let pick = |reply| match reply {
+            EnvironmentReply::Clock { wall, steady } => Some(Reading { wall, steady }),
+            _ => None,
+        };
+        return host::ask(|| EnvironmentQuestion::Clock, pick, vm);
+    }
+    Ok(Reading {
+        wall: nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
+        steady: nanoseconds(START.elapsed()),
+    })
+}
+
+/// Runs `work` on the system's clock. A run is not always the one that loads a module, so what that
+/// reads must be no part of the run.
+pub fn aside<T>(work: impl FnOnce() -> T) -> T {
+    let (repeating, was_aside) = (REPEATING.take(), IS_ASIDE.replace(true));
+    let result = work();
+    REPEATING.set(repeating);
+    IS_ASIDE.set(was_aside);
+    result
+}
+
+/// Seconds since 1970.
+pub fn unix_time(vm: &VirtualMachine) -> PyResult<f64> {
+    Ok(read(vm)?.wall as f64 / NANOSECONDS)
+}
+
+/// One of `time`'s clocks, which `show` gives from a reading unless the system's will do.
+pub fn clock_function(
+    show: fn(Reading, &VirtualMachine) -> PyObjectRef,
+    arguments: FuncArgs,
+    original: Original<'_>,
+    vm: &VirtualMachine,
+) -> PyResult {
+    match arguments.is_empty() && (REPEATING.get().is_some() || is_recorded()) {
+        true => Ok(show(read(vm)?, vm)),
+        false => original(arguments),
+    }
+}
+
+pub fn seconds(nanoseconds: i64, vm: &VirtualMachine) -> PyObjectRef {
+    vm.ctx.new_float(nanoseconds as f64 / NANOSECONDS).into()
+}
+
+pub fn gmtime(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+    if arguments.args.len() <= 1 && arguments.args.iter().all(|time| vm.is_none(time)) {
+        arguments.args = vec![seconds(read(vm)?.wall, vm)];
+    }
+    original(arguments)
+}
+
+pub fn duration(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<Duration> {
+    match seconds.into_float() {
+        seconds if seconds >= 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
+        _ => Err(vm.new_value_error("sleep length must be non-negative")),
+    }
+}
+
+/// `time.sleep`, which RustPython would not wake.
+pub fn sleep(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<()> {
+    wait(Vec::new(), Some(duration(seconds, vm)?), vm).map(drop)
+}
+
+/// Waits until one of `calls` has its reply, and gives those that have.
+pub fn wait(calls: Vec<u64>, at_most: Option<Duration>, vm: &VirtualMachine) -> PyResult<Vec<u64>> {
+    let ready = match calls.is_empty() && !is_recorded() {
+        true => sleep_here(at_most.unwrap_or(Duration::MAX), vm).map(|()| Vec::new())?,
+        false => {
+            let started = before_waiting(vm)?;
+            let question = || EnvironmentQuestion::Wait {
+                calls: calls.clone(),
+                at_most,
+            };
+            let pick = |reply| match reply {
+                EnvironmentReply::Ready(ready) => Some(ready),
+                _ => None,
+            };
+            let ready = host::ask(question, pick, vm)?;
+            if !ready.is_empty() {
+                after_waiting(started, vm)?;
+            }
+            ready
+        }
+    };
+    if ready.is_empty() {
+        advance(at_most.map_or(0, nanoseconds));
+    }
+    Ok(ready)
+}
+
+/// With [`after_waiting`], moves a clock that repeats by the time that the host takes.
+pub fn before_waiting(vm: &VirtualMachine) -> PyResult<Option<Reading>> {
+    REPEATING.get().map(|_| read_real(vm)).transpose()
+}
+
+pub fn after_waiting(started: Option<Reading>, vm: &VirtualMachine) -> PyResult<()> {
+    /// A quick call takes no time, so that a run which makes some still repeats.
+    const STEP: i64 = 100_000_000;
+    if let Some(started) = started {
+        advance(read_real(vm)?.steady.saturating_sub(started.steady).max(0) / STEP * STEP);
+    }
+    Ok(())
+}
+
+fn sleep_here(duration: Duration, vm: &VirtualMachine) -> PyResult<()> {
+    const SLICE: Duration = Duration::from_millis(5);
+    let start = Instant::now();
+    while let Some(left) = duration.checked_sub(start.elapsed()) {
+        stop::check(vm)?;
+        vm.allow_threads(|| std::thread::sleep(left.min(SLICE)));
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! The line from a running snippet to its caller.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustpython_vm::{PyResult, VirtualMachine};
+
+use crate::allocator::uncounted;
+use crate::allowlist::Denial;
+use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::outcome::Stream;
+use crate::request::{
+    CallId, Ending, Environment, EnvironmentQuestion, EnvironmentReply, HostReply, MAX_DENIALS,
+    Notice, Question,
+};
+
+/// The way out of a running snippet. It is called on the engine's thread.
+pub(crate) trait Host {
+    fn write(&self, stream: Stream, bytes: &[u8]);
+
+    /// Returns at once, so that several questions can be open.
+    fn ask(&self, question: Question) -> CallId;
+
+    /// Waits for one reply, and keeps any others that come first.
+    fn reply_to(&self, id: CallId) -> HostReply;
+
+    /// Gives up a question, whose reply is then never waited for.
+    fn withdraw(&self, id: CallId);
+
+    fn tell(&self, notice: Notice);
+
+    /// The run cannot be unwound, and ends as given. Once this returns, the thread sleeps for good.
+    fn abandon(&self, ending: Ending);
+}
+
+/// What the allowlist opens. The library has these natives whatever is granted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rights {
+    pub files: bool,
+    pub stdin: bool,
+}
+
+/// It exists while a snippet runs.
+pub struct Line {
+    pub host: Rc<dyn Host>,
+    pub rights: Rights,
+    /// Where the caller serves folders of the host.
+    pub folders: Vec<String>,
+    pub is_recorded: bool,
+    /// Bytes that the run has printed.
+    pub printed: Cell<u64>,
+    denied: RefCell<Vec<Denial>>,
+}
+
+engine_local!(Line);
+
+impl Line {
+    pub(super) fn new(host: Rc<dyn Host>, environment: &Environment, rights: Rights) -> Self {
+        Self {
+            host,
+            rights,
+            folders: environment.folders.clone(),
+            is_recorded: environment.is_recorded,
+            printed: Cell::new(0),
+            denied: RefCell::default(),
+        }
+    }
+
+    /// Waits for a reply. One that ends the run raises.
+    pub fn reply_to(&self, id: CallId, vm: &VirtualMachine) -> PyResult<HostReply> {
+        match vm.allow_threads(|| uncounted(|| self.host.reply_to(id))) {
+            // A caller that stops the run ends the wait in this way too.
+            HostReply::Finish => {
+                stop::check(vm).and_then(|()| Err(stop::raise(Halt::Finished, vm)))
+            }
+            reply => Ok(reply),
+        }
+    }
+}
+
+/// Asks the caller's side, and waits. `pick` takes the reply apart, if it is of the right kind.
+pub fn ask<T>(
+    question: impl FnOnce() -> EnvironmentQuestion,
+    pick: impl FnOnce(EnvironmentReply) -> Option<T>,
+    vm: &VirtualMachine,
+) -> PyResult<T> {
+    stop::check(vm)?;
+    let line = Line::of(vm)?;
+    let id = uncounted(|| line.host.ask(Question::Environment(question())));
+    let picked = match line.reply_to(id, vm)? {
+        HostReply::Environment(reply) => pick(reply),
+        _ => None,
+    };
+    picked.ok_or_else(|| vm.new_runtime_error("the caller answered another question"))
+}
+
+/// Tells the caller of a denial, once in a run.
+pub fn report_denial(denial: Denial) {
+    let Some(line) = Line::current() else { return };
+    let mut denied = line.denied.borrow_mut();
+    if denied.len() < MAX_DENIALS && !denied.contains(&denial) {
+        uncounted(|| line.host.tell(Notice::Denied(denial.clone())));
+        denied.push(denial);
+    }
+}
+
+pub fn report_abandoned(ending: Ending) {
+    if let Some(line) = Line::current() {
+        line.host.abandon(ending);
+    }
+}

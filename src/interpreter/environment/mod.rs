@@ -1,0 +1,52 @@
+//! What a snippet takes for its machine: streams, files, the clock, randomness and the line to the
+//! host.
+
+pub mod c_locale;
+pub mod clock;
+pub mod files;
+pub mod host;
+pub mod local_time;
+pub mod random;
+pub mod streams;
+
+use std::rc::Rc;
+
+use rustpython_vm::builtins::PyDict;
+use rustpython_vm::{Py, PyResult, VirtualMachine};
+
+use super::vm::engine_local::EngineLocal;
+use super::vm::own_types::define;
+use crate::request::Environment;
+use files::Files;
+use host::{Host, Line, Rights};
+
+/// Adds the native functions that the library is built on.
+pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+    define! { vm, natives:
+        "sleep" => clock::sleep,
+        "urandom" => random::urandom,
+    }
+    files::natives::define(natives, vm)
+}
+
+/// Connects a run.
+pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
+    Line::new(host, environment, rights).install();
+    environment.seed.inspect(|seed| random::seed(*seed));
+    environment.now.inspect(|now| clock::start_at(*now));
+    Files::current().inspect(|files| files.reopen_standard_streams());
+}
+
+/// Hands over the files that the run made, and disconnects it.
+pub fn end() {
+    if let (Some(line), Some(files)) = (Line::uninstall(), Files::current()) {
+        files.hand_over(&*line.host);
+    }
+}
+
+/// Forgets what the runs of one session have shared.
+pub fn reset() {
+    Files::uninstall();
+    random::unseed();
+    clock::use_real_time();
+}

@@ -1,0 +1,182 @@
+//! A run that waits at a call, in its worker or as data.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use super::driven::Driven;
+use super::prepared::{Prepared, check_pausable, tightened};
+use super::progress::Call;
+use crate::cancel::CancelHandle;
+use crate::error::Error;
+use crate::outcome::Stream;
+use crate::request::{CallId, Lifetime};
+use crate::run::Stdin;
+use crate::run::functions::{Answer, Answerer, Function, HostError};
+use crate::run::saved::{Role, Saved, unreadable};
+use crate::run::shared::Shared;
+
+/// A run that waits at a call of a function that [pauses](crate::Snippet::pause_at) it, for as long
+/// as you like. Its time stands still, and its other calls have their answers.
+///
+/// It holds its worker until it is dumped, resumed or dropped. Once dumped, it resumes by replay:
+/// the snippet runs again from its start, and is told what it was told before. No host call, output
+/// or write to a workspace happens twice.
+///
+/// ```
+/// use snipbox::{Sandbox, Snippet, Step, Value};
+///
+/// let snippet = Snippet::new("'paid' if approve(120) else 'refused'").pause_at("approve");
+/// let Step::Paused(mut paused) = Sandbox::new()?.start(snippet)?.until_pause()? else { panic!() };
+/// assert_eq!(paused.call().args, [120.into()]);
+/// let saved: Vec<u8> = paused.dump();
+///
+/// // Later, in any process:
+/// let run = Sandbox::new()?.load(&saved)?.resume(Ok(Value::Bool(true)));
+/// let Step::Ended(outcome) = run.until_pause()? else { panic!() };
+/// assert_eq!(outcome.value().as_str(), Some("paid"));
+/// # Ok::<(), snipbox::Error>(())
+/// ```
+#[must_use = "a paused run goes on only when it is resumed"]
+pub struct Paused {
+    call: Call,
+    run: Box<Driven>,
+    /// Set once the run has no worker.
+    saved: Option<Box<Saved>>,
+}
+
+impl Paused {
+    pub(super) fn new(call: Call, run: Driven) -> Self {
+        Self {
+            call,
+            run: Box::new(run),
+            saved: None,
+        }
+    }
+
+    pub(crate) fn load(sandbox: &Arc<Shared>, bytes: &[u8]) -> Result<Self, Error> {
+        check_pausable(sandbox, false, &Stdin::default())?;
+        let mut saved = Saved::from_bytes(bytes, sandbox.limits.max_memory)?;
+        let request = &mut saved.request;
+        request.limits.validate().map_err(|_| unreadable())?;
+        request.limits = tightened(sandbox, &request.limits, Lifetime::OneRun)?;
+        request.is_executor_off = sandbox.is_executor_off;
+        let (had, has) = (&request.environment.folders, sandbox.folders.paths());
+        if *had != has {
+            let reason = format!(
+                "it had the folders {had:?}, and this sandbox has {has:?}; give it the same workspace and mounts"
+            );
+            return Err(Error::Saved { reason });
+        } else if sandbox.folders.has_workspace() && !request.environment.files.is_empty() {
+            return Err(unreadable());
+        }
+        let call = saved.paused_call().ok_or_else(unreadable)?;
+        let mut parts = Prepared::over(sandbox);
+        parts.functions = own_functions(&saved, sandbox)?;
+        Ok(Self {
+            call: Call::new(CallId(saved.pause.call), call),
+            run: Box::new(Driven::new(parts)),
+            saved: Some(Box::new(saved)),
+        })
+    }
+
+    /// The call that waits for its answer.
+    pub fn call(&self) -> &Call {
+        &self.call
+    }
+
+    /// What the snippet has printed to `sys.stdout` so far.
+    pub fn stdout(&self) -> &str {
+        self.printed()[0]
+    }
+
+    /// What the snippet has printed to `sys.stderr` so far.
+    pub fn stderr(&self) -> &str {
+        self.printed()[1]
+    }
+
+    fn printed(&self) -> [&str; 2] {
+        match &self.saved {
+            Some(saved) => saved.pause.printed.each_ref().map(String::as_str),
+            None => self.run.parts.supervisor.printed(),
+        }
+    }
+
+    /// The run as bytes for [`Sandbox::load`](crate::Sandbox::load), in this release or any later
+    /// one. It gives up its worker, and can still be resumed.
+    ///
+    /// The bytes hold the code and all that it was given, in the clear. They are checked for damage
+    /// but not signed, so whoever can rewrite them can change what the snippet believes.
+    pub fn dump(&mut self) -> Vec<u8> {
+        self.leave_worker();
+        self.saved
+            .as_deref()
+            .map(Saved::to_bytes)
+            .unwrap_or_default()
+    }
+
+    fn leave_worker(&mut self) {
+        if let Some(saved) = self.run.parts.supervisor.save() {
+            self.saved = Some(Box::new(saved));
+        }
+    }
+
+    pub(super) fn answered(mut self, answer: Result<Answer, HostError>) -> Driven {
+        if !self.run.parts.supervisor.can_resume() {
+            self.leave_worker();
+        }
+        let supervisor = &mut self.run.parts.supervisor;
+        match self.saved {
+            Some(saved) => supervisor.replay(*saved, answer),
+            None => supervisor.resume(self.call.id, answer),
+        }
+        *self.run
+    }
+
+    /// Like [`Snippet::context`](crate::Snippet::context). Contexts are not saved.
+    pub fn context(mut self, value: impl Any + Send + Sync) -> Self {
+        self.run.parts.contexts.push(Arc::new(value));
+        self
+    }
+
+    /// Like [`Snippet::on_output`](crate::Snippet::on_output), for what is printed from here on.
+    pub fn on_output(mut self, callback: impl FnMut(Stream, &str) + Send + 'static) -> Self {
+        self.run.parts.on_output = Some(Box::new(callback));
+        self
+    }
+
+    /// Like [`Snippet::cancel_handle`](crate::Snippet::cancel_handle), in place of any that the run
+    /// had.
+    pub fn cancel_handle(mut self, handle: CancelHandle) -> Self {
+        self.run.parts.supervisor.set_cancel(handle);
+        self
+    }
+}
+
+/// The functions that need no closure. Each of the others must be the sandbox's.
+fn own_functions(saved: &Saved, sandbox: &Shared) -> Result<Vec<Function<'static>>, Error> {
+    let mut own = Vec::new();
+    for (name, role) in saved.functions() {
+        let answerer = match role {
+            Role::Pausing => Answerer::Resumer,
+            _ if sandbox.functions.iter().any(|it| it.name == *name) => continue,
+            Role::Declared => Answerer::Driver,
+            Role::Closure => {
+                let reason = format!(
+                    "it had the host function {name}(); give this sandbox one of that name"
+                );
+                return Err(Error::Saved { reason });
+            }
+        };
+        own.push(Function::plain(name.clone(), answerer));
+    }
+    Ok(own)
+}
+
+impl fmt::Debug for Paused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Paused")
+            .field("call", &self.call)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,28 @@
+//! What a sandbox's handles, sessions and runs share.
+
+use std::sync::Arc;
+
+use super::functions::Function;
+use super::supply::Supply;
+use crate::allowlist::{Allowlist, Limits};
+use crate::isolation::Isolation;
+use crate::outcome::Limit;
+use crate::run::Start;
+use crate::workspace::Folders;
+use crate::workspace::Workspace;
+
+pub struct Shared {
+    pub allowlist: Allowlist,
+    pub limits: Limits,
+    pub isolation: Isolation,
+    pub is_executor_off: bool,
+    pub supply: Arc<Supply>,
+    pub workspace: Option<Arc<Workspace>>,
+    /// Those that the caller serves. Docker mounts its own.
+    pub folders: Folders,
+    /// Where snippets see the read-only folders.
+    pub mount_points: Vec<String>,
+    pub start: Start,
+    pub functions: Vec<Function<'static>>,
+    pub unenforced: &'static [Limit],
+}
