@@ -13,7 +13,7 @@ thread_local! {
     static GUARDS: Cell<usize> = const { Cell::new(0) };
 }
 
-/// Hold one around whatever may run Python code. That includes hashing, converting or dropping an
+/// Hold one around anything that may run Python code. That includes hashing, converting or dropping an
 /// object, and allocating one, which may start a collection.
 pub struct ExitGuard(PhantomData<*const ()>);
 
@@ -61,7 +61,7 @@ mod handler {
         // glibc calls a handler whose buffer is not on the stack before it unwinds any frame.
         BUFFER.set(Box::into_raw(Box::default()));
         // SAFETY: the buffer lives until `pop` has taken it off the thread's list.
-        unsafe { _pthread_cleanup_push(BUFFER.get(), sleep_for_good, ptr::null_mut()) };
+        unsafe { _pthread_cleanup_push(BUFFER.get(), sleep_forever, ptr::null_mut()) };
     }
 
     pub fn pop() {
@@ -72,7 +72,7 @@ mod handler {
         }
     }
 
-    extern "C" fn sleep_for_good(_: *mut c_void) {
+    extern "C" fn sleep_forever(_: *mut c_void) {
         loop {
             thread::sleep(Duration::from_secs(3600));
         }

@@ -1,4 +1,4 @@
-//! Cells that a forked child never waits for, and whose contents it leaves to its parent.
+//! Cells that are safe across `fork`: a child neither blocks on them nor drops its parent's values.
 
 use std::ops::Deref;
 
@@ -6,7 +6,7 @@ use once_cell::race::OnceBox;
 
 use super::owner::OwnerProcess;
 
-/// A value that only the process which made it can reach, or drop.
+/// A value that only the process which created it can use. A forked child leaks it.
 pub struct Local<T> {
     owner: OwnerProcess,
     /// `None` only while it is dropped.
@@ -38,7 +38,7 @@ impl<T> Drop for Local<T> {
     }
 }
 
-/// A value that each process makes for itself, at first use.
+/// A value that each process creates at first use. A child appends its own to its ancestors' list.
 pub struct PerProcess<T>(OnceBox<(Local<T>, PerProcess<T>)>);
 
 impl<T> PerProcess<T> {
@@ -48,10 +48,10 @@ impl<T> PerProcess<T> {
 
     /// If threads race, each may call `make`, and all get the first one's value.
     pub fn get_or(&self, make: impl Fn() -> T) -> &T {
-        let (value, childs) = self
+        let (value, next) = self
             .0
             .get_or_init(|| Box::new((Local::new(make()), Self::new())));
-        value.get().unwrap_or_else(|| childs.get_or(make))
+        value.get().unwrap_or_else(|| next.get_or(make))
     }
 
     pub fn get(&self) -> &T
@@ -62,7 +62,8 @@ impl<T> PerProcess<T> {
     }
 }
 
-/// Like `LazyLock`, for plain data, but with no lock that a fork could leave held.
+/// Like `LazyLock`, but with no lock that a fork could leave held. Children share the parent's
+/// value, so use it only for plain data.
 pub struct Lazy<T> {
     value: OnceBox<T>,
     make: fn() -> T,

@@ -1,14 +1,14 @@
-//! Surviving a `fork` of the program around us.
+//! Keeps snipbox usable after the program that embeds it calls `fork`.
 //!
-//! The child has none of our threads, and any lock of ours may be held for good. So it touches
-//! nothing that the parent made, and starts anew (`cells`). RustPython's locks cannot be made
-//! anew, so a fork waits until no interpreter holds one (`rest`).
+//! The child has none of our threads, and may inherit a mutex that stays locked forever. So it
+//! never touches the parent's state, and builds its own (`cells`). RustPython's global locks cannot
+//! be rebuilt, so a fork first waits until no interpreter holds one (`blockers`).
 
+mod atfork;
+mod blockers;
 mod cells;
-mod hooks;
 mod owner;
-mod rest;
 
+pub use blockers::{ForkBlocker, allow_forks};
 pub use cells::{Lazy, Local, PerProcess};
 pub use owner::OwnerProcess;
-pub use rest::{Presence, at_rest};

@@ -1,11 +1,11 @@
-//! Which process made a thing.
+//! Tells the process that created a value from its forked children.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::hooks::Hooks;
+use super::atfork::Hooks;
 
-/// How many forks lie behind this process. Unlike a process id, it costs no system call and never
-/// comes round again.
+/// Incremented in each forked child. Unlike a process id, it costs no system call to read and is
+/// never reused.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
 static HOOKS: Hooks = Hooks {

@@ -26,7 +26,7 @@ mod platform {
             (error == 0).then_some(Self(id))
         }
 
-        /// `None` once its owner has gone.
+        /// `None` once the thread or process has ended.
         pub fn read(self) -> Option<Duration> {
             let mut time = libc::timespec::default();
             // SAFETY: the pointer is to `time`.
@@ -40,7 +40,7 @@ mod platform {
 mod platform {
     use std::time::{Duration, Instant};
 
-    /// Wall-clock time stands in, which is never less.
+    /// Approximated by wall-clock time, which is never less than one thread's processor time.
     #[derive(Clone, Copy, Debug)]
     pub struct CpuClock(Instant);
 

@@ -3,32 +3,42 @@
 use crate::request::{CallId, HostReply};
 
 #[derive(Default)]
-pub(super) struct OpenQuestions(Vec<(CallId, Option<HostReply>)>);
+pub(super) struct OpenQuestions {
+    last_id: u64,
+    open: Vec<(CallId, Option<HostReply>)>,
+}
 
 impl OpenQuestions {
-    pub fn add(&mut self, id: CallId) {
-        self.0.push((id, None));
+    pub fn add(&mut self) -> CallId {
+        self.last_id += 1;
+        self.open.push((CallId(self.last_id), None));
+        CallId(self.last_id)
     }
 
-    /// A reply that crossed its question's withdrawal is dropped: no limit would count it.
+    /// Ids are not reused afterwards, so a late reply cannot answer a later run's question.
+    pub fn clear(&mut self) {
+        self.open = Vec::new();
+    }
+
+    /// Drops a reply to a withdrawn question, since no limit would count its memory.
     pub fn answer(&mut self, id: CallId, reply: HostReply) {
         if let Some(index) = self.position(id) {
-            self.0[index].1 = Some(reply);
+            self.open[index].1 = Some(reply);
         }
     }
 
     pub fn is_answered(&self, id: CallId) -> bool {
         self.position(id)
-            .is_some_and(|index| self.0[index].1.is_some())
+            .is_some_and(|index| self.open[index].1.is_some())
     }
 
-    /// Forgets a question, and gives its reply if that has come.
+    /// Forgets a question, and returns its reply if that has arrived.
     pub fn close(&mut self, id: CallId) -> Option<HostReply> {
         let index = self.position(id)?;
-        self.0.swap_remove(index).1
+        self.open.swap_remove(index).1
     }
 
     fn position(&self, id: CallId) -> Option<usize> {
-        self.0.iter().position(|(open, _)| *open == id)
+        self.open.iter().position(|(open, _)| *open == id)
     }
 }

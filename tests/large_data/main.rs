@@ -18,12 +18,12 @@ use snipbox::{Allocator, Allowlist, Limit, Outcome, Sandbox, Snippet, Status};
 use table::Section;
 
 #[global_allocator]
-static ALLOCATOR: Allocator<peak::Noting> = Allocator::around(peak::Noting);
+static ALLOCATOR: Allocator<peak::PeakAllocator> = Allocator::around(peak::PeakAllocator);
 
 const MIB: u64 = 1 << 20;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 /// The size of data whose answers are compared. It takes more than one step to read.
-const MODEST: u64 = 140_000;
+const COMPARED_SIZE: u64 = 140_000;
 /// Past this many times `max_memory`, a call loses its thread. A small limit has more room than
 /// that, so that a missing size check would show only in the peak.
 const CEILING: u64 = 4;
@@ -61,7 +61,7 @@ fn main() {
 fn sandbox() -> Sandbox {
     Sandbox::builder()
         .allowlist(Allowlist::preset("script").unwrap())
-        .timeout(PATIENCE)
+        .timeout(TIMEOUT)
         .function("start", [], || {
             peak::start();
             Ok(())
@@ -98,7 +98,10 @@ fn check(section: &Section) {
 
 fn check_case(sandbox: &Sandbox, case: &str, answer: Option<&str>) -> Result<(), String> {
     let code = |size: u64| format!("start()\nN = {size}\n{case}\n");
-    let roomy = format!("{}most = peak()\n{DIGEST}\nprint(most)", code(MODEST));
+    let roomy = format!(
+        "{}most = peak()\n{DIGEST}\nprint(most)",
+        code(COMPARED_SIZE)
+    );
     let roomy = sandbox.run(roomy).unwrap();
     let printed = roomy.stdout().trim().split_once('\n');
     let (digest, needed) = printed.ok_or_else(|| roomy.summary().to_string())?;
@@ -106,7 +109,7 @@ fn check_case(sandbox: &Sandbox, case: &str, answer: Option<&str>) -> Result<(),
         return Err("not CPython's answer".to_owned());
     }
     let enough = needed.parse::<u64>().unwrap() * 5 / 4 + MIB / 4;
-    let fitted = run(sandbox, &code(MODEST), enough);
+    let fitted = run(sandbox, &code(COMPARED_SIZE), enough);
     if fitted.status() != Status::Ok {
         return Err(format!("needs {needed}, but {}", fitted.summary()));
     }
@@ -158,7 +161,7 @@ fn answers_of_cpython(setup: &str, cases: &[String]) -> Option<Vec<String>> {
     };
     let case = |case| format!("{setup}{case}\n{DIGEST}\nx = f = result = None\n");
     let program = format!(
-        "N = {MODEST}\n{}",
+        "N = {COMPARED_SIZE}\n{}",
         cases.iter().map(case).collect::<String>()
     );
     let folder = tempfile::tempdir().unwrap();
@@ -187,7 +190,7 @@ fn engine_threads() -> usize {
 /// An engine that cannot be reset takes a while to end.
 fn comes_down_to(threads: usize) -> bool {
     let start = Instant::now();
-    while engine_threads() > threads && start.elapsed() < PATIENCE {
+    while engine_threads() > threads && start.elapsed() < TIMEOUT {
         thread::sleep(Duration::from_millis(10));
     }
     engine_threads() <= threads

@@ -1,4 +1,4 @@
-//! An allocator that notes the most that the process has held.
+//! An allocator that records the process's peak memory.
 
 #![allow(unsafe_code)]
 
@@ -18,7 +18,7 @@ pub fn since_start() -> u64 {
     PEAK.load(Relaxed) as u64
 }
 
-fn note(freed: usize, taken: usize) {
+fn record(freed: usize, taken: usize) {
     let growth = taken.next_multiple_of(16) as isize - freed.next_multiple_of(16) as isize;
     // What earlier runs left may be freed at any time, and must not hide this one's growth.
     let add = |held: isize| (held + growth).max(0);
@@ -28,27 +28,31 @@ fn note(freed: usize, taken: usize) {
     }
 }
 
-pub struct Noting;
+pub struct PeakAllocator;
 
 // SAFETY: each call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Noting {
+unsafe impl GlobalAlloc for PeakAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        note(0, layout.size());
+        record(0, layout.size());
+        // SAFETY: the caller upholds `GlobalAlloc`'s contract, which is also `System`'s.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        note(0, layout.size());
+        record(0, layout.size());
+        // SAFETY: the caller upholds `GlobalAlloc`'s contract, which is also `System`'s.
         unsafe { System.alloc_zeroed(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        note(layout.size(), 0);
+        record(layout.size(), 0);
+        // SAFETY: the caller upholds `GlobalAlloc`'s contract, which is also `System`'s.
         unsafe { System.dealloc(block, layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        note(layout.size(), new_size);
+        record(layout.size(), new_size);
+        // SAFETY: the caller upholds `GlobalAlloc`'s contract, which is also `System`'s.
         unsafe { System.realloc(block, layout, new_size) }
     }
 }

@@ -1,4 +1,4 @@
-//! The wait for an engine to boot.
+//! Waits for an engine to boot, with a timeout.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -8,39 +8,39 @@ use crate::cancel::CancelHandle;
 use crate::forks::PerProcess;
 
 /// A hundred times what a boot takes.
-pub(super) const BOOT_TIME: Duration = Duration::from_secs(10);
+pub(super) const BOOT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Boots share the processors, so the time is stretched when there are more than these at once.
-const SIDE_BY_SIDE: u32 = 8;
+/// Boots share the processors, so the timeout grows when more than this many run at once.
+const PARALLEL_BOOTS: u32 = 8;
 
 const TICK: Duration = Duration::from_millis(10);
 
 static BOOTING: PerProcess<AtomicU32> = PerProcess::new();
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Unbooted {
+pub(super) enum BootError {
     Cancelled,
-    Ended,
-    Late,
+    ThreadEnded,
+    TimedOut,
 }
 
-/// Counts ticks and not the clock, so that a program which was suspended goes on waiting.
+/// Counts ticks, not wall-clock time, so that suspending the program does not cause a timeout.
 pub(super) fn wait_for<T>(
     report: &Receiver<T>,
-    mut patience: Duration,
+    mut timeout: Duration,
     cancel: &CancelHandle,
-) -> Result<T, Unbooted> {
+) -> Result<T, BootError> {
     let booting = BOOTING.get();
     booting.fetch_add(1, Ordering::Relaxed);
     let result = loop {
         match report.recv_timeout(TICK) {
             Ok(booted) => break Ok(booted),
-            Err(RecvTimeoutError::Disconnected) => break Err(Unbooted::Ended),
-            Err(_) if cancel.is_cancelled() => break Err(Unbooted::Cancelled),
-            Err(_) if patience.is_zero() => break Err(Unbooted::Late),
+            Err(RecvTimeoutError::Disconnected) => break Err(BootError::ThreadEnded),
+            Err(_) if cancel.is_cancelled() => break Err(BootError::Cancelled),
+            Err(_) if timeout.is_zero() => break Err(BootError::TimedOut),
             Err(_) => {
-                let crowd = booting.load(Ordering::Relaxed).div_ceil(SIDE_BY_SIDE);
-                patience = patience.saturating_sub(TICK / crowd);
+                let slowdown = booting.load(Ordering::Relaxed).div_ceil(PARALLEL_BOOTS);
+                timeout = timeout.saturating_sub(TICK / slowdown);
             }
         }
     };

@@ -1,28 +1,28 @@
-//! A thread that owns one engine and does what its mailbox says.
+//! A thread that owns one engine and runs the commands in its mailbox.
 
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::boot::{self, BOOT_TIME, Unbooted};
-use super::mailbox::{Backlog, Mailbox, Order, Phase};
+use super::boot::{self, BOOT_TIMEOUT, BootError};
+use super::mailbox::{Backlog, Command, Mailbox, Phase};
 use super::priority::{self, ThreadId};
-use super::stuck::{self, Counted, MAX_LATENESS};
+use super::stuck::{self, CountGuard, MAX_LATENESS};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::forks::{Presence, at_rest};
+use crate::forks::{ForkBlocker, allow_forks};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::isolation::cpu_clock::{CpuClock, Stopwatch};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
-/// A long text is queued in pieces, so that no more of it is copied than its reader keeps up with.
+/// Long output is queued in pieces of this size, so that a slow reader bounds how much is copied.
 const OUTPUT_PIECE: usize = 64 << 10;
 
-pub(super) static NEXT_IS_FOR_ONE_USE: AtomicBool = AtomicBool::new(false);
+pub(super) static NEXT_IS_SINGLE_USE: AtomicBool = AtomicBool::new(false);
 
 /// The caller's handle. Dropping it ends the thread.
 pub(super) struct EngineThread {
@@ -31,7 +31,7 @@ pub(super) struct EngineThread {
     pub stack: Stack,
     pub clock: Option<CpuClock>,
     id: ThreadId,
-    presence: Arc<Presence>,
+    fork_blocker: Arc<ForkBlocker>,
 }
 
 impl EngineThread {
@@ -45,9 +45,9 @@ impl EngineThread {
         let (report, booted) = mpsc::channel();
         let grants = grants.clone();
         let spawned = stack.spawn(move || {
-            let presence = Presence::of_this_thread();
-            let is_for_one_use = NEXT_IS_FOR_ONE_USE.swap(false, Ordering::Relaxed);
-            let boot = match is_for_one_use {
+            let fork_blocker = ForkBlocker::register_this_thread();
+            let is_single_use = NEXT_IS_SINGLE_USE.swap(false, Ordering::Relaxed);
+            let boot = match is_single_use {
                 true => Engine::boot_for_one_use,
                 false => Engine::boot,
             };
@@ -56,45 +56,45 @@ impl EngineThread {
                 Err(reason) => return drop(report.send(Err(reason))),
             };
             allocator::count_coarsely_if_absent();
-            let nudged = engine.interrupter();
-            presence.set_nudge(move || nudged.poke());
+            let interrupter = engine.interrupter();
+            fork_blocker.set_interrupt(move || interrupter.poke());
             let host = Rc::new(MailboxHost {
                 mailbox: Arc::default(),
-                presence: presence.clone(),
+                fork_blocker: fork_blocker.clone(),
             });
-            // If nobody waits any more, the handle is dropped and so ends this thread.
+            // If the caller has stopped waiting, the handle is dropped, which ends this thread.
             let _ = report.send(Ok(Self {
                 mailbox: host.mailbox.clone(),
                 interrupter: engine.interrupter(),
                 stack,
                 clock: CpuClock::of_this_thread(),
                 id: priority::current_thread(),
-                presence,
+                fork_blocker,
             }));
             serve(&mut engine, &host);
-            host.mailbox.set_phase(Phase::Gone);
-            if is_for_one_use {
-                // The process is about to exit, and freeing the engine could take the core on which
-                // it prints the outcome.
-                at_rest(|| {
+            host.mailbox.set_phase(Phase::Dead);
+            if is_single_use {
+                // The process is about to exit. Freeing the engine would only compete for a core
+                // with the thread that prints the outcome.
+                allow_forks(|| {
                     loop {
                         std::thread::park()
                     }
                 })
             }
         });
-        let reason = match spawned.map(|()| boot::wait_for(&booted, BOOT_TIME, cancel)) {
+        let reason = match spawned.map(|()| boot::wait_for(&booted, BOOT_TIMEOUT, cancel)) {
             Ok(Ok(Ok(thread))) => return Ok(Some(thread)),
-            Ok(Err(Unbooted::Cancelled)) => return Ok(None),
+            Ok(Err(BootError::Cancelled)) => return Ok(None),
             Ok(Ok(Err(reason))) => reason,
-            Ok(Err(Unbooted::Ended)) => "its thread ended".to_owned(),
-            Ok(Err(Unbooted::Late)) => {
-                let stuck = Counted::stuck();
-                mind(move || drop((booted.recv(), stuck)));
+            Ok(Err(BootError::ThreadEnded)) => "its thread ended".to_owned(),
+            Ok(Err(BootError::TimedOut)) => {
+                let stuck = CountGuard::stuck();
+                spawn_monitor(move || drop((booted.recv(), stuck)));
                 format!(
                     "it was not ready after {} s, as when a thread that is stuck, or that a fork \
                      left behind, holds a lock of the interpreter's; use process isolation",
-                    BOOT_TIME.as_secs()
+                    BOOT_TIMEOUT.as_secs()
                 )
             }
             Err(error) => {
@@ -112,10 +112,10 @@ impl EngineThread {
         let deadline = Instant::now() + time;
         loop {
             self.interrupter.stop();
-            self.mailbox.hang_up();
+            self.mailbox.cancel_waits();
             if self
                 .mailbox
-                .phase_after(Phase::Running, Instant::now() + RESEND)
+                .wait_while(Phase::Running, Instant::now() + RESEND)
                 != Phase::Running
             {
                 self.interrupter.resume();
@@ -126,58 +126,58 @@ impl EngineThread {
         }
     }
 
-    /// Leaves the thread to its native call, and ends it if that ever returns. It is late until it
-    /// has had `time_to_finish` of the processor.
-    pub fn give_up(self, time_to_finish: Duration) {
-        self.presence.excuse();
+    /// Stops waiting for a thread that is in a native call, and ends it if the call ever returns.
+    /// It counts as late until it has used `time_to_finish` of processor time, and then as stuck.
+    pub fn detach(self, time_to_finish: Duration) {
+        self.fork_blocker.exempt();
         let (since, stopwatch) = (Instant::now(), self.clock.and_then(Stopwatch::start));
         let is_overdue = move || {
             let used = stopwatch.and_then(Stopwatch::read);
             used.is_some_and(|used| used > time_to_finish) || since.elapsed() > MAX_LATENESS
         };
-        let late = Counted::late();
-        mind(move || {
+        let late = CountGuard::late();
+        spawn_monitor(move || {
             if !self.stop_unless(is_overdue) {
                 priority::lower(self.id);
-                let _stuck = Counted::stuck();
+                let _stuck = CountGuard::stuck();
                 drop(late);
                 self.stop_unless(|| false);
             }
         });
     }
 
-    /// Says whether the run ended before `is_over`.
+    /// Keeps trying to stop the run. Returns `false` if `is_over` comes true first.
     fn stop_unless(&self, is_over: impl Fn() -> bool) -> bool {
         while !self.stop_within(Duration::ZERO) {
             if is_over() {
                 return false;
             }
-            // Each attempt makes every interpreter in the process look up, so they are rare.
+            // Each attempt briefly interrupts every interpreter in the process, so keep them rare.
             std::thread::sleep(Duration::from_millis(50));
         }
         true
     }
 }
 
-/// Waits for a thread on another. If there can be no other, it is stuck for good.
-fn mind(wait: impl FnOnce() + Send + 'static) {
-    let minder = std::thread::Builder::new().name("snipbox-minder".to_owned());
-    if minder.spawn(wait).is_err() {
-        stuck::add_for_good();
+/// Runs `wait` on a new thread. If none can start, the awaited thread counts as stuck forever.
+fn spawn_monitor(wait: impl FnOnce() + Send + 'static) {
+    let monitor = std::thread::Builder::new().name("snipbox-monitor".to_owned());
+    if monitor.spawn(wait).is_err() {
+        stuck::add_permanently();
     }
 }
 
 impl Drop for EngineThread {
     fn drop(&mut self) {
-        self.mailbox.send(Order::Exit);
+        self.mailbox.send(Command::Exit);
     }
 }
 
 fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
     let mailbox = &host.mailbox;
     loop {
-        match at_rest(|| mailbox.next_order()) {
-            Order::Run {
+        match allow_forks(|| mailbox.next_command()) {
+            Command::Run {
                 request,
                 grants,
                 lifetime,
@@ -196,8 +196,8 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
                     continue;
                 }
             }
-            Order::Reset => {}
-            Order::Exit => return,
+            Command::Reset => {}
+            Command::Exit => return,
         }
         if !engine.reset() {
             return;
@@ -208,14 +208,14 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
 
 struct MailboxHost {
     mailbox: Arc<Mailbox>,
-    presence: Arc<Presence>,
+    fork_blocker: Arc<ForkBlocker>,
 }
 
 impl Host for MailboxHost {
     fn write(&self, stream: Stream, bytes: &[u8]) {
         for piece in bytes.chunks(OUTPUT_PIECE) {
             if self.mailbox.write(stream, piece) == Backlog::Full {
-                at_rest(|| self.mailbox.await_reader());
+                allow_forks(|| self.mailbox.wait_for_reader());
             }
         }
     }
@@ -225,7 +225,7 @@ impl Host for MailboxHost {
     }
 
     fn reply_to(&self, id: CallId) -> HostReply {
-        at_rest(|| self.mailbox.reply_to(id))
+        allow_forks(|| self.mailbox.reply_to(id))
     }
 
     fn withdraw(&self, id: CallId) {
@@ -237,8 +237,8 @@ impl Host for MailboxHost {
     }
 
     fn abandon(&self, ending: Ending) {
-        stuck::add_for_good();
-        self.presence.excuse();
-        self.mailbox.end_run(ending, Phase::Gone);
+        stuck::add_permanently();
+        self.fork_blocker.exempt();
+        self.mailbox.end_run(ending, Phase::Dead);
     }
 }

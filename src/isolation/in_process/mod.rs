@@ -1,4 +1,4 @@
-//! In-process isolation: the embedded interpreter, on a thread of ours.
+//! In-process isolation: the embedded interpreter, on a thread of this process.
 
 mod boot;
 mod engine_thread;
@@ -15,25 +15,26 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use engine_thread::EngineThread;
-use mailbox::{Order, Phase};
+use mailbox::{Command, Phase};
 
 use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
-use crate::forks::Presence;
+use crate::forks::ForkBlocker;
 use crate::interpreter::Engine;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::{Backend, Chunk, Event, GRACE, MOMENT, Worker, WorkerRequest};
 use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
 
-/// For a program that will soon make one in-process run, and then exit. The part of the start that
-/// needs no allowlist begins on another thread, and the first engine is neither reset nor freed.
+/// Speeds up a program that makes one in-process run and then exits. The part of the boot that
+/// needs no allowlist starts now on another thread, and the first engine is neither reset nor
+/// freed.
 #[doc(hidden)]
 pub fn expect_one_run() {
-    engine_thread::NEXT_IS_FOR_ONE_USE.store(true, Ordering::Relaxed);
-    // Without the thread, the first engine does the same.
+    engine_thread::NEXT_IS_SINGLE_USE.store(true, Ordering::Relaxed);
+    // If the thread cannot start, the first engine does this work itself.
     let _ = std::thread::Builder::new().spawn(|| {
-        let _busy = Presence::of_this_thread();
+        let _blocker = ForkBlocker::register_this_thread();
         Engine::make_shared_types();
     });
 }
@@ -82,12 +83,12 @@ impl Backend for InProcessBackend {
 }
 
 struct ThreadWorker {
-    /// `None` once it has been given up.
+    /// `None` once it has been detached, because it did not stop in time.
     thread: Option<EngineThread>,
     grants: Arc<Grants>,
     lifetime: Lifetime,
     has_run: bool,
-    /// What a native call may take once its run is stopped.
+    /// The processor time that a native call may still use after its run is stopped.
     time_to_finish: Duration,
     stopwatch: Option<Stopwatch>,
     last_notices: Vec<Notice>,
@@ -100,7 +101,7 @@ impl Worker for ThreadWorker {
         if let Some(thread) = &self.thread {
             let clock = request.limits.cpu_time.and(thread.clock);
             self.stopwatch = clock.and_then(Stopwatch::start);
-            thread.mailbox.send(Order::Run {
+            thread.mailbox.send(Command::Run {
                 request,
                 grants: self.grants.clone(),
                 lifetime: self.lifetime,
@@ -137,7 +138,7 @@ impl Worker for ThreadWorker {
         let has_stopped = thread.stop_within(GRACE);
         let words = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
-            thread.give_up(self.time_to_finish);
+            thread.detach(self.time_to_finish);
         }
         self.last_notices = words.notices;
         words.output
@@ -148,7 +149,8 @@ impl Worker for ThreadWorker {
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {
-        // In this order, a reading from after the run's end never stands.
+        // Read the clock first. If the run has ended by then, the reading includes the reset, and
+        // the mailbox has the exact figure.
         let so_far = self.stopwatch?.read();
         self.thread.as_ref()?.mailbox.cpu_time().or(so_far)
     }
@@ -167,7 +169,7 @@ impl Drop for ThreadWorker {
             return;
         };
         if self.has_run && self.lifetime == Lifetime::Session {
-            thread.mailbox.send(Order::Reset);
+            thread.mailbox.send(Command::Reset);
         }
         pool::give_back(thread);
     }

@@ -30,7 +30,7 @@ pub(super) fn take(
     while let Some(thread) = take_fitting(Stack::new(&limits)) {
         if thread
             .mailbox
-            .phase_after(Phase::Resetting, Instant::now() + RESET_WAIT)
+            .wait_while(Phase::Resetting, Instant::now() + RESET_WAIT)
             == Phase::Idle
         {
             return Ok(Some(thread));
@@ -43,19 +43,19 @@ pub(super) fn take(
     EngineThread::spawn(grants, limits, cancel)
 }
 
-/// An engine that is ready within `patience`. None is booted.
-pub(super) fn take_warm(limits: &Limits, patience: Duration) -> Option<EngineThread> {
+/// An engine that is ready within `timeout`. Never boots one.
+pub(super) fn take_warm(limits: &Limits, timeout: Duration) -> Option<EngineThread> {
     let thread = take_fitting(Stack::new(limits))?;
-    let until = Instant::now() + patience;
-    match thread.mailbox.phase_after(Phase::Resetting, until) {
+    let until = Instant::now() + timeout;
+    match thread.mailbox.wait_while(Phase::Resetting, until) {
         Phase::Idle => return Some(thread),
         Phase::Resetting => give_back(thread),
-        Phase::Running | Phase::Gone => {}
+        Phase::Running | Phase::Dead => {}
     }
     None
 }
 
-/// The engine that was used last has the warmest caches. One that is ready is better still.
+/// Prefers an engine that has finished its reset, and then the last used, whose caches are warmest.
 fn take_fitting(stack: Stack) -> Option<EngineThread> {
     let mut idle = idle();
     let fits = |thread: &EngineThread| thread.stack.covers(stack);

@@ -8,7 +8,7 @@ mod platform {
         rustix::thread::gettid()
     }
 
-    /// Lets every other thread go first. It is only a courtesy, so a refusal is no error.
+    /// Gives `thread` the lowest priority. Nothing depends on it, so a failure is ignored.
     pub fn lower(thread: ThreadId) {
         const LOWEST: i32 = 19;
         let _ = rustix::process::setpriority_process(Some(thread), LOWEST);

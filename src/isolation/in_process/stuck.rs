@@ -1,7 +1,7 @@
 //! The threads that are still in a native call after their run has ended, and the cap on them.
 //!
-//! Such a thread is *late* at first, since any call over much data can outlast a deadline. Only
-//! one that goes on far longer is *stuck*. Late threads make new runs wait, and stuck ones refuse them.
+//! Such a thread is *late* at first, since any call over much data can outlast a deadline. Only one
+//! that goes on far longer is *stuck*. Late threads make new runs wait, and stuck ones refuse them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::forks::PerProcess;
 
 const MAX_THREADS: usize = 16;
-/// No thread is late for longer than this by the clock, however little of the processor it gets.
+/// After this much wall-clock time a late thread is stuck, whatever its processor time.
 pub(super) const MAX_LATENESS: Duration = Duration::from_secs(30);
 
 static STUCK: PerProcess<AtomicUsize> = PerProcess::new();
@@ -19,8 +19,8 @@ static LATE: PerProcess<AtomicUsize> = PerProcess::new();
 
 /// The processor time in which an ordinary call gets through all the data that a run can hold.
 pub(super) fn time_to_finish(max_memory: u64) -> Duration {
-    const BYTES_A_SECOND: f64 = (32 << 20) as f64;
-    Duration::from_secs_f64(max_memory as f64 / BYTES_A_SECOND).max(Duration::from_millis(250))
+    const BYTES_PER_SECOND: f64 = (32 << 20) as f64;
+    Duration::from_secs_f64(max_memory as f64 / BYTES_PER_SECOND).max(Duration::from_millis(250))
 }
 
 /// Whether a run may start now.
@@ -44,30 +44,30 @@ pub(super) fn wait_for_room(cancel: &CancelHandle) -> Result<bool, Error> {
 }
 
 /// Counts one thread until it is dropped.
-pub(super) struct Counted(&'static AtomicUsize);
+pub(super) struct CountGuard(&'static AtomicUsize);
 
-impl Counted {
+impl CountGuard {
     pub fn late() -> Self {
-        Self::among(LATE.get())
+        Self::increment(LATE.get())
     }
 
     pub fn stuck() -> Self {
-        Self::among(STUCK.get())
+        Self::increment(STUCK.get())
     }
 
-    fn among(count: &'static AtomicUsize) -> Self {
+    fn increment(count: &'static AtomicUsize) -> Self {
         count.fetch_add(1, Ordering::AcqRel);
         Self(count)
     }
 }
 
-impl Drop for Counted {
+impl Drop for CountGuard {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::AcqRel);
     }
 }
 
-/// Counts a thread that nothing will see end.
-pub(super) fn add_for_good() {
-    std::mem::forget(Counted::stuck());
+/// Counts a thread as stuck for the rest of the process.
+pub(super) fn add_permanently() {
+    std::mem::forget(CountGuard::stuck());
 }

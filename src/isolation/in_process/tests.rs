@@ -4,12 +4,12 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::boot::{self, Unbooted};
+use super::boot::{self, BootError};
 use super::mailbox::{Backlog, Mailbox};
 use crate::request::{HostCall, HostReply, Question};
 use crate::{Allowlist, CancelHandle, Sandbox, Stream};
 
-/// In unit tests nothing breaks a deadlock over the turn to make types, so one fails these runs.
+/// Under `cfg(test)` the lock on creating types never times out, so a deadlock fails this test.
 #[test]
 fn engines_start_while_others_import() {
     const THREADS: usize = 64;
@@ -42,7 +42,7 @@ fn replies_find_their_questions_in_any_order() {
     for index in [1, 0] {
         mailbox.reply(ids[index], HostReply::Return(index.into()));
     }
-    mailbox.hang_up();
+    mailbox.cancel_waits();
     let replies = ids.map(|id| format!("{:?}", mailbox.reply_to(id)));
     assert_eq!(replies, ["Return(Int(0))", "Return(Int(1))", "Finish"]);
 }
@@ -61,8 +61,8 @@ fn output_that_changes_its_stream_fills_the_backlog_by_its_pieces() {
 fn the_wait_for_a_boot_has_a_deadline_and_can_be_cancelled() {
     let (_engine, report) = std::sync::mpsc::channel::<()>();
     let cancel = CancelHandle::new();
-    let wait = |patience| boot::wait_for(&report, patience, &cancel);
-    assert_eq!(wait(Duration::from_millis(30)), Err(Unbooted::Late));
+    let wait = |timeout| boot::wait_for(&report, timeout, &cancel);
+    assert_eq!(wait(Duration::from_millis(30)), Err(BootError::TimedOut));
     cancel.cancel();
-    assert_eq!(wait(Duration::MAX), Err(Unbooted::Cancelled));
+    assert_eq!(wait(Duration::MAX), Err(BootError::Cancelled));
 }

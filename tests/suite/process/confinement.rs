@@ -75,7 +75,7 @@ fn each_run_has_its_own_random_state_and_modules() {
 }
 
 #[test]
-fn what_a_waiting_fork_rehearses_leaves_no_variable() {
+fn the_warm_up_of_an_idle_fork_leaves_no_variable() {
     let whole = "extends = 'stdlib'";
     let parts = "extends = 'standard'\nmodules = ['json.dumps', 're.sub', 'collections.abc']";
     let rig = Rig::new();

@@ -150,7 +150,7 @@ fn a_stopped_worker_names_its_line_whatever_it_waits_for() {
         let sandbox = builder.clone().executor(executor).build().unwrap();
         for wait in ["while True: n = len(str([n]))", "time.sleep(99)", "ask()"] {
             let code = format!("import time\nn = 0\nprint('before')\n{wait}");
-            // On a busy machine the worker may be killed before it has had its say.
+            // On a busy machine the worker may be killed before it reports its line.
             eventually(wait, || {
                 let cancel = CancelHandle::new();
                 let snippet = Snippet::new(&code).cancel_handle(cancel.clone());

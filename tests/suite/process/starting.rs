@@ -47,10 +47,16 @@ fn a_program_that_is_no_worker_is_refused_and_reaped() {
     }
 }
 
+/// The error for a worker program that answers its setup with `hello`.
+fn refusal_of_hello(hello: &str) -> ProcessError {
+    let size = |size: usize| format!(r"\{size:o}\0\0\0\0\0\0\0");
+    let (frame, text) = (size(hello.len() + 9), size(hello.len()));
+    refusal(Rig::running(&format!("printf '{frame}h{text}%s' '{hello}' >&0")).builder())
+}
+
 #[test]
 fn a_worker_of_another_version_is_refused() {
-    let rig = Rig::running(r"printf '\16\0\0\0\0\0\0\0h\5\0\0\0\0\0\0\0%s' 0.0.1 >&0");
-    match refusal(rig.builder()) {
+    match refusal_of_hello("0.0.1 protocol 1") {
         ProcessError::VersionMismatch {
             found, expected, ..
         } => assert_eq!((&*found, &*expected), ("0.0.1", env!("CARGO_PKG_VERSION"))),
@@ -59,18 +65,15 @@ fn a_worker_of_another_version_is_refused() {
 }
 
 #[test]
-fn a_worker_of_another_protocol_is_refused() {
-    for (suffix, protocol) in [("", 1), (" protocol 999", 999)] {
-        let hello = format!("{}{suffix}", env!("CARGO_PKG_VERSION"));
-        let size = |size: usize| format!(r"\{size:o}\0\0\0\0\0\0\0");
-        let (frame, text) = (size(hello.len() + 9), size(hello.len()));
-        let rig = Rig::running(&format!("printf '{frame}h{text}%s' '{hello}' >&0"));
-        let error = refusal(rig.builder());
-        assert!(
-            matches!(error, ProcessError::ProtocolMismatch { found, .. } if found == protocol),
-            "{error}"
-        );
-    }
+fn a_worker_of_another_protocol_or_of_none_is_refused() {
+    let version = env!("CARGO_PKG_VERSION");
+    let error = refusal_of_hello(&format!("{version} protocol 999"));
+    assert!(
+        matches!(error, ProcessError::ProtocolMismatch { found: 999, .. }),
+        "{error}"
+    );
+    let error = refusal_of_hello(version);
+    assert!(matches!(error, ProcessError::NotAWorker { .. }), "{error}");
 }
 
 #[test]
@@ -116,7 +119,7 @@ fn a_step_that_the_system_refuses_is_named() {
             limit(libc::RLIMIT_NPROC),
             "RLIMIT_NPROC",
         ),
-        (libc::SYS_sendmsg, None, "order a fork"),
+        (libc::SYS_sendmsg, None, "request a fork"),
         (libc::SYS_dup3, Some((1, 3)), "dup3"),
     ] {
         let rig = Rig::new();

@@ -1,7 +1,7 @@
 //! Killing and reaping child processes.
 //!
-//! An id cannot be reused until its process is reaped. The program around us may reap children
-//! that are not its own, so each signal first checks that the id is still our child's.
+//! A process id is not reused until its process is reaped. But the embedding program may reap our
+//! children, so each signal is sent only after a check that the id still belongs to a child.
 
 use rustix::io::retry_on_intr;
 use rustix::process::{
@@ -24,7 +24,8 @@ pub(super) fn kill(pid: Pid) {
     signal(pid, Signal::KILL);
 }
 
-/// Kills a child and tells how it ended, which is not by that kill if it was already ending.
+/// Kills a child and returns its status without reaping it. One that was already exiting keeps its
+/// own status.
 pub(super) fn kill_and_inspect(pid: Pid) -> Option<WaitIdStatus> {
     kill(pid);
     retry_on_intr(|| waitid(WaitId::Pid(pid), PEEK)).ok()?
@@ -34,8 +35,8 @@ pub(super) fn reap(pid: Pid) {
     let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED));
 }
 
-/// Kills and reaps a template and every fork of it, known to us or not.
-pub(super) fn end_group(leader: Pid) {
+/// Kills and reaps a template and all its forks, including those whose ids we never learned.
+pub(super) fn kill_group(leader: Pid) {
     let group = || WaitId::Pgid(Some(leader));
     while is_child(group()) {
         let _ = kill_process_group(leader, Signal::KILL);

@@ -1,4 +1,4 @@
-//! The caller's end of one fork. Nothing here blocks for longer than it is told to.
+//! The caller's end of one fork. Every wait has a timeout.
 
 use std::io::PipeReader;
 use std::mem::MaybeUninit;
@@ -16,45 +16,45 @@ use rustix::process::Pid;
 use super::children;
 use super::readiness::{self, Interest};
 use crate::isolation::process::ProcessError;
-use crate::isolation::process::linux::{NO_SECCOMP, STOP_SIGNAL};
+use crate::isolation::process::linux::protocol::{NO_SECCOMP, STOP_SIGNAL};
 use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
 use crate::isolation::{Event, MOMENT, polling};
 use crate::outcome::Limit;
 use crate::request::Ending;
 
-/// What Rust's runtime writes to stderr before it aborts for want of memory.
+/// What Rust's runtime writes to stderr before it aborts on a failed allocation.
 const OUT_OF_MEMORY: &str = "memory allocation of ";
 
 pub(super) struct Fork {
     /// Known from its hello, which it sends before it has seen a snippet.
     pid: Option<Pid>,
-    /// Declared before the descriptors, and so dropped first.
+    /// Declared before the descriptors, since it must be dropped before they close.
     interests: Vec<Interest>,
     socket: UnixStream,
     pipe: PipeReader,
     decoder: Decoder,
     outbox: Vec<u8>,
-    /// How much of `outbox` has gone.
+    /// How much of `outbox` has been sent.
     sent: usize,
     hung_up: bool,
-    /// Until then a wait does not sleep.
+    /// Until this time, `receive` busy-polls instead of sleeping.
     polls_until: Option<Instant>,
 }
 
-/// What came of an order.
-pub(super) enum Arrival {
+/// The result of requesting a fork.
+pub(super) enum Startup {
     Ready,
-    /// It said hello, and has died since.
-    DiedWaiting,
-    /// It, or the template, died first.
-    Lost,
+    /// It message hello, and has died since.
+    DiedIdle,
+    /// It, or the template, died before its hello.
+    DiedStarting,
     Failed(ProcessError),
 }
 
 /// Why no more messages will come.
-pub(super) enum Silence {
+pub(super) enum ReceiveError {
     Died,
-    Garbage(WireError),
+    Malformed(WireError),
 }
 
 impl Fork {
@@ -72,17 +72,17 @@ impl Fork {
         }
     }
 
-    pub fn await_hello(&mut self, patience: Duration) -> Option<Arrival> {
+    pub fn wait_for_hello(&mut self, timeout: Duration) -> Option<Startup> {
         if self.pid.is_some() {
             self.hung_up = self.wait(Duration::ZERO).contains(PollFlags::HUP);
         } else {
-            match self.receive(Instant::now() + patience).transpose()? {
+            match self.receive(Instant::now() + timeout).transpose()? {
                 Ok(Up::Hello(pid)) => {
                     let pid = pid.parse().ok().filter(|pid| *pid > 0);
                     self.pid = pid.and_then(Pid::from_raw);
                 }
                 Ok(Up::Event(Event::Ended(Ending::Crashed(reason)))) => {
-                    return Some(Arrival::Failed(match reason.strip_prefix(NO_SECCOMP) {
+                    return Some(Startup::Failed(match reason.strip_prefix(NO_SECCOMP) {
                         Some(reason) => ProcessError::NoSeccomp {
                             reason: reason.to_owned(),
                         },
@@ -93,18 +93,19 @@ impl Fork {
             }
         }
         Some(match self.pid {
-            None => Arrival::Lost,
-            Some(_) if self.hung_up => Arrival::DiedWaiting,
-            Some(_) => Arrival::Ready,
+            None => Startup::DiedStarting,
+            Some(_) if self.hung_up => Startup::DiedIdle,
+            Some(_) => Startup::Ready,
         })
     }
 
-    /// Whether it has undone its last run, or `None` if it is still at that. What this hello says
-    /// is not believed, since a snippet has run.
-    pub fn await_reset(&mut self, patience: Duration) -> Option<bool> {
-        let said = self.receive(Instant::now() + patience).transpose()?;
+    /// Whether the reset succeeded, or `None` if it is still under way. The id in this hello is
+    /// ignored: a fork that has run a snippet is not trusted.
+    pub fn wait_for_reset(&mut self, timeout: Duration) -> Option<bool> {
+        let message = self.receive(Instant::now() + timeout).transpose()?;
         Some(
-            matches!(said, Ok(Up::Hello(_))) && !self.wait(Duration::ZERO).contains(PollFlags::HUP),
+            matches!(message, Ok(Up::Hello(_)))
+                && !self.wait(Duration::ZERO).contains(PollFlags::HUP),
         )
     }
 
@@ -129,14 +130,14 @@ impl Fork {
         ];
         let count = if self.outbox.is_empty() { 1 } else { 2 };
         for &(descriptor, flags) in &watched[..count] {
-            // After a failure the run is only slower: its caller also looks from time to time.
+            // A failure only slows the run, since the caller also checks on a timer.
             self.interests
                 .extend(readiness::watch(descriptor, flags, waker));
         }
     }
 
-    /// A short run in a reused fork ends sooner than a sleeping thread wakes.
-    pub fn poll_for_a_moment(&mut self) {
+    /// Busy-polls for the next messages: a short run ends sooner than a sleeping thread wakes.
+    pub fn poll_briefly(&mut self) {
         self.polls_until = Some(Instant::now() + MOMENT);
     }
 
@@ -150,7 +151,7 @@ impl Fork {
         self.flush();
     }
 
-    /// Keeps a message to go with the next.
+    /// Buffers a message until the next [`send`](Self::send).
     pub fn queue(&mut self, message: &Down) {
         if self.outbox.is_empty() {
             self.outbox = message.encode();
@@ -174,24 +175,24 @@ impl Fork {
     }
 
     /// The next message, or `None` if there is none by `until`.
-    pub fn receive(&mut self, until: Instant) -> Result<Option<Up>, Silence> {
+    pub fn receive(&mut self, until: Instant) -> Result<Option<Up>, ReceiveError> {
         let mut has_waited = false;
         loop {
-            if let Some(message) = self.decoder.next_up().map_err(Silence::Garbage)? {
+            if let Some(message) = self.decoder.next_up().map_err(ReceiveError::Malformed)? {
                 return Ok(Some(message));
             }
-            let patience = until.saturating_duration_since(Instant::now());
-            if has_waited && patience.is_zero() {
+            let timeout = until.saturating_duration_since(Instant::now());
+            if has_waited && timeout.is_zero() {
                 return Ok(None);
             }
             has_waited = true;
             let now = Instant::now();
             self.polls_until
-                .take_if(|end| *end <= now || !polling::pays(now));
+                .take_if(|end| *end <= now || !polling::is_worthwhile(now));
             let polls = self.polls_until.is_some();
-            let ready = self.wait(if polls { Duration::ZERO } else { patience });
-            if polls && ready.is_empty() && !patience.is_zero() {
-                polling::give_way(now);
+            let ready = self.wait(if polls { Duration::ZERO } else { timeout });
+            if polls && ready.is_empty() && !timeout.is_zero() {
+                polling::yield_now(now);
             }
             self.hung_up = ready.contains(PollFlags::HUP);
             if !ready.is_empty() {
@@ -199,7 +200,7 @@ impl Fork {
                 let mut buffer = [MaybeUninit::uninit(); 1 << 16];
                 match read(&self.pipe, &mut buffer) {
                     Err(Errno::INTR) => {}
-                    Ok(([], _)) | Err(_) => return Err(Silence::Died),
+                    Ok(([], _)) | Err(_) => return Err(ReceiveError::Died),
                     Ok((bytes, _)) => self.decoder.push(bytes),
                 }
             }
@@ -210,20 +211,20 @@ impl Fork {
     }
 
     /// Waits until there is something to read, or room to send. Returns the pipe's events.
-    fn wait(&self, patience: Duration) -> PollFlags {
+    fn wait(&self, timeout: Duration) -> PollFlags {
         let mut watched = [
             PollFd::new(&self.pipe, PollFlags::IN),
             PollFd::new(&self.socket, PollFlags::OUT),
         ];
         let count = if self.outbox.is_empty() { 1 } else { 2 };
-        let patience = Timespec::try_from(patience).unwrap_or_default();
-        match poll(&mut watched[..count], Some(&patience)) {
+        let timeout = Timespec::try_from(timeout).unwrap_or_default();
+        match poll(&mut watched[..count], Some(&timeout)) {
             Ok(_) => watched[0].revents(),
             Err(_) => PollFlags::empty(),
         }
     }
 
-    /// Why a fork that has hung up did so.
+    /// Why the fork closed its pipe, from its exit status and its stderr.
     pub fn cause_of_death(&self) -> Ending {
         let status = self.pid.and_then(children::kill_and_inspect);
         let mut buffer = [0; 512];
@@ -236,10 +237,10 @@ impl Fork {
             return Ending::Limit(Limit::Timeout);
         }
         let words = stderr.split(|c: char| c.is_control() || c == ' ');
-        let unreported: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let separator = if unreported.is_empty() { "" } else { ": " };
-        let (how, unreported) = (children::describe(status), unreported.join(" "));
-        Ending::Crashed(format!("the worker {how}{separator}{unreported}"))
+        let detail: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let separator = if detail.is_empty() { "" } else { ": " };
+        let (how, detail) = (children::describe(status), detail.join(" "));
+        Ending::Crashed(format!("the worker {how}{separator}{detail}"))
     }
 
     pub fn ask_to_stop(&self) {

@@ -7,7 +7,8 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::Ordering;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, process};
 
@@ -17,15 +18,17 @@ use rustix::net::{SendFlags, send};
 use super::children;
 use super::template::Template;
 use crate::allowlist::{Grants, Limits};
-use crate::isolation::process::linux::{
-    DEFAULT_WORKER, SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION,
-    failed_step, started_as_template,
+use crate::isolation::process::linux::protocol::{
+    HELLO_SEPARATOR, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, failed_step,
+    started_as_template,
 };
 use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
 
 /// How long a program may take to say that it is a worker.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+
+const NOT_A_HELLO: &str = "its answer was not a worker's";
 
 /// How many forks wait for a run.
 const SPARES: usize = 2;
@@ -38,9 +41,23 @@ const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
     ("MIMALLOC_ARENA_MAX_OBJECT_SIZE", "32MiB"),
 ];
 
+/// Whether this program has called `serve_if_worker`, and so can be its own worker.
+static IS_OWN_WORKER: AtomicBool = AtomicBool::new(false);
+
+/// The program and first arguments of a worker, where this program cannot be one.
+static DEFAULT_WORKER: OnceLock<(PathBuf, Vec<OsString>)> = OnceLock::new();
+
+pub fn use_this_program_as_worker() {
+    IS_OWN_WORKER.store(true, Ordering::Relaxed);
+}
+
+pub fn set_default_worker(program: PathBuf, arguments: Vec<OsString>) {
+    DEFAULT_WORKER.get_or_init(|| (program, arguments));
+}
+
 pub(super) struct Launcher {
     program: PathBuf,
-    /// For a program that is not a worker by itself.
+    /// Empty, unless the program is an interpreter such as Python.
     arguments: &'static [OsString],
     setup: Setup,
     caps: Caps,
@@ -49,7 +66,7 @@ pub(super) struct Launcher {
 
 enum NoHello {
     Closed,
-    Because(&'static str),
+    Invalid(&'static str),
 }
 
 impl Launcher {
@@ -58,8 +75,8 @@ impl Launcher {
         limits: Limits,
         options: &ProcessOptions,
     ) -> Result<Self, ProcessError> {
-        // This process was meant to be a worker and is running its own `main`. If it started a
-        // worker, so would that one.
+        // This process was started as a worker, but never called `serve_if_worker`. Each worker
+        // that it started would do the same, without end.
         if started_as_template() {
             return Err(ProcessError::NoWorker);
         }
@@ -67,7 +84,7 @@ impl Launcher {
             (Some(program), _) => (locate(program), &[]),
             (None, Some((program, arguments))) => (program.clone(), arguments),
             // Unlike the program's path, this still names the running version after an upgrade.
-            _ if SERVES.load(Ordering::Relaxed) => (PathBuf::from("/proc/self/exe"), &[]),
+            _ if IS_OWN_WORKER.load(Ordering::Relaxed) => (PathBuf::from("/proc/self/exe"), &[]),
             _ => return Err(ProcessError::NoWorker),
         };
         let setup = Setup {
@@ -97,9 +114,16 @@ impl Launcher {
             reason: format!("cannot encode its setup: {error}"),
         })?;
         let template = self.spawn()?;
-        let reason = match self.greet(template.control(), &Down::Setup(setup).encode()) {
-            Ok(hello) => return self.check_hello(&hello).map(|()| Some(template)),
-            Err(NoHello::Because(reason)) => reason.to_owned(),
+        let reason = match self.handshake(template.control(), &Down::Setup(setup).encode()) {
+            Ok(hello) => match hello.split_once(HELLO_SEPARATOR) {
+                Some((version, protocol)) => {
+                    return self
+                        .check_version(version, protocol)
+                        .map(|()| Some(template));
+                }
+                None => NOT_A_HELLO.to_owned(),
+            },
+            Err(NoHello::Invalid(reason)) => reason.to_owned(),
             Err(NoHello::Closed) => {
                 let status = children::kill_and_inspect(template.pid());
                 if status.and_then(|status| status.terminating_signal()) == Some(libc::SIGKILL) {
@@ -114,8 +138,7 @@ impl Launcher {
         })
     }
 
-    fn check_hello(&self, hello: &str) -> Result<(), ProcessError> {
-        let (version, protocol) = hello.split_once(SPEAKS).unwrap_or((hello, "1"));
+    fn check_version(&self, version: &str, protocol: &str) -> Result<(), ProcessError> {
         let program = self.program.clone();
         match protocol.parse() {
             Ok(PROTOCOL) if version == VERSION => Ok(()),
@@ -137,7 +160,7 @@ impl Launcher {
             reason: failed_step("make the control socket (socketpair, setsockopt)", error),
         })?;
         let mut command = Command::new(&self.program);
-        // Python finds its library by the name that it is given.
+        // Python keeps its own `argv[0]`, by which it finds its standard library.
         if self.arguments.is_empty() {
             command.arg0("snipbox");
         }
@@ -147,7 +170,7 @@ impl Launcher {
             .env_clear()
             .env(TEMPLATE_VARIABLE, "1")
             .envs(ALLOCATOR_SETTINGS)
-            // The program may not load without it. The template erases it with the rest.
+            // The program may not load without it. The template erases it once loaded.
             .envs(env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
@@ -158,7 +181,7 @@ impl Launcher {
     }
 
     /// Sends the setup, and returns the text of the answer.
-    fn greet(&self, mut control: &UnixStream, setup: &[u8]) -> Result<String, NoHello> {
+    fn handshake(&self, mut control: &UnixStream, setup: &[u8]) -> Result<String, NoHello> {
         let mut unsent = setup;
         // If this fails, the read below tells why.
         while !unsent.is_empty()
@@ -174,14 +197,14 @@ impl Launcher {
         loop {
             match control.read(&mut buffer).map_err(|error| error.kind()) {
                 Err(ErrorKind::Interrupted) => {}
-                Err(ErrorKind::WouldBlock) => return Err(NoHello::Because("it did not answer")),
+                Err(ErrorKind::WouldBlock) => return Err(NoHello::Invalid("it did not answer")),
                 Ok(0) | Err(_) => return Err(NoHello::Closed),
                 Ok(count) => decoder.push(&buffer[..count]),
             }
             match decoder.next_up() {
                 Ok(None) => {}
                 Ok(Some(Up::Hello(hello))) => return Ok(hello),
-                _ => return Err(NoHello::Because("its answer was not a worker's")),
+                _ => return Err(NoHello::Invalid(NOT_A_HELLO)),
             }
         }
     }
@@ -195,8 +218,8 @@ fn control_sockets() -> io::Result<(UnixStream, UnixStream)> {
     Ok((ours, theirs))
 }
 
-/// Pins a program down now: a template is started with no `PATH`, and its replacement perhaps from
-/// another working directory.
+/// Makes `program` absolute, since a template is started with no `PATH`, and the working directory
+/// may have changed by the time it is replaced.
 fn locate(program: &Path) -> PathBuf {
     let is_bare = program.parent() == Some(Path::new(""));
     let on_path = env::var_os("PATH").filter(|_| is_bare).and_then(|path| {

@@ -1,24 +1,25 @@
-//! The caller's side: a supply of forks, from a template that is replaced when it dies.
+//! The caller's side: gets forks from a template, and replaces the template when it dies.
 
 mod children;
 mod fork;
-mod keeper;
 mod launch;
+mod limited_fork;
+mod lock;
 mod memory;
 mod readiness;
+mod reaper;
 mod template;
-mod tenure;
 mod worker;
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use self::fork::{Arrival, Fork};
+use self::fork::{Fork, Startup};
 use self::launch::Launcher;
-use self::memory::MemoryGuard;
+use self::limited_fork::LimitedFork;
+use self::lock::lock;
 use self::template::Template;
-use self::tenure::Tenure;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
@@ -28,7 +29,9 @@ use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::{Backend, MOMENT, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
-/// How often a waiting caller looks at its cancel handle.
+pub(in crate::isolation::process) use launch::{set_default_worker, use_this_program_as_worker};
+
+/// How often a waiting caller checks its cancel handle.
 const CANCEL_POLL: Duration = Duration::from_millis(10);
 
 /// How long a template may take to boot and fork before it counts as dead.
@@ -37,7 +40,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a fork may take to undo a run, before a new one takes its place.
 const RESET_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How many forks in a row may be dead on arrival before the caller is told.
+/// After this many forks in a row die before they are ready, the caller gets an error.
 const ATTEMPTS: usize = 20;
 
 pub(crate) struct ProcessBackend {
@@ -55,10 +58,10 @@ impl ProcessBackend {
             runs_per_worker: options.runs_per_worker,
             template: PerProcess::new(),
         };
-        // One confined fork shows that this level works here. The first run gets it.
+        // Start one fork now, so that `build` fails where this level cannot work.
         if let Some((template, fork)) = backend.ready_fork(&CancelHandle::new())? {
-            template.put_back(fork);
-            template.restock();
+            template.put_spare(fork);
+            template.refill_spares();
         }
         Ok(backend)
     }
@@ -68,55 +71,56 @@ impl ProcessBackend {
         &self,
         cancel: &CancelHandle,
     ) -> Result<Option<(Arc<Template>, Fork)>, ProcessError> {
-        let give_up = Instant::now() + START_TIMEOUT;
-        let mut last_loss = "";
-        for _ in (0..ATTEMPTS).take_while(|_| Instant::now() < give_up) {
+        let deadline = Instant::now() + START_TIMEOUT;
+        let mut last_failure = "";
+        for _ in (0..ATTEMPTS).take_while(|_| Instant::now() < deadline) {
             let Some(template) = self.live_template()? else {
-                last_loss = "the template was killed as it started";
+                last_failure = "the template was killed as it started";
                 continue;
             };
             let Some(mut fork) = template.take()? else {
-                last_loss = "the template took no order for a fork";
-                template.condemn();
+                last_failure = "the template accepted no request for a fork";
+                template.shut_down();
                 continue;
             };
-            let arrival = loop {
-                match fork.await_hello(CANCEL_POLL) {
+            let startup = loop {
+                match fork.wait_for_hello(CANCEL_POLL) {
                     None if cancel.is_cancelled() => {
-                        template.put_back(fork);
+                        template.put_spare(fork);
                         return Ok(None);
                     }
-                    None if Instant::now() < give_up => {}
+                    None if Instant::now() < deadline => {}
                     None => {
                         let reason = format!(
                             "the template did not boot and fork in {} s",
                             START_TIMEOUT.as_secs()
                         );
-                        break Arrival::Failed(ProcessError::Start { reason });
+                        break Startup::Failed(ProcessError::Start { reason });
                     }
-                    Some(arrival) => break arrival,
+                    Some(startup) => break startup,
                 }
             };
-            match arrival {
-                Arrival::Ready => return Ok(Some((template, fork))),
-                Arrival::DiedWaiting => {
-                    last_loss = "a fork died while it waited for a run";
-                    template.retire(fork, None);
+            match startup {
+                Startup::Ready => return Ok(Some((template, fork))),
+                Startup::DiedIdle => {
+                    last_failure = "a fork died while it waited for a run";
+                    template.discard(fork, None);
                 }
-                // A fork that never gave its id is only reaped along with its template.
-                Arrival::Lost => {
-                    last_loss = "the template died as it booted, or its fork as it confined itself";
-                    template.condemn();
+                // A fork that never sent its id is only reaped along with its template.
+                Startup::DiedStarting => {
+                    last_failure =
+                        "the template died as it booted, or its fork as it confined itself";
+                    template.shut_down();
                 }
-                Arrival::Failed(error) => {
-                    template.condemn();
+                Startup::Failed(error) => {
+                    template.shut_down();
                     return Err(error);
                 }
             }
         }
         let reason = format!(
-            "one after another died before it was ready (last, {last_loss}); check the limits on \
-             memory and processes, and any filter of system calls"
+            "one after another died before it was ready (last, {last_failure}); check the limits \
+             on memory and processes, and any filter of system calls"
         );
         Err(ProcessError::Start { reason })
     }
@@ -126,63 +130,53 @@ impl ProcessBackend {
         let mut current = lock(self.template.get());
         if !current.as_ref().is_some_and(|template| template.is_alive()) {
             if let Some(dead) = current.take() {
-                dead.condemn();
+                dead.shut_down();
             }
             *current = self.launcher.launch()?.map(Arc::new);
         }
         Ok(current.clone())
     }
 
-    fn employ(
+    fn new_worker(
         &self,
         template: Arc<Template>,
         fork: Fork,
         wanted: &WorkerRequest,
     ) -> Box<dyn Worker> {
-        // A single run's replacement is ordered afterwards, so that forking does not slow the run.
+        // For a single run, the spares are refilled afterwards, so that forking does not slow it.
         let runs_left = match wanted.lifetime {
             Lifetime::OneRun => self.runs_per_worker.get() - 1,
             Lifetime::Session => {
-                template.restock();
+                template.refill_spares();
                 0
             }
         };
-        let guard = |pid| MemoryGuard::new(pid, template.idle_size(pid), self.limits.max_memory);
-        let memory = fork.pid().map(guard);
-        let tenure = Tenure::new(fork, memory, runs_left);
-        Box::new(ProcessWorker::new(template, tenure, wanted))
-    }
-
-    /// The template as it is, unless another caller is replacing it.
-    fn current_template(&self, may_wait: bool) -> Option<Arc<Template>> {
-        match may_wait {
-            true => lock(self.template.get()).clone(),
-            // The lock is held for as long as a new template takes to answer.
-            false => self.template.get().try_lock().ok()?.clone(),
-        }
+        let idle_size = fork.pid().and_then(|pid| template.idle_size(pid));
+        let fork = LimitedFork::new(fork, idle_size, self.limits.max_memory, runs_left);
+        Box::new(ProcessWorker::new(template, fork, wanted))
     }
 
     fn is_for_reuse(&self, wanted: &WorkerRequest) -> bool {
         wanted.lifetime == Lifetime::OneRun && self.runs_per_worker.get() > 1
     }
 
-    /// A fork that has served before. One that is slow to reset is given up.
+    /// A fork that has already served a run. One that is slow to reset is discarded.
     fn reused_worker(
         &self,
         wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Option<Box<dyn Worker>> {
-        let template = self.current_template(true)?;
-        let mut veteran = template.veteran()?;
-        let give_up = Instant::now() + RESET_TIMEOUT;
-        while !cancel.is_cancelled() && Instant::now() < give_up {
-            match veteran.fork.await_reset(CANCEL_POLL) {
-                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, wanted))),
+        let template = lock(self.template.get()).clone()?;
+        let mut used = template.take_used()?;
+        let deadline = Instant::now() + RESET_TIMEOUT;
+        while !cancel.is_cancelled() && Instant::now() < deadline {
+            match used.fork.wait_for_reset(CANCEL_POLL) {
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, used, wanted))),
                 Some(false) => break,
                 None => {}
             }
         }
-        template.retire(veteran.fork, None);
+        template.discard(used.fork, None);
         None
     }
 }
@@ -199,36 +193,32 @@ impl Backend for ProcessBackend {
             return Ok(Some(worker));
         }
         let ready = self.ready_fork(cancel)?;
-        Ok(ready.map(|(template, fork)| self.employ(template, fork, wanted)))
+        Ok(ready.map(|(template, fork)| self.new_worker(template, fork, wanted)))
     }
 
     fn warm_worker(&self, wanted: &WorkerRequest) -> Option<Box<dyn Worker>> {
-        let template = self.current_template(false)?;
+        // Do not block: the lock is held for as long as a new template takes to answer.
+        let template = self.template.get().try_lock().ok()?.clone()?;
         if self.is_for_reuse(wanted)
-            && let Some(mut veteran) = template.veteran()
+            && let Some(mut used) = template.take_used()
         {
-            match veteran.fork.await_reset(MOMENT) {
-                Some(true) => return Some(Box::new(ProcessWorker::new(template, veteran, wanted))),
-                Some(false) => template.retire(veteran.fork, None),
-                None => template.keep(veteran),
+            match used.fork.wait_for_reset(MOMENT) {
+                Some(true) => return Some(Box::new(ProcessWorker::new(template, used, wanted))),
+                Some(false) => template.discard(used.fork, None),
+                None => template.put_used(used),
             }
             return None;
         }
         if !template.is_alive() {
             return None;
         }
-        let mut fork = template.spare()?;
-        match fork.await_hello(MOMENT) {
-            Some(Arrival::Ready) => return Some(self.employ(template, fork, wanted)),
-            None => template.put_back(fork),
-            Some(Arrival::DiedWaiting) => template.retire(fork, None),
-            Some(Arrival::Lost | Arrival::Failed(_)) => template.condemn(),
+        let mut fork = template.take_spare()?;
+        match fork.wait_for_hello(MOMENT) {
+            Some(Startup::Ready) => return Some(self.new_worker(template, fork, wanted)),
+            None => template.put_spare(fork),
+            Some(Startup::DiedIdle) => template.discard(fork, None),
+            Some(Startup::DiedStarting | Startup::Failed(_)) => template.shut_down(),
         }
         None
     }
-}
-
-/// No lock here guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

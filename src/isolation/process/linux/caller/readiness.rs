@@ -1,4 +1,4 @@
-//! One thread that wakes the callers who poll their runs, when a fork's descriptor is ready.
+//! One epoll thread, which wakes an async caller when its fork's descriptor is ready.
 
 use std::collections::HashMap;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
@@ -9,7 +9,7 @@ use std::{io, thread};
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 
-use super::lock;
+use super::lock::lock;
 use crate::forks::PerProcess;
 
 static WATCHER: PerProcess<Mutex<Option<Arc<Watcher>>>> = PerProcess::new();
@@ -19,7 +19,7 @@ struct Watcher {
     wakers: Mutex<HashMap<RawFd, Waker>>,
 }
 
-/// Dropping it lets go of its waker. Drop it before its descriptor closes.
+/// Dropping it unregisters its waker. Drop it before its descriptor closes.
 pub(super) struct Interest {
     watcher: Arc<Watcher>,
     descriptor: RawFd,
@@ -61,9 +61,9 @@ impl Watcher {
             epoll: epoll::create(CreateFlags::CLOEXEC)?,
             wakers: Mutex::default(),
         });
-        let threads_own = watcher.clone();
+        let for_thread = watcher.clone();
         let thread = thread::Builder::new().name("snipbox-epoll".to_owned());
-        thread.spawn(move || threads_own.serve())?;
+        thread.spawn(move || for_thread.serve())?;
         Ok(shared.insert(watcher).clone())
     }
 

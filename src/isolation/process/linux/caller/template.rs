@@ -1,4 +1,4 @@
-//! A running template, and the forks ordered from it ahead of time.
+//! A running template, and its idle forks.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice};
@@ -17,35 +17,37 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use rustix::process::Pid;
 
 use super::fork::Fork;
-use super::keeper::{Chore, Keeper};
-use super::tenure::Tenure;
-use super::{children, lock, memory};
+use super::limited_fork::LimitedFork;
+use super::lock::lock;
+use super::reaper::{Reaper, Task};
+use super::{children, memory};
 use crate::isolation::process::ProcessError;
-use crate::isolation::process::linux::failed_step;
+use crate::isolation::process::linux::protocol::failed_step;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
 
-/// Each worker holds its template, since dropping that ends every fork of it.
+/// Dropping it kills all its forks, so each worker holds a reference to it.
 pub(super) struct Template {
     pid: Pid,
-    stock: Arc<Stock>,
+    spares: Arc<Spares>,
     /// Forks that have served a run and may serve another, oldest first.
-    veterans: Mutex<VecDeque<Tenure>>,
-    keeper: Keeper,
+    used: Mutex<VecDeque<LimitedFork>>,
+    reaper: Reaper,
     idle_size: OnceLock<Option<u64>>,
     /// How many single runs are under way.
     running: AtomicUsize,
     cores: usize,
 }
 
-struct Stock {
+/// Forks that are requested ahead of time. The reaper thread refills them.
+struct Spares {
     control: UnixStream,
     caps: Caps,
     wanted: usize,
-    /// Whether runs have had every core since the last order.
-    is_crowded: AtomicBool,
+    /// Whether runs have occupied every core at some time since the last request.
+    cores_are_busy: AtomicBool,
     /// Oldest first. They may not have been forked yet.
-    spares: Mutex<VecDeque<Fork>>,
+    forks: Mutex<VecDeque<Fork>>,
 }
 
 impl Template {
@@ -53,22 +55,22 @@ impl Template {
         command: Command,
         control: UnixStream,
         caps: Caps,
-        spares: usize,
+        spare_count: usize,
     ) -> Result<Self, ProcessError> {
-        let stock = Arc::new(Stock {
+        let spares = Arc::new(Spares {
             control,
             caps,
-            wanted: spares,
-            is_crowded: AtomicBool::new(false),
-            spares: Mutex::default(),
+            wanted: spare_count,
+            cores_are_busy: AtomicBool::new(false),
+            forks: Mutex::default(),
         });
-        let keepers_stock = Arc::clone(&stock);
-        let (keeper, pid) = Keeper::spawn(command, move || keepers_stock.fill())?;
+        let for_reaper = Arc::clone(&spares);
+        let (reaper, pid) = Reaper::spawn(command, move || for_reaper.fill())?;
         Ok(Self {
             pid,
-            stock,
-            veterans: Mutex::default(),
-            keeper,
+            spares,
+            used: Mutex::default(),
+            reaper,
             idle_size: OnceLock::new(),
             running: AtomicUsize::new(0),
             cores: thread::available_parallelism().map_or(1, usize::from),
@@ -79,58 +81,56 @@ impl Template {
         self.pid
     }
 
-    /// The resident size of a fork that has run no snippet, such as this one.
+    /// The resident size of a fork that has run no snippet. `fork` must be one.
     pub fn idle_size(&self, fork: Pid) -> Option<u64> {
         let measure = || memory::resident_size(fork).or_else(|| memory::resident_size(self.pid));
         *self.idle_size.get_or_init(measure)
     }
 
     pub fn control(&self) -> &UnixStream {
-        &self.stock.control
+        &self.spares.control
     }
 
     pub fn is_alive(&self) -> bool {
-        // It has nothing to say after its hello, so any event is its end.
+        // A template sends nothing after its hello, so any event means that it has died.
         let mut control = [PollFd::new(self.control(), PollFlags::IN)];
         poll(&mut control, Some(&Timespec::default())) != Ok(1)
     }
 
-    pub fn spare(&self) -> Option<Fork> {
-        lock(&self.stock.spares).pop_front()
+    pub fn take_spare(&self) -> Option<Fork> {
+        lock(&self.spares.forks).pop_front()
     }
 
-    /// The oldest spare, or else a new order. `None` if the template takes no orders.
+    /// The oldest spare, or else a new fork. `None` if the template accepts no requests.
     pub fn take(&self) -> Result<Option<Fork>, ProcessError> {
-        match self.spare().map_or_else(|| self.stock.order(), Ok) {
+        use ErrorKind::{BrokenPipe, ConnectionReset, WouldBlock};
+        let request = || self.spares.request_fork();
+        match self.take_spare().map_or_else(request, Ok) {
             Ok(fork) => Ok(Some(fork)),
-            Err(error) => match error.kind() {
-                ErrorKind::BrokenPipe | ErrorKind::ConnectionReset | ErrorKind::WouldBlock => {
-                    Ok(None)
-                }
-                _ => Err(ProcessError::Start {
-                    reason: failed_step("order a fork (socketpair, pipe, sendmsg)", error),
-                }),
-            },
+            Err(it) if matches!(it.kind(), BrokenPipe | ConnectionReset | WouldBlock) => Ok(None),
+            Err(error) => Err(ProcessError::Start {
+                reason: failed_step("request a fork (socketpair, pipe, sendmsg)", error),
+            }),
         }
     }
 
-    /// Returns a fork that has run nothing.
-    pub fn put_back(&self, fork: Fork) {
-        lock(&self.stock.spares).push_front(fork);
+    /// Takes back a fork that has run no snippet.
+    pub fn put_spare(&self, fork: Fork) {
+        lock(&self.spares.forks).push_front(fork);
     }
 
-    /// A fork that has served a run, and may still be undoing it.
-    pub fn veteran(&self) -> Option<Tenure> {
-        lock(&self.veterans).pop_front()
+    /// A fork that has served a run, and may still be resetting.
+    pub fn take_used(&self) -> Option<LimitedFork> {
+        lock(&self.used).pop_front()
     }
 
-    pub fn keep(&self, veteran: Tenure) {
-        lock(&self.veterans).push_back(veteran);
+    pub fn put_used(&self, used: LimitedFork) {
+        lock(&self.used).push_back(used);
     }
 
     pub fn begin_run(&self) {
         if self.running.fetch_add(1, Ordering::Relaxed) + 1 >= self.cores {
-            self.stock.is_crowded.store(true, Ordering::Relaxed);
+            self.spares.cores_are_busy.store(true, Ordering::Relaxed);
         }
     }
 
@@ -143,47 +143,47 @@ impl Template {
         self.running.fetch_sub(1, Ordering::Relaxed);
     }
 
-    pub fn restock(&self) {
-        self.keeper.assign(Chore::Restock);
+    pub fn refill_spares(&self) {
+        self.reaper.send(Task::RefillSpares);
     }
 
-    pub fn retire(&self, fork: Fork, slot: Option<Slot>) {
-        self.keeper.assign(Chore::Retire(fork, slot));
+    pub fn discard(&self, fork: Fork, slot: Option<Slot>) {
+        self.reaper.send(Task::Discard(fork, slot));
     }
 
-    /// Ends the template and its spares. The forks that are in use go on.
-    pub fn condemn(&self) {
+    /// Kills the template and its idle forks. The forks that are in use go on.
+    pub fn shut_down(&self) {
         let _ = self.control().shutdown(Shutdown::Both);
         children::kill(self.pid);
-        for mut spare in lock(&self.stock.spares).drain(..) {
-            spare.await_hello(std::time::Duration::ZERO);
-            self.retire(spare, None);
+        for mut spare in lock(&self.spares.forks).drain(..) {
+            spare.wait_for_hello(std::time::Duration::ZERO);
+            self.discard(spare, None);
         }
-        while let Some(veteran) = self.veteran() {
-            self.retire(veteran.fork, None);
+        while let Some(used) = self.take_used() {
+            self.discard(used.fork, None);
         }
     }
 }
 
-impl Stock {
+impl Spares {
     fn fill(&self) {
-        // A failure shows again, to a caller who can report it, when the spares run out.
-        while lock(&self.spares).len() < self.wanted
-            && let Ok(fork) = self.order()
+        // An error is ignored here. Once the spares run out, `take` meets it and reports it.
+        while lock(&self.forks).len() < self.wanted
+            && let Ok(fork) = self.request_fork()
         {
-            lock(&self.spares).push_back(fork);
+            lock(&self.forks).push_back(fork);
         }
     }
 
-    fn order(&self) -> io::Result<Fork> {
+    fn request_fork(&self) -> io::Result<Fork> {
         let (socket, their_socket) = UnixStream::pair()?;
         let (pipe, their_pipe) = io::pipe()?;
         let theirs = [their_socket.as_fd(), their_pipe.as_fd()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut rights = SendAncillaryBuffer::new(&mut space);
         rights.push(SendAncillaryMessage::ScmRights(&theirs));
-        let is_crowded = [self.is_crowded.swap(false, Ordering::Relaxed).into()];
-        let byte = [IoSlice::new(&is_crowded)];
+        let cores_are_busy = [self.cores_are_busy.swap(false, Ordering::Relaxed).into()];
+        let byte = [IoSlice::new(&cores_are_busy)];
         retry_on_intr(|| sendmsg(&self.control, &byte, &mut rights, SendFlags::NOSIGNAL))?;
         Ok(Fork::new(socket, pipe, self.caps))
     }

@@ -1,13 +1,13 @@
-//! A fork at work.
+//! The `Worker` of process isolation: one fork, for one run or one session.
 
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::fork::{Fork, Silence};
+use super::fork::{Fork, ReceiveError};
+use super::limited_fork::LimitedFork;
 use super::memory::MemoryGuard;
 use super::template::Template;
-use super::tenure::Tenure;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
@@ -18,40 +18,40 @@ use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 pub(super) struct ProcessWorker {
     template: Arc<Template>,
     /// `None` only while it is dropped.
-    tenure: Option<Tenure>,
+    limited: Option<LimitedFork>,
     lifetime: Lifetime,
     slot: Option<Slot>,
     stopwatch: Option<Stopwatch>,
-    has_outgrown: bool,
-    has_ended_well: bool,
-    is_reset_ordered: bool,
+    is_over_memory: bool,
+    has_ended_cleanly: bool,
+    is_reset_sent: bool,
     last_notices: Vec<Notice>,
 }
 
 impl ProcessWorker {
-    pub fn new(template: Arc<Template>, tenure: Tenure, wanted: &WorkerRequest) -> Self {
+    pub fn new(template: Arc<Template>, limited: LimitedFork, wanted: &WorkerRequest) -> Self {
         if wanted.lifetime == Lifetime::OneRun {
             template.begin_run();
         }
         Self {
             template,
-            tenure: Some(tenure),
+            limited: Some(limited),
             lifetime: wanted.lifetime,
             slot: wanted.slot.clone(),
             stopwatch: None,
-            has_outgrown: false,
-            has_ended_well: false,
-            is_reset_ordered: false,
+            is_over_memory: false,
+            has_ended_cleanly: false,
+            is_reset_sent: false,
             last_notices: Vec::new(),
         }
     }
 
-    fn tenure(&mut self) -> &mut Tenure {
-        self.tenure.as_mut().expect("held until dropped")
+    fn limited(&mut self) -> &mut LimitedFork {
+        self.limited.as_mut().expect("held until dropped")
     }
 
     fn fork(&mut self) -> &mut Fork {
-        &mut self.tenure().fork
+        &mut self.limited().fork
     }
 }
 
@@ -60,52 +60,55 @@ impl Worker for ProcessWorker {
         let (limits, lifetime) = (request.limits, self.lifetime);
         self.stopwatch = limits
             .cpu_time
-            .and(self.tenure().clock)
+            .and(self.limited().clock)
             .and_then(Stopwatch::start);
-        // Ordered now, the reset overlaps the caller's own work. But it would count as the run's.
-        let orders_reset = self.tenure().runs_left > 0 && self.stopwatch.is_none();
-        self.is_reset_ordered = orders_reset;
+        // A reset that is sent with the run overlaps the caller's own work afterwards. But it would
+        // count toward `cpu_time`, so under that limit it is sent later.
+        let sends_reset = self.limited().runs_left > 0 && self.stopwatch.is_none();
+        self.is_reset_sent = sends_reset;
         let may_poll = self.template.has_cores_to_poll();
-        let tenure = self.tenure();
+        let limited = self.limited();
         if lifetime == Lifetime::OneRun {
-            tenure.cap_processor_time(limits.timeout);
+            limited.cap_processor_time(limits.timeout);
         }
-        if let Some(memory) = &mut tenure.memory {
+        if let Some(memory) = &mut limited.memory {
             memory.begin_run(limits.max_memory);
         }
-        tenure.fork.set_caps(Caps::for_worker(&limits));
-        if orders_reset {
-            tenure.fork.queue(&Down::Run(request));
-            tenure.fork.send(&Down::Reset { may_poll });
+        limited.fork.set_caps(Caps::for_worker(&limits));
+        if sends_reset {
+            limited.fork.queue(&Down::Run(request));
+            limited.fork.send(&Down::Reset { may_poll });
             if may_poll {
-                tenure.fork.poll_for_a_moment();
+                limited.fork.poll_briefly();
             }
         } else {
-            tenure.fork.send(&Down::Run(request));
+            limited.fork.send(&Down::Run(request));
         }
     }
 
     fn next_event(&mut self, mut until: Instant) -> Option<Event> {
-        let Tenure { fork, memory, .. } = self.tenure.as_mut()?;
-        if memory.as_mut().is_some_and(MemoryGuard::is_breached) {
-            // What it has printed is still read.
+        let LimitedFork { fork, memory, .. } = self.limited.as_mut()?;
+        if memory.as_mut().is_some_and(MemoryGuard::is_exceeded) {
+            // Its output so far is still read from the pipe below.
             fork.kill();
-            (*memory, self.has_outgrown) = (None, true);
+            (*memory, self.is_over_memory) = (None, true);
         } else if let Some(memory) = memory {
-            until = until.min(memory.next_look);
+            until = until.min(memory.next_check);
         }
         let garbage = match fork.receive(until).transpose()? {
             Ok(Up::Event(event @ (Event::Output(_) | Event::Told(_)))) => return Some(event),
-            _ if self.has_outgrown => return Some(Event::Ended(Ending::Limit(Limit::MaxMemory))),
+            _ if self.is_over_memory => {
+                return Some(Event::Ended(Ending::Limit(Limit::MaxMemory)));
+            }
             Ok(Up::Event(event)) => {
-                self.has_ended_well = matches!(
+                self.has_ended_cleanly = matches!(
                     event,
                     Event::Ended(Ending::Finished(_) | Ending::Raised { .. })
                 );
                 return Some(event);
             }
-            Err(Silence::Died) => return Some(Event::Ended(fork.cause_of_death())),
-            Err(Silence::Garbage(error)) => error.to_string(),
+            Err(ReceiveError::Died) => return Some(Event::Ended(fork.cause_of_death())),
+            Err(ReceiveError::Malformed(error)) => error.to_string(),
             Ok(Up::Hello(_)) => "a hello came during a run".to_owned(),
         };
         fork.kill();
@@ -122,11 +125,11 @@ impl Worker for ProcessWorker {
     }
 
     fn unsent(&self) -> u64 {
-        self.tenure.as_ref().map_or(0, |it| it.fork.unsent()) as u64
+        self.limited.as_ref().map_or(0, |it| it.fork.unsent()) as u64
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
-        self.has_ended_well = false;
+        self.has_ended_cleanly = false;
         let (fork, mut words) = (self.fork(), Unreported::default());
         fork.ask_to_stop();
         let until = Instant::now() + GRACE;
@@ -141,7 +144,7 @@ impl Worker for ProcessWorker {
             }
         }
         fork.kill();
-        // All that it printed is in the pipe by now: it holds nothing back.
+        // All that it printed is in the pipe by now, since a fork buffers no output.
         while let Ok(Some(Up::Event(event))) = fork.receive(Instant::now()) {
             words.add(event);
         }
@@ -160,21 +163,21 @@ impl Worker for ProcessWorker {
 
 impl Drop for ProcessWorker {
     fn drop(&mut self) {
-        let Some(mut tenure) = self.tenure.take() else {
+        let Some(mut limited) = self.limited.take() else {
             return;
         };
         if self.lifetime == Lifetime::OneRun {
             self.template.end_run();
         }
-        if !(self.has_ended_well && tenure.can_serve_again()) {
-            return self.template.retire(tenure.fork, self.slot.take());
+        if !(self.has_ended_cleanly && limited.can_serve_again()) {
+            return self.template.discard(limited.fork, self.slot.take());
         }
-        if !self.is_reset_ordered {
-            tenure.fork.send(&Down::Reset { may_poll: false });
+        if !self.is_reset_sent {
+            limited.fork.send(&Down::Reset { may_poll: false });
         }
-        tenure.runs_left -= 1;
-        tenure.fork.forget_waker();
-        self.template.keep(tenure);
+        limited.runs_left -= 1;
+        limited.fork.forget_waker();
+        self.template.put_used(limited);
     }
 }
 
@@ -189,7 +192,7 @@ mod tests {
     use crate::allowlist::Limits;
     use crate::outcome::Stream;
 
-    /// How a run ends whose fork prints, writes `bytes` and `stderr`, and is gone.
+    /// How a run ends whose fork prints, writes `bytes` and `stderr`, and then dies.
     fn ending_after(bytes: &[u8], stderr: &str) -> String {
         let caps = Caps::for_worker(&Limits::default());
         let mut command = Command::new("true");
@@ -204,8 +207,11 @@ mod tests {
             slot: None,
             has_own_workspace: false,
         };
-        let mut worker =
-            ProcessWorker::new(Arc::new(template), Tenure::new(fork, None, 0), &wanted);
+        let mut worker = ProcessWorker::new(
+            Arc::new(template),
+            LimitedFork::new(fork, None, 0, 0),
+            &wanted,
+        );
 
         let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();
@@ -235,7 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn last_words_tell_a_crash_from_a_want_of_memory() {
+    fn stderr_tells_a_crash_from_a_failed_allocation() {
         assert_eq!(
             ending_after(b"", "\nstack\x1b overflow\n"),
             "the worker died: stack overflow"

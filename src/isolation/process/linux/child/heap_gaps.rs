@@ -8,9 +8,9 @@ use std::{hint, iter};
 use crate::allocator;
 
 const LARGEST_BLOCK: usize = 8 << 10;
-/// Blocks that follow one another for this long come from unused memory.
-const STRETCH: usize = 8 << 10;
-/// The most that is taken in blocks of one size.
+/// This many bytes of contiguous blocks come from fresh memory, so the gaps are full.
+const CONTIGUOUS: usize = 8 << 10;
+/// The most bytes to leak for one size of block.
 const BUDGET: usize = 512 << 10;
 
 pub(super) fn fill() {
@@ -23,12 +23,12 @@ pub(super) fn fill() {
 }
 
 fn fill_with(size: usize) {
-    let (mut end, mut stretch) = (0, 0);
+    let (mut end, mut contiguous) = (0, 0);
     for _ in 0..BUDGET / size {
         let block = hint::black_box(Vec::<u8>::with_capacity(size)).leak();
         let start = block.as_ptr().addr();
-        stretch = if start == end { stretch + size } else { 0 };
-        if stretch >= STRETCH {
+        contiguous = if start == end { contiguous + size } else { 0 };
+        if contiguous >= CONTIGUOUS {
             return;
         }
         end = start + size;

@@ -1,15 +1,49 @@
 //! Blocking messages to and from the caller.
 
+use std::io::IoSliceMut;
 use std::mem::MaybeUninit;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, read, retry_on_intr, write};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::stdio::stdin;
 
-use super::interruption;
-use crate::isolation::wire::{Caps, Decoder, Down};
+use super::stop_signal;
+use super::sys::exit;
+use crate::isolation::Event;
+use crate::isolation::wire::{Caps, Decoder, Down, Up};
+use crate::request::Ending;
+
+/// What the caller sends the template to get one fork.
+pub(super) struct ForkRequest {
+    pub socket: OwnedFd,
+    pub pipe: OwnedFd,
+    /// The caller's runs occupy every core, so a warm-up would slow them.
+    pub cores_are_busy: bool,
+}
+
+impl ForkRequest {
+    /// Waits for the next request. Exits if the caller has gone.
+    pub fn receive() -> Self {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+        let mut rights = RecvAncillaryBuffer::new(&mut space);
+        let mut byte = [0];
+        let mut data = [IoSliceMut::new(&mut byte)];
+        let _ = retry_on_intr(|| recvmsg(stdin(), &mut data, &mut rights, RecvFlags::empty()));
+        if let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = rights.drain().next()
+            && let (Some(socket), Some(pipe)) = (descriptors.next(), descriptors.next())
+        {
+            return Self {
+                socket,
+                pipe,
+                cores_are_busy: byte != [0],
+            };
+        }
+        exit(0)
+    }
+}
 
 /// The messages that arrive on stdin.
 pub(super) struct Inbox(Decoder);
@@ -21,7 +55,7 @@ impl Inbox {
 
     /// `None` once the caller has gone, or has stopped the run.
     pub fn receive(&mut self) -> Option<Down> {
-        while !interruption::has_come() {
+        while !stop_signal::was_received() {
             if let Some(message) = self.0.next_down().ok()? {
                 return Some(message);
             }
@@ -37,19 +71,31 @@ impl Inbox {
     }
 }
 
-/// Whether a message, or the caller's end, comes within `patience`.
-pub(super) fn has_mail(patience: Duration) -> bool {
-    let patience = Timespec::try_from(patience).unwrap_or_default();
+/// Whether a message arrives, or the caller hangs up, within `timeout`.
+pub(super) fn has_message(timeout: Duration) -> bool {
+    let timeout = Timespec::try_from(timeout).unwrap_or_default();
     poll(
         &mut [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)],
-        Some(&patience),
+        Some(&timeout),
     ) != Ok(0)
 }
 
-/// Stays awake for a caller that makes one run after another. Waking would take longer than a run.
-pub(super) fn poll_for_mail() {
+/// Busy-polls for the next run, since waking from sleep takes longer than a short run does.
+pub(super) fn poll_briefly() {
     let until = Instant::now() + Duration::from_micros(50);
-    while !has_mail(Duration::ZERO) && Instant::now() < until {}
+    while !has_message(Duration::ZERO) && Instant::now() < until {}
+}
+
+/// Tells the caller why the fork that it requested cannot start.
+pub(super) fn report_failure(pipe: impl AsFd, reason: &str) {
+    send_event(
+        pipe.as_fd(),
+        Event::Ended(Ending::Crashed(reason.to_owned())),
+    );
+}
+
+pub(super) fn send_event(to: BorrowedFd, event: Event) {
+    send(to, &Up::Event(event).encode());
 }
 
 /// Writes a whole frame. If the caller has gone, the next `receive` shows it.

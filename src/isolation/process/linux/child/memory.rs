@@ -1,4 +1,4 @@
-//! The hard cap on a fork's memory: a limit on its address space, which the kernel keeps.
+//! The hard cap on a fork's memory: a limit on its address space, which the kernel enforces.
 
 #![allow(unsafe_code)]
 
@@ -8,7 +8,7 @@ use rustix::param::page_size;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::allocator;
-use crate::isolation::process::linux::LEAST_MEMORY;
+use crate::isolation::process::linux::protocol::MIN_MEMORY;
 use crate::outcome::Limit;
 use crate::request::Ending;
 
@@ -22,7 +22,7 @@ pub(super) fn address_space_limit(max_memory: u64) -> io::Result<u64> {
         max_memory.saturating_mul(2).saturating_add(64 * MIB as u64)
     } else {
         use_up_reserves()?;
-        max_memory.max(LEAST_MEMORY)
+        max_memory.max(MIN_MEMORY)
     };
     let inherited = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
     Ok(address_space()?.saturating_add(room).min(inherited))
@@ -34,8 +34,8 @@ fn address_space() -> io::Result<u64> {
     Ok(pages.parse::<u64>().map_err(io::Error::other)? * page_size() as u64)
 }
 
-/// An allocator that we do not know may hold gigabytes of address space, which a fork could fill
-/// without asking the kernel. Takes all of that, and never touches or frees it.
+/// Another allocator may have reserved gigabytes of address space, which a fork could fill without
+/// meeting `RLIMIT_AS`. Allocates all of that reserve, and never touches or frees it.
 fn use_up_reserves() -> io::Result<()> {
     let before = getrlimit(Resource::As);
     let frozen = Rlimit {
@@ -54,19 +54,20 @@ fn use_up_reserves() -> io::Result<()> {
     Ok(setrlimit(Resource::As, before)?)
 }
 
-/// Most allocations abort when they are refused, which the caller sees. This catches those that
-/// become a `MemoryError` or a panic, and leaves a snippet's own `raise MemoryError` alone.
-pub(super) fn blame_refusals(run: impl FnOnce() -> Ending) -> Ending {
+/// Reports `max_memory` if an allocation that the kernel refused became a `MemoryError` or a panic.
+/// Most such failures abort instead, which the caller sees. A snippet's own `raise MemoryError` is
+/// left alone, since it sets no `errno`.
+pub(super) fn detect_out_of_memory(run: impl FnOnce() -> Ending) -> Ending {
     // SAFETY: the pointer is to this thread's own `errno`.
     unsafe { *libc::__errno_location() = 0 };
     let ending = run();
     let was_refused = io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
-    let could_be_why = match &ending {
+    let may_be_the_cause = match &ending {
         Ending::Raised { exception, .. } => exception.type_name == "MemoryError",
         Ending::Crashed(_) => true,
         Ending::Finished(_) | Ending::Limit(_) => false,
     };
-    if was_refused && could_be_why {
+    if was_refused && may_be_the_cause {
         Ending::Limit(Limit::MaxMemory)
     } else {
         ending

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use rustix::process::getpid;
 
 use super::confine::{Confinement, PIPE};
-use super::link::{Inbox, poll_for_mail, send};
-use super::{Cores, Order, exit, interruption, memory, rehearsal};
+use super::link::{ForkRequest, Inbox, poll_briefly, send, send_event};
+use super::sys::exit;
+use super::{memory, stop_signal, warm_up};
 use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::Event;
 use crate::isolation::open_questions::OpenQuestions;
-use crate::isolation::process::linux::Setup;
+use crate::isolation::process::linux::protocol::Setup;
 use crate::isolation::wire::{Caps, Down, Up};
 use crate::outcome::{Limit, Stream};
 use crate::request::{CallId, Ending, HostReply, Notice, Question};
@@ -26,66 +27,63 @@ pub(super) fn run_fork(
     grants: &Arc<Grants>,
     setup: &Setup,
     confinement: &Confinement,
-    order: Order,
-    cores: Cores,
+    request: ForkRequest,
 ) {
     let pid = getpid();
-    if !confinement.apply_to_fork(order) {
+    if !confinement.apply_to_fork(request.socket, request.pipe) {
         return;
     }
     engine.after_fork();
-    rehearsal::before_hello(engine, setup, cores);
-    let caller = Rc::new(Caller::new());
+    warm_up::before_hello(engine, setup, request.cores_are_busy);
+    let host = Rc::new(PipeHost::new());
     let hello = Up::Hello(pid.as_raw_pid().to_string()).encode();
     send(PIPE, &hello);
-    rehearsal::while_idle(engine, setup, cores);
-    // After its last run it waits here to be killed. Exiting at once would take the core that the
-    // caller is about to wake on.
+    warm_up::while_idle(engine, setup, request.cores_are_busy);
+    // After its last run the fork waits here to be killed. Exiting at once would compete for a core
+    // with the caller, which is about to wake.
     loop {
-        match caller.next_order() {
+        match host.next_message() {
             Down::Run(request) => {
-                caller
-                    .largest_frame
+                host.largest_frame
                     .set(Caps::for_worker(&request.limits).frame);
                 engine.adopt(grants, request.limits);
-                let ending = memory::blame_refusals(|| engine.run(request, caller.clone()));
-                caller.tell(Event::Ended(ending));
-                caller.open.take();
+                let ending = memory::detect_out_of_memory(|| engine.run(request, host.clone()));
+                host.send_capped(Event::Ended(ending));
+                host.open.borrow_mut().clear();
             }
             Down::Reset { may_poll } if engine.reset() => {
                 send(PIPE, &hello);
                 if may_poll {
-                    poll_for_mail();
+                    poll_briefly();
                 }
             }
-            // The last run did not wait for it.
+            // A late reply, which the last run did not wait for.
             Down::Reply(..) => {}
             Down::Reset { .. } | Down::Setup(_) => exit(2),
         }
     }
 }
 
-struct Caller {
+struct PipeHost {
     inbox: RefCell<Inbox>,
     largest_frame: Cell<u64>,
-    asked: Cell<u64>,
     open: RefCell<OpenQuestions>,
-    /// An order to reset that came during a run.
+    /// A `Reset` that arrived during a run.
     next: Cell<Option<Down>>,
 }
 
-impl Caller {
+impl PipeHost {
     fn new() -> Self {
         Self {
             inbox: RefCell::new(Inbox::new()),
             largest_frame: Cell::new(0),
-            asked: Cell::new(0),
             open: RefCell::default(),
             next: Cell::new(None),
         }
     }
 
-    fn tell(&self, event: Event) {
+    /// Sends `event`, or the memory limit if the caller would reject a frame of its size.
+    fn send_capped(&self, event: Event) {
         let mut frame = Up::Event(event).encode();
         if frame.len() as u64 > self.largest_frame.get() {
             frame = Up::Event(Event::Ended(Ending::Limit(Limit::MaxMemory))).encode();
@@ -93,26 +91,23 @@ impl Caller {
         send(PIPE, &frame);
     }
 
-    fn next_order(&self) -> Down {
+    fn next_message(&self) -> Down {
         let receive = || self.inbox.borrow_mut().receive();
         self.next.take().or_else(receive).unwrap_or_else(|| exit(0))
     }
 }
 
-impl Host for Caller {
+impl Host for PipeHost {
     /// Buffers nothing, so that neither a kill nor a crash loses output.
     fn write(&self, stream: Stream, bytes: &[u8]) {
         for piece in bytes.chunks(OUTPUT_PIECE) {
-            let output = Event::Output((stream, piece.to_vec()));
-            send(PIPE, &Up::Event(output).encode());
+            send_event(PIPE, Event::Output((stream, piece.to_vec())));
         }
     }
 
     fn ask(&self, question: Question) -> CallId {
-        self.asked.update(|asked| asked + 1);
-        let id = CallId(self.asked.get());
-        self.open.borrow_mut().add(id);
-        self.tell(Event::Asked(id, question));
+        let id = self.open.borrow_mut().add();
+        self.send_capped(Event::Asked(id, question));
         id
     }
 
@@ -121,8 +116,8 @@ impl Host for Caller {
         while !open.is_answered(wanted) {
             match self.inbox.borrow_mut().receive() {
                 Some(Down::Reply(id, reply)) => open.answer(id, reply),
-                order @ Some(Down::Reset { .. }) => self.next.set(order),
-                None if interruption::has_come() => break,
+                reset @ Some(Down::Reset { .. }) => self.next.set(reset),
+                None if stop_signal::was_received() => break,
                 None => exit(0),
                 Some(Down::Setup(_) | Down::Run(_)) => exit(2),
             }
@@ -132,15 +127,15 @@ impl Host for Caller {
 
     fn withdraw(&self, id: CallId) {
         self.open.borrow_mut().close(id);
-        send(PIPE, &Up::Event(Event::Withdrawn(id)).encode());
+        send_event(PIPE, Event::Withdrawn(id));
     }
 
     fn tell(&self, notice: Notice) {
-        send(PIPE, &Up::Event(Event::Told(notice)).encode());
+        send_event(PIPE, Event::Told(notice));
     }
 
     fn abandon(&self, ending: Ending) {
-        send(PIPE, &Up::Event(Event::Ended(ending)).encode());
+        send_event(PIPE, Event::Ended(ending));
         exit(0)
     }
 }

@@ -62,7 +62,7 @@ const ALLOWED: &[(c_long, &[Argument])] = &[
     (libc::SYS_restart_syscall, &[]),
     // `random`, `secrets` and `uuid`.
     (libc::SYS_getrandom, &[]),
-    // Rust's handler of SIGSEGV, which restores the default action and returns in order to die.
+    // Rust's SIGSEGV handler restores the default action and returns, so that the fault is fatal.
     (libc::SYS_rt_sigaction, &[Is(0, libc::SIGSEGV)]),
     (libc::SYS_rt_sigaction, &[Is(0, libc::SIGBUS)]),
     (libc::SYS_rt_sigreturn, &[]),

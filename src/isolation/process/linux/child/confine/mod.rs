@@ -12,15 +12,17 @@ use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::{fs, io, mem};
 
 use rustix::process::{
-    DumpableBehavior, Resource, Rlimit, Signal, chdir, getppid, set_dumpable_behavior,
+    DumpableBehavior, Resource, Rlimit, Signal, chdir, set_dumpable_behavior,
     set_parent_process_death_signal, setrlimit,
 };
 use rustix::thread::{set_name, set_no_new_privs};
 use seccompiler::BpfProgram;
 
+use super::link::report_failure;
+use super::memory;
+use super::sys::is_child_of;
 use super::syscalls::{self, Filters};
-use super::{Order, memory, refuse};
-use crate::isolation::process::linux::{NO_SECCOMP, Setup, failed_step};
+use crate::isolation::process::linux::protocol::{NO_SECCOMP, Setup, failed_step};
 
 /// Where a fork writes its messages. Not stdout, which a stray `println!` would garble.
 // SAFETY: `Confinement::apply_to_fork` opens it before anything else uses it, and nothing closes it.
@@ -28,23 +30,23 @@ pub(super) const PIPE: BorrowedFd = unsafe { BorrowedFd::borrow_raw(3) };
 
 /// What kills a template and its forks once their caller has died.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Killer {
-    Kernel,
+pub(super) enum ParentDeath {
+    Signal,
     Watchdog,
 }
 
 /// Call it while the process has one thread.
-pub(super) fn prepare_template(caller_pid: u32) -> Result<Killer, String> {
-    let killer = match set_parent_process_death_signal(Some(Signal::KILL)) {
-        Ok(()) => Killer::Kernel,
-        Err(_) => Killer::Watchdog,
+pub(super) fn prepare_template(caller_pid: u32) -> Result<ParentDeath, String> {
+    let parent_death = match set_parent_process_death_signal(Some(Signal::KILL)) {
+        Ok(()) => ParentDeath::Signal,
+        Err(_) => ParentDeath::Watchdog,
     };
     let cause = "a wrapper around the worker program must `exec` it";
     require_child_of(caller_pid, cause)?;
     step("read /proc/self/fd", close_inherited_descriptors())?;
     erase_environment();
     step("leave the working directory (chdir)", chdir("/"))?;
-    if killer == Killer::Watchdog {
+    if parent_death == ParentDeath::Watchdog {
         let what = "start a watchdog in place of prctl PR_SET_PDEATHSIG (clone)";
         step(what, watchdog::start(caller_pid))?;
     }
@@ -63,24 +65,24 @@ pub(super) fn prepare_template(caller_pid: u32) -> Result<Killer, String> {
         "give up privileges (prctl PR_SET_NO_NEW_PRIVS)",
         unprivileged,
     )?;
-    Ok(killer)
+    Ok(parent_death)
 }
 
 /// What each fork applies to itself, worked out once.
 pub(super) struct Confinement {
     caller_pid: u32,
-    killer: Killer,
+    parent_death: ParentDeath,
     address_space: u64,
     filters: Option<Filters>,
 }
 
 impl Confinement {
-    pub fn new(setup: &Setup, killer: Killer) -> Result<Self, String> {
+    pub fn new(setup: &Setup, parent_death: ParentDeath) -> Result<Self, String> {
         let filters = setup.seccomp.then(syscalls::filters).transpose();
         let address_space = memory::address_space_limit(setup.limits.max_memory);
         Ok(Self {
             caller_pid: setup.caller_pid,
-            killer,
+            parent_death,
             filters: filters.map_err(|error| format!("{NO_SECCOMP}{error}"))?,
             address_space: step("measure its memory (/proc/self/statm)", address_space)?,
         })
@@ -92,9 +94,9 @@ impl Confinement {
     }
 
     /// Returns whether the fork is confined. If it is not, the caller has been told why.
-    pub fn apply_to_fork(&self, Order { socket, pipe }: Order) -> bool {
+    pub fn apply_to_fork(&self, socket: OwnedFd, pipe: OwnedFd) -> bool {
         if let Err(error) = place_descriptors(socket, &pipe) {
-            refuse(&pipe, &failed_step("place its descriptors (dup3)", error));
+            report_failure(&pipe, &failed_step("place its descriptors (dup3)", error));
             return false;
         }
         match pipe.as_raw_fd() == PIPE.as_raw_fd() {
@@ -103,12 +105,12 @@ impl Confinement {
         }
         let restricted = self.restrict();
         restricted
-            .inspect_err(|reason| refuse(PIPE, reason))
+            .inspect_err(|reason| report_failure(PIPE, reason))
             .is_ok()
     }
 
     fn restrict(&self) -> Result<(), String> {
-        if self.killer == Killer::Kernel {
+        if self.parent_death == ParentDeath::Signal {
             let asked = set_parent_process_death_signal(Some(Signal::KILL));
             step("ask to die with its caller (prctl PR_SET_PDEATHSIG)", asked)?;
         }
@@ -117,7 +119,7 @@ impl Confinement {
         require_child_of(self.caller_pid, cause)?;
         let _ = set_name(c"snipbox-worker");
         limit(Resource::As, "RLIMIT_AS", self.address_space)?;
-        // Stdin is that one. With none, it could not poll.
+        // `ppoll` fails if it is given more descriptors than this limit, and a fork polls stdin.
         limit(Resource::Nofile, "RLIMIT_NOFILE", 1)?;
         limit(Resource::Nproc, "RLIMIT_NPROC", 0)?;
         install(self.filters.as_ref().map(|filters| &filters.fork))
@@ -128,16 +130,12 @@ fn step<T>(what: impl Display, result: Result<T, impl Into<io::Error>>) -> Resul
     result.map_err(|error| failed_step(what, error.into()))
 }
 
-/// Call it after asking to die with the caller, in case that died just before.
+/// Call it after asking to die with the caller, in case the caller died just before.
 fn require_child_of(caller_pid: u32, likely_cause: &str) -> Result<(), String> {
     match is_child_of(caller_pid) {
         true => Ok(()),
         false => Err(format!("it is not a child of the caller; {likely_cause}")),
     }
-}
-
-fn is_child_of(caller_pid: u32) -> bool {
-    getppid().is_some_and(|parent| parent.as_raw_pid().cast_unsigned() == caller_pid)
 }
 
 fn limit(resource: Resource, name: &str, most: u64) -> Result<(), String> {
@@ -147,7 +145,7 @@ fn limit(resource: Resource, name: &str, most: u64) -> Result<(), String> {
 }
 
 fn place_descriptors(socket: OwnedFd, pipe: &OwnedFd) -> io::Result<()> {
-    // This replaces the control socket, so that a fork cannot take the next fork's order.
+    // This replaces the control socket, so that a fork cannot take the next fork's request.
     copy_descriptor(&socket, libc::STDIN_FILENO)?;
     copy_descriptor(&socket, libc::STDERR_FILENO)?;
     drop(socket);
@@ -186,7 +184,7 @@ fn close_inherited_descriptors() -> io::Result<()> {
     Ok(())
 }
 
-/// Overwrites the variables too, since a fork could read them where they lie.
+/// Also zeroes the variables' bytes, which a compromised fork could otherwise read from memory.
 fn erase_environment() {
     unsafe extern "C" {
         static mut environ: *mut *mut libc::c_char;

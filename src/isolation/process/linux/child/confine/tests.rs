@@ -13,7 +13,7 @@ use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, MAP_SHARED, PROT_EXEC, PROT_R
 use rustix::process::{Pid, WaitOptions, waitpid};
 
 use super::*;
-use crate::isolation::process::linux::child::exit;
+use crate::isolation::process::linux::child::sys::exit;
 
 const WORKED: i32 = 0;
 const REFUSED: i32 = 1;
@@ -28,7 +28,7 @@ fn works(confinement: Option<&Confinement>, probe: &dyn Fn() -> bool) -> bool {
     let child = unsafe { libc::fork() };
     if child == 0 {
         if let Some(it) = confinement
-            && (it.apply_to_template().is_err() || !it.apply_to_fork(Order { socket, pipe }))
+            && (it.apply_to_template().is_err() || !it.apply_to_fork(socket, pipe))
         {
             exit(NOT_CONFINED);
         }
@@ -47,7 +47,7 @@ fn confinement(address_space: u64) -> Confinement {
     let inherited = rustix::process::getrlimit(Resource::As).current;
     Confinement {
         caller_pid: std::process::id(),
-        killer: Killer::Kernel,
+        parent_death: ParentDeath::Signal,
         address_space: address_space.min(inherited.unwrap_or(u64::MAX)),
         filters: Some(syscalls::filters().unwrap()),
     }
@@ -68,16 +68,17 @@ fn map(size: usize, protection: i32, flags: i32) -> *mut libc::c_void {
     unsafe { libc::mmap(null_mut(), size, protection, flags | MAP_ANONYMOUS, -1, 0) }
 }
 
-// SAFETY, for every probe below: its pointers are to live values, and it runs in a child that
-// exits straight afterwards.
-
 #[test]
 fn native_code_cannot_open_or_remove_a_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let path = CString::new(file.path().as_os_str().as_bytes()).unwrap();
+    // SAFETY: `path` is a live C string.
     assert_filtered(|| unsafe { libc::open(path.as_ptr(), libc::O_RDONLY) }.into());
+    // SAFETY: `path` is a live C string.
     assert_filtered(|| unsafe { libc::access(path.as_ptr(), libc::F_OK) }.into());
+    // SAFETY: the name is a C string.
     assert_filtered(|| unsafe { libc::memfd_create(c"probe".as_ptr(), 0) }.into());
+    // SAFETY: `path` is a live C string.
     let remove = || unsafe { libc::unlink(path.as_ptr()) } == 0;
     assert!(!works(Some(&confinement(u64::MAX)), &remove));
     assert!(file.path().exists());
@@ -86,6 +87,7 @@ fn native_code_cannot_open_or_remove_a_file() {
 #[test]
 fn native_code_cannot_create_a_socket() {
     for family in [libc::AF_INET, libc::AF_UNIX] {
+        // SAFETY: the call takes no pointer.
         assert_filtered(|| unsafe { libc::socket(family, libc::SOCK_STREAM, 0) }.into());
     }
 }
@@ -93,7 +95,9 @@ fn native_code_cannot_create_a_socket() {
 #[test]
 fn native_code_cannot_start_a_program_or_a_process() {
     let arguments = [c"sh".as_ptr(), c"-c".as_ptr(), c":".as_ptr(), null()];
+    // SAFETY: the path and the null-terminated arguments are live C strings.
     assert_filtered(|| unsafe { libc::execv(c"/bin/sh".as_ptr(), arguments.as_ptr()) }.into());
+    // SAFETY: both processes only make system calls and exit.
     assert_filtered(|| unsafe {
         let pid = libc::fork();
         if pid > 0 {
@@ -107,19 +111,25 @@ fn native_code_cannot_start_a_program_or_a_process() {
 fn native_code_cannot_signal_its_parent() {
     // SIGURG does nothing to this test when it does arrive.
     let parent = std::process::id().cast_signed();
+    // SAFETY: the call takes no pointer.
     assert_filtered(|| unsafe { libc::kill(parent, libc::SIGURG) }.into());
+    // SAFETY: the call takes no pointer.
     assert_filtered(|| unsafe { libc::syscall(libc::SYS_tgkill, parent, parent, libc::SIGURG) });
+    // SAFETY: the call takes no pointer.
     assert_filtered(|| unsafe { libc::fcntl(0, libc::F_GETFD) }.into());
 }
 
 #[test]
 fn native_code_cannot_undo_its_confinement() {
+    // SAFETY: the call takes no pointer.
     assert_filtered(|| unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, 0_usize) }.into());
     let none = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
     };
+    // SAFETY: the pointer is to `none`.
     assert_filtered(|| unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) }.into());
+    // SAFETY: the call takes no pointer.
     assert_filtered(|| unsafe { libc::setsid() }.into());
 }
 
@@ -128,6 +138,7 @@ fn native_code_cannot_make_the_calls_that_only_forking_needs() {
     for call in syscalls::FORKING {
         // Arguments that no call accepts, so that it does nothing where it is allowed.
         let gets_through = || {
+            // SAFETY: the kernel rejects these arguments, and writes to no memory.
             let result = unsafe { libc::syscall(call, -1_i64, -1_i64, 0_i64, 0_i64, 0_i64) };
             result != -1 || io::Error::last_os_error().raw_os_error() != Some(libc::EPERM)
         };
@@ -145,6 +156,7 @@ fn native_code_cannot_map_code_or_shared_memory() {
     assert_filtered(|| map(1, PROT_READ, MAP_SHARED) as i64);
     assert_filtered(|| {
         let page = map(1, PROT_READ, MAP_PRIVATE);
+        // SAFETY: nothing else uses the page.
         unsafe { libc::mprotect(page, 1, PROT_READ | PROT_EXEC) }.into()
     });
 }

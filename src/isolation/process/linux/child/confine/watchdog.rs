@@ -1,4 +1,5 @@
-//! Ends a template and its forks after their caller, where the kernel refuses to, as on AWS Lambda.
+//! Kills a template and its forks once their caller has died, where `PR_SET_PDEATHSIG` is refused,
+//! as on AWS Lambda.
 //!
 //! It is a process of its own, since forks outlive a template that dies, and a fork cannot be
 //! trusted to end itself.
@@ -11,8 +12,7 @@ use std::{io, thread};
 use rustix::process::{Signal, getpgrp, getpid, getppid, kill_process_group};
 use rustix::thread::set_name;
 
-use super::is_child_of;
-use crate::isolation::process::linux::child::{Side, exit, fork_sibling};
+use crate::isolation::process::linux::child::sys::{Side, exit, fork_sibling, is_child_of};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 

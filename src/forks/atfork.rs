@@ -8,7 +8,7 @@ pub struct Hooks {
     pub before: Option<unsafe extern "C" fn()>,
     pub in_parent: Option<unsafe extern "C" fn()>,
     pub in_child: Option<unsafe extern "C" fn()>,
-    /// Not a `Once`, which a child could find half done.
+    /// Not a `Once`: a child forked during its initialisation would wait for it forever.
     pub are_installed: AtomicBool,
 }
 

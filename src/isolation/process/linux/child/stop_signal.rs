@@ -1,4 +1,4 @@
-//! Lets the caller stop a run before it kills the fork, so that the run can name its line.
+//! Lets the caller stop a run before it kills the fork, so that the run can report its line.
 
 #![allow(unsafe_code)]
 
@@ -7,16 +7,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{mem, ptr};
 
 use crate::interpreter::Interrupter;
-use crate::isolation::process::linux::STOP_SIGNAL;
+use crate::isolation::process::linux::protocol::STOP_SIGNAL;
 
 static INTERRUPTER: OnceLock<Interrupter> = OnceLock::new();
-static HAS_COME: AtomicBool = AtomicBool::new(false);
+static WAS_RECEIVED: AtomicBool = AtomicBool::new(false);
 
-/// Call it on the template's engine thread: a fork may set no handler.
-pub(super) fn listen(interrupter: Interrupter) {
+/// Call it on the template's engine thread: seccomp forbids a fork to set this handler.
+pub(super) fn install_handler(interrupter: Interrupter) {
     INTERRUPTER.get_or_init(|| interrupter);
     // SAFETY: all zeros is an action with no flags, so a blocked `read` returns, and an empty set.
-    // The handler only stores to atomics. A failure costs no more than the line.
+    // The handler only stores to atomics. A failure only loses the line number.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = on_signal as *const () as libc::sighandler_t;
@@ -26,12 +26,12 @@ pub(super) fn listen(interrupter: Interrupter) {
     }
 }
 
-pub(super) fn has_come() -> bool {
-    HAS_COME.load(Ordering::Relaxed)
+pub(super) fn was_received() -> bool {
+    WAS_RECEIVED.load(Ordering::Relaxed)
 }
 
 extern "C" fn on_signal(_: libc::c_int) {
-    HAS_COME.store(true, Ordering::Relaxed);
+    WAS_RECEIVED.store(true, Ordering::Relaxed);
     if let Some(interrupter) = INTERRUPTER.get() {
         interrupter.stop_from_signal();
     }

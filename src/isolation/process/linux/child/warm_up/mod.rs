@@ -1,23 +1,24 @@
-//! Throwaway runs, which leave no variable behind.
+//! Warm-up runs, which leave no variable behind.
 //!
-//! In the template they do what only a first run needs. In a waiting fork they take the page faults
-//! that the real run would: most of a short run's time.
+//! In the template they do the one-off work of a first run. In an idle fork they trigger the
+//! copy-on-write page faults, which would otherwise be most of a short run's time.
 
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Cores, exit, link};
+use super::link;
+use super::sys::exit;
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::interpreter::{Engine, Host};
-use crate::isolation::process::linux::{LEAST_MEMORY, Setup};
+use crate::isolation::process::linux::protocol::{MIN_MEMORY, Setup};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
 
-/// A fork that has waited this long is not needed in a hurry.
-const IDLE: Duration = Duration::from_millis(2);
-const IDLE_IN_A_CROWD: Duration = Duration::from_millis(100);
+/// How long a fork waits for a run before it spends time on warming up imports.
+const IDLE_DELAY: Duration = Duration::from_millis(2);
+const IDLE_DELAY_WHEN_BUSY: Duration = Duration::from_millis(100);
 
 const PRINTING: &str = include_str!("printing.py");
 
@@ -29,9 +30,9 @@ const IMPORTING: [(&str, &str); 3] = [
 ];
 
 pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Setup) {
-    // A tiny limit is for snippets to meet, not for the template to die of.
+    // Raise a tiny `max_memory`, which would otherwise end the template's own warm-up.
     let limits = setup.limits;
-    let max_memory = limits.max_memory.max(LEAST_MEMORY);
+    let max_memory = limits.max_memory.max(MIN_MEMORY);
     engine.adopt(
         grants,
         Limits {
@@ -43,41 +44,42 @@ pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Set
     if setup.warm {
         // Often enough for the interpreter to specialise the library's bytecode.
         for _ in 0..3 {
-            importing(setup).for_each(|code| run(engine, code));
+            import_scripts(setup).for_each(|code| run(engine, code));
         }
     }
     engine.reset();
     engine.adopt(grants, limits);
 }
 
-pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores: Cores) {
-    if suits_forks(setup) && cores == Cores::Spare {
+pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores_are_busy: bool) {
+    if is_enabled_in_forks(setup) && !cores_are_busy {
         run(engine, PRINTING);
         engine.reset();
     }
 }
 
-/// Gives way as soon as a run arrives. These delete their own variables, since a reset after an
-/// import would touch the whole library.
-pub(super) fn while_idle(engine: &mut Engine, setup: &Setup, cores: Cores) {
-    let mut patience = match cores {
-        Cores::Spare => IDLE,
-        Cores::Crowded => IDLE_IN_A_CROWD,
+/// Returns as soon as a run arrives. The scripts delete their own variables, since a reset after an
+/// import would touch every page of the library.
+pub(super) fn while_idle(engine: &mut Engine, setup: &Setup, cores_are_busy: bool) {
+    let mut timeout = if cores_are_busy {
+        IDLE_DELAY_WHEN_BUSY
+    } else {
+        IDLE_DELAY
     };
-    for code in importing(setup).filter(|_| suits_forks(setup)) {
-        if link::has_mail(patience) {
+    for code in import_scripts(setup).filter(|_| is_enabled_in_forks(setup)) {
+        if link::has_message(timeout) {
             return;
         }
         run(engine, code);
-        patience = Duration::ZERO;
+        timeout = Duration::ZERO;
     }
 }
 
-fn suits_forks(setup: &Setup) -> bool {
-    setup.warm && setup.limits.max_memory >= LEAST_MEMORY
+fn is_enabled_in_forks(setup: &Setup) -> bool {
+    setup.warm && setup.limits.max_memory >= MIN_MEMORY
 }
 
-fn importing(setup: &Setup) -> impl Iterator<Item = &'static str> {
+fn import_scripts(setup: &Setup) -> impl Iterator<Item = &'static str> {
     let granted = |(module, code)| setup.grants.can_import(module).then_some(code);
     IMPORTING.into_iter().filter_map(granted)
 }
@@ -85,17 +87,17 @@ fn importing(setup: &Setup) -> impl Iterator<Item = &'static str> {
 fn run(engine: &mut Engine, code: &str) {
     let request = Request {
         code: code.to_owned(),
-        filename: "<rehearsal>".to_owned(),
+        filename: "<warm-up>".to_owned(),
         ..Request::default()
     };
-    engine.run(request, Rc::new(Nobody));
-    // What it keeps is not the snippet's.
+    engine.run(request, Rc::new(NullHost));
+    // Do not charge the snippet for memory that the warm-up still holds.
     allocator::open_account();
 }
 
-struct Nobody;
+struct NullHost;
 
-impl Host for Nobody {
+impl Host for NullHost {
     fn write(&self, _: Stream, _: &[u8]) {}
 
     fn withdraw(&self, _: CallId) {}

@@ -1,7 +1,8 @@
 //! The thread that is the parent of a template and its forks.
 //!
-//! Linux sends a parent-death signal when the parent *thread* ends, so that must be a thread of
-//! ours. It also does the work that follows a run, which the caller then need not wait for.
+//! Linux sends the parent-death signal when the parent *thread* ends, so the parent must be a
+//! thread that lives as long as the sandbox. It also reaps and replaces used forks, so that callers
+//! need not wait for that.
 
 use std::io;
 use std::path::PathBuf;
@@ -14,73 +15,74 @@ use rustix::process::Pid;
 use super::children;
 use super::fork::Fork;
 use crate::isolation::process::ProcessError;
-use crate::isolation::process::linux::failed_step;
+use crate::isolation::process::linux::protocol::failed_step;
 use crate::isolation::slots::Slot;
 
-pub(super) enum Chore {
-    Restock,
+pub(super) enum Task {
+    RefillSpares,
     /// Kill and reap a fork, and only then free its slot.
-    Retire(Fork, Option<Slot>),
+    Discard(Fork, Option<Slot>),
     Quit,
 }
 
 /// Dropping it kills and reaps the template and all its forks.
-pub(super) struct Keeper {
-    chores: Sender<Chore>,
+pub(super) struct Reaper {
+    tasks: Sender<Task>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Keeper {
+impl Reaper {
     /// Starts `command`, and returns its process id too.
     pub fn spawn(
         mut command: Command,
-        restock: impl Fn() + Send + 'static,
+        refill_spares: impl Fn() + Send + 'static,
     ) -> Result<(Self, Pid), ProcessError> {
         let program = PathBuf::from(command.get_program());
-        let (chores, inbox) = mpsc::channel();
+        let (tasks, inbox) = mpsc::channel();
         let (report, started) = mpsc::channel();
-        let keep = move || {
+        let serve = move || {
             let spawned = command.spawn().map(|child| Pid::from_child(&child));
-            // It holds the template's end of the control socket, which must close with the template.
+            // `command` holds the template's end of the control socket, which must close when the
+            // template dies.
             drop(command);
             let template = spawned.as_ref().ok().copied();
             let _ = report.send(spawned);
             let Some(template) = template else { return };
-            for chore in inbox {
-                match chore {
-                    Chore::Restock => restock(),
-                    Chore::Retire(fork, _slot) => {
-                        restock();
+            for task in inbox {
+                match task {
+                    Task::RefillSpares => refill_spares(),
+                    Task::Discard(fork, _slot) => {
+                        refill_spares();
                         fork.kill();
                         fork.reap();
                     }
-                    Chore::Quit => break,
+                    Task::Quit => break,
                 }
             }
-            children::end_group(template);
+            children::kill_group(template);
         };
-        let builder = thread::Builder::new().name("snipbox-keeper".to_owned());
-        let thread = builder.spawn(keep).map_err(|error| ProcessError::Start {
+        let builder = thread::Builder::new().name("snipbox-reaper".to_owned());
+        let thread = builder.spawn(serve).map_err(|error| ProcessError::Start {
             reason: failed_step("start the thread that reaps workers", error),
         })?;
-        let keeper = Self {
-            chores,
+        let reaper = Self {
+            tasks,
             thread: Some(thread),
         };
         let spawned = started.recv().map_err(io::Error::other).flatten();
         let template = spawned.map_err(|source| ProcessError::Spawn { program, source })?;
-        Ok((keeper, template))
+        Ok((reaper, template))
     }
 
-    pub fn assign(&self, chore: Chore) {
-        // The thread takes chores until this is dropped.
-        let _ = self.chores.send(chore);
+    pub fn send(&self, task: Task) {
+        // The thread receives tasks until `self` is dropped.
+        let _ = self.tasks.send(task);
     }
 }
 
-impl Drop for Keeper {
+impl Drop for Reaper {
     fn drop(&mut self) {
-        self.assign(Chore::Quit);
+        self.send(Task::Quit);
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }

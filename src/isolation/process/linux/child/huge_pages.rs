@@ -15,9 +15,9 @@ use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_EXEC, PROT_READ, PROT_WR
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Past this the code is mostly some other program's, and not worth its memory.
-const MOST_CODE: usize = 48 << 20;
+const MAX_CODE: usize = 48 << 20;
 
-/// Only a matter of speed, so any failure leaves the code where it is.
+/// Only an optimisation, so any failure leaves the code where it is.
 pub(super) fn move_code_to_huge_pages() {
     let setting = |name| {
         fs::read_to_string(format!("/sys/kernel/mm/transparent_hugepage/{name}"))
@@ -25,7 +25,7 @@ pub(super) fn move_code_to_huge_pages() {
     };
     let has_huge_pages = setting("hpage_pmd_size").trim().parse() == Ok(HUGE_PAGE)
         && !setting("enabled").contains("[never]");
-    if has_huge_pages && let Some(code) = own_code().filter(|code| code.len() <= MOST_CODE) {
+    if has_huge_pages && let Some(code) = own_code().filter(|code| code.len() <= MAX_CODE) {
         replace_with_copy(code);
     }
 }
@@ -45,7 +45,7 @@ fn replace_with_copy(code: Range<usize>) {
     let (original, length) = (code.start as *mut c_void, code.len());
     let (room, flags) = (length + HUGE_PAGE, MAP_PRIVATE | MAP_ANONYMOUS);
     // SAFETY: `code` is mapped and readable, and the copy lies inside a new mapping. `mremap` swaps
-    // it in at one stroke, with the same bytes and permissions, so running code sees no change.
+    // it in atomically, with the same bytes and permissions, so running code sees no change.
     // What is unmapped afterwards is the rest of the new mapping, which nothing else has reused:
     // the only other thread is asleep.
     unsafe {
@@ -53,7 +53,7 @@ fn replace_with_copy(code: Range<usize>) {
         if area == MAP_FAILED {
             return;
         }
-        // At the same place within a huge page, or moving it would split them all.
+        // Keep the original's offset within a huge page, or `mremap` would split the pages.
         let copy = area.byte_add(code.start.wrapping_sub(area.addr()) % HUGE_PAGE);
         libc::madvise(copy, length, libc::MADV_HUGEPAGE);
         copy.copy_from_nonoverlapping(original, length);

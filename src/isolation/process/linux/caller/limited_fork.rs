@@ -1,4 +1,4 @@
-//! A fork from its first run to its last, with the kernel's limits on it.
+//! A fork that is in use, with the limits on its memory, processor time and number of runs.
 
 use std::time::{Duration, Instant};
 
@@ -8,39 +8,40 @@ use super::fork::Fork;
 use super::memory::MemoryGuard;
 use crate::isolation::cpu_clock::CpuClock;
 
-pub(super) struct Tenure {
+pub(super) struct LimitedFork {
     pub fork: Fork,
     pub memory: Option<MemoryGuard>,
     pub clock: Option<CpuClock>,
     /// How many runs may follow the current one, each after a reset.
     pub runs_left: u32,
-    /// Before this, the fork cannot reach its cap on processor time.
-    is_uncapped_until: Instant,
+    /// The fork cannot reach its `RLIMIT_CPU` before this time.
+    cpu_limit_safe_until: Instant,
 }
 
-impl Tenure {
-    pub fn new(fork: Fork, memory: Option<MemoryGuard>, runs_left: u32) -> Self {
+impl LimitedFork {
+    pub fn new(fork: Fork, idle_size: Option<u64>, max_memory: u64, runs_left: u32) -> Self {
+        let guard = |pid| MemoryGuard::new(pid, idle_size, max_memory);
         Self {
             clock: fork.pid().and_then(CpuClock::of_process),
+            memory: fork.pid().map(guard),
             fork,
-            memory,
             runs_left,
-            is_uncapped_until: Instant::now(),
+            cpu_limit_safe_until: Instant::now(),
         }
     }
 
-    /// A second line of defence, for when the caller is suspended and cannot keep the deadline.
+    /// Sets `RLIMIT_CPU` just past `timeout`, as a backstop for when the caller is suspended.
     pub fn cap_processor_time(&mut self, timeout: Duration) {
         let deadline = Instant::now() + timeout;
-        let (Some(pid), true) = (self.fork.pid(), deadline >= self.is_uncapped_until) else {
+        let (Some(pid), true) = (self.fork.pid(), deadline >= self.cpu_limit_safe_until) else {
             return;
         };
-        // The cap is in whole seconds, so this much of its margin is sure.
-        self.is_uncapped_until = deadline + Duration::from_secs(1);
+        // The limit below is rounded down and has two seconds added, so at least one is spare.
+        self.cpu_limit_safe_until = deadline + Duration::from_secs(1);
         let used = self.clock.and_then(CpuClock::read).unwrap_or_default();
         let seconds = (used + timeout).as_secs() + 2;
         let inherited = getrlimit(Resource::Cpu).maximum.unwrap_or(u64::MAX);
-        // A maximum can never be raised again.
+        // A hard limit can never be raised, so only the last run lowers it.
         let maximum = match self.runs_left {
             0 => inherited.min(seconds + 1),
             _ => inherited,
@@ -54,6 +55,10 @@ impl Tenure {
     }
 
     pub fn can_serve_again(&self) -> bool {
-        self.runs_left > 0 && !self.memory.as_ref().is_some_and(MemoryGuard::is_bloated)
+        self.runs_left > 0
+            && !self
+                .memory
+                .as_ref()
+                .is_some_and(MemoryGuard::has_grown_too_large)
     }
 }
