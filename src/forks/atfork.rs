@@ -1,28 +1,18 @@
-//! Functions that the C library calls around each `fork`.
+//! Registers functions that the C library calls around each `fork`.
 
 #![allow(unsafe_code)]
+#![cfg_attr(not(unix), allow(unused))]
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub struct Hooks {
-    pub before: Option<unsafe extern "C" fn()>,
-    pub in_parent: Option<unsafe extern "C" fn()>,
-    pub in_child: Option<unsafe extern "C" fn()>,
-    /// Not a `Once`: a child forked during its initialisation would wait for it forever.
-    pub are_installed: AtomicBool,
-}
+type Hook = Option<unsafe extern "C" fn()>;
 
-impl Hooks {
-    pub fn install(&self) {
-        let is_first = !self.are_installed.load(Ordering::Relaxed)
-            && !self.are_installed.swap(true, Ordering::Relaxed);
-        if is_first {
-            // SAFETY: each hook is a safe function that does not unwind, and those for the child
-            // only change atomics.
-            #[cfg(unix)]
-            unsafe {
-                libc::pthread_atfork(self.before, self.in_parent, self.in_child);
-            }
-        }
+/// `is_done` is not a `Once`, which a child forked during this call would wait for forever.
+pub fn register_once(is_done: &AtomicBool, before: Hook, in_parent: Hook, in_child: Hook) {
+    #[cfg(unix)]
+    if !is_done.load(Ordering::Relaxed) && !is_done.swap(true, Ordering::Relaxed) {
+        // SAFETY: each hook is a safe function that does not unwind, and those for the child only
+        // change atomics.
+        unsafe { libc::pthread_atfork(before, in_parent, in_child) };
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use once_cell::race::OnceBox;
 
-use super::atfork::Hooks;
+use super::atfork;
 use super::cells::PerProcess;
 
 /// Longer than an interpreter takes to boot. A thread that is still busy after this is in a long
@@ -21,13 +21,7 @@ const POLL_INTERVAL: Duration = Duration::from_micros(200);
 /// How many threads are about to fork.
 static FORKING: AtomicUsize = AtomicUsize::new(0);
 static THREADS: PerProcess<Mutex<Vec<Weak<ForkBlocker>>>> = PerProcess::new();
-
-static HOOKS: Hooks = Hooks {
-    before: Some(wait_for_blockers),
-    in_parent: Some(end_fork),
-    in_child: Some(clear_pending_forks),
-    are_installed: AtomicBool::new(false),
-};
+static HAS_HOOKS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static BLOCKER: OnceCell<Arc<ForkBlocker>> = const { OnceCell::new() };
@@ -49,7 +43,12 @@ impl ForkBlocker {
         threads.retain(|thread| thread.strong_count() > 0);
         threads.push(Arc::downgrade(&blocker));
         drop(threads);
-        HOOKS.install();
+        atfork::register_once(
+            &HAS_HOOKS,
+            Some(before_fork),
+            Some(in_parent),
+            Some(in_child),
+        );
         blocker.become_busy();
         blocker
     }
@@ -86,7 +85,7 @@ pub fn allow_forks<T>(wait: impl FnOnce() -> T) -> T {
     })
 }
 
-extern "C" fn wait_for_blockers() {
+extern "C" fn before_fork() {
     FORKING.fetch_add(1, SeqCst);
     let started = Instant::now();
     while !are_all_idle() && started.elapsed() < MAX_WAIT {
@@ -111,10 +110,10 @@ fn are_all_idle() -> bool {
     are_idle
 }
 
-extern "C" fn end_fork() {
+extern "C" fn in_parent() {
     FORKING.fetch_sub(1, SeqCst);
 }
 
-extern "C" fn clear_pending_forks() {
+extern "C" fn in_child() {
     FORKING.store(0, SeqCst);
 }

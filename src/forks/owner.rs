@@ -2,18 +2,12 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::atfork::Hooks;
+use super::atfork;
 
 /// Incremented in each forked child. Unlike a process id, it costs no system call to read and is
 /// never reused.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
-
-static HOOKS: Hooks = Hooks {
-    before: None,
-    in_parent: None,
-    in_child: Some(next_generation),
-    are_installed: AtomicBool::new(false),
-};
+static HAS_HOOK: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn next_generation() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
@@ -24,7 +18,7 @@ pub struct OwnerProcess(usize);
 
 impl OwnerProcess {
     pub fn this_process() -> Self {
-        HOOKS.install();
+        atfork::register_once(&HAS_HOOK, None, None, Some(next_generation));
         Self(GENERATION.load(Ordering::Relaxed))
     }
 

@@ -13,42 +13,26 @@ const LOAD_WINDOW: Duration = Duration::from_millis(10);
 const PAUSE: Duration = Duration::from_millis(100);
 
 thread_local! {
-    static BACKOFF: Cell<Backoff> = const { Cell::new(Backoff { polls_from: None }) };
+    /// When the last lost slice ended, or when the current pause will.
+    static POLLS_FROM: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 pub fn is_worthwhile(now: Instant) -> bool {
-    BACKOFF.get().allows_polling(now)
+    POLLS_FROM.get().is_none_or(|from| from <= now)
 }
 
 /// Yields between two checks, records how long that took, and returns the current time.
 pub fn yield_now(since: Instant) -> Instant {
     std::thread::yield_now();
     let now = Instant::now();
-    BACKOFF.set(BACKOFF.get().after_yield(since, now));
+    record_yield(since, now);
     now
 }
 
-#[derive(Clone, Copy)]
-struct Backoff {
-    /// When the last lost slice ended, or when the current pause will.
-    polls_from: Option<Instant>,
-}
-
-impl Backoff {
-    fn allows_polling(self, now: Instant) -> bool {
-        self.polls_from.is_none_or(|from| from <= now)
-    }
-
-    fn after_yield(self, start: Instant, end: Instant) -> Self {
-        if end - start < LOST_SLICE {
-            return self;
-        }
-        let is_under_load = self
-            .polls_from
-            .is_some_and(|from| start < from + LOAD_WINDOW);
-        Self {
-            polls_from: Some(if is_under_load { end + PAUSE } else { end }),
-        }
+fn record_yield(start: Instant, end: Instant) {
+    if end - start >= LOST_SLICE {
+        let is_busy = POLLS_FROM.get().is_some_and(|it| start < it + LOAD_WINDOW);
+        POLLS_FROM.set(Some(if is_busy { end + PAUSE } else { end }));
     }
 }
 
@@ -56,10 +40,9 @@ impl Backoff {
 fn polling_pauses_while_time_slices_keep_being_lost() {
     let start = Instant::now();
     let at = |milliseconds| start + Duration::from_millis(milliseconds);
-    let mut backoff = Backoff { polls_from: None };
-    let mut polls_after_loss = |from| {
-        backoff = backoff.after_yield(at(from), at(from + 3));
-        [from + 3, from + 103].map(|now| backoff.allows_polling(at(now)))
+    let polls_after_loss = |from| {
+        record_yield(at(from), at(from + 3));
+        [from + 3, from + 103].map(|now| is_worthwhile(at(now)))
     };
     assert_eq!(polls_after_loss(0), [true, true]);
     assert_eq!(polls_after_loss(50), [true, true]);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::boot::{self, BOOT_TIMEOUT, BootError};
 use super::mailbox::{Backlog, Command, Mailbox, Phase};
-use super::priority::{self, ThreadId};
+use super::priority::Priority;
 use super::stuck::{self, CountGuard, MAX_LATENESS};
 use crate::allocator;
 use crate::allowlist::{Grants, Limits};
@@ -30,7 +30,7 @@ pub(super) struct EngineThread {
     pub interrupter: Interrupter,
     pub stack: Stack,
     pub clock: Option<CpuClock>,
-    id: ThreadId,
+    priority: Priority,
     fork_blocker: Arc<ForkBlocker>,
 }
 
@@ -68,7 +68,7 @@ impl EngineThread {
                 interrupter: engine.interrupter(),
                 stack,
                 clock: CpuClock::of_this_thread(),
-                id: priority::current_thread(),
+                priority: Priority::of_this_thread(),
                 fork_blocker,
             }));
             serve(&mut engine, &host);
@@ -113,11 +113,7 @@ impl EngineThread {
         loop {
             self.interrupter.stop();
             self.mailbox.cancel_waits();
-            if self
-                .mailbox
-                .wait_while(Phase::Running, Instant::now() + RESEND)
-                != Phase::Running
-            {
+            if self.mailbox.wait_while(Phase::Running, RESEND) != Phase::Running {
                 self.interrupter.resume();
                 return true;
             } else if Instant::now() >= deadline {
@@ -138,7 +134,7 @@ impl EngineThread {
         let late = CountGuard::late();
         spawn_monitor(move || {
             if !self.stop_unless(is_overdue) {
-                priority::lower(self.id);
+                self.priority.lower();
                 let _stuck = CountGuard::stuck();
                 drop(late);
                 self.stop_unless(|| false);
@@ -186,10 +182,9 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
                 engine.adopt(&grants, request.limits);
                 let ending = engine.run(request, host.clone());
                 stopwatch.inspect(|stopwatch| mailbox.set_cpu_time(stopwatch.read()));
-                let next = if lifetime == Lifetime::Session {
-                    Phase::Idle
-                } else {
-                    Phase::Resetting
+                let next = match lifetime {
+                    Lifetime::Session => Phase::Idle,
+                    Lifetime::OneRun => Phase::Resetting,
                 };
                 allocator::uncounted(|| mailbox.end_run(ending, next));
                 if next == Phase::Idle {

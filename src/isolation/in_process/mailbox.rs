@@ -104,9 +104,8 @@ impl Mailbox {
             match (state.phase, &command) {
                 (Phase::Dead, Command::Run { .. }) => {
                     let reason = "the interpreter's thread has ended".to_owned();
-                    state
-                        .events
-                        .push_back(Event::Ended(Ending::Crashed(reason)));
+                    let crash = Event::Ended(Ending::Crashed(reason));
+                    state.events.push_back(crash);
                 }
                 (Phase::Dead, _) | (_, Command::Exit) => {}
                 (_, Command::Run { .. }) => state.phase = Phase::Running,
@@ -154,19 +153,18 @@ impl Mailbox {
         self.lock().phase
     }
 
-    /// Waits for `phase` to end, and returns the phase at that point or at `until`.
-    pub fn wait_while(&self, phase: Phase, until: Instant) -> Phase {
-        self.wait(Some(until), |state| state.phase != phase).phase
+    /// Waits for `phase` to end, and returns the phase at that point or after `timeout`.
+    pub fn wait_while(&self, phase: Phase, timeout: Duration) -> Phase {
+        let until = Some(Instant::now() + timeout);
+        self.wait(until, |state| state.phase != phase).phase
     }
 }
 
 /// The engine's side.
 impl Mailbox {
     pub fn next_command(&self) -> Command {
-        self.wait(None, |state| state.command.is_some())
-            .command
-            .take()
-            .unwrap_or(Command::Exit)
+        let mut state = self.wait(None, |state| state.command.is_some());
+        state.command.take().unwrap_or(Command::Exit)
     }
 
     pub fn write(&self, stream: Stream, bytes: &[u8]) -> Backlog {

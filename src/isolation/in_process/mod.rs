@@ -158,11 +158,8 @@ impl Worker for ThreadWorker {
 
 impl Drop for ThreadWorker {
     fn drop(&mut self) {
-        if self
-            .thread
-            .as_ref()
-            .is_some_and(|thread| thread.mailbox.phase() == Phase::Running)
-        {
+        let phase = self.thread.as_ref().map(|thread| thread.mailbox.phase());
+        if phase == Some(Phase::Running) {
             self.stop();
         }
         let Some(thread) = self.thread.take() else {

@@ -1,7 +1,7 @@
 //! The warm engines of this process. Any sandbox can use any of them, so a new sandbox is cheap.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::engine_thread::EngineThread;
 use super::mailbox::Phase;
@@ -28,11 +28,7 @@ pub(super) fn take(
     cancel: &CancelHandle,
 ) -> Result<Option<EngineThread>, Error> {
     while let Some(thread) = take_fitting(Stack::new(&limits)) {
-        if thread
-            .mailbox
-            .wait_while(Phase::Resetting, Instant::now() + RESET_WAIT)
-            == Phase::Idle
-        {
+        if thread.mailbox.wait_while(Phase::Resetting, RESET_WAIT) == Phase::Idle {
             return Ok(Some(thread));
         } else if cancel.is_cancelled() {
             return Ok(None);
@@ -46,8 +42,7 @@ pub(super) fn take(
 /// An engine that is ready within `timeout`. Never boots one.
 pub(super) fn take_warm(limits: &Limits, timeout: Duration) -> Option<EngineThread> {
     let thread = take_fitting(Stack::new(limits))?;
-    let until = Instant::now() + timeout;
-    match thread.mailbox.wait_while(Phase::Resetting, until) {
+    match thread.mailbox.wait_while(Phase::Resetting, timeout) {
         Phase::Idle => return Some(thread),
         Phase::Resetting => give_back(thread),
         Phase::Running | Phase::Dead => {}
@@ -61,10 +56,8 @@ fn take_fitting(stack: Stack) -> Option<EngineThread> {
     let fits = |thread: &EngineThread| thread.stack.covers(stack);
     let is_ready =
         |thread: &EngineThread| fits(thread) && thread.mailbox.phase() != Phase::Resetting;
-    let index = idle
-        .iter()
-        .rposition(is_ready)
-        .or_else(|| idle.iter().rposition(fits))?;
+    let ready = idle.iter().rposition(is_ready);
+    let index = ready.or_else(|| idle.iter().rposition(fits))?;
     Some(idle.remove(index))
 }
 

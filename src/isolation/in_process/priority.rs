@@ -1,29 +1,22 @@
-//! Lowering the priority of another thread, where the system allows it.
+//! Lowers the priority of another thread, on Linux.
 
-#[cfg(target_os = "linux")]
-mod platform {
-    pub type ThreadId = rustix::process::Pid;
-
-    pub fn current_thread() -> ThreadId {
-        rustix::thread::gettid()
-    }
-
-    /// Gives `thread` the lowest priority. Nothing depends on it, so a failure is ignored.
-    pub fn lower(thread: ThreadId) {
-        const LOWEST: i32 = 19;
-        let _ = rustix::process::setpriority_process(Some(thread), LOWEST);
-    }
+#[derive(Clone, Copy)]
+pub(super) struct Priority {
+    #[cfg(target_os = "linux")]
+    thread: rustix::process::Pid,
 }
 
-#[cfg(not(target_os = "linux"))]
-mod platform {
-    pub type ThreadId = std::thread::ThreadId;
-
-    pub fn current_thread() -> ThreadId {
-        std::thread::current().id()
+impl Priority {
+    pub fn of_this_thread() -> Self {
+        Self {
+            #[cfg(target_os = "linux")]
+            thread: rustix::thread::gettid(),
+        }
     }
 
-    pub fn lower(_: ThreadId) {}
+    /// Sets the lowest priority. Nothing depends on it, so a failure is ignored.
+    pub fn lower(self) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::setpriority_process(Some(self.thread), 19);
+    }
 }
-
-pub(super) use platform::{ThreadId, current_thread, lower};

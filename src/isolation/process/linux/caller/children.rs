@@ -31,7 +31,8 @@ pub(super) fn kill_and_inspect(pid: Pid) -> Option<WaitIdStatus> {
     retry_on_intr(|| waitid(WaitId::Pid(pid), PEEK)).ok()?
 }
 
-pub(super) fn reap(pid: Pid) {
+pub(super) fn kill_and_reap(pid: Pid) {
+    kill(pid);
     let _ = retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED));
 }
 

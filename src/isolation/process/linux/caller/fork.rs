@@ -36,7 +36,6 @@ pub(super) struct Fork {
     outbox: Vec<u8>,
     /// How much of `outbox` has been sent.
     sent: usize,
-    hung_up: bool,
     /// Until this time, `receive` busy-polls instead of sleeping.
     polls_until: Option<Instant>,
 }
@@ -67,15 +66,12 @@ impl Fork {
             decoder: Decoder::new(caps),
             outbox: Vec::new(),
             sent: 0,
-            hung_up: false,
             polls_until: None,
         }
     }
 
     pub fn wait_for_hello(&mut self, timeout: Duration) -> Option<Startup> {
-        if self.pid.is_some() {
-            self.hung_up = self.wait(Duration::ZERO).contains(PollFlags::HUP);
-        } else {
+        if self.pid.is_none() {
             match self.receive(Instant::now() + timeout).transpose()? {
                 Ok(Up::Hello(pid)) => {
                     let pid = pid.parse().ok().filter(|pid| *pid > 0);
@@ -94,7 +90,7 @@ impl Fork {
         }
         Some(match self.pid {
             None => Startup::DiedStarting,
-            Some(_) if self.hung_up => Startup::DiedIdle,
+            Some(_) if self.has_hung_up() => Startup::DiedIdle,
             Some(_) => Startup::Ready,
         })
     }
@@ -103,10 +99,11 @@ impl Fork {
     /// ignored: a fork that has run a snippet is not trusted.
     pub fn wait_for_reset(&mut self, timeout: Duration) -> Option<bool> {
         let message = self.receive(Instant::now() + timeout).transpose()?;
-        Some(
-            matches!(message, Ok(Up::Hello(_)))
-                && !self.wait(Duration::ZERO).contains(PollFlags::HUP),
-        )
+        Some(matches!(message, Ok(Up::Hello(_))) && !self.has_hung_up())
+    }
+
+    fn has_hung_up(&self) -> bool {
+        self.wait(Duration::ZERO).contains(PollFlags::HUP)
     }
 
     pub fn pid(&self) -> Option<Pid> {
@@ -194,7 +191,6 @@ impl Fork {
             if polls && ready.is_empty() && !timeout.is_zero() {
                 polling::yield_now(now);
             }
-            self.hung_up = ready.contains(PollFlags::HUP);
             if !ready.is_empty() {
                 // As much as a pipe holds.
                 let mut buffer = [MaybeUninit::uninit(); 1 << 16];
@@ -244,20 +240,14 @@ impl Fork {
     }
 
     pub fn ask_to_stop(&self) {
-        if let Some(pid) = self.pid {
-            children::signal(pid, STOP_SIGNAL);
-        }
+        self.pid.inspect(|pid| children::signal(*pid, STOP_SIGNAL));
     }
 
     pub fn kill(&self) {
-        if let Some(pid) = self.pid {
-            children::kill(pid);
-        }
+        self.pid.inspect(|pid| children::kill(*pid));
     }
 
-    pub fn reap(self) {
-        if let Some(pid) = self.pid {
-            children::reap(pid);
-        }
+    pub fn kill_and_reap(self) {
+        self.pid.inspect(|pid| children::kill_and_reap(*pid));
     }
 }

@@ -60,8 +60,6 @@ pub(super) struct Launcher {
     /// Empty, unless the program is an interpreter such as Python.
     arguments: &'static [OsString],
     setup: Setup,
-    caps: Caps,
-    spares: usize,
 }
 
 enum NoHello {
@@ -98,8 +96,6 @@ impl Launcher {
             program,
             arguments,
             setup,
-            caps: Caps::for_worker(&limits),
-            spares: if options.warm { SPARES } else { 0 },
         })
     }
 
@@ -177,7 +173,9 @@ impl Launcher {
             .stderr(Stdio::null())
             // Ctrl-C is for the caller to act on, and one signal can end the whole group.
             .process_group(0);
-        Template::spawn(command, control, self.caps, self.spares)
+        let caps = Caps::for_worker(&self.setup.limits);
+        let spares = if self.setup.warm { SPARES } else { 0 };
+        Template::spawn(command, control, caps, spares)
     }
 
     /// Sends the setup, and returns the text of the answer.
@@ -192,7 +190,7 @@ impl Launcher {
         let mut buffer = [0; 256];
         let mut decoder = Decoder::new(Caps {
             frame: buffer.len() as u64,
-            ..self.caps
+            ..Caps::for_worker(&self.setup.limits)
         });
         loop {
             match control.read(&mut buffer).map_err(|error| error.kind()) {

@@ -57,9 +57,8 @@ impl MemoryGuard {
         if std::mem::replace(&mut self.reduction, reduction) != reduction {
             self.lower_address_space();
         }
-        self.ceiling = self
-            .idle_size
-            .map_or(u64::MAX, |idle| idle + allowed_growth(self.max_memory));
+        let growth = allowed_growth(self.max_memory);
+        self.ceiling = self.idle_size.map_or(u64::MAX, |idle| idle + growth);
         // What earlier runs have freed may still be resident.
         if max_memory < self.max_memory
             && let Some(size) = resident_size(self.pid)
@@ -105,10 +104,7 @@ impl MemoryGuard {
 /// A process's resident bytes, excluding mapped files, such as the program's code.
 pub(super) fn resident_size(pid: Pid) -> Option<u64> {
     let statm = fs::read_to_string(format!("/proc/{}/statm", pid.as_raw_pid())).ok()?;
-    let mut pages = statm
-        .split(' ')
-        .skip(1)
-        .map(|pages| pages.parse::<u64>().ok());
+    let mut pages = statm.split(' ').skip(1).map(|it| it.parse::<u64>().ok());
     let (resident, of_files) = (pages.next()??, pages.next()??);
     // A process that has died has none.
     Some(resident.saturating_sub(of_files) * page_size() as u64).filter(|size| *size > 0)

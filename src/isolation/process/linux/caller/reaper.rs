@@ -53,8 +53,7 @@ impl Reaper {
                     Task::RefillSpares => refill_spares(),
                     Task::Discard(fork, _slot) => {
                         refill_spares();
-                        fork.kill();
-                        fork.reap();
+                        fork.kill_and_reap();
                     }
                     Task::Quit => break,
                 }

@@ -58,10 +58,8 @@ impl ProcessWorker {
 impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
         let (limits, lifetime) = (request.limits, self.lifetime);
-        self.stopwatch = limits
-            .cpu_time
-            .and(self.limited().clock)
-            .and_then(Stopwatch::start);
+        let clock = limits.cpu_time.and(self.limited().clock);
+        self.stopwatch = clock.and_then(Stopwatch::start);
         // A reset that is sent with the run overlaps the caller's own work afterwards. But it would
         // count toward `cpu_time`, so under that limit it is sent later.
         let sends_reset = self.limited().runs_left > 0 && self.stopwatch.is_none();

@@ -48,11 +48,13 @@ impl ForkRequest {
 /// The messages that arrive on stdin.
 pub(super) struct Inbox(Decoder);
 
-impl Inbox {
-    pub fn new() -> Self {
+impl Default for Inbox {
+    fn default() -> Self {
         Self(Decoder::new(Caps::NONE))
     }
+}
 
+impl Inbox {
     /// `None` once the caller has gone, or has stopped the run.
     pub fn receive(&mut self) -> Option<Down> {
         while !stop_signal::was_received() {
@@ -74,10 +76,8 @@ impl Inbox {
 /// Whether a message arrives, or the caller hangs up, within `timeout`.
 pub(super) fn has_message(timeout: Duration) -> bool {
     let timeout = Timespec::try_from(timeout).unwrap_or_default();
-    poll(
-        &mut [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)],
-        Some(&timeout),
-    ) != Ok(0)
+    let mut stdin = [PollFd::from_borrowed_fd(stdin(), PollFlags::IN)];
+    poll(&mut stdin, Some(&timeout)) != Ok(0)
 }
 
 /// Busy-polls for the next run, since waking from sleep takes longer than a short run does.

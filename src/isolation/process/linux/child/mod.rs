@@ -24,7 +24,7 @@ use crate::interpreter::{Engine, Stack};
 use crate::isolation::wire::{Down, PROTOCOL, Up};
 
 pub(super) fn run_template() -> ! {
-    let Some(Down::Setup(setup)) = Inbox::new().receive() else {
+    let Some(Down::Setup(setup)) = Inbox::default().receive() else {
         exit(2)
     };
     // Say hello first: another version's setup may not parse, and the caller must learn why.

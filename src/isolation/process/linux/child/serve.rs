@@ -35,7 +35,7 @@ pub(super) fn run_fork(
     }
     engine.after_fork();
     warm_up::before_hello(engine, setup, request.cores_are_busy);
-    let host = Rc::new(PipeHost::new());
+    let host = Rc::new(PipeHost::default());
     let hello = Up::Hello(pid.as_raw_pid().to_string()).encode();
     send(PIPE, &hello);
     warm_up::while_idle(engine, setup, request.cores_are_busy);
@@ -64,6 +64,7 @@ pub(super) fn run_fork(
     }
 }
 
+#[derive(Default)]
 struct PipeHost {
     inbox: RefCell<Inbox>,
     largest_frame: Cell<u64>,
@@ -73,15 +74,6 @@ struct PipeHost {
 }
 
 impl PipeHost {
-    fn new() -> Self {
-        Self {
-            inbox: RefCell::new(Inbox::new()),
-            largest_frame: Cell::new(0),
-            open: RefCell::default(),
-            next: Cell::new(None),
-        }
-    }
-
     /// Sends `event`, or the memory limit if the caller would reject a frame of its size.
     fn send_capped(&self, event: Event) {
         let mut frame = Up::Event(event).encode();

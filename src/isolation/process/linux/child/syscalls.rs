@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::env::consts::ARCH;
 
 use libc::{
-    FUTEX_PRIVATE_FLAG, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, MADV_DONTNEED, MADV_FREE,
-    MADV_HUGEPAGE, MAP_ANONYMOUS, MAP_HUGETLB, MAP_LOCKED, MAP_PRIVATE, MAP_SHARED, PROT_EXEC,
-    c_int, c_long,
+    FUTEX_PRIVATE_FLAG as PRIVATE, FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, MADV_DONTNEED,
+    MADV_FREE, MADV_HUGEPAGE, MAP_ANONYMOUS, MAP_HUGETLB, MAP_LOCKED, MAP_PRIVATE, MAP_SHARED,
+    PROT_EXEC, c_int, c_long,
 };
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
@@ -48,12 +48,9 @@ const ALLOWED: &[(c_long, &[Argument])] = &[
     (libc::SYS_madvise, &[Is(2, MADV_FREE)]),
     (libc::SYS_madvise, &[Is(2, MADV_HUGEPAGE)]),
     // Locks and timed waits, within the process.
-    (libc::SYS_futex, &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAIT)]),
-    (libc::SYS_futex, &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAKE)]),
-    (
-        libc::SYS_futex,
-        &[Is(1, FUTEX_PRIVATE_FLAG | FUTEX_WAIT_BITSET)],
-    ),
+    (libc::SYS_futex, &[Is(1, PRIVATE | FUTEX_WAIT)]),
+    (libc::SYS_futex, &[Is(1, PRIVATE | FUTEX_WAKE)]),
+    (libc::SYS_futex, &[Is(1, PRIVATE | FUTEX_WAIT_BITSET)]),
     // `time` and `datetime`, and a sleep that resumes after the process was stopped.
     (libc::SYS_clock_gettime, &[]),
     (libc::SYS_clock_getres, &[]),

@@ -60,11 +60,8 @@ pub(super) fn prepare_template(caller_pid: u32) -> Result<ParentDeath, String> {
     limit(Resource::Core, "RLIMIT_CORE", 0)?;
     limit(Resource::Fsize, "RLIMIT_FSIZE", 0)?;
     limit(Resource::Memlock, "RLIMIT_MEMLOCK", 0)?;
-    let unprivileged = set_no_new_privs(true);
-    step(
-        "give up privileges (prctl PR_SET_NO_NEW_PRIVS)",
-        unprivileged,
-    )?;
+    let what = "give up privileges (prctl PR_SET_NO_NEW_PRIVS)";
+    step(what, set_no_new_privs(true))?;
     Ok(parent_death)
 }
 
@@ -103,10 +100,8 @@ impl Confinement {
             true => mem::forget(pipe),
             false => drop(pipe),
         }
-        let restricted = self.restrict();
-        restricted
-            .inspect_err(|reason| report_failure(PIPE, reason))
-            .is_ok()
+        let report = |reason: &String| report_failure(PIPE, reason);
+        self.restrict().inspect_err(report).is_ok()
     }
 
     fn restrict(&self) -> Result<(), String> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::link;
 use super::sys::exit;
 use crate::allocator;
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::process::linux::protocol::{MIN_MEMORY, Setup};
 use crate::outcome::Stream;
@@ -18,7 +18,7 @@ use crate::request::{CallId, Ending, HostReply, Notice, Question, Request};
 
 /// How long a fork waits for a run before it spends time on warming up imports.
 const IDLE_DELAY: Duration = Duration::from_millis(2);
-const IDLE_DELAY_WHEN_BUSY: Duration = Duration::from_millis(100);
+const BUSY_DELAY: Duration = Duration::from_millis(100);
 
 const PRINTING: &str = include_str!("printing.py");
 
@@ -31,15 +31,9 @@ const IMPORTING: [(&str, &str); 3] = [
 
 pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Setup) {
     // Raise a tiny `max_memory`, which would otherwise end the template's own warm-up.
-    let limits = setup.limits;
-    let max_memory = limits.max_memory.max(MIN_MEMORY);
-    engine.adopt(
-        grants,
-        Limits {
-            max_memory,
-            ..limits
-        },
-    );
+    let mut raised = setup.limits;
+    raised.max_memory = raised.max_memory.max(MIN_MEMORY);
+    engine.adopt(grants, raised);
     run(engine, PRINTING);
     if setup.warm {
         // Often enough for the interpreter to specialise the library's bytecode.
@@ -48,7 +42,7 @@ pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Set
         }
     }
     engine.reset();
-    engine.adopt(grants, limits);
+    engine.adopt(grants, setup.limits);
 }
 
 pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores_are_busy: bool) {
@@ -62,7 +56,7 @@ pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores_are_busy: b
 /// import would touch every page of the library.
 pub(super) fn while_idle(engine: &mut Engine, setup: &Setup, cores_are_busy: bool) {
     let mut timeout = if cores_are_busy {
-        IDLE_DELAY_WHEN_BUSY
+        BUSY_DELAY
     } else {
         IDLE_DELAY
     };
