@@ -3,15 +3,19 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::config::{EntryPoint, Fault, Isolation, SettingError};
 use crate::{AllowlistError, DockerError, ProcessError, SourceError, ValueError};
 
 /// The sandbox could not do its job. What a snippet does is never an `Error`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The allowlist is invalid, or does not suit the isolation level.
+    /// The allowlist or a limit is invalid, or the allowlist does not suit the isolation level.
     #[error(transparent)]
     Allowlist(#[from] AllowlistError),
+    /// An option is invalid, or the isolation level cannot enforce a setting that was given.
+    #[error(transparent)]
+    Setting(SettingError),
     /// A file is not text.
     #[error(transparent)]
     Source(#[from] SourceError),
@@ -22,11 +26,7 @@ pub enum Error {
     #[error(transparent)]
     Process(#[from] ProcessError),
     /// `max_memory` was set for in-process runs, in a program that cannot count their memory.
-    #[error(
-        "max_memory is set, but in-process runs cannot count their memory in this program; \
-         install snipbox::Allocator as its #[global_allocator], or use process isolation \
-         (Isolation::Process)"
-    )]
+    #[error("{}", SettingError::MEMORY_NOT_COUNTED)]
     MemoryNotCounted,
     /// An input, a host function or one of its parameters has a name that cannot be used.
     #[error("{name:?} cannot name {what}: {reason}")]
@@ -61,7 +61,8 @@ pub enum Error {
     /// Earlier snippets left too many threads in native calls that cannot be stopped.
     #[error(
         "{count} threads are still stuck in native calls of earlier snippets, so in-process runs \
-         are refused until one ends; use process isolation, which can stop any snippet"
+         are refused until one ends; use {}, which can stop any snippet",
+        EntryPoint::spell_levels(&[Isolation::Process])
     )]
     #[non_exhaustive]
     TooManyStuckThreads {
@@ -69,7 +70,14 @@ pub enum Error {
         count: usize,
     },
     /// A session was given a snippet before its last [`Run`](crate::Run) had ended.
-    #[error("the session is still running a snippet; take that run to its end, or drop it, first")]
+    #[error(
+        "the session is still running a snippet; {}",
+        EntryPoint::choose(
+            "take that run to its end, or drop it, first",
+            "wait for it",
+            "wait for it, or use another"
+        )
+    )]
     SessionBusy,
     /// A [`Run`](crate::Run) was asked for an event after its last one.
     #[error("the run has ended, and has no more events; start another")]
@@ -79,11 +87,11 @@ pub enum Error {
         "the run began before this process was forked, and goes on in its parent; start another"
     )]
     Forked,
-    /// A setting cannot be used here, such as a seed in Docker.
+    /// A run cannot do this here, such as pausing in Docker.
     #[error("{what} cannot be used: {reason}")]
     #[non_exhaustive]
     Unsupported {
-        /// The setting.
+        /// What was asked for.
         what: &'static str,
         /// Why it cannot, and what would work.
         reason: &'static str,
@@ -165,6 +173,16 @@ impl Error {
     }
 }
 
+impl From<SettingError> for Error {
+    fn from(error: SettingError) -> Self {
+        match error.fault {
+            Fault::LimitOutOfRange => AllowlistError::new(None, error.to_string()).into(),
+            Fault::MemoryNotCounted => Self::MemoryNotCounted,
+            Fault::Other => Self::Setting(error),
+        }
+    }
+}
+
 impl From<DockerError> for Error {
     fn from(error: DockerError) -> Self {
         match error {
@@ -182,7 +200,7 @@ impl From<DockerError> for Error {
     }
 }
 
-/// Whether it takes another path, and not a later try.
+/// Whether the fix is another path, and not a later try.
 fn is_path_at_fault(cause: &io::Error) -> bool {
     use io::ErrorKind::*;
     #[cfg(unix)]

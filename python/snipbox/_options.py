@@ -1,4 +1,7 @@
-"""The types of the keywords that many calls share. `None` always means the default."""
+"""The types of the keywords that many calls share. `None` always means the default.
+
+They restate the table in `src/config/table.rs`, and a test holds them to it.
+"""
 
 from __future__ import annotations
 
@@ -51,13 +54,16 @@ class SandboxOptions(_Shared, total=False):
     executor: bool | None
     # Process isolation only.
     max_workers: int | None
+    max_wait: Time | None
     runs_per_worker: int | None
     seccomp: bool | None
     warm: bool | None
     worker: StrPath | None
     # Docker only.
     image: str | None
+    python: str | None
     cpus: float | None
+    max_processes: int | None
     runtime: str | None
     docker_program: StrPath | None
     pull: bool | None

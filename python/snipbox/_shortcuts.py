@@ -36,7 +36,8 @@ def _echo(name: str, text: str) -> None:
 class SandboxedAgent:
     """All of CPython in a container, with a folder that lasts from call to call.
 
-    It takes the keywords of `Sandbox`, such as `image`.
+    It takes the keywords of `Sandbox`. Its defaults are `python:3.9-slim`, 256 MiB and half
+    a core.
     """
 
     def __init__(
@@ -46,7 +47,13 @@ class SandboxedAgent:
         functions: Functions | None = None,
         **options: Unpack[SandboxOptions],
     ) -> None:
-        if options.setdefault("isolation", "docker") != "docker":
+        if options.get("isolation") is None:
+            options["isolation"] = "docker"
+        if options.get("image") is None:
+            options["image"] = "python:3.9-slim"
+        if options.get("cpus") is None:
+            options["cpus"] = 0.5
+        if options["isolation"] != "docker":
             raise ValueError("a SandboxedAgent runs in Docker; for another level, use Sandbox")
         self._sandbox = Sandbox(allowlist, functions=functions, **options)
         workspace = self._sandbox.workspace

@@ -11,13 +11,9 @@ pub fn exception(error: impl Into<snipbox::Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error {
-        E::Allowlist(_) => {
-            AllowlistError::new_err(message.replace("--isolation docker", "isolation='docker'"))
-        }
-        E::SessionBusy => {
-            Error::new_err("the session is still running a snippet; wait for it, or use another")
-        }
-        E::Name { .. }
+        E::Allowlist(_) => AllowlistError::new_err(message),
+        E::Setting(_)
+        | E::Name { .. }
         | E::Input { .. }
         | E::Value(_)
         | E::Unsupported { .. }

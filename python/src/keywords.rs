@@ -1,6 +1,6 @@
 //! Reads keyword arguments. Each error names the keyword, and what it takes.
 
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::NonZeroU64;
 use std::time::{Duration, SystemTime};
 
 use pyo3::conversion::FromPyObjectOwned;
@@ -8,12 +8,13 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBool, PyDict, PyMapping, PyString};
-use snipbox::{AllowlistError, Limits};
+use snipbox::Isolation;
+use snipbox::config::{FieldType, Kind, Setting, SettingValue};
 
 use crate::values;
 
-pub const COUNT: &str = "a whole number above zero";
-pub const FLAG: &str = "True or False";
+const COUNT: &str = "a whole number above zero";
+const FLAG: &str = "True or False";
 pub const PATH: &str = "a path";
 pub const TEXT: &str = "a str";
 
@@ -22,7 +23,7 @@ pub struct Keyword<'py> {
     pub value: Bound<'py, PyAny>,
 }
 
-/// Those that are not `None`.
+/// The keywords that are not `None`.
 pub fn given<'py>(keywords: &Bound<'py, PyDict>) -> PyResult<Vec<Keyword<'py>>> {
     let given = keywords.iter().filter(|(_, value)| !value.is_none());
     let keyword = |(name, value): (Bound<'py, PyAny>, _)| {
@@ -82,30 +83,41 @@ impl<'py> Keyword<'py> {
         moment.ok_or_else(|| self.wrong_value("a time that this system's clock can show"))
     }
 
-    /// The last resort for a keyword: if it is no limit, it is unknown.
-    pub fn set_limit(&self, limits: &mut Limits) -> PyResult<()> {
-        match self.name.as_str() {
-            "timeout" => limits.timeout = self.duration()?,
-            "cpu_time" => limits.cpu_time = Some(self.duration()?),
-            "max_memory" => limits.max_memory = self.size()?,
-            "max_output" => limits.max_output = self.size()?,
-            "max_source" => limits.max_source = self.size()?,
-            "max_written" => limits.max_written = self.size()?,
-            "max_recursion" => limits.max_recursion = self.get::<NonZeroU32>(COUNT)?.get(),
-            "max_host_calls" => limits.max_host_calls = Some(self.get::<NonZeroU64>(COUNT)?.get()),
-            name => {
-                let message = format!("got an unexpected keyword argument '{name}'");
-                return Err(PyTypeError::new_err(message));
-            }
+    /// The keyword's value, read as the kind that `setting` takes.
+    pub fn value_for(&self, setting: Setting) -> PyResult<SettingValue> {
+        if let (Kind::Time(_) | Kind::Size(_), Ok(text)) = (setting.kind(), self.value.cast::<PyString>()) {
+            let value = setting.parse_amount(text.to_str()?);
+            return value.map_err(|cause| PyValueError::new_err(format!("{}: {cause}", self.name)));
         }
-        Ok(())
+        Ok(match setting.kind() {
+            Kind::Time(_) => self.duration()?.to_value(),
+            Kind::Size(_) => SettingValue::Amount(self.get("a whole number of bytes or text such as '64MiB'")?),
+            Kind::Count(_) => SettingValue::Amount(self.get::<NonZeroU64>(COUNT)?.get()),
+            Kind::Seed => SettingValue::Amount(self.seed()?),
+            Kind::Cores => SettingValue::Cores(self.get("a number")?),
+            Kind::Switch => SettingValue::Switch(self.get(FLAG)?),
+            Kind::Name => SettingValue::Name(self.get(TEXT)?),
+            Kind::Program | Kind::Folder => SettingValue::Path(self.get(PATH)?),
+            Kind::Mounts => {
+                let mount = |(folder, at): (Self, Self)| Ok((folder.get(PATH)?, at.get(TEXT)?));
+                SettingValue::Mounts(self.entries()?.into_iter().map(mount).collect::<PyResult<_>>()?)
+            }
+            Kind::Date => SettingValue::Date(self.moment()?),
+            Kind::Isolation => SettingValue::Isolation(self.isolation()?),
+        })
+    }
+
+    fn isolation(&self) -> PyResult<Isolation> {
+        let mut names = Vec::from_iter(Isolation::ALL.iter().map(|it| format!("'{}'", it.as_str())));
+        let last = names.pop().unwrap_or_default();
+        let expected = format!("{} or {last}", names.join(", "));
+        let name: String = self.get(&expected)?;
+        let level = Isolation::ALL.iter().find(|level| level.as_str() == name);
+        level.copied().ok_or_else(|| self.wrong_value(&expected))
     }
 
     fn duration(&self) -> PyResult<Duration> {
         const EXPECTED: &str = "seconds above zero, a timedelta or text such as '500ms'";
-        if let Ok(text) = self.value.cast::<PyString>() {
-            return self.parsed(Limits::parse_duration(text.to_str()?));
-        }
         match self.get(EXPECTED) {
             Ok(seconds) => {
                 Duration::try_from_secs_f64(seconds).map_err(|_| self.wrong_value(EXPECTED))
@@ -114,15 +126,8 @@ impl<'py> Keyword<'py> {
         }
     }
 
-    fn size(&self) -> PyResult<u64> {
-        match self.value.cast::<PyString>() {
-            Ok(text) => self.parsed(Limits::parse_size(text.to_str()?)),
-            Err(_) => self.get("a whole number of bytes or text such as '64MiB'"),
-        }
-    }
-
-    fn parsed<T>(&self, result: Result<T, AllowlistError>) -> PyResult<T> {
-        result.map_err(|error| PyValueError::new_err(format!("{}: {error}", self.name)))
+    pub fn unexpected(&self) -> PyErr {
+        PyTypeError::new_err(format!("got an unexpected keyword argument '{}'", self.name))
     }
 
     fn wrong_type(&self, expected: &str) -> PyErr {

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use snipbox::{Limits, Snippet};
+use snipbox::config::{Scope, Setting};
+use snipbox::{Isolation, Limits, Snippet};
 
+use crate::errors::exception;
 use crate::exit::ExitGuard;
 use crate::keywords::{self, PATH, TEXT};
 use crate::values::Entering;
@@ -31,12 +33,13 @@ impl CancelHandle {
     }
 }
 
-/// Also gives the sandbox's limits with the run's own timeout.
+/// The snippet, and the limits on converting its values: the sandbox's, with the run's own timeout.
 pub fn read(
     code: &Bound<'_, PyAny>,
     options: &Bound<'_, PyDict>,
     functions: Functions,
     sandbox_limits: Limits,
+    isolation: Isolation,
 ) -> PyResult<(Snippet<'static>, Limits)> {
     let _guard = ExitGuard::new();
     let Ok(code) = code.cast::<PyString>() else {
@@ -69,7 +72,13 @@ pub fn read(
                 let handle: Py<CancelHandle> = keyword.get("a snipbox.CancelHandle")?;
                 snippet = snippet.cancel_handle(handle.get().0.clone());
             }
-            _ => keyword.set_limit(&mut limits)?,
+            name => {
+                let setting = Setting::named(name).filter(|setting| setting.is_per_run());
+                let setting = setting.ok_or_else(|| keyword.unexpected())?;
+                // `Limits` alone would not show a keyword that repeats the sandbox's value.
+                (setting.check_level(isolation, Scope::Run)).map_err(exception)?;
+                limits.set(setting, &keyword.value_for(setting)?);
+            }
         }
     }
     if limits != sandbox_limits {

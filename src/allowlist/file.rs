@@ -3,10 +3,10 @@
 use toml::de::{DeTable, DeValue};
 
 use super::AllowlistError;
-use super::limits::LimitKey;
 use super::names::{closest, is_dotted_name, quoted};
 use super::reader::{Item, Placed, Reader, Result};
-use crate::outcome::{Limit, Status};
+use crate::config::{Limit, LimitKey};
+use crate::outcome::Status;
 use crate::source::Place;
 use crate::value::Value;
 
@@ -44,16 +44,6 @@ pub(super) const STATUSES: &[(&str, Status)] = &[
     ("limit", Status::Limit),
     ("cancelled", Status::Cancelled),
     ("crashed", Status::Crashed),
-];
-
-pub(super) const STOPPING_LIMITS: &[(&str, Limit)] = &[
-    ("timeout", Limit::Timeout),
-    ("max_memory", Limit::MaxMemory),
-    ("max_output", Limit::MaxOutput),
-    ("max_source", Limit::MaxSource),
-    ("cpu_time", Limit::CpuTime),
-    ("max_host_calls", Limit::MaxHostCalls),
-    ("max_written", Limit::MaxWritten),
 ];
 
 /// What one file says.
@@ -143,6 +133,11 @@ fn limit_keys() -> [&'static str; LimitKey::ALL.len()] {
     LimitKey::ALL.map(LimitKey::name)
 }
 
+/// What a case's `limit` may name.
+pub(super) fn stopping_limits() -> Vec<(&'static str, Limit)> {
+    Vec::from_iter(Limit::ALL.iter().map(|(limit, ..)| (limit.as_str(), *limit)))
+}
+
 /// In TOML a key below a header belongs to it, which is easy to forget when appending a line.
 fn top_level(key: &str) -> Option<&'static str> {
     KEYS.contains(&key)
@@ -169,7 +164,7 @@ fn limits<'a>(reader: &Reader<'a>, item: &Item<'a>) -> Result<Vec<(LimitKey, u64
         };
         let amount = key
             .parse(&text)
-            .map_err(|error| reader.error(item, error.message()))?;
+            .map_err(|error| reader.error(item, error.to_string()))?;
         limits.push((key, amount, reader.place(item)));
     }
     Ok(limits)
@@ -217,7 +212,7 @@ fn case<'a>(reader: &Reader<'a>, item: &Item<'a>, number: usize) -> Result<Case>
         files: files(reader, table)?,
         expect: choice(reader, table, "expect", STATUSES)?.unwrap_or(Status::Ok),
         error: text_of(reader, table, "error")?,
-        limit: choice(reader, table, "limit", STOPPING_LIMITS)?,
+        limit: choice(reader, table, "limit", &stopping_limits())?,
         stdout: text_of(reader, table, "stdout")?,
         value: table
             .get("value")

@@ -1,20 +1,19 @@
 //! `snipbox doctor`: tries each isolation level, and says what it enforces here.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use clap::ValueHint;
 use serde::Serialize;
+use snipbox::config::{Config, Setting};
 use snipbox::{
-    CancelHandle, DockerError, DockerOptions, Error, Isolation, Limit, Sandbox, SandboxBuilder,
+    CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder,
     Snippet, Status,
 };
 
-use super::args::{self, DockerArgs, JsonArg};
+use super::args::JsonArg;
 use super::failure::{Exit, Failure};
 use super::interrupt::{self, OpenSandbox};
-use super::terminal;
+use super::{flags, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,52 +21,54 @@ Examples:
   snipbox doctor --require process
   snipbox doctor --json --image python:3.13-slim";
 
-/// Each level's name, and what it enforces in any sandbox that starts: none starts with less.
-const LEVELS: [(Isolation, &str, &[&str]); 3] = [
-    (
-        Isolation::InProcess,
-        "in-process",
-        &[
+/// What a level enforces in any sandbox that starts: none starts with less.
+fn protections(isolation: Isolation) -> &'static [&'static str] {
+    match isolation {
+        Isolation::InProcess => &[
             "the allowlist",
             "no host files, network or processes: the interpreter is built without them",
-            "every limit, as far as a thread can be stopped",
+            "the limits, as far as a thread can be stopped",
         ],
-    ),
-    (
-        Isolation::Process,
-        "process",
-        &[
+        Isolation::Process => &[
             "the allowlist",
             "no host files, network or processes: a seccomp filter, resource limits, no new privileges",
-            "every limit, by killing the worker",
+            "the limits, by killing the worker",
             "a crash of the interpreter stays in the worker",
         ],
-    ),
-    (
-        Isolation::Docker,
-        "docker",
-        &[
+        Isolation::Docker => &[
             "the allowlist, as a guide: the container is the boundary",
             "no network, a read-only root, and no file of the host's but the workspace and the mounts",
             "no capabilities, no new privileges, none of the host's environment",
-            "every limit, by killing the container; also CPU share, swap, processes and file size",
+            "the limits, by killing the container; also CPU share, swap, processes and file size",
         ],
-    ),
-];
+    }
+}
+
+/// The settings that decide whether Docker isolation works.
+struct TrialArgs(Config);
+
+impl From<Config> for TrialArgs {
+    fn from(config: Config) -> Self {
+        Self(config)
+    }
+}
+
+flags::for_settings!(TrialArgs, |setting| match setting {
+    Setting::Workspace => true,
+    Setting::Pull => false,
+    _ => setting.levels() == [Isolation::Docker],
+});
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Exit with 5 unless these isolation levels work
     #[arg(long, value_name = "LEVEL,...", value_delimiter = ',')]
-    require: Vec<args::Level>,
+    require: Vec<Isolation>,
     #[command(flatten)]
     output: JsonArg,
     #[command(flatten)]
-    docker: DockerArgs,
-    /// A folder of yours to try as /sandbox. It is never deleted
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    workspace: Option<PathBuf>,
+    trial: TrialArgs,
 }
 
 #[derive(Serialize)]
@@ -83,26 +84,28 @@ struct Level {
     problem: Option<String>,
     enforces: &'static [&'static str],
     unenforced_limits: Vec<Limit>,
+    /// The names of the limits and options that it takes.
+    settings: Vec<&'static str>,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let cancel = interrupt::on_ctrl_c();
         let (mut levels, mut missing) = (Vec::new(), Vec::new());
-        for (isolation, name, enforces) in LEVELS {
-            let docker =
-                (self.workspace.iter()).fold(self.docker.options(), DockerOptions::workspace);
-            let builder = Sandbox::builder()
-                .isolation(isolation)
-                .timeout(Duration::from_secs(30))
-                .docker(docker.pull(false));
-            let trial = try_out(builder, &cancel);
+        for &isolation in Isolation::ALL {
+            let (name, enforces) = (isolation.as_str(), protections(isolation));
+            let mut config = self.trial.0.clone();
+            config.retain(|_| isolation == Isolation::Docker);
+            config.set(Setting::Isolation, isolation);
+            config.set(Setting::Timeout, Duration::from_secs(30));
+            config.set_default(Setting::Pull, false);
+            let trial = try_out(Sandbox::builder().config(config), &cancel);
             if cancel.is_cancelled() {
                 return Ok(Exit::Cancelled);
             }
             let (problem, unenforced_limits) = match trial {
                 Ok(trial) => trial,
-                Err(error @ Error::Docker(DockerError::InvalidSetting { .. })) => {
+                Err(error @ (Error::Setting(_) | Error::Docker(DockerError::InvalidSetting { .. }))) => {
                     return Err(error.into());
                 }
                 Err(error) => (Some(error.to_string()), Vec::new()),
@@ -113,11 +116,15 @@ impl Args {
                 enforces: if problem.is_none() { enforces } else { &[] },
                 problem,
                 unenforced_limits,
+                settings: (Setting::ALL.iter())
+                    .filter(|setting| setting.levels().contains(&isolation))
+                    .map(|setting| setting.name())
+                    .collect(),
             };
             if !self.output.json {
                 draw(&level);
             }
-            if !level.available && self.require.iter().any(|&level| isolation == level.into()) {
+            if !level.available && self.require.contains(&isolation) {
                 missing.push(name);
             }
             levels.push(level);

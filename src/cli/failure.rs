@@ -137,7 +137,8 @@ impl From<Error> for Failure {
         match error {
             Error::Allowlist(error) => error.into(),
             Error::Source(error) => error.into(),
-            Error::Name { .. }
+            Error::Setting(_)
+            | Error::Name { .. }
             | Error::Input { .. }
             | Error::Value(_)
             | Error::Unsupported { .. }

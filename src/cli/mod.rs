@@ -5,10 +5,10 @@ mod args;
 mod batch;
 mod completions;
 mod doctor;
-mod environment;
 mod excerpt;
 mod failure;
 mod files;
+mod flags;
 mod harmless_json;
 mod inputs;
 mod interrupt;
@@ -25,6 +25,7 @@ use std::ffi::OsString;
 use std::panic;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use snipbox::config::EntryPoint;
 
 use failure::{Exit, Failure};
 
@@ -32,7 +33,7 @@ const EXAMPLES: &str = "\
 Examples:
   snipbox run -c \"print('Hello, world!')\"
   snipbox run -a script --isolation process script.py
-  snipbox batch -a script tasks.jsonl --output results.jsonl
+  snipbox batch tasks.jsonl --output results.jsonl
   snipbox suggest script.py > agent.toml
 
 Exit codes:
@@ -78,6 +79,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     if std::env::var_os("SNIPBOX_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
+    EntryPoint::Cli.enter();
     crate::allocator::share_one_arena_if_limited();
     let words = Vec::from_iter(words);
     let names_a_level = |word: &OsString| word.as_encoded_bytes().starts_with(b"--isolation");

@@ -91,8 +91,8 @@ pub fn ends_mid_line(text: &str) -> bool {
 }
 
 fn how_to_raise(limit: Limit) -> String {
-    let flag = limit.as_str().replace('_', "-");
-    format!("raise it with --{flag}, or with {limit} under [limits] in the allowlist")
+    let flag = limit.setting().spell_change();
+    format!("raise it with {flag}, or with {limit} under [limits] in the allowlist")
 }
 
 /// The traceback without its last line, unless the drawing of one line says as much.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 pub use denial::Denial;
 pub use file::OutputFile;
 
+pub use crate::config::Limit;
 use crate::value::Value;
 
 /// What a snippet did. It serializes as the JSON of `snipbox run --json`.
@@ -155,48 +156,6 @@ impl fmt::Display for Status {
     }
 }
 
-/// A limit that ends a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Limit {
-    /// Wall-clock time.
-    Timeout,
-    /// Memory.
-    MaxMemory,
-    /// Bytes of stdout and stderr together.
-    MaxOutput,
-    /// Bytes of source.
-    MaxSource,
-    /// The snippet's own processor time.
-    CpuTime,
-    /// Calls of host functions.
-    MaxHostCalls,
-    /// Bytes written to a workspace, or files made there.
-    MaxWritten,
-}
-
-impl Limit {
-    /// The limit's key in an allowlist file.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Timeout => "timeout",
-            Self::MaxMemory => "max_memory",
-            Self::MaxOutput => "max_output",
-            Self::MaxSource => "max_source",
-            Self::CpuTime => "cpu_time",
-            Self::MaxHostCalls => "max_host_calls",
-            Self::MaxWritten => "max_written",
-        }
-    }
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
 /// Where a snippet printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -255,7 +214,8 @@ impl Exception {
     }
 
     /// For a denial: what was denied, and what would grant it. In Docker, also for what the
-    /// image's Python is too old to have.
+    /// image's Python is too old to have. For a `RecursionError`, also if the run asked for a
+    /// higher `max_recursion` than its sandbox has.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }

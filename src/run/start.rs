@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
+use crate::config::{FieldType, Isolation, Scope, Setting, SettingValue, since_1970};
 use crate::error::Error;
-use crate::isolation::Isolation;
 use crate::request::Environment;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,22 +13,18 @@ pub struct Start {
 }
 
 impl Start {
+    /// Checks a run's own seed and clock.
     pub fn check(&self, isolation: Isolation) -> Result<(), Error> {
-        const EMBEDDED_ONLY: &str =
-            "CPython in Docker has the system's own; use in-process or process isolation";
-        let (what, reason) = match (isolation, self.seed, self.now) {
-            (Isolation::Docker, Some(_), _) => ("a seed for randomness", EMBEDDED_ONLY),
-            (Isolation::Docker, _, Some(_)) => ("a start for the clock", EMBEDDED_ONLY),
-            (_, _, Some(time)) if since_1970(time).is_none() => (
-                "that start for the clock",
-                "give a time in the years 1678 to 2261",
-            ),
-            _ => return Ok(()),
-        };
-        Err(Error::Unsupported { what, reason })
+        for (setting, value) in [(Setting::Seed, self.seed.to_value()), (Setting::Now, self.now.to_value())] {
+            if value != SettingValue::None {
+                setting.check_level(isolation, Scope::Run)?;
+                setting.check_value(&value, Scope::Run)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Sets those of the two that `environment` lacks.
+    /// Gives `environment` this seed and this time, unless it has its own.
     pub fn fill(&self, environment: &mut Environment) {
         let widened = self.seed.map(|seed| {
             let mut bytes = [0; 32];
@@ -39,7 +35,7 @@ impl Start {
         environment.now = environment.now.or(self.now.and_then(since_1970));
     }
 
-    /// Leaves a run nothing to draw or read that could not be given to it again.
+    /// Seeds a run's randomness and records its readings of the clock, so that it can be replayed.
     pub fn make_replayable(environment: &mut Environment) -> Result<(), Error> {
         environment.is_recorded = true;
         if environment.seed.is_none() {
@@ -49,13 +45,5 @@ impl Start {
             })?;
         }
         Ok(())
-    }
-}
-
-/// In nanoseconds, if they fit.
-pub fn since_1970(time: SystemTime) -> Option<i64> {
-    match time.duration_since(SystemTime::UNIX_EPOCH) {
-        Ok(after) => after.as_nanos().try_into().ok(),
-        Err(before) => Some(-i64::try_from(before.duration().as_nanos()).ok()?),
     }
 }

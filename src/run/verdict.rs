@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::findings::{Findings, clipped, name_of};
-use crate::allowlist::{Denial, Limits};
+use crate::allowlist::Denial;
+use crate::config::{Isolation, Limits, Setting, SettingValue};
 use crate::error::Error;
-use crate::isolation::Isolation;
 use crate::outcome::{self, Limit, Outcome, Status};
 use crate::request::Ending;
 use crate::run::shared::Shared;
@@ -16,13 +16,14 @@ use crate::value::Value;
 /// printing digits takes more than linear time, and would happen after the deadline.
 const FREE_DIGITS: u64 = 2_000_000;
 
+/// How a run ended, as its worker or its caller decided.
 pub enum Verdict {
     Ended(Ending),
     FinishedBy {
         name: String,
         value: Value,
     },
-    /// A limit, for another cause than its usual one.
+    /// A limit, with its own text for the summary.
     Exceeded(Limit, String),
     Cancelled,
     /// The sandbox could not do its job, and there is no outcome.
@@ -49,12 +50,14 @@ impl Verdict {
         Self::Failed(Box::new(error))
     }
 
-    /// The outcome, but for its output and duration.
+    /// The outcome, but for its output and duration. `limits` are those that the run had, and
+    /// `asked` those that it asked for, if any.
     pub fn into_outcome(
         self,
         mut findings: Findings,
         sandbox: &Shared,
         limits: &Limits,
+        asked: Option<&Limits>,
     ) -> Result<Outcome, Error> {
         if let Self::Ended(Ending::Raised {
             denial: Some(denial),
@@ -71,7 +74,10 @@ impl Verdict {
             }
             verdict => verdict,
         };
-        let outcome = verdict.into_bare_outcome(sandbox, limits)?;
+        let mut outcome = verdict.into_bare_outcome(sandbox, limits)?;
+        if let Some(asked) = asked {
+            point_at_sandbox_limit(&mut outcome, asked, limits);
+        }
         let was_stopped = matches!(outcome.status, Status::Limit | Status::Cancelled);
         let denials = findings.denials.iter().map(|denial| outcome::Denial {
             name: name_of(&mut denial.clone()).clone(),
@@ -164,19 +170,31 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
 }
 
 fn describe(limit: Limit, limits: &Limits) -> String {
-    let size = Limits::format_size;
-    let time = |time| humantime::format_duration(time).to_string();
-    let (excess, setting) = match limit {
-        Limit::Timeout => ("ran longer", time(limits.timeout)),
-        Limit::CpuTime => ("computed longer", time(limits.cpu_time.unwrap_or_default())),
-        Limit::MaxHostCalls => (
-            "made more host calls",
-            limits.max_host_calls.unwrap_or_default().to_string(),
-        ),
-        Limit::MaxWritten => ("wrote more", size(limits.max_written)),
-        Limit::MaxMemory => ("needed more memory", size(limits.max_memory)),
-        Limit::MaxOutput => ("printed more", size(limits.max_output)),
-        Limit::MaxSource => ("is longer", size(limits.max_source)),
+    let (excess, setting) = (limit.excess(), limit.setting());
+    let amount = setting.format(&limits.get(setting));
+    format!("the snippet {excess} than its {limit} of {amount}")
+}
+
+/// If the run met a limit after asking for more, says that the one to raise is the sandbox's.
+fn point_at_sandbox_limit(outcome: &mut Outcome, asked: &Limits, limits: &Limits) {
+    let advice = |setting: Setting| {
+        let wanted = asked.get(setting);
+        (wanted != limits.get(setting) && wanted != SettingValue::None).then(|| {
+            format!(
+                "The run asked for a {} of {}, but cannot exceed its sandbox's {}; raise that with {}",
+                setting.name(),
+                setting.format(&wanted),
+                setting.format(&limits.get(setting)),
+                setting.spell_change(),
+            )
+        })
     };
-    format!("the snippet {excess} than its {limit} of {setting}")
+    if let Some(advice) = outcome.limit.and_then(|limit| advice(limit.setting())) {
+        outcome.summary = format!("{}. {advice}", outcome.summary).into();
+    } else if let Some(error) = &mut outcome.error
+        && error.type_name == "RecursionError"
+        && let Some(advice) = advice(Setting::MaxRecursion)
+    {
+        error.hint = Some(advice + ".");
+    }
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Sandbox;
-use crate::allocator;
-use crate::allowlist::{Allowlist, Limits};
+use crate::allowlist::Allowlist;
+use crate::config::{Config, Isolation, Limit, LimitKey, Limits, Scope, Setting, limit_methods, sandbox_methods};
 use crate::error::Error;
 use crate::isolation::docker::{DockerBackend, DockerOptions};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
-use crate::isolation::{Backend, Isolation};
-use crate::outcome::Limit;
+use crate::isolation::Backend;
 use crate::run::Start;
 use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
 use crate::run::shared::Shared;
@@ -20,25 +19,15 @@ use crate::run::supply::{Queue, Supply};
 use crate::workspace::Workspace;
 use crate::workspace::{Folders, check_mounts};
 
-/// The settings of a [`Sandbox`]. A limit set here overrides the allowlist's.
+/// The settings of a [`Sandbox`]. A limit set here overrides the allowlist's. A setting that the
+/// isolation level cannot enforce is an error on building.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SandboxBuilder {
     allowlist: Option<Allowlist>,
-    isolation: Option<Isolation>,
+    /// In place of the allowlist's.
     limits: Option<Limits>,
-    timeout: Option<Duration>,
-    max_memory: Option<u64>,
-    max_output: Option<u64>,
-    max_source: Option<u64>,
-    max_recursion: Option<u32>,
-    cpu_time: Option<Duration>,
-    max_host_calls: Option<u64>,
-    max_written: Option<u64>,
-    workspace: Option<PathBuf>,
-    mounts: Vec<(PathBuf, String)>,
-    start: Start,
-    is_executor_off: bool,
+    config: Config,
     functions: Vec<Function<'static>>,
     docker: DockerOptions,
     process: ProcessOptions,
@@ -51,108 +40,26 @@ impl SandboxBuilder {
         self
     }
 
-    /// Where snippets run. The default is [`Isolation::InProcess`].
-    pub fn isolation(mut self, isolation: Isolation) -> Self {
-        self.isolation = Some(isolation);
-        self
-    }
-
     /// Every limit at once, in place of the allowlist's and of any that were set before.
-    pub fn limits(self, limits: Limits) -> Self {
-        Self {
-            limits: Some(limits),
-            timeout: None,
-            max_memory: None,
-            max_output: None,
-            max_source: None,
-            max_recursion: None,
-            cpu_time: None,
-            max_host_calls: None,
-            max_written: None,
-            ..self
-        }
-    }
-
-    /// The wall-clock time of a run, host functions included.
-    pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.config.retain(|setting| !setting.is_limit());
+        self.limits = Some(limits);
         self
     }
 
-    /// The memory of a run, or of a whole session. In-process, this needs
-    /// [`Allocator`](crate::Allocator).
-    pub fn max_memory(mut self, bytes: u64) -> Self {
-        self.max_memory = Some(bytes);
-        self
-    }
-
-    /// What a run may print, to stdout and stderr together.
-    pub fn max_output(mut self, bytes: u64) -> Self {
-        self.max_output = Some(bytes);
-        self
-    }
-
-    /// The length of a snippet, in UTF-8.
-    pub fn max_source(mut self, bytes: u64) -> Self {
-        self.max_source = Some(bytes);
-        self
-    }
-
-    /// The depth of Python calls at which `RecursionError` is raised.
-    pub fn max_recursion(mut self, depth: u32) -> Self {
-        self.max_recursion = Some(depth);
-        self
-    }
-
-    /// The processor time of a run: the snippet's own, without its waits and its host functions.
-    pub fn cpu_time(mut self, time: Duration) -> Self {
-        self.cpu_time = Some(time);
-        self
-    }
-
-    /// How many calls of host functions a run may make.
-    pub fn max_host_calls(mut self, count: u64) -> Self {
-        self.max_host_calls = Some(count);
-        self
-    }
-
-    /// What an embedded run may write to its [`workspace`](Self::workspace).
-    pub fn max_written(mut self, bytes: u64) -> Self {
-        self.max_written = Some(bytes);
-        self
-    }
-
-    /// A folder of yours that snippets see as `/sandbox`, and may change. It is never deleted.
-    pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.workspace = Some(folder.into());
-        self
-    }
+    limit_methods!();
+    sandbox_methods!();
 
     /// A folder of yours that snippets can read, at an absolute path such as `/data`.
     pub fn mount(mut self, folder: impl Into<PathBuf>, at: impl Into<String>) -> Self {
-        self.mounts.push((folder.into(), at.into()));
+        self.config.set(Setting::Mounts, vec![(folder.into(), at.into())]);
         self
     }
 
-    /// Fixes `random`, `secrets`, `uuid` and `os.urandom`: each run and each session draws the same
-    /// numbers. Not in Docker.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.start.seed = Some(seed);
-        self
-    }
-
-    /// Starts the clock of each run and each session at `time`. It then moves when the snippet
-    /// waits, and not while it computes, so that its readings repeat. Not in Docker.
-    pub fn now(mut self, time: SystemTime) -> Self {
-        self.start.now = Some(time);
-        self
-    }
-
-    /// Whether snipbox's own executor runs a snippet's functions and loops, as it does by default.
-    /// Without it they run on RustPython, which gives the same results more slowly. Docker has no
-    /// use for it.
-    pub fn executor(mut self, is_on: bool) -> Self {
-        self.is_executor_off = !is_on;
+    /// Settings that were read from flags or keywords.
+    #[doc(hidden)]
+    pub fn config(mut self, config: Config) -> Self {
+        self.config.extend(config);
         self
     }
 
@@ -225,14 +132,14 @@ impl SandboxBuilder {
 
     /// The settings of Docker isolation. Chooses that level, unless another is chosen.
     pub fn docker(mut self, options: DockerOptions) -> Self {
-        self.isolation.get_or_insert(Isolation::Docker);
+        self.config.set_default(Setting::Isolation, Isolation::Docker);
         self.docker = options;
         self
     }
 
     /// The settings of process isolation. Chooses that level, unless another is chosen.
     pub fn process(mut self, options: ProcessOptions) -> Self {
-        self.isolation.get_or_insert(Isolation::Process);
+        self.config.set_default(Setting::Isolation, Isolation::Process);
         self.process = options;
         self
     }
@@ -241,79 +148,61 @@ impl SandboxBuilder {
     ///
     /// # Errors
     ///
-    /// If the allowlist or a limit does not suit the isolation level, if that level is not
+    /// If the allowlist or a setting does not suit the isolation level, if that level is not
     /// available, if a folder cannot be used, or if a host function has a name that Python cannot call.
-    pub fn build(mut self) -> Result<Sandbox, Error> {
-        let allowlist = self.allowlist.take().unwrap_or_default();
-        let isolation = self.isolation.unwrap_or_default();
-        let limits = self.limits_over(self.limits.unwrap_or(allowlist.limits()));
-        limits.validate()?;
+    pub fn build(self) -> Result<Sandbox, Error> {
+        let allowlist = self.allowlist.unwrap_or_default();
+        let mut config = self.config;
+        config.extend(self.process.config);
+        config.extend(self.docker.config);
+        config.check()?;
+        let mut options = config.options();
+        let isolation = options.isolation;
+        let limits = config.limits_over(self.limits.unwrap_or(allowlist.limits()));
+        limits.check(isolation, Scope::Sandbox)?;
+        limits.check_changes(&allowlist.limits(), isolation, Scope::Sandbox)?;
+        if allowlist.limit_places.contains_key(&LimitKey(Setting::MaxMemory)) {
+            Setting::MaxMemory.check_level(isolation, Scope::File)?;
+        }
         self.functions.iter().try_for_each(Function::check_names)?;
         if isolation != Isolation::Docker {
             allowlist.require_embedded()?;
         }
-        let counts_memory = isolation != Isolation::InProcess || allocator::is_installed();
-        let sets_max_memory = self.max_memory.is_some()
-            || allowlist.sets_max_memory()
-            || limits.max_memory != allowlist.limits().max_memory;
-        if sets_max_memory && !counts_memory {
-            return Err(Error::MemoryNotCounted);
-        }
 
-        self.start.check(isolation)?;
-        let mounts = check_mounts(self.mounts)?;
-        let mount_points = mounts.iter().map(|(_, at)| at.clone()).collect();
+        options.mounts = check_mounts(options.mounts)?;
         let (mut folders, mut workspace) = (Folders::default(), None);
         if isolation != Isolation::Docker {
-            folders = Folders::open(self.workspace.as_deref(), &mounts)?;
-            let supplied = self.workspace.as_deref().map(Workspace::supplied);
+            folders = Folders::open(options.workspace.as_deref(), &options.mounts)?;
+            let supplied = options.workspace.as_deref().map(Workspace::supplied);
             workspace = supplied.transpose()?.map(Arc::new);
         }
 
         let grants = &allowlist.grants();
         let backend: Arc<dyn Backend> = match isolation {
             Isolation::InProcess => Arc::new(InProcessBackend::new(grants)),
-            Isolation::Process => Arc::new(ProcessBackend::new(grants, limits, &self.process)?),
+            Isolation::Process => Arc::new(ProcessBackend::new(grants, limits, &options)?),
             Isolation::Docker => {
-                let mut options = self.docker.mounts(mounts);
-                if let Some(folder) = self.workspace {
-                    options = options.workspace(folder);
-                }
-                let backend = DockerBackend::new(grants, limits, &options)?;
+                let backend = DockerBackend::new(grants, &options, self.docker.on_pull)?;
                 workspace = Some(backend.workspace().clone());
                 Arc::new(backend)
             }
         };
-        let queue = (isolation == Isolation::Process).then(|| Queue::new(&self.process, &limits));
+        let queue = (isolation == Isolation::Process).then(|| Queue::new(&options, &limits));
         Ok(Sandbox(Arc::new(Shared {
             allowlist,
             limits,
             isolation,
-            is_executor_off: self.is_executor_off,
+            is_executor_off: !options.executor,
             supply: Arc::new(Supply::new(backend, queue)),
             workspace,
             folders,
-            mount_points,
-            start: self.start,
-            functions: self.functions,
-            unenforced: if counts_memory {
-                &[]
-            } else {
-                &[Limit::MaxMemory]
+            mount_points: options.mounts.into_iter().map(|(_, at)| at).collect(),
+            start: Start {
+                seed: options.seed,
+                now: options.now,
             },
+            functions: self.functions,
+            unenforced: Limit::unenforced_at(isolation),
         })))
-    }
-
-    fn limits_over(&self, base: Limits) -> Limits {
-        Limits {
-            timeout: self.timeout.unwrap_or(base.timeout),
-            max_memory: self.max_memory.unwrap_or(base.max_memory),
-            max_output: self.max_output.unwrap_or(base.max_output),
-            max_source: self.max_source.unwrap_or(base.max_source),
-            max_recursion: self.max_recursion.unwrap_or(base.max_recursion),
-            cpu_time: self.cpu_time.or(base.cpu_time),
-            max_host_calls: self.max_host_calls.or(base.max_host_calls),
-            max_written: self.max_written.unwrap_or(base.max_written),
-        }
     }
 }

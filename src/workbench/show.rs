@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::allowlist::LimitKey;
+use crate::config::LimitKey;
 use crate::{Allowlist, Place};
 
 /// What [`show`] returns.

@@ -4,14 +4,17 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::engine::LABEL;
-use super::options::CPU_PERIOD;
-use super::{DockerError, DockerOptions};
+use super::DockerError;
+use crate::config::Options;
 use crate::workspace::Identity;
 
-/// Less than this, and Python itself does not fit.
-pub(super) const MIN_MEMORY: u64 = 16 << 20;
+/// Microseconds in which a container's share of processor time is counted.
+const CPU_PERIOD: u64 = 100_000;
 
-/// Enough for a Python call that is made from native code, which takes the most.
+/// A file may have this many bytes, or `max_memory` if that is more.
+const MAX_FILE_SIZE: u64 = 256 << 20;
+
+/// The stack that one Python call takes when native code makes it, which is the worst case.
 const STACK_PER_CALL: u64 = 8 << 10;
 const USUAL_STACK: u64 = 8 << 20;
 
@@ -19,7 +22,7 @@ const FIXED_FLAGS: &[&str] = &[
     // The container ends when its stdin closes, and the engine then removes it: neither needs us.
     "--interactive",
     "--rm",
-    // No byte that we send and no signal may part the client from its container.
+    // Neither a key sequence in our input nor a signal may detach the client from its container.
     "--detach-keys=",
     "--sig-proxy=false",
     // The supervisor must be process 1, which nothing in the container can kill or stop.
@@ -45,7 +48,7 @@ const PROXY_VARIABLES: [&str; 5] = ["HTTP", "HTTPS", "FTP", "NO", "ALL"];
 
 /// One container's limits.
 pub(super) struct Confinement<'a> {
-    pub options: &'a DockerOptions,
+    pub options: &'a Options,
     pub memory: u64,
     pub max_recursion: u32,
     pub user: (u32, u32),
@@ -68,6 +71,15 @@ pub(super) struct Findings {
 }
 
 impl Confinement<'_> {
+    /// Microseconds of processor time in each [`CPU_PERIOD`].
+    fn cpu_quota(&self) -> u64 {
+        (self.options.cpus * CPU_PERIOD as f64).round() as u64
+    }
+
+    fn max_file_size(&self) -> u64 {
+        MAX_FILE_SIZE.max(self.memory)
+    }
+
     /// The arguments of `docker run`, up to the image.
     pub fn flags(&self, name: &str, workspace: &str) -> Vec<String> {
         let Self {
@@ -86,12 +98,12 @@ impl Confinement<'_> {
             ),
             format!("--user={uid}:{gid}"),
             format!("--memory={memory}"),
-            // This counts memory too, so it leaves no swap.
+            // This flag is memory plus swap, so the same value leaves no swap.
             format!("--memory-swap={memory}"),
             format!("--cpu-period={CPU_PERIOD}"),
-            format!("--cpu-quota={}", options.cpu_quota()),
+            format!("--cpu-quota={}", self.cpu_quota()),
             format!("--pids-limit={}", options.max_processes),
-            format!("--ulimit=fsize={}", options.max_file_size),
+            format!("--ulimit=fsize={}", self.max_file_size()),
             format!("--entrypoint={}", options.python),
         ];
         flags.extend(
@@ -129,7 +141,7 @@ impl Confinement<'_> {
             ("the memory limit", host["Memory"] == self.memory),
             ("the swap limit", host["MemorySwap"] == self.memory),
             ("the CPU period", host["CpuPeriod"] == CPU_PERIOD),
-            ("the CPU quota", host["CpuQuota"] == options.cpu_quota()),
+            ("the CPU quota", host["CpuQuota"] == self.cpu_quota()),
             (
                 "the process limit",
                 host["PidsLimit"] == options.max_processes,
@@ -147,7 +159,7 @@ impl Confinement<'_> {
             ("the ban on new privileges", found.no_new_privileges),
             (
                 "the file size limit",
-                found.max_file_size == options.max_file_size as i64,
+                found.max_file_size == self.max_file_size() as i64,
             ),
         ];
         match checks.into_iter().find(|(_, kept)| !kept) {
@@ -164,7 +176,7 @@ fn field(key: &str, value: &str) -> String {
 
 impl Findings {
     /// Whether `/sandbox` is the folder that we saw `before` and `after` the container started. A
-    /// daemon elsewhere may have another folder at the same path, and ours must stay unmarked.
+    /// remote daemon may have another folder at that path, and we put no marker file in the user's.
     pub fn saw_workspace(&self, before: Identity, after: Identity) -> bool {
         const SECOND: i128 = 1_000_000_000;
         // A folder shared with a virtual machine gets a new inode, and may lose its nanoseconds.

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::config::{DEFAULT_IMAGE, Setting};
+
 /// Why Docker isolation, or its workspace, is not available. `detail` is what the engine said.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -11,7 +13,8 @@ pub enum DockerError {
     /// The program was not found.
     #[error(
         "Docker is not installed: the program {program:?} was not found. Install Docker or Podman \
-         and put it on the PATH, or choose another isolation level"
+         and put it on the PATH, name it with {}, or choose another isolation level",
+        Setting::DockerProgram.spell_change()
     )]
     #[non_exhaustive]
     NotInstalled { program: PathBuf },
@@ -32,14 +35,16 @@ pub enum DockerError {
     /// The image is not on the engine, and was not pulled.
     #[error(
         "the image {image} is missing. Check its name and fetch it with `docker pull {image}`, or \
-         choose another image. Details: {detail}"
+         choose another with {}. Details: {detail}",
+        Setting::Image.spell_change()
     )]
     #[non_exhaustive]
     ImageMissing { image: String, detail: String },
     /// The image has no Python that can run a snippet.
     #[error(
         "the image {image} has no usable Python. Choose an image where `{python}` starts CPython \
-         3.9 or later, such as python:3.13-slim. Details: {detail}"
+         3.9 or later, such as {DEFAULT_IMAGE}, or name another command with {}. Details: {detail}",
+        Setting::Python.spell_change()
     )]
     #[non_exhaustive]
     NoPython {
@@ -77,11 +82,11 @@ pub enum DockerError {
     )]
     #[non_exhaustive]
     Start { detail: String },
-    /// A setting has a value that cannot be used.
+    /// The engine cannot take a folder's path, or Python does not start within `max_memory`.
     #[error("Docker isolation cannot use {value} for {setting}: give {expected}")]
     #[non_exhaustive]
     InvalidSetting {
-        setting: &'static str,
+        setting: String,
         value: String,
         expected: &'static str,
     },

@@ -21,17 +21,18 @@ use std::sync::{Arc, Mutex, TryLockError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
+use crate::config::{Limits, Options, Scope, Setting};
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::isolation::{Backend, Worker, WorkerRequest};
-use crate::request::Lifetime;
 use crate::workspace::Workspace;
 use client::Exit;
-use confinement::{Confinement, Findings, MIN_MEMORY};
+use confinement::{Confinement, Findings};
 use container::{Container, Report};
 use engine::Engine;
+use options::PullProgress;
 use worker::{DockerWorker, NO_CPU_TIME};
 
 pub use error::DockerError;
@@ -45,8 +46,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) struct DockerBackend {
     grants: Grants,
-    limits: Limits,
-    options: DockerOptions,
+    options: Options,
+    on_pull: PullProgress,
     engine: Arc<Engine>,
     workspace: Arc<Workspace>,
     /// Whether the image is known to be there. Locked during a pull, so that there is only one.
@@ -54,27 +55,23 @@ pub(crate) struct DockerBackend {
 }
 
 impl DockerBackend {
-    pub fn new(grants: &Grants, limits: Limits, options: &DockerOptions) -> Result<Self, Error> {
-        options.validate()?;
-        if limits.max_memory < MIN_MEMORY {
-            return Err(too_little_memory(&limits).into());
-        }
+    pub fn new(grants: &Grants, options: &Options, on_pull: PullProgress) -> Result<Self, Error> {
         let workspace = match &options.workspace {
             Some(folder) => Workspace::supplied(folder)?,
             None => Workspace::temporary()?,
         };
-        mount_path("workspace", workspace.path())?;
+        mount_path(Setting::Workspace, workspace.path())?;
         for (folder, at) in &options.mounts {
-            mount_path("a mount", folder)?;
-            mount_path("a mount", at.as_ref())?;
+            mount_path(Setting::Mounts, folder)?;
+            mount_path(Setting::Mounts, at.as_ref())?;
         }
-        let engine = Engine::connect(options.program.clone())?;
+        let engine = Engine::connect(options.docker_program.clone())?;
         engine.remove_unstarted();
         Workspace::sweep(|abandoned| engine.remove_users_of(abandoned));
         Ok(Self {
             grants: grants.clone(),
-            limits,
             options: options.clone(),
+            on_pull,
             engine: Arc::new(engine),
             workspace: Arc::new(workspace),
             has_image: PerProcess::new(),
@@ -96,7 +93,7 @@ impl DockerBackend {
                     continue;
                 }
             };
-            *has_image = *has_image || self.engine.provide_image(&self.options, cancel)?;
+            *has_image = *has_image || self.engine.provide_image(&self.options, &self.on_pull, cancel)?;
             return Ok(*has_image);
         }
         Ok(false)
@@ -126,7 +123,7 @@ impl DockerBackend {
         };
         let name = engine::container_name();
         let mut args = vec!["run".to_owned()];
-        args.extend(confinement.flags(&name, mount_path("workspace", workspace.path())?));
+        args.extend(confinement.flags(&name, mount_path(Setting::Workspace, workspace.path())?));
         args.push(self.options.image.clone());
         args.extend(runner::ARGUMENTS.map(String::from));
         let bundle = runner::bundle(&self.grants, wanted, &self.options.mounts);
@@ -230,19 +227,6 @@ impl DockerBackend {
 }
 
 impl Backend for DockerBackend {
-    fn check_tightened(&self, limits: &Limits, lifetime: Lifetime) -> Result<(), Error> {
-        if lifetime == Lifetime::Session && limits.max_memory < self.limits.max_memory {
-            return Err(Error::Docker(DockerError::InvalidSetting {
-                setting: "the max_memory of one run in a session",
-                value: Limits::format_size(limits.max_memory),
-                expected: "the sandbox's own, which the session's container keeps to its end",
-            }));
-        } else if limits.max_memory < MIN_MEMORY {
-            return Err(too_little_memory(limits).into());
-        }
-        Ok(())
-    }
-
     fn worker(
         &self,
         wanted: &WorkerRequest,
@@ -260,13 +244,13 @@ impl Backend for DockerBackend {
 }
 
 /// A path as the engine's API takes it.
-fn mount_path<'a>(setting: &'static str, path: &'a Path) -> Result<&'a str, DockerError> {
+fn mount_path(setting: Setting, path: &Path) -> Result<&str, DockerError> {
     // The client trims the value, and would mount another folder.
     let intact = |text: &&str| text.trim_end() == *text && !text.contains('\r');
     path.to_str()
         .filter(intact)
         .ok_or_else(|| DockerError::InvalidSetting {
-            setting,
+            setting: setting.spell(Scope::Sandbox),
             value: format!("{path:?}"),
             expected: "a UTF-8 path with no carriage return, and no space at its end",
         })
@@ -279,9 +263,9 @@ fn invisible(path: &Path, detail: String) -> DockerError {
 
 fn too_little_memory(limits: &Limits) -> DockerError {
     DockerError::InvalidSetting {
-        setting: "max_memory",
-        value: bytesize::ByteSize(limits.max_memory).to_string(),
-        expected: "enough for Python itself, 16 MiB at the least",
+        setting: Setting::MaxMemory.spell(Scope::Sandbox),
+        value: Limits::format_size(limits.max_memory),
+        expected: "enough for the image's Python to start",
     }
 }
 

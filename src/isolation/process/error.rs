@@ -4,6 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::config::{EntryPoint, Setting};
+
 /// Why process isolation is not available.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,8 +15,8 @@ pub enum ProcessError {
     Unsupported,
     /// No program was given to run the workers.
     #[error(
-        "process isolation needs a worker program: call `snipbox::serve_if_worker()` first in \
-         `main`, or name a `snipbox` binary with `ProcessOptions::worker`"
+        "process isolation needs a worker program: {}",
+        how_to_get_a_worker()
     )]
     NoWorker,
     /// The worker program could not be started.
@@ -28,9 +30,9 @@ pub enum ProcessError {
     },
     /// The program started, but did not act as a worker.
     #[error(
-        "{} is not a snipbox worker ({reason}); name a `snipbox` binary, or a program that calls \
-         `snipbox::serve_if_worker()` first in `main`",
-        program.display()
+        "{} is not a snipbox worker ({reason}); {}",
+        program.display(),
+        how_to_get_a_worker()
     )]
     #[non_exhaustive]
     NotAWorker {
@@ -41,9 +43,9 @@ pub enum ProcessError {
     },
     /// The worker program has another version of snipbox.
     #[error(
-        "the worker {} is snipbox {found:?}, but this program has {expected:?}; install the same \
-         version, or let this program be its own worker with `snipbox::serve_if_worker()`",
-        program.display()
+        "the worker {} is snipbox {found:?}, but this program has {expected:?}; {}",
+        program.display(),
+        how_to_get_a_worker()
     )]
     #[non_exhaustive]
     VersionMismatch {
@@ -57,8 +59,9 @@ pub enum ProcessError {
     /// The worker program has this version of snipbox, but from a build with other messages.
     #[error(
         "the worker {} speaks protocol {found}, but this program speaks {expected}; build both from \
-         the same source, or let this program be its own worker with `snipbox::serve_if_worker()`",
-        program.display()
+         the same source, or {}",
+        program.display(),
+        how_to_get_a_worker()
     )]
     #[non_exhaustive]
     ProtocolMismatch {
@@ -72,7 +75,10 @@ pub enum ProcessError {
     /// Every worker stayed in use for as long as the caller may wait.
     #[error(
         "no worker came free in {waited:.1?}: all {max_workers} are held by runs and open sessions; \
-         drop or reset the idle sessions, or raise `ProcessOptions::max_workers` or `max_wait`"
+         {} or reset the idle sessions, or raise {} or {}",
+        EntryPoint::choose("drop", "end", "close"),
+        Setting::MaxWorkers.spell_change(),
+        Setting::MaxWait.spell_change()
     )]
     #[non_exhaustive]
     Busy {
@@ -84,19 +90,29 @@ pub enum ProcessError {
     /// Workers cannot be given their system call filter.
     #[error(
         "seccomp is not available ({reason}), so workers cannot be confined; use Docker \
-         isolation, or accept unconfined workers with `ProcessOptions::without_seccomp` \
-         (`--no-seccomp` on the command line)"
+         isolation, or accept unconfined workers with {}",
+        Setting::Seccomp.spell_change()
     )]
     #[non_exhaustive]
     NoSeccomp {
         /// What the operating system said.
         reason: String,
     },
-    /// The program is a worker, but no process for a run came of it.
+    /// The program is a worker, but could not fork a process for a run.
     #[error("cannot start a worker process: {reason}")]
     #[non_exhaustive]
     Start {
         /// What went wrong.
         reason: String,
     },
+}
+
+fn how_to_get_a_worker() -> String {
+    let or_itself = ", or let this program be its own worker by calling \
+                     `snipbox::serve_if_worker()` first in `main`";
+    format!(
+        "name a `snipbox` binary of this version with {}{}",
+        Setting::Worker.spell_change(),
+        EntryPoint::choose(or_itself, "", "")
+    )
 }
