@@ -85,13 +85,17 @@ impl<'py> Keyword<'py> {
 
     /// The keyword's value, read as the kind that `setting` takes.
     pub fn value_for(&self, setting: Setting) -> PyResult<SettingValue> {
-        if let (Kind::Time(_) | Kind::Size(_), Ok(text)) = (setting.kind(), self.value.cast::<PyString>()) {
+        if let (Kind::Time(_) | Kind::Size(_), Ok(text)) =
+            (setting.kind(), self.value.cast::<PyString>())
+        {
             let value = setting.parse_amount(text.to_str()?);
             return value.map_err(|cause| PyValueError::new_err(format!("{}: {cause}", self.name)));
         }
         Ok(match setting.kind() {
             Kind::Time(_) => self.duration()?.to_value(),
-            Kind::Size(_) => SettingValue::Amount(self.get("a whole number of bytes or text such as '64MiB'")?),
+            Kind::Size(_) => {
+                SettingValue::Amount(self.get("a whole number of bytes or text such as '64MiB'")?)
+            }
             Kind::Count(_) => SettingValue::Amount(self.get::<NonZeroU64>(COUNT)?.get()),
             Kind::Seed => SettingValue::Amount(self.seed()?),
             Kind::Cores => SettingValue::Cores(self.get("a number")?),
@@ -100,7 +104,12 @@ impl<'py> Keyword<'py> {
             Kind::Program | Kind::Folder => SettingValue::Path(self.get(PATH)?),
             Kind::Mounts => {
                 let mount = |(folder, at): (Self, Self)| Ok((folder.get(PATH)?, at.get(TEXT)?));
-                SettingValue::Mounts(self.entries()?.into_iter().map(mount).collect::<PyResult<_>>()?)
+                SettingValue::Mounts(
+                    self.entries()?
+                        .into_iter()
+                        .map(mount)
+                        .collect::<PyResult<_>>()?,
+                )
             }
             Kind::Date => SettingValue::Date(self.moment()?),
             Kind::Isolation => SettingValue::Isolation(self.isolation()?),
@@ -108,7 +117,8 @@ impl<'py> Keyword<'py> {
     }
 
     fn isolation(&self) -> PyResult<Isolation> {
-        let mut names = Vec::from_iter(Isolation::ALL.iter().map(|it| format!("'{}'", it.as_str())));
+        let mut names =
+            Vec::from_iter(Isolation::ALL.iter().map(|it| format!("'{}'", it.as_str())));
         let last = names.pop().unwrap_or_default();
         let expected = format!("{} or {last}", names.join(", "));
         let name: String = self.get(&expected)?;
@@ -127,7 +137,10 @@ impl<'py> Keyword<'py> {
     }
 
     pub fn unexpected(&self) -> PyErr {
-        PyTypeError::new_err(format!("got an unexpected keyword argument '{}'", self.name))
+        PyTypeError::new_err(format!(
+            "got an unexpected keyword argument '{}'",
+            self.name
+        ))
     }
 
     fn wrong_type(&self, expected: &str) -> PyErr {

@@ -21,5 +21,17 @@ pub fn builder(allowlist: &Allowlist, options: &Bound<'_, PyDict>) -> PyResult<S
         let (py, text) = (options.py(), CString::new(warning)?);
         PyErr::warn(py, &py.get_type::<PyUserWarning>(), &text, 3)?;
     }
-    Ok(Sandbox::builder().allowlist(allowlist.clone()).config(config))
+    Ok(Sandbox::builder()
+        .allowlist(allowlist.clone())
+        .config(config))
+}
+
+/// Each setting's name, its levels and whether a run may set it, for the test of the `TypedDict`s.
+#[pyfunction]
+pub fn settings() -> Vec<(&'static str, Vec<&'static str>, bool)> {
+    let row = |it: &Setting| {
+        let levels = it.levels().iter().map(|level| level.as_str());
+        (it.name(), levels.collect(), it.is_per_run())
+    };
+    Setting::ALL.iter().map(row).collect()
 }

@@ -135,7 +135,11 @@ fn limit_keys() -> [&'static str; LimitKey::ALL.len()] {
 
 /// What a case's `limit` may name.
 pub(super) fn stopping_limits() -> Vec<(&'static str, Limit)> {
-    Vec::from_iter(Limit::ALL.iter().map(|(limit, ..)| (limit.as_str(), *limit)))
+    Vec::from_iter(
+        Limit::ALL
+            .iter()
+            .map(|(limit, ..)| (limit.as_str(), *limit)),
+    )
 }
 
 /// In TOML a key below a header belongs to it, which is easy to forget when appending a line.

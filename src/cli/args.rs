@@ -84,7 +84,10 @@ impl From<Config> for SandboxArgs {
             has_workspace: config.has(Setting::Workspace),
             has_mounts: config.has(Setting::Mounts),
         };
-        Self { config, environment }
+        Self {
+            config,
+            environment,
+        }
     }
 }
 
@@ -156,7 +159,9 @@ fn builder(config: Config, allowlist: Allowlist) -> Result<SandboxBuilder, Failu
     warnings.iter().for_each(|text| terminal::warning(text));
     let show_progress = |line: &str| terminal::eprint(terminal::one_line(line) + "\n");
     let builder = Sandbox::builder().allowlist(allowlist).isolation(isolation);
-    Ok(builder.config(config).docker(DockerOptions::new().on_pull(show_progress)))
+    Ok(builder
+        .config(config)
+        .docker(DockerOptions::new().on_pull(show_progress)))
 }
 
 fn sets_timeout(allowlist: &Allowlist) -> bool {

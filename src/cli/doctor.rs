@@ -6,8 +6,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use snipbox::config::{Config, Setting};
 use snipbox::{
-    CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder,
-    Snippet, Status,
+    CancelHandle, DockerError, Error, Isolation, Limit, Sandbox, SandboxBuilder, Snippet, Status,
 };
 
 use super::args::JsonArg;
@@ -105,7 +104,9 @@ impl Args {
             }
             let (problem, unenforced_limits) = match trial {
                 Ok(trial) => trial,
-                Err(error @ (Error::Setting(_) | Error::Docker(DockerError::InvalidSetting { .. }))) => {
+                Err(
+                    error @ (Error::Setting(_) | Error::Docker(DockerError::InvalidSetting { .. })),
+                ) => {
                     return Err(error.into());
                 }
                 Err(error) => (Some(error.to_string()), Vec::new()),

@@ -27,7 +27,10 @@ macro_rules! for_settings {
                 Ok(flags::read(matches, $filter).into())
             }
 
-            fn update_from_arg_matches(&mut self, matches: &clap::ArgMatches) -> Result<(), clap::Error> {
+            fn update_from_arg_matches(
+                &mut self,
+                matches: &clap::ArgMatches,
+            ) -> Result<(), clap::Error> {
                 Self::from_arg_matches(matches).map(|read| *self = read)
             }
         }
@@ -47,7 +50,11 @@ pub fn add(command: Command, filter: fn(Setting) -> bool) -> Command {
 pub fn read(matches: &ArgMatches, filter: fn(Setting) -> bool) -> Config {
     let mut config = Config::default();
     for &setting in Setting::ALL.iter().filter(|setting| filter(**setting)) {
-        for value in matches.get_many::<SettingValue>(setting.name()).into_iter().flatten() {
+        for value in matches
+            .get_many::<SettingValue>(setting.name())
+            .into_iter()
+            .flatten()
+        {
             config.set_value(setting, value.clone());
         }
     }
@@ -71,23 +78,34 @@ fn flag(setting: Setting) -> Arg {
         Kind::Size(_) => flag.value_name("SIZE").value_parser(amount),
         Kind::Count(_) => flag.value_name("COUNT").value_parser(amount),
         Kind::Seed => flag.value_name("NUMBER").value_parser(amount),
-        Kind::Cores => (flag.value_name("CORES")).value_parser(|text: &str| text.parse().map(SettingValue::Cores)),
+        Kind::Cores => (flag.value_name("CORES"))
+            .value_parser(|text: &str| text.parse().map(SettingValue::Cores)),
         Kind::Switch => (flag.num_args(0).default_missing_value("off"))
             .value_parser(|_: &str| Ok::<_, String>(SettingValue::Switch(false))),
-        Kind::Name => (flag.value_name("NAME")).value_parser(|text: &str| text.parse().map(SettingValue::Name)),
-        Kind::Program => (flag.value_name("PROGRAM").value_parser(path)).value_hint(ValueHint::CommandName),
+        Kind::Name => (flag.value_name("NAME"))
+            .value_parser(|text: &str| text.parse().map(SettingValue::Name)),
+        Kind::Program => {
+            (flag.value_name("PROGRAM").value_parser(path)).value_hint(ValueHint::CommandName)
+        }
         Kind::Folder => (flag.value_name("DIR").value_parser(path)).value_hint(ValueHint::DirPath),
         Kind::Mounts => (flag.value_name("DIR:PATH").action(ArgAction::Append))
             .value_parser(|text: &str| mount(text).map(|it| SettingValue::Mounts(vec![it])))
             .value_hint(ValueHint::DirPath),
-        Kind::Date => (flag.value_name("TIME")).value_parser(|text: &str| time(text).map(SettingValue::Date)),
-        Kind::Isolation => (flag.value_name("LEVEL").default_value(Isolation::default().as_str()))
-            .value_parser(EnumValueParser::new().map(SettingValue::Isolation)),
+        Kind::Date => {
+            (flag.value_name("TIME")).value_parser(|text: &str| time(text).map(SettingValue::Date))
+        }
+        Kind::Isolation => (flag
+            .value_name("LEVEL")
+            .default_value(Isolation::default().as_str()))
+        .value_parser(EnumValueParser::new().map(SettingValue::Isolation)),
     }
 }
 
 fn help(setting: Setting) -> String {
-    let (help, default) = (setting.help().trim_end_matches('.'), setting.default_value());
+    let (help, default) = (
+        setting.help().trim_end_matches('.'),
+        setting.default_value(),
+    );
     match setting.kind() {
         Kind::Switch => {
             let (first, rest) = help.split_at(1);

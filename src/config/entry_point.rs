@@ -34,7 +34,11 @@ impl EntryPoint {
     pub fn spell_levels(levels: &[Isolation]) -> String {
         let each = levels.iter().map(|level| {
             let name = level.as_str();
-            Self::choose(format!("Isolation::{level:?}"), name.into(), format!("'{name}'"))
+            Self::choose(
+                format!("Isolation::{level:?}"),
+                name.into(),
+                format!("'{name}'"),
+            )
         });
         let prefix = Self::choose("", "--isolation ", "isolation=");
         format!("{prefix}{}", Vec::from_iter(each).join(" or "))

@@ -21,7 +21,9 @@ impl Config {
     /// Replaces any earlier value, but adds to earlier mounts.
     pub fn set_value(&mut self, setting: Setting, value: SettingValue) {
         match (self.0.get_mut(&setting), value) {
-            (Some(SettingValue::Mounts(earlier)), SettingValue::Mounts(more)) => earlier.extend(more),
+            (Some(SettingValue::Mounts(earlier)), SettingValue::Mounts(more)) => {
+                earlier.extend(more)
+            }
             (_, value) => _ = self.0.insert(setting, value),
         }
     }

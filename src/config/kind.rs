@@ -70,11 +70,17 @@ impl Kind {
             !text.is_empty() && !text.starts_with('-') && text.chars().all(|c| c.is_ascii_graphic())
         };
         match (self, value) {
-            (Self::Time(range) | Self::Size(range) | Self::Count(range), SettingValue::Amount(it)) => {
-                let [least, most, given] = [range.start(), range.end(), it].map(|it| move || self.format_amount(*it));
+            (
+                Self::Time(range) | Self::Size(range) | Self::Count(range),
+                SettingValue::Amount(it),
+            ) => {
+                let [least, most, given] =
+                    [range.start(), range.end(), it].map(|it| move || self.format_amount(*it));
                 match it {
                     _ if range.contains(it) => None,
-                    _ if it < range.start() => Some(format!("at least {}, not {}", least(), given())),
+                    _ if it < range.start() => {
+                        Some(format!("at least {}, not {}", least(), given()))
+                    }
                     _ => Some(format!("at most {}", most())),
                 }
             }

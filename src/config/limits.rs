@@ -40,13 +40,21 @@ impl Limits {
     }
 
     /// The limits of a run that `asked` for its own, in a sandbox that has these: the lower of each.
-    pub(crate) fn for_run(&self, asked: &Self, isolation: Isolation, in_session: bool) -> Result<Self, SettingError> {
+    pub(crate) fn for_run(
+        &self,
+        asked: &Self,
+        isolation: Isolation,
+        in_session: bool,
+    ) -> Result<Self, SettingError> {
         let mut limits = *self;
         for key in LimitKey::ALL {
             key.set(&mut limits, key.get(self).min(key.get(asked)));
         }
         // A saved run may come from a sandbox with more memory, which needs no counting here.
-        let asked = Self { max_memory: limits.max_memory, ..*asked };
+        let asked = Self {
+            max_memory: limits.max_memory,
+            ..*asked
+        };
         asked.check_changes(self, isolation, Scope::Run)?;
         if isolation == Isolation::Docker && in_session && limits.max_memory < self.max_memory {
             return Err(refusal(format!(
@@ -60,8 +68,14 @@ impl Limits {
 
     /// Refuses a limit that `isolation` cannot enforce, if the caller chose it: that is, if it is
     /// neither `base`'s nor the default.
-    pub(crate) fn check_changes(&self, base: &Self, isolation: Isolation, scope: Scope) -> Result<(), SettingError> {
-        let mut changed = (Self::SETTINGS.iter()).filter(|it| ![base.get(**it), it.default_value()].contains(&self.get(**it)));
+    pub(crate) fn check_changes(
+        &self,
+        base: &Self,
+        isolation: Isolation,
+        scope: Scope,
+    ) -> Result<(), SettingError> {
+        let mut changed = (Self::SETTINGS.iter())
+            .filter(|it| ![base.get(**it), it.default_value()].contains(&self.get(**it)));
         changed.try_for_each(|it| it.check_level(isolation, scope))
     }
 
@@ -87,7 +101,9 @@ impl Limits {
     pub fn warnings(&self, isolation: Isolation) -> Vec<String> {
         let set = (Self::SETTINGS.iter()).filter(|it| self.get(**it) != it.default_value());
         let refusals = set.filter_map(|it| it.check_level(isolation, Scope::File).err());
-        refusals.map(|refusal| format!("the allowlist's {refusal}")).collect()
+        refusals
+            .map(|refusal| format!("the allowlist's {refusal}"))
+            .collect()
     }
 }
 
@@ -153,8 +169,11 @@ impl LimitKey {
     /// Reads an amount from an allowlist file, and checks its range.
     pub fn parse(self, text: &str) -> Result<u64, SettingError> {
         let value = self.0.parse_amount(text);
-        let amount = amount_of(value.map_err(|cause| refusal(format!("{}: {cause}", self.name())))?);
-        self.0.check_value(&self.value_of(amount), Scope::File).map(|()| amount)
+        let amount =
+            amount_of(value.map_err(|cause| refusal(format!("{}: {cause}", self.name())))?);
+        self.0
+            .check_value(&self.value_of(amount), Scope::File)
+            .map(|()| amount)
     }
 
     pub fn format(self, amount: u64) -> String {

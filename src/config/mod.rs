@@ -14,14 +14,16 @@ mod setting;
 mod table;
 
 pub use entry_point::EntryPoint;
-pub use error::SettingError;
 pub(crate) use error::Fault;
+pub use error::SettingError;
 pub(crate) use generate::method;
 pub use given::Config;
 pub use isolation::Isolation;
-pub use kind::{FieldType, Kind, SettingValue};
 pub(crate) use kind::since_1970;
+pub use kind::{FieldType, Kind, SettingValue};
 pub(crate) use limits::LimitKey;
 pub use setting::Scope;
+pub(crate) use table::{
+    DEFAULT_IMAGE, docker_methods, limit_methods, process_methods, sandbox_methods,
+};
 pub use table::{Limit, Limits, Options, Setting};
-pub(crate) use table::{DEFAULT_IMAGE, docker_methods, limit_methods, process_methods, sandbox_methods};

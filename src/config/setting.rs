@@ -68,8 +68,14 @@ impl Setting {
     pub fn spell(self, scope: Scope) -> String {
         let name = self.name();
         match scope {
-            Scope::Sandbox => EntryPoint::choose(self.row().method.into(), format!("--{}", self.flag()), name.into()),
-            Scope::Run if self.is_limit() => format!("{}{name}", EntryPoint::choose("Limits::", "", "")),
+            Scope::Sandbox => EntryPoint::choose(
+                self.row().method.into(),
+                format!("--{}", self.flag()),
+                name.into(),
+            ),
+            Scope::Run if self.is_limit() => {
+                format!("{}{name}", EntryPoint::choose("Limits::", "", ""))
+            }
             Scope::Run => format!("{}{name}", EntryPoint::choose("Snippet::", "", "")),
             Scope::File => name.into(),
         }
@@ -78,8 +84,16 @@ impl Setting {
     /// How to change it for a sandbox at the current entry point, as in "raise it with ...".
     pub fn spell_change(self) -> String {
         let name = self.spell(Scope::Sandbox);
-        let value = if *self.kind() == Kind::Switch { "False" } else { "..." };
-        EntryPoint::choose(name.clone(), name.clone(), format!("Sandbox({name}={value})"))
+        let value = if *self.kind() == Kind::Switch {
+            "False"
+        } else {
+            "..."
+        };
+        EntryPoint::choose(
+            name.clone(),
+            name.clone(),
+            format!("Sandbox({name}={value})"),
+        )
     }
 
     /// Reads a time, a size, a count or a seed. A limit that is not set by default may be `none`.
@@ -111,11 +125,17 @@ impl Setting {
         let message = match (value, self.is_limit()) {
             (SettingValue::Amount(0), true) => {
                 let default = self.format(&self.default_value());
-                format!("{name} cannot be zero, which never means unlimited; the default is {default}")
+                format!(
+                    "{name} cannot be zero, which never means unlimited; the default is {default}"
+                )
             }
             _ => format!("{name} must be {expected}"),
         };
-        let fault = if self.is_limit() { Fault::LimitOutOfRange } else { Fault::Other };
+        let fault = if self.is_limit() {
+            Fault::LimitOutOfRange
+        } else {
+            Fault::Other
+        };
         Err(SettingError::new(fault, message))
     }
 
@@ -124,9 +144,18 @@ impl Setting {
         let (fault, message) = if !self.levels().contains(&isolation) {
             let (name, levels) = (self.spell(scope), EntryPoint::spell_levels(self.levels()));
             let level = isolation.as_str();
-            (Fault::Other, format!("{name} needs {levels}; {level} isolation would ignore it"))
-        } else if self == Self::MaxMemory && isolation == Isolation::InProcess && !allocator::is_installed() {
-            (Fault::MemoryNotCounted, SettingError::MEMORY_NOT_COUNTED.into())
+            (
+                Fault::Other,
+                format!("{name} needs {levels}; {level} isolation would ignore it"),
+            )
+        } else if self == Self::MaxMemory
+            && isolation == Isolation::InProcess
+            && !allocator::is_installed()
+        {
+            (
+                Fault::MemoryNotCounted,
+                SettingError::MEMORY_NOT_COUNTED.into(),
+            )
         } else {
             return Ok(());
         };

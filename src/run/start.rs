@@ -15,7 +15,10 @@ pub struct Start {
 impl Start {
     /// Checks a run's own seed and clock.
     pub fn check(&self, isolation: Isolation) -> Result<(), Error> {
-        for (setting, value) in [(Setting::Seed, self.seed.to_value()), (Setting::Now, self.now.to_value())] {
+        for (setting, value) in [
+            (Setting::Seed, self.seed.to_value()),
+            (Setting::Now, self.now.to_value()),
+        ] {
             if value != SettingValue::None {
                 setting.check_level(isolation, Scope::Run)?;
                 setting.check_value(&value, Scope::Run)?;

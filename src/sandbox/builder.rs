@@ -6,12 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use super::Sandbox;
 use crate::allowlist::Allowlist;
-use crate::config::{Config, Isolation, Limit, LimitKey, Limits, Scope, Setting, limit_methods, sandbox_methods};
+use crate::config::{
+    Config, Isolation, Limit, LimitKey, Limits, Scope, Setting, limit_methods, sandbox_methods,
+};
 use crate::error::Error;
+use crate::isolation::Backend;
 use crate::isolation::docker::{DockerBackend, DockerOptions};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
-use crate::isolation::Backend;
 use crate::run::Start;
 use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
 use crate::run::shared::Shared;
@@ -52,7 +54,8 @@ impl SandboxBuilder {
 
     /// A folder of yours that snippets can read, at an absolute path such as `/data`.
     pub fn mount(mut self, folder: impl Into<PathBuf>, at: impl Into<String>) -> Self {
-        self.config.set(Setting::Mounts, vec![(folder.into(), at.into())]);
+        self.config
+            .set(Setting::Mounts, vec![(folder.into(), at.into())]);
         self
     }
 
@@ -132,14 +135,16 @@ impl SandboxBuilder {
 
     /// The settings of Docker isolation. Chooses that level, unless another is chosen.
     pub fn docker(mut self, options: DockerOptions) -> Self {
-        self.config.set_default(Setting::Isolation, Isolation::Docker);
+        self.config
+            .set_default(Setting::Isolation, Isolation::Docker);
         self.docker = options;
         self
     }
 
     /// The settings of process isolation. Chooses that level, unless another is chosen.
     pub fn process(mut self, options: ProcessOptions) -> Self {
-        self.config.set_default(Setting::Isolation, Isolation::Process);
+        self.config
+            .set_default(Setting::Isolation, Isolation::Process);
         self.process = options;
         self
     }
@@ -161,7 +166,10 @@ impl SandboxBuilder {
         let limits = config.limits_over(self.limits.unwrap_or(allowlist.limits()));
         limits.check(isolation, Scope::Sandbox)?;
         limits.check_changes(&allowlist.limits(), isolation, Scope::Sandbox)?;
-        if allowlist.limit_places.contains_key(&LimitKey(Setting::MaxMemory)) {
+        if allowlist
+            .limit_places
+            .contains_key(&LimitKey(Setting::MaxMemory))
+        {
             Setting::MaxMemory.check_level(isolation, Scope::File)?;
         }
         self.functions.iter().try_for_each(Function::check_names)?;

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::engine::LABEL;
 use super::DockerError;
+use super::engine::LABEL;
 use crate::config::Options;
 use crate::workspace::Identity;
 

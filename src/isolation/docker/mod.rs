@@ -93,7 +93,10 @@ impl DockerBackend {
                     continue;
                 }
             };
-            *has_image = *has_image || self.engine.provide_image(&self.options, &self.on_pull, cancel)?;
+            *has_image = *has_image
+                || self
+                    .engine
+                    .provide_image(&self.options, &self.on_pull, cancel)?;
             return Ok(*has_image);
         }
         Ok(false)

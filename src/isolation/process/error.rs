@@ -14,10 +14,7 @@ pub enum ProcessError {
     #[error("process isolation needs 64-bit Linux; use in-process or Docker isolation here")]
     Unsupported,
     /// No program was given to run the workers.
-    #[error(
-        "process isolation needs a worker program: {}",
-        how_to_get_a_worker()
-    )]
+    #[error("process isolation needs a worker program: {}", how_to_get_a_worker())]
     NoWorker,
     /// The worker program could not be started.
     #[error("cannot start the worker program {}: {source}", program.display())]

@@ -312,7 +312,7 @@ fn doctor_names_the_fix_and_pulls_nothing() {
     );
     let (_, docker) = text.split_once("docker: not available\n").unwrap();
     assert!(
-        docker.contains("`docker pull python:3.9-slim`") && !docker.contains('+'),
+        docker.contains("`docker pull python:3.14-slim`") && !docker.contains('+'),
         "{text}"
     );
     assert_eq!((output.status.code(), mock.calls("pull")), (Some(0), 0));

@@ -29,7 +29,7 @@ fn the_engine_records_every_default() {
         "/HostConfig/Memory": 256 << 20,
         "/HostConfig/MemorySwap": 256 << 20,
         "/HostConfig/CpuPeriod": 100_000,
-        "/HostConfig/CpuQuota": 50_000,
+        "/HostConfig/CpuQuota": 100_000,
         "/HostConfig/PidsLimit": 128,
         "/HostConfig/CapDrop": ["ALL"],
         "/HostConfig/SecurityOpt": ["no-new-privileges"],
@@ -64,17 +64,17 @@ fn settings_reach_the_engine() {
         .cpus(1.25)
         .runtime("runc")
         .python("python");
-    let options = options.max_processes(40).max_file_size(1000);
+    let options = options.max_processes(40);
     let sandbox = builder(options).max_memory(100 << 20).build().unwrap();
     let mut session = sandbox.session();
     let code = "
 import os
-open('fits', 'wb', 0).write(bytes(1000))
+open('fits', 'wb', 0).truncate(256 << 20)
 try:
     open('fits', 'ab', 0).write(b'!')
 except OSError as error:
     print(error.strerror, os.path.getsize('fits'))";
-    assert_eq!(printed(session.run(code)), "File too large 1000\n");
+    assert_eq!(printed(session.run(code)), "File too large 268435456\n");
     let record = record_of(&sandbox);
     let host = &record["HostConfig"];
     assert_eq!(
@@ -87,6 +87,13 @@ except OSError as error:
         ]),
         json!([125_000, "runc", 40, 100 << 20, "python"])
     );
+}
+
+#[test]
+fn a_file_may_be_as_large_as_a_higher_max_memory() {
+    let sandbox = builder(options_or_skip!()).max_memory(300 << 20);
+    let code = "import resource\nprint(resource.getrlimit(resource.RLIMIT_FSIZE)[1] >> 20)";
+    assert_eq!(printed(sandbox.build().unwrap().run(code)), "300\n");
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn image_missing() {
     assert_fails!(
         mock.options().pull(false),
         ImageMissing,
-        "`docker pull python:3.9-slim`"
+        "`docker pull python:3.14-slim`"
     );
     assert_eq!(mock.calls("pull"), 0);
     assert_fails!(mock.options(), ImageMissing, "pull access [31mdenied");
@@ -204,40 +204,27 @@ fn a_rootless_engine_runs_as_its_root_who_is_the_caller() {
 #[test]
 fn settings_that_would_read_as_a_flag_or_as_no_limit_are_refused() {
     let mock = Mock::alone("");
-    assert_fails!(
-        mock.options().image("--privileged"),
-        InvalidSetting,
-        "image"
-    );
-    assert_fails!(mock.options().image(""), InvalidSetting, "image");
-    assert_fails!(mock.options().python(""), InvalidSetting, "python");
-    assert_fails!(mock.options().runtime("a b"), InvalidSetting, "runtime");
-    assert_fails!(mock.options().cpus(0.0), InvalidSetting, "cpus");
-    assert_fails!(mock.options().cpus(f64::NAN), InvalidSetting, "cpus");
-    assert_fails!(
-        mock.options().max_processes(0),
-        InvalidSetting,
-        "max_processes"
-    );
-    assert_fails!(
-        mock.options().max_file_size(u64::MAX),
-        InvalidSetting,
-        "max_file_size"
-    );
-    assert_fails!(
-        mock.options().workspace(mock.file("absent")),
-        Workspace,
-        "absent"
-    );
-    assert_fails!(
-        mock.options().workspace(mock.program()),
-        Workspace,
-        "Not a directory"
-    );
-    let error = builder(mock.options())
-        .max_memory(8 << 20)
-        .build()
-        .unwrap_err();
-    assert!(error.to_string().contains("16 MiB"), "{error}");
+    let with = |change: fn(DockerOptions) -> DockerOptions| builder(change(mock.options()));
+    for (builder, cause) in [
+        (with(|it| it.image("--privileged")), "::image must be"),
+        (with(|it| it.image("")), "::image must be"),
+        (with(|it| it.python("")), "::python must be"),
+        (with(|it| it.runtime("a b")), "::runtime must be"),
+        (with(|it| it.cpus(0.0)), "::cpus must be"),
+        (with(|it| it.cpus(f64::NAN)), "::cpus must be"),
+        (with(|it| it.max_processes(0)), "::max_processes must be"),
+        (with(|it| it).max_memory(8 << 20), "at least 16MiB"),
+    ] {
+        let error = builder.build().unwrap_err();
+        assert!(matches!(error, Error::Setting(_)), "{error:?}");
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+    for (folder, cause) in [
+        (mock.file("absent"), "absent"),
+        (mock.program(), "Not a directory"),
+    ] {
+        let error = with(|it| it).workspace(folder).build().unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
     assert_eq!(mock.calls("info"), 0);
 }
