@@ -50,12 +50,11 @@ pub fn add(command: Command, filter: fn(Setting) -> bool) -> Command {
 pub fn read(matches: &ArgMatches, filter: fn(Setting) -> bool) -> Config {
     let mut config = Config::default();
     for &setting in Setting::ALL.iter().filter(|setting| filter(**setting)) {
-        for value in matches
-            .get_many::<SettingValue>(setting.name())
-            .into_iter()
-            .flatten()
-        {
-            config.set_value(setting, value.clone());
+        if *setting.kind() != Kind::Switch {
+            let given = matches.get_many::<SettingValue>(setting.name());
+            (given.into_iter().flatten()).for_each(|it| config.set_value(setting, it.clone()));
+        } else if matches.get_flag(setting.name()) {
+            config.set(setting, false);
         }
     }
     config
@@ -80,8 +79,7 @@ fn flag(setting: Setting) -> Arg {
         Kind::Seed => flag.value_name("NUMBER").value_parser(amount),
         Kind::Cores => (flag.value_name("CORES"))
             .value_parser(|text: &str| text.parse().map(SettingValue::Cores)),
-        Kind::Switch => (flag.num_args(0).default_missing_value("off"))
-            .value_parser(|_: &str| Ok::<_, String>(SettingValue::Switch(false))),
+        Kind::Switch => flag.action(ArgAction::SetTrue),
         Kind::Name => (flag.value_name("NAME"))
             .value_parser(|text: &str| text.parse().map(SettingValue::Name)),
         Kind::Program => {

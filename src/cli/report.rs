@@ -12,7 +12,7 @@ use super::terminal::{self, harmless, one_line};
 /// A snippet can try a hundred names, and each hint is a few lines long.
 const MAX_DENIALS_SHOWN: usize = 10;
 
-/// `notice` is one more warning.
+/// Draws the caught denials, `notice` as a further warning, and why the run failed if it did.
 pub fn draw(
     outcome: &Outcome,
     notice: Option<String>,
@@ -38,7 +38,7 @@ pub fn draw(
     }
 }
 
-/// The first few, without the one that ended the run.
+/// The first few denials, without the one that ended the run.
 pub fn caught_denials(outcome: &Outcome) -> impl Iterator<Item = &Denial> {
     let last_hint = outcome.error().and_then(Exception::hint);
     let denials = outcome.denials().iter();
@@ -95,7 +95,7 @@ fn how_to_raise(limit: Limit) -> String {
     format!("raise it with {flag}, or with {limit} under [limits] in the allowlist")
 }
 
-/// The traceback without its last line, unless the drawing of one line says as much.
+/// The traceback without its last line, or nothing if its only frame is the line that we draw.
 fn frames_worth_showing(exception: &Exception) -> &str {
     let traceback = exception.traceback();
     let frames = traceback.matches("  File \"").count();

@@ -164,7 +164,7 @@ settings! {
                 kind: Kind::Count(1..=u32::MAX as u64), levels: &[Process], per_run: false,
                 method: runs_per_worker(NonZeroU32)
             }
-            /// The workers' system call filter, which a machine without seccomp cannot have.
+            /// The workers' system call filter. Do without it only on a machine that has none.
             Seccomp(seccomp: bool = true) {
                 kind: Kind::Switch, levels: &[Process], per_run: false, method: without_seccomp
             }

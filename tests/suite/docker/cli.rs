@@ -92,7 +92,7 @@ fn snipbox_json(args: &[&str], mock: Option<&Mock>) -> (Option<i32>, Json) {
 
 #[test]
 fn ctrl_c_kills_the_container_and_deletes_the_workspace() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let mut snipbox = Running::start("run", &["-c", SLEEP]);
     snipbox.await_line();
     assert_eq!(snipbox.signal(Signal::INT), Some(130));
@@ -102,7 +102,7 @@ fn ctrl_c_kills_the_container_and_deletes_the_workspace() {
 
 #[test]
 fn sigkill_leaves_no_running_container_even_if_the_client_dies_too() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let mock = Mock::before_engine(r#"[ "$1" = run ] && echo $$ >"$here/client""#);
     let program = format!("--docker-program={}", mock.program().display());
     for client_too in [false, true] {
@@ -121,7 +121,7 @@ fn sigkill_leaves_no_running_container_even_if_the_client_dies_too() {
 
 #[test]
 fn the_next_sandbox_sweeps_up_after_a_killed_one_and_no_other() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let mut snipbox = Running::start("run", &["-c", SLEEP]);
     snipbox.await_line();
     let temporary = snipbox.temporary.path().to_owned();
@@ -177,7 +177,7 @@ fn the_next_sandbox_sweeps_up_after_a_killed_one_and_no_other() {
 
 #[test]
 fn every_level_works_in_a_program_that_ignores_sigchld() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let run = |flags: &[&str]| {
         let mut snipbox = command(["run", "-c", "print(6 * 7)"]);
         // SAFETY: `signal` may be called between `fork` and `exec`.
@@ -208,7 +208,7 @@ fn every_level_works_in_a_program_that_ignores_sigchld() {
 
 #[test]
 fn sigkill_leaves_no_idle_session() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let mut snipbox = Running::start("repl", &[]);
     // A value is shown only once its run has ended.
     writeln!(snipbox.child.stdin.as_mut().unwrap(), "'running'").unwrap();
@@ -219,7 +219,7 @@ fn sigkill_leaves_no_idle_session() {
 
 #[test]
 fn sigkill_before_the_container_starts_leaves_none() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     // The real client creates and starts the container only after snipbox is dead. A warning
     // on the way would be its end, if its stderr were a pipe to snipbox.
     let mock = Mock::before_engine(
@@ -242,7 +242,7 @@ fn sigkill_before_the_container_starts_leaves_none() {
 
 #[test]
 fn a_denial_points_to_the_unrestricted_preset() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let image = super::image();
     let args = [
         "run",
@@ -277,7 +277,7 @@ fn without_an_engine_nothing_runs_at_a_weaker_level() {
 
 #[test]
 fn doctor_tries_every_level() {
-    options_or_skip!();
+    let _ = options_or_skip!();
     let (code, report) = snipbox_json(&["doctor", "--image", &super::image()], None);
     assert_eq!(code, Some(0));
     for (index, name) in ["in-process", "process", "docker"].into_iter().enumerate() {
