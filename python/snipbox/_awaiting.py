@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ._snipbox import Notifier, CallId, Run
+from ._snipbox import CallId, Notifier, Run
 
 if TYPE_CHECKING:
     from ._options import OnOutput
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 #: Seconds that cancelled tools get to clean up, before their run returns without them.
 GRACE = 1.0
 
-_numbers = itertools.count()
+_tokens = itertools.count()
 # One notifier for each loop that has runs, so that a thousand runs need no more descriptors than one.
 _listeners: dict[asyncio.AbstractEventLoop, tuple[Notifier, dict[int, asyncio.Event]]] = {}
 
@@ -32,49 +32,49 @@ def answer_of(task: asyncio.Task[Answer]) -> Answer:
 
 
 def _wake(notifier: Notifier, events: dict[int, asyncio.Event]) -> None:
-    for number in notifier.listen():
-        if number in events:
-            events[number].set()
+    for token in notifier.take():
+        if token in events:
+            events[token].set()
 
 
 @contextmanager
-def _listening(number: int, news: asyncio.Event) -> Iterator[Notifier]:
+def _listening(token: int, wakeup: asyncio.Event) -> Iterator[Notifier]:
     loop = asyncio.get_running_loop()
     if loop not in _listeners:
         notifier, events = _listeners[loop] = Notifier(), {}
         loop.add_reader(notifier.fileno(), _wake, notifier, events)
     notifier, events = _listeners[loop]
-    events[number] = news
+    events[token] = wakeup
     try:
         yield notifier
     finally:
-        del events[number]
+        del events[token]
         if not events:
             del _listeners[loop]
             loop.remove_reader(notifier.fileno())
 
 
 async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:
-    number, news = next(_numbers), asyncio.Event()
+    token, wakeup = next(_tokens), asyncio.Event()
     tasks: dict[CallId, asyncio.Task[Answer]] = {}
     done: list[CallId] = []
     withdrawn: set[CallId] = set()
 
     def note(call: CallId, _task: object) -> None:
         done.append(call)
-        news.set()
+        wakeup.set()
 
     try:
-        with _listening(number, news) as notifier:
+        with _listening(token, wakeup) as notifier:
             while True:
-                news.clear()
+                wakeup.clear()
                 while done:
                     call = done.pop(0)
                     withdrawn.discard(call)
                     run.answer(call, answer_of(tasks.pop(call)))
-                event = run.poll(notifier, number)
+                event = run.poll(notifier, token)
                 if event is None:
-                    await news.wait()
+                    await wakeup.wait()
                 elif event[0] == "call":
                     call = event[1]
                     tasks[call] = asyncio.create_task(calls.call_async(*event[2:]))

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ._awaiting import GRACE, answer_of
-from ._snipbox import Notifier, CallId, Run
+from ._snipbox import CallId, Notifier, Run
 
 if TYPE_CHECKING:
     from ._snipbox import _Event
@@ -71,19 +71,19 @@ class Job:
         self.done.set()
 
 
-class Overlap:
+class BackgroundCalls:
     """The jobs of one run, and the wait for either them or the run."""
 
     def __init__(self, run: Run) -> None:
         self.jobs: dict[CallId, Job] = {}
         self._run = run
-        self._bell = Notifier()
+        self._notifier = Notifier()
         self._answers: deque[tuple[CallId, Answer]] = deque()
 
     def start(self, call: CallId, pending: Pending) -> None:
         def deliver(answer: Answer) -> None:
             self._answers.append((call, answer))
-            self._bell.ring(0)
+            self._notifier.notify(0)
 
         # Noted first, so that `close` finds it wherever Ctrl-C falls.
         self.jobs[call] = Job(deliver)
@@ -99,9 +99,9 @@ class Overlap:
                 call, answer = self._answers.popleft()
                 del self.jobs[call]
                 self._run.answer(call, answer)
-            if event := self._run.poll(self._bell, 0):
+            if event := self._run.poll(self._notifier, 0):
                 return event
-            self._bell.listen()
+            self._notifier.take()
 
     def close(self) -> None:
         deadline = time.monotonic() + GRACE

@@ -5,38 +5,41 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._background import Overlap
+    from ._background import BackgroundCalls
     from ._options import OnOutput
     from ._snipbox import Run, _LastEvent
     from ._tools import Calls
 
 
 def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:
-    overlap: Overlap | None = None
+    background: BackgroundCalls | None = None
     try:
         while True:
-            event = overlap.wait() if overlap and overlap.jobs else run.wait(on_output is not None)
+            if background and background.jobs:
+                event = background.wait()
+            else:
+                event = run.wait(on_output is not None)
             if event[0] == "call":
                 _, call, name, args, kwargs = event
                 step = calls.begin(name, args, kwargs)
                 if isinstance(step, tuple):
                     run.answer(call, step)
                     continue
-                if overlap is None:
+                if background is None:
                     # It imports asyncio, which takes longer than the rest of the package.
-                    from ._background import Overlap
+                    from ._background import BackgroundCalls
 
-                    overlap = Overlap(run)
-                overlap.start(call, step)
+                    background = BackgroundCalls(run)
+                background.start(call, step)
             elif event[0] == "output":
                 if on_output is not None:
                     on_output(event[1], event[2])
             elif event[0] == "withdrawn":
-                if overlap is not None:
-                    overlap.withdraw(event[1])
+                if background is not None:
+                    background.withdraw(event[1])
             else:
                 return event
     finally:
         run.close()
-        if overlap is not None:
-            overlap.close()
+        if background is not None:
+            background.close()

@@ -113,10 +113,11 @@ class Sandbox(_Runner):
 
     def _open(self, allowlist: Allowlist, tools: Tools, options: SandboxOptions) -> None:
         self._native = self._starter = _snipbox.Sandbox(allowlist._native, options, declare(tools))
-        self._allowlist, self._tools, self._options = allowlist, tools, _anchored(options)
+        self._allowlist, self._tools = allowlist, tools
+        self._options = _with_absolute_paths(options)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         if self.isolation == "docker":
-            # Python drops no module's variables for sure at exit, and the folder would stay.
+            # Python may exit without collecting a global, and the temporary folder would stay.
             weakref.finalize(self, self._native.close)
 
     @property
@@ -217,14 +218,14 @@ class Sandbox(_Runner):
         return f"Sandbox({self._allowlist.name!r}{keywords})"
 
 
-def _anchored(options: SandboxOptions) -> SandboxOptions:
-    """With absolute paths, which mean the same wherever the sandbox is unpickled."""
-    anchored = options.copy()
+def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
+    """Absolute paths mean the same wherever the sandbox is unpickled."""
+    absolute = options.copy()
     if workspace := options.get("workspace"):
-        anchored["workspace"] = os.path.abspath(workspace)
+        absolute["workspace"] = os.path.abspath(workspace)
     if mounts := options.get("mounts"):
-        anchored["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
-    return anchored
+        absolute["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
+    return absolute
 
 
 class Session(_Runner):

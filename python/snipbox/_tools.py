@@ -21,10 +21,10 @@ Pending: TypeAlias = Coroutine[Any, Any, Answer]
 _REMEMBERED_EXCEPTIONS = 64
 # The frames hold the call's arguments. Of calls with more bytes than this, only the last is kept.
 _LARGE_ARGUMENTS = 1 << 16
-# The sandbox may cut a long message.
+# Of a message, when a snippet's exception is matched to a tool's. The sandbox may cut a long one.
 _COMPARED_LENGTH = 200
-# These cannot be made from a message alone, or say nothing.
-_UNFIT = {"Exception", "ExceptionGroup", "BaseExceptionGroup", "BaseException", "object"} | {
+# Exception classes that need more than a message, or are too general to be worth passing on.
+_UNUSABLE_CLASSES = {"Exception", "ExceptionGroup", "BaseExceptionGroup", "BaseException", "object"} | {
     f"Unicode{verb}Error" for verb in ("Decode", "Encode", "Translate")
 }
 
@@ -127,7 +127,8 @@ def stub(name: str, tool: Tool) -> str:
 def as_raised(error: BaseException) -> tuple[type[Exception], str]:
     """The nearest builtin class, and a message that names the real one if that is another."""
     own = type(error)
-    fit = (it for it in own.__mro__ if it.__name__ not in _UNFIT and issubclass(it, Exception))
+    usable = (it for it in own.__mro__ if it.__name__ not in _UNUSABLE_CLASSES)
+    fit = (it for it in usable if issubclass(it, Exception))
     kind = next((it for it in fit if getattr(builtins, it.__name__, None) is it), RuntimeError)
     # A `KeyError` would quote its text a second time.
     is_key = kind is KeyError and len(error.args) == 1
@@ -168,7 +169,7 @@ class Calls:
         self._last_large: tuple[str, str] | None = None
 
     def begin(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer | Pending:
-        """Calls a plain tool now. What needs an event loop is left to do."""
+        """Calls a plain tool now. For one that needs an event loop, gives a coroutine to run."""
         tool = self.tools.get(name)
         if tool is not None and tool.is_async:
             return self.call_async(name, args, kwargs)
@@ -208,7 +209,7 @@ class Calls:
         try:
             result = tool.function(*args, **kwargs)
         except TypeError as error:
-            return self.remember(_misuse(name, tool, args, kwargs) or error, (args, kwargs))
+            return self.remember(_argument_error(name, tool, args, kwargs) or error, (args, kwargs))
         except BaseException as error:
             return self._failed(error, (args, kwargs))
         return result if hasattr(type(result), "__await__") else self._returned(name, result)
@@ -236,7 +237,7 @@ class Calls:
         return "finish", None
 
 
-def _misuse(
+def _argument_error(
     name: str, tool: Tool, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> TypeError | None:
     """If the arguments do not fit, an error that shows the signature, so a model can mend them."""

@@ -1,4 +1,4 @@
-//! Wakes a thread or an event loop that waits for runs. Ringing needs no GIL.
+//! Wakes a thread or an event loop that waits for runs. Notifying needs no GIL.
 
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
@@ -10,42 +10,42 @@ use pyo3::prelude::*;
 
 use crate::BETWEEN_SIGNALS;
 
-/// One serves any number of runs, each of which rings with a number of its own.
+/// One serves any number of runs, each of which has a token of its own.
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Notifier(Arc<Shared>);
 
 struct Shared {
-    rung: Mutex<Vec<u64>>,
-    /// It holds one byte while `rung` is not empty, so a write never blocks.
+    ready: Mutex<Vec<u64>>,
+    /// It holds one byte while `ready` is not empty, so a write never blocks.
     reader: UnixStream,
     writer: UnixStream,
 }
 
 impl Shared {
-    fn ring(&self, number: u64) {
-        let mut rung = self.rung();
-        if rung.is_empty() {
+    fn notify(&self, token: u64) {
+        let mut ready = self.ready();
+        if ready.is_empty() {
             let _ = (&self.writer).write_all(&[0]);
         }
-        rung.push(number);
+        ready.push(token);
     }
 
-    fn rung(&self) -> MutexGuard<'_, Vec<u64>> {
-        self.rung.lock().unwrap_or_else(PoisonError::into_inner)
+    fn ready(&self) -> MutexGuard<'_, Vec<u64>> {
+        self.ready.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-struct Ringer(Arc<Shared>, u64);
+struct TokenWaker(Arc<Shared>, u64);
 
-impl Wake for Ringer {
+impl Wake for TokenWaker {
     fn wake(self: Arc<Self>) {
-        self.0.ring(self.1);
+        self.0.notify(self.1);
     }
 }
 
 impl Notifier {
-    pub fn waker(&self, number: u64) -> Waker {
-        Arc::new(Ringer(self.0.clone(), number)).into()
+    pub fn waker(&self, token: u64) -> Waker {
+        Arc::new(TokenWaker(self.0.clone(), token)).into()
     }
 }
 
@@ -56,27 +56,27 @@ impl Notifier {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_read_timeout(Some(BETWEEN_SIGNALS))?;
         Ok(Self(Arc::new(Shared {
-            rung: Mutex::default(),
+            ready: Mutex::default(),
             reader,
             writer,
         })))
     }
 
-    /// It is readable while `listen` has something to give.
+    /// It is readable while `take` has something to give.
     fn fileno(&self) -> i32 {
         self.0.reader.as_raw_fd()
     }
 
-    fn ring(&self, number: u64) {
-        self.0.ring(number);
+    fn notify(&self, token: u64) {
+        self.0.notify(token);
     }
 
-    /// The numbers that have rung. If there are none, it waits a moment for one.
-    fn listen(&self, py: Python<'_>) -> Vec<u64> {
+    /// The tokens that were notified. If there are none, it waits a moment for one.
+    fn take(&self, py: Python<'_>) -> Vec<u64> {
         let read = || (&self.0.reader).read(&mut [0]).is_ok();
-        let has_rung = !self.0.rung().is_empty();
-        match if has_rung { read() } else { py.detach(read) } {
-            true => std::mem::take(&mut *self.0.rung()),
+        let is_ready = !self.0.ready().is_empty();
+        match if is_ready { read() } else { py.detach(read) } {
+            true => std::mem::take(&mut *self.0.ready()),
             false => Vec::new(),
         }
     }

@@ -38,9 +38,9 @@ impl Run {
     }
 
     /// `None` for an event that is dealt with here.
-    fn tell<'py>(&self, py: Python<'py>, event: Event) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn to_python<'py>(&self, py: Python<'py>, event: Event) -> PyResult<Option<Bound<'py, PyAny>>> {
         let _guard = ExitGuard::new();
-        let told = match event {
+        let converted = match event {
             Event::Call(call) => {
                 let time_left = self.limits.timeout.saturating_sub(self.began.elapsed());
                 let arguments = Leaving::new(py, time_left).arguments(&call.args, &call.kwargs)?;
@@ -72,7 +72,7 @@ impl Run {
             }
             other => Err(Error::new_err(format!("an unknown event: {other:?}"))),
         };
-        told.map(Some)
+        converted.map(Some)
     }
 }
 
@@ -80,7 +80,7 @@ impl Run {
 impl Run {
     /// Blocks until the next event, or until a signal's handler raises.
     fn wait<'py>(&self, py: Python<'py>, wants_output: bool) -> PyResult<Bound<'py, PyAny>> {
-        let for_a_while = |run: &mut snipbox::Run| {
+        let until_signal_check = |run: &mut snipbox::Run| {
             let began = Instant::now();
             loop {
                 match run.next_event_within(BETWEEN_SIGNALS)? {
@@ -93,26 +93,26 @@ impl Run {
             }
         };
         loop {
-            if let Some(event) = self.run.lend(py, for_a_while)?.map_err(exception)?
-                && let Some(told) = self.tell(py, event)?
+            if let Some(event) = self.run.lend(py, until_signal_check)?.map_err(exception)?
+                && let Some(converted) = self.to_python(py, event)?
             {
-                return Ok(told);
+                return Ok(converted);
             }
             py.check_signals()?;
         }
     }
 
-    /// The next event. If there is none yet, `notifier` will ring with `number`.
+    /// The next event. If there is none yet, `notifier` is notified with `token`.
     fn poll<'py>(
         &self,
         notifier: &Bound<'py, Notifier>,
-        number: u64,
+        token: u64,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (py, waker) = (notifier.py(), notifier.get().waker(number));
+        let (py, waker) = (notifier.py(), notifier.get().waker(token));
         let poll = |run: &mut snipbox::Run| run.poll_event(&mut Context::from_waker(&waker));
         while let Poll::Ready(event) = self.run.lend(py, poll)? {
-            if let Some(told) = self.tell(py, event.map_err(exception)?)? {
-                return Ok(Some(told));
+            if let Some(converted) = self.to_python(py, event.map_err(exception)?)? {
+                return Ok(Some(converted));
             }
         }
         Ok(None)

@@ -6,13 +6,14 @@ pub(crate) mod in_process;
 mod open_questions;
 mod polling;
 pub(crate) mod process;
-pub(crate) mod slots;
 mod wire;
 
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use self::slots::Slot;
+use tokio::sync::OwnedSemaphorePermit;
+
 use crate::allowlist::{Denial, Limits};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
@@ -48,6 +49,9 @@ pub(crate) enum Event {
     Ended(Ending),
 }
 
+/// One of `max_workers`, until it and its clones are dropped.
+pub(crate) type Permit = Arc<OwnedSemaphorePermit>;
+
 /// What a worker is wanted for.
 #[derive(Clone)]
 pub(crate) struct WorkerRequest {
@@ -55,7 +59,7 @@ pub(crate) struct WorkerRequest {
     /// None of its runs will have wider ones.
     pub limits: Limits,
     /// Where workers are bounded in number: to be kept until this one is gone.
-    pub slot: Option<Slot>,
+    pub permit: Option<Permit>,
     /// In Docker, unless the user gave a folder: a temporary `/sandbox` that no other run sees.
     pub has_own_workspace: bool,
 }
@@ -86,15 +90,15 @@ const GRACE: Duration = Duration::from_millis(100);
 
 /// What a stopped worker had not yet reported.
 #[derive(Default)]
-struct Unreported {
-    output: Vec<Chunk>,
-    notices: Vec<Notice>,
+pub(crate) struct Unreported {
+    pub output: Vec<Chunk>,
+    pub notices: Vec<Notice>,
     size: usize,
 }
 
 impl Unreported {
     /// More than any pipe between a snippet and us can hold.
-    const MOST_BYTES: usize = 16 << 20;
+    const MAX_BYTES: usize = 16 << 20;
 
     fn add(&mut self, event: Event) {
         self.size += size_of::<Event>();
@@ -119,7 +123,7 @@ impl Unreported {
     }
 
     fn has_room(&self) -> bool {
-        self.size < Self::MOST_BYTES
+        self.size < Self::MAX_BYTES
     }
 }
 
@@ -155,13 +159,8 @@ pub(crate) trait Worker: Send {
         0
     }
 
-    /// Ends the run by force and returns the output not yet reported. The worker is then dropped.
-    fn stop(&mut self) -> Vec<Chunk>;
-
-    /// After [`stop`](Self::stop), the notices not yet reported.
-    fn last_notices(&mut self) -> Vec<Notice> {
-        Vec::new()
-    }
+    /// Ends the run by force and gives what it had not yet reported. The worker is then dropped.
+    fn stop(&mut self) -> Unreported;
 
     /// The processor time that this run has used, if it has a limit on that and the worker does
     /// not keep it by itself. It does not block.
@@ -169,7 +168,7 @@ pub(crate) trait Worker: Send {
         None
     }
 
-    /// After [`Ending::Crashed`], a truer ending that takes time to find out.
+    /// After [`Ending::Crashed`], a more exact ending that takes time to find.
     fn diagnose_crash(&mut self) -> Option<Ending> {
         None
     }

@@ -1,42 +1,74 @@
 //! A run on its caller's thread, from start to end.
 
-use super::calls::Calls;
-use super::patience::Patience;
-use super::prepared::Prepared;
-use super::progress::{Call, Progress};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures::FutureExt;
+
+use super::callbacks::Callbacks;
+use super::functions::{Answerer, Answering};
+use super::plan::Plan;
+use super::shared::Shared;
+use super::snippet::offered;
+use super::wait::Wait;
+use super::{Event, Run, SessionSlot, Snippet, Stage};
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::run::functions::HostError;
+use crate::request::CallId;
 
-impl Prepared<'_> {
-    /// The closures run on this thread too, which is why they may borrow.
-    pub fn run_here(mut self) -> Result<Outcome, Error> {
-        let functions = [&self.functions[..], &self.sandbox.functions];
-        let mut calls = Calls::new();
-        loop {
-            let event = calls.step(
-                &mut self.supervisor,
-                Patience::Endless,
-                functions,
-                &self.contexts,
-                |closure, call| closure.call(call, &self.contexts),
-            )?;
-            match (event, &mut self.on_output) {
-                (Some(Progress::Ended(outcome)), _) => return Ok(outcome),
-                (Some(Progress::Output(stream, text)), Some(on_output)) => on_output(stream, &text),
-                (Some(Progress::Call(call)), _) => {
-                    self.supervisor.answer(call.id, Err(call.unanswered()));
+/// Calls the plain closures and the output callback on this thread, which is why they may borrow.
+pub fn run(
+    sandbox: &Arc<Shared>,
+    session: Option<&mut SessionSlot>,
+    mut snippet: Snippet<'_>,
+) -> Result<Outcome, Error> {
+    snippet.refuse_pauses(session.is_some())?;
+    let (plan, session) = Plan::new(sandbox, session, &mut snippet)?;
+    let functions = || offered(&snippet.functions, &sandbox.functions);
+    let mut callbacks = Callbacks::default();
+    callbacks.functions = functions().map(|it| it.without_plain_closure()).collect();
+    (callbacks.contexts, callbacks.cancel) = (snippet.contexts.clone(), snippet.cancel);
+    let mut run = Run::at(Stage::New(plan), session, sandbox, callbacks);
+    // A closure that is not async is done at its first poll.
+    let mut pending: Vec<(CallId, Answering)> = Vec::new();
+    loop {
+        let waker = Wait::Block.waker();
+        pending.retain_mut(|(id, answer)| {
+            match answer.poll_unpin(&mut Context::from_waker(&waker)) {
+                Poll::Ready(answer) => {
+                    run.reply(*id, answer);
+                    false
                 }
-                _ => {}
+                Poll::Pending => true,
             }
+        });
+        let wait = if pending.is_empty() {
+            Wait::Block
+        } else {
+            Wait::Poll(&waker)
+        };
+        match run.step(wait)? {
+            None => Wait::Block.park(),
+            Some(Event::Call(call)) => {
+                match functions()
+                    .find(|it| it.name == call.name)
+                    .map(|it| &it.answerer)
+                {
+                    Some(Answerer::Closure(closure)) => {
+                        pending.push((call.id, closure.call(call.without_id(), &snippet.contexts)));
+                    }
+                    _ => _ = run.answer(call.id, Err(call.only_declared())),
+                }
+            }
+            Some(Event::Withdrawn(id)) => pending.retain(|(other, _)| *other != id),
+            Some(Event::Output(stream, text)) => {
+                snippet
+                    .on_output
+                    .iter_mut()
+                    .for_each(|it| it(stream, &text));
+            }
+            Some(Event::Ended(outcome)) => return Ok(outcome),
+            Some(Event::Paused(_)) => {}
         }
-    }
-}
-
-impl Call {
-    /// What a declared function raises in a run that nobody steps.
-    pub(crate) fn unanswered(&self) -> HostError {
-        let reason = "is only declared; the host must `start` the run to answer it";
-        format!("{}() {reason}", self.name).into()
     }
 }

@@ -1,7 +1,7 @@
 //! What a run tells its caller.
 
+use super::call::Call;
 use super::paused::Paused;
-use super::progress::{Call, Progress};
 use crate::outcome::{Outcome, Stream};
 use crate::request::CallId;
 
@@ -23,13 +23,8 @@ pub enum Event {
 }
 
 impl Event {
-    pub(super) fn of(progress: Progress) -> Self {
-        match progress {
-            Progress::Output(stream, text) => Self::Output(stream, text),
-            Progress::Call(call) => Self::Call(call),
-            Progress::Withdrawn(id) => Self::Withdrawn(id),
-            Progress::Ended(outcome) => Self::Ended(outcome),
-        }
+    pub(super) fn output((stream, text): (Stream, String)) -> Self {
+        Self::Output(stream, text)
     }
 }
 

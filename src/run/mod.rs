@@ -1,48 +1,442 @@
-//! A run, from its snippet to its outcome.
+//! One run of a snippet: a state machine that its caller steps and answers.
+//!
+//! Every way to run is a short loop over [`Run::step`]: `blocking`, `awaited`, [`Run::until_pause`]
+//! and the Python package's.
 //!
 //! | part | job |
 //! |---|---|
-//! | `owned`, `blocking` | The two ways to drive one: as a value, and in one call. |
-//! | `paused`, `driven` | A run between two of those values, and what it hands from one to the next. |
-//! | `calls`, `overlapping` | Answer the calls of closures: plain ones, and awaitable ones. |
-//! | `prepared` | Checks a snippet, and parts it into a supervisor and the caller's closures. |
-//! | `supervisor`, `watch` | Its stages, and the one in which the snippet runs. |
-//! | `capture`, `findings`, `verdict` | Gather the outcome. |
+//! | `snippet`, `plan` | What the caller asks for, and the checked form of that. |
+//! | `pool`, `session_slot` | Where a run gets its worker. |
+//! | `active` | The run while it has a worker: its deadline, its output and its questions. |
+//! | `functions`, `callbacks` | Host functions, and calling their closures on other threads. |
+//! | `paused`, `recording`, `saved` | A run that waits at a call, and replaying one. |
+//! | `verdict` | The outcome. |
 
-mod blocking;
-mod calls;
-mod capture;
-mod driven;
+mod active;
+#[cfg(feature = "tokio")]
+pub mod awaited;
+pub mod blocking;
+mod call;
+mod callbacks;
 mod event;
 mod findings;
 pub mod functions;
 mod names;
-mod overlapping;
-mod owned;
-mod patience;
+mod output;
 mod paused;
 mod plan;
-mod prepared;
-mod progress;
+pub mod pool;
 mod recording;
 mod saved;
-mod seat;
+mod session_slot;
 pub mod shared;
 mod snippet;
 mod start;
 mod stdin;
-mod supervisor;
-pub mod supply;
-pub mod threads;
+mod threads;
 mod verdict;
-mod watch;
+mod wait;
 
-pub use event::{Event, Step};
-pub use owned::Run;
-pub use paused::Paused;
-pub use prepared::Prepared;
-pub use progress::Call;
-pub use seat::Seat;
-pub use snippet::Snippet;
-pub use start::{Start, since_1970};
-pub use stdin::Stdin;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+use std::{fmt, mem};
+
+use futures::future::BoxFuture;
+
+pub use self::call::Call;
+pub use self::event::{Event, Step};
+pub use self::paused::Paused;
+pub use self::session_slot::SessionSlot;
+pub use self::snippet::Snippet;
+pub use self::start::Start;
+
+use self::active::{ActiveRun, Finished, Progress};
+use self::callbacks::Callbacks;
+use self::findings::Findings;
+use self::functions::{Answer, Finish, HostError, Moved};
+use self::paused::Resumption;
+use self::plan::Plan;
+use self::pool::{Acquired, Acquisition};
+use self::session_slot::{SessionLease, SessionWorker};
+use self::shared::Shared;
+use self::threads::{JoinHandle, Timer};
+use self::verdict::Verdict;
+use self::wait::{IDLE_TICK, TICK, Wait};
+use crate::error::Error;
+use crate::forks::OwnerProcess;
+use crate::outcome::Outcome;
+use crate::request::CallId;
+use crate::value::Value;
+
+/// A run that its caller drives: take its events, and answer its calls by id, in any order.
+///
+/// It begins at the first wait for an event, and its deadline is kept by those waits. So while a
+/// call is open, go on waiting. Dropping the run stops the snippet.
+///
+/// Calls of [declared](crate::SandboxBuilder::declare_function) functions are events. Closures
+/// are called as in any run, but on other threads. An [`on_output`](crate::Snippet::on_output)
+/// callback is called within the wait.
+///
+/// ```
+/// use snipbox::{Event, Sandbox, Snippet, Value};
+///
+/// let snippet = Snippet::new("approve(120)").declare_function("approve");
+/// let mut run = Sandbox::new()?.start(snippet)?;
+/// let outcome = loop {
+///     match run.next_event()? {
+///         Event::Call(call) => {
+///             run.answer(call.id, Ok(Value::Bool(call.args == [120.into()])));
+///         }
+///         Event::Ended(outcome) => break outcome,
+///         _ => {}
+///     }
+/// };
+/// assert_eq!(outcome.value(), &Value::Bool(true));
+/// # Ok::<(), snipbox::Error>(())
+/// ```
+#[must_use = "a run does nothing until it is waited for"]
+pub struct Run {
+    // These two are declared first, so that a worker is dropped before its backend and workspace.
+    stage: Stage,
+    session: Option<SessionLease>,
+    sandbox: Arc<Shared>,
+    callbacks: Callbacks,
+    /// What has happened, and the caller has not yet taken.
+    events: VecDeque<Event>,
+    /// Set once a caller has polled.
+    timer: Option<Timer>,
+    owner: OwnerProcess,
+}
+
+enum Stage {
+    New(Plan),
+    Acquiring(Plan, BoxFuture<'static, Acquired>),
+    Active(Box<ActiveRun>),
+    /// Another thread is stopping the worker.
+    Finishing(JoinHandle<Finished>),
+    /// The outcome follows the events that are queued.
+    Ended(Result<Outcome, Error>),
+    Over,
+}
+
+impl Run {
+    /// Checks the snippet. Nothing runs until the first step.
+    pub(crate) fn new(
+        sandbox: &Arc<Shared>,
+        session: Option<&mut SessionSlot>,
+        mut snippet: Snippet<'static>,
+    ) -> Result<Self, Error> {
+        let (mut plan, session) = Plan::new(sandbox, session, &mut snippet)?;
+        plan.streams_output = true;
+        let callbacks = Callbacks::from(snippet);
+        Ok(Self::at(Stage::New(plan), session, sandbox, callbacks))
+    }
+
+    fn at(
+        stage: Stage,
+        session: Option<SessionLease>,
+        sandbox: &Arc<Shared>,
+        callbacks: Callbacks,
+    ) -> Self {
+        Self {
+            stage,
+            session,
+            sandbox: sandbox.clone(),
+            callbacks,
+            events: VecDeque::new(),
+            timer: None,
+            owner: OwnerProcess::this_process(),
+        }
+    }
+
+    /// Blocks until the next event.
+    ///
+    /// # Errors
+    ///
+    /// When the sandbox cannot do its job, which ends the run. After that or the last event,
+    /// [`Error::RunEnded`].
+    pub fn next_event(&mut self) -> Result<Event, Error> {
+        loop {
+            if let Some(event) = self.step(Wait::Block)? {
+                return Ok(event);
+            }
+        }
+    }
+
+    /// Like [`next_event`](Self::next_event), but gives `None` after `time`, even while a worker
+    /// starts or is stopped.
+    pub fn next_event_within(&mut self, time: Duration) -> Result<Option<Event>, Error> {
+        let until = Instant::now().checked_add(time);
+        self.step(until.map_or(Wait::Block, Wait::Until))
+    }
+
+    /// Like [`next_event`](Self::next_event), but holds no thread, and needs no particular runtime.
+    ///
+    /// The waker is called on one of snipbox's threads, and must not block.
+    pub fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Result<Event, Error>> {
+        let event = self.step(Wait::Poll(context.waker()));
+        event.transpose().map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Blocks until the run ends or [pauses](crate::Snippet::pause_at). The calls of functions that
+    /// are only declared raise `RuntimeError`, as they do under `run`.
+    pub fn until_pause(mut self) -> Result<Step, Error> {
+        loop {
+            match self.next_event()? {
+                Event::Ended(outcome) => return Ok(Step::Ended(outcome)),
+                Event::Paused(paused) => return Ok(Step::Paused(paused)),
+                Event::Call(call) => _ = self.answer(call.id, Err(call.only_declared())),
+                Event::Output(..) | Event::Withdrawn(_) => {}
+            }
+        }
+    }
+
+    /// Makes a call return a value, or raise. A value that cannot enter the sandbox raises
+    /// `TypeError`.
+    ///
+    /// Returns `false`, and does nothing, if the call was answered or withdrawn already.
+    pub fn answer(&mut self, call: CallId, result: Result<Value, HostError>) -> bool {
+        self.reply(call, Answer::new::<Moved>(result))
+    }
+
+    /// Like [`answer`](Self::answer), but ends the run with `value`, as [`Finish`] does. The
+    /// outcome is still to come.
+    pub fn finish(&mut self, call: CallId, value: Value) -> bool {
+        self.reply(call, Answer::new::<Moved>(Ok(Finish(value))))
+    }
+
+    fn reply(&mut self, call: CallId, answer: Result<Answer, HostError>) -> bool {
+        match &mut self.stage {
+            Stage::Active(active) if self.owner.is_this_process() => active.answer(call, answer),
+            _ => false,
+        }
+    }
+
+    /// The next event that no closure deals with, or `None` once `wait` is over.
+    fn step(&mut self, wait: Wait) -> Result<Option<Event>, Error> {
+        if !self.owner.is_this_process() {
+            return Err(Error::Forked);
+        }
+        loop {
+            while let Some((call, answer)) = self.callbacks.next_answer(wait) {
+                self.reply(call, answer);
+            }
+            let has_waited = if self.callbacks.holds_run() {
+                wait.park();
+                true
+            } else if let Some(event) = self.events.pop_front() {
+                if let Some(event) = self.offer_to_callbacks(event) {
+                    return Ok(Some(event));
+                }
+                // A snippet can call closures for as long as it runs, so other tasks get a turn.
+                wait.yield_now();
+                true
+            } else if let Stage::Ended(outcome) = &mut self.stage {
+                let outcome = mem::replace(outcome, Err(Error::RunEnded));
+                let (session, mut outcome) = (self.session.take(), outcome?);
+                outcome.state_lost = session.is_some_and(SessionLease::end);
+                return Ok(Some(Event::Ended(outcome)));
+            } else if self.callbacks.is_idle() {
+                self.advance(wait)
+            } else {
+                // A closure or the worker may be next, and either wakes the same waker.
+                let is_idle = self.advance(Wait::Poll(&wait.waker()));
+                if is_idle {
+                    wait.park();
+                }
+                is_idle
+            };
+            if has_waited && wait.is_over() {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Gives the event back unless a closure has taken it.
+    fn offer_to_callbacks(&mut self, event: Event) -> Option<Event> {
+        match event {
+            Event::Call(call) => self.callbacks.start(call, &self.sandbox).map(Event::Call),
+            Event::Withdrawn(call) if self.callbacks.withdraw(call) => None,
+            Event::Output(stream, text) => {
+                self.callbacks.print(stream, &text);
+                Some(Event::Output(stream, text))
+            }
+            event => Some(event),
+        }
+    }
+
+    /// Does the next piece of the current stage. Returns whether that gave no event and no new
+    /// stage, in which case a waker is woken when there is more to do.
+    fn advance(&mut self, wait: Wait) -> bool {
+        let stage = mem::replace(&mut self.stage, Stage::Over);
+        let before = mem::discriminant(&stage);
+        let next = match stage {
+            Stage::New(plan) => self.acquire_worker(plan, wait),
+            Stage::Acquiring(plan, _) if self.callbacks.is_cancelled() => {
+                Ok(self.refuse(&plan, Verdict::Cancelled))
+            }
+            Stage::Acquiring(plan, mut acquiring) => match wait.poll(&mut acquiring) {
+                Poll::Ready(worker) => worker.and_then(|it| self.start(plan, it.map(Into::into))),
+                Poll::Pending => {
+                    self.wake_at(Instant::now() + IDLE_TICK, wait);
+                    Ok(Stage::Acquiring(plan, acquiring))
+                }
+            },
+            Stage::Active(active) => Ok(self.drive(active, wait)),
+            Stage::Finishing(mut finishing) => match wait.poll(&mut finishing) {
+                Poll::Ready(finished) => {
+                    finished.map(|it| self.end(it)).ok_or_else(Error::no_thread)
+                }
+                Poll::Pending => Ok(Stage::Finishing(finishing)),
+            },
+            Stage::Ended(_) | Stage::Over => Err(Error::RunEnded),
+        };
+        self.stage = next.unwrap_or_else(|error| Stage::Ended(Err(error)));
+        self.events.is_empty() && mem::discriminant(&self.stage) == before
+    }
+
+    fn acquire_worker(&mut self, mut plan: Plan, wait: Wait) -> Result<Stage, Error> {
+        if let Some(verdict) = plan.exceeded_limit(&self.sandbox) {
+            return Ok(self.refuse(&plan, verdict));
+        } else if self.callbacks.is_cancelled() {
+            return Ok(self.refuse(&plan, Verdict::Cancelled));
+        }
+        let environment = &mut plan.request.environment;
+        self.sandbox.folders.take_in(&mut environment.files)?;
+        if let Some(worker) = self.session.as_ref().and_then(SessionLease::take_worker) {
+            return self.start_on(plan, worker);
+        } else if !environment.is_recorded {
+            self.sandbox.start.fill(environment);
+        }
+        let wanted = plan.worker_request(&self.sandbox);
+        let cancel = self.callbacks.cancel.clone().unwrap_or_default();
+        let may_block = matches!(wait, Wait::Block);
+        match self.sandbox.pool.acquire(wanted, cancel, may_block) {
+            Acquisition::Ready(worker) => self.start(plan, worker?.map(Into::into)),
+            Acquisition::Pending(acquiring) => Ok(Stage::Acquiring(plan, acquiring)),
+        }
+    }
+
+    /// With a new worker. A cancelled session does not keep it: it has not had the seed or the clock.
+    fn start(&mut self, plan: Plan, worker: Option<SessionWorker>) -> Result<Stage, Error> {
+        match worker {
+            Some(worker) if !self.callbacks.is_cancelled() => self.start_on(plan, worker),
+            _ => Ok(self.refuse(&plan, Verdict::Cancelled)),
+        }
+    }
+
+    fn start_on(&mut self, mut plan: Plan, mut worker: SessionWorker) -> Result<Stage, Error> {
+        if let Err(error) = worker.worker.prepare(&mut plan.request) {
+            if let Some(session) = &self.session {
+                session.give_back(worker);
+            }
+            return Err(error);
+        }
+        self.session.iter().for_each(SessionLease::begin);
+        let cancel = self.callbacks.cancel.clone();
+        let active = ActiveRun::start(self.sandbox.clone(), worker, plan, cancel);
+        Ok(Stage::Active(Box::new(active)))
+    }
+
+    fn drive(&mut self, mut active: Box<ActiveRun>, wait: Wait) -> Stage {
+        let progress = active.advance(wait);
+        self.events
+            .extend(active.output.take_pieces().map(Event::output));
+        self.events
+            .extend(active.new_calls.drain(..).map(Event::Call));
+        self.events
+            .extend(active.withdrawn.drain(..).map(Event::Withdrawn));
+        match (progress, wait) {
+            (Progress::Ended(verdict), _) => return self.finish_with(active, verdict, wait),
+            (Progress::Paused(call), _) => {
+                let callbacks = mem::take(&mut self.callbacks);
+                let paused = Paused::new(call, active, self.sandbox.clone(), callbacks);
+                self.events.push_back(Event::Paused(paused));
+                return Stage::Over;
+            }
+            (Progress::Idle, Wait::Poll(waker)) => {
+                active.worker.wake_on_event(waker);
+                self.wake_at(active.next_check(), wait);
+            }
+            // Other tasks get their turn, however much the snippet has to say.
+            (Progress::Busy, _) if self.events.is_empty() => wait.yield_now(),
+            _ => {}
+        }
+        Stage::Active(active)
+    }
+
+    fn finish_with(&mut self, active: Box<ActiveRun>, verdict: Verdict, wait: Wait) -> Stage {
+        if active.is_slow_to_finish() && !matches!(wait, Wait::Block) {
+            return Stage::Finishing(threads::spawn_blocking(|| active.finish(verdict)));
+        }
+        self.end(active.finish(verdict))
+    }
+
+    fn end(&mut self, finished: Finished) -> Stage {
+        self.events
+            .extend(finished.output.into_iter().map(Event::output));
+        if let (Some(session), Some(worker)) = (&self.session, finished.worker) {
+            session.give_back(worker);
+        }
+        Stage::Ended(finished.outcome)
+    }
+
+    /// Ends a run whose snippet never started.
+    fn refuse(&self, plan: &Plan, verdict: Verdict) -> Stage {
+        let limits = &plan.request.limits;
+        Stage::Ended(verdict.into_outcome(Findings::default(), &self.sandbox, limits))
+    }
+
+    /// Has a caller who polls woken by `time`, and soon enough to see a cancel.
+    fn wake_at(&mut self, time: Instant, wait: Wait) {
+        let Wait::Poll(waker) = wait else {
+            return;
+        };
+        let time = match self.callbacks.cancel {
+            Some(_) => time.min(Instant::now() + TICK),
+            None => time,
+        };
+        self.timer.get_or_insert_default().wake_at(time, waker);
+    }
+}
+
+impl Paused {
+    /// Makes the call return a value, or raise, and gives the run that goes on from there.
+    ///
+    /// Its events are only what is new, and its outcome is that of the whole run. If a replay does
+    /// not come to the same call by the same way, it fails with [`Error::Diverged`].
+    pub fn resume(self, result: Result<Value, HostError>) -> Run {
+        let (sandbox, callbacks, resumption) = self.answer(Answer::new::<Moved>(result));
+        let stage = match resumption {
+            Some(Resumption::InWorker(active)) => Stage::Active(active),
+            Some(Resumption::ByReplay(plan)) => Stage::New(plan),
+            None => Stage::Over,
+        };
+        Run::at(stage, None, &sandbox, callbacks)
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let stage = mem::replace(&mut self.stage, Stage::Over);
+        if !self.owner.is_this_process() {
+            return mem::forget((stage, self.session.take()));
+        }
+        match (stage, &self.timer) {
+            // A caller who polls must not be blocked.
+            (Stage::Active(mut active), Some(_)) => {
+                drop(threads::spawn_blocking(move || active.stop()));
+            }
+            (Stage::Active(mut active), None) => drop(active.stop()),
+            _ => {}
+        }
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").finish_non_exhaustive()
+    }
+}

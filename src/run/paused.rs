@@ -4,17 +4,19 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::driven::Driven;
-use super::prepared::{Prepared, check_pausable, tightened};
-use super::progress::Call;
+use super::active::ActiveRun;
+use super::call::Call;
+use super::callbacks::Callbacks;
+use super::functions::{Answer, Answerer, Function, HostError};
+use super::plan::{Plan, check_pausable, tightened};
+use super::saved::{Role, Saved, unreadable};
+use super::shared::Shared;
+use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
+use crate::forks::OwnerProcess;
 use crate::outcome::Stream;
 use crate::request::{CallId, Lifetime};
-use crate::run::Stdin;
-use crate::run::functions::{Answer, Answerer, Function, HostError};
-use crate::run::saved::{Role, Saved, unreadable};
-use crate::run::shared::Shared;
 
 /// A run that waits at a call of a function that [pauses](crate::Snippet::pause_at) it, for as long
 /// as you like. Its time stands still, and its other calls have their answers.
@@ -40,17 +42,50 @@ use crate::run::shared::Shared;
 #[must_use = "a paused run goes on only when it is resumed"]
 pub struct Paused {
     call: Call,
-    run: Box<Driven>,
-    /// Set once the run has no worker.
-    saved: Option<Box<Saved>>,
+    state: State,
+    sandbox: Arc<Shared>,
+    callbacks: Box<Callbacks>,
+}
+
+enum State {
+    InWorker(Suspended),
+    Saved(Box<Saved>),
+}
+
+/// A paused run's worker. After a `fork` it is the parent's: the child may save it, but not use or
+/// drop it.
+struct Suspended {
+    /// `None` once it has been resumed.
+    active: Option<Box<ActiveRun>>,
+    owner: OwnerProcess,
+}
+
+impl Drop for Suspended {
+    fn drop(&mut self) {
+        if !self.owner.is_this_process() {
+            std::mem::forget(self.active.take());
+        }
+    }
+}
+
+pub(super) enum Resumption {
+    InWorker(Box<ActiveRun>),
+    ByReplay(Plan),
 }
 
 impl Paused {
-    pub(super) fn new(call: Call, run: Driven) -> Self {
+    pub(super) fn new(
+        call: Call,
+        active: Box<ActiveRun>,
+        sandbox: Arc<Shared>,
+        callbacks: Callbacks,
+    ) -> Self {
+        let (active, owner) = (Some(active), OwnerProcess::this_process());
         Self {
             call,
-            run: Box::new(run),
-            saved: None,
+            state: State::InWorker(Suspended { active, owner }),
+            sandbox,
+            callbacks: Box::new(callbacks),
         }
     }
 
@@ -71,12 +106,13 @@ impl Paused {
             return Err(unreadable());
         }
         let call = saved.paused_call().ok_or_else(unreadable)?;
-        let mut parts = Prepared::over(sandbox);
-        parts.functions = own_functions(&saved, sandbox)?;
+        let mut callbacks = Box::<Callbacks>::default();
+        callbacks.functions = own_functions(&saved, sandbox)?;
         Ok(Self {
             call: Call::new(CallId(saved.pause.call), call),
-            run: Box::new(Driven::new(parts)),
-            saved: Some(Box::new(saved)),
+            state: State::Saved(Box::new(saved)),
+            sandbox: sandbox.clone(),
+            callbacks,
         })
     }
 
@@ -96,9 +132,12 @@ impl Paused {
     }
 
     fn printed(&self) -> [&str; 2] {
-        match &self.saved {
-            Some(saved) => saved.pause.printed.each_ref().map(String::as_str),
-            None => self.run.parts.supervisor.printed(),
+        match &self.state {
+            State::Saved(saved) => saved.pause.printed.each_ref().map(String::as_str),
+            State::InWorker(worker) => worker
+                .active
+                .as_ref()
+                .map_or([""; 2], |it| it.output.printed()),
         }
     }
 
@@ -108,47 +147,55 @@ impl Paused {
     /// The bytes hold the code and all that it was given, in the clear. They are checked for damage
     /// but not signed, so whoever can rewrite them can change what the snippet believes.
     pub fn dump(&mut self) -> Vec<u8> {
-        self.leave_worker();
-        self.saved
-            .as_deref()
-            .map(Saved::to_bytes)
-            .unwrap_or_default()
-    }
-
-    fn leave_worker(&mut self) {
-        if let Some(saved) = self.run.parts.supervisor.save() {
-            self.saved = Some(Box::new(saved));
+        self.release_worker();
+        match &self.state {
+            State::Saved(saved) => saved.to_bytes(),
+            State::InWorker(_) => Vec::new(),
         }
     }
 
-    pub(super) fn answered(mut self, answer: Result<Answer, HostError>) -> Driven {
-        if !self.run.parts.supervisor.can_resume() {
-            self.leave_worker();
+    fn release_worker(&mut self) {
+        if let State::InWorker(worker) = &mut self.state
+            && let Some(saved) = worker.active.as_mut().and_then(|active| active.save())
+        {
+            self.state = State::Saved(Box::new(saved));
         }
-        let supervisor = &mut self.run.parts.supervisor;
-        match self.saved {
-            Some(saved) => supervisor.replay(*saved, answer),
-            None => supervisor.resume(self.call.id, answer),
+    }
+
+    /// The parts of the run that goes on from the call.
+    pub(super) fn answer(
+        mut self,
+        answer: Result<Answer, HostError>,
+    ) -> (Arc<Shared>, Callbacks, Option<Resumption>) {
+        if matches!(&self.state, State::InWorker(worker) if !worker.owner.is_this_process()) {
+            self.release_worker();
         }
-        *self.run
+        let resumption = match self.state {
+            State::Saved(saved) => Some(Resumption::ByReplay(Plan::replay(*saved, answer))),
+            State::InWorker(mut worker) => worker.active.take().map(|mut active| {
+                active.resume(self.call.id, answer, self.callbacks.cancel.clone());
+                Resumption::InWorker(active)
+            }),
+        };
+        (self.sandbox, *self.callbacks, resumption)
     }
 
     /// Like [`Snippet::context`](crate::Snippet::context). Contexts are not saved.
     pub fn context(mut self, value: impl Any + Send + Sync) -> Self {
-        self.run.parts.contexts.push(Arc::new(value));
+        self.callbacks.contexts.push(Arc::new(value));
         self
     }
 
     /// Like [`Snippet::on_output`](crate::Snippet::on_output), for what is printed from here on.
     pub fn on_output(mut self, callback: impl FnMut(Stream, &str) + Send + 'static) -> Self {
-        self.run.parts.on_output = Some(Box::new(callback));
+        self.callbacks.on_output = Some(Box::new(callback));
         self
     }
 
     /// Like [`Snippet::cancel_handle`](crate::Snippet::cancel_handle), in place of any that the run
     /// had.
     pub fn cancel_handle(mut self, handle: CancelHandle) -> Self {
-        self.run.parts.supervisor.set_cancel(handle);
+        self.callbacks.cancel = Some(handle);
         self
     }
 }

@@ -1,31 +1,77 @@
-//! All that a run starts with.
+//! A snippet that has passed its checks, and all that its run starts with.
 
+use super::functions::{Answer, HostError};
 use super::recording::Recording;
+use super::saved::Saved;
+use super::session_slot::{SessionLease, SessionSlot};
+use super::shared::Shared;
+use super::snippet::{Snippet, offered};
+use super::start::Start;
+use super::stdin::Stdin;
 use super::verdict::Verdict;
+use crate::allowlist::Limits;
+use crate::error::Error;
+use crate::isolation::{Isolation, WorkerRequest};
 use crate::outcome::Limit;
-use crate::request::Request;
-use crate::run::Stdin;
-use crate::run::functions::{Answer, HostError};
-use crate::run::saved::Saved;
-use crate::run::shared::Shared;
+use crate::request::{Lifetime, Request};
 use crate::value::Value;
 
 pub struct Plan {
     pub request: Request,
     pub stdin: Stdin,
-    pub has_own_workspace: bool,
+    /// Whether each piece of output is an event.
+    pub streams_output: bool,
     /// For a run that can pause.
     pub recording: Option<Box<Recording>>,
+    has_own_workspace: bool,
 }
 
 impl Plan {
-    pub fn new(request: Request, stdin: Stdin, record: Option<Saved>) -> Self {
-        Self {
-            request,
-            stdin,
-            has_own_workspace: false,
-            recording: record.map(|saved| Box::new(Recording::new(saved, None))),
+    /// Takes all from `snippet` but its callbacks, and reserves the session for this run.
+    pub fn new(
+        sandbox: &Shared,
+        session: Option<&mut SessionSlot>,
+        snippet: &mut Snippet<'_>,
+    ) -> Result<(Self, Option<SessionLease>), Error> {
+        let pauses = snippet.pauses();
+        if pauses {
+            check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
         }
+        snippet.start.check(sandbox.isolation)?;
+        let lease = session.map(SessionSlot::lease).transpose()?;
+        let mut lifetime = Lifetime::OneRun;
+        if let Some(lease) = &lease {
+            lifetime = Lifetime::Session;
+            // A traceback can pass through several snippets, so each has a name of its own.
+            snippet
+                .filename
+                .get_or_insert_with(|| format!("<snippet-{}>", lease.number));
+        }
+        let limits = match &snippet.limits {
+            Some(own) => tightened(sandbox, own, lifetime)?,
+            None => sandbox.limits,
+        };
+        let mut request = snippet.take_request(&sandbox.functions, limits)?;
+        request.is_executor_off = sandbox.is_executor_off;
+        let environment = &mut request.environment;
+        environment.folders = sandbox.folders.paths();
+        environment.is_in_session = lease.is_some();
+        snippet.start.fill(environment);
+        let mut recording = None;
+        if pauses {
+            sandbox.start.fill(environment);
+            Start::make_replayable(environment)?;
+            let saved = Saved::begin(&request, offered(&snippet.functions, &sandbox.functions));
+            recording = Some(Box::new(Recording::new(saved, None)));
+        }
+        let plan = Self {
+            request,
+            stdin: std::mem::take(&mut snippet.stdin),
+            streams_output: snippet.on_output.is_some(),
+            recording,
+            has_own_workspace: snippet.has_own_workspace,
+        };
+        Ok((plan, lease))
     }
 
     /// `answer` is for the call that the run paused at.
@@ -33,13 +79,28 @@ impl Plan {
         Self {
             request: saved.request.clone(),
             stdin: Stdin::from_bytes(std::mem::take(&mut saved.pause.unread_stdin)),
-            has_own_workspace: false,
+            // The caller has had what the snippet prints on its way back to the pause.
+            streams_output: false,
             recording: Some(Box::new(Recording::new(saved, Some(answer)))),
+            has_own_workspace: false,
+        }
+    }
+
+    pub fn worker_request(&self, sandbox: &Shared) -> WorkerRequest {
+        let (lifetime, limits) = match self.request.environment.is_in_session {
+            true => (Lifetime::Session, sandbox.limits),
+            false => (Lifetime::OneRun, self.request.limits),
+        };
+        WorkerRequest {
+            lifetime,
+            limits,
+            permit: None,
+            has_own_workspace: self.has_own_workspace,
         }
     }
 
     /// The limit that it is past before it starts.
-    pub fn excess(&self, sandbox: &Shared) -> Option<Verdict> {
+    pub fn exceeded_limit(&self, sandbox: &Shared) -> Option<Verdict> {
         let Request {
             code,
             inputs,
@@ -63,4 +124,30 @@ impl Plan {
             None
         }
     }
+}
+
+pub fn check_pausable(sandbox: &Shared, is_in_session: bool, stdin: &Stdin) -> Result<(), Error> {
+    let reason = if sandbox.isolation == Isolation::Docker {
+        "CPython in Docker cannot be replayed; use in-process or process isolation"
+    } else if is_in_session {
+        "a session's earlier snippets cannot be replayed; use Sandbox::start"
+    } else if stdin.unread().is_none() {
+        "a reader of stdin cannot be saved; give its bytes to Snippet::stdin"
+    } else {
+        return Ok(());
+    };
+    let what = "pausing";
+    Err(Error::Unsupported { what, reason })
+}
+
+pub fn tightened(sandbox: &Shared, own: &Limits, lifetime: Lifetime) -> Result<Limits, Error> {
+    let limits = sandbox.limits.tightened_to(own);
+    limits.validate()?;
+    if limits.max_memory < sandbox.limits.max_memory
+        && sandbox.unenforced.contains(&Limit::MaxMemory)
+    {
+        return Err(Error::MemoryNotCounted);
+    }
+    sandbox.pool.backend.check_tightened(&limits, lifetime)?;
+    Ok(limits)
 }

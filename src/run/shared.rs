@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::functions::Function;
-use super::supply::Supply;
+use super::pool::WorkerPool;
+use super::start::Start;
 use crate::allowlist::{Allowlist, Limits};
 use crate::isolation::Isolation;
 use crate::outcome::Limit;
-use crate::run::Start;
 use crate::workspace::Folders;
 use crate::workspace::Workspace;
 
@@ -16,7 +16,7 @@ pub struct Shared {
     pub limits: Limits,
     pub isolation: Isolation,
     pub is_executor_off: bool,
-    pub supply: Arc<Supply>,
+    pub pool: Arc<WorkerPool>,
     pub workspace: Option<Arc<Workspace>>,
     /// Those that the caller serves. Docker mounts its own.
     pub folders: Folders,

@@ -10,12 +10,13 @@ use serde::Serialize;
 
 use super::functions::{Answerer, Contexts, DynamicFunction, Function, HostFunction};
 use super::names;
+use super::start::Start;
+use super::stdin::Stdin;
 use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::outcome::Stream;
 use crate::request::{Environment, Request};
-use crate::run::{Start, Stdin};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -242,14 +243,14 @@ impl<'a> Snippet<'a> {
         self.functions.iter().any(Function::pauses)
     }
 
-    /// For a caller who can only be given an outcome.
-    pub(crate) fn without_pauses(self) -> Result<Self, Error> {
-        match self.pauses() {
+    /// For a caller who can only be given an outcome. A session has a refusal of its own.
+    pub(super) fn refuse_pauses(&self, is_in_session: bool) -> Result<(), Error> {
+        match self.pauses() && !is_in_session {
             true => Err(Error::Unsupported {
                 what: "pausing",
                 reason: "`run` cannot give back a paused run; use Sandbox::start",
             }),
-            false => Ok(self),
+            false => Ok(()),
         }
     }
 

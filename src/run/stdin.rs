@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 
 use futures::FutureExt;
 
-use crate::run::threads::{BLOCKING, Errand};
+use crate::run::threads::{self, JoinHandle};
 
 type Reader = Box<dyn Read + Send>;
 
@@ -16,7 +16,7 @@ pub enum Stdin {
     },
     Reader(Reader),
     /// The reader is on another thread, and comes back with what it has read.
-    Reading(Errand<(Reader, io::Result<Vec<u8>>)>),
+    Reading(JoinHandle<(Reader, io::Result<Vec<u8>>)>),
 }
 
 impl Default for Stdin {
@@ -40,22 +40,22 @@ impl Stdin {
 
     /// Up to `length` bytes, and none at the end.
     pub fn poll_read(&mut self, length: usize, waker: &Waker) -> Poll<io::Result<Vec<u8>>> {
-        let mut errand = match std::mem::take(self) {
+        let mut reading = match std::mem::take(self) {
             Self::Bytes { bytes, position } => {
                 let piece = bytes[position..bytes.len().min(position + length)].to_vec();
                 let position = position + piece.len();
                 *self = Self::Bytes { bytes, position };
                 return Poll::Ready(Ok(piece));
             }
-            Self::Reader(mut reader) => BLOCKING.spawn(async move || {
+            Self::Reader(mut reader) => threads::spawn_blocking(move || {
                 let piece = read_once(&mut reader, length);
                 (reader, piece)
             }),
-            Self::Reading(errand) => errand,
+            Self::Reading(reading) => reading,
         };
-        match errand.poll_unpin(&mut Context::from_waker(waker)) {
+        match reading.poll_unpin(&mut Context::from_waker(waker)) {
             Poll::Pending => {
-                *self = Self::Reading(errand);
+                *self = Self::Reading(reading);
                 Poll::Pending
             }
             Poll::Ready(Some((reader, piece))) => {

@@ -15,8 +15,8 @@ use crate::isolation::{Backend, Isolation};
 use crate::outcome::Limit;
 use crate::run::Start;
 use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
+use crate::run::pool::{Queue, WorkerPool};
 use crate::run::shared::Shared;
-use crate::run::supply::{Queue, Supply};
 use crate::workspace::Workspace;
 use crate::workspace::{Folders, check_mounts};
 
@@ -290,7 +290,7 @@ impl SandboxBuilder {
             limits,
             isolation,
             is_executor_off: self.is_executor_off,
-            supply: Arc::new(Supply::new(backend, queue)),
+            pool: Arc::new(WorkerPool::new(backend, queue)),
             workspace,
             folders,
             mount_points,

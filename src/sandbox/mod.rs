@@ -2,8 +2,6 @@
 
 mod builder;
 mod echo;
-#[cfg(feature = "tokio")]
-mod future;
 mod session;
 
 use std::fmt;
@@ -18,7 +16,7 @@ use crate::forks::Lazy;
 use crate::isolation::Isolation;
 use crate::outcome::{Limit, Outcome};
 use crate::run::shared::Shared;
-use crate::run::{Paused, Prepared, Run, Snippet};
+use crate::run::{self, Paused, Run, Snippet};
 use crate::workspace::Workspace;
 
 /// Runs snippets under one allowlist, at one isolation level.
@@ -58,8 +56,7 @@ impl Sandbox {
     ///
     /// Only when the sandbox cannot do its job. Whatever the snippet does is an [`Outcome`].
     pub fn run<'a>(&self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        let snippet = snippet.into().without_pauses()?;
-        Prepared::new(&self.0, None, snippet)?.run_here()
+        run::blocking::run(&self.0, None, snippet.into())
     }
 
     /// Like [`run`](Self::run), but returns at once with a [`Run`] to step and answer.
@@ -68,7 +65,7 @@ impl Sandbox {
     ///
     /// If the snippet has a name, an input or a limit that cannot be used.
     pub fn start(&self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
-        Prepared::new(&self.0, None, snippet.into()).map(Run::with_output)
+        Run::new(&self.0, None, snippet.into())
     }
 
     /// Reads a run that [`Paused::dump`] saved, in this process or another. Nothing runs until it
@@ -88,18 +85,14 @@ impl Sandbox {
     /// Like [`run`](Self::run), without blocking the runtime. Dropping the future cancels the run.
     ///
     /// Its host functions and its output callback run on other threads, where they can use the
-    /// runtime. No thread is held while it waits for an async host function.
-    ///
-    /// # Panics
-    ///
-    /// It may, if it is awaited outside a tokio runtime.
+    /// runtime. The run holds no thread of its own while it waits.
     #[cfg(feature = "tokio")]
     pub fn run_async<S: Into<Snippet<'static>>>(
         &self,
         snippet: S,
     ) -> impl Future<Output = Result<Outcome, Error>> + Send + use<S> {
         let (sandbox, snippet) = (self.0.clone(), snippet.into());
-        async move { future::run(&sandbox, None, snippet).await }
+        async move { run::awaited::run(&sandbox, None, snippet).await }
     }
 
     /// A session, which keeps variables from one snippet to the next.

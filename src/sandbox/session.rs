@@ -6,7 +6,7 @@ use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
 use crate::run::Snippet;
-use crate::run::{Prepared, Run, Seat};
+use crate::run::{self, Run, SessionSlot};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
@@ -25,19 +25,19 @@ use crate::run::{Prepared, Run, Seat};
 /// ```
 pub struct Session {
     /// Declared first, so that the worker goes before the backend and its workspace.
-    seat: Seat,
+    slot: SessionSlot,
     sandbox: Sandbox,
 }
 
 impl Session {
     pub(super) fn new(sandbox: Sandbox) -> Self {
-        let seat = Seat::new();
-        Self { seat, sandbox }
+        let slot = SessionSlot::new();
+        Self { slot, sandbox }
     }
 
     /// Runs a snippet in the globals that the last one left. Otherwise like [`Sandbox::run`].
     pub fn run<'a>(&mut self, snippet: impl Into<Snippet<'a>>) -> Result<Outcome, Error> {
-        Prepared::new(&self.sandbox.0, Some(&mut self.seat), snippet.into())?.run_here()
+        run::blocking::run(&self.sandbox.0, Some(&mut self.slot), snippet.into())
     }
 
     /// Like [`run`](Self::run), and driven like [`Sandbox::start`].
@@ -45,7 +45,7 @@ impl Session {
     /// Until the run has ended or is dropped, another fails with [`Error::SessionBusy`]. Dropping
     /// it part way loses the state, and the next outcome says so.
     pub fn start(&mut self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
-        Prepared::new(&self.sandbox.0, Some(&mut self.seat), snippet.into()).map(Run::with_output)
+        Run::new(&self.sandbox.0, Some(&mut self.slot), snippet.into())
     }
 
     /// Like [`run`](Self::run), and awaited like [`Sandbox::run_async`].
@@ -56,12 +56,12 @@ impl Session {
         &mut self,
         snippet: impl Into<Snippet<'static>>,
     ) -> impl Future<Output = Result<Outcome, Error>> + Send {
-        super::future::run(&self.sandbox.0, Some(&mut self.seat), snippet.into())
+        run::awaited::run(&self.sandbox.0, Some(&mut self.slot), snippet.into())
     }
 
     /// Forgets everything that earlier snippets defined.
     pub fn reset(&mut self) {
-        self.seat = Seat::new();
+        self.slot = SessionSlot::new();
     }
 }
 

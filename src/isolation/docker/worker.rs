@@ -16,7 +16,7 @@ use super::{DockerError, Workspace, stack};
 use crate::error::Error;
 use crate::file_ops::WORKSPACE;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
-use crate::isolation::{Chunk, Event, Unreported, Worker, WorkerRequest};
+use crate::isolation::{Event, Unreported, Worker, WorkerRequest};
 use crate::outcome::{Exception, Limit};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 use crate::value::Value;
@@ -249,7 +249,7 @@ impl Worker for DockerWorker {
         self.container.unsent() as u64
     }
 
-    fn stop(&mut self) -> Vec<Chunk> {
+    fn stop(&mut self) -> Unreported {
         self.container.hang_up();
         let (until, mut words) = (Instant::now() + GRACE, Unreported::default());
         // A session that was over already has nothing more to say.
@@ -280,11 +280,8 @@ impl Worker for DockerWorker {
         }
         self.notices.extend(words.notices);
         self.note_changed_files();
-        words.output
-    }
-
-    fn last_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.notices).into()
+        words.notices = std::mem::take(&mut self.notices).into();
+        words
     }
 
     fn diagnose_crash(&mut self) -> Option<Ending> {

@@ -23,8 +23,8 @@ use crate::error::Error;
 use crate::forks::Presence;
 use crate::interpreter::Engine;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::{Backend, Chunk, Event, GRACE, MOMENT, Worker, WorkerRequest};
-use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
+use crate::isolation::{Backend, Event, GRACE, MOMENT, Unreported, Worker, WorkerRequest};
+use crate::request::{CallId, HostReply, Lifetime, Request};
 
 /// For a program that will soon make one in-process run, and then exit. The part of the start that
 /// needs no allowlist begins on another thread, and the first engine is neither reset nor freed.
@@ -56,7 +56,6 @@ impl InProcessBackend {
             has_run: false,
             time_to_finish: Duration::ZERO,
             stopwatch: None,
-            last_notices: Vec::new(),
         })
     }
 }
@@ -90,7 +89,6 @@ struct ThreadWorker {
     /// What a native call may take once its run is stopped.
     time_to_finish: Duration,
     stopwatch: Option<Stopwatch>,
-    last_notices: Vec<Notice>,
 }
 
 impl Worker for ThreadWorker {
@@ -130,21 +128,16 @@ impl Worker for ThreadWorker {
         }
     }
 
-    fn stop(&mut self) -> Vec<Chunk> {
+    fn stop(&mut self) -> Unreported {
         let Some(thread) = &self.thread else {
-            return Vec::new();
+            return Unreported::default();
         };
         let has_stopped = thread.stop_within(GRACE);
         let words = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.give_up(self.time_to_finish);
         }
-        self.last_notices = words.notices;
-        words.output
-    }
-
-    fn last_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.last_notices)
+        words
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {

@@ -148,6 +148,19 @@ impl<'a> Function<'a> {
         }
     }
 
+    /// A copy that borrows nothing. A plain closure is left out, so that its calls are events.
+    pub fn without_plain_closure(&self) -> Function<'static> {
+        Function {
+            name: self.name.clone(),
+            is_awaitable: self.is_awaitable,
+            answerer: match &self.answerer {
+                Answerer::Overlapping(closure) => Answerer::Overlapping(closure.clone()),
+                Answerer::Closure(_) | Answerer::Driver => Answerer::Driver,
+                Answerer::Resumer => Answerer::Resumer,
+            },
+        }
+    }
+
     pub fn pauses(&self) -> bool {
         matches!(self.answerer, Answerer::Resumer)
     }

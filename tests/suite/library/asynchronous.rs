@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use snipbox::{CancelHandle, Limit, Snippet};
+use snipbox::{CancelHandle, Event, Limit, Sandbox, Snippet};
 use tokio::runtime::Handle;
 use tokio::sync::{Barrier, Notify, mpsc};
 
@@ -126,4 +126,43 @@ at_every_level! {
         assert_eq!(outcome.limit(), Some(Limit::Timeout));
         assert_eq!(Arc::strong_count(&held), 1);
     }
+}
+
+#[test]
+fn an_awaited_run_needs_no_runtime() {
+    let sandbox = Sandbox::builder().function("two", [], || async { Ok(2) });
+    let run = sandbox.build().unwrap().run_async("two() + 1");
+    assert_eq!(repr(futures::executor::block_on(run)), "3");
+}
+
+#[test]
+fn an_async_function_that_blocks_holds_up_no_other_run() {
+    const RUNS: usize = 8;
+    let everyone = Arc::new(std::sync::Barrier::new(RUNS));
+    let sandbox = Sandbox::builder().timeout(crate::support::PATIENCE);
+    let sandbox = sandbox.function("meet", [], move || {
+        let everyone = everyone.clone();
+        async move { Ok(everyone.wait().is_leader()) }
+    });
+    let sandbox = sandbox.build().unwrap();
+    let outcomes = block_on(join_all([(); RUNS].map(|()| sandbox.run_async("meet()"))));
+    let leaders = outcomes.into_iter().map(repr).filter(|it| it == "True");
+    assert_eq!(leaders.count(), 1);
+}
+
+#[test]
+fn a_task_that_has_used_up_its_budget_can_still_wait_for_a_run() {
+    let sandbox = Sandbox::new().unwrap();
+    block_on(async {
+        while tokio::task::coop::has_budget_remaining() {
+            tokio::task::coop::consume_budget().await;
+        }
+        let mut sessions = [(); 40].map(|()| sandbox.session());
+        // More than there are idle interpreters, so some wait for a permit to boot one.
+        for session in &mut sessions {
+            let mut run = session.start("1").unwrap();
+            let event = run.next_event_within(crate::support::PATIENCE).unwrap();
+            assert!(matches!(event, Some(Event::Ended(_))), "{event:?}");
+        }
+    });
 }

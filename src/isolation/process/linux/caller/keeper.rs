@@ -13,14 +13,14 @@ use rustix::process::Pid;
 
 use super::children;
 use super::fork::Fork;
+use crate::isolation::Permit;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::failed_step;
-use crate::isolation::slots::Slot;
 
 pub(super) enum Chore {
     Restock,
-    /// Kill and reap a fork, and only then free its slot.
-    Retire(Fork, Option<Slot>),
+    /// Kill and reap a fork, and only then free its permit.
+    Retire(Fork, Option<Permit>),
     Quit,
 }
 
@@ -49,7 +49,7 @@ impl Keeper {
             for chore in inbox {
                 match chore {
                     Chore::Restock => restock(),
-                    Chore::Retire(fork, _slot) => {
+                    Chore::Retire(fork, _permit) => {
                         restock();
                         fork.kill();
                         fork.reap();

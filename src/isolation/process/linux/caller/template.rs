@@ -20,9 +20,9 @@ use super::fork::Fork;
 use super::keeper::{Chore, Keeper};
 use super::tenure::Tenure;
 use super::{children, lock, memory};
+use crate::isolation::Permit;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::failed_step;
-use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
 
 /// Each worker holds its template, since dropping that ends every fork of it.
@@ -147,8 +147,8 @@ impl Template {
         self.keeper.assign(Chore::Restock);
     }
 
-    pub fn retire(&self, fork: Fork, slot: Option<Slot>) {
-        self.keeper.assign(Chore::Retire(fork, slot));
+    pub fn retire(&self, fork: Fork, permit: Option<Permit>) {
+        self.keeper.assign(Chore::Retire(fork, permit));
     }
 
     /// Ends the template and its spares. The forks that are in use go on.

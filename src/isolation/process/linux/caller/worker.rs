@@ -8,10 +8,10 @@ use super::fork::{Fork, Silence};
 use super::memory::MemoryGuard;
 use super::template::Template;
 use super::tenure::Tenure;
+use crate::isolation::Permit;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
-use crate::isolation::{Chunk, Event, GRACE, Unreported, Worker, WorkerRequest};
+use crate::isolation::{Event, GRACE, Unreported, Worker, WorkerRequest};
 use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
@@ -20,12 +20,11 @@ pub(super) struct ProcessWorker {
     /// `None` only while it is dropped.
     tenure: Option<Tenure>,
     lifetime: Lifetime,
-    slot: Option<Slot>,
+    permit: Option<Permit>,
     stopwatch: Option<Stopwatch>,
     has_outgrown: bool,
     has_ended_well: bool,
     is_reset_ordered: bool,
-    last_notices: Vec<Notice>,
 }
 
 impl ProcessWorker {
@@ -37,12 +36,11 @@ impl ProcessWorker {
             template,
             tenure: Some(tenure),
             lifetime: wanted.lifetime,
-            slot: wanted.slot.clone(),
+            permit: wanted.permit.clone(),
             stopwatch: None,
             has_outgrown: false,
             has_ended_well: false,
             is_reset_ordered: false,
-            last_notices: Vec::new(),
         }
     }
 
@@ -125,7 +123,7 @@ impl Worker for ProcessWorker {
         self.tenure.as_ref().map_or(0, |it| it.fork.unsent()) as u64
     }
 
-    fn stop(&mut self) -> Vec<Chunk> {
+    fn stop(&mut self) -> Unreported {
         self.has_ended_well = false;
         let (fork, mut words) = (self.fork(), Unreported::default());
         fork.ask_to_stop();
@@ -145,12 +143,7 @@ impl Worker for ProcessWorker {
         while let Ok(Some(Up::Event(event))) = fork.receive(Instant::now()) {
             words.add(event);
         }
-        self.last_notices = words.notices;
-        words.output
-    }
-
-    fn last_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.last_notices)
+        words
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {
@@ -167,7 +160,7 @@ impl Drop for ProcessWorker {
             self.template.end_run();
         }
         if !(self.has_ended_well && tenure.can_serve_again()) {
-            return self.template.retire(tenure.fork, self.slot.take());
+            return self.template.retire(tenure.fork, self.permit.take());
         }
         if !self.is_reset_ordered {
             tenure.fork.send(&Down::Reset { may_poll: false });
@@ -201,7 +194,7 @@ mod tests {
         let wanted = WorkerRequest {
             lifetime: Lifetime::OneRun,
             limits: Limits::default(),
-            slot: None,
+            permit: None,
             has_own_workspace: false,
         };
         let mut worker =

@@ -8,19 +8,19 @@ use crate::isolation::Worker;
 use crate::workspace::OpenFiles;
 
 /// A worker, with the files of the host that its snippets have left open.
-pub struct Occupant {
+pub struct SessionWorker {
     pub worker: Box<dyn Worker>,
     pub open_files: OpenFiles,
 }
 
-impl From<Box<dyn Worker>> for Occupant {
+impl From<Box<dyn Worker>> for SessionWorker {
     fn from(worker: Box<dyn Worker>) -> Self {
         let open_files = OpenFiles::default();
         Self { worker, open_files }
     }
 }
 
-pub struct Seat {
+pub struct SessionSlot {
     /// Shared with the session's run.
     state: Local<Arc<Mutex<State>>>,
     /// How many snippets the session was given.
@@ -29,30 +29,31 @@ pub struct Seat {
 
 #[derive(Default)]
 struct State {
-    worker: Option<Occupant>,
-    is_taken: bool,
-    /// A run has had the variables and not given them back.
-    is_lent: bool,
+    worker: Option<SessionWorker>,
+    is_leased: bool,
+    /// A run has started on the session's worker and has not given it back.
+    is_state_at_risk: bool,
     loss: Loss,
 }
 
+/// Whether the session's variables were lost.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Loss {
     #[default]
     None,
-    Untold,
+    Unreported,
     /// The last outcome says so.
-    Told,
+    Reported,
 }
 
-/// One run's use of the seat, until it is dropped.
-pub struct Turn {
+/// One run's use of the slot, until it is dropped.
+pub struct SessionLease {
     state: Arc<Mutex<State>>,
     /// Which of the session's snippets this is, from 1.
     pub number: u64,
 }
 
-impl Seat {
+impl SessionSlot {
     pub fn new() -> Self {
         Self {
             state: Local::new(Arc::default()),
@@ -60,41 +61,45 @@ impl Seat {
         }
     }
 
-    pub fn take_turn(&mut self) -> Result<Turn, Error> {
+    pub fn lease(&mut self) -> Result<SessionLease, Error> {
         let Some(shared) = self.state.get() else {
             // The worker stays with the parent of this fork.
-            self.start_anew(None, self.runs > 0);
-            return self.take_turn();
+            self.replace_state(None, self.runs > 0);
+            return self.lease();
         };
         let mut state = lock(shared);
-        if std::mem::replace(&mut state.is_taken, true) {
+        if std::mem::replace(&mut state.is_leased, true) {
             return Err(Error::SessionBusy);
         }
-        if state.loss == Loss::Told {
+        if state.loss == Loss::Reported {
             state.loss = Loss::None;
         }
         self.runs += 1;
-        Ok(Turn {
+        Ok(SessionLease {
             state: shared.clone(),
             number: self.runs,
         })
     }
 
-    /// Leaves the last run, whose outcome nobody will see, with a seat that is no longer the
-    /// session's. The variables are lost unless they are in the seat now.
+    /// Frees the session from a run whose outcome nobody will see, without waiting for that run to
+    /// stop. The variables are lost unless the worker is in the slot now.
     #[cfg(feature = "tokio")]
-    pub fn disown_run(&mut self) {
+    pub fn abandon_run(&mut self) {
         if let Some(old) = self
             .state
             .get()
             .map(|state| std::mem::take(&mut *lock(state)))
         {
-            self.start_anew(old.worker, old.is_lent || old.loss != Loss::None);
+            self.replace_state(old.worker, old.is_state_at_risk || old.loss != Loss::None);
         }
     }
 
-    fn start_anew(&mut self, worker: Option<Occupant>, is_lost: bool) {
-        let loss = if is_lost { Loss::Untold } else { Loss::None };
+    fn replace_state(&mut self, worker: Option<SessionWorker>, is_lost: bool) {
+        let loss = if is_lost {
+            Loss::Unreported
+        } else {
+            Loss::None
+        };
         self.state = Local::new(Arc::new(Mutex::new(State {
             worker,
             loss,
@@ -107,40 +112,40 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Turn {
+impl SessionLease {
     /// The worker of the session's earlier runs, if there is one.
-    pub fn worker(&self) -> Option<Occupant> {
+    pub fn take_worker(&self) -> Option<SessionWorker> {
         let mut state = lock(&self.state);
-        state.is_lent = state.worker.is_some();
+        state.is_state_at_risk = state.worker.is_some();
         state.worker.take()
     }
 
     /// From here on the variables are lost, unless the worker is given back.
     pub fn begin(&self) {
-        lock(&self.state).is_lent = true;
+        lock(&self.state).is_state_at_risk = true;
     }
 
-    pub fn give_back(&self, worker: Occupant) {
+    pub fn give_back(&self, worker: SessionWorker) {
         let mut state = lock(&self.state);
-        (state.worker, state.is_lent) = (Some(worker), false);
+        (state.worker, state.is_state_at_risk) = (Some(worker), false);
     }
 
     /// Whether the variables were lost since the session's last outcome.
     pub fn end(self) -> bool {
         let mut state = lock(&self.state);
-        if std::mem::take(&mut state.is_lent) || state.loss == Loss::Untold {
-            state.loss = Loss::Told;
+        if std::mem::take(&mut state.is_state_at_risk) || state.loss == Loss::Unreported {
+            state.loss = Loss::Reported;
         }
-        state.loss == Loss::Told
+        state.loss == Loss::Reported
     }
 }
 
-impl Drop for Turn {
+impl Drop for SessionLease {
     fn drop(&mut self) {
         let mut state = lock(&self.state);
-        state.is_taken = false;
-        if std::mem::take(&mut state.is_lent) {
-            state.loss = Loss::Untold;
+        state.is_leased = false;
+        if std::mem::take(&mut state.is_state_at_risk) {
+            state.loss = Loss::Unreported;
         }
     }
 }

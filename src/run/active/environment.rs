@@ -4,25 +4,25 @@ use std::task::{Poll, Waker};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::calls::MAX_OPEN_CALLS;
-use super::{Watch, broke_protocol};
+use super::{ActiveRun, broke_protocol};
 use crate::error::Error;
 use crate::file_ops::{FileOp, MAX_TRANSFER};
 use crate::outcome::Limit;
 use crate::request::{CallId, EnvironmentQuestion, EnvironmentReply, HostReply};
-use crate::run::patience::Patience;
-use crate::run::since_1970;
+use crate::run::start::since_1970;
 use crate::run::verdict::Verdict;
+use crate::run::wait::Wait;
 use crate::workspace::{MAX_MADE, Refusal};
 
-pub struct Wait {
+pub struct PendingWait {
     pub id: CallId,
     calls: Vec<u64>,
     /// In the run's own time, which stands still during a pause.
     end: Option<Duration>,
 }
 
-impl Watch {
-    pub(super) fn ask_machine(
+impl ActiveRun {
+    pub(super) fn ask_environment(
         &mut self,
         id: CallId,
         question: EnvironmentQuestion,
@@ -30,7 +30,7 @@ impl Watch {
         if self.waits.len() + self.reads.len() >= MAX_OPEN_CALLS {
             return Err(broke_protocol("waits for too many things at once"));
         } else if let Some(reply) = self.replay_question(&question)? {
-            self.tell(id, reply);
+            self.reply(id, reply);
             return Ok(());
         }
         match question {
@@ -42,7 +42,7 @@ impl Watch {
             }
             EnvironmentQuestion::Wait { calls, at_most } => {
                 let end = at_most.and_then(|time| self.spent().checked_add(time));
-                let wait = Wait { id, calls, end };
+                let wait = PendingWait { id, calls, end };
                 match wait.calls.iter().all(|call| self.is_open(CallId(*call))) {
                     true => self.waits.push(wait),
                     false => self.end_wait(wait),
@@ -53,13 +53,13 @@ impl Watch {
                 let wall = since_1970(SystemTime::now()).unwrap_or_default();
                 let steady = self.spent().as_nanos().try_into().unwrap_or(i64::MAX);
                 self.record(|journal| journal.add_clock(wall, steady));
-                self.tell(id, EnvironmentReply::Clock { wall, steady });
+                self.reply(id, EnvironmentReply::Clock { wall, steady });
             }
         }
         Ok(())
     }
 
-    fn tell(&mut self, id: CallId, reply: EnvironmentReply) {
+    fn reply(&mut self, id: CallId, reply: EnvironmentReply) {
         self.worker.reply(id, HostReply::Environment(reply));
     }
 
@@ -84,30 +84,30 @@ impl Watch {
         if !matches!(operation, FileOp::Close(_)) {
             self.record(|journal| journal.add_file(operation, &result));
         }
-        self.tell(id, EnvironmentReply::File(result));
+        self.reply(id, EnvironmentReply::File(result));
         Ok(())
     }
 
     /// Answers the questions for stdin that it can. If one is left, gives the waker that will say
     /// when there is more.
-    pub(super) fn serve_stdin(&mut self, patience: Patience) -> Result<Option<Waker>, Verdict> {
+    pub(super) fn serve_stdin(&mut self, wait: Wait) -> Result<Option<Waker>, Verdict> {
         while let Some(&(id, length)) = self.reads.front() {
-            let waker = patience.waker();
+            let waker = wait.waker();
             let Poll::Ready(read) = self.stdin.poll_read(length, &waker) else {
                 return Ok(Some(waker));
             };
             let bytes = read.map_err(|error| Verdict::failed(Error::Stdin(error)))?;
             self.reads.pop_front();
             self.record(|journal| journal.add_stdin(&bytes));
-            self.tell(id, EnvironmentReply::Stdin(bytes));
+            self.reply(id, EnvironmentReply::Stdin(bytes));
         }
         Ok(None)
     }
 
     /// When the first wait's time is up, if that is before the deadline.
-    pub fn end_of_wait(&self) -> Option<Instant> {
+    pub(super) fn end_of_wait(&self) -> Option<Instant> {
         let end = self.waits.iter().filter_map(|wait| wait.end).min()?;
-        (end < self.limits.timeout).then(|| self.started + end.saturating_sub(self.earlier))
+        (end < self.limits.timeout).then(|| self.started + end.saturating_sub(self.spent_before))
     }
 
     /// Ends the waits whose time is up.
@@ -122,18 +122,18 @@ impl Watch {
         self.end_waits_that(|wait| wait.calls.contains(&call.0));
     }
 
-    fn end_waits_that(&mut self, are_over: impl Fn(&Wait) -> bool) {
+    fn end_waits_that(&mut self, are_over: impl Fn(&PendingWait) -> bool) {
         while let Some(index) = self.waits.iter().position(&are_over) {
             let wait = self.waits.remove(index);
             self.end_wait(wait);
         }
     }
 
-    fn end_wait(&mut self, Wait { id, calls, .. }: Wait) {
+    fn end_wait(&mut self, PendingWait { id, calls, .. }: PendingWait) {
         let answered = (0..calls.len()).filter(|place| !self.is_open(CallId(calls[*place])));
         let places = Vec::from_iter(answered);
         self.record(|journal| journal.add_waking(&places));
         let ready = places.into_iter().map(|place| calls[place]).collect();
-        self.tell(id, EnvironmentReply::Ready(ready));
+        self.reply(id, EnvironmentReply::Ready(ready));
     }
 }

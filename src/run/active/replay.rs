@@ -1,18 +1,18 @@
 //! For a run that can pause: keeping its journal, pausing, and replaying up to the pause.
 
-use super::{Seen, Watch};
+use super::{ActiveRun, Progress};
 use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::escape::escape_controls;
 use crate::file_ops::{FileOp, FileReply};
 use crate::request::{CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostCall};
-use crate::run::capture::Capture;
-use crate::run::progress::Call;
+use crate::run::call::Call;
+use crate::run::functions::{Answer, HostError};
 use crate::run::recording::Recording;
 use crate::run::saved::{Entry, Journal, Pause, Saved, fingerprint, is_same_call};
 use crate::run::verdict::Verdict;
 
-impl Watch {
+impl ActiveRun {
     pub(super) fn record(&mut self, add: impl FnOnce(&mut Journal)) {
         if let Some(recording) = &mut self.recording {
             add(&mut recording.saved.journal);
@@ -68,13 +68,13 @@ impl Watch {
                 (EnvironmentReply::File(result), next)
             }
             _ => {
-                let deed = match question {
+                let action = match question {
                     Clock => "read the clock",
                     Stdin(_) => "read stdin",
                     Wait { .. } => "waited",
                     File(_) => "used a file",
                 };
-                return Err(self.diverged(format!("it {deed} in a way that it did not before")));
+                return Err(self.diverged(format!("it {action} in a way that it did not before")));
             }
         };
         self.recording.iter_mut().for_each(|it| it.advance(next));
@@ -88,20 +88,17 @@ impl Watch {
     }
 
     /// Gives a replay the answers that are due, and ends it or pauses the run if it is time.
-    pub(super) fn look_at_recording(
-        &mut self,
-        cancel: &CancelHandle,
-        capture: &mut Capture,
-    ) -> Option<Seen> {
+    pub(super) fn advance_recording(&mut self) -> Option<Progress> {
         let recording = self.recording.as_ref()?;
         if recording.saved.journal.size() as u64 > self.limits.max_memory {
             let subject =
                 "all that a run has read and been told is kept for its pauses, and that is";
-            return Some(Seen::End(Verdict::too_large(subject, &self.limits)));
+            return Some(Progress::Ended(Verdict::too_large(subject, &self.limits)));
         } else if recording.replay.is_none() {
-            self.call_to_pause_at()?;
-            self.earlier = self.spent();
-            return Some(Seen::Pause);
+            let (id, _, call) = self.pausing_call()?;
+            let call = Call::new(id, call.clone());
+            self.spent_before = self.spent();
+            return Some(Progress::Paused(call));
         }
         let ended = match recording.next_entry() {
             Some((Entry::Answer(number, reply), next)) => {
@@ -114,7 +111,7 @@ impl Watch {
                 match id.and_then(|id| self.close_call(id)) {
                     Some(call) => self.worker.reply(call.id, reply),
                     None => {
-                        return Some(Seen::End(
+                        return Some(Progress::Ended(
                             self.diverged("it gave up a call that it did not before".into()),
                         ));
                     }
@@ -123,35 +120,42 @@ impl Watch {
             }
             _ if !self.is_blocked() => return None,
             Some(_) => Err(self.diverged("it waits for an answer that it did not before".into())),
-            None => self.end_replay(cancel, capture),
+            None => self.end_replay(),
         };
-        Some(ended.map_or_else(Seen::End, |()| Seen::Something))
+        Some(ended.map_or_else(Progress::Ended, |()| Progress::Busy))
     }
 
     /// The oldest open call, once the snippet waits and only calls that pause it are open.
     fn pausing_call(&self) -> Option<(CallId, u64, &HostCall)> {
         let saved = &self.recording.as_ref()?.saved;
         let oldest = self.open_calls.first()?;
-        let mut kept = self.open_calls.iter().map(|call| call.kept.as_ref());
-        let all_pause = kept.all(|call| call.is_some_and(|call| saved.pauses_at(&call.name)));
+        let mut held = self.open_calls.iter().map(|call| call.held.as_ref());
+        let all_pause = held.all(|call| call.is_some_and(|call| saved.pauses_at(&call.name)));
         let call = oldest
-            .kept
+            .held
             .as_ref()
             .filter(|_| all_pause && self.is_blocked() && self.reads.is_empty())?;
         Some((oldest.id, oldest.number, call))
     }
 
-    pub fn call_to_pause_at(&self) -> Option<Call> {
-        self.pausing_call()
-            .map(|(id, _, call)| Call::new(id, call.clone()))
+    /// Goes on after a pause, in the same worker.
+    pub fn resume(
+        &mut self,
+        call: CallId,
+        answer: Result<Answer, HostError>,
+        cancel: Option<CancelHandle>,
+    ) {
+        self.cancel = cancel;
+        self.restart_time();
+        self.answer(call, answer);
     }
 
-    /// Takes the recording of a paused run.
-    pub fn save(&mut self, capture: &Capture) -> Option<Saved> {
+    /// Takes all that a replay of a paused run needs.
+    pub fn save(&mut self) -> Option<Saved> {
         let pause = Pause {
             call: self.pausing_call()?.1,
-            spent: self.earlier,
-            printed: capture.printed().map(str::to_owned),
+            spent: self.spent_before,
+            printed: self.output.printed().map(str::to_owned),
             unread_stdin: self.stdin.unread()?.to_vec(),
             changes: std::mem::take(&mut self.files.changes),
         };
@@ -161,25 +165,25 @@ impl Watch {
         })
     }
 
-    fn end_replay(&mut self, cancel: &CancelHandle, capture: &mut Capture) -> Result<(), Verdict> {
+    fn end_replay(&mut self) -> Result<(), Verdict> {
         let Some(Recording { saved, .. }) = self.recording.as_deref() else {
             return Ok(());
         };
         let id = match self.pausing_call() {
-            _ if capture.printed() != saved.pause.printed => {
+            _ if self.output.printed() != saved.pause.printed => {
                 return Err(self.diverged("it printed something else than before".into()));
             }
             Some((id, number, _)) if number == saved.pause.call => id,
             _ => return Err(self.diverged("it waits for another call than before".into())),
         };
-        // The replay is in place of the time that was saved, unless it took longer.
-        self.earlier = self.spent().max(saved.pause.spent);
+        // The time before the pause counts once: as it was saved, or as the replay took if that is longer.
+        self.spent_before = self.spent().max(saved.pause.spent);
         self.files.changes = saved.pause.changes.clone();
         self.restart_time();
         self.files.open.reopen(&self.sandbox.folders);
-        capture.is_streamed = true;
+        self.output.is_streamed = true;
         if let Some(replay) = self.recording.as_mut().and_then(|it| it.replay.take()) {
-            self.answer(id, replay.answer, cancel, capture);
+            self.answer(id, replay.answer);
         }
         Ok(())
     }

@@ -1,16 +1,8 @@
-//! What a supervisor reports. A run that pauses reports nothing: it waits.
+//! A call of a host function, as the caller sees it.
 
-use crate::outcome::{Outcome, Stream};
+use super::functions::HostError;
 use crate::request::{CallId, HostCall};
 use crate::value::Value;
-
-/// Each becomes the [`Event`](crate::Event) of its name, unless a closure deals with it.
-pub enum Progress {
-    Output(Stream, String),
-    Call(Call),
-    Withdrawn(CallId),
-    Ended(Outcome),
-}
 
 /// A snippet's call of a declared function. The arguments come from the snippet, so check them as
 /// you would a request from the network.
@@ -42,5 +34,11 @@ impl Call {
             name, args, kwargs, ..
         } = self;
         HostCall { name, args, kwargs }
+    }
+
+    /// What a declared function raises in a run that nobody steps.
+    pub(super) fn only_declared(&self) -> HostError {
+        let reason = "is only declared; the host must `start` the run to answer it";
+        format!("{}() {reason}", self.name).into()
     }
 }

@@ -1,15 +1,13 @@
-//! Counts, decodes and keeps a run's output, and queues the events that its caller has yet to take.
+//! Counts, decodes and keeps a run's output, and queues the pieces that its caller has yet to take.
 
-use std::collections::VecDeque;
 use std::mem::take;
 
-use super::progress::Progress;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
-pub struct Capture {
-    pub events: VecDeque<Progress>,
-    /// Whether output is an event too.
+pub struct Output {
+    pieces: Vec<(Stream, String)>,
+    /// Whether the caller wants each piece as it comes.
     pub is_streamed: bool,
     /// Bytes left of `max_output`.
     room: u64,
@@ -18,10 +16,10 @@ pub struct Capture {
     stderr: Decoder,
 }
 
-impl Capture {
+impl Output {
     pub fn new(max_output: u64) -> Self {
         Self {
-            events: VecDeque::new(),
+            pieces: Vec::new(),
             is_streamed: false,
             room: max_output,
             overflowed: false,
@@ -38,6 +36,10 @@ impl Capture {
         }
         self.room -= bytes.len() as u64;
         self.append(stream, |decoder| decoder.decode(bytes));
+    }
+
+    pub fn take_pieces(&mut self) -> impl ExactSizeIterator<Item = (Stream, String)> {
+        self.pieces.drain(..)
     }
 
     pub fn overflowed(&self) -> bool {
@@ -68,7 +70,7 @@ impl Capture {
         decode(decoder);
         if self.is_streamed && decoder.text.len() > start {
             let text = decoder.text[start..].to_owned();
-            self.events.push_back(Progress::Output(stream, text));
+            self.pieces.push((stream, text));
         }
     }
 }
@@ -117,12 +119,12 @@ mod tests {
     use super::*;
 
     fn captured(max_output: u64, pieces: &[&[u8]]) -> (String, bool) {
-        let mut capture = Capture::new(max_output);
+        let mut output = Output::new(max_output);
         for piece in pieces {
-            capture.push((Stream::Stdout, piece.to_vec()));
+            output.push((Stream::Stdout, piece.to_vec()));
         }
-        let overflowed = capture.overflowed();
-        (capture.finish().0, overflowed)
+        let overflowed = output.overflowed();
+        (output.finish().0, overflowed)
     }
 
     #[test]

@@ -2,13 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Watch, broke_protocol};
-use crate::cancel::CancelHandle;
+use super::{ActiveRun, broke_protocol};
 use crate::outcome::Limit;
 use crate::request::{CallId, HostCall, HostReply};
-use crate::run::capture::Capture;
+use crate::run::call::Call;
 use crate::run::functions::{Answer, HostError};
-use crate::run::progress::{Call, Progress};
 use crate::run::verdict::Verdict;
 use crate::value::Value;
 
@@ -25,17 +23,12 @@ pub struct OpenCall {
     function: String,
     cost: u64,
     pub is_awaited: bool,
-    /// Set if the call is no event: it pauses the run, or was made before a pause.
-    pub kept: Option<HostCall>,
+    /// Set if the call is held back from the caller: it pauses the run, or is being replayed.
+    pub held: Option<HostCall>,
 }
 
-impl Watch {
-    pub(super) fn open_call(
-        &mut self,
-        id: CallId,
-        call: HostCall,
-        capture: &mut Capture,
-    ) -> Result<(), Verdict> {
+impl ActiveRun {
+    pub(super) fn open_call(&mut self, id: CallId, call: HostCall) -> Result<(), Verdict> {
         if self.is_open(id) {
             return Err(broke_protocol("gave two calls one number"));
         } else if self.open_calls.len() == MAX_OPEN_CALLS {
@@ -45,6 +38,12 @@ impl Watch {
             return Ok(());
         } else if self.limits.max_host_calls == Some(self.calls_made) {
             return Err(Verdict::limit(Limit::MaxHostCalls));
+        } else if !self.functions.contains(&call.name) {
+            self.calls_made += 1;
+            let reason = "belonged to an earlier run and cannot be called now";
+            let error = HostError::from(format!("{}() {reason}", call.name));
+            self.worker.reply(id, error.into_reply());
+            return Ok(());
         }
         let cost = call.cost();
         if self
@@ -61,13 +60,11 @@ impl Watch {
             function: call.name.clone(),
             cost,
             is_awaited: self.awaitable.contains(&call.name),
-            kept: None,
+            held: None,
         };
         match self.record_call(&call)? {
-            true => capture
-                .events
-                .push_back(Progress::Call(Call::new(id, call))),
-            false => open.kept = Some(call),
+            true => self.new_calls.push(Call::new(id, call)),
+            false => open.held = Some(call),
         }
         self.calls_made += 1;
         self.open_calls.push(open);
@@ -79,20 +76,14 @@ impl Watch {
     }
 
     /// Returns whether the call was open.
-    pub fn answer(
-        &mut self,
-        id: CallId,
-        answer: Result<Answer, HostError>,
-        cancel: &CancelHandle,
-        capture: &mut Capture,
-    ) -> bool {
+    pub fn answer(&mut self, id: CallId, answer: Result<Answer, HostError>) -> bool {
         let Some(call) = self.close_call(id) else {
             return false;
         };
         let reply = match answer {
             Ok(Answer::Finish(value)) => {
                 let name = call.function;
-                self.finish = Some(Verdict::FinishedBy { name, value });
+                self.early_end = Some(Verdict::FinishedBy { name, value });
                 self.deadline = self.deadline.min(Instant::now() + UNWIND_TIME);
                 let calls = self.open_calls.iter().map(|call| call.id);
                 let waits = self.waits.drain(..).map(|wait| wait.id);
@@ -100,13 +91,13 @@ impl Watch {
                 for other in calls.chain(waits).chain(reads) {
                     self.worker.reply(other, HostReply::Finish);
                 }
-                self.withdraw_all(capture);
+                self.withdraw_all();
                 HostReply::Finish
             }
-            // Without a reply the snippet stays where it is, and the next look ends it.
-            _ if cancel.is_cancelled() || Instant::now() >= self.deadline => return true,
+            // Without a reply the snippet stays where it is, and the next step ends it.
+            _ if self.is_cancelled() || Instant::now() >= self.deadline => return true,
             Ok(Answer::Return(value)) if Value::cost_of([&value]) > self.limits.max_memory => {
-                self.finish = Some(Verdict::limit(Limit::MaxMemory));
+                self.early_end = Some(Verdict::limit(Limit::MaxMemory));
                 self.deadline = Instant::now();
                 return true;
             }
@@ -119,18 +110,16 @@ impl Watch {
         true
     }
 
-    pub(super) fn withdraw(&mut self, id: CallId, capture: &mut Capture) {
+    pub(super) fn withdraw(&mut self, id: CallId) {
         self.waits.retain(|wait| wait.id != id);
-        if self.close_call(id).is_some_and(|call| call.kept.is_none()) {
-            capture.events.push_back(Progress::Withdrawn(id));
+        if self.close_call(id).is_some_and(|call| call.held.is_none()) {
+            self.withdrawn.push(id);
         }
     }
 
-    pub(super) fn withdraw_all(&mut self, capture: &mut Capture) {
-        let announced = self.open_calls.drain(..).filter(|call| call.kept.is_none());
-        capture
-            .events
-            .extend(announced.map(|call| Progress::Withdrawn(call.id)));
+    pub(super) fn withdraw_all(&mut self) {
+        let announced = self.open_calls.drain(..).filter(|call| call.held.is_none());
+        self.withdrawn.extend(announced.map(|call| call.id));
     }
 
     pub(super) fn close_call(&mut self, id: CallId) -> Option<OpenCall> {

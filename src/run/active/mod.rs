@@ -1,0 +1,372 @@
+//! A run while it has a worker: its time, its output and its questions, alike at every level.
+//!
+//! | part | job |
+//! |---|---|
+//! | `calls` | Its open host calls, and their answers. |
+//! | `environment` | Its waits, and its questions for stdin, files and the time. |
+//! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
+
+mod calls;
+mod environment;
+mod replay;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use self::calls::OpenCall;
+use self::environment::PendingWait;
+use super::call::Call;
+use super::findings::Findings;
+use super::output::Output;
+use super::plan::Plan;
+use super::recording::Recording;
+use super::session_slot::SessionWorker;
+use super::shared::Shared;
+use super::stdin::Stdin;
+use super::verdict::Verdict;
+use super::wait::{IDLE_TICK, TICK, Wait};
+use crate::allowlist::Limits;
+use crate::cancel::CancelHandle;
+use crate::error::Error;
+use crate::isolation::{Chunk, Event as WorkerEvent, Isolation, Worker};
+use crate::outcome::{Limit, Outcome, Stream};
+use crate::request::{CallId, Ending, EnvironmentQuestion, HostReply, Notice, Question};
+use crate::workspace::{Changes, FileServer};
+
+/// How long past the deadline the events that are already waiting are still read.
+const DRAIN_TIME: Duration = Duration::from_millis(50);
+
+/// And how many of them.
+const DRAIN_EVENTS: usize = 8 << 10;
+
+/// How often the processor time is read, which takes a system call.
+const CPU_INTERVAL: Duration = Duration::from_millis(5);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WorkerState {
+    Running,
+    /// It can take another snippet.
+    Idle,
+    /// A limit stopped it, so it can only be dropped.
+    Unusable,
+    /// Unusable; call `diagnose_crash` for the cause.
+    Crashed,
+}
+
+/// What [`ActiveRun::advance`] found.
+pub enum Progress {
+    /// The worker had no event.
+    Idle,
+    /// It had one, and may have more.
+    Busy,
+    /// The snippet waits at this call, and its time stands still.
+    Paused(Call),
+    Ended(Verdict),
+}
+
+/// What is left of a run once its snippet has stopped.
+pub struct Finished {
+    /// The last pieces of streamed output.
+    pub output: Vec<(Stream, String)>,
+    pub outcome: Result<Outcome, Error>,
+    /// A session's worker, if it can take another snippet.
+    pub worker: Option<SessionWorker>,
+}
+
+pub struct ActiveRun {
+    pub worker: Box<dyn Worker>,
+    // The caller takes what is new from these three after each `advance`.
+    pub output: Output,
+    pub new_calls: Vec<Call>,
+    pub withdrawn: Vec<CallId>,
+    state: WorkerState,
+    is_in_session: bool,
+    cancel: Option<CancelHandle>,
+    sandbox: Arc<Shared>,
+    limits: Limits,
+    /// The time that the run had taken when it was last `started`.
+    spent_before: Duration,
+    started: Instant,
+    deadline: Instant,
+    next_cpu_check: Instant,
+    /// The names that the snippet may call, and those of them that it awaits.
+    functions: Vec<String>,
+    awaitable: Vec<String>,
+    calls_made: u64,
+    open_calls: Vec<OpenCall>,
+    waits: Vec<PendingWait>,
+    stdin: Stdin,
+    /// Questions for stdin, each with the most that it takes.
+    reads: VecDeque<(CallId, usize)>,
+    files: FileServer,
+    findings: Findings,
+    recording: Option<Box<Recording>>,
+    /// Set once a host function's answer has ended the run. Until the deadline the snippet may
+    /// unwind, so that a session keeps its variables. What it prints or calls then is ignored.
+    early_end: Option<Verdict>,
+}
+
+impl ActiveRun {
+    pub fn start(
+        sandbox: Arc<Shared>,
+        worker: SessionWorker,
+        plan: Plan,
+        cancel: Option<CancelHandle>,
+    ) -> Self {
+        let (open_files, mut worker) = (worker.open_files, worker.worker);
+        let (started, limits) = (Instant::now(), plan.request.limits);
+        let awaitable = plan.request.environment.awaitable.clone();
+        let functions = plan.request.functions.clone();
+        let is_in_session = plan.request.environment.is_in_session;
+        let mut output = Output::new(limits.max_output);
+        output.is_streamed = plan.streams_output;
+        worker.start(plan.request);
+        Self {
+            worker,
+            output,
+            new_calls: Vec::new(),
+            withdrawn: Vec::new(),
+            state: WorkerState::Running,
+            is_in_session,
+            cancel,
+            functions,
+            sandbox,
+            limits,
+            spent_before: Duration::ZERO,
+            started,
+            deadline: started + limits.timeout,
+            next_cpu_check: started,
+            awaitable,
+            calls_made: 0,
+            open_calls: Vec::new(),
+            waits: Vec::new(),
+            stdin: plan.stdin,
+            reads: VecDeque::new(),
+            files: FileServer {
+                open: open_files,
+                changes: Changes::default(),
+                max_written: limits.max_written,
+                max_memory: limits.max_memory,
+            },
+            findings: Findings::default(),
+            recording: plan.recording,
+            early_end: None,
+        }
+    }
+
+    /// The run's wall-clock time, without its pauses.
+    fn spent(&self) -> Duration {
+        self.spent_before.saturating_add(self.started.elapsed())
+    }
+
+    /// Counts on from the time that was spent before a pause.
+    fn restart_time(&mut self) {
+        self.started = Instant::now();
+        self.deadline = self.started + self.limits.timeout.saturating_sub(self.spent_before);
+    }
+
+    /// Takes one event from the worker, and waits a tick at most.
+    pub fn advance(&mut self, wait: Wait) -> Progress {
+        let now = Instant::now();
+        let progress = if self.is_cancelled() {
+            Progress::Ended(Verdict::Cancelled)
+        } else if now >= self.deadline {
+            Progress::Ended(self.drain_past_deadline())
+        } else if self.is_past_cpu_time(now) {
+            Progress::Ended(Verdict::limit(Limit::CpuTime))
+        } else if let Some(progress) = self.advance_recording() {
+            progress
+        } else {
+            self.receive(now, wait)
+        };
+        let verdict = match progress {
+            _ if self.output.overflowed() => Verdict::limit(Limit::MaxOutput),
+            Progress::Ended(verdict) => self.early_end.take().unwrap_or(verdict),
+            progress => return progress,
+        };
+        self.withdraw_all();
+        Progress::Ended(self.unless_diverged(verdict))
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancel.as_ref().is_some_and(CancelHandle::is_cancelled)
+    }
+
+    fn is_past_cpu_time(&mut self, now: Instant) -> bool {
+        let Some(limit) = self.limits.cpu_time.filter(|_| now >= self.next_cpu_check) else {
+            return false;
+        };
+        self.next_cpu_check = now + CPU_INTERVAL;
+        self.worker.cpu_time().is_some_and(|used| used > limit)
+    }
+
+    fn receive(&mut self, now: Instant, wait: Wait) -> Progress {
+        self.end_waits();
+        let until = wait.next_check(now).min(self.deadline);
+        let until = self.end_of_wait().map_or(until, |end| end.min(until));
+        let event = match self.serve_stdin(wait) {
+            Err(verdict) => return Progress::Ended(verdict),
+            Ok(None) => self.worker.next_event(until),
+            // Stdin's reader or the worker may be next, and either wakes the same waker.
+            Ok(Some(waker)) => self.worker.next_event(now).or_else(|| {
+                if until > now {
+                    self.worker.wake_on_event(&waker);
+                    std::thread::park_timeout(until - now);
+                }
+                None
+            }),
+        };
+        event.map_or(Progress::Idle, |event| self.handle(event))
+    }
+
+    /// When a caller who polls must call `advance` again, even if the worker does not wake it.
+    pub fn next_check(&self) -> Instant {
+        // In Docker, other threads of a blocked snippet may be using up its `cpu_time`.
+        let gap = match self.is_blocked() && self.limits.cpu_time.is_none() {
+            true => IDLE_TICK,
+            false => TICK,
+        };
+        let time = self.deadline.min(Instant::now() + gap);
+        self.end_of_wait().map_or(time, |end| end.min(time))
+    }
+
+    /// Whether the snippet can only go on with a reply.
+    fn is_blocked(&self) -> bool {
+        !self.waits.is_empty()
+            || !self.reads.is_empty()
+            || self.open_calls.iter().any(|call| !call.is_awaited)
+    }
+
+    fn handle(&mut self, event: WorkerEvent) -> Progress {
+        match event {
+            WorkerEvent::Output(_) if self.early_end.is_some() => {}
+            WorkerEvent::Output(chunk) => self.output.push(chunk),
+            // The worker sends questions without reading replies; stop it before they fill our memory.
+            WorkerEvent::Asked(..) if self.worker.unsent() > self.limits.max_memory => {
+                return Progress::Ended(Verdict::limit(Limit::MaxMemory));
+            }
+            WorkerEvent::Asked(id, question)
+                if self.early_end.is_some() && !is_cleanup(&question) =>
+            {
+                self.worker.reply(id, HostReply::Finish)
+            }
+            WorkerEvent::Asked(id, question) => {
+                let taken = match question {
+                    Question::Call(call) => self.open_call(id, call),
+                    Question::Environment(question) => self.ask_environment(id, question),
+                };
+                if let Err(verdict) = taken {
+                    return Progress::Ended(verdict);
+                }
+            }
+            WorkerEvent::Told(notice) => self.findings.note(notice, self.limits.max_memory),
+            WorkerEvent::Withdrawn(id) => self.withdraw(id),
+            WorkerEvent::Ended(ending) => {
+                self.state = match ending {
+                    Ending::Finished(_) | Ending::Raised { .. } => WorkerState::Idle,
+                    Ending::Limit(_) => WorkerState::Unusable,
+                    Ending::Crashed(_) => WorkerState::Crashed,
+                };
+                return Progress::Ended(Verdict::Ended(ending));
+            }
+        }
+        Progress::Busy
+    }
+
+    /// The snippet may have ended while its caller was held up, as by a slow reader of its output.
+    fn drain_past_deadline(&mut self) -> Verdict {
+        let (now, mut events) = (Instant::now(), 0..DRAIN_EVENTS);
+        while now.elapsed() < DRAIN_TIME
+            && events.next().is_some()
+            && let Some(event) = self.worker.next_event(now)
+            && !matches!(event, WorkerEvent::Asked(..))
+        {
+            if let Progress::Ended(verdict) = self.handle(event) {
+                return verdict;
+            }
+        }
+        Verdict::limit(Limit::Timeout)
+    }
+
+    fn keeps_worker(&self) -> bool {
+        self.is_in_session && self.state == WorkerState::Idle
+    }
+
+    /// Whether [`finish`](Self::finish) may take seconds.
+    pub fn is_slow_to_finish(&self) -> bool {
+        let is_docker = self.sandbox.isolation == Isolation::Docker;
+        self.state == WorkerState::Running || is_docker && !self.keeps_worker()
+    }
+
+    /// Stops the snippet if it still runs, and gives the output that the worker had not yet sent.
+    pub fn stop(&mut self) -> Vec<Chunk> {
+        if self.state != WorkerState::Running {
+            return Vec::new();
+        }
+        let unreported = self.worker.stop();
+        for notice in unreported.notices {
+            self.findings.note(notice, self.limits.max_memory);
+        }
+        unreported.output
+    }
+
+    /// Stops the snippet and makes its outcome. The worker is dropped, unless a session keeps it.
+    pub fn finish(mut self, verdict: Verdict) -> Finished {
+        let (duration, keeps_worker) = (self.spent(), self.keeps_worker());
+        let is_finished_by_host = matches!(verdict, Verdict::FinishedBy { .. });
+        let output = self.stop();
+        if !is_finished_by_host {
+            output.into_iter().for_each(|chunk| self.output.push(chunk));
+        }
+        let verdict = match verdict {
+            Verdict::Ended(Ending::Limit(Limit::Timeout)) if self.output.overflowed() => {
+                Verdict::limit(Limit::MaxOutput)
+            }
+            verdict if self.state == WorkerState::Crashed && !is_finished_by_host => {
+                self.worker.diagnose_crash().map_or(verdict, Verdict::Ended)
+            }
+            verdict => verdict,
+        };
+        if self.state != WorkerState::Idle && self.sandbox.isolation != Isolation::Docker {
+            // The worker may have been stopped part way through sending its files.
+            self.findings.files.clear();
+        }
+        let max_memory = self.limits.max_memory;
+        for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
+            self.findings
+                .note(Notice::FileLeft { path, size }, max_memory);
+            if self.findings.has_too_many_files(max_memory) {
+                break;
+            }
+        }
+        let worker = keeps_worker.then_some(SessionWorker {
+            worker: self.worker,
+            open_files: self.files.open,
+        });
+        let (stdout, stderr) = self.output.finish();
+        let outcome = verdict.into_outcome(self.findings, &self.sandbox, &self.limits);
+        Finished {
+            output: self.output.take_pieces().collect(),
+            outcome: outcome.map(|outcome| Outcome {
+                stdout,
+                stderr,
+                duration,
+                ..outcome
+            }),
+            worker,
+        }
+    }
+}
+
+/// A snippet that a host function has ended still flushes its files.
+fn is_cleanup(question: &Question) -> bool {
+    matches!(
+        question,
+        Question::Environment(EnvironmentQuestion::File(_) | EnvironmentQuestion::Clock)
+    )
+}
+
+fn broke_protocol(fault: &str) -> Verdict {
+    Verdict::Ended(Ending::Crashed(format!("the interpreter {fault}")))
+}
