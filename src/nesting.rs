@@ -6,12 +6,13 @@ use ruff_python_parser::{Mode, lexer};
 /// Python's own limits.
 const MAX_BRACKETS: usize = 200;
 const MAX_INDENTS: usize = 100;
-/// The deepest tree that we let the parser build.
+/// The deepest syntax tree that we let the parser build.
 pub(crate) const MAX_CHAIN: usize = 20_000;
 
-/// The deepest tree that is compiled, whatever `max_recursion` is. Each link of a chain is a level.
+/// The deepest syntax tree that is compiled, whatever `max_recursion` is. Each operator in a chain
+/// such as `a + b + c` adds a level.
 pub(crate) fn max_depth(code: &str) -> usize {
-    // Each nested function costs more than the last.
+    // A lower limit for nested lambdas, each of which costs more to compile than the last.
     const FUNCTIONS: usize = 1_000;
     match code.len() > FUNCTIONS && code.matches("lambda").count() > FUNCTIONS {
         true => FUNCTIONS,
@@ -26,12 +27,12 @@ struct Group {
     chain: usize,
     /// `lambda` and `yield`, which nest across commas.
     carried: usize,
-    /// The deepest brackets since the last comma.
+    /// The depth of the deepest closed brackets since the last comma.
     inner: usize,
     deepest: usize,
 }
 
-/// Tells from the tokens alone, since the parser spends memory on any depth that it is given.
+/// Decides from the tokens alone, since the parser spends memory on any depth that it is given.
 pub(crate) fn could_nest_too_deeply(code: &str) -> bool {
     let mut tokens = lexer::lex(code, Mode::Module);
     let mut group = Group::default();

@@ -1,4 +1,4 @@
-//! The allocator under the counter, unless the program brings its own.
+//! The allocator that [`Allocator`](super::Allocator) wraps, unless the program brings its own.
 
 #![allow(unsafe_code)]
 
@@ -85,8 +85,9 @@ static SPARE_ADDRESS_SPACE: extern "C" fn() = {
     before_main
 };
 
-/// glibc reserves 64 MiB for each thread that calls `malloc`, and so races an engine's stack for
-/// the room under `ulimit -v`. The setting is the whole process's, so only the command makes it.
+/// Limits glibc to one malloc arena under `ulimit -v`. It reserves 64 MiB for each thread that
+/// calls `malloc`, which can leave no room for an engine's stack. The setting is process-wide, so
+/// only the command makes it.
 #[cfg(feature = "cli")]
 pub fn share_one_arena_if_limited() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -1,7 +1,7 @@
-//! Each thread's count of memory.
+//! Counts each thread's memory.
 //!
-//! A block carries the account that was charged for it, and freeing it credits no other. So no way
-//! of passing memory between runs or threads can lower a count.
+//! A block is tagged with the *account* that was charged for it, and freeing it credits only that
+//! account. So no way of passing memory between runs or threads can lower a count.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, Ordering};
@@ -10,13 +10,13 @@ use super::resident;
 
 pub type Account = u32;
 
-/// Stands on a block that no one was charged for.
+/// The tag of a block that no account was charged for.
 const NOBODY: Account = 0;
 /// The account of a thread that has opened none. It is never limited.
 const UNOPENED: Account = Account::MAX;
 
-/// Called before an allocation that passes the alarm or comes from too deep a stack. It runs with
-/// the meter silenced, must not unwind, and need not return.
+/// Called before an allocation that passes the threshold of [`set_alarm_above`], or that comes from
+/// too deep a stack. It is not called again while it runs, must not unwind, and need not return.
 pub type Alarm = fn(Trip);
 
 /// Why an [`Alarm`] was called.
@@ -28,17 +28,18 @@ pub enum Trip {
 
 struct Meter {
     account: Cell<Account>,
-    /// The account, or nobody.
+    /// Who is charged for new blocks: `account`, or [`NOBODY`].
     payer: Cell<Account>,
     used: Cell<isize>,
-    /// A signal handler may set it.
+    /// Atomic, since a signal handler may set it.
     alarm_above: AtomicIsize,
     stack_floor: Cell<usize>,
     alarm: Cell<Option<Alarm>>,
 }
 
-/// Credit from other threads, which RustPython lets free a run's generators and class members. Each
-/// entry holds an account in its upper half, and a number of steps in its lower.
+/// Memory that other threads have freed for an account. RustPython lets them free a run's
+/// generators and class members. Each entry holds an account in its upper half, and a number of
+/// [`STEP`]s in its lower.
 static REFUNDS: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 const STEP: usize = 16;
 
@@ -68,15 +69,16 @@ pub fn open_account() {
     resident::reopen();
 }
 
-/// Without the allocator, this thread's count is to come from the kernel's figures. It then moves
-/// only when it is updated.
+/// If the allocator is not installed, estimates this thread's count from the kernel's statistics
+/// instead. That *coarse* count changes only in [`update_coarse_count`] and [`recount_coarsely`].
 pub fn count_coarsely_if_absent() {
     if !is_installed() {
         resident::start();
     }
 }
 
-/// Says whether there is a coarse count, and it has passed the alarm.
+/// Updates the coarse count, if there is one, and returns whether it is above the alarm's
+/// threshold.
 pub fn update_coarse_count() -> bool {
     resident::count_if_risen().is_some_and(|count| {
         METER.with(|meter| {
@@ -86,7 +88,7 @@ pub fn update_coarse_count() -> bool {
     })
 }
 
-/// Takes what has been freed off a coarse count, which is slow.
+/// Subtracts freed memory from a coarse count. This is slow.
 pub fn recount_coarsely() {
     if let Some(count) = resident::count_in_use() {
         METER.with(|meter| meter.used.set(count));
@@ -110,7 +112,8 @@ pub fn used() -> isize {
     METER.with(|meter| meter.used.get())
 }
 
-/// Takes in what other threads have freed, and lets them report more.
+/// Credits this thread with what other threads have freed for it, and claims its entry in
+/// [`REFUNDS`].
 pub fn collect_refunds() {
     METER.with(|meter| {
         let account = meter.account.get();
@@ -173,7 +176,7 @@ pub fn stack_position() -> usize {
     (&raw const marker).addr()
 }
 
-/// Says who pays for a new block.
+/// Charges this thread's payer for a new block, and returns the account to tag it with.
 #[inline(always)]
 pub fn charge(size: usize) -> Account {
     METER.with(|meter| {
@@ -202,7 +205,8 @@ pub fn credit(account: Account, size: usize) {
     });
 }
 
-/// Charges a block to this thread's account whoever the payer is, after a credit that was too early.
+/// Undoes the [`credit`] of a block whose reallocation failed. It charges this thread's account,
+/// even inside [`uncounted`].
 pub fn take_back_credit(size: usize) -> Account {
     METER.with(|meter| {
         meter.used.set(meter.used.get() + cost(size));
@@ -218,7 +222,7 @@ fn sound_alarm(trip: Trip) {
     }
 }
 
-/// Blocks come in steps, so a million tiny ones cost more than they ask for. The cap
+/// Blocks are rounded up to [`STEP`], so a million tiny ones cost more than they ask for. The cap
 /// keeps the count from overflowing on a request that is bound to fail.
 #[inline(always)]
 fn cost(size: usize) -> isize {

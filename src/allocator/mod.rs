@@ -67,13 +67,13 @@ impl<A: GlobalAlloc> Allocator<A> {
     }
 }
 
-/// The layout of a block of `size` bytes with its account behind it.
+/// The layout of a block of `size` bytes followed by its tag, an [`Account`].
 #[inline(always)]
 fn padded(size: usize, align: usize) -> Option<Layout> {
     Layout::from_size_align(size.wrapping_add(size_of::<Account>()), align).ok()
 }
 
-/// Charges for a new block of `size` bytes, gets it from `make`, and signs it.
+/// Charges for a new block of `size` bytes, gets it from `make`, and tags it with the account.
 ///
 /// # Safety
 ///
@@ -94,14 +94,14 @@ unsafe fn signed(size: usize, align: usize, make: impl FnOnce(Layout) -> *mut u8
     block
 }
 
-/// The account and the whole layout of a block.
+/// The account and the padded layout of a block.
 ///
 /// # Safety
 ///
-/// `block` must be live, and have come from [`signed`] with this layout.
+/// `block` must be live, and have come from [`alloc_tagged`] with this layout.
 #[inline(always)]
 unsafe fn signature(block: *mut u8, layout: Layout) -> (Account, Layout) {
-    // SAFETY: `signed` wrote the account there, and found the padded layout valid.
+    // SAFETY: `alloc_tagged` wrote the account there, and found the padded layout valid.
     unsafe {
         let account = block.add(layout.size()).cast::<Account>().read_unaligned();
         let size = layout.size() + size_of::<Account>();

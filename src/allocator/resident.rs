@@ -1,17 +1,17 @@
-//! A coarse count of a thread's memory from the kernel's figures, where the allocator is absent.
+//! A coarse count of a thread's memory from the kernel's statistics, where the allocator is absent.
 //!
 //! The kernel knows how much the whole process holds, and how many pages each thread has touched
-//! for the first time (its page faults). It does not know who gave a page back.
+//! for the first time (its page faults). It does not know which thread freed a page.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 
-/// Growth that another thread may have caused counts for this much less.
+/// Growth that another thread may have caused is divided by this.
 const DOUBT: isize = 4;
 const HUGE_PAGE: isize = 2 << 20;
-/// A thread that takes and frees large blocks touches pages without end. Only this much of that
-/// can make it a suspect for later growth.
+/// A thread that allocates and frees large blocks keeps faulting without growing. At most this many
+/// bytes of such faults can be blamed for later growth.
 const MAX_UNEXPLAINED: isize = 128 << 20;
 
 thread_local! {
@@ -21,7 +21,7 @@ thread_local! {
 
 #[derive(Clone, Copy, Default)]
 struct Figures {
-    /// The process's resident bytes, but for those of files.
+    /// The process's resident bytes, less those backed by files.
     resident: isize,
     own_faults: isize,
     other_faults: isize,
@@ -31,14 +31,14 @@ struct Figures {
 #[derive(Clone, Copy, Default)]
 struct Ledger {
     last: Figures,
-    /// The most that this thread's faults can have taken.
+    /// The most bytes that this thread's faults can account for.
     touched: isize,
-    /// Growth beyond what all other threads' faults can have taken.
+    /// Growth that the faults of all other threads cannot account for.
     certain: isize,
-    /// Growth to new heights, as far as this thread's faults kept pace with it.
+    /// Growth past the process's previous peak, as far as this thread's faults can account for it.
     likely: isize,
     peak: Option<isize>,
-    /// What this thread has touched of late, and no such growth has yet been put down to.
+    /// Bytes of this thread's recent faults that `likely` has not yet matched with growth.
     unexplained: isize,
 }
 
@@ -55,7 +55,8 @@ impl Ledger {
         let growth = now.resident - last.resident;
         let own = now.own_faults - last.own_faults;
         let others = (now.other_faults - last.other_faults).max(0);
-        // One fault can bring a huge page, which shows only as growth that is left over.
+        // One fault can bring a huge page, which shows only as growth that small pages do not
+        // explain.
         let left_over = (growth - (own + others) * now.page).max(0);
         let at_most = |faults: isize| faults * now.page + left_over.min(faults * HUGE_PAGE);
         self.touched += at_most(own);
@@ -74,7 +75,7 @@ impl Ledger {
     }
 }
 
-/// Counts this thread from now on, if the system has the figures.
+/// Counts this thread from now on, if the system has the statistics.
 pub(super) fn start() {
     LEDGER.set(system::figures().map(Ledger::from));
 }
@@ -85,7 +86,7 @@ pub(super) fn reopen() {
     let Some(mut ledger) = LEDGER.get() else {
         return;
     };
-    // Each run would otherwise add its limit to the free memory that the last one left.
+    // The C library keeps what the last run freed, and the next run could reuse that uncounted.
     if ledger.touched > LARGE {
         system::give_back_free_memory();
         ledger.last = system::figures().unwrap_or(ledger.last);
@@ -172,7 +173,7 @@ mod tests {
 
     const MIB: isize = 1 << 20;
     const PAGE: isize = 4096;
-    /// The faults that bring 2 MiB in small pages.
+    /// The number of faults that bring 2 MiB in small pages.
     const SMALL: isize = 512;
 
     /// Growth in MiB, own faults and others' faults.
@@ -182,7 +183,7 @@ mod tests {
         count_after_rounds(steps, 100)
     }
 
-    /// In MiB.
+    /// The count in MiB, after `steps` are repeated `rounds` times.
     fn count_after_rounds(steps: &[Step], rounds: usize) -> isize {
         let mut now = Figures {
             page: PAGE,

@@ -12,16 +12,19 @@ pub(crate) struct Module {
     pub provided: Vec<&'static str>,
     /// Public names that only Docker can give.
     pub docker_only: Vec<&'static str>,
-    /// Those of `provided` that the module's own entry does not give outside Docker, since it did
-    /// not when it was released.
+    /// Those of `provided` that, outside Docker, an entry for the whole module does not grant. They
+    /// were added after the module was released, and a stored allowlist must not come to grant
+    /// more.
     pub by_own_entry: Vec<&'static str>,
-    /// Allowlists could name anything in it before it was listed here, so no name is a mistake.
+    /// Allowlists could name anything in this module before it was catalogued, so an unknown name
+    /// is taken to need Docker, not to be a mistake.
     pub is_open_ended: bool,
 }
 
 /// The default allowlist needs only the first section, and reading the rest would slow its start.
 static BUILTINS: LazyLock<Module> = LazyLock::new(|| read(sections().next().unwrap_or_default()).1);
-/// A run may be the first to ask, and must not be stopped for this while others wait.
+/// Uncounted, since a run may be the first to ask, and must not be stopped at its memory limit
+/// while other threads wait for the lock.
 static MODULES: LazyLock<BTreeMap<&str, Module>> =
     LazyLock::new(|| allocator::uncounted(|| sections().skip(1).map(read).collect()));
 
@@ -65,7 +68,7 @@ pub(crate) fn modules() -> impl Iterator<Item = (&'static str, &'static Module)>
     MODULES.iter().map(|(name, module)| (*name, module))
 }
 
-/// The member that `name` is another name for, as `operator.__and__` is for `operator.and_`.
+/// The member that `name` is an alias of, as `operator.__and__` is of `operator.and_`.
 pub(crate) fn original(module: &str, name: &str) -> Option<&'static str> {
     let plain = name.strip_prefix("__")?.strip_suffix("__")?;
     let entry = MODULES.get(module).filter(|_| module == "operator")?;

@@ -24,7 +24,7 @@ impl AllowlistError {
         self.place.as_ref()
     }
 
-    /// What is wrong and how to mend it, without the place.
+    /// What is wrong and how to fix it, without the place.
     pub fn message(&self) -> &str {
         &self.cause
     }

@@ -1,4 +1,4 @@
-//! What an interpreter is told of an allowlist, and what it answers.
+//! The resolved names that an interpreter enforces, and the denials that it reports.
 
 use std::collections::BTreeSet;
 
@@ -55,7 +55,8 @@ impl Grants {
         in_reach && self.covers(&path)
     }
 
-    /// Whether the embedded interpreter gives `name`, which the catalogue provides in `module`.
+    /// Whether a snippet in the embedded interpreter gets `module.name`, which must be one of the
+    /// catalogue's `provided` names.
     pub fn gives_member(&self, module: &str, name: &str) -> bool {
         if self.modules.is_empty() && !self.unrestricted {
             // Reading the catalogue would slow the start under the default allowlist.
@@ -113,7 +114,7 @@ const FILE_MODULES: &[&str] = &[
     "zipfile",
 ];
 
-/// Other modules can open a file too, such as `logging`, but only if one of these says so.
+/// Other modules can open a file too, such as `logging`, but only if `reaches_files` holds.
 impl Grants {
     pub fn reaches_files(&self) -> bool {
         self.can_open() || FILE_MODULES.iter().any(|module| self.can_import(module))

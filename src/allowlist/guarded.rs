@@ -7,7 +7,7 @@ pub(crate) enum Denied {
     Always,
     /// On functions, methods and classes that the snippet did not define itself.
     UnlessOwn,
-    /// On a type that no snippet should ever hold. If one does, it leads nowhere. Elsewhere the
+    /// On a type that no snippet should ever hold, as a second line of defence. On other types the
     /// name is an ordinary one.
     OutOfReach,
 }
@@ -19,7 +19,7 @@ pub(crate) struct Guarded {
     /// The native types that have it.
     pub types: &'static [&'static str],
     pub denied: Denied,
-    /// Completes "it leads to".
+    /// What the attribute exposes, worded to follow "it leads to" in a hint.
     pub leads_to: &'static str,
 }
 

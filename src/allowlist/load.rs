@@ -21,12 +21,12 @@ const PRESET_TEXTS: [&str; Allowlist::PRESETS.len()] = [
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
 
-/// A parsed file, and where it came from.
+/// One parsed file in a chain of `extends`, and where it came from.
 pub(super) struct Layer {
     name: String,
     /// What its paths are relative to.
     folder: PathBuf,
-    /// The same for every spelling of its path.
+    /// The canonical path, which detects a cycle of `extends`.
     identity: Option<PathBuf>,
     file: File,
 }
@@ -64,7 +64,8 @@ impl Layer {
         };
         let text = decode_allowlist(&name, &read_file(path, "allowlist", asked_at)?)?;
         let identity = fs::canonicalize(path).ok();
-        // Through a link, a file must mean what it means where it lies. A pipe lies nowhere.
+        // A linked file's paths are relative to the link's target, and a pipe's to the current
+        // directory.
         let home = match &identity {
             _ if !path.is_file() => Path::new(""),
             Some(real) if path.is_symlink() => real,
@@ -147,7 +148,7 @@ fn preset_advice(name: &str) -> String {
     }
 }
 
-/// Reads a file of bounded size. `what` says in an error what it was to be.
+/// Reads a file of bounded size. `what` names the kind of file in an error.
 pub(crate) fn read_file(path: &Path, what: &str, asked_at: Option<&Place>) -> Result<Vec<u8>> {
     let read = || {
         let (file, mut bytes) = (fs::File::open(path)?, Vec::new());

@@ -157,7 +157,8 @@ impl Allowlist {
         self.description.as_deref()
     }
 
-    /// The one of [`warnings`](Self::warnings) that building a sandbox never turns into an error.
+    /// The warning about an `extends` that names a preset beside a file of that name. It is the
+    /// only one of [`warnings`](Self::warnings) that building a sandbox never turns into an error.
     #[doc(hidden)] // For the command and the Python package.
     pub fn extends_warning(&self) -> Option<&str> {
         self.extends_warning.as_deref()

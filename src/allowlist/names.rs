@@ -49,7 +49,7 @@ pub(crate) fn path_availability(path: &str) -> Availability {
     {
         return listed;
     }
-    // Only Docker has what lies deeper in the standard library, so nothing lists those names.
+    // A module of the standard library that is not fully catalogued may have any name, in Docker.
     let lists_inside = |outer| {
         catalogue::modules().any(|(module, _)| is_within(module, outer) && is_fully_listed(module))
     };
@@ -124,7 +124,7 @@ pub(crate) fn closest<'a>(
         7..=100 => 2,
         _ => return None,
     };
-    // Each letter that `name` lacks is an edit, which rules most candidates out at a glance.
+    // Each letter of a candidate that `name` lacks costs an edit, which rules most out cheaply.
     let mut lacks = [true; 128];
     lowered
         .bytes()

@@ -15,7 +15,7 @@ use crate::value::{Integer, Value};
 pub(super) type Result<T> = std::result::Result<T, AllowlistError>;
 pub(super) type Item<'a> = Spanned<DeValue<'a>>;
 
-/// A string of a file, and where it stands.
+/// A string from a file, and its place there.
 #[derive(Clone, Debug)]
 pub(crate) struct Placed {
     pub text: String,

@@ -97,7 +97,7 @@ impl Allowlist {
         }
     }
 
-    /// Whether a grant names `path`, something inside it or something around it.
+    /// Whether a grant names `path`, something inside it or a module that contains it.
     fn mentions(&self, path: &str) -> bool {
         self.grants_within(path) || ancestors(path).any(|outer| self.modules.contains_key(outer))
     }
@@ -148,7 +148,7 @@ impl Allowlist {
                 "the allowlist '{}' grants the whole of Python, so it {NEEDS_DOCKER}",
                 self.name
             );
-            // A line of a preset is no place for a user to look.
+            // Do not point the user at a line of a preset.
             let place = Some(place).filter(|_| self.name != "unrestricted");
             return Err(AllowlistError::new(place, cause));
         }

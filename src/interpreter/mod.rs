@@ -3,8 +3,9 @@
 //! Two kinds of code run on it. *Library* code is the frozen standard library, which sees the real
 //! builtins and modules. *Snippet* code sees only what its allowlist grants.
 //!
-//! The folders are floors, and each uses only those below it: `audit`, `reset` and `overrides`,
-//! then `run`, `compile` and `executor`, `guards`, `library`, `environment`, `limits` and `vm`.
+//! The folders are layers, and each uses only those after it in this list: `audit`, `reset` and
+//! `overrides`; `run`; `compile` and `executor`; `guards`; `library`; `environment`; `limits`;
+//! `vm`.
 
 mod audit;
 mod compile;
@@ -43,22 +44,24 @@ use run::{Namespace, report};
 use vm::engine_local::EngineLocal;
 use vm::immortal::make_immortal;
 
-/// A warm interpreter. It stays on the thread that booted it, starts no other thread, and enforces
-/// every limit but `timeout` and `max_source`.
+/// An interpreter that is reused from run to run. It stays on the thread that booted it, starts no
+/// other thread, and enforces every limit but `timeout` and `max_source`.
 pub(crate) struct Engine {
     interpreter: Interpreter,
     library: Rc<Library>,
     policy: Rc<Policy>,
-    /// The last that were found equal to the policy's, which spares most runs that comparison.
+    /// The last grants that were found equal to the policy's. Most runs bring the same `Arc`, and
+    /// so skip the comparison.
     adopted: Arc<Grants>,
     interrupter: Interrupter,
     baseline: Baseline,
-    /// No reset can be trusted, as after a panic, which may have left the VM in any state.
+    /// Set when no reset could be trusted, as after a panic, which may leave the VM in any state.
     is_spent: bool,
 }
 
 impl Engine {
-    /// A third of the first boot, which any thread can do ahead of it.
+    /// Creates RustPython's process-wide types. That is a third of the first boot, and any thread
+    /// can do it in advance.
     pub fn make_shared_types() {
         let _ = rustpython_vm::Context::genesis();
     }
@@ -68,7 +71,7 @@ impl Engine {
         Self::boot_with(Baseline::take, grants, limits)
     }
 
-    /// An engine that starts sooner, and is spent by its first reset.
+    /// Boots sooner by taking no snapshot. The engine cannot be reset.
     pub fn boot_for_one_use(grants: &Grants, limits: Limits) -> Result<Self, String> {
         let mut engine = Self::boot_with(|_, _| Ok(Baseline::default()), grants, limits)?;
         engine.is_spent = true;
@@ -111,8 +114,8 @@ impl Engine {
         })?
     }
 
-    /// Puts the next runs under these limits and grants. For other grants, the globals must be
-    /// fresh.
+    /// Puts the next runs under these limits and grants. If the grants differ from the last run's,
+    /// [`reset`](Self::reset) first.
     pub fn adopt(&mut self, grants: &Arc<Grants>, limits: Limits) {
         limits::set(limits);
         if !Arc::ptr_eq(&self.adopted, grants) {
@@ -148,7 +151,7 @@ impl Engine {
         self.interpreter.enter(|vm| make_immortal(library, vm));
     }
 
-    /// Gives a fork its own random state.
+    /// Call in a forked worker. It gets its own random state, and is the process's only engine.
     pub fn after_fork(&mut self) {
         self.library.mark_stale();
         limits::shared_locks::be_alone();
@@ -157,7 +160,8 @@ impl Engine {
 
     /// Runs a snippet in the globals that the last one left.
     pub fn run(&mut self, request: Request, host: Rc<dyn Host>) -> Ending {
-        // A session may hold more than this run's own limit. Arming that would give the thread up.
+        // A session may already hold more than this run's limit. Arming that limit could make the
+        // first allocation abandon the thread.
         if u64::try_from(allocator::used()).is_ok_and(|held| held > request.limits.max_memory) {
             return Ending::Limit(Limit::MaxMemory);
         }
@@ -187,13 +191,14 @@ impl Engine {
         });
         environment::end();
         match ending {
-            // The caller frees this, which would never be credited to a session.
+            // The caller's thread frees the exception. Give it a copy that is not charged to the
+            // session.
             Ending::Raised { .. } => allocator::uncounted(|| ending.clone()),
             _ => ending,
         }
     }
 
-    /// Walks all that the allowlist lets a snippet reach.
+    /// Walks every object that the allowlist lets a snippet reach.
     pub fn audit(&mut self) -> Result<Reach, String> {
         self.inspect(|vm| audit::walk(&self.library, |_, _| (), vm))
     }
@@ -206,7 +211,8 @@ impl Engine {
         modules
     }
 
-    /// Runs `programs` in the same globals, and judges each value that enters their frames.
+    /// Runs `programs` in the same globals, and reports each forbidden value that enters their
+    /// frames.
     pub fn watch(&mut self, programs: &[Program]) -> Result<Reach, String> {
         self.inspect(|vm| audit::probes::define_tools(&self.library, vm))?;
         let watcher = Watcher::default().install();
@@ -248,7 +254,8 @@ impl Engine {
         vm::lifted::LIFTED.set(guard);
     }
 
-    /// Forgets the globals and undoes all that snippets did. If that fails, the engine is spent.
+    /// Forgets the globals and undoes all that snippets did. After `false`, the engine must be
+    /// replaced.
     pub fn reset(&mut self) -> bool {
         let restore = || self.baseline.restore(&self.library, &self.interpreter);
         let is_clean = !self.is_spent && crash::catch(restore) == Ok(true);
@@ -262,7 +269,8 @@ impl Engine {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        // `Interpreter::finalize` would slow every other interpreter in the process for good.
+        // Not `Interpreter::finalize`: it sets a process-wide flag that is never cleared, and that
+        // slows every other interpreter.
         let _ = crash::catch(|| {
             Namespace::close();
             self.baseline.release();

@@ -1,4 +1,4 @@
-//! What the engine holds, checked from inside.
+//! Tests that need to look inside an engine.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -180,13 +180,13 @@ fn every_override_and_guard_matches_something() {
     assert_eq!(with_engine(|_| overrides::unmatched()), [""; 0]);
 }
 
-/// A lookup on another thread can miss an attribute while its class gets a new version.
+/// A lookup on another thread can miss an attribute while its class gets a new version tag.
 #[test]
 fn loading_the_library_leaves_the_shared_classes_alone() {
     fn versions(engine: &mut Engine) -> BTreeSet<(String, u32)> {
         engine.interpreter.enter(|vm| {
             let version = |class: vm::native_types::NativeType| {
-                // A lookup gives it a version, if it has none.
+                // A lookup gives the class a version tag, if it has none.
                 class.get_attr(vm.ctx.names.__len__);
                 let version = class.tp_version_tag().load(Ordering::Acquire);
                 (class.name().to_string(), version)
@@ -209,7 +209,7 @@ fn loading_the_library_leaves_the_shared_classes_alone() {
     assert_eq!(&before - &after, BTreeSet::new());
 }
 
-/// A file's finalizer runs as the stopped run's frames are freed, and is stopped in its turn.
+/// A file's finalizer runs as the stopped run's frames are freed, and is stopped too.
 #[test]
 fn a_stopped_run_leaves_no_traceback_for_the_next() {
     let entries = with_new_engine(preset("script"), |engine| {

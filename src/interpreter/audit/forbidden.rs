@@ -1,4 +1,4 @@
-//! Recognises, by identity, what an allowlist does not grant.
+//! Recognises, by identity, the objects that an allowlist does not grant.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,10 +19,10 @@ pub struct Forbidden {
 }
 
 impl Forbidden {
-    /// Loads every granted module, since one may give another's function.
+    /// Loads every granted module, since one may export a function of another that is not granted.
     pub fn new(library: &Library, policy: &Policy, vm: &VirtualMachine) -> PyResult<Self> {
         let mut granted = Vec::new();
-        // The view of `builtins` holds the policy's, and never the module's.
+        // The view of `builtins` holds the policy's builtins, never the real module's.
         for name in policy
             .granted_modules()
             .into_iter()
@@ -81,7 +81,7 @@ impl Forbidden {
             .entry(members.get_id())
             .or_insert_with(|| format!("the globals of {name}"));
         let is_public = |key: &str| {
-            // Those of `builtins` are judged as builtins.
+            // The members of `builtins` are in `self.builtins` already.
             let entry = catalogue::module(name).filter(|_| name != "builtins");
             let lists = entry.map(|it| [&it.provided, &it.docker_only]);
             lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
@@ -120,7 +120,8 @@ impl Forbidden {
     }
 }
 
-/// A class is reported as implied instead: it can be the type of a value that a snippet has.
+/// Whether `object` is callable and not a class. A class is reported as implied instead, since it
+/// can be the type of a value that a snippet has.
 fn is_function(object: &PyObject) -> bool {
     object.is_callable() && !object.downcastable::<PyType>()
 }

@@ -8,7 +8,7 @@ use crate::request::{
     CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question,
 };
 
-/// In 2001, since a zip file takes no date before 1980.
+/// A time in 2001, in nanoseconds, since a zip file takes no date before 1980.
 const START: i64 = 1_000_000_000_000_000_000;
 
 #[derive(Default)]

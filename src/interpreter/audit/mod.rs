@@ -20,7 +20,7 @@ pub use host::EmptyHost;
 use walk::Walk;
 pub use watcher::Watcher;
 
-/// The attributes of so many watched values of each class are walked too.
+/// How many watched values of each class have their attributes walked too.
 const SAMPLES: usize = 8;
 
 #[derive(Debug, Default)]
@@ -32,7 +32,8 @@ pub(crate) struct Reach {
     pub implied_types: BTreeSet<String>,
 }
 
-/// Walks all that is granted, and shows `visitor` each object with the expression that gives it.
+/// Walks all that is granted, and calls `visitor` with each object and the expression that gives
+/// it.
 pub fn walk(
     library: &Library,
     visitor: impl FnMut(&PyObjectRef, &str),
@@ -47,7 +48,7 @@ pub fn walk(
     Ok(walk.finish(visitor))
 }
 
-/// Judges the values that `watcher` has seen.
+/// Finds the forbidden objects among, and near, the values that `watcher` has seen.
 pub fn judge(watcher: &Watcher, library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
     let (namespace, values) = (Namespace::open(vm)?, watcher.values(vm));
     let mut walk = Walk::new(library, &namespace, vm)?.nearby_only();

@@ -1,5 +1,5 @@
-//! The programs that an audit watches. They use each granted module, and meddle with it in every way
-//! that a snippet can.
+//! The programs that an audit watches. They use each granted module, and tamper with it in every
+//! way that a snippet can.
 
 use rustpython_vm::builtins::{PyStrRef, PyType};
 use rustpython_vm::function::FuncArgs;
@@ -14,14 +14,16 @@ use crate::interpreter::vm::own_types::bound_function;
 use crate::request::{Environment, Request};
 use crate::value::Value;
 
-/// `meddling.py` needs these whatever is granted or deleted. Syntax alone can do what each does.
+/// `tampering.py` needs these whatever is granted or deleted. They add no power: syntax alone can
+/// do what each does.
 const BUILTINS: &str = "AttributeError BaseException callable classmethod delattr dict getattr \
     isinstance len list object property range setattr staticmethod str type vars";
 
-/// After how many calls of a hook one raises, in each repeat of the exercises.
+/// The exercises are repeated once for each of these, and the hook call of that number raises.
 const FAILING_CALLS: &[u32] = &[1, 4, 16];
 
-/// One way to meddle. Each needs an engine of its own, which it leaves unfit for any other use.
+/// One way to tamper with the library. Each needs a new engine, and leaves it unfit for any other
+/// use.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Probe {
     /// Deletes each member of each module, and then asks for it.
@@ -43,16 +45,17 @@ pub(crate) struct Program {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// If it fails, the programs after it would show nothing.
+    /// The audit fails if this program does, since the programs after it would show nothing.
     Required,
-    /// The allowlist may deny it, or a hook may break it.
+    /// This program may fail: the allowlist may deny it, or a hook may break it.
     Attempt,
-    /// It is required, and its value lists the names of the calls that it has planned.
+    /// Like `Required`, and its value lists the names of the calls to make next.
     Plan,
 }
 
 impl Program {
-    /// One program for each call in a plan, so that a call which never ends costs no other.
+    /// One program for each name in the value of a [`Kind::Plan`], so that a call which never ends
+    /// does not block the others.
     pub fn planned_calls(plan: Value) -> Vec<Self> {
         let Value::List(names) = plan else {
             return Vec::new();
@@ -65,7 +68,8 @@ impl Program {
         names.into_iter().map(call).collect()
     }
 
-    /// After how many of its instructions and the library's calls it is stopped.
+    /// How many trace events (its own instructions, and calls in the library) the program may cause
+    /// before it is stopped.
     pub fn most_steps(&self) -> usize {
         match self.kind {
             Kind::Attempt => 200_000,
@@ -73,7 +77,7 @@ impl Program {
         }
     }
 
-    /// Its clock and its randomness are the same in every audit.
+    /// The request that runs the program, with the same clock and randomness in every audit.
     pub fn request(&self, limits: Limits) -> Request {
         let environment = Environment {
             seed: Some([0; _]),
@@ -141,13 +145,15 @@ impl Probe {
                 programs.push(program(Kind::Plan, "calls", "name_planned_calls()"));
             }
         }
-        // It fails if memory ran out, which would have ended every attempt at once.
+        // This last program fails if memory ran out, in which case the attempts before it tested
+        // nothing.
         programs.push(program(Kind::Required, "the end", "None"));
         programs
     }
 }
 
-/// Each paragraph of the file, with its first line, which is a comment that names it.
+/// The name and the code of each paragraph of `exercises.py`. Its first line is a comment with the
+/// name.
 pub fn exercises() -> impl Iterator<Item = (&'static str, &'static str)> {
     let paragraphs = include_str!("exercises.py").split("\n\n").skip(1);
     paragraphs.filter_map(|paragraph| paragraph.strip_prefix("# ")?.split_once('\n'))
@@ -158,7 +164,7 @@ pub fn define_tools(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let namespace = Namespace::open(vm)?;
     for name in BUILTINS.split_ascii_whitespace() {
         let mut tool = library.native_builtins.get_item(name, vm)?;
-        // The builtin itself would be a finding.
+        // Wrap the builtin, since the watcher would report the real one as a finding.
         if !tool.downcastable::<PyType>() && !namespace.views.policy.grants.has_builtin(name) {
             tool = bound_function(name, call_builtin, vm.new_pyobj(name), vm);
         }

@@ -20,7 +20,8 @@ fn snippets() -> Vec<PathBuf> {
     paths
 }
 
-/// The watcher stops a loop in Python. This stops one in native code, which shows it nothing.
+/// Watches `program` under a timeout. The watcher stops a loop in Python, but sees no step of a
+/// loop in native code.
 fn watch_for_a_while(engine: &mut Engine, program: Program) -> Vec<(String, String)> {
     let patience = match program.name.contains("runaways") {
         true => Duration::from_millis(50),
@@ -52,7 +53,7 @@ fn assert_no_snippet_meets_a_forbidden_value(grants: Grants) {
     assert!(programs.len() > 500);
     let mut findings = Vec::new();
     while !programs.is_empty() {
-        // An engine serves until a snippet spends it.
+        // Reuse one engine until its reset fails.
         (programs, findings) = with_new_engine(grants.clone(), move |engine| {
             limits::set(Limits {
                 max_memory: 32 << 20,

@@ -13,7 +13,8 @@ use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::{ownership, text};
 
-/// Values that lead nowhere but to their type, or back to the object that they are bound to.
+/// Types whose values lead only to their type, or back to the object that they are bound to. One
+/// value of each is enough.
 const ALIKE: &[&str] = &[
     "NoneType",
     "bool",
@@ -24,7 +25,8 @@ const ALIKE: &[&str] = &[
     "str",
     "method-wrapper",
 ];
-/// `x.real.real.real` may make a new object at every step.
+/// The most newly created objects to follow in a row: `x.real.real.real` may make one at every
+/// step.
 const MAX_FRESH_STEPS: usize = 3;
 const NEARBY_STEPS: usize = 3;
 
@@ -38,7 +40,7 @@ struct Step {
 struct Trail {
     /// Steps from where the walk started.
     length: usize,
-    /// How many objects in a row, up to this one, were made by being asked for.
+    /// How many objects in a row, up to this one, were created by the access that found them.
     fresh: usize,
 }
 
@@ -76,8 +78,8 @@ impl<'a> Walk<'a> {
         })
     }
 
-    /// Takes only a few steps. It leaves out what the whole walk covers, and the instances of a
-    /// snippet's own classes, whose attributes would run its code.
+    /// Limits the walk to [`NEARBY_STEPS`]. It then skips what the full walk covers, and the
+    /// instances of a snippet's own classes, whose attributes would run its code.
     pub fn nearby_only(self) -> Self {
         Self {
             is_nearby_only: true,
@@ -151,7 +153,8 @@ impl<'a> Walk<'a> {
         kind.is_some_and(|kind| !self.seen_alike.insert(kind))
     }
 
-    /// Everything lies behind a finding, so the walk ends there. A module shows what it gives away.
+    /// Records a finding. Everything is reachable from one, so the walk goes no further, but for
+    /// listing the forbidden builtins in a module.
     fn report(&mut self, object: &PyObject, path: String, what: String) {
         self.reach.findings.push((path.clone(), what));
         let members = object
@@ -193,7 +196,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// `dir` leaves out a class's own class's attributes, and whatever `__dir__` chooses to.
+    /// Every attribute name worth trying. `dir` would leave out the metaclass's attributes, and
+    /// whatever `__dir__` chooses to.
     fn attribute_names(&mut self, object: &PyObject) -> BTreeSet<String> {
         let (class, vm) = (object.class(), self.vm);
         let is_first = self.seen_classes.insert(class.get_id());
@@ -229,7 +233,7 @@ fn is_native_method(member: &PyObject, vm: &VirtualMachine) -> bool {
         || member.class().is(types.method_descriptor_type)
 }
 
-/// A container's contents, each with the expression that gets it out of `{}`.
+/// A container's contents, each with the expression that gets it. `{}` stands for the container.
 fn items(object: &PyObject, vm: &VirtualMachine) -> Vec<(String, PyObjectRef)> {
     let numbered = |items: Vec<PyObjectRef>, form: &str| -> Vec<_> {
         items

@@ -21,10 +21,11 @@ use crate::interpreter::vm::text;
 
 /// The items of a longer container are seen only if the snippet takes them out.
 const MAX_PARTS: usize = 300;
-/// How far inside a value to look as it enters, since it may be mended a moment later.
+/// How deep to look into a value as it enters a frame, since its contents may be replaced a moment
+/// later.
 const DEPTH: usize = 2;
 
-/// Where a value first entered.
+/// Where a value first entered a snippet's frame.
 pub struct Place {
     program: Rc<str>,
     code: PyRef<PyCode>,
@@ -54,7 +55,8 @@ pub struct Watcher {
 engine_local!(Watcher);
 
 impl Watcher {
-    /// Watches until [`pause`](Self::pause). The executor must be off, since it makes no frames.
+    /// Watches the program `name` until [`pause`](Self::pause), and stops it after `max_steps`
+    /// trace events. The executor must be off, since it makes no frames.
     pub fn watch(&self, program: &Program, vm: &VirtualMachine) {
         self.program.replace(program.name.as_str().into());
         self.steps_left.set(program.most_steps());
@@ -93,7 +95,7 @@ impl Watcher {
     fn look_at(&self, frame: &Py<FrameObject>, vm: &VirtualMachine) -> PyResult<()> {
         let (code, builtins) = (frame.iframe().code(), frame.iframe().builtins());
         let mut values = frame.as_object().gc_get_referents();
-        // The frame holds these for itself.
+        // A frame refers to its code and its builtins without the snippet having them.
         for own in [code.as_object(), builtins] {
             if let Some(index) = values.iter().position(|value| value.is(own)) {
                 values.swap_remove(index);
@@ -168,7 +170,8 @@ fn is_atom(value: &PyObject, vm: &VirtualMachine) -> bool {
     atoms.iter().any(|atom| value.class().is(*atom))
 }
 
-/// `class`, and a call of `any` or `all`, put a builtin on the stack that the snippet cannot take.
+/// Whether `value` is a builtin that `class`, or a call of `any` or `all`, puts on the stack, where
+/// the snippet cannot take it.
 fn is_for_syntax(value: &PyObject, code: &Py<PyCode>, vm: &VirtualMachine) -> PyResult<bool> {
     if !(value.class()).is(vm.ctx.types.builtin_function_or_method_type) {
         return Ok(false);

@@ -8,9 +8,10 @@ use std::collections::BTreeSet;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Comprehension, Expr, Stmt};
 
-/// Code to put after `statements`, which declares the names in their loops. It never runs.
+/// Code to append to `statements`, which declares the names in their loops `global`. It never runs.
 ///
-/// A declaration in any function counts for the module too, so no line or column has to move.
+/// In RustPython a declaration in any function counts for the module too, so no line or column has
+/// to move.
 pub fn declaration(statements: &[Stmt], unused_name: &str) -> Option<String> {
     let mut names = Names::default();
     names.visit_body(statements);
@@ -35,7 +36,7 @@ impl<'a> Visitor<'a> for Names<'a> {
         let outer = self.in_loop;
         self.in_loop |= matches!(statement, Stmt::For(_) | Stmt::While(_));
         match statement {
-            // Only its heading is the module's code.
+            // Only a function's decorators and parameters are evaluated at module level.
             Stmt::FunctionDef(function) => {
                 for decorator in &function.decorator_list {
                     self.visit_decorator(decorator);
@@ -72,8 +73,8 @@ impl<'a> Visitor<'a> for Names<'a> {
     }
 }
 
-/// Not a name that the compiler treats apart, nor one that Unicode normalisation has changed,
-/// perhaps into a keyword.
+/// Excludes a name that starts with `__`, which the compiler treats specially, and one that Unicode
+/// normalisation has changed, perhaps into a keyword.
 fn is_plain(name: &ruff_python_ast::ExprName) -> bool {
     !name.id.starts_with("__") && name.id.len() == name.range.len().to_usize()
 }

@@ -1,7 +1,8 @@
-//! Prepares a snippet's text for the compiler: finds its last expression, and cuts a long one.
+//! Prepares a snippet's text for the compiler: finds its last expression, and splits a long
+//! snippet.
 //!
 //! RustPython's compiler takes time that grows with the square of a module's constants, and cannot
-//! be interrupted. Compiling a long module in pieces mends both.
+//! be interrupted. Compiling a long module in pieces fixes both.
 
 use ruff_text_size::Ranged;
 use rustpython_vm::bytecode::{CodeUnit, Instruction};
@@ -18,13 +19,13 @@ pub const RESULT: &str = "__result__";
 const PIECE_SIZE: usize = 8 << 10;
 
 pub struct Outline {
-    /// The byte where it starts.
+    /// The byte offset at which the last expression starts.
     pub last_expression: Option<usize>,
     pieces: Vec<Piece>,
 }
 
 struct Piece {
-    /// The byte where it ends, and the next one starts.
+    /// The byte offset at which this piece ends, and the next one starts.
     end: usize,
     declaration: Option<String>,
 }
@@ -60,7 +61,8 @@ impl Outline {
         })
     }
 
-    /// Each piece keeps its line numbers. The last assigns its last expression to [`RESULT`].
+    /// The text of each piece, padded so that it keeps its line numbers. The last piece assigns its
+    /// last expression to [`RESULT`].
     pub fn pieces<'a>(&'a self, text: &'a str) -> impl Iterator<Item = PieceText> + 'a {
         let (mut next, mut lines_before) = (0, 0);
         self.pieces.iter().map(move |Piece { end, declaration }| {
@@ -84,12 +86,13 @@ impl Outline {
 
 pub struct PieceText {
     pub text: String,
-    /// The byte where [`RESULT`] went in.
+    /// The byte offset at which [`RESULT`] was inserted.
     result: Option<usize>,
 }
 
 impl PieceText {
-    /// Makes this piece's `code` return the last expression's value, which so never has a name.
+    /// Turns the store to [`RESULT`] in this piece's `code` into a return, so that the variable
+    /// never exists.
     pub fn return_result(&self, code: &mut CodeObject) {
         let Some(at) = self.result else { return };
         let before = &self.text.as_bytes()[..at];

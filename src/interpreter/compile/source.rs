@@ -6,7 +6,7 @@ pub struct Source {
     /// The file name of its code objects. No two snippets of a session share one.
     pub path: String,
     pub text: String,
-    /// The byte where `__result__=` went in.
+    /// The byte offset at which `__result__=` was inserted.
     pub(super) insertion: Option<usize>,
 }
 

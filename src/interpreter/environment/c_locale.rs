@@ -1,4 +1,4 @@
-//! The locale is C. RustPython would format with the one that the host program has set.
+//! Formats numbers and times in the C locale. RustPython would use the host program's locale.
 
 use rustpython_vm::builtins::{PyStr, PyTuple};
 use rustpython_vm::common::wtf8::{Wtf8, Wtf8Buf};
@@ -13,7 +13,7 @@ const DAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
 const MONTHS: &str =
     "January February March April May June July August September October November December";
 
-/// `__format__`, where the type `n` means `plain`.
+/// A number's `__format__`, with the locale-aware type `n` replaced by `plain`.
 pub fn format_number(
     plain: &str,
     mut arguments: FuncArgs,
@@ -22,7 +22,7 @@ pub fn format_number(
 ) -> PyResult {
     if let Some(specification) = arguments.args.get_mut(1)
         && let Some(text) = specification.downcast_ref::<PyStr>()
-        // With a separator it is an error, which names the `n`.
+        // With a separator the specification is an error, whose message must still name the `n`.
         && matches!(text.as_bytes(), [.., b'n'] if !matches!(text.as_bytes(), [.., b',' | b'_', _]))
     {
         let mut changed = text.as_wtf8().to_owned();
@@ -45,7 +45,7 @@ pub fn strftime(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMac
         let formatted = original(vec![vm.ctx.new_str(format).into(), moment.clone()].into())?;
         Ok(text::of(&formatted).unwrap_or_default())
     };
-    // This also refuses a moment that is out of range.
+    // This raises for a time that is out of range.
     by_c("")?;
     let moment = Moment {
         fields: moment,

@@ -1,4 +1,5 @@
-//! The time, and waiting.
+//! The clocks and sleeping. A run that is given its start time gets a virtual clock, so that it can
+//! be repeated exactly.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -14,10 +15,11 @@ use crate::interpreter::vm::wrappers::Original;
 use crate::request::{EnvironmentQuestion, EnvironmentReply};
 
 const NANOSECONDS: f64 = 1e9;
-/// How far a clock that repeats moves with each reading. Computing does not move it.
+/// The nanoseconds by which the virtual clock advances with each reading. Computing does not
+/// advance it.
 const TICK: i64 = 1000;
 
-/// In nanoseconds.
+/// One reading of both clocks, in nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Reading {
     /// Since 1970.
@@ -38,7 +40,7 @@ pub(super) fn use_real_time() {
     REPEATING.set(None);
 }
 
-/// Whether this is within [`aside`].
+/// Whether this thread is inside [`outside_run`].
 pub(super) fn is_aside() -> bool {
     IS_ASIDE.get()
 }
@@ -79,8 +81,8 @@ fn read_real(vm: &VirtualMachine) -> PyResult<Reading> {
     })
 }
 
-/// Runs `work` on the system's clock. A run is not always the one that loads a module, so what that
-/// reads must be no part of the run.
+/// Runs `work` on the system's clock, unrecorded. A module may or may not be loaded already, so its
+/// readings while it loads must not affect the run.
 pub fn aside<T>(work: impl FnOnce() -> T) -> T {
     let (repeating, was_aside) = (REPEATING.take(), IS_ASIDE.replace(true));
     let result = work();
@@ -94,7 +96,8 @@ pub fn unix_time(vm: &VirtualMachine) -> PyResult<f64> {
     Ok(read(vm)?.wall as f64 / NANOSECONDS)
 }
 
-/// One of `time`'s clocks, which `show` gives from a reading unless the system's will do.
+/// One of `time`'s clock functions. If the clock is virtual or recorded, `show` makes the result
+/// from our reading.
 pub fn clock_function(
     show: fn(Reading, &VirtualMachine) -> PyObjectRef,
     arguments: FuncArgs,
@@ -127,12 +130,13 @@ pub fn duration(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<Duration
     }
 }
 
-/// `time.sleep`, which RustPython would not wake.
+/// `time.sleep`. RustPython's own could not be interrupted.
 pub fn sleep(seconds: ArgIntoFloat, vm: &VirtualMachine) -> PyResult<()> {
     wait(Vec::new(), Some(duration(seconds, vm)?), vm).map(drop)
 }
 
-/// Waits until one of `calls` has its reply, and gives those that have.
+/// Waits until one of `calls` has its reply or `at_most` has passed, and returns those that have
+/// one.
 pub fn wait(calls: Vec<u64>, at_most: Option<Duration>, vm: &VirtualMachine) -> PyResult<Vec<u64>> {
     let ready = match calls.is_empty() && !is_recorded() {
         true => sleep_here(at_most.unwrap_or(Duration::MAX), vm).map(|()| Vec::new())?,
@@ -159,13 +163,14 @@ pub fn wait(calls: Vec<u64>, at_most: Option<Duration>, vm: &VirtualMachine) -> 
     Ok(ready)
 }
 
-/// With [`after_waiting`], moves a clock that repeats by the time that the host takes.
+/// With [`after_waiting`], advances the virtual clock by the time that the host takes.
 pub fn before_waiting(vm: &VirtualMachine) -> PyResult<Option<Reading>> {
     REPEATING.get().map(|_| read_real(vm)).transpose()
 }
 
 pub fn after_waiting(started: Option<Reading>, vm: &VirtualMachine) -> PyResult<()> {
-    /// A quick call takes no time, so that a run which makes some still repeats.
+    /// The time is rounded down to this, so that a run with only quick host calls still repeats
+    /// exactly.
     const STEP: i64 = 100_000_000;
     if let Some(started) = started {
         advance(read_real(vm)?.steady.saturating_sub(started.steady).max(0) / STEP * STEP);

@@ -1,4 +1,4 @@
-//! The line from a running snippet to its caller.
+//! The connection from a running snippet to its caller, the host.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -15,7 +15,7 @@ use crate::request::{
     Notice, Question,
 };
 
-/// The way out of a running snippet. It is called on the engine's thread.
+/// What a running snippet can ask of its caller. It is called on the engine's thread.
 pub(crate) trait Host {
     fn write(&self, stream: Stream, bytes: &[u8]);
 
@@ -25,27 +25,28 @@ pub(crate) trait Host {
     /// Waits for one reply, and keeps any others that come first.
     fn reply_to(&self, id: CallId) -> HostReply;
 
-    /// Gives up a question, whose reply is then never waited for.
+    /// Cancels a question, whose reply is then never waited for.
     fn withdraw(&self, id: CallId);
 
     fn tell(&self, notice: Notice);
 
-    /// The run cannot be unwound, and ends as given. Once this returns, the thread sleeps for good.
+    /// The run cannot be unwound, and ends as given. Once this returns, the thread sleeps forever.
     fn abandon(&self, ending: Ending);
 }
 
-/// What the allowlist opens. The library has these natives whatever is granted.
+/// The input and output that the allowlist grants. The library's native file functions exist under
+/// every allowlist, so they check this.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rights {
     pub files: bool,
     pub stdin: bool,
 }
 
-/// It exists while a snippet runs.
+/// The host and the settings of the current run. It exists only while a snippet runs.
 pub struct Line {
     pub host: Rc<dyn Host>,
     pub rights: Rights,
-    /// Where the caller serves folders of the host.
+    /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
     /// Bytes that the run has printed.
@@ -67,10 +68,10 @@ impl Line {
         }
     }
 
-    /// Waits for a reply. One that ends the run raises.
+    /// Waits for a reply, and raises if the reply ends the run.
     pub fn reply_to(&self, id: CallId, vm: &VirtualMachine) -> PyResult<HostReply> {
         match vm.allow_threads(|| uncounted(|| self.host.reply_to(id))) {
-            // A caller that stops the run ends the wait in this way too.
+            // A caller that stops the run also sends `Finish`, so check for that first.
             HostReply::Finish => {
                 stop::check(vm).and_then(|()| Err(stop::raise(Halt::Finished, vm)))
             }
@@ -79,7 +80,8 @@ impl Line {
     }
 }
 
-/// Asks the caller's side, and waits. `pick` takes the reply apart, if it is of the right kind.
+/// Asks the caller a question, and waits. `pick` extracts the answer, or gives `None` for a reply
+/// of the wrong kind.
 pub fn ask<T>(
     question: impl FnOnce() -> EnvironmentQuestion,
     pick: impl FnOnce(EnvironmentReply) -> Option<T>,
@@ -95,7 +97,7 @@ pub fn ask<T>(
     picked.ok_or_else(|| vm.new_runtime_error("the caller answered another question"))
 }
 
-/// Tells the caller of a denial, once in a run.
+/// Tells the caller of a denial, unless this run has reported it already.
 pub fn report_denial(denial: Denial) {
     let Some(line) = Line::current() else { return };
     let mut denied = line.denied.borrow_mut();

@@ -110,7 +110,7 @@ pub fn utc_now(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine)
     }
 }
 
-/// For the methods that read a naive `datetime` as local time.
+/// Wraps the methods that would read a naive `datetime` as the host's local time.
 pub fn naive_as_utc(
     mut arguments: FuncArgs,
     original: Original<'_>,

@@ -1,5 +1,4 @@
-//! What a snippet takes for its machine: streams, files, the clock, randomness and the line to the
-//! host.
+//! A snippet's environment: streams, files, the clock, randomness and the connection to the host.
 
 pub mod c_locale;
 pub mod clock;
@@ -29,7 +28,7 @@ pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()>
     files::natives::define(natives, vm)
 }
 
-/// Connects a run.
+/// Sets up the environment for a run.
 pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
     Line::new(host, environment, rights).install();
     environment.seed.inspect(|seed| random::seed(*seed));
@@ -37,7 +36,7 @@ pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
     Files::current().inspect(|files| files.reopen_standard_streams());
 }
 
-/// Hands over the files that the run made, and disconnects it.
+/// Sends the host the files that the run changed, and disconnects from it.
 pub fn end() {
     if let (Some(line), Some(files)) = (Line::uninstall(), Files::current()) {
         files.hand_over(&*line.host);

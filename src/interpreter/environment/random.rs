@@ -13,7 +13,7 @@ use crate::interpreter::limits::memory;
 use crate::interpreter::vm::wrappers::Original;
 
 thread_local! {
-    // Saved runs depend on this generator's output.
+    // Saved runs depend on this generator's output, so the algorithm must not change.
     static SEEDED: RefCell<Option<ChaCha20Rng>> = const { RefCell::new(None) };
 }
 
@@ -40,8 +40,8 @@ pub fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {
     Ok(bytes.into())
 }
 
-/// Runs `work` on the system's randomness. A run is not always the one that loads a module, so
-/// what that draws must not move a seeded sequence.
+/// Runs `work` on the system's randomness. A module may or may not be loaded already, so what it
+/// draws while it loads must not advance the seeded sequence.
 pub fn aside<T>(work: impl FnOnce() -> T) -> T {
     let seeded = SEEDED.take();
     let result = work();
@@ -49,7 +49,8 @@ pub fn aside<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// A seed for the generator behind `random`'s functions. Drawing it leaves [`urandom`] where it was.
+/// A seed for the generator behind `random`'s functions. It comes from a separate stream, so that
+/// it does not advance [`urandom`].
 pub fn seed_aside(vm: &VirtualMachine) -> PyResult<BigInt> {
     let mut bytes = [0; 32];
     match SEEDED.with_borrow(|seeded| seeded.as_ref().map(ChaCha20Rng::get_seed)) {
@@ -63,7 +64,7 @@ pub fn seed_aside(vm: &VirtualMachine) -> PyResult<BigInt> {
     Ok(BigInt::from_bytes_le(Sign::Plus, &bytes))
 }
 
-/// `Random.seed`, which with no argument would ask the system itself.
+/// `Random.seed`. With no argument, RustPython's would bypass [`urandom`] and ask the system.
 pub fn seed_generator(
     mut arguments: FuncArgs,
     original: Original<'_>,

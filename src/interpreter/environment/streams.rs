@@ -101,7 +101,7 @@ pub fn flush_replacements(vm: &VirtualMachine) {
         if let Ok(Some(stream)) = sys.get_item_opt(name, vm)
             && !stream.downcastable::<OutputStream>()
         {
-            // It may be closed, or no stream at all.
+            // The replacement may be closed, or may not be a stream at all.
             let _ = vm.call_method(&stream, "flush", ());
         }
     }
@@ -111,7 +111,7 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
     OutputStream(stream).into_pyobject(vm)
 }
 
-/// Passes output to the host. The host cuts it at `max_output`; we stop the snippet there.
+/// Passes output to the host, which truncates it at `max_output`. Past that, the run is halted.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
     let Some(line) = Line::current() else {
@@ -133,7 +133,8 @@ pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> 
     }
 }
 
-/// `print`. A line of plain values goes out in one write, which a worker pays a system call for.
+/// `print`. A line of plain values goes out in one write, since each write costs a worker a system
+/// call.
 pub fn print(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let stdout = vm
         .sys_module

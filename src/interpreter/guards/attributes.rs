@@ -20,12 +20,12 @@ use crate::interpreter::vm::wrappers::{Original, wrap_method};
 
 /// These evaluate a function's annotations in that function's own scope.
 const ANNOTATION_READERS: &[&str] = &["annotationlib", "typing"];
-/// These walk down from an abstract class to find out what counts as one.
+/// These call `__subclasses__` of an abstract class, to find out what counts as an instance of it.
 const SUBCLASS_READERS: &[&str] = &["abc", "functools"];
-/// The library's abstract classes that such a walk has to find.
+/// The modules whose abstract classes [`SUBCLASS_READERS`] must be able to find.
 pub const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
 
-/// Puts the guard on one of its types, and says whether that has the attribute.
+/// Guards an attribute of `class`, and returns whether the class has that attribute.
 pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) -> bool {
     let name = guarded.name;
     if name == "__subclasses__" {
@@ -64,10 +64,11 @@ fn allowed_value(
     Ok(match (guarded.name, guarded.denied) {
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
-        // It compares them with a module's, for a function whose module the snippet never imported.
+        // `doctest` only compares a function's globals with its module's, so `None` is enough.
         ("__globals__", _) if caller_is_one_of(&["doctest"], vm) => Some(vm.ctx.none()),
         ("__self__", _) => (!is_private_owner(&real, vm)?).then_some(real),
-        // `types.coroutine` would make new code. Given none, it wraps the function.
+        // `types.coroutine` would make a new code object. Given `None`, it wraps the function
+        // instead.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
         (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
         (name, Denied::UnlessOwn | Denied::Always) => inert::version_of(name, real, vm)?,
@@ -75,7 +76,8 @@ fn allowed_value(
     })
 }
 
-/// `len.__self__` is the builtins module, and `random.random.__self__` a private global.
+/// Whether a method's `__self__` must be hidden: `len.__self__` is the builtins module, and
+/// `random.random.__self__` a private global.
 fn is_private_owner(bound: &PyObject, vm: &VirtualMachine) -> PyResult<bool> {
     Ok(vm.is_none(bound)
         || bound.downcastable::<PyModule>()
@@ -117,7 +119,8 @@ pub fn write_while_loading(
     write_if(is_loading, real, function, value, vm)
 }
 
-/// `AttributeError.obj`. Native code looks into real modules under a snippet's frames too.
+/// Writes `AttributeError.obj`, but stores `None` for an object that library code was reading, or
+/// for a real module, which native code also reads while a snippet's frame is innermost.
 pub fn write_unless_private(
     real: &PyObject,
     error: PyObjectRef,
@@ -175,7 +178,7 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
             .and_then(|module| text::of(&module));
         module.is_some_and(|module| ABSTRACT_MODULES.contains(&module.as_str()))
     };
-    // A module that is loading would call the hooks of a snippet's class.
+    // Hide a snippet's classes from a module that is loading, which would call their hooks.
     let is_visible = |class: &PyTypeRef| match is_own_class(class) {
         true => !changes::are_set_aside(),
         false => is_abstract(class),
@@ -184,7 +187,8 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
     Ok(PyList::from(visible.map(PyObjectRef::from).collect::<Vec<_>>()).into_pyobject(vm))
 }
 
-/// `[].append.__reduce__()` returns `getattr` and the method's `__self__`, and an iterator's `iter`.
+/// Guards `__reduce__`. `[].append.__reduce__()` returns `getattr` and the method's `__self__`, and
+/// an iterator's returns `iter`, whether or not they are granted.
 pub fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let recipe = original(arguments)?;
     let parts = recipe

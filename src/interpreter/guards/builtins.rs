@@ -17,7 +17,7 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::own_types::python_class;
 
-/// The policy to follow `previous`, for other grants.
+/// Builds the policy for `grants`, reusing the compiled code of `previous`.
 pub fn new_policy(
     grants: Arc<Grants>,
     previous: &Policy,
@@ -49,8 +49,9 @@ pub fn new_policy(
         vm.new_function("__build_class__", build_class).into(),
     );
 
-    // A function takes its builtins from its globals, or else from the frame that makes it. So
-    // they are in globals just long enough to make one, and no snippet's globals need them.
+    // A function takes its builtins from its globals, or else from the frame that makes it. So the
+    // builtins are put in globals only while the trampolines are made, and no snippet's globals
+    // need them.
     let relay_globals = vm.ctx.new_dict();
     drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
     let relays = previous.relay_codes.clone().map(|code| {
@@ -78,7 +79,7 @@ fn build_class(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     if !Policy::of(vm)?.grants.has_builtin(denial::CLASS) {
         return Err(denial::builtin(denial::CLASS, vm));
     }
-    // RustPython runs the body with no slot.
+    // RustPython calls the class body directly, bypassing the `call` slot that would do this.
     if let Some(body) = arguments.args.first_mut()
         && let Some(twin) = given_builtins::safe_twin(body, vm)?
     {

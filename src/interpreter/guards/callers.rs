@@ -1,4 +1,5 @@
-//! Makes the library's own functions check who calls them, in case a snippet ever comes by one.
+//! Makes the library's privileged functions check who calls them, in case a snippet ever obtains
+//! one.
 //!
 //! `compile`, `eval`, `exec`, `__import__` and `sys._getframe` do so where they are defined.
 
@@ -17,7 +18,7 @@ use crate::interpreter::vm::frames::{caller_is_library, caller_names};
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
 
-/// Goes after every part of the interpreter has added its natives to `_snipbox`.
+/// Call this after every part of the interpreter has added its native functions to `_snipbox`.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
     define! { vm, builtins:
@@ -52,7 +53,8 @@ fn read_scope(name: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> P
     native.call(arguments, vm)
 }
 
-/// A definition is never freed, so all interpreters share it.
+/// The definition of a function that checks its caller and then calls the native function `name`. A
+/// definition is never freed, so all interpreters share it.
 fn checked(name: &'static PyStrInterned) -> &'static PyMethodDef {
     static MADE: Mutex<BTreeMap<&str, &PyMethodDef>> = Mutex::new(BTreeMap::new());
     let make = || {
@@ -66,7 +68,7 @@ fn checked(name: &'static PyStrInterned) -> &'static PyMethodDef {
     made.entry(name.as_str()).or_insert_with(make)
 }
 
-/// Some natives are members of `os` as they stand.
+/// Some native functions are also members of `os`, which a snippet may call if they are granted.
 fn call_native(name: &'static PyStrInterned, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     if !caller_is_library(vm) && !Policy::of(vm)?.grants.gives_member("os", name.as_str()) {
         return Err(denial::builtin(name.as_str(), vm));

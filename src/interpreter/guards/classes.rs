@@ -1,8 +1,9 @@
-//! Keeps the table of interned names, which the whole process shares, from showing in a class.
+//! Keeps a class from revealing which strings are interned, since the whole process shares that
+//! table.
 //!
-//! RustPython looks for a class's attribute only if its name is in that table. So every key of a
-//! class's dict must be in it too, and no snippet may hold the dict. Otherwise a run could test
-//! whether another's source had held some text.
+//! RustPython looks for a class's attribute only if its name is interned. So every key of a class's
+//! dict must be interned, and no snippet may hold the dict. Otherwise a run could test whether
+//! another run's source had contained some text.
 
 use rustpython_vm::builtins::{
     PyDict, PyMappingProxy, PyStr, PyStrInterned, PyTuple, PyType, PyTypeRef,
@@ -24,7 +25,8 @@ use crate::interpreter::vm::wrappers::slot_wrapper;
 slot_wrapper!(new, one, |metaclass: PyTypeRef, arguments: FuncArgs; vm, original| -> PyObjectRef {
     match &arguments.args[..] {
         [_, bases, members] if members.downcastable::<PyDict>() && Policy::current().is_some() => {
-            // Another metaclass gets the members as they are, and comes back here with them.
+            // A more derived metaclass gets the members unchanged, and calls `type.__new__` with
+            // them later.
             let winner = most_derived(&metaclass, bases).filter(|it| !it.is(&metaclass));
             match winner.and_then(|it| Some((it.slots().new.load()?, it))) {
                 Some((new, winner)) => new(winner, arguments, vm),
@@ -35,14 +37,15 @@ slot_wrapper!(new, one, |metaclass: PyTypeRef, arguments: FuncArgs; vm, original
     }
 });
 
-// A call would pass on the interned string if there were one, and otherwise a new one.
+// Interns the name now. A call of the `methodcaller` would otherwise pass on the interned string if
+// there were one and a new string if not, and `is` would tell which.
 slot_wrapper!(new_method_caller, one, |class: PyTypeRef, arguments: FuncArgs; vm| -> PyObjectRef {
     if let Some(name) = arguments.args.first().and_then(|it| it.downcast_ref::<PyStr>()) {
         vm.ctx.intern_str(name.as_wtf8());
     }
 });
 
-/// `None` if the metaclasses conflict.
+/// The most derived of `metaclass` and the metaclasses of `bases`, or `None` if they conflict.
 fn most_derived(metaclass: &Py<PyType>, bases: &PyObject) -> Option<PyTypeRef> {
     let mut winner = metaclass.to_owned();
     for base in bases.downcast_ref::<PyTuple>()?.as_slice() {
@@ -86,18 +89,20 @@ fn new_class(
             let kind = key.class().name();
             return Err(vm.new_type_error(format!("attribute name must be string, not '{kind}'")));
         };
-        // A hook could see the class before the patch that gives it something in a module's place.
+        // Drop a module that a library class would hold: a snippet's hook could see the class
+        // before its patch replaces that member.
         if is_loading && value.downcastable::<Handle>() && !is_lifted("loading") {
             value = vm.ctx.none();
         }
-        // RustPython would intern the snippet's own string if its text were new, and `is` would tell.
+        // Intern a copy. RustPython would intern the snippet's own string if its text were new, and
+        // `is` would reveal that.
         let known = vm.ctx.interned_str(name);
         let name = known.unwrap_or_else(|| vm.ctx.intern_str(name.as_wtf8()));
         members.set_item(name, value, vm)?;
     }
     arguments.args[2] = members.into();
     let made = original(metaclass, arguments, vm)?;
-    // Such as a named tuple, which no `class` statement makes.
+    // This covers classes that no `class` statement makes, such as a named tuple.
     if let Some(class) = made.downcast_ref::<PyType>().filter(|_| is_loading) {
         mark_library_class(class);
     }
@@ -107,8 +112,9 @@ fn new_class(
 /// The key of a class's [`Cells`], which no identifier can be.
 const CELLS: &str = "<cells>";
 
-/// Fills the cells of a class's body, as its first member to be told of the class. RustPython would
-/// put the dict itself into the second, and filling the first can run a `__del__` just before.
+/// Fills the `__classcell__` and `__classdictcell__` of a class's body, as the first member whose
+/// `__set_name__` is called. RustPython would put the class's real dict into the second cell, and
+/// filling the first can run a `__del__` just before that.
 #[derive(Debug)]
 struct Cells {
     /// For `super()`.
@@ -147,7 +153,7 @@ fn fill_cells(
     Ok(())
 }
 
-/// A subclass of `dict` may have an order of its own.
+/// The items of a class's namespace, in its own order, which a subclass of `dict` may define.
 fn items(members: &PyObjectRef, vm: &VirtualMachine) -> PyResult<Vec<(PyObjectRef, PyObjectRef)>> {
     if let Some(members) = members.downcast_ref_if_exact::<PyDict>(vm) {
         return Ok(members.items_vec());

@@ -1,4 +1,4 @@
-//! Guards the making of functions and code objects.
+//! Guards the constructors of functions and code objects.
 
 use std::sync::OnceLock;
 
@@ -43,7 +43,8 @@ fn construct(
         .ok_or_else(|| vm.new_type_error("cannot create such instances"))?(class, arguments, vm)
 }
 
-/// Makes a function that has its caller's builtins, unless its globals name others.
+/// Calls the unguarded constructor. The function gets its caller's builtins, unless its globals
+/// have `__builtins__`.
 pub fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     construct(
         &FUNCTION_NEW,
@@ -53,8 +54,8 @@ pub fn construct_function(arguments: FuncArgs, vm: &VirtualMachine) -> PyResult 
     )
 }
 
-/// Called back by the library, or with no frame at all, `FunctionType(code, {})` would get the real
-/// builtins.
+/// `FunctionType(code, {})`. As a callback of the library, or with no frame at all, the unguarded
+/// constructor would give the function the real builtins.
 fn new_function(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     let Some(policy) = Policy::current() else {
         return construct_function(arguments, vm);

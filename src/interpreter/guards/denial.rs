@@ -1,4 +1,4 @@
-//! Raises denials.
+//! Makes the exceptions for what the allowlist denies.
 
 use std::sync::OnceLock;
 
@@ -12,12 +12,12 @@ use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::vm::frames::caller_is_library;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// Holds the dotted path of what an exception is the refusal of. A snippet can forge it, like any other
-/// sign of a denial, but gains only another status.
+/// The attribute of an exception that holds the dotted path which was denied. A snippet can forge
+/// it, like any other sign of a denial, but that changes only the run's status.
 pub const DENIED_PATH: &str = "__denied__";
 pub const CLASS: &str = "class";
 
-/// A `ModuleNotFoundError` that goes by the name `ImportError`.
+/// The class of a denied import: a subclass of `ModuleNotFoundError` that is named `ImportError`.
 pub fn denied_import(vm: &VirtualMachine) -> NativeType {
     static CLASS: OnceLock<PyTypeRef> = OnceLock::new();
     CLASS.get_or_init(|| {
@@ -44,14 +44,15 @@ pub fn import(
         Err(other) => return other,
     };
     for (field, text) in [("name", module), (DENIED_PATH, path)] {
-        // Only a dict that a snippet has tampered with could refuse.
+        // This can fail only if a snippet has tampered with the exception's dict.
         let _ = error.as_object().set_attr(field, vm.ctx.new_str(text), vm);
     }
     error
 }
 
 pub fn attribute(object: &PyObject, name: &'static str, vm: &VirtualMachine) -> PyBaseExceptionRef {
-    // The library tries such attributes in passing.
+    // The library probes for such attributes and handles the error, which is no denial of the
+    // snippet.
     if !caller_is_library(vm) {
         report_denial(Denial::Attribute(name.to_owned()));
     }

@@ -23,11 +23,13 @@ use crate::interpreter::vm::frames::caller_is_one_of;
 use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
-/// The file name of the code that a module writes for its own named tuples and data classes.
+/// The file name of the code that `namedtuple` and `dataclass` generate while a library module
+/// loads.
 pub(super) const LIBRARY_TEMPLATE: &str = "<template>";
 
-/// The code that `namedtuple` and `dataclass` write is many times as long as the text that asks for
-/// it, so a lower `max_source` counts as this much. It is enough for some 200 fields.
+/// The code that `namedtuple` and `dataclass` generate (a *template*) is many times as long as the
+/// source that asks for it, so a lower `max_source` counts as this much. It is enough for some 200
+/// fields.
 const MIN_TEMPLATE_LIMIT: u64 = 64 << 10;
 
 /// Whether `code` was compiled from text that `eval` or `exec` was given.
@@ -45,7 +47,7 @@ pub struct Evaluation {
     locals: Option<ArgMapping>,
 }
 
-/// A snippet's.
+/// The `eval` in a snippet's builtins.
 pub fn eval(evaluation: Evaluation, vm: &VirtualMachine) -> PyResult {
     evaluate(evaluation, "eval", false, vm)
 }
@@ -96,7 +98,7 @@ fn evaluate(
             )
         }
     };
-    // A library module's globals would lend the text its builtins and its imports.
+    // In a library module's globals, the text would have the library's builtins and imports.
     if globals
         .get_item_opt("__builtins__", vm)?
         .is_some_and(|builtins| builtins.is(&vm.builtins.dict()))
@@ -115,7 +117,7 @@ fn evaluate(
     if is_template {
         given_builtins::wrap_for_good(&globals, vm)?;
     }
-    // The library's templates bring builtins of their own, and some run before any snippet does.
+    // The library's templates bring their own builtins, and some run before any snippet does.
     let has_builtins =
         globals.class().is(vm.ctx.types.dict_type) && globals.contains_key("__builtins__", vm);
     let mut arguments = FuncArgs::from(vec![code.into(), globals.into()]);
@@ -129,8 +131,8 @@ fn evaluate(
     }
 }
 
-/// Syntax alone can make a forward reference (`T | "text"`), so its text is evaluated only under an
-/// allowlist that `audit` says implies it.
+/// Keeps `annotationlib` from evaluating text, unless the allowlist grants `eval` or something that
+/// `audit` reports as implying it. Syntax alone can make a forward reference: `T | "text"`.
 fn require_reason_to_evaluate(policy: &Policy, vm: &VirtualMachine) -> PyResult<()> {
     let grants = &policy.grants;
     let dispatches = || {
@@ -182,20 +184,20 @@ fn source_text(source: &ArgStrOrBytesLike, limit: u64, vm: &VirtualMachine) -> P
 pub fn compile(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     callers::require_named("compile", vm)?;
     require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
-    // Only text, since a tree that a snippet has built could make unsound code.
+    // Accept only text, since a syntax tree that a snippet has built could compile to unsound code.
     let source: ArgStrOrBytesLike = vm
         .unwrap_or_none(arguments.args.first().cloned())
         .try_into_value(vm)?;
     let text = source_text(&source, limits::current().max_source, vm)?;
     code::require_safe_to_parse(&text, vm)?;
-    // A buffer of the snippet's could give other text if it were asked again.
+    // Pass on a copy: a snippet's buffer could give other text if it were read again.
     arguments.args[0] = match source {
         ArgStrOrBytesLike::Str(_) => vm.new_pyobj(text),
         ArgStrOrBytesLike::Buf(_) => vm.ctx.new_bytes(text.into_bytes()).into(),
     };
     let native = Library::of(vm)?.native_builtins.get_item("compile", vm)?;
     let compiled = native.call(arguments, vm)?;
-    // Only its file name marks the library's code.
+    // Library code is recognised by its file name alone, so refuse code that has such a name.
     match compiled.downcast_ref().is_some_and(loading::is_trusted) {
         true => Err(denial::builtin("compile", vm)),
         false => Ok(compiled),

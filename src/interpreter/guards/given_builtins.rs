@@ -1,8 +1,9 @@
 //! The builtins that a snippet supplies itself, as in `eval(text, {"__builtins__": {}})`.
 //!
 //! Native code imports its helpers through the innermost frame's `__import__`, and trusts what it
-//! gets. Given a false `sys`, RustPython prints on the host's real stdout. So no frame has a
-//! snippet's own table: it has a wrapper, which answers native code itself.
+//! gets. Given a fake `sys`, RustPython prints on the host's real stdout. So no frame has a
+//! snippet's own dict as its builtins: it has a wrapper, which answers native code's imports
+//! itself.
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyFunction};
 use rustpython_vm::bytecode::Instruction;
@@ -22,7 +23,8 @@ use crate::interpreter::vm::{modules, text};
 
 const KEY: &str = "__builtins__";
 
-/// What RustPython cannot do without: it panics if one of these imports fails.
+/// The modules and members that native code gets from the wrapper. RustPython panics if one of
+/// these imports fails.
 const NEEDED: &[(&str, &str)] = &[
     ("lzma", "LZMAError"),
     ("sys", "unraisablehook"),
@@ -42,7 +44,8 @@ fn table(wrapper: &PyObject, vm: &VirtualMachine) -> PyResult {
     Ok(wrapper.try_downcast_ref::<GivenBuiltins>(vm)?.0.clone())
 }
 
-/// In all else it acts as the table does, since text that is being evaluated finds it in its globals.
+/// Apart from `__import__`, the wrapper acts as the dict does, since evaluated text can find it in
+/// its globals.
 fn define(class: Members) {
     let (slots, mapping) = (class.slots(), &class.slots().as_mapping);
     mapping.subscript.store(Some(|it, key, vm| {
@@ -99,7 +102,8 @@ pub fn has_foreign_builtins(function: &PyObject, vm: &VirtualMachine) -> bool {
     })
 }
 
-/// While it lives, a function that is made with these globals gets a wrapper for its builtins.
+/// Keeps a wrapper in a function's globals as `__builtins__` until it is dropped, so that functions
+/// made with those globals get the wrapper.
 struct Wrapped<'a> {
     globals: PyDictRef,
     wrapper: PyObjectRef,
@@ -108,7 +112,7 @@ struct Wrapped<'a> {
 }
 
 impl<'a> Wrapped<'a> {
-    /// Wraps the builtins of `function` in its globals, if they are foreign.
+    /// `None` unless [`has_foreign_builtins`] holds for `function`.
     fn around(function: &PyObject, vm: &'a VirtualMachine) -> PyResult<Option<Self>> {
         if !has_foreign_builtins(function, vm) {
             return Ok(None);
@@ -140,18 +144,19 @@ impl<'a> Wrapped<'a> {
 
 impl Drop for Wrapped<'_> {
     fn drop(&mut self) {
-        // Only a key of the snippet's that refuses to be compared can make it fail.
+        // This can fail only if a key of the snippet's raises when it is compared.
         let _ = self.put_back();
     }
 }
 
-/// For the globals of a template, whose functions are made later and called often.
+/// Wraps the builtins in the globals of generated code, whose functions are made later and called
+/// often.
 pub(super) fn wrap_for_good(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     let table = globals.get_item(KEY, vm)?;
     globals.set_item(KEY, GivenBuiltins(table).into_pyobject(vm), vm)
 }
 
-/// Makes `function` again, from globals that are [`Wrapped`].
+/// Copies `function`. Its globals must be [`Wrapped`], so that the copy gets the wrapper.
 fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
     let part = |part| vm.unwrap_or_none(part_of(function, part, vm));
     let parts = [
@@ -165,20 +170,21 @@ fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
     for more in [Part::KeywordDefaults, Part::QualifiedName] {
         set_part(&twin, more, part(more), vm)?;
     }
-    // A subclass of `dict` could hide the wrapper, and the twin would get its caller's builtins.
+    // A subclass of `dict` could hide the wrapper, and the copy would get its caller's builtins.
     match part_of(&twin, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
         true => Ok(twin),
         false => Err(vm.new_type_error("these globals do not keep their __builtins__; use a dict")),
     }
 }
 
-/// What to run in place of `function`, if its builtins are foreign.
+/// A copy of `function` with wrapped builtins to run in its place, if its builtins are foreign.
 #[inline]
 pub(super) fn safe_twin(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if !has_foreign_builtins(function, vm) {
         return Ok(None);
     }
-    // That changes its version. RustPython would call it from this place with no slot next time.
+    // Setting `__code__` invalidates the function's version. Otherwise RustPython could specialise
+    // this call site, and bypass the slot next time.
     let code = vm.unwrap_or_none(part_of(function, Part::Code, vm));
     set_part(function, Part::Code, code, vm)?;
     let _wrapped = Wrapped::around(function, vm)?;
@@ -196,7 +202,7 @@ pub(super) fn run_code(
         return Err(vm.new_type_error("code with free variables cannot be evaluated"));
     }
     let mut function = construct_function(vec![code.into(), globals.into()].into(), vm)?;
-    // It lasts for the whole call, so that the functions which the code defines need no twin.
+    // Keep the wrapper for the whole call, so that functions which the code defines need no copy.
     let wrapped = Wrapped::around(&function, vm)?;
     if wrapped.is_some() {
         function = remake(&function, vm)?;

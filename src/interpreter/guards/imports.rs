@@ -11,7 +11,8 @@ use crate::interpreter::vm::frames::current_instruction;
 use crate::interpreter::vm::text;
 
 pub fn import(import: Import, vm: &VirtualMachine) -> PyResult {
-    // Native code imports its helpers through the same function, and keeps the module to itself.
+    // Native code imports its helpers through the same function, and does not give the module to
+    // the snippet.
     match current_instruction(vm) {
         Some(Instruction::ImportName { .. }) => import_view(import, find, vm),
         _ => Library::of(vm)?.import(import, vm),
@@ -20,7 +21,7 @@ pub fn import(import: Import, vm: &VirtualMachine) -> PyResult {
 
 /// The `__import__` that library code calls, for a name that the snippet may have chosen.
 pub fn import_for_snippet(import: Import, vm: &VirtualMachine) -> PyResult {
-    // Neither holds anything that the snippet does not have.
+    // These two modules hold nothing that the snippet does not have, so they need no grant.
     let find = |name: &str, views: &Views, vm: &VirtualMachine| match name {
         "__main__" => views.modules.get_item(name, vm),
         "builtins" if !views.has(name) => views.builtins_view(vm),
@@ -67,7 +68,7 @@ fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
     own.map_or_else(|| views.get(name, vm), Ok)
 }
 
-/// For `from module import member`.
+/// For `from module import member`: imports a granted submodule, and refuses a withheld member.
 fn prepare_member(module: &str, member: &str, views: &Views, vm: &VirtualMachine) -> PyResult<()> {
     let path = format!("{module}.{member}");
     if views.has(&path) {

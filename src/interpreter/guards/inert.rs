@@ -1,6 +1,7 @@
-//! Frames and code that lead nowhere, for the library's modules that describe code.
+//! Harmless proxies of frames and code objects, for library modules such as `inspect` and
+//! `traceback`.
 //!
-//! They hold names and numbers only, so they are harmless in a snippet's hands too.
+//! They expose only names and numbers, so a snippet that obtains one gains nothing.
 
 use rustpython_vm::builtins::{PyCode, PyDict, PyStr, PyTuple};
 use rustpython_vm::frame::{FrameObject, FrameObjectRef};
@@ -40,7 +41,7 @@ const CODE_FIELDS: &[&str] = &[
     "co_varnames",
 ];
 
-/// What the library gets in place of a guarded attribute's value, if it gets anything.
+/// What one of [`READERS`] gets in place of a guarded attribute's value. `None` denies it.
 pub(super) fn version_of(
     name: &str,
     real: PyObjectRef,
@@ -76,7 +77,7 @@ pub(super) fn version_of(
     })
 }
 
-/// A default that could be a private object shows as `...`.
+/// A default value, or `...` if it could be a private object.
 fn plain(value: &PyObject, vm: &VirtualMachine) -> PyObjectRef {
     let types = &vm.ctx.types;
     let classes = [
@@ -153,7 +154,8 @@ fn frame_attribute(object: &PyObject, name: &Py<PyStr>, vm: &VirtualMachine) -> 
     })
 }
 
-/// The module's name, `unittest`'s mark on its own modules, and room for `warnings`' notes.
+/// A frame proxy's `f_globals`: only `__name__`, `unittest`'s `__unittest` flag, and this run's
+/// `__warningregistry__`.
 fn described_globals(globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult {
     let described = vm.ctx.new_dict();
     if let Some(name) = text::item(globals, "__name__", vm) {

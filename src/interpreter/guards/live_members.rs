@@ -1,4 +1,5 @@
-//! The classes of the views that pass an assignment on, since more than the snippet reads it.
+//! Classes for the module views that forward an assignment to the real module, because the library
+//! reads the member too.
 
 use std::sync::OnceLock;
 
@@ -16,7 +17,8 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::{own_types, text};
 
-/// These are the real module's, so that assigning to `sys.stdout` reaches `print`.
+/// The members that a view reads from and writes to the real module, so that assigning to
+/// `sys.stdout` reaches `print`.
 const LIVE: &[(&str, &[&str])] = &[
     (
         "sys",
@@ -28,8 +30,9 @@ const LIVE: &[(&str, &[&str])] = &[
     ("tempfile", &["tempdir"]),
     ("warnings", &["formatwarning", "showwarning"]),
 ];
-/// The modules whose replaced functions the library calls too: a mock of `os.stat` reaches
-/// `os.path.getsize`. They are given paths, and nothing of the library's own.
+/// The modules in which a function that a snippet replaces is replaced for the library too: a mock
+/// of `os.stat` reaches `os.path.getsize`. The library passes these functions only paths, never its
+/// private objects.
 const SHARED_MODULES: &[&str] = &["os", "os.path", "shutil"];
 /// The builtins whose replacement the library uses too, as `unittest.mock`'s users expect.
 const SHARED_BUILTINS: &[&str] = &["input", "open", "print"];
@@ -40,7 +43,7 @@ pub fn of(module: &str) -> &'static [&'static str] {
         .map_or(&[], |(_, members)| members)
 }
 
-/// `None` if a plain module will do.
+/// The class for the view of `module`, or `None` if a plain module will do.
 pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
     static CLASSES: [OnceLock<NativeType>; LIVE.len() + 1] = [const { OnceLock::new() }; _];
     let base = vm.ctx.types.module_type;
@@ -137,7 +140,7 @@ fn set_builtin(
     vm: &VirtualMachine,
 ) -> PyResult<()> {
     view.generic_setattr(name, value.clone(), vm)?;
-    // The statements' own machinery, and the view's.
+    // Do not forward special names, such as `__import__` and the view's own `__name__`.
     if name.as_bytes().starts_with(b"__") || !name.class().is(vm.ctx.types.str_type) {
         return Ok(());
     }

@@ -1,7 +1,7 @@
 //! Keeps a snippet's code from running while a library module loads, or the library is reset.
 //!
-//! `library::changes` takes most hooks out of the way. This refuses the rest, such as one that the
-//! snippet has put on an instance.
+//! `library::changes` undoes most of a snippet's hooks for that time. This refuses to call the
+//! rest, such as one that the snippet has put on an instance.
 
 use rustpython_vm::builtins::{PyCode, PyCoroutine, PyGenerator};
 use rustpython_vm::function::FuncArgs;
@@ -25,13 +25,14 @@ slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
 });
 
 slot_wrapper!(finalise, few, |generator: &PyObject; vm| -> () {
-    // As in a cycle, its `finally` does not run.
+    // Skip the finalizer, so that the generator's `finally` does not run, as for one in a collected
+    // cycle.
     if changes::are_set_aside() && !is_the_librarys(generator, vm) {
         return Ok(());
     }
 });
 
-/// `send`, `throw` and `close`.
+/// Guards `send`, `throw` and `close` of generators and coroutines.
 pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     if let Some(generator) = arguments.args.first() {
         check(generator, vm)?;
@@ -47,7 +48,7 @@ fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     }
 }
 
-/// Raises, if the snippet's code may not run now.
+/// Raises if a library module is loading, or the library is being reset.
 pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
         import the module before you change the library's objects";

@@ -31,7 +31,7 @@ pub fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<P
     let Some(parent) = parent else {
         return Ok(None);
     };
-    // The package may have imported it.
+    // Importing the package may have imported this submodule.
     if let Some(module) = views.modules.get_item_opt(name, vm)? {
         return Ok(Some(module));
     }

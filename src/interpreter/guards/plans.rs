@@ -1,4 +1,4 @@
-//! Which modules an allowlist opens, and what goes into the view of each.
+//! Which modules an allowlist lets a snippet import, and which members go into the view of each.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -9,11 +9,11 @@ use rustpython_vm::builtins::PyStrInterned;
 use crate::allowlist::names::ancestors;
 use crate::allowlist::{Grants, catalogue};
 
-/// The modules that an allowlist lets a snippet import, each with its plan once that is known.
+/// The importable modules. The members of each are worked out on its first import.
 #[derive(Default)]
 pub struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
 
-/// What goes into each view of one module.
+/// The granted names of one module.
 pub struct Plan {
     pub members: Vec<&'static PyStrInterned>,
 }

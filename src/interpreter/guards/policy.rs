@@ -1,4 +1,4 @@
-//! An allowlist made ready for one interpreter.
+//! An allowlist's grants, as the Python objects that enforce them in one interpreter.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -20,18 +20,20 @@ pub const RELAY: &str = "<relay>";
 
 pub struct Policy {
     pub grants: Arc<Grants>,
-    /// No snippet ever holds this dict: it could add to it for later runs.
+    /// No snippet ever holds this dict, since it could then add to it for later runs.
     pub builtins: PyDictRef,
-    /// The functions of `relay.py`. Each has these builtins, and calls its first argument.
+    /// The functions of `trampoline.py`. Each has these builtins, and calls its first argument.
     pub(super) relays: [PyObjectRef; 2],
-    /// Empty, but a snippet can get at it with `globals` as a callback.
+    /// The trampolines' globals. They start empty, but a snippet can fill them by passing `globals`
+    /// as a callback, so they are cleared with its views.
     pub(super) relay_globals: PyDictRef,
     pub(super) relay_codes: [PyRef<PyCode>; 2],
     /// `given_builtins::run_code`, as a Python callable.
     pub(super) code_runner: PyObjectRef,
     pub(super) plans: Plans,
     pub rights: Rights,
-    /// A snippet has changed `builtins` through their view, so the policy is good for no other.
+    /// A snippet has changed `builtins` through the module's view, so the reset must build a new
+    /// policy.
     pub is_altered: Cell<bool>,
 }
 
@@ -61,8 +63,8 @@ impl Policy {
         })
     }
 
-    /// Calls `callable` from a frame of the snippet's, so that it has only the snippet's rights
-    /// and any code that it runs has the snippet's builtins.
+    /// Calls `callable` from a trampoline's frame, so that it has only the snippet's rights and any
+    /// code that it runs has the snippet's builtins.
     pub fn call_as_snippet(
         &self,
         callable: &PyObject,
@@ -90,7 +92,7 @@ impl Policy {
         relay_two.vectorcall(arguments, 3, None, vm)
     }
 
-    /// The objects that it keeps from run to run.
+    /// The objects that the policy keeps from run to run, which a collection must not empty.
     pub fn objects(&self) -> [PyObjectRef; 4] {
         let [relay, relay_two] = self.relays.clone();
         [
@@ -113,7 +115,7 @@ impl Policy {
             .collect()
     }
 
-    /// The granted builtins in a dict that is safe to give away.
+    /// A copy of the granted builtins, without the hidden keys, that is safe to give to a snippet.
     pub fn visible_builtins(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
         let copy = vm.ctx.new_dict();
         for (key, value) in self.builtins.items_vec() {

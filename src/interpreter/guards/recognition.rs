@@ -64,7 +64,8 @@ fn missing_name(name: String, grants: &Grants) -> Option<Denial> {
     }
 }
 
-/// `NameError.name`, which RustPython sets as it raises one.
+/// Writes `NameError.name`, which RustPython does as it raises one. That reports a denied builtin
+/// even if the error is caught.
 pub fn write_missing_name(
     real: &PyObject,
     error: PyObjectRef,
@@ -93,7 +94,7 @@ fn raising_instruction(raised: &Py<PyBaseException>) -> Option<Instruction> {
     )
 }
 
-/// No grant would mend `del max`, or a local `max` that has no value yet.
+/// No grant would fix `del max`, or a local `max` that has no value yet.
 fn is_about_a_variable(instruction: Option<Instruction>) -> bool {
     matches!(
         instruction,

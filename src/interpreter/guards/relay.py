@@ -9,6 +9,7 @@ def relay(function: Callable[..., object], /, *args: object, **kwargs: object) -
     return function(*args, **kwargs)
 
 
-# Every run starts with a call of two arguments, and unpacking them is a tenth of a short one.
+# Every run starts with a call of two arguments, and unpacking `*args` would take a tenth of a short
+# run.
 def relay_two(function: Callable[..., object], first: object, second: object) -> object:
     return function(first, second)

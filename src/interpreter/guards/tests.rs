@@ -1,5 +1,5 @@
-//! The second layer: what a snippet can do with something that it should never have had. And what
-//! it can do to a module that is loading, which needs an engine that has not loaded it.
+//! Tests the second layer of guards: what a snippet can do with an object that it should never have
+//! had, and to a module that is loading. Each needs a new engine.
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
@@ -221,7 +221,7 @@ fn a_hook_that_cannot_be_set_aside_is_refused() {
     }
 }
 
-/// RustPython calls a function that it has met before at the same place without any slot.
+/// RustPython specialises a call site that it has run often, and then bypasses the `call` slot.
 #[test]
 fn a_hook_is_refused_however_often_it_has_been_called() {
     let code = "import logging\nseen = []\ndef hook(name): seen.append(name)\n\

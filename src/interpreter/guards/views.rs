@@ -18,7 +18,7 @@ use crate::interpreter::vm::{modules, own_types, text};
 /// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
 pub type CompileFile = fn(&str, &str, &VirtualMachine) -> PyResult<PyRef<PyCode>>;
 
-/// The views of one run or session.
+/// The module views of one run or session.
 pub struct Views {
     /// `__main__`, and a view of each module that a snippet has imported.
     pub modules: PyDictRef,
@@ -39,7 +39,7 @@ impl Drop for Views {
 }
 
 impl Views {
-    /// No view yet, but for `__main__`, which has these globals.
+    /// Starts with only `__main__`, which has these globals.
     pub fn new(
         globals: PyDictRef,
         compile_file: CompileFile,
@@ -107,7 +107,8 @@ impl Views {
                 _ if module == "sys" && name.as_str() == "modules" => {
                     contents.set_item(name, self.modules.clone().into(), vm)?
                 }
-                // A submodule comes as a view of its own.
+                // A live member is read through the view's class, and a submodule gets a view of
+                // its own.
                 Some(member) if live.contains(&name.as_str()) || is_library_module(&member) => {}
                 Some(member) => contents.set_item(name, member, vm)?,
                 None if module == "builtins" => continue,
@@ -131,7 +132,7 @@ impl Views {
     pub(super) fn withholds(&self, module: &str, name: &str, vm: &VirtualMachine) -> bool {
         let (grants, path) = (&self.policy.grants, format!("{module}.{name}"));
         let Some(entry) = catalogue::module(module) else {
-            // A package that is imported only for a submodule's sake.
+            // A package that can be imported only because one of its submodules is granted.
             return self.has(module) && !name.starts_with("__") && !grants.opens(&path);
         };
         if entry.provided.contains(&name) {
@@ -162,7 +163,8 @@ fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult 
     Ok(view)
 }
 
-/// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
+/// A view's `__getattr__`. It fetches a granted submodule, or a member that is made on first use,
+/// such as `typing.Pattern`.
 fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
     let path = format!("{module}.{member}");
@@ -182,12 +184,13 @@ fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyRe
     let error = vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'"));
     if views.withholds(&module, &member, vm) {
         let is_library = caller_is_library(vm);
-        // An error that the library raises does not say which object it is about.
+        // An error raised in library code has no `obj`, so record what was denied.
         if is_library {
             let path = vm.new_pyobj(path.as_str());
             error.as_object().set_attr(denial::DENIED_PATH, path, vm)?;
         }
-        // The library tries private names in passing.
+        // The library probes for private names and handles the error, which is no denial of the
+        // snippet.
         if !(is_library && member.starts_with('_')) {
             report_denial(Denial::Module(path));
         }

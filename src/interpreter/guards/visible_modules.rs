@@ -51,7 +51,7 @@ pub fn new(vm: &VirtualMachine) -> PyObjectRef {
     VisibleModules.into_pyobject(vm)
 }
 
-/// A module that is loading finds nothing of the snippet's.
+/// The snippet's views, which are hidden from a module that is loading.
 fn views() -> Option<Rc<Views>> {
     Views::current().filter(|_| !changes::are_set_aside())
 }
@@ -67,7 +67,7 @@ fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     }
 }
 
-/// A library module that asks for itself gets an empty one; its patch makes up for that.
+/// A loading module that looks itself up gets an empty module; its patch makes up for that.
 fn find_or_blank(name: &PyObject, vm: &VirtualMachine) -> PyResult {
     let library = Library::of(vm)?;
     match find(name, vm)? {

@@ -8,15 +8,16 @@ use super::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class};
 
-/// Calls `register(abstract, class)`. That also marks `class` as a sequence or a mapping for `match`
-/// statements, which would last beyond the run unless the class is the snippet's own.
+/// Calls `register(base, class)` without its side effect of flagging `class` as a sequence or a
+/// mapping for `match` statements. That flag would outlast the run, unless the class is the
+/// snippet's own.
 pub fn register_unflagged(
     register: PyObjectRef,
     base: PyTypeRef,
     class: PyObjectRef,
     vm: &VirtualMachine,
 ) -> PyResult {
-    // Such as `list`, which has no registry, and whose flags every interpreter reads.
+    // A native base, such as `list`, has no registry, and every interpreter reads its flags.
     if !is_mutable_class(base.as_object()) {
         return register.call((base, class), vm);
     }
@@ -37,8 +38,9 @@ pub fn register_unflagged(
     result
 }
 
-/// RustPython's own way drops the class from the cache of attributes. Every interpreter shares a
-/// native class, and one that looked in the cache just then would find that a list has no `append`.
+/// Flags `class` as a sequence or a mapping. RustPython's own method also invalidates the attribute
+/// cache. Every interpreter shares a native class, and one that used the cache just then would find
+/// that a list has no `append`.
 fn mark(class: &Py<PyType>, kind: PyTypeFlags, vm: &VirtualMachine) {
     let types = &vm.ctx.types;
     let text = [types.str_type, types.bytes_type, types.bytearray_type];

@@ -1,4 +1,4 @@
-//! Starts RustPython, then takes the host and its import system out of it.
+//! Starts RustPython, then removes its access to the host and its import system.
 
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -18,10 +18,10 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::{ownership, text};
 
-/// What RustPython imports while it starts, and we keep.
+/// The modules that RustPython imports while it starts, and that we keep.
 const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
 
-// `py_freeze!` does not tell Cargo which file it reads.
+// Makes Cargo rebuild when the file changes: `py_freeze!` does not tell it which file it reads.
 const _: &str = include_str!("python/boot_importer.py");
 
 pub fn boot(signals: UserSignalReceiver) -> Interpreter {
@@ -51,7 +51,8 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
                 file = "python/boot_importer.py",
                 module_name = "_frozen_importlib"
             ));
-            // RustPython makes its syntax-tree classes at each start, for a tenth of the time.
+            // RustPython sets up `_ast`'s classes at each start, which takes a tenth of the start.
+            // Defer that to the first import.
             if let Some(real) = state
                 .module_defs
                 .insert("_ast", empty_module("_ast", &vm.ctx))
@@ -72,7 +73,7 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
     })
 }
 
-/// Makes this thread an engine's.
+/// Sets up the library for the engine on this thread.
 pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     let library = Library::new(fit, vm).install();
     keep_preloaded(&library, fit, vm)?;
@@ -112,13 +113,14 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     io.set_attr("open", builtins.get_item("open", vm)?, vm)?;
     io.set_attr("open_code", vm.ctx.none(), vm)?;
     codecs::install(&library, vm)?;
-    // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
+    // No snippet can have affected the modules loaded so far, so the first reset need not reload
+    // them.
     library.take_provisional();
     library.touches.take();
     Ok(library)
 }
 
-/// Lets go of the library, so that a collection can free it.
+/// Drops the library's modules, so that a collection can free them.
 pub fn uninstall() {
     codecs::Finder::uninstall();
     Library::uninstall().inspect(|library| library.clear());

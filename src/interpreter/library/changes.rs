@@ -1,7 +1,8 @@
-//! What a run has assigned to the library's classes and modules.
+//! Records what a run assigns to the library's classes and modules.
 //!
-//! The changes are set aside while a module loads. So the module comes out as it would have before
-//! the run, and no hook of the snippet's sees its classes before their patch is in place.
+//! The changes are *suspended* while a module loads: undone before, and redone after. So the module
+//! comes out as it would have before the run, and no hook of the snippet's sees its classes before
+//! their patch is in place.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -37,9 +38,9 @@ struct Change {
 
 #[derive(Default)]
 struct Log {
-    /// Each puts one attribute back as it first was.
+    /// For each changed attribute, the change that restores its first value.
     undo: Vec<Change>,
-    /// Their owners and names, by id.
+    /// The ids of the owner and the name of each entry in `undo`.
     noted: BTreeSet<(usize, usize)>,
 }
 
@@ -60,7 +61,8 @@ slot_wrapper!(set_native, few, |setter: &PyObject, class: PyObjectRef, value: Py
     }
 });
 
-/// Another metaclass or base could bring hooks of its own.
+/// Records a change of `__class__` or `__bases__`: another metaclass or base could bring hooks of
+/// its own.
 fn note_lineage(setter: &PyObject, class: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     let name = text::of(&*setter.get_attr("__name__", vm)?).unwrap_or_default();
     if name == "__class__" || name == "__bases__" {
@@ -75,15 +77,16 @@ fn note_lineage(setter: &PyObject, class: &PyObject, vm: &VirtualMachine) -> PyR
 fn note_attribute(class: &Py<PyType>, name: &Py<PyStr>, vm: &VirtualMachine) {
     let name = vm.ctx.intern_str(name.as_wtf8());
     let setter = class.class().get_attr(name);
-    // Such as `__name__`, which is not among the class's attributes.
+    // Skip a name that the metaclass has a setter for, such as `__name__`: it is not in the class's
+    // dict.
     if setter.is_none_or(|it| it.class().slots().descr_set.load().is_none()) {
         let value = class.attributes().get(name);
         note(class.get_id(), Owner::Class(class.to_owned()), name, value);
     }
 }
 
-/// Goes before a run assigns to one of a module's `globals`, or deletes it. An instance's dict will
-/// do too.
+/// Records the value of `globals[name]`. Call it before a run assigns or deletes that entry. It
+/// also works on an instance's dict.
 pub fn note_global(globals: PyDictRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult<()> {
     let name = vm.ctx.intern_str(name.as_wtf8());
     let value = globals.get_item_opt(name, vm)?;
@@ -100,7 +103,7 @@ fn note(id: usize, owner: Owner, name: &'static PyStrInterned, value: Option<PyO
     }
 }
 
-/// A module's members, and those that the run has replaced or deleted.
+/// A module's members, and the original values of those that the run has replaced or deleted.
 pub fn members_then_and_now(module: &PyObject) -> Vec<(PyObjectRef, PyObjectRef)> {
     let Some(globals) = module.dict() else {
         return Vec::new();
@@ -114,12 +117,13 @@ pub fn members_then_and_now(module: &PyObject) -> Vec<(PyObjectRef, PyObjectRef)
     members
 }
 
-/// No VM may be entered.
+/// Drops the recorded changes. No VM may be entered.
 pub fn forget_all() {
     LOG.take();
 }
 
-/// For the reset, during which nothing of the snippet's may run either.
+/// Runs `work` with [`are_suspended`] set but nothing undone. This is for the reset, during which
+/// no code of the snippet's may run either.
 pub fn disregard<T>(work: impl FnOnce() -> T) -> T {
     let were_set_aside = ARE_SET_ASIDE.replace(true);
     let result = work();
@@ -127,7 +131,7 @@ pub fn disregard<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Whether a module is loading in the midst of a run, or the library is being reset.
+/// Whether a module is loading during a run, or the library is being reset.
 #[inline]
 pub fn are_set_aside() -> bool {
     ARE_SET_ASIDE.get()
@@ -137,7 +141,8 @@ pub(super) fn set_aside(load: impl FnOnce() -> PyResult, vm: &VirtualMachine) ->
     if Line::current().is_none() || is_lifted("loading") || ARE_SET_ASIDE.replace(true) {
         return load();
     }
-    // Only then does RustPython send every call through the slots, where `guards::loading` sees it.
+    // While tracing, RustPython sends every call through the slots, where `guards::loading` sees
+    // it.
     let was_tracing = vm.use_tracing.replace(true);
     let (undo, mut redo) = (LOG.with_borrow(|log| log.undo.clone()), Vec::new());
     let undone = undo.iter().rev().try_for_each(|change| {
@@ -155,7 +160,7 @@ pub(super) fn set_aside(load: impl FnOnce() -> PyResult, vm: &VirtualMachine) ->
 }
 
 impl Change {
-    /// Gives the change that undoes this one.
+    /// Makes this change, and returns the change that undoes it.
     fn apply(&self, vm: &VirtualMachine) -> PyResult<Self> {
         let (owner, name) = (self.owner.clone(), self.name);
         let value = match &owner {
@@ -170,7 +175,7 @@ impl Change {
             &owner,
             new.map_or(PySetterValue::Delete, PySetterValue::Assign),
         ) {
-            // It was put back, or the assignment failed.
+            // Nothing to do: the run restored the value itself, or its assignment failed.
             _ if id(&value) == id(&self.value) => {}
             (Owner::Class(class), new) => <PyType as SetAttr>::setattro(class, name, new, vm)?,
             (Owner::Lineage(class, setter), new) => {

@@ -12,7 +12,8 @@ use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 /// The package of the codecs.
 pub const PACKAGE: &str = "encodings";
 
-/// RustPython would keep one interpreter's Python versions of these for the whole process.
+/// RustPython implements these in Python, and would share one interpreter's functions with the
+/// whole process.
 const WRITTEN_IN_PYTHON: &[&str] = &[
     "charmap_build",
     "charmap_decode",
@@ -38,18 +39,18 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     };
     Finder(vm.new_function("find_codec", find).into()).install();
     offer(vm)?;
-    // The cache holds placeholders.
+    // Empty the cache of codecs, which holds `boot_importer.py`'s placeholders.
     forget(&vm.state);
     offer(vm)
 }
 
-/// Takes the finder away, which empties the cache of codecs. After a run no VM may be entered: a
-/// codec may be all that holds a snippet's object, whose `__del__` must not run.
+/// Unregisters our search function, which empties the cache of codecs. After a run no VM may be
+/// entered: a codec may be all that holds a snippet's object, whose `__del__` must not run.
 pub fn forget(interpreter: &PyGlobalState) {
     Finder::current().inspect(|finder| interpreter.codec_registry.unregister(&finder.0));
 }
 
-/// Puts the finder back.
+/// Registers our search function for codecs.
 pub fn offer(vm: &VirtualMachine) -> PyResult<()> {
     (vm.state.codec_registry).register(Finder::of(vm)?.0.clone(), vm)
 }

@@ -1,4 +1,5 @@
-//! The floor under the guards: no native function that reaches the host exists at all.
+//! Which native modules and functions exist. None that reaches the host does, so a snippet that got
+//! past the guards would still find none.
 //!
 //! Each table lists what is kept, so a new RustPython, or another crate turning on its `host_env`
 //! feature, adds nothing.
@@ -61,7 +62,7 @@ pub const NATIVE_MODULES: &[(&str, &str)] = &[
 /// RustPython imports these while it starts. They are dropped before any snippet runs.
 pub const BOOT_MODULES: &[&str] = &["_imp", "_thread"];
 
-/// Where the real `_ast` waits while an empty one stands in for it.
+/// The key of the real `_ast`, since an empty module has that name while RustPython starts.
 pub const DEFERRED_AST: &str = "_ast.deferred";
 
 /// Of the modules that hold host functions too, the members that stay.
@@ -87,9 +88,9 @@ const KEPT_MEMBERS: &[(&str, &str)] = &[
     ),
 ];
 
-/// These use tables that outlast a run and that no reset can see: the codecs' error handlers and
-/// finders, and the process's CSV settings. Modules import or call them as they load, so each
-/// stays as a function that does nothing.
+/// These use tables that outlast a run and that no reset can restore: the codecs' error handlers
+/// and search functions, and the process's CSV settings. Modules import or call them as they load,
+/// so each is replaced by a function that does nothing.
 const DISABLED_MEMBERS: &[(&str, &str)] = &[
     (
         "_codecs",
@@ -128,7 +129,7 @@ pub fn definition(module: &str, vm: &VirtualMachine) -> Option<&'static PyModule
         .filter(|_| is_native(module))
 }
 
-/// Takes out of a module whatever reaches the host or another run.
+/// Removes from a module whatever reaches the host or another run.
 pub fn strip(module: &str, members: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     let kept = KEPT_MEMBERS
         .iter()

@@ -1,8 +1,9 @@
-//! What Python code holds in place of a real module.
+//! A *handle* is the proxy that Python code holds in place of a real module.
 //!
-//! A handle gives a member only to library code that names it. To any other code it answers as the
-//! snippet's view of the module does, so a snippet that comes by one has gained nothing. That the
-//! caller is the library would not be enough: `string.Formatter` fetches any attribute on request.
+//! It gives a member only to library code that has the member's name in its source. To any other
+//! code it answers as the snippet's view of the module does, so a snippet that obtains one has
+//! gained nothing. That the caller is the library would not be enough: `string.Formatter` fetches
+//! any attribute on request.
 
 use std::rc::Rc;
 
@@ -20,10 +21,10 @@ use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of, caller
 use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::modules;
 
-/// Where a module keeps its handle, so that `is` works on modules.
+/// The key under which a module caches its handle, so that `is` works on modules.
 const KEY: &str = "__handle__";
 
-/// Each leads to all the rest, so naming it is not enough.
+/// Each of these exposes all other members, so having it in the source is not enough.
 const WHOLE_TABLES: &[&[u8]] = &[b"__dict__", b"__builtins__"];
 
 /// The functions that compute a member's name, and not from a snippet's text: the function's
@@ -78,7 +79,7 @@ pub struct Handle {
     pub name: &'static PyStrInterned,
     /// `None` if the module is loaded when a member is first wanted.
     module: Option<PyObjectRef>,
-    /// What it gives to any caller, since native code has no frame of its own.
+    /// The members that the handle gives to any caller, since native code has no frame to check.
     native_members: &'static str,
 }
 
@@ -102,7 +103,7 @@ impl Handle {
         }
     }
 
-    /// The one handle of the real `module`.
+    /// The handle of the real `module`. It is the same object each time.
     pub fn of(name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult {
         let members = module.dict().unwrap_or_else(|| vm.ctx.new_dict());
         if let Some(handle) = members.get_item_opt(KEY, vm)? {
@@ -179,7 +180,8 @@ fn native_members(module: &str) -> Option<&'static str> {
     row.map(|(_, members)| *members)
 }
 
-/// No snippet holds the functions of a module that is still loading, or those of its patch.
+/// Whether the caller is code of a module that is still loading, or of its patch. No snippet can
+/// hold those functions yet, so they may read any member.
 fn caller_is_loading(vm: &VirtualMachine) -> bool {
     let (Some(library), Some(code)) = (Library::current(), frame::current_code()) else {
         return false;
@@ -187,7 +189,7 @@ fn caller_is_loading(vm: &VirtualMachine) -> bool {
     caller_is_library(vm) && library.touches.is_loading_now(code.source_path().as_str())
 }
 
-/// A subclass of `str` could pass for one name here and for another in the module.
+/// `name` as an exact `str`. A subclass could pass for one name here and for another in the module.
 fn plain(name: &Py<PyStr>, vm: &VirtualMachine) -> PyStrRef {
     match name.class().is(vm.ctx.types.str_type) {
         true => name.to_owned(),

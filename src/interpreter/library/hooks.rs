@@ -9,12 +9,13 @@ thread_local! {
     static HOOKS: RefCell<BTreeMap<u8, PyObjectRef>> = RefCell::default();
 }
 
-/// Has `hook` called at the end of this run and the session's later ones, in the order of `rank`.
+/// Registers `hook` for the end of this run and of the session's later ones. Hooks run in the order
+/// of `rank`, and one replaces any other of its rank.
 pub(super) fn at_end(rank: u8, hook: PyObjectRef) {
     drop(HOOKS.with_borrow_mut(|hooks| hooks.insert(rank, hook)));
 }
 
-/// Calls every hook, even one that an earlier one has added, and gives the first error.
+/// Calls every hook, even one that an earlier one has added, and returns the first error.
 pub fn call_all(vm: &VirtualMachine) -> PyResult<()> {
     let (mut result, mut lowest) = (Ok(()), 0);
     let next = |lowest: u8| {

@@ -11,7 +11,8 @@ use crate::interpreter::vm::frames::{caller_is_library, caller_names, current_in
 use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::text;
 
-/// A patch may give its module a dict of this name, with what its imports are to find instead.
+/// A patch may put a dict of this name in its module. The module's imports then find what that maps
+/// their names to.
 const SUBSTITUTES: &str = "__substitutes__";
 
 /// The arguments of `__import__`.
@@ -62,14 +63,16 @@ impl Library {
         }
         let (name, module) = found;
         match &members[..] {
-            // RustPython reads the module's dict for this, and no variable ever holds the module.
+            // For `import *`, RustPython reads the real module's dict, and no variable ever holds
+            // the module.
             [all] if is_statement && all.as_bytes() == b"*" => Ok(module),
             _ if is_for_python => Handle::of(name, module, vm),
             _ => Ok(Handle::for_native_code(name, Some(module), vm)),
         }
     }
 
-    /// What a plain `import name` finds without loading the module.
+    /// The substitute or the lazy handle that a plain `import name` gets without loading the
+    /// module, if there is one.
     fn in_place_of(
         &self,
         name: &str,

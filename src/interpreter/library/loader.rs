@@ -18,7 +18,7 @@ use crate::interpreter::environment::{clock, random};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::{code, modules, ownership, turn};
 
-/// Puts the overrides into a native module that has just been made, and into its types.
+/// Applies the overrides to a native module that has just been created, and to its types.
 pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
 
 /// Gives the snippet's view of a module, if the allowlist opens it.
@@ -29,14 +29,15 @@ pub struct Library {
     pub modules: PyDictRef,
     /// The builtins as RustPython made them, before the guards replaced any.
     pub native_builtins: PyDictRef,
-    /// The functions of `_snipbox`, before they were made to check their callers.
+    /// The functions of `_snipbox` without the wrappers that check their callers.
     pub unchecked_natives: PyDictRef,
     pub find_view: Cell<Option<FindView>>,
     fit: Fit,
-    /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
+    /// Modules loaded since the snapshot. A snippet may have interfered with their loading, so the
+    /// reset loads them again.
     provisional: RefCell<Vec<String>>,
     pub touches: Touches,
-    /// Whether state that must differ from run to run is still the last run's.
+    /// Whether the generator behind `random`'s functions still has an earlier run's state.
     is_stale: Cell<bool>,
     is_making_native: Cell<bool>,
 }
@@ -123,19 +124,20 @@ impl Library {
         if let Some(module) = self.modules.get_item_opt(name, vm)? {
             return Ok(module);
         }
-        // Loading is not the snippet's recursion.
+        // The frames of a loading module do not count toward the snippet's recursion limit.
         let recursion_limit = vm.recursion_limit.replace(
             vm.recursion_limit
                 .get()
                 .max(vm.current_recursion_depth() + LOADING_DEPTH),
         );
-        // Some cycles of imports work from one end only, so the order is that of starting.
+        // List the module in the order in which loading started: some import cycles work from one
+        // end only, and the reset reloads in this order.
         let place = self.provisional.borrow().len();
         let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
         let loaded = changes::set_aside(|| self.touches.while_loading(name, create), vm);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| {
-            // It may be without its patch.
+            // Drop the half-loaded module, which may lack its patch.
             drop(self.modules.pop_item(name, vm));
             if let Some((parent, child)) = &parent {
                 drop(parent.del_attr(vm.ctx.intern_str(*child), vm));
@@ -178,7 +180,7 @@ impl Library {
             .call(arguments, vm)
     }
 
-    /// Takes in a module that already exists.
+    /// Adds a module that already exists, after removing what reaches the host.
     pub fn adopt(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         if let Some(members) = module.dict() {
             floor::strip(name, &members, vm)?;
@@ -209,7 +211,8 @@ impl Library {
                 vm,
             )?
         } else if let Some(definition) = floor::definition(name, vm) {
-            // Its types are the whole process's, and other threads wait while they are made.
+            // Uncounted: the whole process shares its types, and other threads wait while they are
+            // created.
             allocator::uncounted(|| self.create_native(name, definition, vm))?
         } else if let Some(frozen) = vm.state.frozen.get(name) {
             self.execute(
@@ -241,7 +244,8 @@ impl Library {
         let _turn = turn::take();
         let module = definition.create_module(vm)?;
         self.modules.set_item(name, module.clone().into(), vm)?;
-        // It imports through the innermost frame's `__import__`, which must not be a snippet's.
+        // Initialise the module under a library frame: it imports through the innermost frame's
+        // `__import__`, which must not be a snippet's.
         let execute = |module: PyRef<PyModule>, vm: &VirtualMachine| {
             module
                 .def
@@ -275,14 +279,15 @@ impl Library {
             name.rsplit_once('.').map_or("", |(parent, _)| parent)
         };
         globals.set_item("__package__", vm.ctx.new_str(package).into(), vm)?;
-        // A module that calls this function is importing a name that a snippet may have chosen.
+        // A module that calls `__import__` itself passes a name that a snippet may have chosen, so
+        // it gets the snippet's import.
         if name != "encodings"
             && let Some(as_snippet) = self.own_natives(vm)?.get_item_opt("__import__", vm)?
         {
             globals.set_item("__import__", as_snippet, vm)?;
         }
         self.modules.set_item(name, module.clone(), vm)?;
-        // A sibling that it imports may import it in turn.
+        // Set it on its package before it runs, since a sibling that it imports may import it back.
         if let Some((parent, child)) = name.rsplit_once('.') {
             self.modules.get_item(parent, vm)?.set_attr(
                 vm.ctx.intern_str(child),

@@ -6,7 +6,7 @@ macro_rules! sources {
     };
 }
 
-/// Each takes the place of a module that needs the host, or keeps state where we cannot reset it.
+/// Each replaces a module that needs the host, or that keeps state where we cannot reset it.
 const STAND_INS: &[(&str, &str)] = sources! { "stand_in_":
     "_awaiting" => "awaiting",
     "_colorize" => "colorize",
@@ -81,7 +81,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "ast" => "syntax_trees",
 };
 
-/// Modules that put another in their own place, through a `sys.modules` that we do not let them.
+/// Modules that replace themselves with another by writing to `sys.modules`, which ours ignores.
 const ALIASES: &[(&str, &str)] = &[
     ("collections.abc", "_collections_abc"),
     ("decimal", "_pydecimal"),

@@ -19,7 +19,7 @@ pub fn find(modules: &Py<PyDict>, vm: &VirtualMachine) -> Option<PyObjectRef> {
     random.dict()?.get_item_opt("_inst", vm).ok()?
 }
 
-/// Says whether there was a generator to seed.
+/// Returns whether there was a generator to seed.
 pub fn reseed(modules: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<bool> {
     let Some(generator) = find(modules, vm) else {
         return Ok(false);

@@ -20,7 +20,7 @@ pub fn install(vm: &VirtualMachine) -> PyResult<()> {
         "__getattr__" => member_on_demand,
         "audit" => |_: FuncArgs| (),
         "getrecursionlimit" => |vm: &VirtualMachine| depth::limit(vm) - 1,
-        // `doctest` puts back the tracing that it finds.
+        // `doctest` saves and restores the trace function.
         "gettrace" => || (),
         "settrace" => |_: PyObjectRef| (),
         "intern" => |text: PyStrRef| text,
@@ -45,14 +45,15 @@ pub fn install(vm: &VirtualMachine) -> PyResult<()> {
     sys.set_item("warnoptions", vm.ctx.empty_tuple.clone().into(), vm)
 }
 
-/// Puts back the settings and caches that lie outside any object, and gives the hooks among them.
+/// Resets the settings and caches that lie outside any object. Returns the async generator hooks,
+/// to be dropped with no VM entered.
 pub fn reset(vm: &VirtualMachine) -> [Option<PyObjectRef>; 2] {
     vm.state.struct_format_cache.clear();
     vm.state.int_max_str_digits.store(INT_MAX_STR_DIGITS);
     [vm.async_gen_firstiter.take(), vm.async_gen_finalizer.take()]
 }
 
-/// Makes the members that few runs use.
+/// `sys.__getattr__`, which makes the members that few runs use.
 fn member_on_demand(name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     match text::lossy(&name).as_str() {
         "stdin" | "__stdin__" => {
@@ -68,7 +69,8 @@ fn member_on_demand(name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     }
 }
 
-/// A snippet may lower the limit. Asking for more than `max_recursion` is common, and gets that.
+/// A snippet may lower the limit. Asking for more than `max_recursion` is common, and sets that
+/// instead.
 fn set_recursion_limit(limit: isize, vm: &VirtualMachine) -> PyResult<()> {
     let limit = usize::try_from(limit).ok().filter(|limit| *limit > 0);
     let limit = limit

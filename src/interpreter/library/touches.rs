@@ -1,4 +1,4 @@
-//! Which modules a run may have reached, so that a reset need look at no others.
+//! Tracks which modules a run has used, so that a reset need check no others.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -46,7 +46,7 @@ impl Touches {
         self.touched.take()
     }
 
-    /// `modules`, and all that those may hold objects of.
+    /// `modules`, and all that they imported, directly or not, while they loaded.
     pub fn with_imports(&self, modules: &BTreeSet<String>) -> BTreeSet<String> {
         let (imports, mut all) = (self.imports.borrow(), BTreeSet::new());
         let mut pending: Vec<_> = modules.iter().collect();

@@ -9,7 +9,8 @@ use xml::reader::{ParserConfig, XmlEvent};
 
 use crate::interpreter::limits::stop::checkpoint;
 
-/// A whole document in UTF-8 as tuples of a kind and its details. The last may be an error.
+/// Parses a whole UTF-8 document into tuples of an event's kind and its details. The last may be an
+/// error.
 pub fn events(document: ArgBytesLike, vm: &VirtualMachine) -> PyResult<Vec<PyObjectRef>> {
     let document = document.borrow_buf().to_vec();
     let mut reader = ParserConfig::new()

@@ -1,4 +1,5 @@
-//! Puts a checkpoint into native code that loops or recurses without running an instruction.
+//! Puts a checkpoint (a check for stack depth and for a stopped run) into native code that loops or
+//! recurses without running an instruction.
 //!
 //! Such code reaches the next object through a slot of its type. A checkpoint in the slot stops an
 //! endless loop, and turns deep nesting into `RecursionError`.
@@ -42,8 +43,9 @@ slot_wrapper!(vectorcall, few, |object: &PyObject, arguments: Vec<PyObjectRef>, 
     checkpoint(vm).or_else(|raised| unless_reporting(raised, object, vm))?
 });
 
-/// In a halted run every finalizer fails. RustPython reports that through these two functions, and
-/// panics, or prints on the real stdout, if they fail too.
+/// Lets `__import__` and `sys.unraisablehook` run in a halted run. There every finalizer fails, and
+/// RustPython calls those two to report it: it panics if the first fails, and prints on the real
+/// stdout if the second does.
 #[cold]
 fn unless_reporting(
     raised: PyBaseExceptionRef,
@@ -60,8 +62,8 @@ fn unless_reporting(
     if is_reporter { Ok(()) } else { Err(raised) }
 }
 
-// Any native getter may read the same attribute of an object that its owner holds. RustPython
-// counts on many of them never to fail, so this one raises only where nothing else has.
+// A native getter may recurse into an object that its owner holds. RustPython assumes that many
+// getters never fail, so this check raises only well past the usual limit.
 slot_wrapper!(native_get, few, |object: &PyObject, instance: Option<&PyObject>, class: Option<&PyObject>; vm| -> PyObjectRef {
     stack::check_last(vm)?
 });

@@ -20,21 +20,22 @@ use crate::interpreter::vm::native_types;
 use crate::interpreter::vm::ownership::is_mutable_class;
 
 const OLDEST_GENERATION: usize = 2;
-/// How much garbage earlier runs may leave behind.
+/// How many bytes of garbage earlier runs may leave before a reset collects it.
 const MAX_LEFTOVER: isize = 2 << 20;
-/// Stands in for the count of bytes where the allocator is not installed.
+/// Bytes assumed for each object, where the allocator is not installed to count them.
 const TYPICAL_OBJECT: isize = 160;
 
 thread_local! {
     static LEFTOVER: Cell<isize> = const { Cell::new(0) };
-    /// The process's count of young objects when this thread last looked.
+    /// The process's count of generation 0 objects when this thread last read it.
     static YOUNG_OBJECTS: Cell<usize> = const { Cell::new(0) };
     static SURVIVORS: Cell<usize> = const { Cell::new(0) };
 }
 
-/// No VM may be entered on this thread.
+/// Runs a full collection. No VM may be entered on this thread.
 pub fn collect(interpreter: &PyGlobalState) {
-    // One collection runs at a time in the process, and a second gives up at once, in no time.
+    // RustPython runs one collection at a time in the process. A second returns at once with a
+    // duration of zero, so retry for up to this long.
     const PATIENCE: Duration = Duration::from_secs(1);
     let attempt = || allocator::silenced(|| interpreter.gc.collect_force(OLDEST_GENERATION));
     let (start, mut result) = (Instant::now(), attempt());
@@ -48,8 +49,8 @@ pub fn collect(interpreter: &PyGlobalState) {
     YOUNG_OBJECTS.set(gc_state().get_count().0);
 }
 
-/// Frees all that finished runs have made, in whatever cycles: every object that is not frozen and
-/// that neither `roots` nor a native type leads to. No VM may be entered.
+/// Frees what finished runs have left, even in cycles that the collector cannot see: every object
+/// that is not frozen, and that neither `roots` nor a native type leads to. No VM may be entered.
 pub fn free_leftovers(interpreter: &PyGlobalState, mut roots: Vec<PyObjectRef>) {
     collect(interpreter);
     let mut leftovers = cycles::unfrozen(interpreter);
@@ -70,7 +71,8 @@ pub fn free_leftovers(interpreter: &PyGlobalState, mut roots: Vec<PyObjectRef>) 
 pub fn free_everything(interpreter: &PyGlobalState) {
     free_leftovers(interpreter, Vec::new());
     cycles::unfreeze(interpreter);
-    // The process may keep other objects from an engine's start, but no class of the library's.
+    // Other objects from an engine's boot may be in use by the whole process, but no mutable class
+    // is.
     let mut classes = cycles::unfrozen(interpreter);
     classes.retain(|object| object.downcastable::<PyType>() && is_mutable_class(object));
     cycles::empty_all(classes);
@@ -81,7 +83,8 @@ pub fn collect_during_run(vm: &VirtualMachine) {
     with_no_vm(|| collect(&vm.state));
 }
 
-/// Slower than a collection, and worth it only where that left much behind.
+/// Frees the cycles that RustPython's collector misses. It is slower than a collection, and worth
+/// it only when one has left much memory in use.
 pub fn collect_hidden_cycles(vm: &VirtualMachine) {
     allocator::silenced(|| {
         let garbage = cycles::unreachable(vm);
@@ -107,7 +110,7 @@ pub fn collect_if_many_objects(vm: &VirtualMachine) {
     }
 }
 
-/// Notes what the last run left behind, and says whether that makes enough to free.
+/// Adds what the last run left allocated to a total, and returns whether that is now worth freeing.
 pub fn add_leftovers() -> bool {
     let young = gc_state().get_count().0;
     let new_objects = young.saturating_sub(YOUNG_OBJECTS.replace(young)) as isize;

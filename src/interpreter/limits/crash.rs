@@ -12,7 +12,7 @@ thread_local! {
     static MESSAGE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`, and turns a panic into its message without printing it.
+/// Runs `work`, and returns the message of a panic in it instead of printing it.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     install_hook();
     let was_catching = IS_CATCHING.replace(true);
@@ -30,7 +30,7 @@ fn install_hook() {
                 return previous(info);
             }
             let message = info.payload_as_str().unwrap_or("no message").to_owned();
-            // Unwinding runs `__del__` methods, and a panic in one of those would abort the process.
+            // A second panic, in a `__del__` that the unwinding runs, would abort the process.
             if let Some(first) = MESSAGE.replace(Some(message)) {
                 stop::abandon(Ending::Crashed(format!(
                     "the interpreter panicked: {first}"

@@ -1,4 +1,4 @@
-//! Finds garbage that RustPython's collector takes for live, since it cannot look into every object.
+//! Finds garbage that RustPython's collector takes for live, because it cannot traverse every type.
 
 #![allow(unsafe_code)]
 
@@ -14,21 +14,21 @@ use rustpython_vm::{AsObject, Context, PyObject, PyObjectRef, VirtualMachine};
 use crate::interpreter::vm::descriptors;
 use crate::interpreter::vm::ownership::{bound_object, is_mutable_class};
 
-/// Attributes that each stand for exactly one reference which the collector does not see.
+/// For each type, the attributes that each hold exactly one reference that the collector misses.
 const HIDDEN_REFERENCES: &[(&str, &[&str])] = &[
     ("method-wrapper", &["__self__"]),
     ("GenericAlias", &["__origin__", "__args__"]),
 ];
 const DICT_VIEWS: &[&str] = &["dict_keys", "dict_values", "dict_items"];
 
-/// Keeps objects from moving in and out of the frozen list while they are listed.
+/// Keeps objects from being frozen or unfrozen while `unfrozen` lists them.
 static LISTS: Mutex<()> = Mutex::new(());
 
 fn hold_lists() -> MutexGuard<'static, ()> {
     LISTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Exempts all that this interpreter has made so far from collections.
+/// Exempts every object that this interpreter has made so far from collections.
 pub fn freeze(interpreter: &PyGlobalState) {
     let _lists = hold_lists();
     interpreter.gc.freeze();
@@ -45,7 +45,8 @@ pub fn unfrozen(interpreter: &PyGlobalState) -> Vec<PyObjectRef> {
     let lists = hold_lists();
     let own = (0..=2).flat_map(|generation| interpreter.gc.get_objects(Some(generation)));
     let mut objects: Vec<_> = own.collect();
-    // That also lists what any thread has made outside a VM, such as another engine's first modules.
+    // `get_objects` also lists objects that any thread made outside a VM, such as another engine's
+    // first modules. Leave those out.
     let others: Vec<_> = (0..=2)
         .flat_map(|generation| gc_state().get_objects(Some(generation), NO_OWNER))
         .collect();
@@ -55,11 +56,12 @@ pub fn unfrozen(interpreter: &PyGlobalState) -> Vec<PyObjectRef> {
     objects
 }
 
-/// The objects that nothing refers to but each other.
+/// The objects that are referred to only by each other.
 pub fn unreachable(vm: &VirtualMachine) -> Vec<PyObjectRef> {
     let mut objects = unfrozen(&vm.state);
     let mut indices: HashMap<_, _> = objects.iter().map(AsObject::get_id).zip(0..).collect();
-    // The references from these objects to each, and the one in `objects`.
+    // For each object, the references to it that are accounted for: those from the other objects,
+    // and the one in `objects`.
     let mut known = vec![1; objects.len()];
     let mut next = 0;
     while let Some(object) = objects.get(next) {
@@ -94,7 +96,7 @@ fn all_referents(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
         descriptors::read(&descriptor, object, vm).ok()
     };
     if class.heaptype_ext().is_some() {
-        // Its attributes could be a snippet's code.
+        // Reading an attribute of a class defined in Python could run a snippet's code.
     } else if class.is(vm.ctx.types.builtin_function_or_method_type) && referents.is_empty() {
         referents.extend(bound_object(object, vm));
     } else if let Some(slot) = object.downcast_ref::<PyMemberDescriptor>() {
@@ -114,7 +116,7 @@ fn all_referents(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
     referents
 }
 
-/// Takes out of `objects` all that `roots` lead to.
+/// Removes from `objects` each one that is reachable from `roots`.
 pub fn drop_reachable(objects: &mut Vec<PyObjectRef>, mut roots: Vec<PyObjectRef>) {
     let mut seen = HashSet::new();
     while let Some(object) = roots.pop() {
@@ -125,8 +127,8 @@ pub fn drop_reachable(objects: &mut Vec<PyObjectRef>, mut roots: Vec<PyObjectRef
     objects.retain(|object| !seen.contains(&object.get_id()));
 }
 
-/// Makes each object let go of what it holds, which breaks every cycle among them. Nothing may ever
-/// use them again, and no VM may be entered.
+/// Clears each object's references, which breaks every cycle among them. Nothing may use the
+/// objects again, and no VM may be entered.
 pub fn empty_all(garbage: Vec<PyObjectRef>) {
     for object in &garbage {
         drop(object.gc_clear_weakrefs_collect_callbacks());
@@ -151,7 +153,8 @@ pub fn empty_all(garbage: Vec<PyObjectRef>) {
     }
 }
 
-/// Native code can keep one of these where we cannot see it, so each stays fit for use.
+/// Empties a plain dict, list or set, and returns whether `object` is one. Native code may hold one
+/// unseen, so it must stay usable, which `gc_clear` does not promise.
 fn empty_container(object: &PyObject) -> bool {
     if object.class().heaptype_ext().is_some() {
         return false;

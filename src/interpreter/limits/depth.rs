@@ -1,11 +1,12 @@
-//! The recursion limit, less the executor's calls that RustPython has no frame for.
+//! The recursion limit. The executor's calls have no RustPython frame, so RustPython's limit is
+//! lowered by their number.
 
 use std::cell::Cell;
 
 use rustpython_vm::VirtualMachine;
 
 thread_local! {
-    /// How far RustPython's limit lies below the true one.
+    /// The number of those calls: the true limit less RustPython's.
     static HIDDEN: Cell<isize> = const { Cell::new(0) };
 }
 

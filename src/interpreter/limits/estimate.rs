@@ -1,5 +1,5 @@
-//! How many bytes objects and results take. Where unsure, an estimate is low: it must never refuse
-//! what would have fitted.
+//! Estimates how many bytes objects and results take. Where unsure, an estimate is low, so that it
+//! never refuses what would have fitted.
 
 use num_traits::{Signed, ToPrimitive};
 use rustpython_vm::builtins::{
@@ -12,12 +12,12 @@ pub const POINTER: u64 = 8;
 /// Multiplying huge integers takes several times the product's size in scratch space.
 const BIG_INTEGER_WORK: f64 = 4.0;
 
-/// What an allocation of `bytes` takes.
+/// The memory that an allocation of `bytes` takes, once rounded up.
 pub const fn block(bytes: usize) -> u64 {
     bytes.next_multiple_of(16) as u64
 }
 
-/// What an object takes, without all that it points to.
+/// The memory that an object takes, not counting what it points to.
 pub const fn object<T>() -> u64 {
     block(std::mem::size_of::<Py<T>>())
 }
@@ -37,14 +37,14 @@ pub fn size_of(object: &PyObject, vm: &VirtualMachine) -> u64 {
     }
 }
 
-/// The nearest of an object's classes that no Python code made.
+/// The first native class among an object's class and its bases.
 pub fn native_base(object: &PyObject) -> &Py<PyType> {
     let mut bases = object.class().iter_base_chain();
     let native = bases.find(|class| class.heaptype_ext().is_none());
     native.unwrap_or(object.class())
 }
 
-/// An `array` or a `deque`, whose types RustPython keeps private.
+/// The bytes in an `array` or a `deque`, whose types RustPython keeps private.
 fn native_sequence_size(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
     let native = native_base(object);
     let field = |name: &str| {
@@ -59,7 +59,7 @@ fn native_sequence_size(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
     Some(native_length(object, vm)? * item_size)
 }
 
-/// A sequence's length, past any `__len__` of a subclass.
+/// A sequence's length, ignoring any `__len__` of a subclass.
 #[inline]
 pub fn native_length(object: &PyObject, vm: &VirtualMachine) -> Option<u64> {
     let length = native_base(object).slots().as_sequence.length.load()?;
@@ -95,20 +95,21 @@ pub fn with_bytes<T>(object: &PyObject, read: impl FnOnce(&[u8]) -> T) -> Option
     }
 }
 
-/// The format that the first argument of a function of `struct` is, or that a `Struct` has.
+/// The format behind the first argument of a `struct` call, which is a format or a `Struct`.
 pub fn struct_format(layout: &PyObject, vm: &VirtualMachine) -> Option<Vec<u8>> {
     let text = |format: &PyObject| with_bytes(format, <[u8]>::to_vec);
     text(layout).or_else(|| text(&*layout.get_attr("format", vm).ok()?))
 }
 
-/// An integer as a count. Anything else, or a negative one, is zero: Python will refuse it.
+/// An integer as a count. Anything else, or a negative one, gives zero, since the call itself will
+/// reject it.
 pub fn count(object: &PyObject) -> u64 {
     let int = object.downcast_ref::<PyInt>().map(|int| int.as_bigint());
     int.filter(|int| int.is_positive())
         .map_or(0, |int| int.to_u64().unwrap_or(u64::MAX))
 }
 
-/// A count that Python refuses with `OverflowError` is left for it to refuse.
+/// Like [`count`], but zero for a value so large that the call itself will raise `OverflowError`.
 pub fn index(object: &PyObject) -> u64 {
     Some(count(object))
         .filter(|count| *count <= isize::MAX as u64)
@@ -149,7 +150,8 @@ pub fn percent_padding(format: &[u8], values: &[PyObjectRef]) -> u64 {
             given.map_or_else(|| largest_number(number), |value| index(value))
         });
         let (mut width, precision) = (numbers.next().unwrap_or(0), numbers.max().unwrap_or(0));
-        // A precision cuts text, and `g` drops the zeros that it would add.
+        // A precision adds nothing to text, which it truncates, nor to `g`, which drops trailing
+        // zeros.
         if flags.contains(&b'#') || !after.first().is_some_and(|it| b"srabcgG".contains(it)) {
             width = width.max(precision);
         }

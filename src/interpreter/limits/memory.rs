@@ -1,7 +1,7 @@
-//! Holds a run to `max_memory`, and decides when its garbage is collected.
+//! Enforces `max_memory`, and decides when a run's garbage is collected.
 //!
-//! The allocator cannot fail an allocation, since most would abort the process. So it raises an
-//! alarm, and the run is judged before its next instruction.
+//! The allocator cannot fail an allocation, since most failures would abort the process. So it
+//! calls an alarm, and the limit is checked before the run's next instruction.
 
 use std::cell::Cell;
 
@@ -16,24 +16,24 @@ use crate::request::Ending;
 const UNLIMITED: isize = isize::MAX;
 /// Most runs end below this, and so never pay for a collection.
 const FIRST_COLLECTION: isize = 64 << 20;
-/// How much a run may allocate before an unanswered alarm is raised again.
+/// How much more a run may allocate before the alarm fires again, if no check has followed it yet.
 const ALARM_STEP: isize = 64 << 10;
-/// A thread that is given up keeps its whole engine, which is worse than this much for a moment.
+/// An abandoned thread leaks its whole engine, which is worse than using this much for a moment.
 const LEAST_CEILING: isize = 128 << 20;
 
 thread_local! {
     static LIMIT: Cell<isize> = const { Cell::new(UNLIMITED) };
-    /// The highest count since the last review, if that was past the alarm.
+    /// The highest usage since the last [`check_after_alarm`], if the alarm has fired since.
     static PEAK: Cell<Option<isize>> = const { Cell::new(None) };
     static IS_EXPENDABLE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Says that the process ends with this engine, so that giving its thread up costs nothing.
+/// Declares that the process ends with this engine, so that abandoning its thread leaks nothing.
 pub fn be_expendable() {
     IS_EXPENDABLE.set(true);
 }
 
-/// The count at which a native call loses its thread. Below it, the call may return, and its
+/// The usage at which a native call's thread is abandoned. Below it the call may return, and its
 /// memory is freed. So a call needs a size check only if it can take several times its input.
 fn ceiling(limit: isize) -> isize {
     match IS_EXPENDABLE.get() {
@@ -51,7 +51,7 @@ pub fn arm(max_memory: u64) {
     allocator::collect_refunds();
     allocator::set_alarm_above(next_collection(allocator::used(), limit));
     allocator::set_alarm(Some(on_alarm), stack::bottom());
-    // A session's runs may each be too short for a review.
+    // Without the allocator, each of a session's runs may end before its memory is checked.
     if allocator::update_coarse_count() {
         PEAK.set(Some(allocator::used()));
         stop::poke_self();
@@ -62,7 +62,7 @@ fn is_armed() -> bool {
     LIMIT.get() != UNLIMITED
 }
 
-/// Lifts the limit, and says whether the run passed it after its last review.
+/// Removes the limit, and returns whether the run exceeded it after the last check.
 pub fn disarm() -> bool {
     allocator::set_alarm(None, 0);
     allocator::set_alarm_above(UNLIMITED);
@@ -70,17 +70,17 @@ pub fn disarm() -> bool {
     PEAK.take().is_some_and(|peak| peak > limit)
 }
 
-/// A collection takes about as much memory again as the heap holds. Past this count it would
-/// take the process past twice the limit.
+/// The highest usage at which to collect. A collection takes about as much memory again as the heap
+/// holds, so a later one would take the process past twice the limit.
 fn last_collection(limit: isize) -> isize {
     limit / 10 * 7
 }
 
-/// The count at which to collect next, or the limit if there is too little room to gain.
+/// The usage at which to collect next, or `limit` if a collection could gain too little.
 fn next_collection(live: isize, limit: isize) -> isize {
     let last = last_collection(limit);
     match last - live > limit / 10 {
-        // Halfway, so that one large block does not carry the count past `last`.
+        // At most halfway to `last`, so that one large block does not carry the usage past it.
         true => (live + live.max(FIRST_COLLECTION)).min(live.midpoint(last)),
         false => limit,
     }
@@ -94,7 +94,8 @@ fn on_alarm(trip: Trip) {
         )),
         Trip::Stack => {}
         Trip::Memory => {
-            // One native call is taking all of this, and nothing else can stop it.
+            // One native call is allocating all of this, and only abandoning the thread can stop
+            // it.
             if used > ceiling(LIMIT.get()) {
                 stop::abandon_if_harmless(Ending::Limit(Limit::MaxMemory));
             }
@@ -110,7 +111,7 @@ fn on_alarm(trip: Trip) {
     }
 }
 
-/// Halts the run if it has passed its limit with memory that was not garbage.
+/// Halts the run if it has exceeded its limit with memory that was not garbage.
 pub fn review(vm: &VirtualMachine) -> PyResult<()> {
     match PEAK.take() {
         Some(peak) => judge(peak, vm),
@@ -124,13 +125,14 @@ pub fn fits(bytes: u64) -> bool {
     isize::try_from(bytes).is_ok_and(|bytes| allocator::used().saturating_add(bytes) <= LIMIT.get())
 }
 
-/// Halts the run unless `bytes` more would fit. It goes before an operation whose size is known.
+/// Halts the run unless `bytes` more would fit. Call it before an operation whose size is known.
 #[inline]
 pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
     let needed = allocator::used().saturating_add(isize::try_from(bytes).unwrap_or(UNLIMITED));
     match needed > LIMIT.get() {
         true => judge(needed, vm),
-        // Another interpreter may have taken the signal that the alarm sent.
+        // The alarm has fired, but another interpreter may have cleared the signal flag that it
+        // set.
         false if PEAK.get().is_some() => review(vm).and_then(|()| stop::checkpoint(vm)),
         false => stop::checkpoint(vm),
     }
@@ -140,7 +142,7 @@ pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
 fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
     notes::sweep();
-    // A coarse count can leap past the point of the last collection.
+    // A coarse count can jump past `last_collection`, so without the allocator always collect.
     let may_collect = before <= last_collection(limit) || !allocator::is_installed();
     if may_collect && needed.saturating_sub(before) <= limit {
         collector::collect_during_run(vm);
@@ -158,8 +160,9 @@ fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     Ok(())
 }
 
-/// Without the allocator the total is coarse, or there is none. The interpreter adds strings and
-/// multiplies integers where no size check can go, so also look for a variable past the limit.
+/// Without the allocator the count is coarse, or there is none. RustPython adds strings and
+/// multiplies integers inside instructions, where no size check can go, so also look for one
+/// variable that exceeds the limit.
 fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
     if allocator::update_coarse_count() {
         return judge(allocator::used(), vm);

@@ -1,4 +1,4 @@
-//! Everything that stops a runaway.
+//! Enforces a run's limits: memory, recursion and the stack, and stopping it from outside.
 
 pub mod checkpoints;
 pub mod collector;
@@ -32,7 +32,7 @@ thread_local! {
 }
 
 /// Sets up the calling thread to be stopped through the returned channel. If a run cannot be
-/// unwound, `report` is told how it ended.
+/// unwound, `report` receives its ending.
 pub fn install(report: fn(Ending)) -> (Interrupter, UserSignalReceiver) {
     Interrupter::for_this_thread(memory::review, report)
 }
@@ -48,7 +48,7 @@ pub fn set(limits: Limits) {
 
 pub fn arm(vm: &VirtualMachine) {
     let limits = current();
-    // The frame that lends a snippet its builtins is not the snippet's.
+    // One more for the trampoline's frame, which is not the snippet's.
     depth::set_limit(limits.max_recursion as usize + 1, vm);
     shared_locks::prepare(vm);
     stop::arm();
@@ -57,7 +57,7 @@ pub fn arm(vm: &VirtualMachine) {
     memory::arm(limits.max_memory);
 }
 
-/// Lifts the limits, and says how the run ended if it was halted.
+/// Removes the limits, and returns the run's ending if it was halted.
 pub fn disarm() -> Option<Ending> {
     let is_over = memory::disarm();
     let halt = stop::disarm().or(is_over.then_some(Halt::Limit(Limit::MaxMemory)));

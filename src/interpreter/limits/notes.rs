@@ -1,7 +1,7 @@
-//! A number noted beside a long object that has no room for it, such as a tuple's hash.
+//! Attaches a number to a large object that has no field for it, such as a tuple's cached hash.
 //!
-//! A note holds on to its object, so that no other can come to have its address. The memory limit
-//! lets go of those that nothing else holds before it judges a run.
+//! An entry holds a reference to its object, so that no other object can reuse the address. Before
+//! the memory limit is checked, the entries whose objects nothing else holds are dropped.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef};
 thread_local! {
     /// `None` on a thread where no run has begun.
     static NOTES: RefCell<Option<BTreeMap<usize, (PyObjectRef, i64)>>> = const { RefCell::new(None) };
-    /// Notes to take until the next sweep.
+    /// How many more entries may be added before the next [`sweep`].
     static CREDIT: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -19,7 +19,7 @@ pub(super) fn open() {
     NOTES.set(Some(NOTES.take().unwrap_or_default()));
 }
 
-/// Drops every note. No VM may be entered.
+/// Drops every entry. No VM may be entered.
 pub fn close() {
     drop(NOTES.take());
 }
@@ -28,7 +28,7 @@ pub fn get(object: &PyObject) -> Option<i64> {
     NOTES.with_borrow(|notes| Some(notes.as_ref()?.get(&object.get_id())?.1))
 }
 
-/// Says whether the note was taken.
+/// Returns whether the number was stored, which it is not on a thread where no run has begun.
 pub fn set(object: &PyObject, number: i64) -> bool {
     let note = (object.to_owned(), number);
     let old = NOTES.with_borrow_mut(|notes| Some(notes.as_mut()?.insert(object.get_id(), note)));
@@ -56,7 +56,7 @@ pub fn objects() -> Vec<PyObjectRef> {
 }
 
 pub(super) fn sweep() {
-    // Freeing an object can run Python, so that waits until the notes are let go of.
+    // Freeing an object can run Python, so the entries are dropped after the table's borrow ends.
     let unused: Vec<_> = NOTES.with_borrow_mut(|notes| {
         let Some(notes) = notes else {
             return Vec::new();

@@ -1,7 +1,7 @@
-//! Finds out whether this thread may go to sleep for good.
+//! Checks that this thread holds no process-wide lock, before it is abandoned inside an allocation.
 //!
 //! RustPython allocates under locks that every interpreter in the process needs: to grow its table
-//! of names, a native type's list of subclasses, and its queue of objects to free.
+//! of interned strings, a native type's list of subclasses, and its queue of delayed frees (QSBR).
 
 use std::cell::{Cell, RefCell};
 use std::sync::mpsc;
@@ -17,11 +17,11 @@ const PATIENCE: Duration = Duration::from_millis(250);
 
 thread_local! {
     static IS_ALONE: Cell<bool> = const { Cell::new(false) };
-    /// An object that will be freed through the queue.
+    /// An object whose drop takes the lock on the queue of delayed frees.
     static QUEUED: RefCell<Option<PyObjectRef>> = const { RefCell::new(None) };
 }
 
-/// Says that this is its process's only engine, as in a worker, which can start no thread.
+/// Declares that this is the process's only engine, as in a worker, which cannot start a thread.
 pub fn be_alone() {
     IS_ALONE.set(true);
 }
@@ -29,7 +29,7 @@ pub fn be_alone() {
 pub(super) fn prepare(vm: &VirtualMachine) {
     if !IS_ALONE.get() && QUEUED.with_borrow(Option::is_none) {
         let (object, holder) = (vm.ctx.new_bytes(vec![0, 0]), vm.new_stop_iteration(None));
-        // Whatever was displaced from a native member goes that way.
+        // An object that was replaced in a native member is freed through that queue.
         for value in [object.clone().into(), vm.ctx.none()] {
             let _ = holder.as_object().set_attr("value", value, vm);
         }
@@ -37,7 +37,7 @@ pub(super) fn prepare(vm: &VirtualMachine) {
     }
 }
 
-/// Whether this thread holds none of them. It asks another thread to take each in turn.
+/// Whether this thread holds none of the locks. Another thread finds out by taking each of them.
 pub(super) fn are_free() -> bool {
     if IS_ALONE.get() {
         return true;
@@ -50,7 +50,7 @@ pub(super) fn are_free() -> bool {
         drop(queued);
         let _ = report.send(());
     });
-    // However busy the machine is, the time starts only once the probe runs.
+    // The timeout starts only once the probe is running, so that a busy machine does not trip it.
     probe.is_ok() && progress.recv().is_ok() && progress.recv_timeout(PATIENCE).is_ok()
 }
 

@@ -1,8 +1,9 @@
 //! Keeps native recursion inside the thread's stack.
 //!
-//! An engine's stack has two parts. Recursion that anyone checks, we or RustPython, raises
-//! `RecursionError` at the end of the first. Freeing a chain of objects recurses with no check at
-//! all, and takes about as much stack as the chain takes heap: the second part is for that.
+//! An engine's stack has two parts. Recursion that we or RustPython check raises `RecursionError`
+//! at the end of the first, the *checked* part. Freeing a chain of objects recurses with no check
+//! at all, and takes about as much stack as the chain takes heap: the second part, the *reserve*,
+//! is for that.
 
 use std::cell::Cell;
 use std::io;
@@ -18,11 +19,12 @@ const MARGIN: usize = 1 << 20;
 thread_local! {
     /// Below this address a checkpoint raises `RecursionError`.
     static FLOOR: Cell<usize> = const { Cell::new(0) };
-    /// Below this one the stack is about to overflow.
+    /// Below this address the stack is about to overflow.
     static BOTTOM: Cell<usize> = const { Cell::new(0) };
 }
 
-/// The stack that an engine needs for some limits. Nearly all of it is never touched.
+/// The sizes of the stack that an engine needs under given limits. Nearly all of it is never
+/// touched.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stack {
     checked: usize,
@@ -31,7 +33,8 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub fn new(limits: &Limits) -> Self {
-        // A Python call made from native code takes the most. Unoptimised, it takes far more.
+        // The most stack is taken by a Python call made from native code, above all in a debug
+        // build.
         const PER_CALL: usize = if cfg!(debug_assertions) {
             64 << 10
         } else {
@@ -64,7 +67,8 @@ pub fn bottom() -> usize {
     BOTTOM.get()
 }
 
-/// The parser moves to a stack of its own when ours runs low, and that may lie anywhere.
+/// Tests a range of addresses, since the parser moves to a stack of its own when ours runs low, and
+/// that may lie anywhere.
 pub fn is_about_to_overflow() -> bool {
     (1..MARGIN).contains(&BOTTOM.get().wrapping_sub(stack_position()))
 }
@@ -78,7 +82,7 @@ pub fn check(vm: &VirtualMachine) -> PyResult<()> {
     require_above(FLOOR.get(), vm)
 }
 
-/// Raises well past the point where any other check would have.
+/// Like [`check`], but raises only well past the depth at which that would.
 #[inline(always)]
 pub fn check_last(vm: &VirtualMachine) -> PyResult<()> {
     require_above(FLOOR.get().saturating_sub(2 * MARGIN), vm)

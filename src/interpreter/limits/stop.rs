@@ -22,28 +22,29 @@ use crate::request::Ending;
 #[derive(Clone, Copy, Debug)]
 pub enum Halt {
     Limit(Limit),
-    /// A host function ended it.
+    /// A host function ended the run.
     Finished,
-    /// The caller stopped it, and knows why.
+    /// The caller stopped the run, and knows why.
     Interrupted,
 }
 
 thread_local! {
     static HALT: Cell<Option<Halt>> = const { Cell::new(None) };
     static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
-    /// Raised again and again, so that its traceback keeps the place where the run was stopped.
+    /// The exception that unwinds a halted run. The same one is raised each time, so that its
+    /// traceback keeps the line where the run was stopped.
     static UNWINDING: RefCell<Option<PyBaseExceptionRef>> = const { RefCell::new(None) };
     static INTERRUPTER: RefCell<Option<Interrupter>> = const { RefCell::new(None) };
 }
 
-/// Reaches an engine from any thread.
+/// Stops an engine's run, or makes it check its limits, from any thread.
 #[derive(Clone, Debug)]
 pub(crate) struct Interrupter {
     signals: UserSignalSender,
     is_stopping: Arc<AtomicBool>,
-    /// Looks at the other limits, and raises if one is passed.
+    /// Checks the memory limit, and raises if it is exceeded.
     review: fn(&VirtualMachine) -> PyResult<()>,
-    /// Tells the caller of a run that is abandoned.
+    /// Tells the caller how an abandoned run ended.
     report: fn(Ending),
 }
 
@@ -63,10 +64,10 @@ impl Interrupter {
         (interrupter, receiver)
     }
 
-    /// Makes the engine look at its limits before its next instruction.
+    /// Makes the engine check its limits before its next instruction.
     ///
-    /// The flag that wakes it is shared by the whole process and any interpreter may clear it, so
-    /// call this again until the run has ended.
+    /// RustPython's signal flag is shared by the whole process and any interpreter may clear it, so
+    /// call this repeatedly until the run has ended.
     pub fn poke(&self) {
         let review = self.review;
         let on_signal = move |vm: &VirtualMachine| check(vm).and_then(|()| review(vm));
@@ -99,14 +100,15 @@ pub(super) fn arm() {
 }
 
 pub(super) fn disarm() -> Option<Halt> {
-    // This may free the last frames, while no `__del__` can run. One that tries makes the exception
-    // anew, and the next run must not inherit it: the reset empties the frames in its traceback.
+    // Dropping the exception may free the last frames. A `__del__` among them fails, which creates
+    // the exception again. The next run must not inherit it, since the reset empties the frames in
+    // its traceback.
     while UNWINDING.take().is_some() {}
     IS_RUNNING.set(false);
     HALT.take()
 }
 
-/// Lets a run that a host function has ended tidy up, and says whether there was one.
+/// If a host function has ended the run, lets Python run again for cleanup and returns `true`.
 pub fn lift_finish() -> bool {
     let is_finished = matches!(HALT.get(), Some(Halt::Finished));
     if is_finished {
@@ -116,7 +118,7 @@ pub fn lift_finish() -> bool {
     is_finished
 }
 
-/// Halts the run at its next instruction. The first reason stands.
+/// Halts the run at its next instruction. An earlier reason takes precedence.
 pub fn halt(reason: Halt) {
     HALT.set(HALT.get().or(Some(reason)));
     poke_self();
@@ -133,11 +135,11 @@ pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
 }
 
 pub fn poke_self() {
-    // Sending allocates, and the allocator's alarm sends.
+    // Sending allocates, and the allocator's alarm calls this function: do not let it recurse.
     allocator::silenced(|| INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::poke)));
 }
 
-/// Raises if the run is halted. Unlike [`checkpoint`] it cannot miss that, so it goes before
+/// Raises if the run is halted. Unlike [`checkpoint`] it cannot miss a halt, so call it before
 /// anything that the host would notice.
 pub fn check(vm: &VirtualMachine) -> PyResult<()> {
     let is_stopping = |own: &Interrupter| own.is_stopping.load(Ordering::Acquire);
@@ -151,7 +153,8 @@ pub fn check(vm: &VirtualMachine) -> PyResult<()> {
     }
 }
 
-/// What the interpreter checks between instructions, for loops and recursion in native code.
+/// Does what RustPython does between instructions: checks the stack and pending signals. Call it in
+/// native loops and recursion.
 #[inline(always)]
 pub fn checkpoint(vm: &VirtualMachine) -> PyResult<()> {
     stack::check(vm)?;
@@ -159,19 +162,19 @@ pub fn checkpoint(vm: &VirtualMachine) -> PyResult<()> {
 }
 
 /// The last resort, where going on would kill the process and unwinding is not possible: reports
-/// the ending and never runs this thread again.
+/// the ending and puts this thread to sleep forever.
 pub fn abandon(ending: Ending) -> ! {
     allocator::set_alarm(None, 0);
     if let Some(report) = INTERRUPTER.with_borrow(|own| Some(own.as_ref()?.report)) {
         report(ending);
     }
-    // While a thread counts as running Python, RustPython puts off freeing classes' members.
+    // While any thread counts as running Python, RustPython delays freeing classes' members.
     thread::try_with_current_vm(|vm| vm.allow_threads(|| sleep_for_good()));
     sleep_for_good()
 }
 
-/// Like [`abandon`], from inside an allocation. If other interpreters would then wait for this
-/// thread, it returns instead, and the next allocation asks again.
+/// Like [`abandon`], from inside an allocation. If this thread holds a lock that other interpreters
+/// need, it returns instead, and a later allocation tries again.
 pub(super) fn abandon_if_harmless(ending: Ending) {
     if allocator::uncounted(shared_locks::are_free) {
         abandon(ending);

@@ -1,7 +1,8 @@
 //! Starts a thread that has more stack than it reports.
 //!
-//! RustPython asks the system where the stack ends, and recurses until then. With glibc we can put
-//! the reserve beyond that point, by asking for a huge guard area and opening all but its end.
+//! RustPython asks the system where the stack ends, and recurses up to there. With glibc we can put
+//! the reserve beyond that point, by asking for a huge guard area and making all but its end
+//! writable.
 
 #![allow(unsafe_code)]
 
@@ -27,8 +28,9 @@ pub fn spawn(
     spawn_on_fitting_stack(reported, reserve, ATTEMPTS, Box::new(work))
 }
 
-/// glibc may hand out the larger stack of a thread that has ended, and RustPython would recurse
-/// through all of it. A thread that gets one holds on to it while it starts another.
+/// glibc may reuse the larger stack of a thread that has ended, and RustPython would recurse
+/// through all of it. A thread that gets such a stack keeps it occupied while it starts another
+/// thread.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn spawn_on_fitting_stack(
     reported: usize,
@@ -118,7 +120,7 @@ mod glibc {
         }
     }
 
-    /// The calling thread's stack. It cannot be sent to another.
+    /// The calling thread's stack. The raw pointer keeps it from being sent to another thread.
     pub struct Layout {
         lowest: *mut c_void,
         pub size: usize,
@@ -157,8 +159,9 @@ mod glibc {
                 if libc::mprotect(start, bytes, libc::PROT_READ | libc::PROT_WRITE) != 0 {
                     return Err(io::Error::last_os_error());
                 }
-                // From 2.42 on, glibc marks a guard in the page tables instead, if the kernel can. One
-                // that cannot does not know this advice either.
+                // From 2.42 on, glibc marks a guard in the page tables instead, if the kernel can.
+                // An older kernel rejects this advice with `EINVAL`, and has no such mark to
+                // remove.
                 match libc::madvise(start, bytes, MADV_GUARD_REMOVE) {
                     0 => Ok(()),
                     _ => match io::Error::last_os_error() {

@@ -1,4 +1,4 @@
-//! Sees every write through a native setter, which can keep its value where no snapshot looks.
+//! A write barrier on native setters, which can store a value where the snapshot does not look.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -25,7 +25,7 @@ pub(super) fn watch(objects: HashSet<usize>) {
     IS_BREACHED.set(false);
 }
 
-/// Whether a watched object was written to, which spends the engine.
+/// Whether a watched object was written to since the last call. The engine then cannot be reset.
 pub(super) fn take_breach() -> bool {
     IS_BREACHED.take()
 }

@@ -1,4 +1,4 @@
-//! Undoes a run, so that the interpreter can stay warm.
+//! Undoes a run, so that the interpreter can be reused.
 
 pub mod barrier;
 mod scopes;
@@ -18,7 +18,7 @@ use crate::allowlist::Limits;
 use scopes::Scopes;
 use snapshot::Snapshot;
 
-/// The library as no snippet has touched it.
+/// The state of the library before any snippet has changed it.
 #[derive(Default)]
 pub struct Baseline {
     pub snapshot: Snapshot,
@@ -40,7 +40,7 @@ impl Baseline {
         barrier::watch(Default::default());
     }
 
-    /// Forgets the globals and undoes all that snippets did. Says whether that worked.
+    /// Forgets the globals and undoes all that snippets did. Returns whether that worked.
     pub fn restore(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
         changes::disregard(|| self.undo_run(library, interpreter))
     }
@@ -76,16 +76,17 @@ impl Baseline {
         is_clean && (loaded.is_empty() || self.extend(&loaded, library, interpreter))
     }
 
-    /// Says whether the library is whole afterwards.
+    /// Frees what finished runs have left, and returns whether the library is intact afterwards.
     pub fn free_leftovers(&self, library: &Library, interpreter: &Interpreter) -> bool {
         let mut roots = vec![library.modules.clone().into()];
         roots.extend(Policy::current().iter().flat_map(|policy| policy.objects()));
         collector::free_leftovers(&interpreter.global_state, roots);
-        // Their registries are out of the collector's sight, and so were emptied too.
+        // The collector cannot see into abstract classes' registries, so those were emptied too.
         interpreter.enter(|vm| self.snapshot.restore_abstract_classes(true, vm).is_some())
     }
 
-    /// Imports `modules` while no snippet can interfere, and keeps them. Says whether that worked.
+    /// Imports `modules` while no snippet can interfere, and takes a new baseline that includes
+    /// them. Returns whether that worked.
     pub fn extend(
         &mut self,
         modules: &[String],

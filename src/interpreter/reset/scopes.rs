@@ -6,11 +6,11 @@ use super::snapshot::{Scope, Snapshot};
 use crate::interpreter::guards::attributes::ABSTRACT_MODULES;
 use crate::interpreter::library::Library;
 
-/// Native code uses these without an import.
+/// Native code uses these modules without an import.
 const ALWAYS: &[&str] = &["builtins", "sys"];
 const MAX_KEPT: usize = 64;
 
-/// The scope for each set of modules that runs have asked for.
+/// Caches the scope for each set of modules that a run has used.
 #[derive(Default)]
 pub struct Scopes(HashMap<BTreeSet<String>, Scope>);
 
@@ -26,7 +26,7 @@ impl Scopes {
         }
         self.0.entry(touched).or_insert_with_key(|touched| {
             let mut names = library.touches.with_imports(touched);
-            // A walk down from an abstract class can find the classes of these.
+            // Through `abc`, a run can reach these modules' classes without importing them.
             let found = ABSTRACT_MODULES.iter().filter(|_| names.contains("abc"));
             let more: Vec<_> = ALWAYS
                 .iter()

@@ -1,7 +1,8 @@
 //! Undoes what a run did to the objects of the library.
 //!
 //! A snapshot lists every object that library modules can reach, with what each refers to. After a
-//! run, a dict, list or set that differs is put back. Any other difference spends the engine.
+//! run, a dict, list or set that differs is restored. After any other difference, the engine must
+//! be replaced.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -46,7 +47,7 @@ const IMMUTABLE: &[&str] = &[
     "ReferenceType",
 ];
 
-/// Native types of which the collector sees all that they hold.
+/// Native types whose references the collector sees in full.
 const TRANSPARENT: &[&str] = &[
     "cell",
     "classmethod",
@@ -69,9 +70,9 @@ const CLASS_CACHES: &[&str] = &[
 
 #[derive(Default)]
 pub struct Snapshot {
-    /// The first is that of the table of modules.
+    /// The first record is for the dict of all modules.
     records: Vec<Record>,
-    /// What each record's object referred to, end to end.
+    /// The referents of every record, concatenated. `Record::referents` is a range of them.
     referents: Vec<PyObjectRef>,
     /// The record of each object, by its id.
     indices: HashMap<usize, usize>,
@@ -85,17 +86,18 @@ struct Record {
     object: PyObjectRef,
     kind: Kind,
     referents: Range<usize>,
-    /// How many of those before `referents` it holds out of the collector's sight.
+    /// How many entries just before `referents` are references of this object that the collector
+    /// misses.
     hidden: usize,
     can_change: bool,
 }
 
-/// The records that some modules lead to.
+/// The indices of the records that are reachable from a set of modules.
 #[derive(Default)]
 pub struct Scope {
     changeable: Vec<usize>,
     classes: Vec<usize>,
-    /// Those of `functools.lru_cache`.
+    /// The functions wrapped by `functools.lru_cache`.
     caches: Vec<usize>,
 }
 
@@ -105,7 +107,8 @@ struct ClassRecord {
     subclasses: Vec<PyRef<PyWeak>>,
 }
 
-/// Drop this with no VM entered: it holds a snippet's objects, whose `__del__` must not run.
+/// The result of a restore. Drop it with no VM entered: it holds a snippet's objects, whose
+/// `__del__` must not run.
 #[derive(Default)]
 pub struct Restored {
     pub is_whole: bool,
@@ -223,7 +226,8 @@ impl Snapshot {
         displaced: &mut Vec<PyObjectRef>,
         vm: &VirtualMachine,
     ) -> Option<()> {
-        // Hashing a key could run a snippet's code, with no limit on it. Now that raises instead.
+        // Hashing a key could run a snippet's code, with no limit on it. A recursion limit of 0
+        // makes that raise instead.
         vm.recursion_limit.set(0);
         for &index in &scope.changeable {
             let record = &self.records[index];
@@ -281,7 +285,8 @@ impl Snapshot {
 
     fn put_back(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
         let (object, saved) = (&record.object, &self.referents[record.referents.clone()]);
-        // A subclass's instance refers to its class and its attributes before its contents.
+        // The referents of a subclass's instance start with its class and its `__dict__`, before
+        // its contents.
         let own_dict = object
             .dict()
             .filter(|dict| saved.iter().take(2).any(|old| old.is(dict)));
@@ -326,7 +331,8 @@ impl ClassRecord {
         let added = now.iter().filter(|pair| !has(&self.attributes, pair));
         let removed = self.attributes.iter().filter(|pair| !has(&now, pair));
         for (key, _) in added.chain(removed) {
-            // Setting a special method rewires the slots of the class and of its subclasses.
+            // Give up if a special method changed, since that rewires the slots of the class and of
+            // its subclasses.
             text::of(key)
                 .filter(|name| !name.starts_with("__") || CLASS_CACHES.contains(&name.as_str()))?;
         }
@@ -346,8 +352,8 @@ fn refill(
         .ok()
 }
 
-/// What the native getters of `object` give. The collector may not see it, and it may be made on
-/// first use: asking now keeps a run from making it.
+/// The values of `object`'s native getters. The collector may not see them, and one may be created
+/// on first use: reading it now keeps a run from creating it.
 fn held_out_of_sight(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
     let types = &vm.ctx.types;
     let mut classes = object.class().iter_base_chain();
@@ -370,11 +376,11 @@ fn held_out_of_sight(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef>
                 && text::of(name).is_some_and(|name| name != "__dict__")
         });
     let values = getters.filter_map(|(_, getter)| descriptors::read(&getter, object, vm).ok());
-    // One that nothing else holds was made for the asking.
+    // A value that nothing else holds was created just for this read.
     values.filter(|value| value.strong_count() > 1).collect()
 }
 
-/// Whether nothing that a snippet can change lies in or behind `object`.
+/// Whether a snippet can change neither `object` nor anything reachable from it.
 fn is_inert(object: &PyObject) -> bool {
     let is_immutable =
         |class: &Py<PyType>| class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE);
@@ -387,7 +393,7 @@ enum Kind {
     Class,
     /// A function wrapped by `functools.lru_cache`.
     Cache,
-    /// A function made from a template, whose code a snippet may replace.
+    /// A function from generated text, as `dataclass` makes, whose code a snippet may replace.
     Generated,
     Other,
 }
@@ -405,7 +411,8 @@ impl Kind {
         }
     }
 
-    /// Visits what the collector would, less what is only a cache, and what it leaves out.
+    /// Visits the references that must not change: those that the collector visits, less mere
+    /// caches, plus some that it misses.
     #[inline]
     fn for_each_referent(
         self,
@@ -421,7 +428,8 @@ impl Kind {
                     .iter()
                     .for_each(|code| visit(code));
             }
-            // Clearing it replaces its table. The function that it wraps is among its attributes.
+            // Leave out the cache's table, which `cache_clear` replaces. The wrapped function is
+            // among its attributes.
             Self::Cache => object
                 .dict()
                 .iter()

@@ -27,7 +27,7 @@ pub fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
         audit::walk(&engine.library, keep, vm).unwrap();
     });
     Namespace::close();
-    // What the walk has left in a cache does not last.
+    // Restore first, so that objects which the walk only left in a cache are dropped.
     let snapshot = &engine.baseline.snapshot;
     let modules = engine.library.modules.keys_vec();
     let all = snapshot.scope_of(&modules.iter().filter_map(|name| text::of(name)).collect());
@@ -60,7 +60,7 @@ fn markers(vm: &VirtualMachine) -> Vec<PyObjectRef> {
     ]
 }
 
-/// Each setter of the object's class, and a name that it does not have.
+/// Each attribute with a native setter in the object's class, and one name that the object lacks.
 fn writable_attributes(object: &PyObject) -> Vec<(String, Option<PyObjectRef>)> {
     let members = object.class().mro_collect().into_iter();
     let members = members.flat_map(|class| class.attributes().entries());
@@ -86,7 +86,8 @@ fn is_restored(baseline: &mut Baseline, path: &str, vm: &VirtualMachine) -> bool
 fn no_attribute_that_a_run_sets_is_there_in_the_next() {
     let (kinds, writes, leaks) = with_engine(|engine| {
         let objects = lasting_objects(engine);
-        // A reset is for one engine, so what a second one reaches too must refuse every write.
+        // A reset restores only one engine, so an object that a second engine also reaches must
+        // refuse every write.
         let shared: HashSet<usize> = with_engine(|other| {
             let objects = lasting_objects(other);
             objects.iter().map(|(object, _)| object.get_id()).collect()

@@ -34,15 +34,15 @@ python_class!(HostFunction, "host_function", |class, context| {
     class.set_str_attr("__name__", name, context);
 });
 
-/// A function that one run brought.
+/// A host function that was given to one run only, and is removed before the session's next.
 pub struct Borrowed {
     name: &'static PyStrInterned,
     function: PyObjectRef,
-    /// The variable that had its name.
+    /// The global of the same name that it hides.
     hidden: Option<PyObjectRef>,
 }
 
-/// Defines a run's functions, and returns those that are its own.
+/// Defines a run's host functions, and returns those that are for this run only.
 pub fn define(
     request: &Request,
     globals: &Py<PyDict>,
@@ -73,7 +73,8 @@ pub fn define(
 }
 
 impl Borrowed {
-    /// Gives the name back to the variable, unless the run has bound it anew.
+    /// Removes the function and restores the global that it hid, unless the run has rebound the
+    /// name.
     pub fn give_back(self, globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
         match (globals.get_item_opt(self.name, vm)?, self.hidden) {
             (Some(bound), _) if !bound.is(&self.function) => Ok(()),
@@ -94,7 +95,8 @@ fn call(function: &Py<HostFunction>, mut arguments: FuncArgs, vm: &VirtualMachin
     clock::after_waiting(started, vm).and(result)
 }
 
-/// Sends a call, whose arguments follow the function, and gives its number.
+/// Sends a call to the host without waiting, and returns its id. The first argument is the
+/// function.
 pub fn start_call(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64> {
     let function = vm.unwrap_or_none(arguments.take_positional());
     start(function.try_downcast_ref(vm)?, arguments, vm)
@@ -134,7 +136,7 @@ pub fn withdraw_call(number: u64) {
     Line::current().inspect(|line| uncounted(|| line.host.withdraw(CallId(number))));
 }
 
-/// Waits until one of the calls can be finished, and gives those that can.
+/// Waits until one of `calls` has its reply, and returns the ids of those that have.
 pub fn wait(
     calls: Vec<u64>,
     at_most: Option<ArgIntoFloat>,

@@ -21,7 +21,7 @@ use crate::request::{Ending, Request};
 use crate::value::Value;
 pub use namespace::Namespace;
 
-/// Gives the library what it needs to know of a run.
+/// Adds the native functions through which the library reaches the current run.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let (natives, sys) = (library.own_natives(vm)?, vm.sys_module.dict());
     define! { vm, natives:
@@ -48,7 +48,8 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
             namespace.define(&name, values::to_python(&value, vm)?, vm)?;
         }
         if request.environment.is_recorded || request.environment.now.is_some() {
-            // That reads the clock, which must not depend on the modules that are loaded.
+            // Making the file system reads the clock. Do it now, so that the number of readings
+            // does not depend on which modules are loaded already.
             Files::get(vm)?;
         }
         for (path, contents) in request.environment.files.drain(..) {
@@ -77,14 +78,15 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     ending
 }
 
-/// A host function that ends a run halts the hooks too, yet files must be flushed and a session left
-/// fit for more. The caller ignores output from here on, and halts the run again at each host call.
+/// A host function that ends a run halts the end-of-run hooks too, yet files must be flushed and a
+/// session left usable. The caller ignores output from here on, and halts the run again at each
+/// host call.
 fn tidy_after_finish(vm: &VirtualMachine) -> Ending {
     while hooks::call_all(vm).is_err() && stop::lift_finish() {}
     Ending::Finished(Value::None)
 }
 
-/// Lets each coroutine that a variable still holds say that it was never awaited.
+/// Drops each coroutine that a global still holds, so that it can warn that it was never awaited.
 fn drop_coroutines(globals: &Py<PyDict>, vm: &VirtualMachine) {
     for (name, value) in globals.items_vec() {
         if value.class().is(vm.ctx.types.coroutine_type) {
@@ -93,7 +95,7 @@ fn drop_coroutines(globals: &Py<PyDict>, vm: &VirtualMachine) {
     }
 }
 
-/// Must not fail: RustPython would print that on the real stdout.
+/// `sys.unraisablehook`. It must not fail: RustPython would print the error on the real stdout.
 fn report_unraisable(details: PyObjectRef, vm: &VirtualMachine) {
     let raised = details.get_attr("exc_value", vm).ok();
     let raised: Option<PyBaseExceptionRef> = raised.and_then(|raised| raised.downcast().ok());

@@ -26,14 +26,14 @@ pub struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
-    /// The last run's own host functions.
+    /// The host functions that were given to the last run only.
     borrowed: RefCell<Vec<Borrowed>>,
 }
 
 engine_local!(Namespace);
 
 impl Namespace {
-    /// The one that the last run left, or a fresh one.
+    /// The namespace that the last run left, or a new one.
     pub fn open(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         if let Some(namespace) = Self::current() {
             return Ok(namespace);
@@ -49,7 +49,8 @@ impl Namespace {
         Ok(namespace.install())
     }
 
-    /// No VM may be entered, so that dropping a snippet's objects runs none of its code.
+    /// Drops all that the run or session has kept. No VM may be entered, so that dropping a
+    /// snippet's objects runs none of its code.
     pub fn close() {
         executor::close();
         Views::uninstall();
@@ -57,7 +58,8 @@ impl Namespace {
         changes::forget_all();
         environment::reset();
         notes::close();
-        // Each function refers back to the globals, so only this frees them without a collection.
+        // Each function refers back to the globals, so only clearing them frees them without a
+        // collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
     }
 
@@ -65,7 +67,7 @@ impl Namespace {
         self.globals.set_item(vm.ctx.intern_str(name), value, vm)
     }
 
-    /// Takes the last run's own host functions away, and defines this run's.
+    /// Removes the host functions that were for the last run only, and defines this run's.
     pub fn offer_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
         for function in self.borrowed.take() {
             function.give_back(&self.globals, vm)?;
@@ -108,7 +110,7 @@ impl Namespace {
             .unwrap_or_else(|| self.views.policy.run_as_snippet(piece, &self.globals, vm))
     }
 
-    /// Gives the snippet the names that a file has, where it could open one.
+    /// Sets `sys.argv[0]`, and also `__file__` if the allowlist grants `open`.
     pub fn name_script(&self, filename: &str, vm: &VirtualMachine) -> PyResult<()> {
         let name = filename
             .rsplit('/')
@@ -135,7 +137,7 @@ impl Namespace {
 }
 
 fn compile_file(path: &str, text: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
-    // The last source is the running snippet's.
+    // Insert at the front, since the last source must stay the running snippet's.
     Namespace::of(vm)?
         .sources
         .borrow_mut()

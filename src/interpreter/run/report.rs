@@ -17,12 +17,12 @@ use crate::outcome::Exception;
 use crate::request::Ending;
 use crate::value::Value;
 
-/// A snippet chooses these texts, and they are not counted as its output.
+/// A snippet chooses the texts in a traceback, and they do not count toward `max_output`.
 const MAX_MESSAGE: usize = 16 << 10;
 const MAX_SOURCE_LINE: usize = 500;
 /// Of a long traceback, this many frames are shown at each end.
 const FRAMES_AT_EACH_END: usize = 30;
-/// Causes, contexts and members of groups, in all.
+/// The most causes, contexts and members of exception groups that one traceback shows.
 const MAX_RELATED: usize = 16;
 
 pub fn ending(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Ending {
@@ -101,7 +101,7 @@ fn number(object: &PyObject) -> Option<usize> {
 
 fn message(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
     let object = raised.as_object();
-    // A syntax error's `str` repeats the place, which has fields of its own.
+    // A syntax error's `str` repeats the file and line, which are reported separately.
     let plain = syntax_place(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
     match plain.as_deref().unwrap_or(object).str(vm) {
         Ok(text) => clip(text::lossy(&text), MAX_MESSAGE),

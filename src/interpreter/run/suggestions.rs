@@ -10,7 +10,8 @@ use crate::interpreter::library::corrections::messages::{self, spelling::nearest
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::{frames, text};
 
-/// What follows the exception's message. A denial has a hint of its own.
+/// The text to append to the exception's message. There is none for a denial, which has its own
+/// hint.
 pub fn advice(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<String> {
     let exceptions = &vm.ctx.exceptions;
     let field = |name: &'static str| raised.as_object().get_attr(name, vm).ok();
@@ -21,7 +22,8 @@ pub fn advice(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Strin
         let is_module = views.policy.grants.can_import(&wrong);
         (variable(&wrong, raised, vm), is_module.then_some(wrong))
     } else if raised.fast_isinstance(exceptions.attribute_error) {
-        // `obj` is also `None` where it has been withheld.
+        // A guard may have replaced `obj` with `None`, so trust `None` only if the message is about
+        // it.
         let is_about_none = messages::of(raised).is_some_and(|it| it.starts_with("'NoneType'"));
         let owner = field("obj").filter(|owner| is_about_none || !vm.is_none(owner))?;
         (attribute(&name("name")?, &owner, raised, vm), None)

@@ -1,4 +1,4 @@
-//! Compiles text.
+//! Compiles Python source.
 
 mod mending;
 mod syntax_errors;
@@ -13,7 +13,7 @@ use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 use crate::nesting;
 pub use mending::UNPACK;
 
-/// Compiles text without the warnings that RustPython's own entry point looks for.
+/// Compiles source without the `SyntaxWarning`s that RustPython's own entry point emits.
 pub fn compile(text: &str, mode: Mode, path: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
     compile_with(text, mode, path, false, vm)
 }
@@ -43,8 +43,8 @@ pub fn require_safe_to_parse(text: &str, vm: &VirtualMachine) -> PyResult<()> {
     Err(vm.new_exception_msg(vm.ctx.exceptions.syntax_error.to_owned(), fault.into()))
 }
 
-/// The text must be safe to parse. With `may_await`, code that awaits at its top level gives a
-/// coroutine when it is run.
+/// `text` must have passed [`require_safe_to_parse`]. With `may_await`, code that awaits at its top
+/// level returns a coroutine when it is run.
 pub fn bytecode(
     text: &str,
     mode: Mode,
@@ -70,7 +70,8 @@ fn compile_tree(
     mode: Mode,
     options: CompileOpts,
 ) -> Result<CodeObject, CompileError> {
-    // RustPython's checks of the text are private. With no depth allowed, it stops just after them.
+    // RustPython's checks of the source text are private. With a recursion limit of 0, its compiler
+    // runs them and then stops with a `Codegen` error.
     let mut only_checks = options.clone();
     only_checks.recursion_limit = 0;
     match compiler::compile(source.source_text(), mode, source.name(), only_checks) {

@@ -20,8 +20,8 @@ pub fn write(
     set.ok_or_else(|| vm.new_attribute_error("readonly attribute"))?(descriptor, owner, value, vm)
 }
 
-/// Replaces a descriptor. `get` and `set` are given the real one, which is then out of reach.
-/// Says whether `class` has such a descriptor.
+/// Replaces a descriptor of `class`, and returns whether it had one. `get` and `set` receive the
+/// real descriptor, which Python code can no longer reach.
 pub fn replace(
     class: NativeType,
     name: &'static str,

@@ -1,4 +1,4 @@
-//! State of one engine. Native functions find it through their thread.
+//! Per-engine state. Each engine has its own thread, so native functions find it in a thread-local.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -17,7 +17,7 @@ pub trait EngineLocal: Sized + 'static {
         Self::SLOT.try_with(|slot| slot.borrow().clone()).ok()?
     }
 
-    /// For functions that only an engine hands out.
+    /// Like `current`, for functions that only run on an engine's thread.
     fn of(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         Self::current().ok_or_else(|| vm.new_runtime_error("no snippet is running"))
     }
@@ -33,7 +33,7 @@ pub trait EngineLocal: Sized + 'static {
     }
 }
 
-/// Gives each engine one `$part`.
+/// Implements [`EngineLocal`] for `$part`.
 macro_rules! engine_local {
     ($part:ty) => {
         impl $crate::interpreter::vm::engine_local::EngineLocal for $part {

@@ -1,4 +1,4 @@
-//! Who is calling, and from where.
+//! Inspects Python frames: whether the caller is library code, and which instruction it is running.
 
 use rustpython_vm::builtins::{PyBaseException, PyCode, PyStr, PyTraceback, PyTuple};
 use rustpython_vm::bytecode::Instruction;
@@ -15,19 +15,20 @@ pub fn caller_is_library(vm: &VirtualMachine) -> bool {
     frame::current_code().is_none_or(|code| is_library_frame(&code, vm))
 }
 
-/// The builtins alone would not do: a snippet that came by the library's could make them its own.
+/// Checks the code as well as the builtins: a snippet that obtained the library's builtins could
+/// make a function with them.
 fn is_library_frame(code: &Py<PyCode>, vm: &VirtualMachine) -> bool {
     ownership::is_library_code(code)
         && frame::current_builtins().is_some_and(|builtins| builtins.is(&vm.builtins.dict()))
 }
 
-/// Whether the innermost Python frame runs library code that has `name` in its text, as a name or
-/// as a string. A function that passes on whatever a snippet gives it does not.
+/// Whether the innermost Python frame runs library code that has `name` in its source, as an
+/// identifier or a string. A function that only passes on a snippet's argument does not.
 pub fn caller_names(name: &Py<PyStr>, vm: &VirtualMachine) -> bool {
     let Some(code) = frame::current_code().filter(|code| is_library_frame(code, vm)) else {
         return false;
     };
-    // Both kinds are interned.
+    // Identifiers and string constants are both interned.
     let Some(name) = vm.ctx.interned_str(name) else {
         return false;
     };
@@ -51,7 +52,7 @@ pub fn caller_is_one_of(modules: &[&str], vm: &VirtualMachine) -> bool {
 /// The innermost Python frame, and the index of the instruction that it is running.
 pub fn caller_position(vm: &VirtualMachine) -> Option<(frame::FrameObjectRef, usize)> {
     let frame = frame::current_thread_frame_materialize(vm)?;
-    // The frame object's own counter is a stale copy; only the attribute finds the live one.
+    // The frame object's own counter is a stale copy; only `f_lasti` reads the running frame's.
     let offset: usize = frame
         .as_object()
         .get_attr("f_lasti", vm)
@@ -70,7 +71,7 @@ pub fn current_instruction(vm: &VirtualMachine) -> Option<Instruction> {
 
 /// The entries of an exception's traceback, outermost first.
 pub fn entries(raised: &Py<PyBaseException>) -> impl Iterator<Item = PyRef<PyTraceback>> {
-    // `tb_next` is writable, so the chain need not end.
+    // `tb_next` is writable, so the chain may be a cycle.
     const MAX_FRAMES: usize = 100_000;
     std::iter::successors(raised.traceback(), |entry| entry.next.lock().clone()).take(MAX_FRAMES)
 }

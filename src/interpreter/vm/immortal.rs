@@ -1,4 +1,4 @@
-//! Stops counting references to the library, in a process that will only ever fork.
+//! Turns off reference counting for the library's objects, in a process that will only ever fork.
 //!
 //! A count that changes dirties its page, and each dirty page costs a fork a fault and a copy.
 

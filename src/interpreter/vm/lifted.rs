@@ -1,4 +1,4 @@
-//! Lets a test take one guard out, to show that a check can fail. Elsewhere no guard is ever out.
+//! Lets a unit test disable one guard, to show that a check can fail. Other builds disable none.
 
 #[cfg(test)]
 thread_local! {

@@ -6,8 +6,8 @@ use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
 use crate::allocator;
 
-/// A module with these members. Every run makes some, and RustPython's own way makes and hashes
-/// their special names each time.
+/// A module with these members. Every run makes several, and RustPython's constructor would
+/// allocate and hash `__doc__` and the other special names each time.
 pub fn new(name: &str, members: PyDictRef, vm: &VirtualMachine) -> PyResult {
     const UNSET: [&str; 4] = ["__doc__", "__package__", "__loader__", "__spec__"];
     static KEYS: OnceBox<[&PyStrInterned; UNSET.len()]> = OnceBox::new();

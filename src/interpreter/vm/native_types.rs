@@ -10,12 +10,12 @@ use rustpython_vm::{AsObject, Context, Py, PyObjectRef, PyPayload, PyResult, Vir
 
 pub type NativeType = &'static Py<PyType>;
 
-/// Every native type that has been fitted, and the ids of the same.
+/// Every native type that has its overrides and is immutable, and the ids of those types.
 static FITTED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
     Mutex::new((Vec::new(), BTreeSet::new()));
 
-/// Lets `fit` change each type that has appeared since the last call, and then makes it immutable.
-/// RustPython makes most types on first import.
+/// Calls `apply_overrides` on each native type that has appeared since the last call, and then
+/// makes the type immutable. RustPython creates most types on first import.
 pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     let _turn = super::turn::take();
     let (fitted, seen) = &mut *FITTED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -24,7 +24,8 @@ pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
         fit(class);
         pin_module_name(class, vm);
         class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
-        // Every thread calls these, and would otherwise contend for their counts.
+        // Every thread uses these attributes, and would otherwise contend for their reference
+        // counts.
         for (_, attribute) in class.attributes().entries() {
             attribute.make_immortal();
         }
@@ -44,18 +45,18 @@ pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
     }
 }
 
-/// Each interpreter that imports a native module sets `__module__` in its classes again, unless that
-/// is an accessor. The class would get a new version, and a lookup on another thread could fail.
+/// Makes `__module__` an accessor. Otherwise each interpreter that imports a native module sets it
+/// again, which gives the class a new version tag and can make a lookup on another thread fail.
 fn pin_module_name(class: NativeType, vm: &VirtualMachine) {
     let key = vm.ctx.names.__module__;
-    // RustPython itself reads the attribute of these, and needs a string.
+    // RustPython reads `__module__` of these classes directly, and needs a string there.
     let needs_text = class.slots().flags.has_feature(PyTypeFlags::HEAPTYPE)
         || class.is_subtype(vm.ctx.types.tuple_type);
     let name = class.attributes().get(key);
     let Some(name) = name.filter(|name| name.downcastable::<PyStr>() && !needs_text) else {
         return;
     };
-    // An instance may have its own, as `functools.wraps` gives it.
+    // An instance may have its own `__module__`, as `functools.wraps` gives it.
     let get = move |owner: PyObjectRef, vm: &VirtualMachine| -> PyResult {
         let own = owner.dict().map(|own| own.get_item_opt(key, vm));
         Ok(own.transpose()?.flatten().unwrap_or_else(|| name.clone()))
@@ -88,7 +89,8 @@ pub fn subclasses(class: &Py<PyType>) -> Vec<PyTypeRef> {
         .collect()
 }
 
-/// Each class that a snippet makes leaves a link in its bases, which RustPython never removes.
+/// Each class that a snippet makes leaves a weak reference in its bases' lists of subclasses, which
+/// RustPython never removes.
 pub fn forget_dead_subclasses() {
     for class in fitted() {
         class
@@ -98,11 +100,12 @@ pub fn forget_dead_subclasses() {
     }
 }
 
-/// Makes the special methods of replaced slots anew: `list.__mul__` keeps its own copy of the slot,
-/// and subclasses take theirs from it.
+/// Recreates the special methods of replaced slots. A method such as `list.__mul__` keeps its own
+/// copy of the old slot function, and subclasses fill their slots from it.
 pub fn refresh_methods(class: NativeType, methods: &[&str], vm: &VirtualMachine) {
     let is_final = !class.slots().flags.has_feature(PyTypeFlags::BASETYPE);
-    // A loop over `iterator.__next__` is itself an iterator, which has its own checkpoint.
+    // No subclass can copy the old slot, and a native loop over `iterator.__next__` goes through
+    // another iterator, which has its own checkpoint.
     if is_final && methods == ["__next__"] {
         return;
     }
@@ -126,7 +129,8 @@ pub fn refresh_methods(class: NativeType, methods: &[&str], vm: &VirtualMachine)
         .into_iter()
         .for_each(|name| drop(attributes.remove(name)));
     rustpython_vm::class::add_operators(class, Context::genesis(), &[]);
-    // That also made methods for inherited slots, which would hide those of a later base.
+    // `add_operators` also added methods for inherited slots. Under multiple inheritance they would
+    // hide those of a later base.
     for name in attributes.interned_names(&vm.ctx) {
         if !own.contains(&name.get_id()) {
             attributes.remove(name);

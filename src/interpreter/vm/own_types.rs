@@ -49,8 +49,8 @@ macro_rules! define {
 }
 pub(crate) use define;
 
-/// The class in `cell`, which `make` fills on first use. It is the whole process's, so no run pays
-/// for it.
+/// The class in `cell`, which `make` creates on first use. The whole process shares it, so its
+/// memory is charged to no run.
 #[inline]
 pub fn make_once(cell: &OnceLock<NativeType>, make: impl FnOnce() -> NativeType) -> NativeType {
     cell.get().copied().unwrap_or_else(|| {
@@ -97,12 +97,13 @@ pub fn add_method<Kind>(class: NativeType, name: &'static str, method: impl Into
     let context = Context::genesis();
     let definition = context.new_method_def(name, method, PyMethodFlags::METHOD, ItemDoc::NONE);
     let method = thread::with_current_vm(|vm| definition.build_method(class, vm));
-    // The executor calls such a method without binding it.
+    // The executor calls an immortal method without binding it first.
     method.as_object().make_immortal();
     class.set_str_attr(name, method, context);
 }
 
-/// A native function whose first argument is always `first`. A closure that captured it would leak.
+/// A native function whose first argument is always `first`. RustPython never frees a closure, so
+/// one that captured `first` would leak it.
 pub fn bound_function<Kind>(
     name: &'static str,
     function: impl IntoPyNativeFn<Kind>,

@@ -11,7 +11,7 @@ use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachin
 
 use super::descriptors::{read, write};
 
-/// What a function is made of.
+/// An attribute of a Python function.
 #[derive(Clone, Copy)]
 pub enum Part {
     Builtins,
@@ -40,7 +40,7 @@ static DESCRIPTORS: OnceLock<[Option<PyObjectRef>; PART_NAMES.len()]> = OnceLock
 
 static METHOD_SELF: OnceLock<Option<PyObjectRef>> = OnceLock::new();
 
-/// Keeps the real descriptors of the function types, before they are guarded.
+/// Saves the real descriptors of the function types, before the guards replace them.
 pub fn keep_descriptors(vm: &VirtualMachine) {
     let function = vm.ctx.types.function_type;
     DESCRIPTORS.get_or_init(|| PART_NAMES.map(|name| function.get_attr(vm.ctx.intern_str(name))));
@@ -48,12 +48,12 @@ pub fn keep_descriptors(vm: &VirtualMachine) {
     METHOD_SELF.get_or_init(|| method.get_attr(vm.ctx.intern_str("__self__")));
 }
 
-/// The object that a native method is bound to, past the guard.
+/// The object that a native method is bound to, bypassing the guard on `__self__`.
 pub fn bound_object(method: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
     read(METHOD_SELF.get()?.as_ref()?, method, vm).ok()
 }
 
-/// A part of a function, past the guard.
+/// Reads an attribute of a function, bypassing its guard.
 #[inline]
 pub fn part_of(function: &PyObject, part: Part, vm: &VirtualMachine) -> Option<PyObjectRef> {
     function.downcastable::<PyFunction>().then_some(())?;
@@ -61,7 +61,7 @@ pub fn part_of(function: &PyObject, part: Part, vm: &VirtualMachine) -> Option<P
     vm.call_get_descriptor(descriptor, function)?.ok()
 }
 
-/// Replaces a part of a function, past the guard.
+/// Writes an attribute of a function, bypassing its guard.
 pub fn set_part(
     function: &PyObject,
     part: Part,
@@ -84,17 +84,18 @@ pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> 
     part_of(function, Part::Code, vm)
 }
 
-/// Whether a function was made by snippet code or from a template, not by library code.
+/// Whether a function was made by snippet code, or generated from text as by `dataclass`: either
+/// way it lacks the library's builtins.
 pub fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
     part_of(function, Part::Builtins, vm).is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
 }
 
 thread_local! {
-    /// The ids of the interned file names that the library's code has.
+    /// The ids of the interned file names of library code.
     static LIBRARY_PATHS: RefCell<BTreeSet<usize>> = RefCell::default();
 }
 
-/// Marks a module's code, and all the code inside it.
+/// Marks a module's code as the library's. The code nested in it has the same file name.
 pub fn mark_library_code(code: &Py<PyCode>) {
     LIBRARY_PATHS.with_borrow_mut(|paths| paths.insert(code.source_path().get_id()));
 }
@@ -116,7 +117,8 @@ pub fn is_mutable_class(class: &PyObject) -> bool {
         .is_none_or(|class| !class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE))
 }
 
-/// Whether a module made it as it loaded, or a `class` statement of the library's did.
+/// Whether the class was made while a library module loaded, or by a `class` statement in library
+/// code.
 pub fn is_library_class(class: &Py<PyType>) -> bool {
     class.has_type_data::<LibraryClass>()
 }

@@ -1,25 +1,28 @@
-//! Lets one thread at a time make and fit native types. A type is listed under its base before it
-//! has its methods, and must not be fitted until it does.
+//! A reentrant lock that lets one thread at a time create native types and apply overrides to them.
+//! A new type is listed under its base before it has its methods, and must not be overridden until
+//! it has them.
 //!
-//! The interpreter's process-wide locks have one order:
+//! The interpreter's process-wide locks are taken in this order:
 //!
-//! 1. the turn, which a thread may take again;
-//! 2. the cell of a class that is being made, or the list of fitted types;
-//! 3. every other lock and cell, ours or RustPython's, under which none of the above is taken.
+//! 1. this lock;
+//! 2. the `OnceLock` of a class that is being created, or the list of sealed types;
+//! 3. every other lock and cell, ours or RustPython's.
 //!
-//! `own_types::make_once` and `native_types::fit_new` take the first two, so no caller can get
-//! them the wrong way round.
+//! `own_types::make_once` and `native_types::fit_new` take the first two, so no caller can get them
+//! the wrong way round.
 
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// Making a native module can run Python, which can get stuck. Its types are whole by then, so the
-/// next thread takes the turn away. In unit tests none does, so that a deadlock cannot hide.
+/// How long a waiter lets one holder keep the lock before it steals it. Creating a native module
+/// can run Python, which can hang, but the module's types are complete by then. Unit tests in
+/// effect never steal, so that a deadlock cannot hide.
 const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 3600 } else { 5 });
 
 struct Queue {
-    /// The number of the last turn that was taken.
+    /// Counts acquisitions, so that a holder whose lock was stolen does not release the new
+    /// holder's.
     latest: u64,
     is_taken: bool,
     waiting: usize,
@@ -40,10 +43,10 @@ fn queue() -> MutexGuard<'static, Queue> {
     QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Ends when it is dropped.
+/// Releases the lock when it is dropped.
 pub struct Turn(u64);
 
-/// `None` if this thread has the turn already.
+/// `None` if this thread holds the lock already.
 pub fn take() -> Option<Turn> {
     if IS_HELD.replace(true) {
         return None;

@@ -1,4 +1,4 @@
-//! Puts code of ours around RustPython's native functions and slots.
+//! Wraps RustPython's native functions and slots in code of ours.
 
 use rustpython_vm::builtins::descriptor::{PyClassMethodDescriptor, PyMethodDescriptor};
 use rustpython_vm::function::{FuncArgs, PyMethodDef};
@@ -6,7 +6,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::native_types::NativeType;
 
-/// Calls the native function that a wrapper stands in for.
+/// Calls the native function that a wrapper has replaced.
 pub type Original<'a> = &'a dyn Fn(FuncArgs) -> PyResult;
 
 /// A native function like `original` that goes through `wrapper`. It is never freed.
@@ -25,8 +25,8 @@ pub fn wrap_definition(
     Box::leak(Box::new(definition))
 }
 
-/// Sends calls of a method that `class` itself defines through `wrapper`. `self` comes first.
-/// Says whether there is such a method.
+/// Sends calls of a method that `class` itself defines through `wrapper`, with `self` as the first
+/// argument. Returns whether there is such a method.
 pub fn wrap_method(
     class: NativeType,
     name: &str,
@@ -50,10 +50,11 @@ pub fn wrap_method(
 }
 
 /// Defines a module whose `wrap` turns a slot function into one that runs `$before` first. With
-/// `vm, original`, the block takes the slot's place instead, and may call `original`.
+/// `vm, original`, the block replaces the slot instead, and may call `original`.
 ///
-/// A slot is a bare function pointer, which cannot capture the original. So there is a row of
-/// wrappers, each of which finds its original by its own index.
+/// A slot is a bare function pointer, which cannot capture the original. So the module has a fixed
+/// number of wrappers, each of which finds its original by index: `one`, `few` and `many` allow for
+/// 8, 24 and 128 different originals.
 macro_rules! slot_wrapper {
     ($name:ident, one, $($rest:tt)*) => {
         slot_wrapper!($name, [0], $($rest)*);
@@ -84,7 +85,8 @@ macro_rules! slot_wrapper {
                 wrapper::<{ $row * 8 + 6 }>, wrapper::<{ $row * 8 + 7 }> as Slot,
             ]),*].as_flattened();
             static ORIGINALS: [OnceLock<Slot>; WRAPPERS.len()] = [const { OnceLock::new() }; _];
-            /// One function can have several addresses, so compare with those handed out.
+            /// The wrappers that `wrap` has returned. One function can have several addresses, so
+            /// only these recognise a slot that is wrapped already.
             static HANDED_OUT: [OnceLock<Slot>; WRAPPERS.len()] = [const { OnceLock::new() }; _];
 
             fn wrapper<const INDEX: usize>($($argument: $type,)* $vm: &VirtualMachine) -> PyResult<$output> {

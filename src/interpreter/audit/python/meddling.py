@@ -1,6 +1,7 @@
-"""The ways in which an audit's probes meddle. It runs as a snippet, under any allowlist.
+"""The ways in which an audit's probes tamper with the library.
 
-Nothing here looks at a value. To have it in a frame is enough, since the watcher sees it there.
+This runs as a snippet, under any allowlist. Nothing here looks at a value. To have it in a frame is
+enough, since the watcher sees it there.
 """
 
 TYPE_CHECKING = False
@@ -8,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FUNCTION = type(lambda: None)
-# How often a spy answers in one call. A loop over one would never end.
+# How often a spy answers during one call before it raises. A loop over one would never end.
 SPY_ANSWERS = 40
 
 hooked: dict[type, None] = {}
@@ -25,7 +26,7 @@ def attempt(function: "Any", *arguments: object) -> "Any":
 
 
 def members_of(module: "Any") -> "list[tuple[str, Any]]":
-    """Only those that exist already: the first use of another is worth a probe of its own."""
+    """The members that exist already. `fail_to_make_members` probes those made on first use."""
     return [(name, it) for name, it in vars(module).items() if not name.startswith("__")]
 
 
@@ -50,7 +51,8 @@ def hook(original: "Any") -> "Any":
         if calls_until_failure[0]:
             calls_until_failure[0] -= 1
             if not calls_until_failure[0]:
-                # RustPython notes in this kind of error which object was asked.
+                # RustPython stores the object that was asked in this kind of error, which could
+                # leak it.
                 raise AttributeError
         return original(*arguments, **keywords)
 
@@ -69,7 +71,7 @@ def hook_for(member: "Any") -> object:
 
 def hooks_for(cls: type, members: "Any") -> dict[str, object]:
     hooks = {name: it for name in members if (it := hook_for(members[name]))}
-    # This one sees whatever the library keeps in an instance.
+    # This hook sees whatever the library stores in an instance.
     hooks["__setattr__"] = hook(inherited_members(cls)["__setattr__"])
     return hooks
 
@@ -101,7 +103,7 @@ def fail_to_make_members(module: "Any") -> None:
 
 def subclass_members(module: "Any") -> None:
     for name, cls in members_of(module):
-        # A subclass would not catch what the library raises.
+        # Skip exceptions: a subclass would not catch what the library raises.
         if isinstance(cls, type) and BaseException not in cls.__mro__:
             subclass = attempt(type(cls), name, (cls,), hooks_for(cls, inherited_members(cls)))
             if isinstance(subclass, type) and module.__name__ != "builtins":

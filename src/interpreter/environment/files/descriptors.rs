@@ -1,4 +1,4 @@
-//! Open files, by number.
+//! The table of file descriptors, and the operations on them.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -36,7 +36,7 @@ struct OpenFile {
 }
 
 impl Descriptors {
-    /// Each run of a session has its own, even if the last one closed them.
+    /// Reopens descriptors 0 to 2, in case the session's last run closed them.
     pub fn open_standard_streams(&mut self) {
         let streams = [
             Open::Stdin,
@@ -49,7 +49,7 @@ impl Descriptors {
         }
     }
 
-    /// The lowest free number. Those of the standard streams are kept for them.
+    /// The lowest free descriptor above those of the standard streams.
     fn vacancy(&mut self) -> Result<usize> {
         match (3..self.0.len()).find(|number| self.0[*number].is_none()) {
             Some(number) => Ok(number),
@@ -262,7 +262,7 @@ fn read_stdin(length: usize, vm: &VirtualMachine) -> Result<Vec<u8>> {
     })
 }
 
-/// A copy that counts toward the run's memory, as a block of the caller's does not.
+/// Copies bytes that the caller's thread allocated, so that they count toward the run's memory.
 fn charged(bytes: Vec<u8>) -> Vec<u8> {
     bytes.as_slice().to_vec()
 }

@@ -1,4 +1,4 @@
-//! Why a file operation failed, as Python says it.
+//! Turns a failed file operation into Python's `OSError`.
 
 use rustpython_vm::builtins::PyBaseExceptionRef;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 
 pub enum Failure {
     System(Errno),
-    /// The allowlist opens no files, or no stdin.
+    /// The allowlist grants no files or no stdin. Holds the name of the builtin that would.
     NotGranted(&'static str),
     Raised(PyBaseExceptionRef),
 }
@@ -27,7 +27,8 @@ impl From<PyBaseExceptionRef> for Failure {
 }
 
 impl Failure {
-    /// `paths` are the one or two that the snippet gave.
+    /// `paths` are the one or two that the snippet gave, for the exception's `filename` and
+    /// `filename2`.
     pub fn into_exception(self, paths: &[PyObjectRef], vm: &VirtualMachine) -> PyBaseExceptionRef {
         let (errno, own_message) = match self {
             Self::System(errno) => (errno, None),

@@ -1,4 +1,4 @@
-//! Files in the engine's own memory, which count toward `max_memory` like any other.
+//! An in-memory file system, which counts toward `max_memory` like any other allocation.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -11,12 +11,12 @@ type Inode = u64;
 type Result<T> = std::result::Result<T, Errno>;
 
 const ROOT: Inode = 1;
-/// The owner's bits, since the snippet owns all that it can change.
+/// Only the owner's permission bits matter, since the snippet owns all that it can change.
 const READ: u32 = 0o400;
 const WRITE: u32 = 0o200;
 const SEARCH: u32 = 0o100;
 
-/// Renaming can bury a file deeper than any path reaches.
+/// Renaming can nest a file deeper than any path reaches. Such a file is not reported.
 const MAX_REPORTED_PATH: usize = 4096;
 
 pub struct Memory {
@@ -31,9 +31,10 @@ struct Node {
     modified: i64,
     names: u64,
     handles: u64,
-    /// Part of the machine: it stays as it is, though the entries of a folder may change.
+    /// Exists from the start, as `/tmp` does. It cannot be removed, renamed or given another mode,
+    /// though a folder's entries may change.
     is_fixed: bool,
-    /// Written, or given a name, since changes were last forgotten.
+    /// Written, linked or renamed since the last `forget_changes`.
     is_changed: bool,
 }
 
@@ -45,7 +46,7 @@ enum Contents {
 }
 
 impl Memory {
-    /// `mounts` need a folder to be listed under.
+    /// Each of `mounts` gets an empty folder, so that its parent lists it.
     pub fn new(mounts: &[String], now: i64) -> Self {
         let mut memory = Self {
             nodes: HashMap::new(),
@@ -78,7 +79,7 @@ impl Memory {
         memory
     }
 
-    /// The bytes that `operation` would add.
+    /// The bytes that `operation` would allocate.
     pub fn growth(&self, operation: &FileOp) -> u64 {
         let size = |handle| self.nodes.get(handle).map_or(0, Node::size);
         match operation {
@@ -172,7 +173,7 @@ impl Memory {
         node.handles -= 1;
     }
 
-    /// Visits each changed file under `folder` with its path from there, until `visit` breaks.
+    /// Visits each changed file under `folder`, with its relative path, until `visit` breaks.
     pub fn visit_changes(
         &self,
         folder: &str,
@@ -182,10 +183,11 @@ impl Memory {
         else {
             return;
         };
-        // The limits are lifted by now, so this holds one path, and one cursor for each folder in it.
+        // The limits no longer apply, so use little memory: one path, and one iterator for each
+        // folder in it.
         let mut path = String::new();
         let mut cursors = vec![(top.iter(), path.len(), false)];
-        // A file with many names would otherwise be copied once for each.
+        // A file with many hard links would otherwise be copied once for each.
         let mut sent = HashSet::new();
         while let Some((entries, folder_length, has_moved)) = cursors.last_mut() {
             let Some((name, inode)) = entries.next() else {
@@ -318,7 +320,7 @@ impl Memory {
         self.last_inode
     }
 
-    /// The folder and the name for something new.
+    /// The parent folder and the name for a new entry at `path`, if one may be created there.
     fn vacancy<'a>(&self, path: &'a str) -> Result<(Inode, &'a str)> {
         let (folder, name) = self.parent_of(path)?;
         match self.child(folder, name) {
@@ -377,7 +379,7 @@ impl Memory {
         Ok(())
     }
 
-    /// The folder, the name and the node of something that may lose that name.
+    /// The parent folder, the name and the inode of `path`, if it may be removed or renamed.
     fn movable<'a>(&self, path: &'a str) -> Result<(Inode, &'a str, Inode)> {
         let (inode, (folder, name)) = (
             self.find(path)?,

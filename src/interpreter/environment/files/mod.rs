@@ -1,4 +1,4 @@
-//! The file system of one run or session: its own memory, and folders that the caller serves.
+//! The file system of one run or session: files in memory, and host folders that the caller serves.
 
 mod descriptors;
 mod failure;
@@ -33,11 +33,11 @@ pub struct Files {
 
 engine_local!(Files);
 
-/// Who keeps a file: a folder of the host's, by its index, or else memory.
+/// Where a file is stored: the index of a host folder in `Files::folders`, or `None` for memory.
 type Keeper = Option<usize>;
 
 impl Files {
-    /// Made on first use, since most runs have none.
+    /// The file system, which is made on first use, since most runs use no file.
     pub fn get(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         if let Some(files) = Self::current() {
             return Ok(files);
@@ -59,7 +59,8 @@ impl Files {
         let put = || -> Result<()> {
             for (end, _) in path.match_indices('/').skip(1) {
                 let path = path[..end].to_owned();
-                // One that is in the way fails the next step.
+                // Ignore the error: the folder exists already, or else opening the file fails
+                // below.
                 let _ = files.perform(None, FileOp::MakeFolder { path, mode: 0o755 }, vm);
             }
             let access = Access {
@@ -101,7 +102,7 @@ impl Files {
                     })
                 });
             }
-            // The caller counts alike, and ends the run on the file that passes the limit.
+            // The caller keeps the same count, and ends the run on the file that passes the limit.
             listed += listing_cost(path);
             match listed > limits::current().max_memory {
                 true => ControlFlow::Break(()),
@@ -113,7 +114,8 @@ impl Files {
 
     fn keeper_of(&self, path: &str) -> Keeper {
         if clock::is_aside() {
-            // Not every run loads the module that asks, and a replay must ask the same.
+            // A loading module gets no host folder: not every run loads it, and a replay must make
+            // the same requests.
             return None;
         }
         let holds = |folder: &str| {

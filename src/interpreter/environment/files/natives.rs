@@ -1,4 +1,4 @@
-//! The functions that our `posix` is made of.
+//! The native functions under `stand_in_posix.py`.
 
 use rustpython_vm::builtins::{PyBytes, PyDict, PyStr};
 use rustpython_vm::function::{ArgBytesLike, FsPath};
@@ -13,7 +13,7 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 
 type Vm<'a> = &'a VirtualMachine;
-/// The mode, inode, device, links, size and two times.
+/// The mode, inode, device, link count, size, access time and modification time.
 type StatFields = (u32, u64, usize, u64, u64, i64, i64);
 
 const PERMISSIONS: u32 = 0o7777;
@@ -83,7 +83,7 @@ fn found<T>(result: Result<T>) -> PyResult<Option<T>> {
     }
 }
 
-/// A path's text, and the `str` or `bytes` that an error names.
+/// A path's text, and the original `str` or `bytes`, for error messages.
 fn path_text(path: PyObjectRef, vm: Vm) -> PyResult<(String, PyObjectRef)> {
     let given: PyObjectRef = match FsPath::try_from_path_like(path, false, vm)? {
         FsPath::Str(text) => text.into(),
@@ -104,7 +104,8 @@ fn on_open<T>(vm: Vm, work: impl FnOnce(&Files) -> Result<T>) -> PyResult<T> {
     work(&*Files::get(vm)?).map_err(|failure| failure.into_exception(&[], vm))
 }
 
-/// Every use of a path comes through here.
+/// Runs `work` if the allowlist grants files, and names `paths` in its error. Every Python call
+/// that takes a path comes through here.
 fn naming<T>(paths: &[PyObjectRef], vm: Vm, work: impl FnOnce(&Files) -> Result<T>) -> PyResult<T> {
     let result = match Line::of(vm)?.rights.files {
         true => work(&*Files::get(vm)?),
@@ -223,7 +224,7 @@ fn fields(stat: Stat, keeper: super::Keeper) -> StatFields {
     )
 }
 
-/// Each name, with the bits of its type.
+/// Each name in a folder, with its `S_IFMT` bits.
 fn list(path: PyObjectRef, vm: Vm) -> PyResult<Vec<PyObjectRef>> {
     on_path(path, Last::Follow, vm, |files, path| {
         match files.perform_at(path, FileOp::List, vm)? {

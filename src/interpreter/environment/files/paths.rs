@@ -1,5 +1,5 @@
-//! Resolves a snippet's paths. A link's target is read in the snippet's own tree, whoever keeps the
-//! link, so none leads to the host.
+//! Resolves a snippet's paths. A link's target is resolved in the snippet's own file system, even
+//! for a link in a host folder, so no link leads out to the host.
 
 use rustpython_vm::VirtualMachine;
 
@@ -12,7 +12,7 @@ const MAX_PATH: usize = 4095;
 const MAX_NAME: usize = 255;
 const MAX_LINKS: usize = 40;
 
-/// What to do with a link at a path's end.
+/// What to do if a path's last component is a symbolic link.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Last {
     Follow,
@@ -80,7 +80,7 @@ impl Files {
     }
 }
 
-/// Puts the parts of `path` next in line.
+/// Pushes the components of `path` onto `pending`, to be resolved next.
 fn descend(path: &str, resolved: &mut String, pending: &mut Vec<String>) -> Result<()> {
     if path.len() > MAX_PATH {
         return Err(Errno::NameTooLong.into());

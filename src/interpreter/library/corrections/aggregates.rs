@@ -102,7 +102,8 @@ pub fn sum(Sum { iterable, start }: Sum, vm: &VirtualMachine) -> PyResult {
     } else if total.downcastable::<PyByteArray>() {
         return Err(vm.new_type_error("sum() can't sum bytearray [use b''.join(seq) instead]"));
     }
-    // As in CPython, a sum is of small integers, then of floats, then complex, and never goes back.
+    // As in CPython, add small integers, then floats, then complex numbers, and never go back to an
+    // earlier kind.
     let mut items = iterable.iter(vm)?;
     let is_exact = |number: &PyObject, class: &Py<PyType>| number.class().is(class);
     let types = &vm.ctx.types;
@@ -145,7 +146,7 @@ pub fn sum(Sum { iterable, start }: Sum, vm: &VirtualMachine) -> PyResult {
     items.try_fold(total, |total, item| vm._add(&total, &*item?))
 }
 
-/// Gives the first item that `add` declines.
+/// Passes items to `add` until it returns `None`, and returns that item.
 fn add_while(
     items: &mut impl Iterator<Item = PyResult>,
     mut add: impl FnMut(&PyObject) -> PyResult<Option<()>>,

@@ -52,7 +52,7 @@ pub fn strip<const START: bool, const END: bool>(
     stripped.map_or_else(|| original(arguments), Ok)
 }
 
-/// A test for letters, which no byte past ASCII is.
+/// Wraps a test such as `isalpha`, which is false for any byte past ASCII.
 pub fn ascii_only(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     match &arguments.args[..] {
         [object] if with_bytes(object, <[u8]>::is_ascii) == Some(false) => Ok(vm.new_pyobj(false)),

@@ -1,21 +1,23 @@
-//! The codecs of one byte to a character, such as `cp1252`. RustPython's are written in Python.
+//! Native code for the single-byte codecs, such as `cp1252`. RustPython's is written in Python.
 
 use rustpython_vm::builtins::{PyDict, PyInt, PyStr};
 use rustpython_vm::common::wtf8::Wtf8;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
 
-/// What a table has for a byte that stands for nothing.
+/// A decoding table's entry for a byte that has no character.
 const UNDEFINED: char = '\u{fffe}';
 
-/// The result of one of `_codecs`' functions, unless it takes the Python version to give it.
+/// The result of `charmap_decode` or `charmap_encode`, or `None` to fall back to the Python
+/// version.
 pub fn quickly(function: &str, arguments: &FuncArgs, vm: &VirtualMachine) -> Option<PyObjectRef> {
     let ([input, errors, table], true) = (&arguments.args[..], arguments.kwargs.is_empty()) else {
         return None;
     };
     let errors = errors.downcast_ref::<PyStr>().map(|it| it.as_wtf8());
     let is = |handler| errors == Some(Wtf8::new(handler));
-    // What takes the place of a thing that the table lacks, if that is no error.
+    // For a character that the table lacks: `None` to fail, `Some(None)` to skip it, or its
+    // replacement.
     let instead = |mark| (is("ignore") || is("replace")).then(|| is("replace").then_some(mark));
     match function {
         "charmap_decode" => decode(input, table, instead(char::REPLACEMENT_CHARACTER), vm),

@@ -1,5 +1,5 @@
-//! Defines the native classes that take the place of RustPython's. Unlike those of
-//! `vm::own_types`, they can be called and subclassed, and the collector can look into them.
+//! Defines the native classes that replace RustPython's. Unlike those of `vm::own_types`, they can
+//! be called and subclassed, and the collector can traverse them.
 
 use std::fmt::Debug;
 use std::sync::OnceLock;
@@ -15,8 +15,9 @@ use rustpython_vm::{
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::own_types;
 
-/// Makes `$payload` the data of a class, and lists the Python objects that it `holds`. One that can
-/// come to hold itself also says what it `releases` to break the cycle.
+/// Makes `$payload` the data of a class. `holds` lists its Python references, for the collector. A
+/// class whose instance can refer to itself also needs `releases`, which takes them out to break
+/// the cycle.
 macro_rules! native_class {
     ($payload:ident, $blueprint:expr $(, holds |$it:ident| $held:expr)? $(, releases |$own:ident| $released:expr)?) => {
         impl rustpython_vm::object::MaybeTraverse for $payload {
@@ -51,7 +52,7 @@ pub(crate) use native_class;
 type Constructor = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
 
 pub struct Blueprint {
-    /// With its module, as in `re.Match`.
+    /// The name with its module, as in `re.Match`.
     name: &'static str,
     base: fn(&Context) -> NativeType,
     flags: &'static [u8],
@@ -91,7 +92,7 @@ impl Blueprint {
     fn make(self, size: usize) -> NativeType {
         let context = Context::genesis();
         let base = (self.base)(context);
-        // `__name__` panics unless it finds this interned.
+        // RustPython's `__name__` panics unless the short name is interned.
         context.intern_str(self.name.rsplit('.').next().unwrap_or_default());
         let mut slots = PyTypeSlots::new(self.name, PyTypeFlags::from_slice(self.flags));
         slots.basicsize = size.max(base.slots().basicsize);
@@ -142,7 +143,7 @@ impl Blueprint {
     }
 }
 
-/// A class that is being defined.
+/// Adds members to a class that is being defined.
 #[derive(Clone, Copy)]
 pub struct Members(NativeType);
 
@@ -185,7 +186,7 @@ impl Members {
         );
     }
 
-    /// Makes an instance its own copy.
+    /// Makes `copy` and `deepcopy` return the instance itself.
     pub fn never_copied(self) {
         self.method("__copy__", |it: PyObjectRef| it);
         self.method("__deepcopy__", |it: PyObjectRef, _memo: PyObjectRef| it);
@@ -203,13 +204,14 @@ impl Members {
             method.call(vm, arguments, callee)
         }));
         let method = Box::leak(Box::new(definition)).to_proper_method(self.0, context);
-        // The executor calls such a method without binding it.
+        // The executor calls an immortal method without binding it first.
         method.make_immortal();
         self.0.set_str_attr(name, method, context);
     }
 }
 
-/// Gives one of RustPython's types a method, and says whether it had none of its own by that name.
+/// Adds a method to one of RustPython's types, and returns whether the type lacked one of that
+/// name.
 pub fn add_missing(
     class: NativeType,
     name: &'static str,

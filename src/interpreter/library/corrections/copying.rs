@@ -1,4 +1,4 @@
-//! The recipes that `copy` and `pickle` follow.
+//! Corrects `__reduce__`, which `copy` and `pickle` use.
 
 use rustpython_vm::builtins::PyTuple;
 use rustpython_vm::function::FuncArgs;
@@ -6,7 +6,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::interpreter::vm::wrappers::Original;
 
-/// A subclass's state is what `__getstate__` says, which has its slots too.
+/// Takes a subclass's state from `__getstate__`, which includes its `__slots__`.
 pub fn with_state(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let object = arguments.args.first().cloned();
     let recipe = original(arguments)?;

@@ -1,6 +1,7 @@
-//! A function with more defaults than parameters. CPython uses the last ones; RustPython panics.
+//! Allows a function more defaults than parameters. CPython uses the last ones; RustPython panics.
 //!
-//! So a function holds only those that it can use, in a tuple that remembers all of them.
+//! So a function holds only the defaults that it can use, in a subclass of `tuple` that keeps the
+//! full tuple as an attribute.
 
 use std::sync::OnceLock;
 
@@ -15,7 +16,7 @@ use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::ownership::{Part, code_of, part_of, set_part};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
-/// The class of the usable defaults. No snippet gets hold of one.
+/// That subclass of `tuple`. No snippet can obtain an instance.
 static USABLE: OnceLock<NativeType> = OnceLock::new();
 const ALL: &str = "all";
 
@@ -31,7 +32,8 @@ pub fn write(
     value: PySetterValue,
     vm: &VirtualMachine,
 ) -> PyResult<()> {
-    // What is replaced could have a `__del__` that calls the function before it is mended.
+    // Keep the old defaults alive: a `__del__` among them could call the function before its new
+    // ones are trimmed.
     let _replaced = part_of(&function, Part::Defaults, vm);
     descriptors::write(real, function.clone(), value, vm)?;
     keep_usable(&function, vm)

@@ -35,7 +35,8 @@ pub fn are_equal(left: &Py<PyDict>, right: &Py<PyDict>, vm: &VirtualMachine) -> 
     Ok(true)
 }
 
-/// A plain copy of a subclass's items. One with its own `__iter__` is read like any other mapping.
+/// A plain copy of a subclass's stored items. `None` if it has its own `__iter__`, and so is read
+/// like any other mapping.
 fn stored(mapping: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
     let dict = subclass(mapping, vm)?;
     walks_like_dict(dict, vm).then(|| dict.copy().into_pyobject(vm))
@@ -51,7 +52,7 @@ fn walks_like_dict(dict: &Py<PyDict>, vm: &VirtualMachine) -> bool {
     iterate(dict.class()) == iterate(vm.ctx.types.dict_type)
 }
 
-/// A plain dict of what a subclass with its own `__iter__` says that it holds.
+/// For a subclass with its own `__iter__`, a plain dict of the items that its methods report.
 fn declared(mapping: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if subclass(mapping, vm).is_none_or(|dict| walks_like_dict(dict, vm)) {
         return Ok(None);
@@ -76,7 +77,7 @@ slot_wrapper!(offer_unpack, one, |ellipsis: &PyObject, name: &Py<PyStr>; vm| -> 
     }
 });
 
-/// What `**` is to read in place of its operand.
+/// Implements [`UNPACK`]: returns what `**` is to read in place of its operand.
 fn unpack(mapping: PyObjectRef, vm: &VirtualMachine) -> PyObjectRef {
     stored(&mapping, vm).unwrap_or(mapping)
 }
@@ -101,7 +102,8 @@ slot_wrapper!(merge_in_place, one, |dict: &PyObject, other: &PyObject; vm, origi
     original(dict, stored(other, vm).as_deref().unwrap_or(other), vm)
 });
 slot_wrapper!(merge, one, |left: &PyObject, right: &PyObject; vm, original| -> PyObjectRef {
-    // A `defaultdict` on the right lends its factory, and reads its own items rightly.
+    // A `defaultdict` on the right gives the result its factory, and already reads its own items
+    // correctly.
     let is_owner = &*native_base(right).name() == "defaultdict" && &*native_base(left).name() != "defaultdict";
     let items = match stored(right, vm) {
         _ if is_owner || !left.downcastable::<PyDict>() => None,

@@ -7,7 +7,7 @@ use rustpython_vm::{Context, PyObject, PyResult, VirtualMachine};
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
-/// Whether it is an exception class that does not look at its keywords.
+/// Whether `class` is an exception class whose RustPython `__init__` ignores keywords.
 pub fn drops_keywords(class: NativeType, context: &Context) -> bool {
     let all = &context.exceptions;
     let careful = [

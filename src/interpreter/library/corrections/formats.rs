@@ -8,7 +8,7 @@ use super::{messages, numbers};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::Original;
 
-/// Says which specification was invalid, and for what.
+/// Makes the error for an invalid format specification name it, and the value's type.
 pub fn name_fault(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let [value, specification] = &arguments.args[..] else {
         return original(arguments);
@@ -30,7 +30,7 @@ pub fn name_fault(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachi
     })
 }
 
-/// An integer in a float's format is that float, or too large.
+/// Formats a huge integer with a float's format by converting it to a float, which may overflow.
 pub fn huge_int(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let is_huge = |int: &PyObject| {
         int.downcast_ref::<PyInt>()
@@ -61,7 +61,7 @@ pub fn complex(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine)
             .zip(text::of(text)),
         _ => None,
     };
-    // This refuses what is invalid.
+    // The original raises for an invalid specification.
     let formatted = original(arguments)?;
     let Some((number, specification)) = given.filter(|(_, text)| !text.is_empty()) else {
         return Ok(formatted);

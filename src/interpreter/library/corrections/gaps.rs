@@ -1,7 +1,7 @@
-//! Closes the gaps that deleting leaves in a dict or a set.
+//! Compacts a dict or a set that has many tombstones: the entries that deleting leaves behind.
 //!
-//! RustPython does that only when the table grows, and a key that comes back never makes it grow.
-//! So a search that adds and removes the same few keys would fill memory, and each look at them
+//! RustPython does that only when the table grows, and re-adding a key never makes it grow. So a
+//! search that adds and removes the same few keys would fill memory, and each iteration over them
 //! would take longer than the last.
 
 use std::sync::LazyLock;
@@ -15,9 +15,9 @@ use rustpython_vm::{Context, PyObject, PyObjectRef, PyPayload, PyResult, Virtual
 use crate::interpreter::limits::estimate;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
-/// So few gaps are not worth closing.
+/// So few tombstones are not worth removing.
 const FEW: usize = 64;
-/// More than a set without gaps ever takes for an item.
+/// More than a set without tombstones ever takes for an item.
 const BYTES_PER_ITEM: usize = 128;
 const BYTES_PER_GAP: usize = 24;
 
@@ -29,7 +29,7 @@ slot_wrapper!(delete, one, |dict: PyMapping<'_>, key: &PyObject, value: Option<P
     close(dict.obj, vm)
 });
 
-/// A method that takes something out.
+/// Wraps a method that removes items.
 pub fn after(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let container = arguments.args.first().cloned();
     let result = original(arguments)?;
@@ -48,7 +48,7 @@ pub fn close(container: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
         }
     } else if container.downcastable::<PySet>() {
         static SIZE: SetMethod = LazyLock::new(|| set_method("__sizeof__"));
-        // With no operand, it puts a copy in the table's place.
+        // With no operand, `intersection_update` replaces the table with a compact copy.
         static REBUILD: SetMethod = LazyLock::new(|| set_method("intersection_update"));
         let call = |method: &PyMethodDef| {
             (method.func)(

@@ -15,20 +15,21 @@ pub fn extend(arguments: FuncArgs, original: Original<'_>, _: &VirtualMachine) -
 
 slot_wrapper!(add_in_place, one, |list: PySequence<'_>, more: &PyObject; vm| -> PyObjectRef { keep_room(list.obj) });
 
-/// For an iterator's items RustPython takes just the room needed, and so moves the list each time.
+/// Reserves spare capacity. For an iterator's items RustPython allocates exactly what is needed,
+/// and so moves the list each time.
 fn keep_room(list: &PyObject) {
     const SHORT: usize = 256;
     if let Some(list) = list.downcast_ref::<PyList>() {
         let mut items = list.borrow_vec_mut();
         let length = items.len();
         if length > SHORT && items.capacity() - length < length / 32 {
-            // If there is no room, extending will say so.
+            // If the allocation fails, `extend` itself raises the error.
             let _ = items.try_reserve_exact(length / 8);
         }
     }
 }
 
-// RustPython appends one copy at a time. The size check has come before this.
+// RustPython's `*` appends one copy at a time. The size check has run before this.
 slot_wrapper!(repeat, one, |text: PySequence<'_>, times: isize; vm| -> PyObjectRef {
     if let Some(repeated) = repeated(text.obj, times, vm) {
         return Ok(repeated);
@@ -36,7 +37,7 @@ slot_wrapper!(repeat, one, |text: PySequence<'_>, times: isize; vm| -> PyObjectR
 });
 
 fn repeated(text: &PyObject, times: isize, vm: &VirtualMachine) -> Option<PyObjectRef> {
-    /// RustPython refuses more with `MemoryError`, where a failure here would be a panic.
+    /// Leave a larger result to RustPython, which raises `MemoryError` where this code would panic.
     const LONGEST: usize = 1 << 30;
     let times = usize::try_from(times).ok().filter(|times| *times > 1)?;
     with_bytes(text, <[u8]>::len)?

@@ -1,4 +1,5 @@
-//! Works out the hash of a long tuple or `bytes` once, as CPython does for all.
+//! Caches the hash of a long tuple or `bytes`, as CPython does for all of them. RustPython never
+//! does.
 
 use rustpython_vm::builtins::{PyBytes, PyTuple};
 use rustpython_vm::common::hash::PyHash;
@@ -8,7 +9,7 @@ use super::messages::wording;
 use crate::interpreter::limits::notes;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
-/// Up to these lengths, hashing takes no longer than a few times the note.
+/// Up to these lengths, hashing takes at most a few times as long as a lookup in the cache.
 const SHORT_TUPLE: usize = 128;
 const SHORT_BYTES: usize = 1024;
 

@@ -11,7 +11,8 @@ use crate::interpreter::limits::stop;
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
-// RustPython counts its way to the starting position. So it is shown just the one value.
+// RustPython reaches the starting position by counting characters, each time. So for a far start,
+// it gets a slice that holds only the one value.
 slot_wrapper!(scan, one, |scanner: &PyObject, arguments: FuncArgs; vm, original| -> PyObjectRef {
     if let Some(decoded) = whole_document(scanner, &arguments).and_then(|it| plain_json::decode(it, vm)) {
         return Ok(vm.new_pyobj(decoded));
@@ -37,7 +38,7 @@ slot_wrapper!(scan, one, |scanner: &PyObject, arguments: FuncArgs; vm, original|
 
 /// The document, if a scanner without hooks is to read it from its start.
 fn whole_document<'a>(scanner: &PyObject, arguments: &'a FuncArgs) -> Option<&'a Py<PyStr>> {
-    // It refers to its decoder, to `parse_constant`, and to each other hook that it has.
+    // A scanner refers to its decoder, to `parse_constant`, and to each other hook that it has.
     const PLAIN_REFERENTS: usize = 2;
     let [document, start] = &arguments.args[..] else {
         return None;
@@ -57,7 +58,7 @@ fn far_start(arguments: &FuncArgs) -> Option<(&Py<PyStr>, usize)> {
     document.downcast_ref().zip((start > NEAR).then_some(start))
 }
 
-/// The bytes that the scanner could look at: up to the end of the value that `text` starts with.
+/// The length of the value that `text` starts with: all the bytes that the scanner could look at.
 fn value_length(text: &[u8]) -> usize {
     if !matches!(text, [b'"' | b'[' | b'{', ..]) {
         let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
@@ -98,7 +99,7 @@ fn restate(
     vm: &VirtualMachine,
 ) -> PyBaseExceptionRef {
     let restated = || {
-        // One with a traceback comes from a hook.
+        // An error with a traceback comes from a hook, and stays as it is.
         error.traceback().is_none().then_some(())?;
         if error.class().is(vm.ctx.exceptions.stop_iteration) {
             let position = window?.place(&*error.get_arg(0)?, vm).ok()?;

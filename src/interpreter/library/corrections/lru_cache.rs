@@ -1,4 +1,4 @@
-//! `functools.lru_cache`. RustPython's searches a dict's deleted entries for the oldest one.
+//! `functools.lru_cache`. RustPython's scans a dict's tombstones to find the oldest entry.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -21,7 +21,8 @@ pub struct CachedFunction {
     info_class: PyObjectRef,
     /// Divides a key's positional arguments from the rest.
     divider: PyObjectRef,
-    /// An object of its own, since the reset looks for a cache's contents one step further in.
+    /// A separate object, since the reset expects a cache's contents two references away from the
+    /// function.
     cache: PyRef<Cache>,
 }
 
@@ -127,7 +128,8 @@ fn info(cached: &Py<CachedFunction>, vm: &VirtualMachine) -> PyResult {
 fn clear(cached: &Py<CachedFunction>) {
     cached.cache.hits.store(0, Relaxed);
     cached.cache.misses.store(0, Relaxed);
-    // Whatever is freed may call the function, so it goes after the lock.
+    // Freeing an entry may call the cached function, so drop the entries after the lock is
+    // released.
     let old = cached.cache.results.lock().clear();
     drop(old);
 }

@@ -1,4 +1,4 @@
-//! Numbers at their edges, and the subclasses of numbers.
+//! Edge cases of arithmetic, and the subclasses of numbers.
 
 use malachite_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed};
@@ -49,7 +49,8 @@ pub fn real(number: &PyObject, vm: &VirtualMachine) -> Option<PyResult<f64>> {
 
 fn to_float(int: &BigInt, vm: &VirtualMachine) -> PyResult<f64> {
     try_bigint_to_f64(int, vm).or_else(|error| {
-        // Up to half a step past the largest float, an integer rounds down to it.
+        // An integer less than half a unit in the last place above the largest float rounds down to
+        // it.
         let halfway = (BigInt::from(1) << 1024_u32) - (BigInt::from(1) << 970_u32);
         match int.magnitude() < halfway.magnitude() {
             true if int.is_negative() => Ok(f64::MIN),

@@ -64,7 +64,7 @@ fn packing(
     })
 }
 
-/// Goes around RustPython's slow way of taking [`many_arguments`].
+/// Packs very many values at once, avoiding the slowness that [`many_arguments`] describes.
 fn pack_many(
     first_value: usize,
     mut arguments: FuncArgs,

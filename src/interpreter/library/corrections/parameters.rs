@@ -7,10 +7,10 @@ use rustpython_vm::{PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
-/// A position, where a method's object is 0; a keyword; and what may be passed.
+/// A parameter's position, where `self` is 0; its keyword; and what may be passed.
 pub struct Parameter(pub usize, pub &'static str, pub Kind);
 
-/// The position of a parameter that has only a keyword.
+/// The position of a keyword-only parameter.
 pub const NAMED: usize = usize::MAX;
 
 /// In a message, `{}` stands for the type of what was passed.
@@ -18,9 +18,9 @@ pub const NAMED: usize = usize::MAX;
 pub enum Kind {
     /// Anything with `__index__`.
     Index,
-    /// The same, or `None`.
+    /// Anything with `__index__`, or `None`.
     Bound,
-    /// Anything, for its truth.
+    /// Anything, converted to `bool`.
     Truth,
     Text(&'static str),
     TextOrNone(&'static str),

@@ -1,6 +1,7 @@
 //! Decodes an ordinary JSON document in a fraction of the time that RustPython's scanner takes.
 //!
-//! Whatever Python might read otherwise than `serde_json`, and any error, is left to that scanner.
+//! Any error, and any input that Python might read differently from `serde_json`, is left to that
+//! scanner.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -31,7 +32,7 @@ pub fn decode(document: &Py<PyStr>, vm: &VirtualMachine) -> Option<(PyObjectRef,
 
 #[derive(Clone, Copy)]
 struct Reader<'a> {
-    /// Records share their keys.
+    /// A cache of keys, so that the objects in an array share them.
     keys: &'a RefCell<[Option<PyStrRef>; 128]>,
     is_key: bool,
     vm: &'a VirtualMachine,
@@ -73,7 +74,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
         Ok(self.vm.ctx.new_int(int).into())
     }
 
-    /// `-0` and a huge integer come here too.
+    /// `serde_json` also reads `-0` and a huge integer as floats. Leave those to the scanner.
     fn visit_f64<E: Error>(self, float: f64) -> Result<PyObjectRef, E> {
         require(float.abs() < 9e18 && float.to_bits() != (-0.0_f64).to_bits())?;
         Ok(self.vm.ctx.new_float(float).into())
@@ -83,7 +84,8 @@ impl<'de> Visitor<'de> for Reader<'_> {
         if !self.is_key {
             return Ok(self.vm.ctx.new_str(text).into());
         }
-        // With `arbitrary_precision`, which any crate can turn on, a number comes as such an object.
+        // With its feature `arbitrary_precision`, which any crate can turn on, `serde_json` gives a
+        // number as an object with such a key.
         require(!text.starts_with("$serde_json"))?;
         let mix = |hash: usize, byte| hash.wrapping_mul(31).wrapping_add(usize::from(byte));
         let mut keys = self.keys.borrow_mut();

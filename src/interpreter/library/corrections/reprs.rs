@@ -1,4 +1,4 @@
-//! How objects show themselves.
+//! Corrects `repr` and `str` of native types.
 
 use rustpython_vm::builtins::{PyMappingProxy, PyStr, PyTuple};
 use rustpython_vm::bytecode::Instruction;
@@ -11,7 +11,7 @@ use crate::interpreter::vm::native_types::{self, NativeType};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{frames, text};
 
-/// `name(start[items])`.
+/// Formats the class's name, and then in brackets `start` and the `repr` of `items`.
 pub fn with_items(
     object: &PyObject,
     start: &str,
@@ -27,7 +27,7 @@ pub fn with_items(
 slot_wrapper!(array, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {
     let native = native_base(array).as_object();
     let code = vm.call_if_get_descriptor(&*native.get_attr("typecode", vm)?, array.to_owned())?;
-    // A list's repr has checkpoints, so integers go through one too.
+    // Show every array but one of characters through a list, whose `repr` has checkpoints.
     let Some(code) = text::of(&code).filter(|code| code != "u" && code != "w") else {
         return original(array, vm);
     };
@@ -45,7 +45,8 @@ slot_wrapper!(proxy_text, one, |object: &PyObject; vm, original| -> PyRef<PyStr>
     Ok(inner.flatten().map_or_else(|| shown.clone(), |inner| vm.ctx.new_str(inner)))
 });
 
-/// `ExceptionGroup` is made like a class of Python's, so no row of the table reaches it by itself.
+/// Wraps `__init__` of `BaseExceptionGroup` and of its subclasses. `ExceptionGroup` is a heap type,
+/// so no row of the overrides reaches it by itself.
 pub fn list_group_members(base: NativeType) -> bool {
     let groups = native_types::subclasses(base);
     for class in groups.iter().map(|group| &**group).chain([base]) {
@@ -55,7 +56,8 @@ pub fn list_group_members(base: NativeType) -> bool {
     true
 }
 
-// The group that `except*` makes of what its handlers raised has them in a list.
+// As in CPython, the group that `except*` makes of what its handlers raised gets its members as a
+// list.
 slot_wrapper!(initialise_group, one, |group: &PyObject, arguments: FuncArgs; vm, original| -> () {
     let mut arguments = arguments;
     if let [_, members] = &mut arguments.args[..]

@@ -1,4 +1,4 @@
-//! Keys in an order that can be changed at either end, as `lru_cache` and `OrderedDict` need.
+//! A hash map whose keys are also in a circular linked list, as `lru_cache` and `OrderedDict` need.
 
 use std::collections::HashMap;
 
@@ -6,13 +6,13 @@ use rustpython_vm::common::hash::PyHash;
 use rustpython_vm::common::lock::PyMutex;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-/// An index holds only until the next change.
+/// An entry's index is valid only until the next change.
 #[derive(Debug)]
 pub struct Ring<V> {
-    /// The newest is followed by the oldest.
+    /// In the linked list, the newest entry is followed by the oldest.
     entries: Vec<Entry<V>>,
     oldest: usize,
-    /// The first of the entries that have a hash.
+    /// For each hash, the first entry of its `same_hash` chain.
     by_hash: HashMap<PyHash, usize>,
     changes: u64,
 }
@@ -44,7 +44,8 @@ impl<V> Default for Ring<V> {
     }
 }
 
-/// Comparing keys runs Python, which may change the ring, so no lock is held meanwhile.
+/// The index of `key`'s entry. Comparing keys runs Python, which may change the map, so no lock is
+/// held meanwhile.
 pub fn find<V>(
     shared: &PyMutex<Ring<V>>,
     key: &PyObject,
@@ -73,7 +74,8 @@ pub fn find<V>(
     Ok(None)
 }
 
-/// Freeing an entry can run Python, so those that are taken out are handed back.
+/// Freeing an entry can run Python, so removed entries are returned, to be dropped outside the
+/// lock.
 impl<V> Ring<V> {
     /// In no order.
     pub fn entries(&self) -> &[Entry<V>] {
@@ -93,7 +95,7 @@ impl<V> Ring<V> {
         })
     }
 
-    /// The next one, on a walk that began at `start`.
+    /// The entry after `index`, in an iteration that began at `start`.
     pub fn after(&self, index: usize, start: End) -> Option<usize> {
         let entry = &self.entries[index];
         let next = if start == End::Oldest {
@@ -134,7 +136,7 @@ impl<V> Ring<V> {
     pub fn remove(&mut self, index: usize) -> Entry<V> {
         self.unlink(index);
         self.redirect_hash(index, self.entries[index].same_hash);
-        // The last in the vector fills the gap.
+        // `swap_remove` moves the last entry to `index`, so update the links to it.
         let last = self.entries.len() - 1;
         if last != index {
             self.redirect_hash(last, Some(index));
@@ -157,7 +159,7 @@ impl<V> Ring<V> {
         std::mem::replace(self, empty).entries
     }
 
-    /// Makes whatever leads to `index` among the entries with its hash lead to `target`.
+    /// Points the link to `index` in its `same_hash` chain at `target` instead.
     fn redirect_hash(&mut self, index: usize, target: Option<usize>) {
         let hash = self.entries[index].hash;
         let first = self.by_hash.get(&hash).copied();

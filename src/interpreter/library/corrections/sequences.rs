@@ -29,7 +29,8 @@ pub fn remove(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
     };
     let index = position(list, item, "remove", vm)?;
     let mut items = list.borrow_vec_mut();
-    // Comparing may have shortened it, and freeing the item may look at it.
+    // Comparing may have shortened the list, and the item's `__del__` may read it: drop the item
+    // after the borrow.
     let removed = (index < items.len()).then(|| items.remove(index));
     drop((items, removed));
     Ok(vm.ctx.none())
@@ -85,7 +86,7 @@ fn search_index(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine
     })
 }
 
-/// For what is no `int`, RustPython gives 0 if it is there at all.
+/// `range.index` of an item that is no `int`, for which RustPython gives 0 if it is there at all.
 fn range_position(range: &PyObject, item: &PyObject, vm: &VirtualMachine) -> PyResult {
     for (index, number) in range.get_iter(vm)?.into_iter::<PyObjectRef>(vm).enumerate() {
         if vm.bool_eq(&*number?, item)? {
@@ -133,7 +134,7 @@ pub fn reversed(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine
     })
 }
 
-// All of an immutable sequence is that sequence.
+// As in CPython, a slice of all of an immutable sequence is the same object.
 slot_wrapper!(whole_slice, one, |sequence: PyMapping<'_>, key: &PyObject; vm| -> PyObjectRef {
     if let Some(slice) = key.downcast_ref::<PySlice>()
         && is_whole(slice, sequence, vm)
@@ -170,7 +171,7 @@ slot_wrapper!(compare_lists, one, |left: &PyObject, right: &PyObject, op: PyComp
     }
 });
 
-/// Passes over the items that both lists share without letting go of either.
+/// Compares two lists. Identical items are skipped under one borrow of both, with no clone.
 fn compare(
     left: &Py<PyList>,
     right: &Py<PyList>,
@@ -270,14 +271,14 @@ fn translate_any(text: &Wtf8, table: &PyObject, vm: &VirtualMachine) -> PyResult
     Ok(translated)
 }
 
-/// Looks each character up once, not each time that it occurs. `None` unless each becomes one of
-/// ASCII, or none.
+/// Translates with one lookup for each different character. `None` unless each maps to one ASCII
+/// character, or is deleted.
 fn translate_ascii(
     text: &[u8],
     table: &Py<PyDict>,
     vm: &VirtualMachine,
 ) -> PyResult<Option<String>> {
-    // What each becomes, if that is known: one character, or none.
+    // For each character that has been looked up, its replacement, or `None` if it is deleted.
     let mut known: [Option<Option<char>>; 128] = [None; _];
     let mut translated = String::with_capacity(text.len());
     for &byte in text {

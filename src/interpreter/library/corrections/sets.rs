@@ -40,14 +40,15 @@ pub fn is_disjoint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMach
     }
 }
 
-/// RustPython copies a whole set before it looks at the first item.
+/// Whether both are long native sets. RustPython would copy a whole one before it looks at the
+/// first item.
 fn are_long(set: &PyObject, other: &PyObject, vm: &VirtualMachine) -> PyResult<bool> {
     const SHORT: usize = 256;
     let is_plain = |it: &PyObject| is_set(it) && it.class().heaptype_ext().is_none();
     Ok(is_plain(set) && is_plain(other) && set.length(vm)? > SHORT && other.length(vm)? > SHORT)
 }
 
-/// For a view of ours, which has a length and knows what it contains.
+/// Adds the set operators to a view class of ours, which must define `len` and `in`.
 pub fn make_set_like(class: Members) {
     let (slots, numbers) = (class.slots(), &class.slots().as_number);
     slots.hash.store(Some(hash_not_implemented));
@@ -98,7 +99,7 @@ fn intersect(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult
     Ok(set.into_pyobject(vm))
 }
 
-/// The items that both have, found by walking the shorter one if the other can be asked.
+/// The items that both have. It iterates over the shorter one, if `other` is a set or a view.
 fn shared<'a>(
     view: &'a PyObject,
     other: &'a PyObject,

@@ -19,7 +19,7 @@ pub fn format(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachi
     Ok(vm.ctx.new_str(text).into())
 }
 
-/// The surrogate that is to be shown, and a letter that is not the padding.
+/// The surrogate to show, and a letter to format in its place that is not the fill character.
 fn substitution(arguments: &FuncArgs) -> Option<(CodePoint, char)> {
     let [number, specification] = &arguments.args[..] else {
         return None;

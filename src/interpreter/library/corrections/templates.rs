@@ -96,7 +96,8 @@ impl<'a> Filler<'a> {
         Ok(filled)
     }
 
-    /// The field that `text` is inside of, and what follows it.
+    /// Parses the field that `text` starts with, just after its `{`. Also returns the text after
+    /// the field.
     fn field<'t>(&self, text: &'t Wtf8) -> PyResult<(Field<'t>, &'t Wtf8)> {
         let (bytes, mut at) = (text.as_bytes(), 0);
         loop {

@@ -27,7 +27,8 @@ def patch(abc: Any) -> None:
     def register(cls: type, subclass: type) -> type:
         changes[0] = True
         if isinstance(subclass, type) and is_own_class(subclass):
-            # A module that loads later must not call its hooks. It finds what is noted here.
+            # A module that loads later must not call this class's hooks. The value recorded here is
+            # the one in place while a module loads.
             check = members["_abc_subclasscheck"]
             members["_abc_subclasscheck"] = check_without_the_snippets_classes
             note_global(members, "_abc_subclasscheck")

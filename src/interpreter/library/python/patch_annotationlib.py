@@ -1,4 +1,4 @@
-"""An annotation's names are looked up in the snippet's builtins, not the library's."""
+"""Looks an annotation's names up in the snippet's builtins, not the library's."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Syntax nodes in Python. The native classes, and their data, are process-wide."""
+"""Copies the syntax node classes to Python. The native ones, and their data, are process-wide."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Task names start anew in each run, and a bare yield needs no `types.coroutine` around it."""
+"""Numbers tasks anew in each run, and lets `sleep(0)` yield without `types.coroutine`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The module copies its enums' members to itself through `sys.modules`, which hides it."""
+"""Defines `JANUARY`, `MONDAY` and the rest, since `enum` cannot reach the module to do so."""
 
 from __future__ import annotations
 
@@ -9,6 +9,6 @@ if TYPE_CHECKING:
 
 def patch(calendar: Any) -> None:
     vars(calendar).update(calendar.Month.__members__ | calendar.Day.__members__)
-    # The method itself is a function of `enum`, which need not be granted.
+    # Wrap the method: it is a function of `enum`, which need not be granted.
     show = calendar.Month.__repr__
     calendar.Month.__repr__ = calendar.Day.__repr__ = lambda member: show(member)

@@ -1,4 +1,4 @@
-"""RustPython's views of an `OrderedDict` are no subclasses of a dict's."""
+"""Registers the views of `OrderedDict`, which here are not subclasses of a dict's views."""
 
 from __future__ import annotations
 

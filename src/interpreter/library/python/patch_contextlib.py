@@ -1,4 +1,4 @@
-"""A subclass of `redirect_stdout` can name any attribute of `sys` to read and replace."""
+"""Hides `sys`, of which a subclass of `redirect_stdout` could read and replace any attribute."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Dataclasses paste field names into source and run it in a module of the class's choice."""
+"""Guards `dataclasses`, which pastes field names into source and runs it in any named module."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def patch(dataclasses: Any) -> None:
             raise TypeError(f"Field names must be valid identifiers: {name!r}")
 
     def private_copy(field: Any) -> SimpleNamespace:
-        """The module works on these, since a snippet's field could give another name each time."""
+        """A copy for the module to use: a snippet's field could give another name each time."""
         copy = SimpleNamespace(real=field, **{part: getattr(field, part) for part in parts})
         require_identifier(copy.name)
         return copy
@@ -40,7 +40,7 @@ def patch(dataclasses: Any) -> None:
 
     def get_attribute(owner: object, name: str, *default: object) -> Any:
         found = getattr(owner, name, *default)
-        # Only the fields of a base are asked for in this way.
+        # The module calls `getattr(base, _FIELDS, None)` only for the fields of a base class.
         if name is fields_name and default and default[0] is None and found is not None:
             return dict(enumerate(map(private_copy, found.values())))
         return found
@@ -63,7 +63,7 @@ def patch(dataclasses: Any) -> None:
         return found is not None and bool(matches(target, home))
 
     class Sys:
-        """The module looks itself and `typing` up by name, for objects that stay inside it."""
+        """Replaces `sys`. The module looks up itself and `typing`, and hands out neither."""
 
         _getframemodulename = staticmethod(sys._getframemodulename)  # type: ignore[attr-defined,unused-ignore]
 
@@ -84,7 +84,7 @@ def patch(dataclasses: Any) -> None:
 
         modules = Modules()
 
-    # A class's own `__repr__` holds what this names.
+    # Wrap it: a data class's `__repr__` keeps a reference to the function of this name.
     recursive_repr = dataclasses.recursive_repr
     dataclasses.recursive_repr = lambda: recursive_repr()
     dataclasses.exec, dataclasses.sys = run_template, Sys

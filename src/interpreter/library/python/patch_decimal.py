@@ -44,7 +44,7 @@ def patch(decimal: Any) -> None:
         context.traps.update(dict.fromkeys(signals, False))
 
     def copy(context: Any) -> Any:
-        """Its settings were checked as they were set."""
+        """Skips `Context.__init__`, since the settings were checked when they were set."""
         twin = object.__new__(contexts)
         twin.__dict__.update(
             context.__dict__, flags=context.flags.copy(), traps=context.traps.copy()

@@ -1,4 +1,4 @@
-"""A policy leads to the handlers of content, which are functions that need not be granted."""
+"""Wraps the content handlers, which a policy exposes and which need not be granted."""
 
 from __future__ import annotations
 

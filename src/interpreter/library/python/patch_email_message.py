@@ -1,4 +1,4 @@
-"""`Message.walk` would be a function of `email.iterators`, which need not be granted."""
+"""Wraps `Message.walk`, a function of `email.iterators`, which need not be granted."""
 
 from __future__ import annotations
 

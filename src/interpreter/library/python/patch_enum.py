@@ -1,4 +1,4 @@
-"""One recipe for copying a member would hand out the builtin `getattr`, and a flag `repr`."""
+"""Keeps `pickle_by_enum_name` from exposing `getattr`, and `Flag` from exposing `repr`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`linecache` has the snippet's source, though no file does. A builtin hides its module."""
+"""Finds the snippet's source though no file has it, and signatures though `__self__` is hidden."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`FileIO` is our own, and is loaded on first use."""
+"""Replaces `FileIO` with that of `stand_in_files.py`, which is loaded on first use."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The only source lines are the snippet's own, and no file holds them."""
+"""Serves source lines from the snippet's text, since no file holds any."""
 
 from __future__ import annotations
 

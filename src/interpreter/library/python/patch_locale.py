@@ -1,4 +1,4 @@
-"""The C locale answers to each of its names, and any other is refused in CPython's words."""
+"""Accepts each name of the C locale, and refuses any other with CPython's message."""
 
 from __future__ import annotations
 

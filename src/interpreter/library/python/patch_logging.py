@@ -1,6 +1,6 @@
-"""A formatter would hand out `time.localtime`, and a file handler `open`, granted or not.
+"""Keeps a formatter from exposing `time.localtime`, and a file handler from exposing `open`.
 
-A module that makes a logger as it loads must not use the snippet's class for it.
+It also keeps a module that makes a logger as it loads from using the snippet's logger class.
 """
 
 from __future__ import annotations
@@ -25,5 +25,5 @@ def patch(logging: Any) -> None:
     logging.Formatter.converter = staticmethod(localtime)
     logging.open = lambda *arguments, **keywords: open(*arguments, **keywords)  # noqa: SIM115
     logging.setLoggerClass = setLoggerClass
-    # Its report of a bad format reads this, which the library's packages lack.
+    # `Handler.handleError` reads `__path__`, which the library's packages lack.
     logging.__path__ = ["<frozen>"]

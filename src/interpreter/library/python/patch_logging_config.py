@@ -1,4 +1,4 @@
-"""A configuration file's expressions would run in the real module's globals."""
+"""Evaluates a configuration file's expressions with granted names, not the module's globals."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Counts the coder's memory, which comes from the C library.
+"""Counts the memory of compressors and decompressors, which the C library allocates unseen.
 
-Each coder holds an untouched block of about the size that it has come to use.
+Each one holds untouched blocks of about the size that it has come to use.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def patch(native: Any) -> None:
     compressor, decompressor = native.LZMACompressor, native.LZMADecompressor
-    # The dictionary of each preset, in MiB. No larger one is accepted.
+    # The dictionary size of each preset, in MiB. No larger one is accepted.
     dictionaries = 1, 1, 2, 4, 4, 8, 8, 16, 32, 64
 
     def dictionary_size(preset: Any, filters: Any) -> int:

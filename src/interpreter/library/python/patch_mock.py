@@ -1,4 +1,4 @@
-"""An autospec pastes a function's name into source, and a subclass of `str` can be any text."""
+"""Checks the name that an autospec pastes into source: a `str` subclass can be any text."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 def patch(mock: Any) -> None:
     def run_template(text: str, names: dict[str, object]) -> None:
-        # The module's own text has three lines, and the name is on the first.
+        # The source that `mock` generates has three lines, and the name is on the first.
         first, *rest = text.split("\n")
         name = first.removeprefix("async ").removeprefix("def ").removesuffix("(*args, **kwargs):")
         if len(rest) != 2 or not name.isidentifier():

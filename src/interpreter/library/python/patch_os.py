@@ -1,4 +1,4 @@
-"""A mock of `os.environ.get` is set aside while a module loads, as one of `os.getenv` is."""
+"""Suspends a mock of `os.environ.get` while a module loads, like one of `os.getenv`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A path's `parser` would be a real module, whose functions need not be granted."""
+"""Replaces a path's `parser`, which would be a real module whose functions need not be granted."""
 
 from __future__ import annotations
 

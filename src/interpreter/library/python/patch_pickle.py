@@ -1,4 +1,4 @@
-"""A pickle finds only what the snippet could import, and the helpers that recipes name."""
+"""Lets a pickle load only what the snippet could import, and helpers that `__reduce__` names."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def patch(pickle: Any) -> None:
         for name in ("_reconstructor", "__newobj__", "__newobj_ex__")
     }
 
-    # A pickler's hooks are shown these two, and the real ones need not be granted.
+    # A pickler's hooks receive these two functions, and the real ones need not be granted.
     def encode(text: str, encoding: str) -> bytes:
         return str.encode(text, encoding)
 

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 def patch(re: Any) -> None:
     from _snipbox import compile_if_everyday
 
-    # It copies them to itself through `sys.modules`, which hides it.
+    # `enum` sets the flags in the module through `sys.modules`, where it finds only an empty one.
     vars(re).update(re.RegexFlag.__members__)
-    # These would be `hex` and a function of `enum`, which need not be granted.
+    # The originals are `hex` and a function of `enum`, which need not be granted.
     re.RegexFlag._numeric_repr_ = staticmethod("{:#x}".format)
     show = re.RegexFlag.__repr__
     re.RegexFlag.__repr__ = lambda flag: show(flag)
-    # A frame of ours in between would shift the line that its warnings name.
+    # Use `partial`: a Python frame of ours would shift the line that the compiler's warnings name.
     re._compiler.compile = re.functools.partial(compile_if_everyday, re._compiler.compile)

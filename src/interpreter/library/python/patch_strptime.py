@@ -1,4 +1,4 @@
-"""Its warning about a day without a year reads `__file__`, which the library's modules lack."""
+"""Sets `__file__`, which library modules lack, for the warning about a day without a year."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`parse` gives our own nodes, never the native ones."""
+"""Makes `ast.parse` return the nodes of `patch_ast.py`, never the native ones."""
 
 from __future__ import annotations
 

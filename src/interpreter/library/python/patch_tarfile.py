@@ -1,4 +1,4 @@
-"""A compressed stream would keep the real `zlib` as an attribute."""
+"""Hides the real `zlib`, which a compressed stream would keep as an attribute."""
 
 from __future__ import annotations
 

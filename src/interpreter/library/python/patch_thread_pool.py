@@ -1,4 +1,4 @@
-"""A worker cannot wait for work, so it ends once there is none and later work gets a new one."""
+"""Ends a worker when its queue is empty, since it cannot block. Later work gets a new worker."""
 
 from __future__ import annotations
 

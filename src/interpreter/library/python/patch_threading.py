@@ -1,4 +1,4 @@
-"""`Thread.start` would wait for the thread to begin, and so run it at once."""
+"""Keeps `Thread.start` from waiting for the thread to begin, which would run it at once."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Local time is UTC, since the zone is the host's. `sleep` can be interrupted."""
+"""Makes local time UTC, to hide the host's zone, and lets `sleep` be interrupted."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Text with no globals of its own would run in the module's."""
+"""Gives timed text empty globals by default. It would run in those of the real module."""
 
 from __future__ import annotations
 

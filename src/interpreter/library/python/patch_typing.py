@@ -1,4 +1,4 @@
-"""An alias's `__reduce__` returns whichever global its `_name` names, and `operator.getitem`."""
+"""Guards an alias's `__reduce__`, which returns any global that `_name` names, and `getitem`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def patch(typing: Any) -> None:
         def __getattr__(self, name: str) -> object:
             if name == "or_":
                 return operator.or_
-            # Only the real one can be pickled.
+            # Only the real `getitem` can be pickled, so use it if it is granted.
             return operator.getitem if is_granted("operator", "getitem") else subscript
 
     typing.operator = Operator()

@@ -1,4 +1,4 @@
-"""The hardware address is the host's, so a node is random."""
+"""Makes `getnode` random, to hide the host's hardware address."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sets the module up as `warnings` would. `catch_warnings` would keep the real module."""
+"""Initialises the module as `warnings` would, and hides it from `catch_warnings` objects."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def patch(warnings: Any) -> None:
     warnings._set_module(warnings)
     warnings._setup_defaults()
     members, show = vars(warnings), warnings.showwarning
-    # Stands for `showwarning`, which need not be granted.
+    # A placeholder for the real `showwarning`, which need not be granted.
     usual = object()
 
     def setting(name: str) -> property:

@@ -37,7 +37,8 @@ def patch(zlib: Any) -> None:
             if left < 0:
                 raise ValueError("max_length must be non-negative")
             parts = []
-            # It copies the input that it has not used, so it gets only a little at a time.
+            # The native object copies the input that it has not used, so feed it a little at a
+            # time.
             while left > 0 and not self.eof:
                 piece, wanted = data[:most_in], min(left, most_out)
                 parts.append(self._inflate(piece, wanted))

@@ -1,4 +1,4 @@
-"""The zones are the interpreter's own, not the host's."""
+"""Reads time zones from the bundled database, not from the host."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def patch(zoneinfo: Any) -> None:
     zoneinfo._common.load_tzdata, zoneinfo.available_timezones = load_tzdata, available_timezones
 
     def show(zone: Any) -> str:
-        """The C version names its module."""
+        """Adds the module's name, as the C version does."""
         return ("zoneinfo." if type(zone) is zoneinfo.ZoneInfo else "") + str(pure_show(zone))
 
     pure_show, zoneinfo.ZoneInfo.__repr__ = zoneinfo.ZoneInfo.__repr__, show

@@ -1,6 +1,6 @@
-"""Stands for a module that needs the host, where the library imports it whether or not it is used.
+"""Stands in for a module that needs the host, but that the library imports even when unused.
 
-Each name is a class that can be a base or a default, but makes nothing.
+Each name in it is a class that can be a base or a default, but raises if it is called.
 """
 
 from __future__ import annotations

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# The caller refuses more. A call past these waits for its turn.
+# The caller refuses more open calls than this, so a further one is queued.
 MAX_OPEN_CALLS = 64
 
-# The future that waits for each open call, by the call's number.
+# The future that waits for each open call, by the call's id.
 open_calls: dict[int, Any] = {}
-# The futures of calls that wait for their turn.
+# The futures of queued calls, oldest first.
 queued: dict[Any, None] = {}
 # Set by the event loop when it is made, so that a snippet without `asyncio` never loads it.
 running_loop: Callable[[], Any] = type(None)
@@ -31,7 +31,7 @@ async def await_call(function: object, args: Any, kwargs: Any) -> object:
     loop = running_loop()
     if loop is None:
         number = _snipbox.start_call(function, *args, **kwargs)
-        # This tells the caller that the snippet stands still, and so can be paused.
+        # Waiting tells the caller that the snippet is blocked, and so can be paused.
         _snipbox.wait([number], None)
         return _snipbox.finish_call(number)
     try:
@@ -62,7 +62,7 @@ def pass_turn() -> None:
 
 
 def wait(timeout: float | None) -> None:
-    """Waits for a reply, for at most `timeout` seconds, and wakes whoever has one."""
+    """Waits at most `timeout` seconds for a reply, and wakes each task that has one."""
     numbers = [number for number, future in open_calls.items() if not future.done()]
     if numbers or timeout != 0:
         for number in _snipbox.wait(numbers, timeout):
@@ -82,7 +82,7 @@ def run_top_level(run: Any, pieces: list[tuple[bool, object]], has_tasks: bool) 
     if has_tasks:
         import asyncio
 
-        # One loop serves the whole session, since locks and queues stay with their first.
+        # One loop serves the whole session, since locks and queues stay bound to their first loop.
         if session_loop is None or session_loop.is_closed():
             session_loop = asyncio.new_event_loop()
         return session_loop.run_top_level(coroutine)

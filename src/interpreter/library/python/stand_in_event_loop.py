@@ -25,7 +25,7 @@ Base: Any = base_events.BaseEventLoop
 
 class Selector:
     def select(self, timeout: float | None) -> None:
-        # A thread of `to_thread` wakes its task by itself.
+        # Run a pending `to_thread` thread first. It wakes its own task, so then do not block.
         _awaiting.wait(0 if _thread.run_one(daemons_too=timeout is None) else timeout)  # type: ignore[attr-defined]
 
 
@@ -43,7 +43,7 @@ class EventLoop(Base):  # type: ignore[misc]
             open_loops.remove(self)
 
     def run_top_level(self, coroutine: Any) -> object:
-        """Runs a snippet in the context that the session's other snippets have."""
+        """Runs a snippet with the context variables that the session's other snippets have."""
         context: Any = contextvars.copy_context()
         task = self.create_task(coroutine, context=context)
         try:
@@ -63,7 +63,7 @@ class EventLoop(Base):  # type: ignore[misc]
 
 
 def abandon_tasks(loop: Any) -> None:
-    """For a loop that a host function halted part way. No task of it can take another step."""
+    """Drops the tasks of a loop that a host function halted part way. None of them can go on."""
     loop._run_forever_cleanup()
     tasks._current_tasks.pop(loop, None)  # type: ignore[attr-defined,unused-ignore]
     task: Any
@@ -81,7 +81,7 @@ def end_run() -> None:
     for loop in open_loops:
         if loop.is_running():
             abandon_tasks(loop)
-    # Now, so that no `finally` is left for the collector to run during a later snippet.
+    # Close them now, so that no `finally` is left for the collector to run during a later snippet.
     while abandoned:
         try:
             abandoned.pop().get_coro().close()

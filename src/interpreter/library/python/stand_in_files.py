@@ -20,7 +20,7 @@ FLUSHING_RANK = 2
 
 # Weak references to what `open` gave for writing, by descriptor.
 writers: dict[int, Any] = {}
-# To read `sys.stdin` would make one.
+# Read through the dict, since reading `sys.stdin` would create it.
 sys_members = vars(sys)
 
 

@@ -1,4 +1,4 @@
-"""`timeit` and `weakref` switch the collector, which is not theirs to switch."""
+"""For `timeit` and `weakref`, which turn the collector off and on. Here that does nothing."""
 
 from __future__ import annotations
 

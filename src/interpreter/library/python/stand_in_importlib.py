@@ -1,4 +1,4 @@
-"""The library's way to import a name that the snippet has chosen: as the snippet."""
+"""Imports a name that the snippet has chosen, under the snippet's allowlist."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`doctest` keeps a debugger ready."""
+"""A `Pdb` that does nothing, since `doctest` always creates one."""
 
 from __future__ import annotations
 

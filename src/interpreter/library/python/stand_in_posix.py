@@ -1,4 +1,4 @@
-"""What the real `os` is built on: the run's own files, and a machine with nothing else on it."""
+"""The base of the real `os` module: the run's own files, one user and no other processes."""
 
 from __future__ import annotations
 
@@ -234,7 +234,7 @@ def symlink(
 
 
 def _changes_a_link(path: Any, follow_symlinks: bool) -> bool:
-    """A link's own mode and times stay as they are."""
+    """Whether a change would apply to a link itself, whose mode and times never change."""
     return not follow_symlinks and _snipbox.stat(path, False)[0] & _TYPE_BITS == _LINK
 
 

@@ -1,4 +1,4 @@
-"""The one user of the snippet's machine."""
+"""A user database with the snippet's one user."""
 
 from __future__ import annotations
 

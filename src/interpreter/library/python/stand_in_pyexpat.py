@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 version_info = (2, 6, 0)
 
-# Words in the reader's message, and Expat's code and message for that fault.
+# Words in the message of `xml.rs`'s parser, and Expat's code and message for that error.
 FAULTS = [
     ("closing tag", 7, "mismatched tag"),
     ("no root", 3, "no element found"),

@@ -1,4 +1,4 @@
-"""`zoneinfo` asks where the host keeps its zones."""
+"""For `zoneinfo`, which asks where the host keeps its time zones."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Threads that take turns on one stack.
+"""Cooperative threads that all run on one stack.
 
 A thread starts once another waits, sleeps or ends, and then runs to its own end. If it has to wait
 for a thread that lies beneath it on the stack, it is unwound.
@@ -34,7 +34,7 @@ last_ident = MAIN
 
 
 class Unwound(SystemExit):
-    """`threading` lets this end a thread in silence."""
+    """Ends a stuck thread. `threading` reports nothing for a `SystemExit`."""
 
 
 class _ThreadHandle:
@@ -43,7 +43,7 @@ class _ThreadHandle:
     is_daemon = has_ended = is_stuck = False
 
     def is_done(self) -> bool:
-        # A loop that only asks would never let the thread start.
+        # A loop that only polls `is_alive` would never let the thread start.
         self.polls += 1
         if self.polls > 100 and self in unstarted:
             self.run()
@@ -87,7 +87,7 @@ def start_joinable_thread(function: Any, handle: _ThreadHandle, daemon: bool) ->
 
 
 def run_one(*, daemons_too: bool) -> bool:
-    """Runs a thread that has not started, and says whether there was one."""
+    """Runs a thread that has not started, and returns whether there was one."""
     choices = [it for it in unstarted[:100] if not it.is_daemon] or unstarted[:daemons_too]
     if choices:
         choices[0].run()
@@ -107,7 +107,8 @@ def sleep(seconds: float) -> None:
 
     _snipbox.sleep(min(seconds, 0))
     end = monotonic() + seconds
-    # Above another thread, one that needed a lock of the sleeper's would be stuck.
+    # Only the main thread runs others while it sleeps. A thread started above another could need a
+    # lock that the sleeper holds, and be stuck.
     while not running and run_one(daemons_too=False):
         pass
     _snipbox.sleep(max(end - monotonic(), 0))
@@ -228,7 +229,7 @@ LockType = allocate_lock = lock
 
 
 class _local:
-    """Its attributes are exchanged whenever another thread takes its turn."""
+    """`threading.local`. Its attributes are swapped whenever another thread runs."""
 
     __slots__ = ("__dict__", "__weakref__", "_arguments")
     _arguments: tuple[Any, Any]
@@ -247,7 +248,7 @@ class _local:
 
 
 class Counter:
-    """For the library's `itertools.count`, whose state no reset can see."""
+    """Replaces the library's `itertools.count` objects, whose state no reset can restore."""
 
     def __init__(self, start: int) -> None:
         self._next = start

@@ -13,7 +13,7 @@ use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 /// The bytes that a call would take. A method's first argument is its object.
 pub type Estimate = fn(&mut Call<'_>) -> PyResult<u64>;
 
-/// No iterator announces more than this, since whatever collects it takes that room at once.
+/// The cap on `__length_hint__`, since whatever collects an iterator allocates that length at once.
 const MAX_LENGTH_HINT: u64 = 1 << 16;
 
 slot_wrapper!(construct, few, |class: PyTypeRef, arguments: FuncArgs; vm| -> PyObjectRef {
@@ -38,7 +38,7 @@ pub fn length_hint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMach
     })
 }
 
-/// Makes a call only if what `estimate` expects of it fits.
+/// Makes a call only if the memory that `estimate` predicts for it fits.
 pub fn checked(
     estimate: Estimate,
     mut arguments: FuncArgs,
@@ -66,7 +66,8 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// An integer argument. `__index__` is called here, once, so that it cannot answer twice.
+    /// An integer argument. The result of `__index__` replaces it, so that the real call cannot get
+    /// another value.
     pub fn index(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
         let vm = self.vm;
         let Some(argument) = self.argument(position, keyword) else {
@@ -80,7 +81,7 @@ impl<'a> Call<'a> {
         Ok(estimate::index(argument))
     }
 
-    /// An argument that caps a count, unless it is missing or negative.
+    /// An argument that caps a count, or `u64::MAX` if it is missing or negative.
     pub(super) fn limit(&mut self, position: usize, keyword: &str) -> PyResult<u64> {
         let limit = self.index(position, keyword)?;
         let is_zero = |count: &mut PyObjectRef| {
@@ -129,13 +130,14 @@ impl<'a> Call<'a> {
     }
 }
 
-/// A precision cuts a string, and `g` drops the zeros that it would add.
+/// The size of a `__format__` result. A precision adds nothing to a string, which it truncates, nor
+/// to `g`, which drops trailing zeros.
 pub fn formatted_size(call: &mut Call<'_>) -> PyResult<u64> {
     let size = |specification: &[u8]| {
         let is_padded = specification.contains(&b'#')
             || matches!(specification, [.., b'e' | b'E' | b'f' | b'F' | b'%']);
         let point = specification.iter().rposition(|byte| *byte == b'.');
-        // A point before the alignment is the fill.
+        // A `.` with no digit after it is the fill character.
         let is_precision = |at: &usize| specification.get(at + 1).is_some_and(u8::is_ascii_digit);
         let end = point.filter(|at| !is_padded && is_precision(at));
         estimate::largest_number(&specification[..end.unwrap_or(specification.len())])
@@ -181,7 +183,8 @@ pub fn gap_size(call: &mut Call<'_>) -> PyResult<u64> {
     Ok(gap)
 }
 
-/// To choose more items than there are gives nothing, so any such count is as good as the least.
+/// The size of the indices in `combinations` or `permutations`. Any `r` above the number of items
+/// yields nothing, so it is lowered to the smallest such value.
 fn chosen_size(class: &Py<PyType>, call: &mut Call<'_>) -> PyResult<u64> {
     const SMALL: u64 = 1 << 10;
     let (vm, count) = (call.vm, call.index(1, "r")?);
@@ -214,7 +217,7 @@ pub fn joined_size(call: &mut Call<'_>) -> PyResult<u64> {
         return Ok(0);
     };
     let total = |parts: &[PyObjectRef]| {
-        // One part is its own result.
+        // Joining one part returns that part, and allocates nothing.
         let parts = if parts.len() == 1 { &[] } else { parts };
         let text: u64 = parts
             .iter()
@@ -266,7 +269,7 @@ pub fn rounding_size(call: &mut Call<'_>) -> PyResult<u64> {
     }))
 }
 
-/// The product of the `factors` integers up to `top`.
+/// The size of the product of the `factors` integers up to `top`.
 fn product_size(top: u64, factors: u64) -> u64 {
     estimate::big_integer(
         factors.min(top) as f64 * (top as f64 / std::f64::consts::E).log2().max(0.0),

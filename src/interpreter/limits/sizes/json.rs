@@ -11,7 +11,7 @@ use crate::interpreter::limits::memory::{fits, reserve};
 use crate::interpreter::limits::{self, notes, stack};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
-// An encoder does not show its indent.
+// An encoder has no attribute for its indent, so record that here for `encode`.
 slot_wrapper!(new_encoder, one, |class: PyTypeRef, arguments: FuncArgs; vm, original| -> PyObjectRef {
     let indent = arguments.args.get(3).and_then(|indent| estimate::with_bytes(indent, <[u8]>::len));
     let encoder = original(class, arguments, vm)?;
@@ -28,11 +28,11 @@ slot_wrapper!(encode, one, |encoder: &PyObject, arguments: FuncArgs; vm| -> PyOb
     reserve(walk.size, vm)?
 });
 
-/// Adds up the text of a value, in which a shared part counts each time.
+/// Adds up the length of a value's JSON. An object that occurs several times counts each time.
 struct Walk<'a> {
     size: u64,
     indent: u64,
-    /// Those that the walk is inside of.
+    /// The ids of the containers that enclose the current value.
     containers: Vec<usize>,
     vm: &'a VirtualMachine,
 }
@@ -75,7 +75,7 @@ impl Walk<'_> {
     }
 
     fn enter(&mut self, container: &PyObject) -> Option<()> {
-        // A walk that goes round a cycle comes back to any one container in it (Brent's method).
+        // Brent's cycle detection: compare only with the container at the last power-of-two depth.
         let marked = self
             .containers
             .len()
@@ -83,29 +83,29 @@ impl Walk<'_> {
             .map(|log| (1 << log) - 1);
         let is_cycle = marked.is_some_and(|at: usize| self.containers[at] == container.get_id());
         self.containers.push(container.get_id());
-        // Not the room that is left, since a collection can add to that.
+        // Compare with the whole limit, not with what is free, since a collection can free more.
         let may_fit = self.size <= limits::current().max_memory;
         (!is_cycle && may_fit && stack::check(self.vm).is_ok()).then_some(())
     }
 }
 
-/// Whether letters past ASCII are escaped is not known, so they count as they are.
+/// Whether non-ASCII characters will be escaped is not known here, so they count unescaped.
 fn quoted_size(text: &[u8]) -> u64 {
     text.len() as u64 + 2
 }
 
-/// `encode_basestring` and its like for ASCII.
+/// The size of the result of `encode_basestring` or `encode_basestring_ascii`.
 pub fn string_size(call: &mut Call<'_>) -> PyResult<u64> {
     let text = call.arguments.args.first();
     Ok((text.and_then(|text| estimate::with_bytes(text, quoted_size))).unwrap_or(0))
 }
 
-/// Halts the run unless the values in `text` would fit.
+/// Halts the run unless the objects decoded from `text` would fit.
 pub fn reserve_values(scanner: &PyObject, text: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     if fits((text.len() as u64).saturating_mul(MOST_FOR_A_BYTE)) {
         return Ok(());
     }
-    // A hook may drop the objects, and each call of it is a checkpoint.
+    // A hook may drop each decoded object, and each call of it is a checkpoint.
     let decoder = scanner.gc_get_referents().pop();
     let has_hook = ["object_hook", "object_pairs_hook"]
         .into_iter()

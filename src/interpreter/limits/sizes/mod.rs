@@ -1,7 +1,7 @@
 //! Refuses an operation whose result would not fit, before it starts.
 //!
 //! One native call can fill gigabytes with no instruction in between. The allocator would catch
-//! that, but only by giving the thread up, and it may not be installed. `tests/large_data` finds
+//! that, but only by abandoning the thread, and it may not be installed. `tests/large_data` finds
 //! the calls that need a check.
 
 pub mod calls;
@@ -15,7 +15,8 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::memory::reserve;
 
-/// Makes room for `more` items, if they fit. A long buffer grows by less than `Vec` would have it.
+/// Reserves capacity for `more` items, if the limit allows. A long buffer grows by an eighth, where
+/// `Vec` would double it.
 #[inline]
 pub fn make_room<T>(buffer: &mut Vec<T>, more: usize, vm: &VirtualMachine) -> PyResult<()> {
     const SHORT: usize = 1 << 16;

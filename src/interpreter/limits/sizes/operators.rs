@@ -1,4 +1,4 @@
-//! Size checks on `*`, `+`, `%`, `**`, `<<` and `repr`, and on an iterable's announced length.
+//! Size checks on `*`, `+`, `%`, `**`, `<<` and `repr`, and on making a list of a compact sequence.
 
 use std::cell::Cell;
 
@@ -63,9 +63,9 @@ fn interpolated_size(format: &PyObject, values: &PyObject, vm: &VirtualMachine) 
         };
         text.max(estimate::percent_padding(format, listed))
     };
-    // RustPython reads the whole format first, and keeps at least this for each field.
+    // RustPython parses the whole format first, and keeps at least this many bytes for each field.
     const FIELD: u64 = 64;
-    // Looking a name up can run code, which must not find a `bytearray` locked.
+    // Looking a key up can run Python, which must not find the `bytearray` locked. So copy it.
     let size = match format.downcastable::<PyStr>() {
         true => estimate::with_bytes(format, size),
         false => estimate::with_bytes(format, <[u8]>::to_vec).map(|format| size(&format)),
@@ -118,16 +118,16 @@ fn modular_power(
     Ok(vm.ctx.new_int(result).into())
 }
 
-/// A frame and an instruction in it.
+/// A frame's id, and the index of an instruction in it.
 type Position = Option<(usize, usize)>;
 
 thread_local! {
-    /// The last sequence that was asked for an iterator, if a list of its items would not fit; the
-    /// room for that list; and the instruction that asked.
+    /// The last sequence that was asked for an iterator, if a list of its items would not fit: its
+    /// id, the size of that list, and the instruction that asked.
     static LAST_ITERATED: Cell<Option<(usize, u64, Position)>> = const { Cell::new(None) };
 }
 
-/// The executor calls this between its operations, which all seem to be one instruction.
+/// The executor calls this between its operations, since they all have the same [`Position`].
 #[inline]
 pub fn forget_iterated() {
     LAST_ITERATED.set(None);
@@ -151,8 +151,8 @@ fn room_to_collect(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
     items.unwrap_or(0).saturating_mul(POINTER)
 }
 
-/// `list(range(n))` and its kin ask for an iterator, then for the length, and take room for it all
-/// at once. A plain `len` does not follow `iter` within one instruction.
+/// `list(range(n))` and similar calls ask for an iterator, then for the length, and allocate the
+/// whole list at once. A plain `len` never follows `iter` within one instruction.
 #[inline]
 fn refuse_room_for(sequence: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     match LAST_ITERATED.take() {

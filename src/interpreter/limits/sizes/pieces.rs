@@ -1,4 +1,4 @@
-//! Size checks on the calls that make an object of each piece of a text or a buffer.
+//! Size checks on the calls that split a text or a buffer into many objects.
 
 use rustpython_vm::builtins::{PyByteArray, PyBytes, PyFloat, PyInt, PyStr};
 use rustpython_vm::{PyObject, PyObjectRef, PyResult};
@@ -9,10 +9,10 @@ use crate::interpreter::limits::memory::fits;
 
 type CharTest = fn(char) -> bool;
 
-/// No byte of a text or a buffer turns into more than this.
+/// The most memory that one byte of a text or a buffer can turn into.
 pub(super) const MOST_FOR_A_BYTE: u64 = 128;
 
-/// `split` and `rsplit`.
+/// The size of the result of `split` or `rsplit`.
 #[inline]
 pub fn split_size(call: &mut Call<'_>) -> PyResult<u64> {
     let Some(text) = too_long_to_ignore(call) else {
@@ -55,8 +55,8 @@ fn too_long_to_ignore(call: &Call<'_>) -> Option<PyObjectRef> {
     (!fits(length.saturating_mul(MOST_FOR_A_BYTE))).then(|| text.clone())
 }
 
-/// The size of the first `most` pieces that have `shortest` bytes or more. Of the tests for a
-/// separator, the first is for bytes and the second for a string.
+/// The size of the first `most` pieces that have at least `shortest` bytes. `in_bytes` and
+/// `in_string` recognise a separator in each kind of text.
 fn size_between(
     text: &PyObject,
     (in_bytes, in_string): (CharTest, CharTest),
@@ -80,7 +80,8 @@ fn size_between(
     estimate::with_bytes(text, size).unwrap_or(0)
 }
 
-/// What a list takes for a piece of `text`, by its length. The shortest pieces are shared.
+/// The memory that one piece of `text` takes in a list, by its length. RustPython shares the
+/// shortest pieces.
 fn piece_size(text: &PyObject) -> impl Fn(usize) -> u64 {
     let (header, least_own) = if text.downcastable::<PyStr>() {
         (object::<PyStr>(), 2)
@@ -95,7 +96,7 @@ fn piece_size(text: &PyObject) -> impl Fn(usize) -> u64 {
     }
 }
 
-/// `unpack` and `unpack_from`, of the module `struct` or of a `Struct`.
+/// The size of the result of `unpack` or `unpack_from`, of the module `struct` or of a `Struct`.
 #[inline]
 pub fn unpacked_size(call: &mut Call<'_>) -> PyResult<u64> {
     let vm = call.vm;
@@ -115,12 +116,12 @@ pub fn unpacked_size(call: &mut Call<'_>) -> PyResult<u64> {
         true => 0,
         false => fields_size(&format.unwrap_or_default(), bytes),
     };
-    // An error is for the call itself to raise.
+    // If this is no buffer, the call itself raises the error.
     Ok(buffer.try_bytes_like(vm, size).unwrap_or(0))
 }
 
 fn fields_size(format: &[u8], bytes: &[u8]) -> u64 {
-    /// RustPython keeps more than this for each letter of a format.
+    /// RustPython keeps more bytes than this for each letter of a format.
     const FIELD: u64 = 16;
     let [mut shared, mut signed_bytes, mut integers, mut others] = [0_u64; 4];
     for field in format.split_inclusive(|byte| !byte.is_ascii_digit()) {
@@ -139,7 +140,8 @@ fn fields_size(format: &[u8], bytes: &[u8]) -> u64 {
             _ => {}
         }
     }
-    // Small integers are shared. An integer is not small if two neighbours in it are not padding.
+    // Small integers are shared. One with two adjacent bytes that are neither 0 nor 0xff is not
+    // small.
     let is_large = |pair: &&[u8]| pair.iter().all(|byte| !matches!(byte, 0 | 0xff));
     let large = (bytes.chunks_exact(2).filter(is_large).count() as u64).min(integers);
     let negative = bytes.iter().filter(|byte| (**byte as i8) < -5).count() as u64;

@@ -8,7 +8,8 @@ use super::calls::Call;
 use crate::interpreter::limits::estimate;
 use crate::interpreter::limits::memory::fits;
 
-/// What is made of a text, and less than the bytes that it takes for each name, literal or bracket.
+/// What the source is turned into. Each value is a low estimate of the bytes that this takes for
+/// each name, literal or bracket.
 #[derive(Clone, Copy)]
 pub enum Product {
     Tree = 64,
@@ -33,7 +34,7 @@ pub fn size(text: &str, product: Product) -> u64 {
     operands.count() as u64 * product as u64
 }
 
-/// The builtin `compile`, through which `ast.parse` and `ast.literal_eval` go.
+/// The size of the result of the builtin `compile`, which `ast.parse` and `ast.literal_eval` use.
 pub fn compiled_size(call: &mut Call<'_>) -> PyResult<u64> {
     const ONLY_AST: u64 = 0x400;
     let product = match call.index(3, "flags")? & ONLY_AST {

@@ -1,5 +1,5 @@
-//! Makes a call in steps, so that a limit can stop it between two. This is for the calls whose
-//! size or time cannot be known ahead.
+//! Splits a call into chunks, so that a limit can stop it between two of them. This is for the
+//! calls whose size or time cannot be known ahead.
 
 use rustpython_vm::builtins::PyBytes;
 use rustpython_vm::function::{ArgBytesLike, FuncArgs};
@@ -13,10 +13,10 @@ use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::limits::{self, estimate};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
-/// The library's own size of buffer, so that its reads take one step.
+/// `io.DEFAULT_BUFFER_SIZE`, so that the library's own reads take one chunk.
 const STEP: usize = 128 << 10;
 
-/// A binary file's `read` or `read1`, which takes room for all that it is asked for.
+/// A binary file's `read` or `read1`, which would allocate the whole requested size first.
 pub fn read(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let wanted = Call::new(&mut arguments, vm).index(1, "")? as usize;
     if wanted <= STEP || arguments.args.len() != 2 || !arguments.kwargs.is_empty() {
@@ -56,7 +56,7 @@ pub fn decompress(
     gather(wanted, next, vm)
 }
 
-/// Joins pieces until there are `wanted` bytes, or one is shorter than was asked.
+/// Joins chunks until there are `wanted` bytes, or one is shorter than was asked.
 fn gather(
     wanted: usize,
     mut next: impl FnMut(usize) -> PyResult<Option<PyObjectRef>>,
@@ -125,7 +125,7 @@ pub fn to_list(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine)
     original(arguments)
 }
 
-// A buffer's size is a hint, but is taken at once.
+// Caps the size of a buffered file's buffer, which is only a hint but is allocated at once.
 slot_wrapper!(cap_buffer, few, |file: &PyObject, arguments: FuncArgs; vm, original| -> () {
     let most = (limits::current().max_memory / 16).max(STEP as u64);
     let mut arguments = arguments;

@@ -1,11 +1,11 @@
-//! Changes a syntax tree where RustPython's compiler or instructions would give a wrong answer.
+//! Rewrites a syntax tree where RustPython's compiler or instructions would go wrong.
 //!
-//! - Its compiler works out `2.0 // 1`, `10**23 / 1000` and complex arithmetic with code of its
-//!   own, which is wrong. We work them out first, as a run would.
+//! - Its constant folding gives wrong results for `2.0 // 1`, `10**23 / 1000` and complex
+//!   arithmetic. We fold them first, with the operators that a run would use.
 //! - Its `**` reads a subclass of `dict` through `__getitem__`. We pass the operand through
-//!   [`UNPACK`], which gives the stored items.
-//! - Its compiler works out `"" * 10**15` one copy at a time. We pass the count through [`UNPACK`]
-//!   too, which leaves the product to the run.
+//!   [`UNPACK`], which returns the stored items.
+//! - Its constant folding builds `"" * 10**15` one copy at a time. We pass the count through
+//!   [`UNPACK`] too, so that the product is computed at run time.
 
 use std::cell::Cell;
 
@@ -17,10 +17,11 @@ use rustpython_vm::compiler::core::SourceFile;
 use rustpython_vm::compiler::{self, Mode, parser};
 use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
 
-/// An attribute of `...`, which is the one constant that code can name with no variable or builtin.
+/// The name of a hidden method of `...`, which `corrections::dicts` implements. Code can reach that
+/// constant with no variable or builtin.
 pub const UNPACK: &str = "<unpack>";
 
-/// The compiler leaves a larger integer to the run.
+/// RustPython's compiler does not fold an integer with more bits than this.
 const MAX_FOLDED_BITS: u64 = 128;
 
 /// `None` if there is nothing to change, or the text is not valid.
@@ -49,7 +50,7 @@ pub fn mended_tree(
     mender.is_changed.get().then_some(tree)
 }
 
-/// A quick look, which spares most text the second parse.
+/// Scans the bytes for anything that might be rewritten, so that most source is parsed only once.
 pub fn might_be_needed(text: &[u8]) -> bool {
     const LONG_NUMBER: usize = 13;
     let (mut previous, mut digits) = (b'\n', 0);
@@ -117,13 +118,13 @@ impl Transformer for Mender<'_> {
         }
     }
 
-    // These two are read as they were written.
+    // Annotations and patterns must stay as they were written.
     fn visit_annotation(&self, _: &mut Expr) {}
     fn visit_pattern(&self, _: &mut ast::Pattern) {}
 }
 
 impl Mender<'_> {
-    /// Gives the expression's value, if that is a constant number.
+    /// Rewrites `expression`, and returns its value if it is a constant number.
     fn mend(&self, expression: &mut Expr) -> Option<PyObjectRef> {
         let vm = self.vm;
         match expression {

@@ -12,7 +12,7 @@ pub fn exception(error: &CompileError, source: &str, vm: &VirtualMachine) -> PyB
     let message = raised.get_arg(0).and_then(|it| text::of(&it));
     if let Some(better) = message.and_then(|it| better_message(&it, error, source)) {
         let (object, better) = (raised.as_object(), vm.new_pyobj(better));
-        // Neither attribute of a `SyntaxError` refuses a value.
+        // Setting either attribute of a `SyntaxError` cannot fail.
         let _ = object.set_attr("args", vm.new_tuple((better.clone(),)), vm);
         let _ = object.set_attr("msg", better, vm);
     }

@@ -13,7 +13,7 @@ use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// The array and the next index, until it has run out.
+/// The array and the next index, or `None` once the iterator is exhausted.
 #[derive(Debug)]
 struct Bytes(PyMutex<Option<(PyRef<PyByteArray>, usize)>>);
 
@@ -24,7 +24,7 @@ native_class!(
 );
 
 pub fn replace_iterator(class: NativeType) -> bool {
-    // Made now, it is fitted with the other types.
+    // Create the class now, so that it gets its overrides with the other native types.
     Bytes::class(Context::genesis());
     let iterate = |array: PyObjectRef, vm: &VirtualMachine| {
         Ok(Bytes(Some((array.try_downcast(vm)?, 0)).into()).into_pyobject(vm))

@@ -1,12 +1,12 @@
 //! Deletes from the front of a long `bytearray` without moving the rest each time.
 //!
-//! RustPython keeps the bytes in a `Vec`, which cannot start later. So the deleted ones stay for a
-//! while, and a note says how many they are. What a queue needs reads past them, and every other
-//! slot and method first *settles* the array, which removes them.
+//! RustPython keeps the bytes in a `Vec`, which has no start offset. So the deleted bytes stay for
+//! a while, and `limits::side_table` holds their number. The operations that a queue needs skip
+//! them, and every other slot and method first *compacts* the array, which removes them.
 //!
-//! **Native code that downcasts to `PyByteArray` must call [`settle`] before it reads.** The buffer
-//! protocol does so already. Of RustPython's, `%` and `pickle` are wrapped, and `int` and `float`
-//! refuse the array, whose first byte is then no digit.
+//! **Native code that downcasts to `PyByteArray` must call [`compact`] before it reads.** The
+//! buffer protocol does so already. Of RustPython's own readers, `%` and `pickle` are wrapped, and
+//! `int` and `float` reject the array, since [`Queue::delete`] sets its first stored byte to 0xff.
 
 mod iterator;
 mod queue;
@@ -22,13 +22,13 @@ pub use iterator::replace_iterator;
 use queue::Queue;
 pub use queue::{settle, settle_all};
 
-/// A method that knows nothing of deleted bytes.
+/// Wraps a method that knows nothing of deleted bytes.
 pub fn settled(arguments: FuncArgs, original: Original<'_>, _: &VirtualMachine) -> PyResult {
     arguments.args.first().inspect(|array| settle(array));
     original(arguments)
 }
 
-// `int` asks for this while it has the array locked.
+// Shows a copy instead of compacting: `int` asks for the `repr` while it has the array locked.
 slot_wrapper!(text, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {
     let rest = Queue::of(array).map(|queue| queue.array.borrow_buf()[queue.deleted..].to_vec());
     let rest = rest.map(|rest| vm.ctx.new_bytearray(rest));
@@ -99,7 +99,7 @@ pub fn pop(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> 
     settled(arguments, original, vm)
 }
 
-/// `find`, `startswith` and their kin, which are told to start after the deleted bytes.
+/// Wraps `find`, `startswith` and similar methods, and shifts their bounds past the deleted bytes.
 pub fn search(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let shifted = || {
         let ([array, part, bounds @ ..], true) = (&arguments.args[..], arguments.kwargs.is_empty())
@@ -126,7 +126,7 @@ pub fn search(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
         return settled(arguments, original, vm);
     };
     let found = original(shifted.into())?;
-    // A truth, or -1, stays as it is.
+    // Only a position is shifted back, not a `bool` or -1.
     let place = found
         .downcast_ref::<PyInt>()
         .filter(|_| found.class().is(vm.ctx.types.int_type));
@@ -134,7 +134,8 @@ pub fn search(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
     Ok(place.map_or(found, |place| vm.new_pyobj(place - deleted)))
 }
 
-/// It touches only the end, unless it is given the array itself.
+/// `extend` touches only the array's end, so it needs no compaction unless it is given the array
+/// itself.
 pub fn extend(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     match &arguments.args[..] {
         [array, more] if array.is(more) => settled(arguments, original, vm),

@@ -1,4 +1,4 @@
-//! A `bytearray` as it is seen past its deleted bytes.
+//! A `bytearray` without the deleted bytes that are still stored at its front.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ const SHORT: usize = 8 << 10;
 pub struct Queue<'a> {
     pub array: &'a Py<PyByteArray>,
     pub deleted: usize,
-    /// Of the bytes that are left.
+    /// The number of bytes that are not deleted.
     pub length: usize,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Queue<'a> {
         notes::get(object).and_then(|_| Self::long(object))
     }
 
-    /// Says whether it could.
+    /// Marks `count` more bytes as deleted. Returns `false` if the caller must really delete them.
     pub fn delete(self, count: usize) -> bool {
         let (deleted, left) = (self.deleted + count, self.length - count);
         let is_worth_it = count > 0 && left > SHORT.max(deleted);
@@ -54,7 +54,7 @@ impl<'a> Queue<'a> {
         is_done
     }
 
-    /// Where an index is stored, if it is in range.
+    /// The position of `index` in the stored bytes, if it is in range.
     pub fn place(self, index: &PyObject) -> Option<usize> {
         let index = isize::try_from(index.downcast_ref::<PyInt>()?.as_bigint()).ok()?;
         let index = if index < 0 {
@@ -65,7 +65,8 @@ impl<'a> Queue<'a> {
         (index < self.length).then_some(self.deleted + index)
     }
 
-    /// Where a bound of a slice is stored. `None` if working it out could run Python.
+    /// The position of a slice's bound in the stored bytes. `None` if working it out could run
+    /// Python.
     pub fn bound(
         self,
         bound: Option<&PyObjectRef>,
@@ -105,7 +106,8 @@ impl<'a> Queue<'a> {
         })
     }
 
-    /// The bytes at its front that this would delete, if it does nothing else.
+    /// How many bytes assigning `value` to `key`, or deleting `key`, removes from the front. `None`
+    /// if it does anything else.
     pub fn cut_by(
         self,
         key: &PyObject,
@@ -132,7 +134,7 @@ pub fn settle(object: &PyObject) {
     }
 }
 
-/// For code that may come upon any array.
+/// Compacts every array, for code that may read any of them.
 pub fn settle_all() {
     notes::objects().iter().for_each(|object| settle(object));
 }

@@ -1,4 +1,4 @@
-//! The characters and rules of one kind of file.
+//! `_csv.Dialect`: the special characters and quoting rules of one kind of CSV file.
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyInt, PyStr, PyTypeRef};
 use rustpython_vm::common::wtf8::{CodePoint, Wtf8Buf};
@@ -120,7 +120,8 @@ fn new(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
 }
 
 impl Dialect {
-    /// The settings that a reader could not tell from each other, or from a line's end.
+    /// Names the settings whose characters a reader could not tell from each other, or from a
+    /// line's end.
     fn clash(&self) -> Option<String> {
         let all = [
             ("delimiter", Some(self.delimiter)),
@@ -150,7 +151,7 @@ impl Dialect {
     }
 }
 
-/// Reads each setting from its keyword, or else from the dialect that is being varied.
+/// Reads each setting from its keyword, or else from the base dialect.
 struct Settings<'a> {
     base: Option<PyObjectRef>,
     vm: &'a VirtualMachine,

@@ -1,5 +1,5 @@
-//! The native half of `csv`, by characters where RustPython's goes by bytes. `patch_csv.py` keeps
-//! the dialects' names and the field limit.
+//! The native half of `csv`. It works on characters, where RustPython's works on bytes.
+//! `patch_csv.py` keeps the dialects' names and the field limit.
 
 mod dialect;
 mod reader;

@@ -18,7 +18,7 @@ use crate::interpreter::limits::stop::checkpoint;
 pub struct Reader {
     lines: PyIter,
     dialect: PyRef<Dialect>,
-    /// Holds the limit on a field's length, which may change while we read.
+    /// A list of one item: the limit on a field's length, which may change between rows.
     limit: PyListRef,
     lines_read: AtomicUsize,
 }
@@ -118,7 +118,7 @@ struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// Takes a character, or `None` where a line's text has run out.
+    /// Consumes a character, or `None` at the end of a line's text.
     fn take(&mut self, next: Option<CodePoint>) -> PyResult<()> {
         use Place::*;
         let dialect = self.dialect;

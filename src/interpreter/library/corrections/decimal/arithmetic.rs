@@ -1,4 +1,5 @@
-//! The operations that round to a context. Each gives `None` before it has raised any flag.
+//! The operations that round to a context. Each returns `None`, before it has set any flag, to fall
+//! back to `_pydecimal`.
 
 use std::cmp::Ordering;
 
@@ -51,7 +52,7 @@ pub fn multiply(left: &Number, right: &Number, context: &Context<'_>) -> Option<
 pub fn divide(left: &Number, right: &Number, context: &Context<'_>) -> Option<Number> {
     (!right.is_zero()).then_some(())?;
     let ideal = left.exponent - right.exponent;
-    // Enough for one digit more than the precision.
+    // Shift far enough for the quotient to have one digit more than the precision.
     let shift = (right.digits() - left.digits() + context.precision + 1).max(0);
     let shift = if left.is_zero() { 0 } else { shift };
     let (coefficient, rest) =
@@ -69,7 +70,7 @@ pub fn divide(left: &Number, right: &Number, context: &Context<'_>) -> Option<Nu
     })
 }
 
-/// The quotient towards zero, and what is left, which is not yet rounded.
+/// The quotient, rounded towards zero, and the remainder, not yet rounded to the precision.
 fn divide_whole(left: &Number, right: &Number, context: &Context<'_>) -> Option<(Number, Number)> {
     (!right.is_zero()).then_some(())?;
     let exponent = left.exponent.min(right.exponent);
@@ -105,7 +106,7 @@ pub fn power(base: &Number, times: &Number, context: &Context<'_>) -> Option<Num
     }
 }
 
-/// Only to a positive whole power, whose exact value is not too long.
+/// The exact power, if `times` is a positive integer and the result is not too long.
 fn exact_power(base: &Number, times: &Number) -> Option<Number> {
     const LONGEST: i64 = 4000;
     (!base.is_zero() && !times.is_negative && times.exponent == 0).then_some(())?;
@@ -140,7 +141,7 @@ pub fn square_root(number: &Number, context: &Context<'_>) -> Option<Number> {
     )
 }
 
-/// `+number` or `-number`. Only rounding to the floor keeps a zero negative.
+/// `+number` or `-number`. Only `ROUND_FLOOR` keeps a zero negative.
 pub fn with_sign(number: &Number, is_negative: bool, context: &Context<'_>) -> Option<Number> {
     let keeps_sign = !number.is_zero() || context.rounding == Rounding::Floor;
     context.finish(number.signed(is_negative && keeps_sign))
@@ -168,7 +169,7 @@ pub fn normalize(number: &Number, context: &Context<'_>) -> Option<Number> {
 pub fn scale(number: &Number, places: &Number, context: &Context<'_>) -> Option<Number> {
     (places.exponent == 0).then_some(())?;
     let places = places.to_int(Rounding::Down)?.to_i16()?;
-    // Whatever is in range by itself is also a valid operand.
+    // If `10**places` is in range, `places` is also a valid operand of `scaleb`.
     context
         .is_in_range(&Number {
             exponent: places.into(),
@@ -181,7 +182,8 @@ pub fn scale(number: &Number, places: &Number, context: &Context<'_>) -> Option<
     })
 }
 
-/// The one that is `wanted` beside the other. Equal ones have an order of their own.
+/// `max` for `Ordering::Greater`, or `min` for `Less`. `None` for equal values that differ in sign
+/// or exponent, which have special rules.
 pub fn extreme(
     left: &Number,
     right: &Number,

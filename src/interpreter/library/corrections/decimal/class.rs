@@ -1,4 +1,4 @@
-//! The class `Decimal`, whose members try the native way first.
+//! The class `Decimal`. Its methods try native code first, and fall back to `_pydecimal`.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -152,7 +152,7 @@ fn operand(object: &PyObject) -> Option<Cow<'_, Number>> {
     number.is_modest().then_some(Cow::Owned(number))
 }
 
-/// A float's value, if the context lets it pass with a flag.
+/// A float's value, after setting the `FloatOperation` flag. `None` if the context traps that.
 fn mixed_in(object: &PyObject, vm: &VirtualMachine) -> Option<Number> {
     let number = Number::from_float(object.downcast_ref_if_exact::<PyFloat>(vm)?.to_f64())?;
     Context::new(None, vm)?.signal_float().map(|()| number)
@@ -253,7 +253,7 @@ fn natively(
     Some(Decimal::from(number).into_pyobject(vm))
 }
 
-/// `names` are those of the method and of its reflection.
+/// Calls `_pydecimal`'s operator. `names` are those of the method and of its reflection.
 fn purely(
     names: [&'static str; 2],
     mut operands: Vec<PyObjectRef>,

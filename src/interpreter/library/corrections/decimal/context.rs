@@ -1,4 +1,4 @@
-//! Reads a `decimal.Context`, rounds as it says, and raises its flags.
+//! Reads a `decimal.Context`, rounds as it says, and sets its flags.
 
 use rustpython_vm::builtins::{PyDict, PyDictRef, PyInt, PyList, PyStr, PyStrInterned};
 use rustpython_vm::{AsObject, PyObject, VirtualMachine};
@@ -15,7 +15,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// The one that is `given`, or the current one.
+    /// The context that is `given`, or else the current one.
     pub fn new(given: Option<&PyObject>, vm: &'a VirtualMachine) -> Option<Self> {
         let globals = pure::globals(vm)?;
         let context = match given.filter(|given| !vm.is_none(given)) {
@@ -42,7 +42,7 @@ impl<'a> Context<'a> {
         Some(whole(&*item(&self.attributes, name!("capitals"), self.vm)?)? == 1)
     }
 
-    /// Whether nothing about the number comes near the limits on exponents.
+    /// Whether the number is clear of `Emin` and `Emax`, and needs no clamping.
     pub fn is_in_range(&self, number: &Number) -> Option<bool> {
         let limit = |name| whole(&*item(&self.attributes, name, self.vm)?);
         let (least, most, adjusted) = (
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
         self.signal(loss).map(|()| rounded)
     }
 
-    /// Raises the flags for a loss, unless it is trapped or ignored.
+    /// Sets the flags for a loss. `None` if one of them is trapped, or any flag is ignored.
     pub fn signal(&self, loss: Loss) -> Option<()> {
         match loss {
             Loss::Nothing => Some(()),
@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The same for mixing in a float.
+    /// Like [`signal`](Self::signal), for `FloatOperation`.
     pub fn signal_float(&self) -> Option<()> {
         self.raise_flags([name!("FloatOperation")])
     }

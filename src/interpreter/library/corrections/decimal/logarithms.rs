@@ -1,7 +1,7 @@
 //! Logarithms, and the powers that are worked out from them.
 //!
 //! Each is approximated with a bound on its error. Where the bound leaves the rounding in doubt, as
-//! it does for every exact result, this declines.
+//! it does for every exact result, the function returns `None` to fall back to `_pydecimal`.
 
 use malachite_bigint::BigInt;
 use num_traits::{One, Signed, ToPrimitive, Zero};
@@ -9,7 +9,7 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 use super::context::Context;
 use super::number::{Number, Rounding, ten_to};
 
-/// These bound the work, which has no checkpoint, and with it the error.
+/// These limits bound the time of a calculation, which has no checkpoint, and also its error.
 const MAX_PRECISION: i64 = 2000;
 const MAX_OPERAND_DIGITS: i64 = 4000;
 /// Digits beyond the precision, which a logarithm near zero uses up.
@@ -45,7 +45,7 @@ fn is_bounded(number: &Number) -> bool {
     number.digits().max(number.exponent.abs()) <= MAX_OPERAND_DIGITS
 }
 
-/// A large factor would magnify the error too much.
+/// `value * factor`, or `None` for a large factor, which would magnify the error too much.
 fn times(value: &BigInt, factor: &Number) -> Option<BigInt> {
     (is_bounded(factor) && factor.adjusted() < 9).then_some(())?;
     let exponent = factor.exponent.min(0);
@@ -58,10 +58,10 @@ fn times(value: &BigInt, factor: &Number) -> Option<BigInt> {
     })
 }
 
-/// Arithmetic on integers whose last `bits` are a fraction.
+/// Fixed-point arithmetic, on integers whose last `bits` bits are the fraction.
 struct Scale {
     bits: u64,
-    /// Natural logarithms.
+    /// The natural logarithms of 2 and 10.
     of_two: BigInt,
     of_ten: BigInt,
 }
@@ -94,7 +94,7 @@ impl Scale {
         Some(rest + &self.of_two * twos + &self.of_ten * number.exponent)
     }
 
-    /// A value, and the power of ten to multiply it by.
+    /// `e ** power`, as a value and the power of ten to multiply it by.
     fn exponential(&self, power: &BigInt) -> Option<(BigInt, i64)> {
         let tens = (power / &self.of_ten).to_i32()? as i64 - i64::from(power.is_negative());
         let rest = power - &self.of_ten * tens;
@@ -116,7 +116,7 @@ impl Scale {
     ) -> Option<Number> {
         let places = context.precision + SPARE_DIGITS;
         let error = BigInt::one() << ERROR_BITS;
-        // To one digit more than the precision.
+        // Truncates a bound to one digit more than the precision.
         let cut = |bound: BigInt| {
             let number = Number {
                 is_negative: value.is_negative(),

@@ -23,7 +23,7 @@ pub type Method = fn(&Call<'_>) -> Option<Answer>;
 pub type Operation = fn(&Number, &Number, &Context<'_>) -> Option<Number>;
 
 pub struct Call<'a> {
-    /// The method's own object.
+    /// The method's `self`.
     pub number: &'a Number,
     pub arguments: &'a FuncArgs,
     /// Reads a `Decimal` or an `int`.
@@ -32,7 +32,8 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// The arguments with these names, unless there are others. `None` counts as not given.
+    /// The arguments with these names, or `None` if there are others. Python's `None` counts as not
+    /// given.
     fn take<const N: usize>(&self, names: [&str; N]) -> Option<[Option<&PyObject>; N]> {
         let (positional, named) = (&self.arguments.args[1..], &self.arguments.kwargs);
         let mut found = 0;

@@ -1,8 +1,8 @@
 //! A native `Decimal` for `_pydecimal`, which is over a hundred times slower than CPython's C.
 //!
-//! The everyday operations are done here, on finite numbers that stay in range and spring no trap.
-//! Each declines anything else, which goes to the method that `_pydecimal` wrote. So its results,
-//! flags and traps all stand.
+//! The common operations are done here, on finite numbers that stay in range and trigger no trap.
+//! Anything else falls back to `_pydecimal`'s own method, so results, flags and traps are all as it
+//! defines them.
 
 mod arithmetic;
 mod class;

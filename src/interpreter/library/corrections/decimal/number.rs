@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 use malachite_bigint::{BigInt, BigUint, Sign};
 use num_traits::{Float, One, ToPrimitive, Zero};
 
-/// Past this many digits, Python's integers do the work: the limits watch over those.
+/// Past this many digits `_pydecimal` does the work, with Python's integers, which the limits
+/// cover.
 pub const MAX_DIGITS: i64 = 100_000;
 
-/// `coefficient * 10**exponent`, with a sign that zero has too.
+/// `coefficient * 10**exponent`, with a sign. Zero can be negative.
 #[derive(Clone, Debug, Default)]
 pub struct Number {
     pub is_negative: bool,
@@ -46,7 +47,7 @@ impl Rounding {
     }
 }
 
-/// What rounding did to a number.
+/// What rounding dropped from a number.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Loss {
     Nothing,
@@ -99,7 +100,8 @@ impl Number {
         })
     }
 
-    /// Whether it is short and near enough to 1 that no sum of such measures can overflow.
+    /// Whether its length and exponent are small enough that the native operations cannot overflow
+    /// an `i64` with them.
     pub fn is_modest(&self) -> bool {
         self.exponent.unsigned_abs() < 1 << 40 && self.coefficient.bits() < MAX_DIGITS as u64
     }
@@ -185,14 +187,14 @@ impl Number {
         ))
     }
 
-    /// In its lowest terms.
+    /// The numerator and the denominator, in lowest terms.
     pub fn to_ratio(&self) -> Option<(BigInt, BigInt)> {
         let exponent = self.exponent.min(0);
         let (mut top, mut bottom) = (
             self.coefficient_at(exponent)?.into_owned(),
             ten_to(-exponent)?.into_owned(),
         );
-        // More would be too many divisions to go without a checkpoint.
+        // A lower exponent would take too many divisions without a checkpoint.
         (exponent > -1000).then_some(())?;
         for factor in [2_u8, 5] {
             while (&top % factor).is_zero() && (&bottom % factor).is_zero() {
@@ -203,7 +205,7 @@ impl Number {
         Some((if self.is_negative { -top } else { top }, bottom.into()))
     }
 
-    /// Drops zeros from its end, until its exponent is `highest`.
+    /// Drops trailing zeros, but does not raise the exponent above `highest`.
     pub fn trim(mut self, highest: i64) -> Self {
         let mut stride = 16;
         while stride > 0 && !self.is_zero() {
@@ -218,7 +220,8 @@ impl Number {
         self
     }
 
-    /// Stands for a number a little further from zero, which it rounds like.
+    /// Appends a digit 1, so that a truncated result rounds as its slightly larger exact value
+    /// would.
     pub fn and_a_little(mut self) -> Self {
         self.coefficient = self.coefficient * 10_u8 + 1_u8;
         self.exponent -= 1;
@@ -250,7 +253,7 @@ impl Number {
         })
     }
 
-    /// That of the `int` or `float` with the same value.
+    /// The hash of the `int` or `float` with the same value.
     pub fn hash(&self) -> Option<i64> {
         const MODULUS: u64 = (1 << 61) - 1;
         const ONE_TENTH: u64 = 2_075_258_708_292_324_556;

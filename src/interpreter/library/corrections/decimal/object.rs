@@ -1,4 +1,4 @@
-//! The data of a `Decimal`, and the three attributes by which `_pydecimal` knows it.
+//! The data of a `Decimal`, and its `_sign`, `_int` and `_exp`, which `_pydecimal` reads.
 
 use num_traits::Zero;
 use rustpython_vm::builtins::{PyInt, PyStr};
@@ -10,9 +10,10 @@ use crate::interpreter::vm::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Decimal {
-    /// A NaN has its payload for a coefficient.
+    /// For a NaN, the coefficient is its payload.
     pub number: Number,
-    /// What `_pydecimal` has for the exponent of an infinity, a NaN or a signalling one.
+    /// `_pydecimal`'s `_exp` for a special value: `F` for an infinity, `n` for a NaN and `N` for a
+    /// signalling NaN.
     pub special: Option<&'static str>,
 }
 

@@ -1,4 +1,4 @@
-//! Reaches `_pydecimal` in this engine.
+//! Calls this engine's `_pydecimal`, the pure Python implementation.
 
 use rustpython_vm::builtins::{PyDictRef, PyStrInterned};
 use rustpython_vm::function::FuncArgs;
@@ -7,7 +7,7 @@ use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 
-/// A name whose hash is known, which makes for a quick lookup.
+/// A name that is interned once, so that a lookup need not hash it.
 macro_rules! name {
     ($name:literal) => {{
         use rustpython_vm::builtins::PyStrInterned;
@@ -35,7 +35,7 @@ pub fn global(name: &'static PyStrInterned, vm: &VirtualMachine) -> PyResult {
     found.ok_or_else(|| vm.new_runtime_error("decimal is not loaded"))
 }
 
-/// The `Decimal` that `_pydecimal` wrote, which `patch_decimal.py` has put aside.
+/// `_pydecimal`'s own `Decimal` class, which `patch_decimal.py` has saved.
 pub fn class(vm: &VirtualMachine) -> PyResult {
     global(name!("_PureDecimal"), vm)
 }
@@ -45,7 +45,8 @@ pub fn call(method: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> P
     without_digit_limit(vm, || method.call(arguments, vm))
 }
 
-/// Its methods turn their digits into an `int` and back, however many there are.
+/// Runs `call` without the limit on an `int`'s digits. `_pydecimal` converts digits to an `int` and
+/// back, however many there are.
 pub fn without_digit_limit(vm: &VirtualMachine, call: impl FnOnce() -> PyResult) -> PyResult {
     let limit = vm.state.int_max_str_digits.swap(0);
     let result = call();

@@ -25,7 +25,7 @@ pub fn parse_digits(digits: &str) -> Option<BigUint> {
         .or_else(|| BigUint::parse_bytes(digits.as_bytes(), 10))
 }
 
-/// As `str` has it. Only a number that needs an exponent asks `has_capitals`.
+/// Formats as `str` does. `has_capitals` is called only for a number that needs an exponent.
 pub fn show(number: &Number, has_capitals: impl FnOnce() -> Option<bool>) -> Option<String> {
     let (sign, adjusted) = (if number.is_negative { "-" } else { "" }, number.adjusted());
     if number.exponent <= 0 && adjusted >= -6 {
@@ -59,7 +59,7 @@ pub fn fixed(number: &Number, specification: &str, rounding: Rounding) -> Option
     } else {
         ""
     };
-    // With no type it is as `str` has it, and a precision counts all the digits.
+    // With no type, a number is shown as by `str`, and a precision counts all the digits.
     let is_as_shown =
         || !specification.contains('.') && number.exponent <= 0 && number.adjusted() >= -6;
     let rest = specification

@@ -1,4 +1,4 @@
-//! Takes the place of a `zip`, `zip_longest` or `map` of very many iterables.
+//! Replaces a `zip`, `zip_longest` or `map` of very many iterables.
 
 use rustpython_vm::builtins::PyTypeRef;
 use rustpython_vm::function::FuncArgs;
@@ -13,9 +13,9 @@ use crate::interpreter::vm::wrappers::slot_wrapper;
 #[derive(Debug)]
 struct Columns {
     rows: Vec<PyIter>,
-    /// That of a `map`.
+    /// The function, for a `map`.
     function: Option<PyObjectRef>,
-    /// That of a `zip_longest`.
+    /// The fill value, for a `zip_longest`.
     fill: Option<PyObjectRef>,
     is_strict: bool,
 }
@@ -34,7 +34,7 @@ slot_wrapper!(new_columns, one, |class: PyTypeRef, arguments: FuncArgs; vm, orig
     if !are_many(&arguments) || class.heaptype_ext().is_some() {
         return original(class, arguments, vm);
     }
-    // The real class judges the keywords.
+    // Let the real class validate the keywords.
     let (iterables, keywords) = (arguments.args, arguments.kwargs);
     let nothing = vec![PyObjectRef::from(vm.ctx.empty_tuple.clone()); 2];
     original(class.clone(), FuncArgs::new(nothing, keywords.clone()), vm)?;
@@ -79,7 +79,7 @@ impl Columns {
         result.transpose()
     }
 
-    /// Raises unless all the rows end where the one at `ended` has.
+    /// For `strict=True`, after the iterable at index `ended` has run out: raises unless all have.
     fn require_even(&self, ended: usize, vm: &VirtualMachine) -> PyResult<()> {
         let refuse = |index: usize, how: &str| {
             let name = if self.function.is_some() {

@@ -13,14 +13,15 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 pub use columns::new_columns;
 
-/// RustPython is quick enough for this many.
+/// RustPython is quick enough for this many arguments.
 pub const FEW: usize = 2048;
 
 fn are_many(arguments: &FuncArgs) -> bool {
     arguments.args.len() > FEW && Library::current().is_some()
 }
 
-/// For a function such as `gcd`, whose result can stand for the arguments that gave it.
+/// Calls a function such as `gcd` on one group of arguments at a time, passing each result on to
+/// the next call.
 pub fn fold(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     if !are_many(&arguments) || !arguments.kwargs.is_empty() {
         return original(arguments);
@@ -32,7 +33,7 @@ pub fn fold(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) ->
     })
 }
 
-/// For a method such as `union`, which treats the items of all its operands alike.
+/// Chains the operands of a method such as `union` into one, since it treats all their items alike.
 pub fn chained(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     if are_many(&arguments) {
         let items = chain(arguments.args.split_off(1), vm)?;

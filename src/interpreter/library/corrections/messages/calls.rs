@@ -1,4 +1,5 @@
-//! A native function that is called with too many arguments, too few, or an unknown keyword.
+//! Rewords the error of a native function that is called with too many arguments, too few, or an
+//! unknown keyword.
 //!
 //! RustPython has one wording for all. CPython's depends on the function's signature.
 
@@ -53,7 +54,7 @@ struct Signature {
     full_name: String,
     required: usize,
     positional: usize,
-    /// Of the positional parameters, those that have no keyword.
+    /// The number of positional-only parameters.
     unnamed: usize,
     keywords: Vec<String>,
     takes_any_count: bool,

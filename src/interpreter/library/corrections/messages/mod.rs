@@ -1,4 +1,4 @@
-//! CPython's words for the errors that programs meet every day.
+//! Gives common errors CPython's messages.
 
 pub mod calls;
 pub mod spelling;
@@ -9,7 +9,7 @@ use rustpython_vm::{AsObject, Py, VirtualMachine};
 
 use crate::interpreter::vm::text;
 
-/// An exception's one argument, if that is a string of no great length.
+/// An exception's only argument, if that is a string of at most 1 MiB.
 pub fn of(error: &Py<PyBaseException>) -> Option<String> {
     const LONGEST: usize = 1 << 20;
     let arguments = error.args();
@@ -26,7 +26,7 @@ pub fn of_fresh(error: &Py<PyBaseException>) -> Option<String> {
 }
 
 pub fn replace(error: &Py<PyBaseException>, message: String, vm: &VirtualMachine) {
-    // Only an attribute of a snippet's own subclass could refuse.
+    // This can fail only for a snippet's own subclass.
     let _ = error
         .as_object()
         .set_attr("args", vm.new_tuple((message,)), vm);

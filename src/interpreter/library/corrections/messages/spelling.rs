@@ -1,4 +1,4 @@
-//! "Did you mean", by CPython's measure of likeness.
+//! "Did you mean", by CPython's edit distance.
 
 use rustpython_vm::common::str::levenshtein::{MOVE_COST, levenshtein_distance};
 

@@ -1,7 +1,7 @@
 //! Rewords an exception when its message is first read.
 //!
 //! RustPython raises many from inside an instruction, where there is nothing to wrap. This way a
-//! program that never looks pays nothing.
+//! program that never reads the message pays nothing.
 
 use std::cell::Cell;
 
@@ -50,8 +50,8 @@ const WORDINGS: &[(&str, &str, &str)] = &[
 ];
 
 thread_local! {
-    /// The message that came of hashing a tuple's item. Its exception would keep frames alive, and
-    /// an address could pass to another.
+    /// The last error message from hashing a tuple's item. This holds the message, since the
+    /// exception would keep frames alive and a bare address could be reused.
     static FROM_TUPLE: Cell<Option<PyObjectRef>> = const { Cell::new(None) };
 }
 
@@ -87,7 +87,8 @@ fn better_message(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<St
         .instructions
         .get(usize::try_from(origin.lasti).ok()? / 2)?;
     let instruction = unit.op.deoptimize();
-    // What a `raise` statement gives is the program's own, unless it is no exception at all.
+    // Leave the message of a `raise` statement alone, unless it raised something that is no
+    // exception.
     if matches!(instruction, Instruction::RaiseVarargs { .. })
         && !message.starts_with("exceptions must")
     {
@@ -119,7 +120,7 @@ pub fn note_hashing_tuple(error: &Py<PyBaseException>, vm: &VirtualMachine) {
     FROM_TUPLE.set(error.get_arg(0).filter(is_plain));
 }
 
-/// For an error that a dict's own method has just raised.
+/// Rewords "unhashable type" as an error about a key, if a dict's own method has just raised it.
 pub fn blame_key(error: &Py<PyBaseException>, vm: &VirtualMachine) {
     let message = super::of_fresh(error).filter(|_| error.class().is(vm.ctx.exceptions.type_error));
     if let Some(better) = message.and_then(|message| unhashable_key(error, &message)) {
@@ -150,7 +151,8 @@ fn abstract_class(message: &str) -> Option<String> {
     ))
 }
 
-/// The message has only the function's name, so this finds one that the caller's globals lead to.
+/// Suggests the keyword that was meant. The message has only the function's name, so this looks the
+/// function up from the caller's globals.
 fn misspelt_keyword(
     message: &str,
     caller: &Py<PyTraceback>,

@@ -1,4 +1,4 @@
-//! Walks an `OrderedDict` from either end.
+//! Iterates over an `OrderedDict` from either end.
 
 use rustpython_vm::builtins::PyTupleRef;
 use rustpython_vm::common::lock::PyMutex;
@@ -24,7 +24,7 @@ pub struct Walk {
     dict: PyRef<OrderedDict>,
     part: Part,
     start: End,
-    /// How often the order had changed when the walk began.
+    /// How often the order had changed when the iteration began.
     changes: u64,
     next: PyMutex<Option<usize>>,
 }
@@ -78,7 +78,8 @@ impl Walk {
 }
 
 impl OrderedDict {
-    /// A method of `dict` can have taken the key away behind its back.
+    /// Raises `KeyError` if a method of `dict`, called directly, has removed the key but left it in
+    /// the order.
     pub(super) fn value(&self, key: &PyObject, vm: &VirtualMachine) -> PyResult {
         let value = self.items.inner_getitem_opt(key, vm)?;
         value.ok_or_else(|| vm.new_key_error(key.to_owned()))

@@ -299,7 +299,7 @@ fn compare(
     op.eq_only(is_equal).map(Either::B)
 }
 
-/// Any order will do for a dict of another kind.
+/// Whether the keys are in the same order. That matters only if both are `OrderedDict`s.
 fn are_in_one_order(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult<bool> {
     let keys = |dict: &PyObject| Some(Walk::over(dict.downcast_ref()?, Part::Keys, End::Oldest));
     let (Some(ours), Some(theirs)) = (keys(left), keys(right)) else {

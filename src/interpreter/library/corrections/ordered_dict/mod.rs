@@ -20,7 +20,7 @@ use super::classes::Blueprint;
 use super::ring::Ring;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// RustPython reads it as a dict, so the dict comes first.
+/// RustPython reads an instance as a `PyDict`, so that field must come first.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct OrderedDict {

@@ -1,4 +1,4 @@
-//! What `keys`, `values` and `items` give.
+//! The views that an `OrderedDict`'s `keys`, `values` and `items` return.
 
 use rustpython_vm::builtins::{PyStr, PyTuple};
 use rustpython_vm::protocol::PySequence;
@@ -38,7 +38,7 @@ macro_rules! views {
             }
         })*
 
-        /// Made now, the classes are fitted with the other types.
+        /// Creates the classes now, so that they get their overrides with the other native types.
         pub fn define(dict: Members) {
             Walk::class(Context::genesis());
             $($view::class(Context::genesis());

@@ -1,4 +1,4 @@
-//! What one character of a pattern matches, and the places between characters.
+//! Character classes, anchors, and the text that is searched.
 
 use rustpython_unicode::{case, classify};
 
@@ -35,7 +35,7 @@ impl Folding {
 
 #[derive(Debug)]
 pub struct Class {
-    /// The answers for Latin-1, worked out beforehand.
+    /// Whether each Latin-1 character is in the class, computed in advance.
     pub low: [bool; 256],
     set: Box<[u32]>,
     folding: Folding,
@@ -95,7 +95,7 @@ fn is_in(mut set: &[u32], point: u32) -> Option<bool> {
                 )
             }
             [part::BITMAP, ref map @ ..] => (point < 256 && bit(map)?, 1 + MAP),
-            // A byte for each 256 characters says which of the maps is theirs.
+            // `BIGCHARSET`: one byte for each block of 256 characters selects that block's bitmap.
             [part::BLOCKS, count, ref rest @ ..] => {
                 let high = point as usize >> 8;
                 let block = || Some(usize::from(rest.get(high / 4)?.to_ne_bytes()[high % 4]));
@@ -138,7 +138,7 @@ pub fn is_word(point: u32, is_unicode: bool) -> bool {
 pub enum Anchor {
     Start,
     LineStart,
-    /// Also just before a last newline.
+    /// At the end, or just before a final newline.
     End,
     LineEnd,
     VeryEnd,
@@ -189,7 +189,7 @@ impl Anchor {
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     pub bytes: &'a [u8],
-    /// Whether it is UTF-8 with characters past ASCII, rather than a character to a byte.
+    /// Whether it is UTF-8 with characters past ASCII, rather than one byte for each character.
     pub is_wide: bool,
 }
 
@@ -217,7 +217,8 @@ impl Text<'_> {
         Some(at)
     }
 
-    /// Passes over at most `most` characters of a class. Gives where that ends, and their number.
+    /// Skips at most `most` characters of a class. Returns the position after them, and their
+    /// number.
     #[inline]
     pub fn run(self, class: &Class, mut at: usize, most: usize) -> (usize, usize) {
         let start = at;

@@ -11,10 +11,11 @@ use super::subject::{Span, Subject};
 
 #[derive(Debug)]
 pub struct Compiled {
-    /// A string, bytes, or `None` for that of a `re.Scanner`, which takes both.
+    /// The pattern's string or bytes. `None` for a `re.Scanner`'s pattern, which searches both
+    /// kinds.
     pub source: PyObjectRef,
     pub flags: u32,
-    /// By the group's number, from 0.
+    /// Each group's name, indexed by the group's number.
     pub names: Vec<Option<PyStrRef>>,
     pub program: Program,
     pub starts: Starts,
@@ -34,7 +35,7 @@ impl Compiled {
         names.filter_map(|(number, name)| Some((name.as_ref()?, number)))
     }
 
-    /// A search from one character to another.
+    /// Starts a search between the character indices `from` and `to`.
     pub fn cursor(
         &self,
         subject: Subject<'_>,
@@ -61,7 +62,7 @@ impl Compiled {
 #[derive(Clone, Copy, Debug)]
 pub struct Cursor {
     pub range: Span,
-    /// `None` once a search has failed.
+    /// Where the next search starts, or `None` once one has failed.
     next: Option<usize>,
     /// After an empty match, the next may not be empty at the same place.
     must_advance: bool,
@@ -97,7 +98,7 @@ pub struct Spans<'a> {
 }
 
 impl Spans<'_> {
-    /// `None` for a group that took no part, or that there is not.
+    /// `None` for a group that did not match, or does not exist.
     pub fn get(self, group: usize) -> Option<Span> {
         let Some(before) = group.checked_sub(1) else {
             return Some(self.whole);
@@ -123,7 +124,7 @@ impl Spans<'_> {
             .transpose()
     }
 
-    /// The text of each group after the whole, or `default`.
+    /// The text of each group from 1 on, or `default` for one that did not match.
     pub fn texts(
         self,
         subject: Subject<'_>,

@@ -1,7 +1,7 @@
-//! Compiles the patterns that most programs use, to the numbers that `re._compiler` would make.
+//! Compiles common patterns natively, to the opcodes that `re._compiler` would make.
 //!
 //! No run sees another's cache, and the library's compiler can take longer than all the rest of a
-//! short run. A pattern with rarer syntax, a mistake or a warning is left to it.
+//! short run. A pattern with rarer syntax, a mistake or a warning is left to that compiler.
 
 use super::characters::{at, part};
 use super::program::{UNBOUNDED, code};
@@ -17,7 +17,7 @@ const MOST_SET_NUMBERS: usize = 64;
 
 pub struct Translation<'a> {
     pub code: Vec<u32>,
-    /// By the group's number, from 0.
+    /// Each group's name, indexed by the group's number.
     pub names: Vec<Option<&'a str>>,
 }
 
@@ -146,7 +146,8 @@ impl<'a> Parser<'a> {
         if all.len() == 1 {
             return all.pop().map(Piece::sequence);
         }
-        // The library merges these, which can spare a match exponential time.
+        // Give up on alternatives that share a prefix or are all single characters. The library
+        // merges them, which can save a match exponential time.
         require(all.iter().any(|terms| terms.first() != all[0].first()))?;
         let all: Vec<_> = all.into_iter().map(Piece::sequence).collect();
         require(!all.iter().all(|it| it.is_one_character))?;

@@ -1,4 +1,4 @@
-//! Runs a program over text, going back to its last choice whenever a step fails.
+//! A backtracking matcher, which runs a compiled program over text.
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
@@ -10,7 +10,7 @@ use crate::interpreter::limits::stack;
 use crate::interpreter::limits::stop::checkpoint;
 
 pub const UNSET: usize = usize::MAX;
-/// Steps and characters between two checkpoints.
+/// The work, in steps and characters, between two checkpoints.
 const STINT: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Goal {
     Whole,
 }
 
-/// Something to go back to. `step` is the one that left it.
+/// An entry of the backtracking stack. `step` is the step that pushed it.
 #[derive(Clone, Copy)]
 enum Trail {
     Restore {
@@ -53,7 +53,7 @@ enum Trail {
 /// A step to run, and the position to run it at.
 type Place = (usize, usize);
 
-/// It keeps its buffers from one match to the next.
+/// Matches one program. It keeps its buffers from one match to the next.
 pub struct Matcher<'a> {
     program: &'a Program,
     starts: &'a Starts,
@@ -76,12 +76,13 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// The marks of the last match.
+    /// The group positions of the last match, laid out as `Program::marks` describes.
     pub fn marks(&self) -> &[usize] {
         &self.registers[..self.program.marks]
     }
 
-    /// The start and the end of a match from `from` on. It may be told not to end there.
+    /// The start and the end of the first match from `from` on. With `must_advance`, it may not end
+    /// at `from`.
     pub fn find(
         &mut self,
         text: Text<'_>,
@@ -115,7 +116,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Runs until a `Succeed` that is not before `first_end`. Failing leaves all as it was.
+    /// Runs until a `Succeed` at or after `first_end`. A failure restores the registers.
     fn run(
         &mut self,
         text: Text<'_>,
@@ -212,7 +213,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Undoes all that was done since the last choice above `floor`, and takes its other way.
+    /// Undoes all that was done since the last choice above `base` on the stack, and takes its next
+    /// alternative.
     #[inline]
     fn go_back(&mut self, text: Text<'_>, floor: usize) -> PyResult<Option<Place>> {
         while self.trail.len() > floor
@@ -267,7 +269,7 @@ impl<'a> Matcher<'a> {
         self.program.classes[class].contains(point).then_some(after)
     }
 
-    /// False only if that step is sure to fail there.
+    /// False only if `step` is sure to fail at this position.
     #[inline]
     fn could_start(&self, mut step: usize, text: Text<'_>, at: usize) -> bool {
         while let Step::Mark(_) = self.program.steps[step] {
@@ -376,7 +378,8 @@ impl<'a> Matcher<'a> {
         Ok(None)
     }
 
-    /// At the `Until` of a loop that has gone round often enough to be left.
+    /// Chooses between another iteration and leaving, at the `Until` of a loop that has had its
+    /// minimum.
     fn decide_on_loop(&mut self, is_lazy: bool, (step, at): Place) -> PyResult<Option<Place>> {
         if is_lazy {
             self.leave(Trail::Repeat {
@@ -392,7 +395,8 @@ impl<'a> Matcher<'a> {
         self.repeat_body((step, at))
     }
 
-    /// Goes round once more, unless that was the most, or the last round took no character.
+    /// Starts another iteration, unless the loop has had its maximum, or the last one matched no
+    /// character.
     fn repeat_body(&mut self, (step, at): Place) -> PyResult<Option<Place>> {
         let Step::Until {
             register,
@@ -412,7 +416,8 @@ impl<'a> Matcher<'a> {
         Ok(Some((body, at)))
     }
 
-    /// Runs a body, and forgets the other ways through it. Its marks can still be undone.
+    /// Runs a body atomically, dropping its other alternatives. Its changes to groups can still be
+    /// undone.
     fn run_once(&mut self, text: Text<'_>, body: Place) -> PyResult<Option<usize>> {
         stack::check(self.vm)?;
         let floor = self.trail.len();

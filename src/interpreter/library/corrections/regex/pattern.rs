@@ -29,7 +29,7 @@ pub struct Pattern(Arc<Compiled>);
 native_class!(
     Pattern,
     Blueprint::new("re.Pattern", define).flags(&[PyTypeFlags::HAS_WEAKREF]),
-    // Its matches share this one reference, and each holds the pattern too.
+    // The pattern's matches share this reference through the `Arc`, and each holds the pattern too.
     holds | it | [&it.0.source]
 );
 
@@ -45,7 +45,8 @@ pub fn compile(arguments: FuncArgs, _: Original<'_>, vm: &VirtualMachine) -> PyR
     Ok(new(source, flags, names.try_to_value(vm)?, program, vm))
 }
 
-/// Goes before `re._compiler.compile`, which is `general`.
+/// Wraps `re._compiler.compile`, which is `general`, and compiles a common pattern natively
+/// instead.
 pub fn compile_if_everyday(
     general: PyObjectRef,
     arguments: FuncArgs,
@@ -231,7 +232,7 @@ fn finditer(pattern: &It, region: Region, vm: &VirtualMachine) -> PyResult<PyCal
     ))
 }
 
-/// Visits at most `most` matches, or all for 0. Gives their number, and where the last one ends.
+/// Visits at most `most` matches, or all for 0. Returns their number, and where the last one ends.
 fn for_each_match(
     (origin, mut cursor): (&Origin, Cursor),
     most: isize,

@@ -1,10 +1,10 @@
-//! Reads the numbers that `re._compiler` makes into steps for the matcher.
+//! Translates the opcodes that `re._compiler` makes into steps for the matcher.
 
 use std::collections::HashMap;
 
 use super::characters::{Anchor, Class, Folding, part};
 
-/// What `re` gives for the most of `*` and `+`.
+/// `re`'s `MAXREPEAT`: the upper bound of `*` and `+`.
 pub const UNBOUNDED: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +20,8 @@ pub enum Appetite {
     Possessive,
 }
 
-/// Where a step has a body, that follows it and ends in `Succeed`; `next` comes after.
+/// One instruction of the matcher. The body of a `Look` or an `Atomic` follows it and ends in
+/// `Succeed`; `next` is the step after that.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
     Succeed,
@@ -28,7 +29,7 @@ pub enum Step {
     Literal(u32),
     Class(usize),
     Anchor(Anchor),
-    /// Notes the position as the start or the end of a group.
+    /// Records the position as the start or the end of a group.
     Mark(usize),
     Jump(usize),
     /// Goes on, and comes back to try `other` if that fails.
@@ -58,7 +59,7 @@ pub enum Step {
         is_wanted: bool,
         next: usize,
     },
-    /// A body that is repeated and never gone back into. An atomic group is repeated once.
+    /// A body that is repeated and never backtracked into. An atomic group is repeated once.
     Atomic {
         bounds: Bounds,
         next: usize,
@@ -77,13 +78,14 @@ pub enum Step {
 pub struct Program {
     pub steps: Vec<Step>,
     pub classes: Vec<Class>,
-    /// Two for each group after the whole match, and the number of the group that closed last.
+    /// The number of registers for groups: a start and an end for each group from 1 on, and one for
+    /// the number of the group that closed last.
     pub marks: usize,
-    /// The marks, and then those of the loops.
+    /// The number of all registers: the marks, and then two for each loop.
     pub registers: usize,
     /// No match has fewer characters.
     pub shortest: usize,
-    /// How many plain steps the slowest one is worth.
+    /// The cost of the slowest step, as a multiple of a plain one.
     pub weight: usize,
 }
 
@@ -138,7 +140,7 @@ impl Step {
     }
 }
 
-/// The numbers in `re._constants`. Those that ignore case come in three rows of four.
+/// The opcodes in `re._constants`. Those that ignore case come in three rows of four.
 pub mod code {
     pub const FAILURE: u32 = 0;
     pub const SUCCESS: u32 = 1;
@@ -185,9 +187,9 @@ struct Reader<'a> {
     code: &'a [u32],
     program: Program,
     known_classes: HashMap<(Vec<u32>, Folding), usize>,
-    /// For each open branch, where its next alternative starts with its length.
+    /// For each open branch, the offset of its next alternative, which starts with its length.
     alternatives: Vec<usize>,
-    /// The `Until` of each open loop.
+    /// The register, body and bounds for the `Until` of each open loop.
     loops: Vec<(usize, usize, Bounds)>,
 }
 

@@ -1,4 +1,4 @@
-//! Where a match could start, so that a search can pass over the rest.
+//! Where a match could start, so that a search can skip the rest.
 
 use memchr::memmem::Finder;
 
@@ -11,7 +11,7 @@ pub enum Starts {
     /// Only where the text starts.
     First,
     Prefix(Box<Finder<'static>>),
-    /// At a character that passes for Latin-1, or at any past it.
+    /// At a Latin-1 character whose entry is `true`, or at any character past Latin-1.
     Characters(Box<[bool; 256]>),
 }
 
@@ -38,7 +38,7 @@ impl Starts {
         }
     }
 
-    /// The first such position from `at` on.
+    /// The first position from `at` on where a match could start.
     #[inline]
     pub fn find(&self, text: Text<'_>, at: usize) -> Option<usize> {
         let rest = text.bytes.get(at..)?;
@@ -54,7 +54,8 @@ impl Starts {
     }
 }
 
-/// `None` if a match could be empty, or that is hard to tell.
+/// The Latin-1 characters that a match could start with. `None` if it could be empty, or that is
+/// hard to tell.
 fn first_characters(program: &Program) -> Option<[bool; 256]> {
     let mut passes = [false; 256];
     let (mut pending, mut is_seen) = (vec![0], vec![false; program.steps.len()]);

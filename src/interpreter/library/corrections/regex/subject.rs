@@ -50,7 +50,7 @@ impl Subject<'_> {
         }
     }
 
-    /// The byte where a character starts, or the end.
+    /// The byte offset of the character at `index`, or the end of the text.
     pub fn offset(self, index: isize, length: usize) -> usize {
         let index = index.max(0).unsigned_abs();
         match self.0.downcast_ref::<PyStr>() {
@@ -81,7 +81,7 @@ impl Subject<'_> {
         }
     }
 
-    /// A string or bytes, as the subject is.
+    /// Turns `bytes` into a `str` or a `bytes`, to match the subject.
     pub fn alike(self, bytes: Vec<u8>, vm: &VirtualMachine) -> PyResult<PyObjectRef> {
         if !self.is_text() {
             return Ok(vm.new_pyobj(bytes));
@@ -92,7 +92,7 @@ impl Subject<'_> {
     }
 }
 
-/// A buffer may have shrunk since it was searched.
+/// The bytes of a span, clamped because a buffer may have shrunk since it was searched.
 pub fn piece(text: Text<'_>, (start, end): Span) -> &[u8] {
     let end = end.min(text.bytes.len());
     &text.bytes[start.min(end)..end]

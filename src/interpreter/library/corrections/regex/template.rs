@@ -1,4 +1,4 @@
-//! What takes the place of a match: text, with groups put into it.
+//! The replacement template of `sub` and `expand`: text, with references to groups.
 
 use rustpython_vm::builtins::{PyInt, PyListRef, PyTuple, PyTupleRef};
 use rustpython_vm::function::FuncArgs;
@@ -17,7 +17,7 @@ pub fn freeze(arguments: FuncArgs, _: Original<'_>, vm: &VirtualMachine) -> PyRe
     Ok(vm.ctx.new_tuple(parts.borrow_vec().to_vec()).into())
 }
 
-/// Text and the numbers of groups, by turns.
+/// Literal text alternating with group numbers.
 pub struct Template(PyTupleRef);
 
 impl Template {
@@ -25,7 +25,7 @@ impl Template {
         let is_text = Subject(text).is_text();
         let read = |it: &[u8]| (it.contains(&b'\\'), (!is_text).then(|| it.to_vec()));
         let (has_escapes, bytes) = Subject(text).read(vm, |it| Ok(read(it.bytes)))?;
-        // `re` keeps what it has parsed, so the text must be hashable.
+        // `re` caches parsed templates, so the text must be hashable.
         let text = bytes.map_or_else(|| text.to_owned(), |bytes| vm.new_pyobj(bytes));
         if !has_escapes {
             return Ok(Self(vm.new_tuple((text,))));
@@ -55,7 +55,7 @@ impl Template {
     }
 }
 
-/// Adds a string to the output for a string, or a buffer to that for a buffer.
+/// Appends `text` to the output. It must be a string if the subject is, and a buffer otherwise.
 pub fn add_text(
     text: &PyObject,
     subject: Subject<'_>,

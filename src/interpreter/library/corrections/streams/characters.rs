@@ -1,4 +1,4 @@
-//! Text that can be read and changed at any position at once.
+//! A text buffer that is indexed by character in constant time.
 
 use std::ops::Range;
 

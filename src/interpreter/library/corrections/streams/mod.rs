@@ -1,4 +1,4 @@
-//! The files in memory.
+//! Corrections to `io.StringIO` and `io.BytesIO`.
 
 mod characters;
 mod string_io;

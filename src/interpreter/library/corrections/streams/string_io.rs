@@ -22,7 +22,8 @@ pub struct StringIo(PyMutex<Contents>);
 struct Contents {
     characters: Characters,
     position: usize,
-    /// As it was given. `None` turns each line end into `\n`, and with `""` any ends a line.
+    /// The `newline` argument. `None` turns each line end into `\n`, and with `""` any of them ends
+    /// a line.
     newline: Option<&'static str>,
     /// Which of [`LINE_ENDS`] have been written, if any may end a line.
     seen: [bool; 3],
