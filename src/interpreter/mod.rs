@@ -224,7 +224,8 @@ impl Engine {
     fn run_all_watched(&mut self, programs: &[Program], watcher: &Watcher) -> Result<(), String> {
         for program in programs {
             let Program { name, kind, .. } = program;
-            self.interpreter.enter(|vm| watcher.watch(program, vm));
+            self.interpreter
+                .enter(|vm| watcher.watch(name, program.most_steps(), vm));
             let host = Rc::new(EmptyHost::default());
             let ending = self.run(program.request(limits::current()), host);
             self.interpreter.enter(Watcher::pause);

@@ -12,7 +12,6 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::frame::{FrameObject, FrameObjectRef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::probes::Program;
 use crate::interpreter::guards::RELAY;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
@@ -57,9 +56,9 @@ engine_local!(Watcher);
 impl Watcher {
     /// Watches the program `name` until [`pause`](Self::pause), and stops it after `max_steps`
     /// trace events. The executor must be off, since it makes no frames.
-    pub fn watch(&self, program: &Program, vm: &VirtualMachine) {
-        self.program.replace(program.name.as_str().into());
-        self.steps_left.set(program.most_steps());
+    pub fn watch(&self, name: &str, max_steps: usize, vm: &VirtualMachine) {
+        self.program.replace(name.into());
+        self.steps_left.set(max_steps);
         vm.trace_func
             .replace(vm.new_function("trace", trace).into());
         vm.use_tracing.set(true);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rustpython_vm::builtins::PyStrInterned;
-use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{Either, FuncArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
@@ -14,7 +13,7 @@ use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::environment::host::Rights;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::frames::is_loading_a_variable;
 use crate::interpreter::vm::own_types::python_class;
 
 /// Builds the policy for `grants`, reusing the compiled code of `previous`.
@@ -119,17 +118,6 @@ python_class!(HiddenKey, "hidden_key", |class, _| {
         Ok(Either::B((is_name && !is_loading_a_variable(vm)).into()))
     }));
 });
-
-pub(super) fn is_loading_a_variable(vm: &VirtualMachine) -> bool {
-    matches!(
-        current_instruction(vm),
-        Some(
-            Instruction::LoadName { .. }
-                | Instruction::LoadGlobal { .. }
-                | Instruction::LoadFromDictOrGlobals { .. }
-        )
-    )
-}
 
 fn hidden_key(name: &str, vm: &VirtualMachine) -> PyObjectRef {
     HiddenKey(vm.ctx.intern_str(name)).into_pyobject(vm)

@@ -8,10 +8,11 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
 use rustpython_vm::{AsObject, FromArgs, Py, PyRef, PyResult, VirtualMachine};
 
+use super::loading::{self, LIBRARY_TEMPLATE};
 use super::policy::Policy;
 use super::scopes::require_snippet_caller;
 use super::views::Views;
-use super::{callers, denial, given_builtins, loading};
+use super::{callers, denial, given_builtins};
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::memory::reserve;
@@ -23,9 +24,6 @@ use crate::interpreter::vm::frames::caller_is_one_of;
 use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
-/// The file name of the code that `namedtuple` and `dataclass` generate while a library module
-/// loads.
-pub(super) const LIBRARY_TEMPLATE: &str = "<template>";
 
 /// The code that `namedtuple` and `dataclass` generate (a *template*) is many times as long as the
 /// source that asks for it, so a lower `max_source` counts as this much. It is enough for some 200

@@ -10,13 +10,12 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{ArgMapping, Either, FuncArgs, OptionalArg, PySetterValue};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
-use super::builtins::is_loading_a_variable;
 use super::constructors::construct_function;
 use super::policy::Policy;
 use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
 use crate::interpreter::library::{Import, Library};
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::frames::{current_instruction, is_loading_a_variable};
 use crate::interpreter::vm::ownership::{Part, part_of, set_part};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{modules, text};

@@ -8,11 +8,14 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::evaluation::LIBRARY_TEMPLATE;
 use super::policy::RELAY;
 use crate::interpreter::library::changes;
 use crate::interpreter::vm::ownership::{code_of, is_library_code};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
+
+/// The file name of the code that `namedtuple` and `dataclass` generate while a library module
+/// loads.
+pub(super) const LIBRARY_TEMPLATE: &str = "<template>";
 
 slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
     check(function, vm)?

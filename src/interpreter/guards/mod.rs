@@ -38,7 +38,8 @@ pub use views::Views;
 
 /// Guards the library's own ways to evaluate text and to find modules. Nothing is granted yet.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
-    Policy::empty(vm)?.install();
+    let code_runner = vm.new_function("run_code", given_builtins::run_code);
+    Policy::empty(code_runner.into(), vm)?.install();
     library.find_view.set(Some(views::find));
     let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
     define! { vm, builtins:

@@ -8,7 +8,6 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::given_builtins;
 use super::plans::Plans;
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::environment::host::Rights;
@@ -40,7 +39,7 @@ pub struct Policy {
 engine_local!(Policy);
 
 impl Policy {
-    pub(super) fn empty(vm: &VirtualMachine) -> PyResult<Self> {
+    pub(super) fn empty(code_runner: PyObjectRef, vm: &VirtualMachine) -> PyResult<Self> {
         let module = code::compile(include_str!("relay.py"), Mode::Exec, RELAY, vm)?;
         let code_of = |name| {
             let constants = module.constants.iter();
@@ -56,7 +55,7 @@ impl Policy {
             relays: [vm.ctx.none(), vm.ctx.none()],
             relay_globals: vm.ctx.new_dict(),
             relay_codes: [code_of("relay")?, code_of("relay_two")?],
-            code_runner: vm.new_function("run_code", given_builtins::run_code).into(),
+            code_runner,
             plans: Plans::default(),
             rights: Rights::default(),
             is_altered: Cell::new(false),

@@ -9,6 +9,7 @@ use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
+use super::handle::Handle;
 use super::import::Import;
 use super::loader::{Fit, Library};
 use super::{abstract_classes, changes, codecs, floor, hooks, sys, xml, zones};
@@ -75,7 +76,7 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
 
 /// Sets up the library for the engine on this thread.
 pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
-    let library = Library::new(fit, vm).install();
+    let library = Library::new(fit, Handle::of, vm).install();
     keep_preloaded(&library, fit, vm)?;
     let builtins = vm.builtins.dict();
     define! { vm, builtins:

@@ -10,7 +10,6 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::handle::Handle;
 use super::touches::Touches;
 use super::{changes, floor, python_files, shared_generator};
 use crate::allocator;
@@ -21,6 +20,8 @@ use crate::interpreter::vm::{code, modules, ownership, turn};
 /// Applies the overrides to a native module that has just been created, and to its types.
 pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
 
+/// Gives the handle that Python code holds in place of the real module of this name.
+pub type HandleOf = fn(&str, PyObjectRef, &VirtualMachine) -> PyResult;
 /// Gives the snippet's view of a module, if the allowlist opens it.
 pub type FindView = fn(&str, &VirtualMachine) -> PyResult<Option<PyObjectRef>>;
 
@@ -33,6 +34,7 @@ pub struct Library {
     pub unchecked_natives: PyDictRef,
     pub find_view: Cell<Option<FindView>>,
     fit: Fit,
+    handle_of: HandleOf,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading, so the
     /// reset loads them again.
     provisional: RefCell<Vec<String>>,
@@ -45,13 +47,14 @@ pub struct Library {
 engine_local!(Library);
 
 impl Library {
-    pub(super) fn new(fit: Fit, vm: &VirtualMachine) -> Self {
+    pub(super) fn new(fit: Fit, handle_of: HandleOf, vm: &VirtualMachine) -> Self {
         Self {
             modules: vm.ctx.new_dict(),
             native_builtins: vm.ctx.new_dict(),
             unchecked_natives: vm.ctx.new_dict(),
             find_view: Cell::default(),
             fit,
+            handle_of,
             provisional: RefCell::default(),
             touches: Touches::default(),
             is_stale: Cell::new(true),
@@ -145,7 +148,7 @@ impl Library {
         })?;
         self.provisional.borrow_mut().insert(place, name.to_owned());
         if let Some((parent, child)) = parent {
-            let handle = Handle::of(name, module.clone(), vm)?;
+            let handle = (self.handle_of)(name, module.clone(), vm)?;
             parent.set_attr(vm.ctx.intern_str(child), handle, vm)?;
         }
         Ok(module)
@@ -229,7 +232,7 @@ impl Library {
             let globals = vm.ctx.new_dict();
             globals.set_item("__name__", vm.ctx.new_str(name).into(), vm)?;
             run_as_library(code::compile(source, Mode::Exec, name, vm)?, &globals, vm)?;
-            let handle = Handle::of(name, module.clone(), vm)?;
+            let handle = (self.handle_of)(name, module.clone(), vm)?;
             globals.get_item("patch", vm)?.call((handle,), vm)?;
         }
         Ok(module)
@@ -291,7 +294,7 @@ impl Library {
         if let Some((parent, child)) = name.rsplit_once('.') {
             self.modules.get_item(parent, vm)?.set_attr(
                 vm.ctx.intern_str(child),
-                Handle::of(name, module.clone(), vm)?,
+                (self.handle_of)(name, module.clone(), vm)?,
                 vm,
             )?;
         }

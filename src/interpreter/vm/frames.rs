@@ -69,6 +69,18 @@ pub fn current_instruction(vm: &VirtualMachine) -> Option<Instruction> {
     Some(unit.op.deoptimize())
 }
 
+/// Whether the innermost frame is looking up a global or builtin by its name.
+pub fn is_loading_a_variable(vm: &VirtualMachine) -> bool {
+    matches!(
+        current_instruction(vm),
+        Some(
+            Instruction::LoadName { .. }
+                | Instruction::LoadGlobal { .. }
+                | Instruction::LoadFromDictOrGlobals { .. }
+        )
+    )
+}
+
 /// The entries of an exception's traceback, outermost first.
 pub fn entries(raised: &Py<PyBaseException>) -> impl Iterator<Item = PyRef<PyTraceback>> {
     // `tb_next` is writable, so the chain may be a cycle.
