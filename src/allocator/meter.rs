@@ -17,11 +17,11 @@ const UNOPENED: Account = Account::MAX;
 
 /// Called before an allocation that passes the threshold of [`set_alarm_above`], or that comes from
 /// too deep a stack. It is not called again while it runs, must not unwind, and need not return.
-pub type Alarm = fn(Trip);
+pub type Alarm = fn(AlarmCause);
 
 /// Why an [`Alarm`] was called.
 #[derive(Clone, Copy, Debug)]
-pub enum Trip {
+pub enum AlarmCause {
     Memory,
     Stack,
 }
@@ -33,7 +33,7 @@ struct Meter {
     used: Cell<isize>,
     /// Atomic, since a signal handler may set it.
     alarm_above: AtomicIsize,
-    stack_floor: Cell<usize>,
+    stack_limit: Cell<usize>,
     alarm: Cell<Option<Alarm>>,
 }
 
@@ -51,7 +51,7 @@ thread_local! {
             payer: Cell::new(NOBODY),
             used: Cell::new(0),
             alarm_above: AtomicIsize::new(isize::MAX),
-            stack_floor: Cell::new(0),
+            stack_limit: Cell::new(0),
             alarm: Cell::new(None),
         }
     };
@@ -99,7 +99,7 @@ pub fn recount_coarsely() {
 pub fn is_installed() -> bool {
     METER.with(|meter| {
         let (payer, before) = (meter.payer.replace(meter.account.get()), used());
-        let probe = silenced(|| std::hint::black_box(Box::new(0_u64)));
+        let probe = without_alarm(|| std::hint::black_box(Box::new(0_u64)));
         let is_counted = used() != before;
         meter.payer.set(payer);
         drop(probe);
@@ -145,15 +145,15 @@ pub fn set_alarm_above(bytes: isize) {
     METER.with(|meter| meter.alarm_above.store(bytes, Ordering::Relaxed));
 }
 
-pub fn set_alarm(alarm: Option<Alarm>, stack_floor: usize) {
+pub fn set_alarm(alarm: Option<Alarm>, stack_limit: usize) {
     METER.with(|meter| {
         meter.alarm.set(alarm);
-        meter.stack_floor.set(stack_floor);
+        meter.stack_limit.set(stack_limit);
     });
 }
 
 /// Runs `work` without an alarm. What it allocates and frees still counts.
-pub fn silenced<T>(work: impl FnOnce() -> T) -> T {
+pub fn without_alarm<T>(work: impl FnOnce() -> T) -> T {
     let alarm = METER.with(|meter| meter.alarm.take());
     let result = work();
     METER.with(|meter| meter.alarm.set(alarm));
@@ -185,9 +185,9 @@ pub fn charge(size: usize) -> Account {
             let used = meter.used.get() + cost(size);
             meter.used.set(used);
             if used > meter.alarm_above.load(Ordering::Relaxed) {
-                sound_alarm(Trip::Memory);
-            } else if stack_position() < meter.stack_floor.get() {
-                sound_alarm(Trip::Stack);
+                sound_alarm(AlarmCause::Memory);
+            } else if stack_position() < meter.stack_limit.get() {
+                sound_alarm(AlarmCause::Stack);
             }
         }
         payer
@@ -207,7 +207,7 @@ pub fn credit(account: Account, size: usize) {
 
 /// Undoes the [`credit`] of a block whose reallocation failed. It charges this thread's account,
 /// even inside [`uncounted`].
-pub fn take_back_credit(size: usize) -> Account {
+pub fn undo_credit(size: usize) -> Account {
     METER.with(|meter| {
         meter.used.set(meter.used.get() + cost(size));
         meter.account.get()
@@ -215,10 +215,10 @@ pub fn take_back_credit(size: usize) -> Account {
 }
 
 #[cold]
-fn sound_alarm(trip: Trip) {
+fn sound_alarm(cause: AlarmCause) {
     if let Some(alarm) = METER.with(|meter| meter.alarm.get()) {
         collect_refunds();
-        silenced(|| alarm(trip));
+        without_alarm(|| alarm(cause));
     }
 }
 

@@ -14,8 +14,9 @@ use bundled::Bundled;
 pub(crate) use bundled::share_one_arena_if_limited;
 use meter::Account;
 pub(crate) use meter::{
-    Trip, collect_refunds, count_coarsely_if_absent, is_installed, open_account, recount_coarsely,
-    set_alarm, set_alarm_above, silenced, stack_position, uncounted, update_coarse_count, used,
+    AlarmCause, collect_refunds, count_coarsely_if_absent, is_installed, open_account,
+    recount_coarsely, set_alarm, set_alarm_above, stack_position, uncounted, update_coarse_count,
+    used, without_alarm,
 };
 
 /// A global allocator that lets in-process runs count their memory.
@@ -79,7 +80,7 @@ fn padded(size: usize, align: usize) -> Option<Layout> {
 ///
 /// `make` must return null, or a block of the layout that it is given.
 #[inline(always)]
-unsafe fn signed(size: usize, align: usize, make: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+unsafe fn alloc_tagged(size: usize, align: usize, make: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
     let Some(layout) = padded(size, align) else {
         return ptr::null_mut();
     };
@@ -100,7 +101,7 @@ unsafe fn signed(size: usize, align: usize, make: impl FnOnce(Layout) -> *mut u8
 ///
 /// `block` must be live, and have come from [`alloc_tagged`] with this layout.
 #[inline(always)]
-unsafe fn signature(block: *mut u8, layout: Layout) -> (Account, Layout) {
+unsafe fn read_tag(block: *mut u8, layout: Layout) -> (Account, Layout) {
     // SAFETY: `alloc_tagged` wrote the account there, and found the padded layout valid.
     unsafe {
         let account = block.add(layout.size()).cast::<Account>().read_unaligned();
@@ -118,14 +119,14 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: a padded layout is never empty.
-        unsafe { signed(layout.size(), layout.align(), |padded| self.0.alloc(padded)) }
+        unsafe { alloc_tagged(layout.size(), layout.align(), |padded| self.0.alloc(padded)) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: a padded layout is never empty.
         unsafe {
-            signed(layout.size(), layout.align(), |padded| {
+            alloc_tagged(layout.size(), layout.align(), |padded| {
                 self.0.alloc_zeroed(padded)
             })
         }
@@ -135,7 +136,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller promises that the block is ours, with this layout.
         unsafe {
-            let (account, padded) = signature(block, layout);
+            let (account, padded) = read_tag(block, layout);
             meter::credit(account, layout.size());
             self.0.dealloc(block, padded);
         }
@@ -145,12 +146,12 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         // SAFETY: the caller promises that the block is ours, with this layout.
         unsafe {
-            let (account, old) = signature(block, layout);
+            let (account, old) = read_tag(block, layout);
             meter::credit(account, layout.size());
             let resize = |new: Layout| self.0.realloc(block, old, new.size());
-            let resized = signed(new_size, layout.align(), resize);
+            let resized = alloc_tagged(new_size, layout.align(), resize);
             if resized.is_null() {
-                let account = meter::take_back_credit(layout.size());
+                let account = meter::undo_credit(layout.size());
                 block
                     .add(layout.size())
                     .cast::<Account>()

@@ -8,7 +8,7 @@
 use std::cell::Cell;
 
 /// Growth that another thread may have caused is divided by this.
-const DOUBT: isize = 4;
+const UNCERTAIN_DIVISOR: isize = 4;
 const HUGE_PAGE: isize = 2 << 20;
 /// A thread that allocates and frees large blocks keeps faulting without growing. At most this many
 /// bytes of such faults can be blamed for later growth.
@@ -16,11 +16,11 @@ const MAX_UNEXPLAINED: isize = 128 << 20;
 
 thread_local! {
     /// `None` on a thread that is not counted in this way.
-    static LEDGER: Cell<Option<Ledger>> = const { Cell::new(None) };
+    static ESTIMATE: Cell<Option<Estimate>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy, Default)]
-struct Figures {
+struct KernelStats {
     /// The process's resident bytes, less those backed by files.
     resident: isize,
     own_faults: isize,
@@ -29,8 +29,8 @@ struct Figures {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Ledger {
-    last: Figures,
+struct Estimate {
+    last: KernelStats,
     /// The most bytes that this thread's faults can account for.
     touched: isize,
     /// Growth that the faults of all other threads cannot account for.
@@ -42,15 +42,15 @@ struct Ledger {
     unexplained: isize,
 }
 
-impl Ledger {
-    fn from(last: Figures) -> Self {
+impl Estimate {
+    fn from(last: KernelStats) -> Self {
         Self {
             last,
             ..Self::default()
         }
     }
 
-    fn add(&mut self, now: Figures) {
+    fn add(&mut self, now: KernelStats) {
         let last = std::mem::replace(&mut self.last, now);
         let growth = now.resident - last.resident;
         let own = now.own_faults - last.own_faults;
@@ -70,61 +70,61 @@ impl Ledger {
     }
 
     fn count(&self) -> isize {
-        let given_back = self.peak.map_or(0, |peak| peak - self.last.resident);
-        self.certain.max((self.likely - given_back) / DOUBT)
+        let freed = self.peak.map_or(0, |peak| peak - self.last.resident);
+        self.certain.max((self.likely - freed) / UNCERTAIN_DIVISOR)
     }
 }
 
 /// Counts this thread from now on, if the system has the statistics.
 pub(super) fn start() {
-    LEDGER.set(system::figures().map(Ledger::from));
+    ESTIMATE.set(system::kernel_stats().map(Estimate::from));
 }
 
 /// Starts the count anew, at zero.
 pub(super) fn reopen() {
     const LARGE: isize = 16 << 20;
-    let Some(mut ledger) = LEDGER.get() else {
+    let Some(mut estimate) = ESTIMATE.get() else {
         return;
     };
     // The C library keeps what the last run freed, and the next run could reuse that uncounted.
-    if ledger.touched > LARGE {
-        system::give_back_free_memory();
-        ledger.last = system::figures().unwrap_or(ledger.last);
+    if estimate.touched > LARGE {
+        system::release_free_memory();
+        estimate.last = system::kernel_stats().unwrap_or(estimate.last);
     }
-    LEDGER.set(Some(Ledger::from(ledger.last)));
+    ESTIMATE.set(Some(Estimate::from(estimate.last)));
 }
 
 /// The count, if it can have risen. Finding out that it cannot takes one quick system call.
 pub(super) fn count_if_risen() -> Option<isize> {
     const FEW: isize = 16;
-    let known = LEDGER.get()?.last.own_faults;
+    let known = ESTIMATE.get()?.last.own_faults;
     (system::own_faults()? - known >= FEW).then(count)?
 }
 
 /// The count, without the memory that the C library holds free.
 pub(super) fn count_in_use() -> Option<isize> {
-    LEDGER.get()?;
-    system::give_back_free_memory();
+    ESTIMATE.get()?;
+    system::release_free_memory();
     count()
 }
 
 fn count() -> Option<isize> {
-    let mut ledger = LEDGER.get()?;
-    ledger.add(system::figures()?);
-    LEDGER.set(Some(ledger));
-    Some(ledger.count())
+    let mut estimate = ESTIMATE.get()?;
+    estimate.add(system::kernel_stats()?);
+    ESTIMATE.set(Some(estimate));
+    Some(estimate.count())
 }
 
 #[cfg(target_os = "linux")]
 mod system {
-    use super::Figures;
+    use super::KernelStats;
 
-    pub(super) fn figures() -> Option<Figures> {
+    pub(super) fn kernel_stats() -> Option<KernelStats> {
         let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
         let mut pages = statm.split(' ').skip(1).map(str::parse::<isize>);
         let (resident, of_files) = (pages.next()?.ok()?, pages.next()?.ok()?);
         let (page, own_faults) = (rustix::param::page_size() as isize, own_faults()?);
-        Some(Figures {
+        Some(KernelStats {
             resident: (resident - of_files) * page,
             own_faults,
             other_faults: faults(libc::RUSAGE_SELF)? - own_faults,
@@ -145,7 +145,7 @@ mod system {
         Some((usage.ru_minflt + usage.ru_majflt) as isize)
     }
 
-    pub(super) fn give_back_free_memory() {
+    pub(super) fn release_free_memory() {
         #[cfg(target_env = "gnu")]
         // SAFETY: it touches only free blocks, under glibc's own locks.
         unsafe {
@@ -156,7 +156,7 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    pub(super) fn figures() -> Option<super::Figures> {
+    pub(super) fn kernel_stats() -> Option<super::KernelStats> {
         None
     }
 
@@ -164,7 +164,7 @@ mod system {
         None
     }
 
-    pub(super) fn give_back_free_memory() {}
+    pub(super) fn release_free_memory() {}
 }
 
 #[cfg(test)]
@@ -185,19 +185,19 @@ mod tests {
 
     /// The count in MiB, after `steps` are repeated `rounds` times.
     fn count_after_rounds(steps: &[Step], rounds: usize) -> isize {
-        let mut now = Figures {
+        let mut now = KernelStats {
             page: PAGE,
-            ..Figures::default()
+            ..KernelStats::default()
         };
-        let mut ledger = Ledger::from(now);
-        ledger.add(now);
+        let mut estimate = Estimate::from(now);
+        estimate.add(now);
         for (growth, own, others) in steps.repeat(rounds) {
             now.resident += growth * MIB;
             now.own_faults += own;
             now.other_faults += others;
-            ledger.add(now);
+            estimate.add(now);
         }
-        ledger.count() / MIB
+        estimate.count() / MIB
     }
 
     #[test]

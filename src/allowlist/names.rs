@@ -186,21 +186,22 @@ static CHILDREN: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
 
 /// The module or member that an unknown dotted path is most likely a misspelling of.
 pub(crate) fn closest_path(path: &str) -> Option<String> {
-    let mut mended = String::new();
+    let mut corrected = String::new();
     for name in path.split('.') {
-        let candidates = CHILDREN.get(mended.as_str());
-        let is_unlisted =
-            path_availability(&mended) == Availability::DockerOnly && !has_submodules(&mended);
+        let candidates = CHILDREN.get(corrected.as_str());
+        let is_unlisted = path_availability(&corrected) == Availability::DockerOnly
+            && !has_submodules(&corrected);
         let name = match is_unlisted || candidates?.binary_search(&name).is_ok() {
             true => name,
             false => closest(name, candidates?.iter().copied())?,
         };
-        if !mended.is_empty() {
-            mended.push('.');
+        if !corrected.is_empty() {
+            corrected.push('.');
         }
-        mended.push_str(name);
+        corrected.push_str(name);
     }
-    (mended != path && path_availability(&mended) != Availability::Unknown).then_some(mended)
+    (corrected != path && path_availability(&corrected) != Availability::Unknown)
+        .then_some(corrected)
 }
 
 /// `; did you mean 'x'?`, or nothing.

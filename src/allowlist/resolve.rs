@@ -252,14 +252,14 @@ fn check_spelling(path: &str, place: Option<&Place>) -> Result<()> {
     if is_dotted_name(path) {
         return Ok(());
     }
-    let mended = path
+    let corrected = path
         .trim()
         .trim_end_matches(['*', '.', '(', ')'])
         .replace('-', "_");
     let advice = match path {
         "*" => NO_WILDCARD.to_owned(),
         _ if path.contains(',') => "; give each name its own quotes".to_owned(),
-        _ => did_you_mean(Some(mended).filter(|mended| is_dotted_name(mended))),
+        _ => did_you_mean(Some(corrected).filter(|corrected| is_dotted_name(corrected))),
     };
     Err(AllowlistError::new(
         place,

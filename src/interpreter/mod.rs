@@ -52,11 +52,11 @@ pub(crate) struct Engine {
     policy: Rc<Policy>,
     /// The last grants that were found equal to the policy's. Most runs bring the same `Arc`, and
     /// so skip the comparison.
-    adopted: Arc<Grants>,
+    last_grants: Arc<Grants>,
     interrupter: Interrupter,
     baseline: Baseline,
     /// Set when no reset could be trusted, as after a panic, which may leave the VM in any state.
-    is_spent: bool,
+    cannot_reset: bool,
 }
 
 impl Engine {
@@ -74,8 +74,8 @@ impl Engine {
     /// Boots sooner by taking no snapshot. The engine cannot be reset.
     pub fn boot_for_one_use(grants: &Grants, limits: Limits) -> Result<Self, String> {
         let mut engine = Self::boot_with(|_, _| Ok(Baseline::default()), grants, limits)?;
-        engine.is_spent = true;
-        limits::memory::be_expendable();
+        engine.cannot_reset = true;
+        limits::memory::mark_process_disposable();
         Ok(engine)
     }
 
@@ -102,11 +102,11 @@ impl Engine {
             let mut engine = Self {
                 interpreter,
                 library,
-                adopted: policy.grants.clone(),
+                last_grants: policy.grants.clone(),
                 policy,
                 interrupter,
                 baseline,
-                is_spent: false,
+                cannot_reset: false,
             };
             engine.adopt(&Arc::new(grants.clone()), limits);
             allocator::open_account();
@@ -118,8 +118,8 @@ impl Engine {
     /// [`reset`](Self::reset) first.
     pub fn adopt(&mut self, grants: &Arc<Grants>, limits: Limits) {
         limits::set(limits);
-        if !Arc::ptr_eq(&self.adopted, grants) {
-            self.adopted = grants.clone();
+        if !Arc::ptr_eq(&self.last_grants, grants) {
+            self.last_grants = grants.clone();
             if !self.policy.is_for(grants) {
                 self.renew_policy(grants.clone());
             }
@@ -146,16 +146,16 @@ impl Engine {
             self.baseline
                 .extend(&modules, &self.library, &self.interpreter)
         };
-        self.is_spent |= crash::catch(load) != Ok(true);
+        self.cannot_reset |= crash::catch(load) != Ok(true);
         let library = self.library.modules.clone().into();
         self.interpreter.enter(|vm| make_immortal(library, vm));
     }
 
     /// Call in a forked worker. It gets its own random state, and is the process's only engine.
     pub fn after_fork(&mut self) {
-        self.library.mark_stale();
-        limits::shared_locks::be_alone();
-        limits::memory::be_expendable();
+        self.library.mark_for_reseed();
+        limits::shared_locks::mark_only_engine();
+        limits::memory::mark_process_disposable();
     }
 
     /// Runs a snippet in the globals that the last one left.
@@ -182,7 +182,7 @@ impl Engine {
             })
         });
         let ending = ending.unwrap_or_else(|panic| {
-            self.is_spent = true;
+            self.cannot_reset = true;
             // RustPython unwraps some results, and so can panic on the exception that stops a run.
             match limits::disarm() {
                 Some(Ending::Limit(limit)) if limit != Limit::Timeout => Ending::Limit(limit),
@@ -206,7 +206,7 @@ impl Engine {
     /// The granted modules, each after those that it has imported.
     pub fn modules_in_order(&self) -> Vec<String> {
         let mut modules = self.policy.granted_modules();
-        let imports = |name: &String| self.library.touches.with_imports(&[name.clone()].into());
+        let imports = |name: &String| self.library.usage.with_imports(&[name.clone()].into());
         modules.sort_by_cached_key(|name| imports(name).len());
         modules
     }
@@ -218,14 +218,14 @@ impl Engine {
         let watcher = Watcher::default().install();
         let ran = self.run_all_watched(programs, &watcher);
         Watcher::uninstall();
-        ran.and_then(|()| self.inspect(|vm| audit::judge(&watcher, &self.library, vm)))
+        ran.and_then(|()| self.inspect(|vm| audit::check_watched(&watcher, &self.library, vm)))
     }
 
     fn run_all_watched(&mut self, programs: &[Program], watcher: &Watcher) -> Result<(), String> {
         for program in programs {
             let Program { name, kind, .. } = program;
             self.interpreter
-                .enter(|vm| watcher.watch(name, program.most_steps(), vm));
+                .enter(|vm| watcher.watch(name, program.max_steps(), vm));
             let host = Rc::new(EmptyHost::default());
             let ending = self.run(program.request(limits::current()), host);
             self.interpreter.enter(Watcher::pause);
@@ -252,15 +252,15 @@ impl Engine {
     /// Switches one guard off, to show that a check can fail.
     #[cfg(test)]
     pub fn lift_guard(&mut self, guard: &'static str) {
-        vm::lifted::LIFTED.set(guard);
+        vm::disabled_guard::DISABLED_GUARD.set(guard);
     }
 
     /// Forgets the globals and undoes all that snippets did. After `false`, the engine must be
     /// replaced.
     pub fn reset(&mut self) -> bool {
         let restore = || self.baseline.restore(&self.library, &self.interpreter);
-        let is_clean = !self.is_spent && crash::catch(restore) == Ok(true);
-        self.is_spent = !is_clean;
+        let is_clean = !self.cannot_reset && crash::catch(restore) == Ok(true);
+        self.cannot_reset = !is_clean;
         if is_clean && self.policy.is_altered.get() {
             self.renew_policy(self.policy.grants.clone());
         }

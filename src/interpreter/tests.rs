@@ -18,7 +18,7 @@ pub fn with_engine<T: Send + 'static>(inspect: fn(&mut Engine) -> T) -> T {
     };
     with_new_engine(grants, move |engine| {
         engine.preload();
-        assert!(!engine.is_spent, "a module does not load outside a run");
+        assert!(!engine.cannot_reset, "a module does not load outside a run");
         inspect(engine)
     })
 }
@@ -191,7 +191,7 @@ fn loading_the_library_leaves_the_shared_classes_alone() {
                 let version = class.tp_version_tag().load(Ordering::Acquire);
                 (class.name().to_string(), version)
             };
-            let mut classes = vm::native_types::fitted();
+            let mut classes = vm::native_types::sealed();
             classes.retain(|class| !class.iter_base_chain().any(is_set_up_anew));
             classes.into_iter().map(version).collect()
         })

@@ -7,7 +7,7 @@ use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
 use crate::allowlist::catalogue;
 use crate::interpreter::guards::Policy;
-use crate::interpreter::library::changes::members_then_and_now;
+use crate::interpreter::library::changes::current_and_original_members;
 use crate::interpreter::library::{Handle, Library};
 use crate::interpreter::vm::ownership::is_library_code;
 use crate::interpreter::vm::text;
@@ -28,7 +28,7 @@ impl Forbidden {
             .into_iter()
             .filter(|it| it != "builtins")
         {
-            for (key, member) in members_then_and_now(&*library.load(&name, vm)?) {
+            for (key, member) in current_and_original_members(&*library.load(&name, vm)?) {
                 let key = text::of(&key).unwrap_or_default();
                 if catalogue::module(&name).is_some_and(|it| it.provided.contains(&key.as_str()))
                     && policy.grants.gives_member(&name, &key)
@@ -86,7 +86,7 @@ impl Forbidden {
             let lists = entry.map(|it| [&it.provided, &it.docker_only]);
             lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
         };
-        for (key, member) in members_then_and_now(module) {
+        for (key, member) in current_and_original_members(module) {
             if let Some(key) = text::of(&key)
                 && is_function(&member)
                 && (is_public(&key) || name == "_snipbox" || name == "sys")

@@ -49,7 +49,7 @@ pub fn walk(
 }
 
 /// Finds the forbidden objects among, and near, the values that `watcher` has seen.
-pub fn judge(watcher: &Watcher, library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
+pub fn check_watched(watcher: &Watcher, library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
     let (namespace, values) = (Namespace::open(vm)?, watcher.values(vm));
     let mut walk = Walk::new(library, &namespace, vm)?.nearby_only();
     for (value, place) in &values {

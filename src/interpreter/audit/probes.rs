@@ -70,7 +70,7 @@ impl Program {
 
     /// How many trace events (its own instructions, and calls in the library) the program may cause
     /// before it is stopped.
-    pub fn most_steps(&self) -> usize {
+    pub fn max_steps(&self) -> usize {
         match self.kind {
             Kind::Attempt => 200_000,
             Kind::Required | Kind::Plan => usize::MAX,
@@ -118,8 +118,8 @@ impl Probe {
                 .map(|(name, code)| program(Kind::Attempt, name, &format!("{first}\n{code}")))
                 .collect()
         };
-        let tools = include_str!("python/meddling.py");
-        let mut programs = vec![program(Kind::Required, "meddling.py", tools)];
+        let tools = include_str!("python/tampering.py");
+        let mut programs = vec![program(Kind::Required, "tampering.py", tools)];
         match self {
             Self::Delete => programs.extend(on_modules("delete_members")),
             Self::Hook => {
@@ -159,7 +159,7 @@ pub fn exercises() -> impl Iterator<Item = (&'static str, &'static str)> {
     paragraphs.filter_map(|paragraph| paragraph.strip_prefix("# ")?.split_once('\n'))
 }
 
-/// Defines the names that `meddling.py` uses.
+/// Defines the names that `tampering.py` uses.
 pub fn define_tools(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let namespace = Namespace::open(vm)?;
     for name in BUILTINS.split_ascii_whitespace() {

@@ -15,7 +15,7 @@ use crate::interpreter::vm::{ownership, text};
 
 /// Types whose values lead only to their type, or back to the object that they are bound to. One
 /// value of each is enough.
-const ALIKE: &[&str] = &[
+const LEAF_TYPES: &[&str] = &[
     "NoneType",
     "bool",
     "bytes",
@@ -33,11 +33,11 @@ const NEARBY_STEPS: usize = 3;
 struct Step {
     object: PyObjectRef,
     path: String,
-    trail: Trail,
+    distance: Distance,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Trail {
+struct Distance {
     /// Steps from where the walk started.
     length: usize,
     /// How many objects in a row, up to this one, were created by the access that found them.
@@ -52,7 +52,7 @@ pub struct Walk<'a> {
     queue: VecDeque<Step>,
     /// Holds each object, so that no other can take its address.
     seen: HashMap<usize, PyObjectRef>,
-    seen_alike: HashSet<usize>,
+    seen_kinds: HashSet<usize>,
     seen_classes: HashSet<usize>,
     reach: Reach,
     vm: &'a VirtualMachine,
@@ -71,7 +71,7 @@ impl<'a> Walk<'a> {
             is_nearby_only: false,
             queue: VecDeque::new(),
             seen: HashMap::new(),
-            seen_alike: HashSet::new(),
+            seen_kinds: HashSet::new(),
             seen_classes: HashSet::new(),
             reach: Reach::default(),
             vm,
@@ -88,7 +88,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn start_at(&mut self, object: PyObjectRef, path: impl FnOnce() -> String) {
-        self.reach_object(object, path, Trail::default());
+        self.reach_object(object, path, Distance::default());
     }
 
     pub fn finish(mut self, mut visitor: impl FnMut(&PyObjectRef, &str)) -> Reach {
@@ -102,15 +102,25 @@ impl<'a> Walk<'a> {
         self.reach
     }
 
-    fn is_nearby(&self, Step { object, trail, .. }: &Step) -> bool {
-        trail.length <= NEARBY_STEPS
+    fn is_nearby(
+        &self,
+        Step {
+            object, distance, ..
+        }: &Step,
+    ) -> bool {
+        distance.length <= NEARBY_STEPS
             && !self.forbidden.is_granted(object)
             && !object.downcastable::<PyModule>()
-            && !ownership::is_own_class(object.class())
+            && !ownership::is_snippet_class(object.class())
             && (object.downcast_ref::<PyType>()).is_none_or(ownership::is_library_class)
     }
 
-    fn reach_object(&mut self, object: PyObjectRef, path: impl FnOnce() -> String, before: Trail) {
+    fn reach_object(
+        &mut self,
+        object: PyObjectRef,
+        path: impl FnOnce() -> String,
+        before: Distance,
+    ) {
         let fresh = if object.strong_count() == 1 {
             before.fresh + 1
         } else {
@@ -129,7 +139,7 @@ impl<'a> Walk<'a> {
             None => self.queue.push_back(Step {
                 object,
                 path,
-                trail: Trail {
+                distance: Distance {
                     length: before.length + 1,
                     fresh,
                 },
@@ -147,10 +157,10 @@ impl<'a> Walk<'a> {
         } else if class.is(types.builtin_function_or_method_type) {
             (fresh > 0).then(|| class.get_id())
         } else {
-            (class.heaptype_ext().is_none() && ALIKE.contains(&&*class.name()))
+            (class.heaptype_ext().is_none() && LEAF_TYPES.contains(&&*class.name()))
                 .then(|| class.get_id())
         };
-        kind.is_some_and(|kind| !self.seen_alike.insert(kind))
+        kind.is_some_and(|kind| !self.seen_kinds.insert(kind))
     }
 
     /// Records a finding. Everything is reachable from one, so the walk goes no further, but for
@@ -177,7 +187,7 @@ impl<'a> Walk<'a> {
                 class
                     .fully_qualified_name(vm)
                     .ok()
-                    .filter(|_| !ownership::is_own_class(class)),
+                    .filter(|_| !ownership::is_snippet_class(class)),
             );
         }
         for name in self.attribute_names(object) {
@@ -188,11 +198,11 @@ impl<'a> Walk<'a> {
                     .policy
                     .call_as_snippet(&self.getattr, arguments.into(), vm)
             {
-                self.reach_object(value, || format!("{}.{name}", step.path), step.trail);
+                self.reach_object(value, || format!("{}.{name}", step.path), step.distance);
             }
         }
         for (subscript, item) in items(object, vm) {
-            self.reach_object(item, || subscript.replace("{}", &step.path), step.trail);
+            self.reach_object(item, || subscript.replace("{}", &step.path), step.distance);
         }
     }
 

@@ -12,7 +12,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::frame::{FrameObject, FrameObjectRef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use crate::interpreter::guards::RELAY;
+use crate::interpreter::guards::TRAMPOLINE;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::ownership::{is_library_code, is_mutable_class};
@@ -74,7 +74,7 @@ impl Watcher {
         let seen = self.values.borrow().clone();
         for (value, place) in seen {
             for part in parts(&value) {
-                self.note(part, DEPTH, &mut || place.clone(), vm);
+                self.record(part, DEPTH, &mut || place.clone(), vm);
             }
         }
         self.values.borrow().clone()
@@ -112,13 +112,13 @@ impl Watcher {
         };
         for value in values {
             if !self.ids.borrow().contains(&value.get_id()) && !is_for_syntax(&value, code, vm)? {
-                self.note(value, DEPTH, &mut place, vm);
+                self.record(value, DEPTH, &mut place, vm);
             }
         }
         Ok(())
     }
 
-    fn note(
+    fn record(
         &self,
         value: PyObjectRef,
         depth: usize,
@@ -131,7 +131,7 @@ impl Watcher {
         self.values.borrow_mut().push((value.clone(), place()));
         if let Some(depth) = depth.checked_sub(1) {
             for part in parts(&value) {
-                self.note(part, depth, place, vm);
+                self.record(part, depth, place, vm);
             }
         }
     }
@@ -145,7 +145,7 @@ fn trace(frame: FrameObjectRef, event: PyStrRef, _: PyObjectRef, vm: &VirtualMac
         None => return Err(stop::raise(Halt::Interrupted, vm)),
     }
     let code = frame.iframe().code();
-    if is_library_code(code) || code.source_path().as_str() == RELAY {
+    if is_library_code(code) || code.source_path().as_str() == TRAMPOLINE {
         return Ok(vm.ctx.none());
     }
     watcher.look_at(&frame, vm)?;

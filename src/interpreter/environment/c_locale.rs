@@ -47,7 +47,7 @@ pub fn strftime(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMac
     };
     // This raises for a time that is out of range.
     by_c("")?;
-    let moment = Moment {
+    let moment = TimeFormatter {
         fields: moment,
         by_c: &by_c,
         vm,
@@ -56,13 +56,13 @@ pub fn strftime(mut arguments: FuncArgs, original: Original<'_>, vm: &VirtualMac
     original(arguments)
 }
 
-struct Moment<'a> {
+struct TimeFormatter<'a> {
     fields: &'a PyObject,
     by_c: &'a dyn Fn(&str) -> PyResult<String>,
     vm: &'a VirtualMachine,
 }
 
-impl Moment<'_> {
+impl TimeFormatter<'_> {
     fn fill_in(&self, format: &Wtf8) -> PyResult<Wtf8Buf> {
         let (mut filled, mut rest) = (Wtf8Buf::new(), format);
         while let Some(start) = memchr::memchr(b'%', rest.as_bytes()) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rustpython_vm::function::{ArgIntoFloat, FuncArgs};
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
-use super::host::{self, Line};
+use super::host::{self, HostConnection};
 use crate::interpreter::limits::stop;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::wrappers::Original;
@@ -28,29 +28,29 @@ pub struct Reading {
 }
 
 thread_local! {
-    static REPEATING: Cell<Option<Reading>> = const { Cell::new(None) };
-    static IS_ASIDE: Cell<bool> = const { Cell::new(false) };
+    static VIRTUAL: Cell<Option<Reading>> = const { Cell::new(None) };
+    static IS_OUTSIDE_RUN: Cell<bool> = const { Cell::new(false) };
 }
 
 pub(super) fn start_at(wall: i64) {
-    REPEATING.set(Some(Reading { wall, steady: 0 }));
+    VIRTUAL.set(Some(Reading { wall, steady: 0 }));
 }
 
 pub(super) fn use_real_time() {
-    REPEATING.set(None);
+    VIRTUAL.set(None);
 }
 
 /// Whether this thread is inside [`outside_run`].
-pub(super) fn is_aside() -> bool {
-    IS_ASIDE.get()
+pub(super) fn is_outside_run() -> bool {
+    IS_OUTSIDE_RUN.get()
 }
 
 fn is_recorded() -> bool {
-    !is_aside() && Line::current().is_some_and(|line| line.is_recorded)
+    !is_outside_run() && HostConnection::current().is_some_and(|connection| connection.is_recorded)
 }
 
 fn advance(nanoseconds: i64) {
-    REPEATING.set(REPEATING.get().map(|now| Reading {
+    VIRTUAL.set(VIRTUAL.get().map(|now| Reading {
         wall: now.wall.saturating_add(nanoseconds),
         steady: now.steady.saturating_add(nanoseconds),
     }));
@@ -61,9 +61,9 @@ fn nanoseconds(duration: Duration) -> i64 {
 }
 
 pub fn read(vm: &VirtualMachine) -> PyResult<Reading> {
-    let repeating = REPEATING.get();
+    let virtual_time = VIRTUAL.get();
     advance(TICK);
-    repeating.map_or_else(|| read_real(vm), Ok)
+    virtual_time.map_or_else(|| read_real(vm), Ok)
 }
 
 fn read_real(vm: &VirtualMachine) -> PyResult<Reading> {
@@ -83,11 +83,11 @@ fn read_real(vm: &VirtualMachine) -> PyResult<Reading> {
 
 /// Runs `work` on the system's clock, unrecorded. A module may or may not be loaded already, so its
 /// readings while it loads must not affect the run.
-pub fn aside<T>(work: impl FnOnce() -> T) -> T {
-    let (repeating, was_aside) = (REPEATING.take(), IS_ASIDE.replace(true));
+pub fn outside_run<T>(work: impl FnOnce() -> T) -> T {
+    let (virtual_time, was_outside) = (VIRTUAL.take(), IS_OUTSIDE_RUN.replace(true));
     let result = work();
-    REPEATING.set(repeating);
-    IS_ASIDE.set(was_aside);
+    VIRTUAL.set(virtual_time);
+    IS_OUTSIDE_RUN.set(was_outside);
     result
 }
 
@@ -104,7 +104,7 @@ pub fn clock_function(
     original: Original<'_>,
     vm: &VirtualMachine,
 ) -> PyResult {
-    match arguments.is_empty() && (REPEATING.get().is_some() || is_recorded()) {
+    match arguments.is_empty() && (VIRTUAL.get().is_some() || is_recorded()) {
         true => Ok(show(read(vm)?, vm)),
         false => original(arguments),
     }
@@ -165,7 +165,7 @@ pub fn wait(calls: Vec<u64>, at_most: Option<Duration>, vm: &VirtualMachine) -> 
 
 /// With [`after_waiting`], advances the virtual clock by the time that the host takes.
 pub fn before_waiting(vm: &VirtualMachine) -> PyResult<Option<Reading>> {
-    REPEATING.get().map(|_| read_real(vm)).transpose()
+    VIRTUAL.get().map(|_| read_real(vm)).transpose()
 }
 
 pub fn after_waiting(started: Option<Reading>, vm: &VirtualMachine) -> PyResult<()> {

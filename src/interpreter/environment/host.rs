@@ -43,7 +43,7 @@ pub struct Rights {
 }
 
 /// The host and the settings of the current run. It exists only while a snippet runs.
-pub struct Line {
+pub struct HostConnection {
     pub host: Rc<dyn Host>,
     pub rights: Rights,
     /// The paths at which the caller serves host folders.
@@ -54,9 +54,9 @@ pub struct Line {
     denied: RefCell<Vec<Denial>>,
 }
 
-engine_local!(Line);
+engine_local!(HostConnection);
 
-impl Line {
+impl HostConnection {
     pub(super) fn new(host: Rc<dyn Host>, environment: &Environment, rights: Rights) -> Self {
         Self {
             host,
@@ -88,9 +88,9 @@ pub fn ask<T>(
     vm: &VirtualMachine,
 ) -> PyResult<T> {
     stop::check(vm)?;
-    let line = Line::of(vm)?;
-    let id = uncounted(|| line.host.ask(Question::Environment(question())));
-    let picked = match line.reply_to(id, vm)? {
+    let connection = HostConnection::of(vm)?;
+    let id = uncounted(|| connection.host.ask(Question::Environment(question())));
+    let picked = match connection.reply_to(id, vm)? {
         HostReply::Environment(reply) => pick(reply),
         _ => None,
     };
@@ -99,16 +99,18 @@ pub fn ask<T>(
 
 /// Tells the caller of a denial, unless this run has reported it already.
 pub fn report_denial(denial: Denial) {
-    let Some(line) = Line::current() else { return };
-    let mut denied = line.denied.borrow_mut();
+    let Some(connection) = HostConnection::current() else {
+        return;
+    };
+    let mut denied = connection.denied.borrow_mut();
     if denied.len() < MAX_DENIALS && !denied.contains(&denial) {
-        uncounted(|| line.host.tell(Notice::Denied(denial.clone())));
+        uncounted(|| connection.host.tell(Notice::Denied(denial.clone())));
         denied.push(denial);
     }
 }
 
 pub fn report_abandoned(ending: Ending) {
-    if let Some(line) = Line::current() {
-        line.host.abandon(ending);
+    if let Some(connection) = HostConnection::current() {
+        connection.host.abandon(ending);
     }
 }

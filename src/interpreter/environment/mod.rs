@@ -17,7 +17,7 @@ use super::vm::engine_local::EngineLocal;
 use super::vm::own_types::define;
 use crate::request::Environment;
 use files::Files;
-use host::{Host, Line, Rights};
+use host::{Host, HostConnection, Rights};
 
 /// Adds the native functions that the library is built on.
 pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
@@ -30,7 +30,7 @@ pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()>
 
 /// Sets up the environment for a run.
 pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
-    Line::new(host, environment, rights).install();
+    HostConnection::new(host, environment, rights).install();
     environment.seed.inspect(|seed| random::seed(*seed));
     environment.now.inspect(|now| clock::start_at(*now));
     Files::current().inspect(|files| files.reopen_standard_streams());
@@ -38,8 +38,8 @@ pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
 
 /// Sends the host the files that the run changed, and disconnects from it.
 pub fn end() {
-    if let (Some(line), Some(files)) = (Line::uninstall(), Files::current()) {
-        files.hand_over(&*line.host);
+    if let (Some(connection), Some(files)) = (HostConnection::uninstall(), Files::current()) {
+        files.send_changes(&*connection.host);
     }
 }
 

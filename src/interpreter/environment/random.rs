@@ -42,7 +42,7 @@ pub fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {
 
 /// Runs `work` on the system's randomness. A module may or may not be loaded already, so what it
 /// draws while it loads must not advance the seeded sequence.
-pub fn aside<T>(work: impl FnOnce() -> T) -> T {
+pub fn outside_run<T>(work: impl FnOnce() -> T) -> T {
     let seeded = SEEDED.take();
     let result = work();
     SEEDED.set(seeded);
@@ -51,13 +51,13 @@ pub fn aside<T>(work: impl FnOnce() -> T) -> T {
 
 /// A seed for the generator behind `random`'s functions. It comes from a separate stream, so that
 /// it does not advance [`urandom`].
-pub fn seed_aside(vm: &VirtualMachine) -> PyResult<BigInt> {
+pub fn shared_generator_seed(vm: &VirtualMachine) -> PyResult<BigInt> {
     let mut bytes = [0; 32];
     match SEEDED.with_borrow(|seeded| seeded.as_ref().map(ChaCha20Rng::get_seed)) {
         Some(seed) => {
-            let mut aside = ChaCha20Rng::from_seed(seed);
-            aside.set_stream(1);
-            aside.fill_bytes(&mut bytes);
+            let mut generator = ChaCha20Rng::from_seed(seed);
+            generator.set_stream(1);
+            generator.fill_bytes(&mut bytes);
         }
         None => bytes.copy_from_slice(urandom(32, vm)?.as_bytes()),
     }

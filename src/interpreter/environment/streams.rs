@@ -6,7 +6,7 @@ use rustpython_vm::{
     AsObject, Context, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use super::host::Line;
+use super::host::HostConnection;
 use crate::allocator::uncounted;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
@@ -114,18 +114,18 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
 /// Passes output to the host, which truncates it at `max_output`. Past that, the run is halted.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
-    let Some(line) = Line::current() else {
+    let Some(connection) = HostConnection::current() else {
         return Ok(());
     };
     let room = limits::current()
         .max_output
-        .saturating_sub(line.printed.get());
+        .saturating_sub(connection.printed.get());
     let end = bytes
         .len()
         .min(usize::try_from(room.saturating_add(1)).unwrap_or(usize::MAX));
-    line.printed.update(|printed| printed + end as u64);
+    connection.printed.update(|printed| printed + end as u64);
     if end > 0 {
-        uncounted(|| line.host.write(stream, &bytes[..end]));
+        uncounted(|| connection.host.write(stream, &bytes[..end]));
     }
     match end as u64 > room {
         true => Err(stop::raise(Halt::Limit(Limit::MaxOutput), vm)),

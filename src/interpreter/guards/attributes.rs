@@ -10,11 +10,11 @@ use super::{denial, inert};
 use crate::allowlist::guarded::{Denied, Guarded};
 use crate::interpreter::library::{Library, changes, is_library_module};
 use crate::interpreter::vm::descriptors::{read, replace, write};
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
-use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::native_types::{self, NativeType};
-use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class, is_own_function};
+use crate::interpreter::vm::ownership::{is_mutable_class, is_own_function, is_snippet_class};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::{Original, wrap_method};
 
@@ -33,7 +33,7 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
     }
     let get = move |real: &PyObject, owner: &PyObject, vm: &VirtualMachine| {
         let value = read(real, owner, vm)?;
-        if is_lifted(name) {
+        if is_guard_disabled(name) {
             return Ok(value);
         }
         match Policy::current() {
@@ -71,7 +71,7 @@ fn allowed_value(
         // instead.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
         (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
-        (name, Denied::UnlessOwn | Denied::Always) => inert::version_of(name, real, vm)?,
+        (name, Denied::UnlessOwn | Denied::Always) => inert::proxy_for(name, real, vm)?,
         (_, Denied::OutOfReach) => None,
     })
 }
@@ -128,7 +128,10 @@ pub fn write_unless_private(
     vm: &VirtualMachine,
 ) -> PyResult<()> {
     let is_module = matches!(&object, PySetterValue::Assign(object) if is_library_module(object));
-    match Policy::current().is_some() && (is_module || caller_is_library(vm)) && !is_lifted("obj") {
+    match Policy::current().is_some()
+        && (is_module || caller_is_library(vm))
+        && !is_guard_disabled("obj")
+    {
         true => write(real, error, PySetterValue::Assign(vm.ctx.none()), vm),
         false => write(real, error, object, vm),
     }
@@ -158,7 +161,7 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
         .args
         .first()
         .and_then(|class| class.downcast_ref::<PyType>());
-    let Some(class) = class.filter(|class| Policy::current().is_some() && !is_own_class(class))
+    let Some(class) = class.filter(|class| Policy::current().is_some() && !is_snippet_class(class))
     else {
         return original(arguments);
     };
@@ -179,8 +182,8 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
         module.is_some_and(|module| ABSTRACT_MODULES.contains(&module.as_str()))
     };
     // Hide a snippet's classes from a module that is loading, which would call their hooks.
-    let is_visible = |class: &PyTypeRef| match is_own_class(class) {
-        true => !changes::are_set_aside(),
+    let is_visible = |class: &PyTypeRef| match is_snippet_class(class) {
+        true => !changes::are_suspended(),
         false => is_abstract(class),
     };
     let visible = all.into_iter().filter(is_visible);

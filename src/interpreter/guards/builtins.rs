@@ -6,7 +6,7 @@ use rustpython_vm::builtins::PyStrInterned;
 use rustpython_vm::function::{Either, FuncArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use super::plans::Plans;
+use super::importable::Importable;
 use super::policy::Policy;
 use super::{constructors, denial, evaluation, given_builtins, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
@@ -51,15 +51,15 @@ pub fn new_policy(
     // A function takes its builtins from its globals, or else from the frame that makes it. So the
     // builtins are put in globals only while the trampolines are made, and no snippet's globals
     // need them.
-    let relay_globals = vm.ctx.new_dict();
-    drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
-    let relays = previous.relay_codes.clone().map(|code| {
-        let arguments = vec![code.into(), relay_globals.clone().into()];
+    let trampoline_globals = vm.ctx.new_dict();
+    drop(trampoline_globals.set_item("__builtins__", builtins.clone().into(), vm));
+    let trampolines = previous.trampoline_codes.clone().map(|code| {
+        let arguments = vec![code.into(), trampoline_globals.clone().into()];
         constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none())
     });
-    relay_globals.clear();
+    trampoline_globals.clear();
     Policy {
-        plans: Plans::new(&grants),
+        importable: Importable::new(&grants),
         rights: Rights {
             files: grants.reaches_files(),
             stdin: grants.reaches_stdin(),
@@ -67,9 +67,9 @@ pub fn new_policy(
         is_altered: false.into(),
         grants,
         builtins,
-        relays,
-        relay_globals,
-        relay_codes: previous.relay_codes.clone(),
+        trampolines,
+        trampoline_globals,
+        trampoline_codes: previous.trampoline_codes.clone(),
         code_runner: previous.code_runner.clone(),
     }
 }
@@ -80,9 +80,9 @@ fn build_class(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     }
     // RustPython calls the class body directly, bypassing the `call` slot that would do this.
     if let Some(body) = arguments.args.first_mut()
-        && let Some(twin) = given_builtins::safe_twin(body, vm)?
+        && let Some(copy) = given_builtins::safe_copy(body, vm)?
     {
-        *body = twin;
+        *body = copy;
     }
     let native = Library::of(vm)?
         .native_builtins

@@ -14,13 +14,13 @@ use super::denial;
 use super::policy::Policy;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::{caller_is_library, caller_names};
+use crate::interpreter::vm::frames::{caller_is_library, caller_mentions};
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
 
 /// Call this after every part of the interpreter has added its native functions to `_snipbox`.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
-    let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
+    let (builtins, natives) = (vm.builtins.dict(), library.snipbox_natives(vm)?);
     define! { vm, builtins:
         "globals" => |arguments: FuncArgs, vm: &VirtualMachine| read_scope("globals", arguments, vm),
         "locals" => |arguments: FuncArgs, vm: &VirtualMachine| read_scope("locals", arguments, vm),
@@ -39,7 +39,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 /// Raises unless the caller is library code that names `function`, and so did not just call
 /// whatever a snippet handed it.
 pub(super) fn require_named(function: &str, vm: &VirtualMachine) -> PyResult<()> {
-    match caller_names(vm.ctx.intern_str(function), vm) {
+    match caller_mentions(vm.ctx.intern_str(function), vm) {
         true => Ok(()),
         false => Err(denial::builtin(function, vm)),
     }

@@ -15,10 +15,10 @@ use rustpython_vm::{
 };
 
 use super::policy::Policy;
-use crate::interpreter::library::corrections::classes::{Blueprint, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, native_class};
 use crate::interpreter::library::{Handle, Library};
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::ownership::mark_library_class;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
@@ -91,7 +91,7 @@ fn new_class(
         };
         // Drop a module that a library class would hold: a snippet's hook could see the class
         // before its patch replaces that member.
-        if is_loading && value.downcastable::<Handle>() && !is_lifted("loading") {
+        if is_loading && value.downcastable::<Handle>() && !is_guard_disabled("loading") {
             value = vm.ctx.none();
         }
         // Intern a copy. RustPython would intern the snippet's own string if its text were new, and
@@ -125,7 +125,7 @@ struct Cells {
 
 native_class!(
     Cells,
-    Blueprint::new("class_cells", |class| class
+    ClassBuilder::new("class_cells", |class| class
         .method("__set_name__", fill_cells)),
     holds | it | it.class.iter().chain(&it.scope)
 );

@@ -82,7 +82,7 @@ fn evaluate(
     vm: &VirtualMachine,
 ) -> PyResult {
     let policy = Policy::of(vm)?;
-    require_reason_to_evaluate(&policy, vm)?;
+    require_grant_to_evaluate(&policy, vm)?;
     if !is_template {
         loading::refuse(vm)?;
     }
@@ -113,7 +113,7 @@ fn evaluate(
         Either::B(source) => compile_source(&source, mode, is_template, vm)?,
     };
     if is_template {
-        given_builtins::wrap_for_good(&globals, vm)?;
+        given_builtins::wrap_permanently(&globals, vm)?;
     }
     // The library's templates bring their own builtins, and some run before any snippet does.
     let has_builtins =
@@ -131,7 +131,7 @@ fn evaluate(
 
 /// Keeps `annotationlib` from evaluating text, unless the allowlist grants `eval` or something that
 /// `audit` reports as implying it. Syntax alone can make a forward reference: `T | "text"`.
-fn require_reason_to_evaluate(policy: &Policy, vm: &VirtualMachine) -> PyResult<()> {
+fn require_grant_to_evaluate(policy: &Policy, vm: &VirtualMachine) -> PyResult<()> {
     let grants = &policy.grants;
     let dispatches = || {
         ["singledispatch", "singledispatchmethod"]
@@ -181,7 +181,7 @@ fn source_text(source: &ArgStrOrBytesLike, limit: u64, vm: &VirtualMachine) -> P
 /// The library's `compile`, to which `annotationlib` passes a snippet's text.
 pub fn compile(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     callers::require_named("compile", vm)?;
-    require_reason_to_evaluate(&*Policy::of(vm)?, vm)?;
+    require_grant_to_evaluate(&*Policy::of(vm)?, vm)?;
     // Accept only text, since a syntax tree that a snippet has built could compile to unsound code.
     let source: ArgStrOrBytesLike = vm
         .unwrap_or_none(arguments.args.first().cloned())

@@ -12,7 +12,7 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult,
 
 use super::constructors::construct_function;
 use super::policy::Policy;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::{Import, Library};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{current_instruction, is_loading_a_variable};
@@ -35,7 +35,7 @@ struct GivenBuiltins(PyObjectRef);
 
 native_class!(
     GivenBuiltins,
-    Blueprint::new("given_builtins", define),
+    ClassBuilder::new("given_builtins", define),
     holds | it | [&it.0]
 );
 
@@ -150,13 +150,13 @@ impl Drop for Wrapped<'_> {
 
 /// Wraps the builtins in the globals of generated code, whose functions are made later and called
 /// often.
-pub(super) fn wrap_for_good(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+pub(super) fn wrap_permanently(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     let table = globals.get_item(KEY, vm)?;
     globals.set_item(KEY, GivenBuiltins(table).into_pyobject(vm), vm)
 }
 
 /// Copies `function`. Its globals must be [`Wrapped`], so that the copy gets the wrapper.
-fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
+fn copy_function(function: &PyObject, vm: &VirtualMachine) -> PyResult {
     let part = |part| vm.unwrap_or_none(part_of(function, part, vm));
     let parts = [
         Part::Code,
@@ -165,20 +165,20 @@ fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
         Part::Defaults,
         Part::Closure,
     ];
-    let twin = construct_function(Vec::from(parts.map(part)).into(), vm)?;
+    let copy = construct_function(Vec::from(parts.map(part)).into(), vm)?;
     for more in [Part::KeywordDefaults, Part::QualifiedName] {
-        set_part(&twin, more, part(more), vm)?;
+        set_part(&copy, more, part(more), vm)?;
     }
     // A subclass of `dict` could hide the wrapper, and the copy would get its caller's builtins.
-    match part_of(&twin, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
-        true => Ok(twin),
+    match part_of(&copy, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
+        true => Ok(copy),
         false => Err(vm.new_type_error("these globals do not keep their __builtins__; use a dict")),
     }
 }
 
 /// A copy of `function` with wrapped builtins to run in its place, if its builtins are foreign.
 #[inline]
-pub(super) fn safe_twin(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+pub(super) fn safe_copy(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if !has_foreign_builtins(function, vm) {
         return Ok(None);
     }
@@ -187,7 +187,7 @@ pub(super) fn safe_twin(function: &PyObject, vm: &VirtualMachine) -> PyResult<Op
     let code = vm.unwrap_or_none(part_of(function, Part::Code, vm));
     set_part(function, Part::Code, code, vm)?;
     let _wrapped = Wrapped::around(function, vm)?;
-    remake(function, vm).map(Some)
+    copy_function(function, vm).map(Some)
 }
 
 /// Runs a module's code with the builtins of the frame that calls this, or those in `globals`.
@@ -204,15 +204,15 @@ pub(super) fn run_code(
     // Keep the wrapper for the whole call, so that functions which the code defines need no copy.
     let wrapped = Wrapped::around(&function, vm)?;
     if wrapped.is_some() {
-        function = remake(&function, vm)?;
+        function = copy_function(&function, vm)?;
     }
     let function = function.try_downcast_ref::<PyFunction>(vm)?;
     function.invoke_with_locals(FuncArgs::default(), locals.into_option(), vm)
 }
 
 slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm, original| -> PyObjectRef {
-    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, vm)
+    original(safe_copy(function, vm)?.as_deref().unwrap_or(function), arguments, vm)
 });
 slot_wrapper!(vectorcall, few, |function: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm, original| -> PyObjectRef {
-    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, count, keywords, vm)
+    original(safe_copy(function, vm)?.as_deref().unwrap_or(function), arguments, count, keywords, vm)
 });

@@ -4,7 +4,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::views::Views;
-use super::{denial, own_modules};
+use super::{denial, snippet_modules};
 use crate::interpreter::library::{Import, Library, absolute_name};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
@@ -51,7 +51,11 @@ fn import_view(
         match views.has(&name) {
             true => prepare_member(&name, &member, &views, vm)?,
             false if module.has_attr(&vm.ctx.new_str(member.as_str()), vm)? => {}
-            false => drop(own_modules::find(&format!("{name}.{member}"), &views, vm)?),
+            false => drop(snippet_modules::find(
+                &format!("{name}.{member}"),
+                &views,
+                vm,
+            )?),
         }
     }
     match name.split_once('.') {
@@ -63,7 +67,7 @@ fn import_view(
 fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
     let own = match views.has(name) {
         true => None,
-        false => own_modules::find(name, views, vm)?,
+        false => snippet_modules::find(name, views, vm)?,
     };
     own.map_or_else(|| views.get(name, vm), Ok)
 }

@@ -11,7 +11,7 @@ use rustpython_vm::{
 };
 
 use super::callers;
-use super::policy::{Policy, RELAY};
+use super::policy::{Policy, TRAMPOLINE};
 use super::views::Views;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::caller_is_one_of;
@@ -42,7 +42,7 @@ const CODE_FIELDS: &[&str] = &[
 ];
 
 /// What one of [`READERS`] gets in place of a guarded attribute's value. `None` denies it.
-pub(super) fn version_of(
+pub(super) fn proxy_for(
     name: &str,
     real: PyObjectRef,
     vm: &VirtualMachine,
@@ -68,11 +68,11 @@ pub(super) fn version_of(
             Some(defaults.into())
         }
         _ => match real.downcast::<PyCode>() {
-            Ok(code) => Some(Code(code).into_pyobject(vm)),
+            Ok(code) => Some(CodeProxy(code).into_pyobject(vm)),
             Err(other) => other
                 .downcast()
                 .ok()
-                .map(|frame| Frame(frame).into_pyobject(vm)),
+                .map(|frame| FrameProxy(frame).into_pyobject(vm)),
         },
     })
 }
@@ -100,29 +100,29 @@ pub fn get_frame(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachin
     }
     callers::require_named("_getframe", vm)?;
     let frame = original(arguments)?.try_downcast(vm)?;
-    Ok(vm.new_pyobj(beyond_relays(Some(frame), vm)))
+    Ok(vm.new_pyobj(skip_trampolines(Some(frame), vm)))
 }
 
-fn beyond_relays(frame: Option<FrameObjectRef>, vm: &VirtualMachine) -> Option<Frame> {
+fn skip_trampolines(frame: Option<FrameObjectRef>, vm: &VirtualMachine) -> Option<FrameProxy> {
     let mut frames = std::iter::successors(frame, |frame| frame.f_back(vm));
-    frames.find(|frame| !is_relay(frame)).map(Frame)
+    frames.find(|frame| !is_trampoline(frame)).map(FrameProxy)
 }
 
-fn is_relay(frame: &Py<FrameObject>) -> bool {
-    frame.iframe().code().source_path().as_str() == RELAY
+fn is_trampoline(frame: &Py<FrameObject>) -> bool {
+    frame.iframe().code().source_path().as_str() == TRAMPOLINE
 }
 
 #[derive(Debug)]
-struct Code(PyRef<PyCode>);
+struct CodeProxy(PyRef<PyCode>);
 
-python_class!(Code, "code_description", |class, _| {
+python_class!(CodeProxy, "code_description", |class, _| {
     class.slots().getattro.store(Some(|code, name, vm| {
         match CODE_FIELDS
             .iter()
             .any(|field| field.as_bytes() == name.as_bytes())
         {
             true => code
-                .try_downcast_ref::<Code>(vm)?
+                .try_downcast_ref::<CodeProxy>(vm)?
                 .0
                 .as_object()
                 .get_attr(name, vm),
@@ -132,23 +132,23 @@ python_class!(Code, "code_description", |class, _| {
 });
 
 #[derive(Debug)]
-struct Frame(FrameObjectRef);
+struct FrameProxy(FrameObjectRef);
 
-python_class!(Frame, "frame_description", |class, _| {
+python_class!(FrameProxy, "frame_description", |class, _| {
     add_method(class, "clear", |_: PyObjectRef| ());
     class.slots().getattro.store(Some(frame_attribute));
 });
 
 fn frame_attribute(object: &PyObject, name: &Py<PyStr>, vm: &VirtualMachine) -> PyResult {
-    let frame = &object.try_downcast_ref::<Frame>(vm)?.0;
+    let frame = &object.try_downcast_ref::<FrameProxy>(vm)?.0;
     Ok(match name.as_bytes() {
-        b"f_back" => vm.new_pyobj(beyond_relays(frame.f_back(vm), vm)),
-        b"f_code" => Code(frame.iframe().code().to_owned()).into_pyobject(vm),
+        b"f_back" => vm.new_pyobj(skip_trampolines(frame.f_back(vm), vm)),
+        b"f_code" => CodeProxy(frame.iframe().code().to_owned()).into_pyobject(vm),
         b"f_lineno" | b"f_lasti" => frame.as_object().get_attr(name, vm)?,
-        b"f_globals" => described_globals(frame.iframe().globals(), vm)?,
+        b"f_globals" => proxy_globals(frame.iframe().globals(), vm)?,
         b"f_locals" | b"f_builtins" => vm.ctx.new_dict().into(),
         b"is_library" => {
-            vm.new_pyobj(is_relay(frame) || frame.iframe().builtins().is(&vm.builtins.dict()))
+            vm.new_pyobj(is_trampoline(frame) || frame.iframe().builtins().is(&vm.builtins.dict()))
         }
         _ => object.generic_getattr(name, vm)?,
     })
@@ -156,21 +156,21 @@ fn frame_attribute(object: &PyObject, name: &Py<PyStr>, vm: &VirtualMachine) -> 
 
 /// A frame proxy's `f_globals`: only `__name__`, `unittest`'s `__unittest` flag, and this run's
 /// `__warningregistry__`.
-fn described_globals(globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult {
-    let described = vm.ctx.new_dict();
+fn proxy_globals(globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult {
+    let proxy = vm.ctx.new_dict();
     if let Some(name) = text::item(globals, "__name__", vm) {
         if let Some(views) = Views::current() {
-            let notes = vm.call_method(
+            let registry = vm.call_method(
                 views.shown_warnings.as_object(),
                 "setdefault",
                 (name.as_str(), vm.ctx.new_dict()),
             )?;
-            described.set_item("__warningregistry__", notes, vm)?;
+            proxy.set_item("__warningregistry__", registry, vm)?;
         }
-        described.set_item("__name__", vm.new_pyobj(name), vm)?;
+        proxy.set_item("__name__", vm.new_pyobj(name), vm)?;
     }
     if globals.contains_key("__unittest", vm) {
-        described.set_item("__unittest", vm.new_pyobj(true), vm)?;
+        proxy.set_item("__unittest", vm.new_pyobj(true), vm)?;
     }
-    Ok(described.into())
+    Ok(proxy.into())
 }

@@ -103,7 +103,7 @@ fn change(
     vm: &VirtualMachine,
 ) -> PyResult<()> {
     if let Some(globals) = real.dict() {
-        changes::note_global(globals, name.to_owned(), vm)?;
+        changes::record_global(globals, name.to_owned(), vm)?;
     }
     real.call_set_attr(vm, name, value)
 }

@@ -8,7 +8,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::policy::RELAY;
+use super::policy::TRAMPOLINE;
 use crate::interpreter::library::changes;
 use crate::interpreter::vm::ownership::{code_of, is_library_code};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
@@ -30,7 +30,7 @@ slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
 slot_wrapper!(finalise, few, |generator: &PyObject; vm| -> () {
     // Skip the finalizer, so that the generator's `finally` does not run, as for one in a collected
     // cycle.
-    if changes::are_set_aside() && !is_the_librarys(generator, vm) {
+    if changes::are_suspended() && !runs_trusted_code(generator, vm) {
         return Ok(());
     }
 });
@@ -45,7 +45,7 @@ pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
 
 #[inline]
 fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
-    match changes::are_set_aside() && !is_the_librarys(runnable, vm) {
+    match changes::are_suspended() && !runs_trusted_code(runnable, vm) {
         true => refuse(vm),
         false => Ok(()),
     }
@@ -56,17 +56,17 @@ pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
         import the module before you change the library's objects";
     let class = vm.ctx.exceptions.import_error;
-    match changes::are_set_aside() {
+    match changes::are_suspended() {
         true => Err(vm.invoke_exception(class, vec![vm.new_pyobj(MESSAGE)])?),
         false => Ok(()),
     }
 }
 
 pub(super) fn is_trusted(code: &Py<PyCode>) -> bool {
-    is_library_code(code) || [LIBRARY_TEMPLATE, RELAY].contains(&code.source_path().as_str())
+    is_library_code(code) || [LIBRARY_TEMPLATE, TRAMPOLINE].contains(&code.source_path().as_str())
 }
 
-fn is_the_librarys(runnable: &PyObject, vm: &VirtualMachine) -> bool {
+fn runs_trusted_code(runnable: &PyObject, vm: &VirtualMachine) -> bool {
     if let Some(generator) = runnable.downcast_ref::<PyGenerator>() {
         is_trusted(&generator.as_coro().code())
     } else if let Some(coroutine) = runnable.downcast_ref::<PyCoroutine>() {

@@ -11,19 +11,19 @@ pub mod constructors;
 mod denial;
 mod evaluation;
 pub mod given_builtins;
+mod importable;
 mod imports;
 pub mod inert;
 mod live_members;
 pub mod loading;
-mod own_modules;
-mod plans;
 mod policy;
 pub mod recognition;
 mod scopes;
+mod snippet_modules;
+mod sys_modules;
 #[cfg(test)]
 mod tests;
 mod views;
-mod visible_modules;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
@@ -32,7 +32,7 @@ use super::vm::engine_local::EngineLocal;
 use super::vm::own_types::define;
 pub use builtins::new_policy;
 pub use evaluation::{EVALUATED_TEXT, is_evaluated};
-pub use policy::{Policy, RELAY};
+pub use policy::{Policy, TRAMPOLINE};
 pub use recognition::denial_behind;
 pub use views::Views;
 
@@ -41,7 +41,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let code_runner = vm.new_function("run_code", given_builtins::run_code);
     Policy::empty(code_runner.into(), vm)?.install();
     library.find_view.set(Some(views::find));
-    let (builtins, natives) = (vm.builtins.dict(), library.own_natives(vm)?);
+    let (builtins, natives) = (vm.builtins.dict(), library.snipbox_natives(vm)?);
     define! { vm, builtins:
         "compile" => evaluation::compile,
         "eval" => evaluation::library_eval,
@@ -52,8 +52,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         "is_granted" => |module: String, name: String| Policy::current().is_some_and(|it| it.grants.gives_member(&module, &name)),
         "snippet_builtins" => |vm: &VirtualMachine| Policy::of(vm)?.visible_builtins(vm),
     }
-    vm.sys_module
-        .set_attr("modules", visible_modules::new(vm), vm)
+    vm.sys_module.set_attr("modules", sys_modules::new(vm), vm)
 }
 
 pub fn uninstall() {

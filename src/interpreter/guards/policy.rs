@@ -8,28 +8,28 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::plans::Plans;
+use super::importable::Importable;
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::environment::host::Rights;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::engine_local;
 
-/// The file name of the relay's code.
-pub const RELAY: &str = "<relay>";
+/// The file name of the trampoline's code.
+pub const TRAMPOLINE: &str = "<trampoline>";
 
 pub struct Policy {
     pub grants: Arc<Grants>,
     /// No snippet ever holds this dict, since it could then add to it for later runs.
     pub builtins: PyDictRef,
     /// The functions of `trampoline.py`. Each has these builtins, and calls its first argument.
-    pub(super) relays: [PyObjectRef; 2],
+    pub(super) trampolines: [PyObjectRef; 2],
     /// The trampolines' globals. They start empty, but a snippet can fill them by passing `globals`
     /// as a callback, so they are cleared with its views.
-    pub(super) relay_globals: PyDictRef,
-    pub(super) relay_codes: [PyRef<PyCode>; 2],
+    pub(super) trampoline_globals: PyDictRef,
+    pub(super) trampoline_codes: [PyRef<PyCode>; 2],
     /// `given_builtins::run_code`, as a Python callable.
     pub(super) code_runner: PyObjectRef,
-    pub(super) plans: Plans,
+    pub(super) importable: Importable,
     pub rights: Rights,
     /// A snippet has changed `builtins` through the module's view, so the reset must build a new
     /// policy.
@@ -40,23 +40,23 @@ engine_local!(Policy);
 
 impl Policy {
     pub(super) fn empty(code_runner: PyObjectRef, vm: &VirtualMachine) -> PyResult<Self> {
-        let module = code::compile(include_str!("relay.py"), Mode::Exec, RELAY, vm)?;
+        let module = code::compile(include_str!("trampoline.py"), Mode::Exec, TRAMPOLINE, vm)?;
         let code_of = |name| {
             let constants = module.constants.iter();
             constants
                 .filter_map(|constant| constant.as_object().downcast_ref::<PyCode>())
                 .find(|code| code.obj_name.as_str() == name)
                 .map(Py::to_owned)
-                .ok_or_else(|| vm.new_runtime_error(format!("relay.py defines no {name}")))
+                .ok_or_else(|| vm.new_runtime_error(format!("trampoline.py defines no {name}")))
         };
         Ok(Self {
             grants: Arc::default(),
             builtins: vm.ctx.new_dict(),
-            relays: [vm.ctx.none(), vm.ctx.none()],
-            relay_globals: vm.ctx.new_dict(),
-            relay_codes: [code_of("relay")?, code_of("relay_two")?],
+            trampolines: [vm.ctx.none(), vm.ctx.none()],
+            trampoline_globals: vm.ctx.new_dict(),
+            trampoline_codes: [code_of("trampoline")?, code_of("trampoline_two")?],
             code_runner,
-            plans: Plans::default(),
+            importable: Importable::default(),
             rights: Rights::default(),
             is_altered: Cell::new(false),
         })
@@ -71,8 +71,8 @@ impl Policy {
         vm: &VirtualMachine,
     ) -> PyResult {
         arguments.prepend_arg(callable.to_owned());
-        let [relay, _] = &self.relays;
-        relay.call(arguments, vm)
+        let [trampoline, _] = &self.trampolines;
+        trampoline.call(arguments, vm)
     }
 
     /// Runs a module's code with the snippet's builtins.
@@ -82,22 +82,22 @@ impl Policy {
         globals: &PyDictRef,
         vm: &VirtualMachine,
     ) -> PyResult {
-        let [_, relay_two] = &self.relays;
+        let [_, trampoline_two] = &self.trampolines;
         let arguments = vec![
             self.code_runner.clone(),
             code.into(),
             globals.clone().into(),
         ];
-        relay_two.vectorcall(arguments, 3, None, vm)
+        trampoline_two.vectorcall(arguments, 3, None, vm)
     }
 
     /// The objects that the policy keeps from run to run, which a collection must not empty.
     pub fn objects(&self) -> [PyObjectRef; 4] {
-        let [relay, relay_two] = self.relays.clone();
+        let [trampoline, trampoline_two] = self.trampolines.clone();
         [
             self.builtins.clone().into(),
-            relay,
-            relay_two,
+            trampoline,
+            trampoline_two,
             self.code_runner.clone(),
         ]
     }

@@ -141,7 +141,7 @@ fn getframe_and_our_natives_check_who_calls_them() {
         &[("leaked(0)", NO_FRAME), ("call(leaked, 0)", NO_FRAME)],
     );
     assert_with_leak(
-        |library, vm| Ok(library.own_natives(vm)?.into()),
+        |library, vm| Ok(library.snipbox_natives(vm)?.into()),
         &[
             ("leaked['urandom'](1)", "NameError: name 'urandom'"),
             ("leaked['at_end'](0, print)", "NameError: name 'at_end'"),
@@ -200,7 +200,7 @@ fn a_module_loads_as_if_the_snippet_had_changed_nothing() {
 }
 
 #[test]
-fn a_hook_that_cannot_be_set_aside_is_refused() {
+fn a_hook_that_cannot_be_suspended_is_refused() {
     for hook in [
         "lambda name: seen.append(name)",
         "steps().send",

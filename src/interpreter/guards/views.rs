@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyStrRef};
 use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::plans::Plan;
+use super::importable::ViewMembers;
 use super::policy::Policy;
 use super::{denial, live_members};
 use crate::allowlist::{Denial, catalogue};
@@ -34,7 +34,7 @@ engine_local!(Views);
 impl Drop for Views {
     fn drop(&mut self) {
         self.modules.clear();
-        self.policy.relay_globals.clear();
+        self.policy.trampoline_globals.clear();
     }
 }
 
@@ -57,19 +57,19 @@ impl Views {
     }
 
     pub(super) fn has(&self, module: &str) -> bool {
-        self.policy.plans.has(module)
+        self.policy.importable.has(module)
     }
 
     pub(super) fn get(&self, module: &str, vm: &VirtualMachine) -> PyResult {
         let policy = &self.policy;
-        let Some(plan) = policy.plans.get(module, &policy.grants, vm) else {
+        let Some(granted) = policy.importable.get(module, &policy.grants, vm) else {
             let message = format!("import of '{module}' is not allowed");
             return Err(denial::import(module, message, module, vm));
         };
         if let Some(view) = self.modules.get_item_opt(module, vm)? {
             return Ok(view);
         }
-        let view = self.make(module, plan, vm)?;
+        let view = self.make(module, granted, vm)?;
         self.modules.set_item(module, view.clone(), vm)?;
         if let Some((parent, child)) = module.rsplit_once('.') {
             self.get(parent, vm)?
@@ -78,10 +78,10 @@ impl Views {
         Ok(view)
     }
 
-    fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult {
+    fn make(&self, module: &str, granted: &ViewMembers, vm: &VirtualMachine) -> PyResult {
         let contents = vm.ctx.new_dict();
-        if !plan.members.is_empty() {
-            self.fill(&contents, module, plan, vm)?;
+        if !granted.members.is_empty() {
+            self.fill(&contents, module, granted, vm)?;
         }
         new_view(module, contents, vm)
     }
@@ -90,7 +90,7 @@ impl Views {
         &self,
         contents: &PyDictRef,
         module: &str,
-        plan: &Plan,
+        granted: &ViewMembers,
         vm: &VirtualMachine,
     ) -> PyResult<()> {
         let real = match module {
@@ -101,8 +101,8 @@ impl Views {
             real.unwrap_or_else(|| vm.ctx.new_dict()),
             live_members::of(module),
         );
-        let mut public = Vec::with_capacity(plan.members.len());
-        for &name in &plan.members {
+        let mut public = Vec::with_capacity(granted.members.len());
+        for &name in &granted.members {
             match real.get_item_opt(name, vm)? {
                 _ if module == "sys" && name.as_str() == "modules" => {
                     contents.set_item(name, self.modules.clone().into(), vm)?

@@ -6,7 +6,7 @@ use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class};
+use crate::interpreter::vm::ownership::{is_mutable_class, is_snippet_class};
 
 /// Calls `register(base, class)` without its side effect of flagging `class` as a sequence or a
 /// mapping for `match` statements. That flag would outlast the run, unless the class is the
@@ -24,7 +24,7 @@ pub fn register_unflagged(
     let flags = base.slots().flags.load();
     if let Some(class) = class
         .downcast_ref::<PyType>()
-        .filter(|it| !is_own_class(it))
+        .filter(|it| !is_snippet_class(it))
     {
         base.slots().flags.remove_masked(PyTypeFlags::COLLECTION);
         if Library::of(vm)?.is_loading() {

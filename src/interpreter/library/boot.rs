@@ -11,8 +11,8 @@ use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMach
 
 use super::handle::Handle;
 use super::import::Import;
-use super::loader::{Fit, Library};
-use super::{abstract_classes, changes, codecs, floor, hooks, sys, xml, zones};
+use super::loader::{ApplyOverrides, Library};
+use super::{abstract_classes, changes, codecs, hooks, native_modules, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::environment;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -45,9 +45,9 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
             vm.state.gc.disable();
             let state =
                 PyRc::get_mut(&mut vm.state).expect("no one shares a VM that has not started");
-            state
-                .module_defs
-                .retain(|name, _| floor::is_native(name) || floor::BOOT_MODULES.contains(name));
+            state.module_defs.retain(|name, _| {
+                native_modules::is_native(name) || native_modules::BOOT_MODULES.contains(name)
+            });
             state.frozen.extend(rustpython_vm::py_freeze!(
                 file = "python/boot_importer.py",
                 module_name = "_frozen_importlib"
@@ -58,7 +58,7 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
                 .module_defs
                 .insert("_ast", empty_module("_ast", &vm.ctx))
             {
-                state.module_defs.insert(floor::DEFERRED_AST, real);
+                state.module_defs.insert(native_modules::DEFERRED_AST, real);
             }
         })
         .build()
@@ -75,9 +75,9 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
 }
 
 /// Sets up the library for the engine on this thread.
-pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
-    let library = Library::new(fit, Handle::of, vm).install();
-    keep_preloaded(&library, fit, vm)?;
+pub fn install(apply_overrides: ApplyOverrides, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
+    let library = Library::new(apply_overrides, Handle::of, vm).install();
+    keep_preloaded(&library, apply_overrides, vm)?;
     let builtins = vm.builtins.dict();
     define! { vm, builtins:
         "exit" => exit,
@@ -92,13 +92,13 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
         "__import__" => import,
         "__build_class__" => build_class,
     }
-    let natives = library.own_natives(vm)?;
+    let natives = library.snipbox_natives(vm)?;
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
-        "is_own_class" => |class: PyTypeRef| ownership::is_own_class(&class),
+        "is_snippet_class" => |class: PyTypeRef| ownership::is_snippet_class(&class),
         "at_end" => hooks::at_end,
-        "note_global" => changes::note_global,
-        "compile_if_everyday" => super::corrections::regex::compile_if_everyday,
+        "record_global" => changes::record_global,
+        "compile_with_fast_path" => super::corrections::regex::compile_with_fast_path,
         "xml_events" => xml::events,
         "zone_data" => zones::data,
         "zone_names" => zones::names,
@@ -117,7 +117,7 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     // No snippet can have affected the modules loaded so far, so the first reset need not reload
     // them.
     library.take_provisional();
-    library.touches.take();
+    library.usage.take();
     Ok(library)
 }
 
@@ -127,14 +127,18 @@ pub fn uninstall() {
     Library::uninstall().inspect(|library| library.clear());
 }
 
-fn keep_preloaded(library: &Library, fit: Fit, vm: &VirtualMachine) -> PyResult<()> {
+fn keep_preloaded(
+    library: &Library,
+    apply_overrides: ApplyOverrides,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
     let started_with = vm.sys_module.dict().get_item("modules", vm)?;
     let started_with = started_with.try_downcast::<PyDict>(vm)?;
     let importer = started_with.get_item("_frozen_importlib", vm)?;
     for (name, module) in started_with.items_vec() {
         if let Some(name) = text::of(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
-            fit(module.try_downcast_ref(vm)?, vm)?;
-            library.adopt(&name, module, vm)?;
+            apply_overrides(module.try_downcast_ref(vm)?, vm)?;
+            library.add_module(&name, module, vm)?;
         } else if let Some(members) = module.dict() {
             members.clear();
         }

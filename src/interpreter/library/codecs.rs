@@ -29,7 +29,7 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let native = library.load("_codecs", vm)?;
     for &name in WRITTEN_IN_PYTHON {
         let call = move |arguments: FuncArgs, vm: &VirtualMachine| {
-            charmaps::quickly(name, &arguments, vm)
+            charmaps::fast_path(name, &arguments, vm)
                 .map_or_else(|| Library::call("_pycodecs", name, arguments, vm), Ok)
         };
         native.set_attr(name, vm.new_function(name, call), vm)?;
@@ -38,19 +38,19 @@ pub(super) fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         Library::call(PACKAGE, "search_function", (name,), vm)
     };
     Finder(vm.new_function("find_codec", find).into()).install();
-    offer(vm)?;
+    register(vm)?;
     // Empty the cache of codecs, which holds `boot_importer.py`'s placeholders.
-    forget(&vm.state);
-    offer(vm)
+    unregister(&vm.state);
+    register(vm)
 }
 
 /// Unregisters our search function, which empties the cache of codecs. After a run no VM may be
 /// entered: a codec may be all that holds a snippet's object, whose `__del__` must not run.
-pub fn forget(interpreter: &PyGlobalState) {
+pub fn unregister(interpreter: &PyGlobalState) {
     Finder::current().inspect(|finder| interpreter.codec_registry.unregister(&finder.0));
 }
 
 /// Registers our search function for codecs.
-pub fn offer(vm: &VirtualMachine) -> PyResult<()> {
+pub fn register(vm: &VirtualMachine) -> PyResult<()> {
     (vm.state.codec_registry).register(Finder::of(vm)?.0.clone(), vm)
 }

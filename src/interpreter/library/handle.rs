@@ -13,12 +13,12 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, frame,
 };
 
-use super::corrections::classes::{Blueprint, Members, native_class};
+use super::corrections::classes::{ClassBuilder, Members, native_class};
 use super::loader::Library;
 use super::python_files;
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of, caller_names};
-use crate::interpreter::vm::lifted::is_lifted;
+use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of, caller_mentions};
 use crate::interpreter::vm::modules;
 
 /// The key under which a module caches its handle, so that `is` works on modules.
@@ -85,7 +85,7 @@ pub struct Handle {
 
 native_class!(
     Handle,
-    Blueprint::new("module_handle", define),
+    ClassBuilder::new("module_handle", define),
     holds | it | it.module.iter()
 );
 
@@ -153,8 +153,9 @@ impl Handle {
     }
 
     fn is_open_to_caller(&self, member: &Py<PyStr>, vm: &VirtualMachine) -> bool {
-        let is_whole_table = WHOLE_TABLES.contains(&member.as_bytes()) && !is_lifted("__dict__");
-        (!is_whole_table && (caller_names(member, vm) || self.caller_computes_names(vm)))
+        let is_whole_table =
+            WHOLE_TABLES.contains(&member.as_bytes()) && !is_guard_disabled("__dict__");
+        (!is_whole_table && (caller_mentions(member, vm) || self.caller_computes_names(vm)))
             || caller_is_loading(vm)
     }
 
@@ -186,7 +187,7 @@ fn caller_is_loading(vm: &VirtualMachine) -> bool {
     let (Some(library), Some(code)) = (Library::current(), frame::current_code()) else {
         return false;
     };
-    caller_is_library(vm) && library.touches.is_loading_now(code.source_path().as_str())
+    caller_is_library(vm) && library.usage.is_loading_now(code.source_path().as_str())
 }
 
 /// `name` as an exact `str`. A subclass could pass for one name here and for another in the module.

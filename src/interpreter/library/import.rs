@@ -7,8 +7,8 @@ use rustpython_vm::{FromArgs, PyObjectRef, PyResult, VirtualMachine};
 use super::deferred;
 use super::handle::Handle;
 use super::loader::Library;
-use crate::interpreter::vm::frames::{caller_is_library, caller_names, current_instruction};
-use crate::interpreter::vm::lifted::is_lifted;
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
+use crate::interpreter::vm::frames::{caller_is_library, caller_mentions, current_instruction};
 use crate::interpreter::vm::text;
 
 /// A patch may put a dict of this name in its module. The module's imports then find what that maps
@@ -42,7 +42,7 @@ impl Library {
         if is_statement && let Some(other) = self.in_place_of(&name, &import, vm)? {
             return Ok(other);
         }
-        let is_for_python = is_statement || caller_names(vm.ctx.names.__import__, vm);
+        let is_for_python = is_statement || caller_mentions(vm.ctx.names.__import__, vm);
         if !is_for_python && !Handle::is_imported_by_native_code(&name) {
             let message = format!("import of '{name}' is not allowed");
             return Err(vm.new_import_error(message, import.name));
@@ -83,7 +83,7 @@ impl Library {
             return Ok(None);
         };
         if let Some(substitutes) = globals.get_item_opt(SUBSTITUTES, vm)?
-            && !is_lifted(SUBSTITUTES)
+            && !is_guard_disabled(SUBSTITUTES)
         {
             let substitutes: PyDictRef = substitutes.try_into_value(vm)?;
             return substitutes.get_item_opt(name, vm);

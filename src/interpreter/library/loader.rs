@@ -10,15 +10,15 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::touches::Touches;
-use super::{changes, floor, python_files, shared_generator};
+use super::usage::ModuleUsage;
+use super::{changes, native_modules, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::environment::{clock, random};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::{code, modules, ownership, turn};
+use crate::interpreter::vm::{code, modules, ownership, type_lock};
 
 /// Applies the overrides to a native module that has just been created, and to its types.
-pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
+pub type ApplyOverrides = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
 
 /// Gives the handle that Python code holds in place of the real module of this name.
 pub type HandleOf = fn(&str, PyObjectRef, &VirtualMachine) -> PyResult;
@@ -33,31 +33,35 @@ pub struct Library {
     /// The functions of `_snipbox` without the wrappers that check their callers.
     pub unchecked_natives: PyDictRef,
     pub find_view: Cell<Option<FindView>>,
-    fit: Fit,
+    apply_overrides: ApplyOverrides,
     handle_of: HandleOf,
     /// Modules loaded since the snapshot. A snippet may have interfered with their loading, so the
     /// reset loads them again.
     provisional: RefCell<Vec<String>>,
-    pub touches: Touches,
+    pub usage: ModuleUsage,
     /// Whether the generator behind `random`'s functions still has an earlier run's state.
-    is_stale: Cell<bool>,
+    needs_reseed: Cell<bool>,
     is_making_native: Cell<bool>,
 }
 
 engine_local!(Library);
 
 impl Library {
-    pub(super) fn new(fit: Fit, handle_of: HandleOf, vm: &VirtualMachine) -> Self {
+    pub(super) fn new(
+        apply_overrides: ApplyOverrides,
+        handle_of: HandleOf,
+        vm: &VirtualMachine,
+    ) -> Self {
         Self {
             modules: vm.ctx.new_dict(),
             native_builtins: vm.ctx.new_dict(),
             unchecked_natives: vm.ctx.new_dict(),
             find_view: Cell::default(),
-            fit,
+            apply_overrides,
             handle_of,
             provisional: RefCell::default(),
-            touches: Touches::default(),
-            is_stale: Cell::new(true),
+            usage: ModuleUsage::default(),
+            needs_reseed: Cell::new(true),
             is_making_native: Cell::new(false),
         }
     }
@@ -66,12 +70,12 @@ impl Library {
         self.provisional.take()
     }
 
-    pub fn mark_stale(&self) {
-        self.is_stale.set(true);
+    pub fn mark_for_reseed(&self) {
+        self.needs_reseed.set(true);
     }
 
     pub fn is_loading(&self) -> bool {
-        self.touches.is_loading()
+        self.usage.is_loading()
     }
 
     pub fn is_making_native_module(&self) -> bool {
@@ -88,7 +92,7 @@ impl Library {
     }
 
     pub fn exists(&self, module: &str, vm: &VirtualMachine) -> bool {
-        floor::is_native(module)
+        native_modules::is_native(module)
             || python_files::alias(module).is_some()
             || python_files::stand_in(module).is_some()
             || vm.state.frozen.contains_key(module)
@@ -100,10 +104,10 @@ impl Library {
     }
 
     pub fn load(&self, name: &str, vm: &VirtualMachine) -> PyResult {
-        self.touches.note(name);
+        self.usage.record(name);
         let module = self.find_or_create(name, vm)?;
-        if self.is_stale.get() && shared_generator::is_used_by(name) && !self.is_loading() {
-            self.is_stale
+        if self.needs_reseed.get() && shared_generator::is_used_by(name) && !self.is_loading() {
+            self.needs_reseed
                 .set(!shared_generator::reseed(&self.modules, vm)?);
         }
         Ok(module)
@@ -111,7 +115,7 @@ impl Library {
 
     /// Seeds the generator behind `random`'s functions now, or else when it is first used.
     pub fn reseed(&self, vm: &VirtualMachine) -> PyResult<()> {
-        self.is_stale
+        self.needs_reseed
             .set(!shared_generator::reseed(&self.modules, vm)?);
         Ok(())
     }
@@ -136,8 +140,8 @@ impl Library {
         // List the module in the order in which loading started: some import cycles work from one
         // end only, and the reset reloads in this order.
         let place = self.provisional.borrow().len();
-        let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
-        let loaded = changes::set_aside(|| self.touches.while_loading(name, create), vm);
+        let create = || random::outside_run(|| clock::outside_run(|| self.create(name, vm)));
+        let loaded = changes::suspend_during(|| self.usage.while_loading(name, create), vm);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| {
             // Drop the half-loaded module, which may lack its patch.
@@ -156,7 +160,7 @@ impl Library {
 
     /// The members of `_snipbox`: native functions for our own Python files, which
     /// `python/_snipbox.pyi` describes. Each part of the interpreter adds its own.
-    pub fn own_natives(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
+    pub fn snipbox_natives(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
         const NAME: &str = "_snipbox";
         if let Some(members) = self
             .modules
@@ -166,7 +170,7 @@ impl Library {
             return Ok(members);
         }
         let members = vm.ctx.new_dict();
-        self.adopt(NAME, modules::new(NAME, members.clone(), vm)?, vm)?;
+        self.add_module(NAME, modules::new(NAME, members.clone(), vm)?, vm)?;
         Ok(members)
     }
 
@@ -184,10 +188,10 @@ impl Library {
     }
 
     /// Adds a module that already exists, after removing what reaches the host.
-    pub fn adopt(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
+    pub fn add_module(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         if let Some(members) = module.dict() {
-            floor::strip(name, &members, vm)?;
-            if floor::is_native(name) || name == "builtins" || name == "sys" {
+            native_modules::strip(name, &members, vm)?;
+            if native_modules::is_native(name) || name == "builtins" || name == "sys" {
                 // Native code keeps such classes for the whole process.
                 for class in members
                     .values_vec()
@@ -213,7 +217,7 @@ impl Library {
                 false,
                 vm,
             )?
-        } else if let Some(definition) = floor::definition(name, vm) {
+        } else if let Some(definition) = native_modules::definition(name, vm) {
             // Uncounted: the whole process shares its types, and other threads wait while they are
             // created.
             allocator::uncounted(|| self.create_native(name, definition, vm))?
@@ -244,7 +248,7 @@ impl Library {
         definition: &'static PyModuleDef,
         vm: &VirtualMachine,
     ) -> PyResult {
-        let _turn = turn::take();
+        let _lock = type_lock::acquire();
         let module = definition.create_module(vm)?;
         self.modules.set_item(name, module.clone().into(), vm)?;
         // Initialise the module under a library frame: it imports through the innermost frame's
@@ -261,9 +265,9 @@ impl Library {
         let was_making = self.is_making_native.replace(true);
         let executed = run_as_library(call, &globals, vm);
         self.is_making_native.set(was_making);
-        (self.fit)(&module, vm)?;
+        (self.apply_overrides)(&module, vm)?;
         executed?;
-        self.adopt(name, module.clone().into(), vm)?;
+        self.add_module(name, module.clone().into(), vm)?;
         Ok(module.into())
     }
 
@@ -285,7 +289,7 @@ impl Library {
         // A module that calls `__import__` itself passes a name that a snippet may have chosen, so
         // it gets the snippet's import.
         if name != "encodings"
-            && let Some(as_snippet) = self.own_natives(vm)?.get_item_opt("__import__", vm)?
+            && let Some(as_snippet) = self.snipbox_natives(vm)?.get_item_opt("__import__", vm)?
         {
             globals.set_item("__import__", as_snippet, vm)?;
         }

@@ -6,15 +6,15 @@ pub mod changes;
 pub mod codecs;
 pub mod corrections;
 mod deferred;
-mod floor;
 mod handle;
 pub mod hooks;
 mod import;
 mod loader;
+mod native_modules;
 mod python_files;
 mod shared_generator;
 mod sys;
-mod touches;
+mod usage;
 mod xml;
 mod zones;
 

@@ -4,7 +4,7 @@ use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use crate::allowlist::names::is_within;
-use crate::interpreter::environment::random::seed_aside;
+use crate::interpreter::environment::random::shared_generator_seed;
 
 /// Every use of the generator starts with an import of one of these, or of a module inside one.
 const USERS: &[&str] = &["email", "random", "statistics", "uuid"];
@@ -24,7 +24,7 @@ pub fn reseed(modules: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<bool> {
     let Some(generator) = find(modules, vm) else {
         return Ok(false);
     };
-    let seed = seed_aside(vm)?;
+    let seed = shared_generator_seed(vm)?;
     let native = modules.get_item("_random", vm)?.get_attr("Random", vm)?;
     vm.call_method(&native, "seed", (generator, seed))
         .map(|_| true)

@@ -65,5 +65,5 @@ fn unless_reporting(
 // A native getter may recurse into an object that its owner holds. RustPython assumes that many
 // getters never fail, so this check raises only well past the usual limit.
 slot_wrapper!(native_get, few, |object: &PyObject, instance: Option<&PyObject>, class: Option<&PyObject>; vm| -> PyObjectRef {
-    stack::check_last(vm)?
+    stack::check_with_slack(vm)?
 });

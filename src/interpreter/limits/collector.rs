@@ -36,10 +36,10 @@ thread_local! {
 pub fn collect(interpreter: &PyGlobalState) {
     // RustPython runs one collection at a time in the process. A second returns at once with a
     // duration of zero, so retry for up to this long.
-    const PATIENCE: Duration = Duration::from_secs(1);
-    let attempt = || allocator::silenced(|| interpreter.gc.collect_force(OLDEST_GENERATION));
+    const RETRY_FOR: Duration = Duration::from_secs(1);
+    let attempt = || allocator::without_alarm(|| interpreter.gc.collect_force(OLDEST_GENERATION));
     let (start, mut result) = (Instant::now(), attempt());
-    while result.duration == 0.0 && start.elapsed() < PATIENCE {
+    while result.duration == 0.0 && start.elapsed() < RETRY_FOR {
         std::thread::sleep(Duration::from_micros(200));
         result = attempt();
     }
@@ -58,7 +58,7 @@ pub fn free_leftovers(interpreter: &PyGlobalState, mut roots: Vec<PyObjectRef>) 
     let is_native_class = |object: &&PyObjectRef| !is_mutable_class(object);
     roots.extend(leftovers.iter().filter(is_native_class).cloned());
     roots.extend(
-        native_types::fitted()
+        native_types::sealed()
             .into_iter()
             .map(|class| class.to_owned().into()),
     );
@@ -86,7 +86,7 @@ pub fn collect_during_run(vm: &VirtualMachine) {
 /// Frees the cycles that RustPython's collector misses. It is slower than a collection, and worth
 /// it only when one has left much memory in use.
 pub fn collect_hidden_cycles(vm: &VirtualMachine) {
-    allocator::silenced(|| {
+    allocator::without_alarm(|| {
         let garbage = cycles::unreachable(vm);
         if !garbage.is_empty() {
             with_no_vm(|| {

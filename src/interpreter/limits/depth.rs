@@ -16,17 +16,17 @@ pub fn limit(vm: &VirtualMachine) -> usize {
 }
 
 pub fn set_limit(limit: usize, vm: &VirtualMachine) {
-    divide(limit, HIDDEN.get(), vm);
+    apply(limit, HIDDEN.get(), vm);
 }
 
 #[inline]
 pub fn set_hidden(calls: isize, vm: &VirtualMachine) {
     if calls != HIDDEN.get() {
-        divide(limit(vm), calls, vm);
+        apply(limit(vm), calls, vm);
     }
 }
 
-fn divide(limit: usize, calls: isize, vm: &VirtualMachine) {
+fn apply(limit: usize, calls: isize, vm: &VirtualMachine) {
     let left = limit.saturating_sub_signed(calls);
     vm.recursion_limit.set(left);
     HIDDEN.set(limit.wrapping_sub(left) as isize);

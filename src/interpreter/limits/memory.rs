@@ -8,8 +8,8 @@ use std::cell::Cell;
 use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
 
 use super::stop::{self, Halt};
-use super::{collector, estimate, notes, stack};
-use crate::allocator::{self, Trip};
+use super::{collector, estimate, side_table, stack};
+use crate::allocator::{self, AlarmCause};
 use crate::outcome::Limit;
 use crate::request::Ending;
 
@@ -19,26 +19,26 @@ const FIRST_COLLECTION: isize = 64 << 20;
 /// How much more a run may allocate before the alarm fires again, if no check has followed it yet.
 const ALARM_STEP: isize = 64 << 10;
 /// An abandoned thread leaks its whole engine, which is worse than using this much for a moment.
-const LEAST_CEILING: isize = 128 << 20;
+const MIN_ABANDON_THRESHOLD: isize = 128 << 20;
 
 thread_local! {
     static LIMIT: Cell<isize> = const { Cell::new(UNLIMITED) };
     /// The highest usage since the last [`check_after_alarm`], if the alarm has fired since.
     static PEAK: Cell<Option<isize>> = const { Cell::new(None) };
-    static IS_EXPENDABLE: Cell<bool> = const { Cell::new(false) };
+    static IS_PROCESS_DISPOSABLE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Declares that the process ends with this engine, so that abandoning its thread leaks nothing.
-pub fn be_expendable() {
-    IS_EXPENDABLE.set(true);
+pub fn mark_process_disposable() {
+    IS_PROCESS_DISPOSABLE.set(true);
 }
 
 /// The usage at which a native call's thread is abandoned. Below it the call may return, and its
 /// memory is freed. So a call needs a size check only if it can take several times its input.
-fn ceiling(limit: isize) -> isize {
-    match IS_EXPENDABLE.get() {
+fn abandon_threshold(limit: isize) -> isize {
+    match IS_PROCESS_DISPOSABLE.get() {
         true => (limit / 16).saturating_mul(31),
-        false => limit.saturating_mul(4).max(LEAST_CEILING),
+        false => limit.saturating_mul(4).max(MIN_ABANDON_THRESHOLD),
     }
 }
 
@@ -54,7 +54,7 @@ pub fn arm(max_memory: u64) {
     // Without the allocator, each of a session's runs may end before its memory is checked.
     if allocator::update_coarse_count() {
         PEAK.set(Some(allocator::used()));
-        stop::poke_self();
+        stop::request_own_check();
     }
 }
 
@@ -86,17 +86,17 @@ fn next_collection(live: isize, limit: isize) -> isize {
     }
 }
 
-fn on_alarm(trip: Trip) {
+fn on_alarm(cause: AlarmCause) {
     let used = allocator::used();
-    match trip {
-        Trip::Stack if stack::is_about_to_overflow() => stop::abandon_if_harmless(Ending::Crashed(
-            "the interpreter ran out of stack".to_owned(),
-        )),
-        Trip::Stack => {}
-        Trip::Memory => {
+    match cause {
+        AlarmCause::Stack if stack::is_about_to_overflow() => stop::abandon_if_harmless(
+            Ending::Crashed("the interpreter ran out of stack".to_owned()),
+        ),
+        AlarmCause::Stack => {}
+        AlarmCause::Memory => {
             // One native call is allocating all of this, and only abandoning the thread can stop
             // it.
-            if used > ceiling(LIMIT.get()) {
+            if used > abandon_threshold(LIMIT.get()) {
                 stop::abandon_if_harmless(Ending::Limit(Limit::MaxMemory));
             }
             PEAK.set(PEAK.get().max(Some(used)));
@@ -106,16 +106,16 @@ fn on_alarm(trip: Trip) {
             } else {
                 next
             });
-            stop::poke_self();
+            stop::request_own_check();
         }
     }
 }
 
 /// Halts the run if it has exceeded its limit with memory that was not garbage.
-pub fn review(vm: &VirtualMachine) -> PyResult<()> {
+pub fn check_after_alarm(vm: &VirtualMachine) -> PyResult<()> {
     match PEAK.take() {
-        Some(peak) => judge(peak, vm),
-        None if is_armed() && !allocator::is_installed() => review_uncounted(vm),
+        Some(peak) => enforce(peak, vm),
+        None if is_armed() && !allocator::is_installed() => check_without_allocator(vm),
         None => Ok(()),
     }
 }
@@ -130,18 +130,18 @@ pub fn fits(bytes: u64) -> bool {
 pub fn reserve(bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
     let needed = allocator::used().saturating_add(isize::try_from(bytes).unwrap_or(UNLIMITED));
     match needed > LIMIT.get() {
-        true => judge(needed, vm),
+        true => enforce(needed, vm),
         // The alarm has fired, but another interpreter may have cleared the signal flag that it
         // set.
-        false if PEAK.get().is_some() => review(vm).and_then(|()| stop::checkpoint(vm)),
+        false if PEAK.get().is_some() => check_after_alarm(vm).and_then(|()| stop::checkpoint(vm)),
         false => stop::checkpoint(vm),
     }
 }
 
 #[cold]
-fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
+fn enforce(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
     let (limit, before) = (LIMIT.get(), allocator::used());
-    notes::sweep();
+    side_table::sweep();
     // A coarse count can jump past `last_collection`, so without the allocator always collect.
     let may_collect = before <= last_collection(limit) || !allocator::is_installed();
     if may_collect && needed.saturating_sub(before) <= limit {
@@ -163,9 +163,9 @@ fn judge(needed: isize, vm: &VirtualMachine) -> PyResult<()> {
 /// Without the allocator the count is coarse, or there is none. RustPython adds strings and
 /// multiplies integers inside instructions, where no size check can go, so also look for one
 /// variable that exceeds the limit.
-fn review_uncounted(vm: &VirtualMachine) -> PyResult<()> {
+fn check_without_allocator(vm: &VirtualMachine) -> PyResult<()> {
     if allocator::update_coarse_count() {
-        return judge(allocator::used(), vm);
+        return enforce(allocator::used(), vm);
     }
     collector::collect_if_many_objects(vm);
     let Some(frame) = frame::current_thread_frame_materialize(vm) else {

@@ -7,8 +7,8 @@ mod cycles;
 pub mod depth;
 pub mod estimate;
 pub mod memory;
-pub mod notes;
 pub mod shared_locks;
+pub mod side_table;
 pub mod sizes;
 pub mod stack;
 pub mod stop;
@@ -34,7 +34,7 @@ thread_local! {
 /// Sets up the calling thread to be stopped through the returned channel. If a run cannot be
 /// unwound, `report` receives its ending.
 pub fn install(report: fn(Ending)) -> (Interrupter, UserSignalReceiver) {
-    Interrupter::for_this_thread(memory::review, report)
+    Interrupter::for_this_thread(memory::check_after_alarm, report)
 }
 
 /// The limits of this engine's runs.
@@ -52,7 +52,7 @@ pub fn arm(vm: &VirtualMachine) {
     depth::set_limit(limits.max_recursion as usize + 1, vm);
     shared_locks::prepare(vm);
     stop::arm();
-    notes::open();
+    side_table::open();
     stack::arm(&limits);
     memory::arm(limits.max_memory);
 }

@@ -13,21 +13,21 @@ use rustpython_vm::{AsObject, Context, PyObjectRef, VirtualMachine};
 use crate::interpreter::vm::native_types;
 
 /// No other thread holds one of these locks for so long.
-const PATIENCE: Duration = Duration::from_millis(250);
+const TIMEOUT: Duration = Duration::from_millis(250);
 
 thread_local! {
-    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+    static IS_ONLY_ENGINE: Cell<bool> = const { Cell::new(false) };
     /// An object whose drop takes the lock on the queue of delayed frees.
     static QUEUED: RefCell<Option<PyObjectRef>> = const { RefCell::new(None) };
 }
 
 /// Declares that this is the process's only engine, as in a worker, which cannot start a thread.
-pub fn be_alone() {
-    IS_ALONE.set(true);
+pub fn mark_only_engine() {
+    IS_ONLY_ENGINE.set(true);
 }
 
 pub(super) fn prepare(vm: &VirtualMachine) {
-    if !IS_ALONE.get() && QUEUED.with_borrow(Option::is_none) {
+    if !IS_ONLY_ENGINE.get() && QUEUED.with_borrow(Option::is_none) {
         let (object, holder) = (vm.ctx.new_bytes(vec![0, 0]), vm.new_stop_iteration(None));
         // An object that was replaced in a native member is freed through that queue.
         for value in [object.clone().into(), vm.ctx.none()] {
@@ -39,7 +39,7 @@ pub(super) fn prepare(vm: &VirtualMachine) {
 
 /// Whether this thread holds none of the locks. Another thread finds out by taking each of them.
 pub(super) fn are_free() -> bool {
-    if IS_ALONE.get() {
+    if IS_ONLY_ENGINE.get() {
         return true;
     }
     let queued = QUEUED.take();
@@ -51,12 +51,12 @@ pub(super) fn are_free() -> bool {
         let _ = report.send(());
     });
     // The timeout starts only once the probe is running, so that a busy machine does not trip it.
-    probe.is_ok() && progress.recv().is_ok() && progress.recv_timeout(PATIENCE).is_ok()
+    probe.is_ok() && progress.recv().is_ok() && progress.recv_timeout(TIMEOUT).is_ok()
 }
 
 fn take_each() {
     Context::genesis().interned_str("");
-    for class in native_types::fitted() {
+    for class in native_types::sealed() {
         drop(class.subclasses.write());
     }
 }

@@ -18,7 +18,7 @@ const MARGIN: usize = 1 << 20;
 
 thread_local! {
     /// Below this address a checkpoint raises `RecursionError`.
-    static FLOOR: Cell<usize> = const { Cell::new(0) };
+    static LIMIT: Cell<usize> = const { Cell::new(0) };
     /// Below this address the stack is about to overflow.
     static BOTTOM: Cell<usize> = const { Cell::new(0) };
 }
@@ -74,23 +74,23 @@ pub fn is_about_to_overflow() -> bool {
 }
 
 pub fn arm(limits: &Limits) {
-    FLOOR.set(stack_position().saturating_sub(Stack::new(limits).checked));
+    LIMIT.set(stack_position().saturating_sub(Stack::new(limits).checked));
 }
 
 #[inline(always)]
 pub fn check(vm: &VirtualMachine) -> PyResult<()> {
-    require_above(FLOOR.get(), vm)
+    require_above(LIMIT.get(), vm)
 }
 
 /// Like [`check`], but raises only well past the depth at which that would.
 #[inline(always)]
-pub fn check_last(vm: &VirtualMachine) -> PyResult<()> {
-    require_above(FLOOR.get().saturating_sub(2 * MARGIN), vm)
+pub fn check_with_slack(vm: &VirtualMachine) -> PyResult<()> {
+    require_above(LIMIT.get().saturating_sub(2 * MARGIN), vm)
 }
 
 #[inline(always)]
-fn require_above(floor: usize, vm: &VirtualMachine) -> PyResult<()> {
-    match stack_position() < floor {
+fn require_above(limit: usize, vm: &VirtualMachine) -> PyResult<()> {
+    match stack_position() < limit {
         true => Err(vm.new_recursion_error("maximum recursion depth exceeded")),
         false => Ok(()),
     }

@@ -43,21 +43,21 @@ pub(crate) struct Interrupter {
     signals: UserSignalSender,
     is_stopping: Arc<AtomicBool>,
     /// Checks the memory limit, and raises if it is exceeded.
-    review: fn(&VirtualMachine) -> PyResult<()>,
+    check_memory: fn(&VirtualMachine) -> PyResult<()>,
     /// Tells the caller how an abandoned run ended.
     report: fn(Ending),
 }
 
 impl Interrupter {
     pub(super) fn for_this_thread(
-        review: fn(&VirtualMachine) -> PyResult<()>,
+        check_memory: fn(&VirtualMachine) -> PyResult<()>,
         report: fn(Ending),
     ) -> (Self, UserSignalReceiver) {
         let (signals, receiver) = signal::user_signal_channel();
         let interrupter = Self {
             signals,
             is_stopping: Arc::default(),
-            review,
+            check_memory,
             report,
         };
         INTERRUPTER.set(Some(interrupter.clone()));
@@ -69,8 +69,8 @@ impl Interrupter {
     /// RustPython's signal flag is shared by the whole process and any interpreter may clear it, so
     /// call this repeatedly until the run has ended.
     pub fn poke(&self) {
-        let review = self.review;
-        let on_signal = move |vm: &VirtualMachine| check(vm).and_then(|()| review(vm));
+        let check_memory = self.check_memory;
+        let on_signal = move |vm: &VirtualMachine| check(vm).and_then(|()| check_memory(vm));
         // An error means that the engine is gone.
         let _ = self.signals.send(Box::new(on_signal));
     }
@@ -109,7 +109,7 @@ pub(super) fn disarm() -> Option<Halt> {
 }
 
 /// If a host function has ended the run, lets Python run again for cleanup and returns `true`.
-pub fn lift_finish() -> bool {
+pub fn clear_finish() -> bool {
     let is_finished = matches!(HALT.get(), Some(Halt::Finished));
     if is_finished {
         HALT.set(None);
@@ -121,7 +121,7 @@ pub fn lift_finish() -> bool {
 /// Halts the run at its next instruction. An earlier reason takes precedence.
 pub fn halt(reason: Halt) {
     HALT.set(HALT.get().or(Some(reason)));
-    poke_self();
+    request_own_check();
 }
 
 /// Halts the run, and returns the exception that starts to unwind it.
@@ -134,9 +134,9 @@ pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
     UNWINDING.with_borrow_mut(|raised| raised.get_or_insert_with(new).clone())
 }
 
-pub fn poke_self() {
+pub fn request_own_check() {
     // Sending allocates, and the allocator's alarm calls this function: do not let it recurse.
-    allocator::silenced(|| INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::poke)));
+    allocator::without_alarm(|| INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::poke)));
 }
 
 /// Raises if the run is halted. Unlike [`checkpoint`] it cannot miss a halt, so call it before
@@ -169,8 +169,8 @@ pub fn abandon(ending: Ending) -> ! {
         report(ending);
     }
     // While any thread counts as running Python, RustPython delays freeing classes' members.
-    thread::try_with_current_vm(|vm| vm.allow_threads(|| sleep_for_good()));
-    sleep_for_good()
+    thread::try_with_current_vm(|vm| vm.allow_threads(|| sleep_forever()));
+    sleep_forever()
 }
 
 /// Like [`abandon`], from inside an allocation. If this thread holds a lock that other interpreters
@@ -181,7 +181,7 @@ pub(super) fn abandon_if_harmless(ending: Ending) {
     }
 }
 
-fn sleep_for_good() -> ! {
+fn sleep_forever() -> ! {
     loop {
         std::thread::sleep(Duration::from_secs(3600));
     }

@@ -13,27 +13,27 @@ use crate::interpreter::vm::wrappers::slot_wrapper;
 thread_local! {
     /// The ids of the objects that outlive a run.
     static WATCHED: RefCell<HashSet<usize>> = RefCell::default();
-    static IS_BREACHED: Cell<bool> = const { Cell::new(false) };
+    static WAS_WRITTEN: Cell<bool> = const { Cell::new(false) };
 }
 
 slot_wrapper!(set, few, |descriptor: &PyObject, owner: PyObjectRef, value: PySetterValue; vm| -> () {
-    note_write(&owner)
+    record_write(&owner)
 });
 
 pub(super) fn watch(objects: HashSet<usize>) {
     WATCHED.set(objects);
-    IS_BREACHED.set(false);
+    WAS_WRITTEN.set(false);
 }
 
 /// Whether a watched object was written to since the last call. The engine then cannot be reset.
-pub(super) fn take_breach() -> bool {
-    IS_BREACHED.take()
+pub(super) fn take_was_written() -> bool {
+    WAS_WRITTEN.take()
 }
 
-fn note_write(owner: &PyObject) {
+fn record_write(owner: &PyObject) {
     if Library::current().is_some()
         && WATCHED.with_borrow(|watched| watched.contains(&owner.get_id()))
     {
-        IS_BREACHED.set(true);
+        WAS_WRITTEN.set(true);
     }
 }

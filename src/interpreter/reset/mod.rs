@@ -42,29 +42,30 @@ impl Baseline {
 
     /// Forgets the globals and undoes all that snippets did. Returns whether that worked.
     pub fn restore(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
-        changes::disregard(|| self.undo_run(library, interpreter))
+        changes::as_if_suspended(|| self.undo_run(library, interpreter))
     }
 
     fn undo_run(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
         Namespace::close();
-        if barrier::take_breach() {
+        if barrier::take_was_written() {
             return false;
         }
         let mut loaded = Vec::new();
-        let touched = library.touches.take();
-        if !touched.is_empty() {
-            library.mark_stale();
+        let used = library.usage.take();
+        if !used.is_empty() {
+            library.mark_for_reseed();
             loaded = library.take_provisional();
-            let scope = self.scopes.of(touched, &self.snapshot, library);
-            codecs::forget(&interpreter.global_state);
+            let scope = self.scopes.of(used, &self.snapshot, library);
+            codecs::unregister(&interpreter.global_state);
             let restore = |vm: &VirtualMachine| {
                 (
                     library::reset_settings(vm),
                     self.snapshot.restore(scope, vm),
-                    codecs::offer(vm),
+                    codecs::register(vm),
                 )
             };
-            if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_whole) {
+            if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_complete)
+            {
                 return false;
             }
         }
@@ -101,7 +102,7 @@ impl Baseline {
             }
             let extended = Self::take(library, vm);
             library.take_provisional();
-            library.touches.take();
+            library.usage.take();
             extended
         });
         let Ok(extended) = extended else { return false };

@@ -15,17 +15,12 @@ const MAX_KEPT: usize = 64;
 pub struct Scopes(HashMap<BTreeSet<String>, Scope>);
 
 impl Scopes {
-    pub fn of(
-        &mut self,
-        touched: BTreeSet<String>,
-        snapshot: &Snapshot,
-        library: &Library,
-    ) -> &Scope {
-        if self.0.len() == MAX_KEPT && !self.0.contains_key(&touched) {
+    pub fn of(&mut self, used: BTreeSet<String>, snapshot: &Snapshot, library: &Library) -> &Scope {
+        if self.0.len() == MAX_KEPT && !self.0.contains_key(&used) {
             self.0.clear();
         }
-        self.0.entry(touched).or_insert_with_key(|touched| {
-            let mut names = library.touches.with_imports(touched);
+        self.0.entry(used).or_insert_with_key(|used| {
+            let mut names = library.usage.with_imports(used);
             // Through `abc`, a run can reach these modules' classes without importing them.
             let found = ABSTRACT_MODULES.iter().filter(|_| names.contains("abc"));
             let more: Vec<_> = ALWAYS

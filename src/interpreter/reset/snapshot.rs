@@ -111,7 +111,7 @@ struct ClassRecord {
 /// `__del__` must not run.
 #[derive(Default)]
 pub struct Restored {
-    pub is_whole: bool,
+    pub is_complete: bool,
     displaced: Vec<PyObjectRef>,
 }
 
@@ -120,7 +120,7 @@ impl Snapshot {
         let mut snapshot = Self::default();
         let mut pending: Vec<PyObjectRef> = vec![library.modules.clone().into()];
         while let Some(object) = pending.pop() {
-            if !is_inert(&object) && !snapshot.indices.contains_key(&object.get_id()) {
+            if !is_unchangeable(&object) && !snapshot.indices.contains_key(&object.get_id()) {
                 snapshot.record(object, &mut pending, vm);
             }
         }
@@ -145,7 +145,7 @@ impl Snapshot {
     fn record(&mut self, object: PyObjectRef, pending: &mut Vec<PyObjectRef>, vm: &VirtualMachine) {
         let (kind, first) = (Kind::of(&object, vm), self.referents.len());
         if kind == Kind::Other {
-            self.referents.extend(held_out_of_sight(&object, vm));
+            self.referents.extend(hidden_referents(&object, vm));
         }
         let start = self.referents.len();
         kind.for_each_referent(&object, vm, &mut |referent| {
@@ -216,7 +216,7 @@ impl Snapshot {
 
     pub fn restore(&self, scope: &Scope, vm: &VirtualMachine) -> Restored {
         let mut restored = Restored::default();
-        restored.is_whole = self.restore_all(scope, &mut restored.displaced, vm) == Some(());
+        restored.is_complete = self.restore_all(scope, &mut restored.displaced, vm) == Some(());
         restored
     }
 
@@ -237,8 +237,8 @@ impl Snapshot {
                     .kind
                     .for_each_referent(&record.object, vm, &mut displace);
                 match self.classes.get(&index) {
-                    Some(class) => class.put_back(vm)?,
-                    None => self.put_back(record, vm)?,
+                    Some(class) => class.restore_contents(vm)?,
+                    None => self.restore_contents(record, vm)?,
                 }
                 self.is_unchanged(record, vm).then_some(())?;
             }
@@ -283,7 +283,7 @@ impl Snapshot {
         is_same && expected.next().is_none()
     }
 
-    fn put_back(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
+    fn restore_contents(&self, record: &Record, vm: &VirtualMachine) -> Option<()> {
         let (object, saved) = (&record.object, &self.referents[record.referents.clone()]);
         // The referents of a subclass's instance start with its class and its `__dict__`, before
         // its contents.
@@ -312,14 +312,14 @@ impl Snapshot {
         } else if object.downcastable::<PyFunction>() && !self.is_unchanged(record, vm) {
             // Reading a function's annotations caches them. This drops only the cache.
             object.del_attr("__annotations__", vm).ok()?;
-            barrier::take_breach();
+            barrier::take_was_written();
         }
         Some(())
     }
 }
 
 impl ClassRecord {
-    fn put_back(&self, vm: &VirtualMachine) -> Option<()> {
+    fn restore_contents(&self, vm: &VirtualMachine) -> Option<()> {
         let dict: PyDictRef = self.class.attributes().as_dict()?.to_owned();
         let now = dict.items_vec();
         let has = |pairs: &[(PyObjectRef, PyObjectRef)],
@@ -354,7 +354,7 @@ fn refill(
 
 /// The values of `object`'s native getters. The collector may not see them, and one may be created
 /// on first use: reading it now keeps a run from creating it.
-fn held_out_of_sight(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
+fn hidden_referents(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef> {
     let types = &vm.ctx.types;
     let mut classes = object.class().iter_base_chain();
     let native = classes.find(|class| class.heaptype_ext().is_none());
@@ -381,7 +381,7 @@ fn held_out_of_sight(object: &PyObject, vm: &VirtualMachine) -> Vec<PyObjectRef>
 }
 
 /// Whether a snippet can change neither `object` nor anything reachable from it.
-fn is_inert(object: &PyObject) -> bool {
+fn is_unchangeable(object: &PyObject) -> bool {
     let is_immutable =
         |class: &Py<PyType>| class.slots().flags.has_feature(PyTypeFlags::IMMUTABLETYPE);
     object.downcastable::<PyCode>() || object.downcast_ref::<PyType>().is_some_and(is_immutable)

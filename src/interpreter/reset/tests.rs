@@ -35,7 +35,7 @@ pub fn lasting_objects(engine: &mut Engine) -> Vec<(PyObjectRef, String)> {
         engine
             .interpreter
             .enter(|vm| snapshot.restore(&all, vm))
-            .is_whole
+            .is_complete
     );
     let mut count = 0;
     while std::mem::replace(&mut count, reached.len()) != reached.len() {
@@ -77,9 +77,9 @@ fn writable_attributes(object: &PyObject) -> Vec<(String, Option<PyObjectRef>)> 
 fn is_restored(baseline: &mut Baseline, path: &str, vm: &VirtualMachine) -> bool {
     let library = Library::of(vm).unwrap();
     let module = ancestors(path).find(|module| catalogue::module(module).is_some());
-    let touched = module.map(str::to_owned).into_iter().collect();
-    let scope = baseline.scopes.of(touched, &baseline.snapshot, &library);
-    baseline.snapshot.restore(scope, vm).is_whole
+    let used = module.map(str::to_owned).into_iter().collect();
+    let scope = baseline.scopes.of(used, &baseline.snapshot, &library);
+    baseline.snapshot.restore(scope, vm).is_complete
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn no_attribute_that_a_run_sets_is_there_in_the_next() {
                     let is_taken =
                         |marker: &PyObjectRef| write(PySetterValue::Assign(marker.clone())).is_ok();
                     let Some(marker) = markers(vm).into_iter().find(is_taken) else {
-                        barrier::take_breach();
+                        barrier::take_was_written();
                         continue;
                     };
                     writes += 1;
@@ -138,18 +138,18 @@ fn no_attribute_that_a_run_sets_is_there_in_the_next() {
                             vm.identical_or_equal(&now, &marker).unwrap_or(false)
                         })
                     };
-                    let is_breach = barrier::take_breach();
-                    let is_spent = is_breach || !is_restored(&mut engine.baseline, path, vm);
+                    let was_written = barrier::take_was_written();
+                    let cannot_reset = was_written || !is_restored(&mut engine.baseline, path, vm);
                     vm.recursion_limit.set(1000);
                     if is_there() {
-                        if is_shared || !is_spent {
+                        if is_shared || !cannot_reset {
                             leaks.insert(format!("{path}.{name}"));
                         }
                         let _ = write(before.map_or(PySetterValue::Delete, PySetterValue::Assign));
                     }
-                    barrier::take_breach();
+                    barrier::take_was_written();
                     // Otherwise this one difference would hide every later leak.
-                    if is_spent && !is_restored(&mut engine.baseline, path, vm) {
+                    if cannot_reset && !is_restored(&mut engine.baseline, path, vm) {
                         vm.recursion_limit.set(1000);
                         engine.baseline = Baseline::take(&engine.library, vm).unwrap();
                     }

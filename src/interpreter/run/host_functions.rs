@@ -7,7 +7,7 @@ use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, Virtu
 use super::values::{self, Export};
 use crate::allocator::uncounted;
 use crate::interpreter::environment::clock;
-use crate::interpreter::environment::host::Line;
+use crate::interpreter::environment::host::HostConnection;
 use crate::interpreter::library::Library;
 use crate::interpreter::limits::stop;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -35,7 +35,7 @@ python_class!(HostFunction, "host_function", |class, context| {
 });
 
 /// A host function that was given to one run only, and is removed before the session's next.
-pub struct Borrowed {
+pub struct RunFunction {
     name: &'static PyStrInterned,
     function: PyObjectRef,
     /// The global of the same name that it hides.
@@ -47,8 +47,8 @@ pub fn define(
     request: &Request,
     globals: &Py<PyDict>,
     vm: &VirtualMachine,
-) -> PyResult<Vec<Borrowed>> {
-    let mut borrowed = Vec::new();
+) -> PyResult<Vec<RunFunction>> {
+    let mut run_functions = Vec::new();
     for name in &request.functions {
         let is_own = request.own_functions.contains(name);
         let function = HostFunction {
@@ -62,20 +62,20 @@ pub fn define(
             globals.set_item(name, function.clone(), vm)?;
         }
         if is_own {
-            borrowed.push(Borrowed {
+            run_functions.push(RunFunction {
                 name,
                 function,
                 hidden,
             });
         }
     }
-    Ok(borrowed)
+    Ok(run_functions)
 }
 
-impl Borrowed {
+impl RunFunction {
     /// Removes the function and restores the global that it hid, unless the run has rebound the
     /// name.
-    pub fn give_back(self, globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
+    pub fn remove(self, globals: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
         match (globals.get_item_opt(self.name, vm)?, self.hidden) {
             (Some(bound), _) if !bound.is(&self.function) => Ok(()),
             (_, Some(hidden)) => globals.set_item(self.name, hidden, vm),
@@ -117,13 +117,13 @@ fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) 
             .push((uncounted(|| name.to_string()), export.value(&argument, vm)?));
     }
     stop::check(vm)?;
-    let line = Line::of(vm)?;
-    Ok(uncounted(|| line.host.ask(Question::Call(call))).0)
+    let connection = HostConnection::of(vm)?;
+    Ok(uncounted(|| connection.host.ask(Question::Call(call))).0)
 }
 
 /// Waits for a call's result.
 pub fn finish_call(number: u64, vm: &VirtualMachine) -> PyResult {
-    match Line::of(vm)?.reply_to(CallId(number), vm)? {
+    match HostConnection::of(vm)?.reply_to(CallId(number), vm)? {
         HostReply::Return(value) => values::to_python(&value, vm),
         HostReply::Raise { kind, message } => Err(exception(&kind, &message, vm)),
         HostReply::Environment(_) | HostReply::Finish => {
@@ -133,7 +133,8 @@ pub fn finish_call(number: u64, vm: &VirtualMachine) -> PyResult {
 }
 
 pub fn withdraw_call(number: u64) {
-    Line::current().inspect(|line| uncounted(|| line.host.withdraw(CallId(number))));
+    HostConnection::current()
+        .inspect(|connection| uncounted(|| connection.host.withdraw(CallId(number))));
 }
 
 /// Waits until one of `calls` has its reply, and returns the ids of those that have.

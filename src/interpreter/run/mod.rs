@@ -23,7 +23,7 @@ pub use namespace::Namespace;
 
 /// Adds the native functions through which the library reaches the current run.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
-    let (natives, sys) = (library.own_natives(vm)?, vm.sys_module.dict());
+    let (natives, sys) = (library.snipbox_natives(vm)?, vm.sys_module.dict());
     define! { vm, natives:
         "script_name" => |vm: &VirtualMachine| Ok::<_, PyBaseExceptionRef>(Namespace::of(vm)?.script_name.borrow().clone()),
         "source_text" => |path: PyObjectRef| Namespace::current()?.source_text(&text::of(&path)?),
@@ -42,7 +42,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let mut run = || {
         let namespace = Namespace::open(vm)?;
-        namespace.offer_functions(&request, vm)?;
+        namespace.define_functions(&request, vm)?;
         namespace.name_script(&request.filename, vm)?;
         for (name, value) in request.inputs.drain(..) {
             namespace.define(&name, values::to_python(&value, vm)?, vm)?;
@@ -62,9 +62,9 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     };
     let result = run();
     let ended = hooks::call_all(vm);
-    if stop::lift_finish() {
+    if stop::clear_finish() {
         drop((result, ended));
-        return tidy_after_finish(vm);
+        return clean_up_after_finish(vm);
     }
     let result =
         result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
@@ -81,8 +81,8 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
 /// A host function that ends a run halts the end-of-run hooks too, yet files must be flushed and a
 /// session left usable. The caller ignores output from here on, and halts the run again at each
 /// host call.
-fn tidy_after_finish(vm: &VirtualMachine) -> Ending {
-    while hooks::call_all(vm).is_err() && stop::lift_finish() {}
+fn clean_up_after_finish(vm: &VirtualMachine) -> Ending {
+    while hooks::call_all(vm).is_err() && stop::clear_finish() {}
     Ending::Finished(Value::None)
 }
 

@@ -8,14 +8,14 @@ use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::host_functions::{self, Borrowed};
+use super::host_functions::{self, RunFunction};
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
 use crate::interpreter::environment;
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
 use crate::interpreter::library::{Library, changes, hooks};
-use crate::interpreter::limits::notes;
+use crate::interpreter::limits::side_table;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::Request;
@@ -27,7 +27,7 @@ pub struct Namespace {
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
     /// The host functions that were given to the last run only.
-    borrowed: RefCell<Vec<Borrowed>>,
+    run_functions: RefCell<Vec<RunFunction>>,
 }
 
 engine_local!(Namespace);
@@ -44,7 +44,7 @@ impl Namespace {
             globals,
             sources: RefCell::default(),
             script_name: RefCell::default(),
-            borrowed: RefCell::default(),
+            run_functions: RefCell::default(),
         };
         Ok(namespace.install())
     }
@@ -57,7 +57,7 @@ impl Namespace {
         hooks::forget_all();
         changes::forget_all();
         environment::reset();
-        notes::close();
+        side_table::close();
         // Each function refers back to the globals, so only clearing them frees them without a
         // collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
@@ -68,11 +68,11 @@ impl Namespace {
     }
 
     /// Removes the host functions that were for the last run only, and defines this run's.
-    pub fn offer_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
-        for function in self.borrowed.take() {
-            function.give_back(&self.globals, vm)?;
+    pub fn define_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
+        for function in self.run_functions.take() {
+            function.remove(&self.globals, vm)?;
         }
-        self.borrowed
+        self.run_functions
             .replace(host_functions::define(request, &self.globals, vm)?);
         Ok(())
     }

@@ -44,18 +44,18 @@ fn with_sources<T>(read: impl FnOnce(&[Source]) -> T) -> T {
 
 fn exception(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Exception {
     let current = sources.last().map(|source| source.path.as_str());
-    let mut places = places(raised, sources, vm)
+    let mut locations = locations(raised, sources, vm)
         .into_iter()
-        .chain(syntax_place(raised, vm));
-    let place = places.rfind(|place| Some(place.path.as_str()) == current);
+        .chain(syntax_location(raised, vm));
+    let location = locations.rfind(|location| Some(location.path.as_str()) == current);
     Exception {
         type_name: clip(raised.class().name().to_string(), MAX_SOURCE_LINE),
         message: message(raised, vm),
-        line: place
+        line: location
             .as_ref()
-            .and_then(|place| u32::try_from(place.line).ok()),
-        column: place.as_ref().and_then(|place| place.column),
-        end_column: place.as_ref().and_then(|place| place.end_column),
+            .and_then(|location| u32::try_from(location.line).ok()),
+        column: location.as_ref().and_then(|location| location.column),
+        end_column: location.as_ref().and_then(|location| location.end_column),
         traceback: traceback(raised, vm),
         hint: None,
     }
@@ -102,7 +102,7 @@ fn number(object: &PyObject) -> Option<usize> {
 fn message(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
     let object = raised.as_object();
     // A syntax error's `str` repeats the file and line, which are reported separately.
-    let plain = syntax_place(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
+    let plain = syntax_location(raised, vm).and_then(|_| object.get_attr("msg", vm).ok());
     match plain.as_deref().unwrap_or(object).str(vm) {
         Ok(text) => clip(text::lossy(&text), MAX_MESSAGE),
         Err(_) => "<exception str() failed>".to_owned(),
@@ -119,7 +119,7 @@ fn clip(mut text: String, max_bytes: usize) -> String {
 }
 
 #[derive(PartialEq)]
-struct Place {
+struct Location {
     path: String,
     line: usize,
     column: Option<u32>,
@@ -128,7 +128,11 @@ struct Place {
 }
 
 /// The snippet's frames, outermost first.
-fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine) -> Vec<Place> {
+fn locations(
+    raised: &Py<PyBaseException>,
+    sources: &[Source],
+    vm: &VirtualMachine,
+) -> Vec<Location> {
     let own = entries(raised).filter_map(|entry| {
         let frame = entry.frame.iframe();
         let code = frame.code();
@@ -145,7 +149,7 @@ fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine)
             (at.line.get() == line).then_some(())?;
             source?.column(line, at.character_offset.to_zero_indexed())
         };
-        Some(Place {
+        Some(Location {
             path: path.to_owned(),
             line,
             column: span.and_then(|(start, _)| column(start)),
@@ -156,7 +160,7 @@ fn places(raised: &Py<PyBaseException>, sources: &[Source], vm: &VirtualMachine)
     own.collect()
 }
 
-fn syntax_place(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Place> {
+fn syntax_location(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Location> {
     raised
         .fast_isinstance(vm.ctx.exceptions.syntax_error)
         .then_some(())?;
@@ -164,7 +168,7 @@ fn syntax_place(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<Pla
     let count = |name| number(&*field(name)?).filter(|count| *count > 0);
     let column = |name| u32::try_from(count(name)?).ok();
     let line = count("lineno")?;
-    Some(Place {
+    Some(Location {
         path: clip(text::of(&*field("filename")?)?, MAX_SOURCE_LINE),
         line,
         column: column("offset"),
@@ -184,13 +188,13 @@ impl Writer<'_> {
     fn exception(&mut self, raised: &Py<PyBaseException>) {
         self.seen.push(raised.get_id());
         self.predecessor(raised);
-        let places = places(raised, self.sources, self.vm);
-        if !places.is_empty() {
+        let locations = locations(raised, self.sources, self.vm);
+        if !locations.is_empty() {
             self.text.push_str("Traceback (most recent call last):\n");
         }
-        self.frames(&places);
-        if let Some(place) = syntax_place(raised, self.vm) {
-            self.place(&place);
+        self.frames(&locations);
+        if let Some(location) = syntax_location(raised, self.vm) {
+            self.location(&location);
         }
         let advice = suggestions::advice(raised, self.vm).unwrap_or_default();
         let _ = writeln!(self.text, "{}{advice}", describe(raised, self.vm));
@@ -225,15 +229,15 @@ impl Writer<'_> {
         }
     }
 
-    fn frames(&mut self, places: &[Place]) {
+    fn frames(&mut self, locations: &[Location]) {
         const REPEATS_SHOWN: usize = 3;
-        let runs: Vec<_> = places.chunk_by(|one, next| one == next).collect();
+        let runs: Vec<_> = locations.chunk_by(|one, next| one == next).collect();
         let hidden = FRAMES_AT_EACH_END..runs.len().saturating_sub(FRAMES_AT_EACH_END);
         for (index, run) in runs.iter().enumerate() {
             if !hidden.contains(&index) {
                 run.iter()
                     .take(REPEATS_SHOWN)
-                    .for_each(|place| self.place(place));
+                    .for_each(|location| self.location(location));
                 if let Some(more @ 1..) = run.len().checked_sub(REPEATS_SHOWN) {
                     let _ = writeln!(self.text, "  [Previous line repeated {more} more times]");
                 }
@@ -244,14 +248,21 @@ impl Writer<'_> {
         }
     }
 
-    fn place(&mut self, place: &Place) {
-        let _ = write!(self.text, "  File \"{}\", line {}", place.path, place.line);
-        if let Some(function) = &place.function {
+    fn location(&mut self, location: &Location) {
+        let _ = write!(
+            self.text,
+            "  File \"{}\", line {}",
+            location.path, location.line
+        );
+        if let Some(function) = &location.function {
             let _ = write!(self.text, ", in {function}");
         }
         self.text.push('\n');
-        let source = self.sources.iter().find(|source| source.path == place.path);
-        if let Some((_, line)) = source.and_then(|source| source.line(place.line)) {
+        let source = self
+            .sources
+            .iter()
+            .find(|source| source.path == location.path);
+        if let Some((_, line)) = source.and_then(|source| source.line(location.line)) {
             let _ = writeln!(
                 self.text,
                 "    {}",

@@ -1,6 +1,6 @@
 //! Compiles Python source.
 
-mod mending;
+mod rewrite;
 mod syntax_errors;
 
 use rustpython_vm::builtins::PyCode;
@@ -11,7 +11,7 @@ use rustpython_vm::compiler::{self, CodeObject, CompileError, CompileOpts, Mode}
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
 use crate::nesting;
-pub use mending::UNPACK;
+pub use rewrite::UNPACK;
 
 /// Compiles source without the `SyntaxWarning`s that RustPython's own entry point emits.
 pub fn compile(text: &str, mode: Mode, path: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
@@ -55,9 +55,9 @@ pub fn bytecode(
     let mut options = vm.compile_opts();
     options.recursion_limit = nesting::max_depth(text);
     options.allow_top_level_await = may_await;
-    if mending::might_be_needed(text.as_bytes()) {
+    if rewrite::might_be_needed(text.as_bytes()) {
         let source = SourceFileBuilder::new(path, text).finish();
-        if let Some(tree) = mending::mended_tree(&source, mode, options.recursion_limit, vm) {
+        if let Some(tree) = rewrite::rewritten_tree(&source, mode, options.recursion_limit, vm) {
             return compile_tree(tree, source, mode, options);
         }
     }

@@ -24,7 +24,7 @@ fn is_library_frame(code: &Py<PyCode>, vm: &VirtualMachine) -> bool {
 
 /// Whether the innermost Python frame runs library code that has `name` in its source, as an
 /// identifier or a string. A function that only passes on a snippet's argument does not.
-pub fn caller_names(name: &Py<PyStr>, vm: &VirtualMachine) -> bool {
+pub fn caller_mentions(name: &Py<PyStr>, vm: &VirtualMachine) -> bool {
     let Some(code) = frame::current_code().filter(|code| is_library_frame(code, vm)) else {
         return false;
     };

@@ -2,14 +2,14 @@
 
 pub mod code;
 pub mod descriptors;
+pub mod disabled_guard;
 pub mod engine_local;
 pub mod frames;
 pub mod immortal;
-pub mod lifted;
 pub mod modules;
 pub mod native_types;
 pub mod own_types;
 pub mod ownership;
 pub mod text;
-pub mod turn;
+pub mod type_lock;
 pub mod wrappers;

@@ -11,17 +11,17 @@ use rustpython_vm::{AsObject, Context, Py, PyObjectRef, PyPayload, PyResult, Vir
 pub type NativeType = &'static Py<PyType>;
 
 /// Every native type that has its overrides and is immutable, and the ids of those types.
-static FITTED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
+static SEALED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
     Mutex::new((Vec::new(), BTreeSet::new()));
 
 /// Calls `apply_overrides` on each native type that has appeared since the last call, and then
 /// makes the type immutable. RustPython creates most types on first import.
-pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
-    let _turn = super::turn::take();
-    let (fitted, seen) = &mut *FITTED.lock().unwrap_or_else(PoisonError::into_inner);
+pub fn fit_new(mut apply_overrides: impl FnMut(NativeType), vm: &VirtualMachine) {
+    let _lock = super::type_lock::acquire();
+    let (sealed, seen) = &mut *SEALED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seal = |class: PyTypeRef| {
         let class: NativeType = Box::leak(Box::new(class));
-        fit(class);
+        apply_overrides(class);
         pin_module_name(class, vm);
         class.slots().flags.insert(PyTypeFlags::IMMUTABLETYPE);
         // Every thread uses these attributes, and would otherwise contend for their reference
@@ -32,14 +32,14 @@ pub fn fit_new(mut fit: impl FnMut(NativeType), vm: &VirtualMachine) {
         class
     };
     if seen.insert(vm.ctx.types.object_type.get_id()) {
-        fitted.push(seal(vm.ctx.types.object_type.to_owned()));
+        sealed.push(seal(vm.ctx.types.object_type.to_owned()));
     }
     let mut next = 0;
-    while let Some(&base) = fitted.get(next) {
+    while let Some(&base) = sealed.get(next) {
         next += 1;
         for class in subclasses(base) {
             if class.heaptype_ext().is_none() && seen.insert(class.get_id()) {
-                fitted.push(seal(class));
+                sealed.push(seal(class));
             }
         }
     }
@@ -73,8 +73,8 @@ fn pin_module_name(class: NativeType, vm: &VirtualMachine) {
     class.set_attr(key, accessor.with_get(get).with_set(set).into_pyobject(vm));
 }
 
-pub fn fitted() -> Vec<NativeType> {
-    FITTED
+pub fn sealed() -> Vec<NativeType> {
+    SEALED
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
         .0
@@ -92,7 +92,7 @@ pub fn subclasses(class: &Py<PyType>) -> Vec<PyTypeRef> {
 /// Each class that a snippet makes leaves a weak reference in its bases' lists of subclasses, which
 /// RustPython never removes.
 pub fn forget_dead_subclasses() {
-    for class in fitted() {
+    for class in sealed() {
         class
             .subclasses
             .write()

@@ -12,7 +12,7 @@ use rustpython_vm::vm::thread;
 use rustpython_vm::{AsObject, Context, Py, PyObjectRef, VirtualMachine};
 
 use super::native_types::NativeType;
-use super::turn;
+use super::type_lock;
 use crate::allocator;
 
 /// Makes `$payload` the data of a Python class, which `$define` fills in on first use.
@@ -54,7 +54,7 @@ pub(crate) use define;
 #[inline]
 pub fn make_once(cell: &OnceLock<NativeType>, make: impl FnOnce() -> NativeType) -> NativeType {
     cell.get().copied().unwrap_or_else(|| {
-        let _turn = turn::take();
+        let _lock = type_lock::acquire();
         *cell.get_or_init(|| allocator::uncounted(make))
     })
 }

@@ -123,6 +123,6 @@ pub fn is_library_class(class: &Py<PyType>) -> bool {
     class.has_type_data::<LibraryClass>()
 }
 
-pub fn is_own_class(class: &Py<PyType>) -> bool {
+pub fn is_snippet_class(class: &Py<PyType>) -> bool {
     is_mutable_class(class.as_object()) && !is_library_class(class)
 }

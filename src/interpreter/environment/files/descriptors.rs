@@ -6,12 +6,12 @@ use std::rc::Rc;
 use rustpython_vm::VirtualMachine;
 
 use super::failure::{Failure, Result};
-use super::paths::Last;
-use super::{Files, Keeper};
+use super::paths::LastLink;
+use super::{Files, Storage};
 use crate::file_ops::{
     Access, Errno, FileKind, FileOp, FileReply, Handle, MAX_OPEN_FILES, MAX_TRANSFER, Stat,
 };
-use crate::interpreter::environment::host::{self, Line};
+use crate::interpreter::environment::host::{self, HostConnection};
 use crate::interpreter::environment::streams;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::outcome::Stream;
@@ -28,7 +28,7 @@ enum Open {
 }
 
 struct OpenFile {
-    keeper: Keeper,
+    storage: Storage,
     handle: Handle,
     access: Access,
     appends: bool,
@@ -50,7 +50,7 @@ impl Descriptors {
     }
 
     /// The lowest free descriptor above those of the standard streams.
-    fn vacancy(&mut self) -> Result<usize> {
+    fn lowest_free(&mut self) -> Result<usize> {
         match (3..self.0.len()).find(|number| self.0[*number].is_none()) {
             Some(number) => Ok(number),
             None if self.0.len() == MAX_OPEN_FILES => Err(Errno::TooManyOpen.into()),
@@ -63,7 +63,7 @@ impl Descriptors {
 }
 
 impl Files {
-    fn described_by(&self, number: i64) -> Result<Rc<Open>> {
+    fn lookup(&self, number: i64) -> Result<Rc<Open>> {
         let descriptors = self.descriptors.borrow();
         let slot = usize::try_from(number)
             .ok()
@@ -80,15 +80,15 @@ impl Files {
         vm: &VirtualMachine,
     ) -> Result<usize> {
         let last = if access.exclusive {
-            Last::Keep
+            LastLink::Keep
         } else {
-            Last::Follow
+            LastLink::Follow
         };
         let resolved = self.resolve(path, last, vm)?;
         if access.create && path.ends_with('/') {
             return Err(Errno::IsAFolder.into());
         }
-        let number = self.descriptors.borrow_mut().vacancy()?;
+        let number = self.descriptors.borrow_mut().lowest_free()?;
         let open = match resolved.as_str() {
             "/dev/null" => Open::Null,
             "/dev/stdin" => Open::Stdin,
@@ -97,7 +97,7 @@ impl Files {
             _ => {
                 match self.perform_at(&resolved, |path| FileOp::Open { path, access, mode }, vm)? {
                     FileReply::Opened(handle) => Open::File(OpenFile {
-                        keeper: self.keeper_of(&resolved),
+                        storage: self.storage_of(&resolved),
                         handle,
                         access,
                         appends,
@@ -112,35 +112,35 @@ impl Files {
     }
 
     pub(super) fn duplicate(&self, number: i64) -> Result<usize> {
-        let open = self.described_by(number)?;
+        let open = self.lookup(number)?;
         let mut descriptors = self.descriptors.borrow_mut();
-        let copy = descriptors.vacancy()?;
+        let copy = descriptors.lowest_free()?;
         descriptors.0[copy] = Some(open);
         Ok(copy)
     }
 
     pub(super) fn close(&self, number: i64, vm: &VirtualMachine) -> Result<()> {
-        let open = self.described_by(number)?;
+        let open = self.lookup(number)?;
         self.descriptors.borrow_mut().0[number as usize] = None;
         if let Some(Open::File(file)) = Rc::into_inner(open) {
-            self.perform(file.keeper, FileOp::Close(file.handle), vm)?;
+            self.perform(file.storage, FileOp::Close(file.handle), vm)?;
         }
         Ok(())
     }
 
     pub(super) fn read(&self, number: i64, length: usize, vm: &VirtualMachine) -> Result<Vec<u8>> {
-        match &*self.described_by(number)? {
+        match &*self.lookup(number)? {
             Open::Null => Ok(Vec::new()),
             Open::Stdin => read_stdin(length.min(MAX_TRANSFER), vm),
             Open::File(file) if file.access.read => {
-                let length = if file.keeper.is_some() {
+                let length = if file.storage.is_some() {
                     length.min(MAX_TRANSFER)
                 } else {
                     length
                 };
                 let (handle, offset) = (file.handle, file.position.get());
                 let FileReply::Bytes(bytes) = self.perform(
-                    file.keeper,
+                    file.storage,
                     FileOp::Read {
                         handle,
                         offset,
@@ -152,8 +152,8 @@ impl Files {
                     return Err(Errno::Io.into());
                 };
                 file.position.set(offset + bytes.len() as u64);
-                Ok(if file.keeper.is_some() {
-                    charged(bytes)
+                Ok(if file.storage.is_some() {
+                    counted_copy(bytes)
                 } else {
                     bytes
                 })
@@ -163,7 +163,7 @@ impl Files {
     }
 
     pub(super) fn write(&self, number: i64, bytes: &[u8], vm: &VirtualMachine) -> Result<()> {
-        match &*self.described_by(number)? {
+        match &*self.lookup(number)? {
             Open::Null => Ok(()),
             Open::Output(stream) => Ok(streams::write(*stream, bytes, vm)?),
             Open::File(file) if file.access.write => {
@@ -174,7 +174,7 @@ impl Files {
                         offset,
                         bytes: piece.to_vec(),
                     };
-                    let FileReply::Written(end) = self.perform(file.keeper, write, vm)? else {
+                    let FileReply::Written(end) = self.perform(file.storage, write, vm)? else {
                         return Err(Errno::Io.into());
                     };
                     file.position.set(end);
@@ -192,7 +192,7 @@ impl Files {
         whence: i32,
         vm: &VirtualMachine,
     ) -> Result<u64> {
-        let open = self.described_by(number)?;
+        let open = self.lookup(number)?;
         let file = match &*open {
             Open::File(file) => file,
             Open::Null => return Ok(0),
@@ -212,10 +212,10 @@ impl Files {
     }
 
     pub(super) fn resize(&self, number: i64, size: i64, vm: &VirtualMachine) -> Result<()> {
-        match (&*self.described_by(number)?, u64::try_from(size)) {
+        match (&*self.lookup(number)?, u64::try_from(size)) {
             (Open::File(file), Ok(size)) if file.access.write => self
                 .perform(
-                    file.keeper,
+                    file.storage,
                     FileOp::Resize {
                         handle: file.handle,
                         size,
@@ -228,9 +228,9 @@ impl Files {
     }
 
     pub(super) fn stat_open(&self, number: i64, vm: &VirtualMachine) -> Result<Stat> {
-        match &*self.described_by(number)? {
+        match &*self.lookup(number)? {
             Open::File(file) => {
-                match self.perform(file.keeper, FileOp::StatOpen(file.handle), vm)? {
+                match self.perform(file.storage, FileOp::StatOpen(file.handle), vm)? {
                     FileReply::Stat(stat) => Ok(stat),
                     _ => Err(Errno::Io.into()),
                 }
@@ -249,11 +249,11 @@ impl Files {
 }
 
 fn read_stdin(length: usize, vm: &VirtualMachine) -> Result<Vec<u8>> {
-    if !Line::of(vm)?.rights.stdin {
+    if !HostConnection::of(vm)?.rights.stdin {
         return Err(Failure::NotGranted("input"));
     }
     let pick = |reply| match reply {
-        EnvironmentReply::Stdin(bytes) => Some(charged(bytes)),
+        EnvironmentReply::Stdin(bytes) => Some(counted_copy(bytes)),
         _ => None,
     };
     Ok(match length {
@@ -263,6 +263,6 @@ fn read_stdin(length: usize, vm: &VirtualMachine) -> Result<Vec<u8>> {
 }
 
 /// Copies bytes that the caller's thread allocated, so that they count toward the run's memory.
-fn charged(bytes: Vec<u8>) -> Vec<u8> {
+fn counted_copy(bytes: Vec<u8>) -> Vec<u8> {
     bytes.as_slice().to_vec()
 }

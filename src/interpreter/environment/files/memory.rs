@@ -19,7 +19,7 @@ const SEARCH: u32 = 0o100;
 /// Renaming can nest a file deeper than any path reaches. Such a file is not reported.
 const MAX_REPORTED_PATH: usize = 4096;
 
-pub struct Memory {
+pub struct MemoryFs {
     nodes: HashMap<Inode, Node>,
     last_inode: Inode,
 }
@@ -29,11 +29,11 @@ struct Node {
     mode: u32,
     accessed: i64,
     modified: i64,
-    names: u64,
+    links: u64,
     handles: u64,
     /// Exists from the start, as `/tmp` does. It cannot be removed, renamed or given another mode,
     /// though a folder's entries may change.
-    is_fixed: bool,
+    is_permanent: bool,
     /// Written, linked or renamed since the last `forget_changes`.
     is_changed: bool,
 }
@@ -45,7 +45,7 @@ enum Contents {
     Device,
 }
 
-impl Memory {
+impl MemoryFs {
     /// Each of `mounts` gets an empty folder, so that its parent lists it.
     pub fn new(mounts: &[String], now: i64) -> Self {
         let mut memory = Self {
@@ -74,7 +74,7 @@ impl Memory {
                 .for_each(|end| add(&mount[..end], folder(), 0o555));
         }
         for node in memory.nodes.values_mut() {
-            (node.is_fixed, node.is_changed) = (true, false);
+            (node.is_permanent, node.is_changed) = (true, false);
         }
         memory
     }
@@ -246,7 +246,7 @@ impl Memory {
 
     fn owned(&mut self, path: &str) -> Result<&mut Node> {
         Some(self.node(self.find(path)?))
-            .filter(|node| !node.is_fixed)
+            .filter(|node| !node.is_permanent)
             .ok_or(Errno::NotPermitted)
     }
 
@@ -285,7 +285,7 @@ impl Memory {
             mode: node.mode,
             size: node.size(),
             inode,
-            links: node.names,
+            links: node.links,
             accessed: node.accessed,
             modified: node.modified,
         })
@@ -311,9 +311,9 @@ impl Memory {
             mode,
             accessed: now,
             modified: now,
-            names: 1,
+            links: 1,
             handles: 0,
-            is_fixed: false,
+            is_permanent: false,
             is_changed,
         };
         self.nodes.insert(self.last_inode, node);
@@ -321,7 +321,7 @@ impl Memory {
     }
 
     /// The parent folder and the name for a new entry at `path`, if one may be created there.
-    fn vacancy<'a>(&self, path: &'a str) -> Result<(Inode, &'a str)> {
+    fn new_entry<'a>(&self, path: &'a str) -> Result<(Inode, &'a str)> {
         let (folder, name) = self.parent_of(path)?;
         match self.child(folder, name) {
             Ok(_) => Err(Errno::Exists),
@@ -337,7 +337,7 @@ impl Memory {
     }
 
     fn create(&mut self, path: &str, contents: Contents, mode: u32, now: i64) -> Result<Inode> {
-        let (folder, name) = self.vacancy(path)?;
+        let (folder, name) = self.new_entry(path)?;
         let inode = self.add(contents, mode, now);
         self.enter(folder, name, inode, now);
         Ok(inode)
@@ -369,12 +369,12 @@ impl Memory {
     }
 
     fn link(&mut self, from: &str, to: &str, now: i64) -> Result<()> {
-        let (inode, (folder, name)) = (self.find(from)?, self.vacancy(to)?);
+        let (inode, (folder, name)) = (self.find(from)?, self.new_entry(to)?);
         let node = self.owned(from)?;
         if node.kind() == FileKind::Folder {
             return Err(Errno::NotPermitted);
         }
-        (node.names, node.is_changed) = (node.names + 1, true);
+        (node.links, node.is_changed) = (node.links + 1, true);
         self.enter(folder, name, inode, now);
         Ok(())
     }
@@ -386,7 +386,7 @@ impl Memory {
             self.parent_of(path).map_err(|_| Errno::Busy)?,
         );
         self.require(folder, WRITE)?;
-        (!self.nodes[&inode].is_fixed)
+        (!self.nodes[&inode].is_permanent)
             .then_some((folder, name, inode))
             .ok_or(Errno::Busy)
     }
@@ -402,7 +402,7 @@ impl Memory {
         }
         self.entries(folder).remove(name);
         self.node(folder).modified = now;
-        self.node(inode).names -= 1;
+        self.node(inode).links -= 1;
         self.free_if_unused(inode);
         Ok(())
     }
@@ -420,7 +420,7 @@ impl Memory {
             Ok(_) => self.remove(to, self.nodes[&inode].kind() == FileKind::Folder, now)?,
             Err(_) => {}
         }
-        let (folder, name) = self.vacancy(to)?;
+        let (folder, name) = self.new_entry(to)?;
         self.entries(old_folder).remove(old_name);
         self.node(old_folder).modified = now;
         self.node(inode).is_changed = true;
@@ -429,7 +429,7 @@ impl Memory {
     }
 
     fn free_if_unused(&mut self, inode: Inode) {
-        if self.nodes[&inode].names + self.nodes[&inode].handles == 0 {
+        if self.nodes[&inode].links + self.nodes[&inode].handles == 0 {
             self.nodes.remove(&inode);
         }
     }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::clock;
-use super::host::{self, Host, Line};
+use super::host::{self, Host, HostConnection};
 use crate::allocator::uncounted;
 use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost};
 use crate::interpreter::limits::{self, memory::reserve};
@@ -21,10 +21,10 @@ use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::{EnvironmentQuestion, EnvironmentReply, Notice};
 use descriptors::Descriptors;
 use failure::Result;
-use memory::Memory;
+use memory::MemoryFs;
 
 pub struct Files {
-    memory: RefCell<Memory>,
+    memory: RefCell<MemoryFs>,
     folders: Vec<String>,
     /// Resolved, and empty for the root.
     current_folder: RefCell<String>,
@@ -34,7 +34,7 @@ pub struct Files {
 engine_local!(Files);
 
 /// Where a file is stored: the index of a host folder in `Files::folders`, or `None` for memory.
-type Keeper = Option<usize>;
+type Storage = Option<usize>;
 
 impl Files {
     /// The file system, which is made on first use, since most runs use no file.
@@ -42,9 +42,9 @@ impl Files {
         if let Some(files) = Self::current() {
             return Ok(files);
         }
-        let folders = Line::of(vm)?.folders.clone();
+        let folders = HostConnection::of(vm)?.folders.clone();
         let files = Self {
-            memory: RefCell::new(Memory::new(&folders, clock::read(vm)?.wall)),
+            memory: RefCell::new(MemoryFs::new(&folders, clock::read(vm)?.wall)),
             folders,
             current_folder: RefCell::new(WORKSPACE.to_owned()),
             descriptors: RefCell::default(),
@@ -89,7 +89,7 @@ impl Files {
     }
 
     /// Sends the caller each file in memory that the run made or changed in the workspace.
-    pub(super) fn hand_over(&self, host: &dyn Host) {
+    pub(super) fn send_changes(&self, host: &dyn Host) {
         let mut memory = self.memory.borrow_mut();
         let mut listed = 0;
         memory.visit_changes(WORKSPACE, |path, contents| {
@@ -112,8 +112,8 @@ impl Files {
         memory.forget_changes();
     }
 
-    fn keeper_of(&self, path: &str) -> Keeper {
-        if clock::is_aside() {
+    fn storage_of(&self, path: &str) -> Storage {
+        if clock::is_outside_run() {
             // A loading module gets no host folder: not every run loads it, and a replay must make
             // the same requests.
             return None;
@@ -133,11 +133,16 @@ impl Files {
         operation: impl FnOnce(String) -> FileOp,
         vm: &VirtualMachine,
     ) -> Result<FileReply> {
-        self.perform(self.keeper_of(path), operation(path.to_owned()), vm)
+        self.perform(self.storage_of(path), operation(path.to_owned()), vm)
     }
 
-    fn perform(&self, keeper: Keeper, operation: FileOp, vm: &VirtualMachine) -> Result<FileReply> {
-        if keeper.is_some() {
+    fn perform(
+        &self,
+        storage: Storage,
+        operation: FileOp,
+        vm: &VirtualMachine,
+    ) -> Result<FileReply> {
+        if storage.is_some() {
             let pick = |reply| match reply {
                 EnvironmentReply::File(result) => Some(result),
                 _ => None,

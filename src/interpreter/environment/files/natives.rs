@@ -6,9 +6,9 @@ use rustpython_vm::{Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::Files;
 use super::failure::{self, Failure, Result};
-use super::paths::Last;
+use super::paths::LastLink;
 use crate::file_ops::{Access, Errno, FileKind, FileOp, FileReply, Stat};
-use crate::interpreter::environment::host::Line;
+use crate::interpreter::environment::host::HostConnection;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 
@@ -30,12 +30,12 @@ pub fn define(natives: &Py<PyDict>, vm: Vm) -> PyResult<()> {
         "fstat" => |number, vm: Vm| on_open(vm, |files| Ok(fields(files.stat_open(number, vm)?, None))),
         "stat" => stat,
         "list_folder" => list,
-        "readlink" => |path, vm: Vm| on_path(path, Last::Keep, vm, |files, path| files.read_link(path, vm)),
-        "mkdir" => |path, mode: u32, vm: Vm| change(path, Last::Keep, vm, |path| FileOp::MakeFolder { path, mode: mode & PERMISSIONS }),
-        "rmdir" => |path, vm: Vm| change(path, Last::Keep, vm, FileOp::RemoveFolder),
-        "unlink" => |path, vm: Vm| change(path, Last::Keep, vm, FileOp::Remove),
-        "chmod" => |path, mode: u32, vm: Vm| change(path, Last::Follow, vm, |path| FileOp::SetMode { path, mode: mode & PERMISSIONS }),
-        "utime" => |path, accessed, modified, vm: Vm| change(path, Last::Follow, vm, |path| FileOp::SetTimes { path, accessed, modified }),
+        "readlink" => |path, vm: Vm| on_path(path, LastLink::Keep, vm, |files, path| files.read_link(path, vm)),
+        "mkdir" => |path, mode: u32, vm: Vm| change(path, LastLink::Keep, vm, |path| FileOp::MakeFolder { path, mode: mode & PERMISSIONS }),
+        "rmdir" => |path, vm: Vm| change(path, LastLink::Keep, vm, FileOp::RemoveFolder),
+        "unlink" => |path, vm: Vm| change(path, LastLink::Keep, vm, FileOp::Remove),
+        "chmod" => |path, mode: u32, vm: Vm| change(path, LastLink::Follow, vm, |path| FileOp::SetMode { path, mode: mode & PERMISSIONS }),
+        "utime" => |path, accessed, modified, vm: Vm| change(path, LastLink::Follow, vm, |path| FileOp::SetTimes { path, accessed, modified }),
         "rename" => |from, to, vm: Vm| change_two(from, to, vm, |from, to| FileOp::Rename { from, to }),
         "link" => |from, to, vm: Vm| change_two(from, to, vm, |from, to| FileOp::Link { from, to }),
         "symlink" => symlink,
@@ -71,7 +71,7 @@ pub fn read_whole(path: &str, at_most: usize, vm: Vm) -> PyResult<Option<Vec<u8>
 pub fn is_folder(path: &str, vm: Vm) -> PyResult<bool> {
     let files = Files::get(vm)?;
     let stat = files
-        .resolve(path, Last::Follow, vm)
+        .resolve(path, LastLink::Follow, vm)
         .and_then(|path| files.stat(&path, vm));
     Ok(found(stat)?.is_some_and(|stat| stat.kind == FileKind::Folder))
 }
@@ -106,8 +106,12 @@ fn on_open<T>(vm: Vm, work: impl FnOnce(&Files) -> Result<T>) -> PyResult<T> {
 
 /// Runs `work` if the allowlist grants files, and names `paths` in its error. Every Python call
 /// that takes a path comes through here.
-fn naming<T>(paths: &[PyObjectRef], vm: Vm, work: impl FnOnce(&Files) -> Result<T>) -> PyResult<T> {
-    let result = match Line::of(vm)?.rights.files {
+fn with_paths<T>(
+    paths: &[PyObjectRef],
+    vm: Vm,
+    work: impl FnOnce(&Files) -> Result<T>,
+) -> PyResult<T> {
+    let result = match HostConnection::of(vm)?.rights.files {
         true => work(&*Files::get(vm)?),
         false => Err(Failure::NotGranted("open")),
     };
@@ -116,19 +120,19 @@ fn naming<T>(paths: &[PyObjectRef], vm: Vm, work: impl FnOnce(&Files) -> Result<
 
 fn on_path<T>(
     path: PyObjectRef,
-    last: Last,
+    last: LastLink,
     vm: Vm,
     work: impl FnOnce(&Files, &str) -> Result<T>,
 ) -> PyResult<T> {
     let (text, given) = path_text(path, vm)?;
-    naming(&[given], vm, |files| {
+    with_paths(&[given], vm, |files| {
         work(files, &files.resolve(&text, last, vm)?)
     })
 }
 
 fn change(
     path: PyObjectRef,
-    last: Last,
+    last: LastLink,
     vm: Vm,
     operation: impl FnOnce(String) -> FileOp,
 ) -> PyResult<()> {
@@ -144,14 +148,14 @@ fn change_two(
     operation: fn(String, String) -> FileOp,
 ) -> PyResult<()> {
     let ((from, from_given), (to, to_given)) = (path_text(from, vm)?, path_text(to, vm)?);
-    naming(&[from_given, to_given], vm, |files| {
+    with_paths(&[from_given, to_given], vm, |files| {
         let (from, to) = (
-            files.resolve(&from, Last::Keep, vm)?,
-            files.resolve(&to, Last::Keep, vm)?,
+            files.resolve(&from, LastLink::Keep, vm)?,
+            files.resolve(&to, LastLink::Keep, vm)?,
         );
-        match files.keeper_of(&from) {
-            keeper if keeper == files.keeper_of(&to) => {
-                files.perform(keeper, operation(from, to), vm).map(drop)
+        match files.storage_of(&from) {
+            storage if storage == files.storage_of(&to) => {
+                files.perform(storage, operation(from, to), vm).map(drop)
             }
             _ => Err(Errno::CrossDevice.into()),
         }
@@ -160,11 +164,11 @@ fn change_two(
 
 fn symlink(target: PyObjectRef, path: PyObjectRef, vm: Vm) -> PyResult<()> {
     let ((target, target_given), (path, given)) = (path_text(target, vm)?, path_text(path, vm)?);
-    naming(&[target_given, given], vm, |files| {
+    with_paths(&[target_given, given], vm, |files| {
         if target.is_empty() {
             return Err(Errno::NotFound.into());
         }
-        let path = files.resolve(&path, Last::Keep, vm)?;
+        let path = files.resolve(&path, LastLink::Keep, vm)?;
         files
             .perform_at(&path, |path| FileOp::Symlink { target, path }, vm)
             .map(drop)
@@ -181,7 +185,7 @@ fn open(path: PyObjectRef, flags: u32, mode: u32, vm: Vm) -> PyResult<usize> {
         truncate: flags & 0o1000 != 0,
     };
     let (text, given) = path_text(path, vm)?;
-    naming(&[given], vm, |files| {
+    with_paths(&[given], vm, |files| {
         files.open(&text, access, flags & 0o2000 != 0, mode & PERMISSIONS, vm)
     })
 }
@@ -193,9 +197,13 @@ fn write(number: i64, bytes: ArgBytesLike, vm: Vm) -> PyResult<usize> {
 }
 
 fn stat(path: PyObjectRef, follows: bool, vm: Vm) -> PyResult<StatFields> {
-    let last = if follows { Last::Follow } else { Last::Keep };
+    let last = if follows {
+        LastLink::Follow
+    } else {
+        LastLink::Keep
+    };
     on_path(path, last, vm, |files, path| {
-        Ok(fields(files.stat(path, vm)?, files.keeper_of(path)))
+        Ok(fields(files.stat(path, vm)?, files.storage_of(path)))
     })
 }
 
@@ -208,10 +216,10 @@ fn type_bits(kind: FileKind) -> u32 {
     }
 }
 
-fn fields(stat: Stat, keeper: super::Keeper) -> StatFields {
+fn fields(stat: Stat, storage: super::Storage) -> StatFields {
     let (mode, device) = (
         type_bits(stat.kind) | stat.mode,
-        keeper.map_or(1, |index| index + 2),
+        storage.map_or(1, |index| index + 2),
     );
     (
         mode,
@@ -226,7 +234,7 @@ fn fields(stat: Stat, keeper: super::Keeper) -> StatFields {
 
 /// Each name in a folder, with its `S_IFMT` bits.
 fn list(path: PyObjectRef, vm: Vm) -> PyResult<Vec<PyObjectRef>> {
-    on_path(path, Last::Follow, vm, |files, path| {
+    on_path(path, LastLink::Follow, vm, |files, path| {
         match files.perform_at(path, FileOp::List, vm)? {
             FileReply::Entries(entries) => Ok(entries
                 .iter()
@@ -238,7 +246,7 @@ fn list(path: PyObjectRef, vm: Vm) -> PyResult<Vec<PyObjectRef>> {
 }
 
 fn change_folder(path: PyObjectRef, vm: Vm) -> PyResult<()> {
-    on_path(path, Last::Follow, vm, |files, path| {
+    on_path(path, LastLink::Follow, vm, |files, path| {
         match files.stat(path, vm)?.kind {
             FileKind::Folder => {
                 files.current_folder.replace(path.to_owned());

@@ -14,7 +14,7 @@ const MAX_LINKS: usize = 40;
 
 /// What to do if a path's last component is a symbolic link.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Last {
+pub enum LastLink {
     Follow,
     Keep,
 }
@@ -22,7 +22,12 @@ pub enum Last {
 impl Files {
     /// An absolute path with no `.`, `..` or link, and empty for the root. Its last part need not
     /// exist.
-    pub(super) fn resolve(&self, path: &str, last: Last, vm: &VirtualMachine) -> Result<String> {
+    pub(super) fn resolve(
+        &self,
+        path: &str,
+        last: LastLink,
+        vm: &VirtualMachine,
+    ) -> Result<String> {
         if path.is_empty() {
             return Err(Errno::NotFound.into());
         }
@@ -44,7 +49,7 @@ impl Files {
                 _ => resolved.extend(["/", &name]),
             }
             let is_last = pending.is_empty();
-            if is_last && last == Last::Keep && !must_be_folder {
+            if is_last && last == LastLink::Keep && !must_be_folder {
                 break;
             }
             match self.stat(&resolved, vm).map(|stat| stat.kind) {

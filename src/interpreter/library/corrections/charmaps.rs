@@ -10,7 +10,7 @@ const UNDEFINED: char = '\u{fffe}';
 
 /// The result of `charmap_decode` or `charmap_encode`, or `None` to fall back to the Python
 /// version.
-pub fn quickly(function: &str, arguments: &FuncArgs, vm: &VirtualMachine) -> Option<PyObjectRef> {
+pub fn fast_path(function: &str, arguments: &FuncArgs, vm: &VirtualMachine) -> Option<PyObjectRef> {
     let ([input, errors, table], true) = (&arguments.args[..], arguments.kwargs.is_empty()) else {
         return None;
     };

@@ -19,7 +19,7 @@ use crate::interpreter::vm::own_types;
 /// class whose instance can refer to itself also needs `releases`, which takes them out to break
 /// the cycle.
 macro_rules! native_class {
-    ($payload:ident, $blueprint:expr $(, holds |$it:ident| $held:expr)? $(, releases |$own:ident| $released:expr)?) => {
+    ($payload:ident, $builder:expr $(, holds |$it:ident| $held:expr)? $(, releases |$own:ident| $released:expr)?) => {
         impl rustpython_vm::object::MaybeTraverse for $payload {
             $(const HAS_TRAVERSE: bool = !stringify!($it).is_empty();)?
 
@@ -42,7 +42,7 @@ macro_rules! native_class {
             fn class(_: &rustpython_vm::Context) -> $crate::interpreter::vm::native_types::NativeType {
                 static CLASS: std::sync::OnceLock<$crate::interpreter::vm::native_types::NativeType> =
                     std::sync::OnceLock::new();
-                CLASS.get().copied().unwrap_or_else(|| $blueprint.build::<Self>(&CLASS))
+                CLASS.get().copied().unwrap_or_else(|| $builder.build::<Self>(&CLASS))
             }
         }
     };
@@ -51,7 +51,7 @@ pub(crate) use native_class;
 
 type Constructor = fn(PyTypeRef, FuncArgs, &VirtualMachine) -> PyResult;
 
-pub struct Blueprint {
+pub struct ClassBuilder {
     /// The name with its module, as in `re.Match`.
     name: &'static str,
     base: fn(&Context) -> NativeType,
@@ -60,7 +60,7 @@ pub struct Blueprint {
     define: fn(Members),
 }
 
-impl Blueprint {
+impl ClassBuilder {
     pub fn new(name: &'static str, define: fn(Members)) -> Self {
         Self {
             name,

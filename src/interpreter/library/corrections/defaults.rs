@@ -10,7 +10,7 @@ use rustpython_vm::function::{FuncArgs, PySetterValue};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::classes::Blueprint;
+use super::classes::ClassBuilder;
 use crate::interpreter::vm::descriptors;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::ownership::{Part, code_of, part_of, set_part};
@@ -62,7 +62,7 @@ fn keep_usable(function: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     let all = given.downcast_ref::<PyTuple>().map(|all| all.as_slice());
     let usable = match all.filter(|all| all.len() > parameters) {
         Some(all) => {
-            let class = Blueprint::new("usable_defaults", |_| ())
+            let class = ClassBuilder::new("usable_defaults", |_| ())
                 .base(|context| context.types.tuple_type)
                 .flags(&[PyTypeFlags::HAS_DICT])
                 .build::<PyTuple>(&USABLE);

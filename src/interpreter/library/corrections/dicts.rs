@@ -132,5 +132,5 @@ pub fn copy_default(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMac
 }
 
 fn name_key<T>(result: PyResult<T>, vm: &VirtualMachine) -> PyResult<T> {
-    result.inspect_err(|error| wording::blame_key(error, vm))
+    result.inspect_err(|error| wording::reword_unhashable_key(error, vm))
 }

@@ -19,25 +19,25 @@ use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 const FEW: usize = 64;
 /// More than a set without tombstones ever takes for an item.
 const BYTES_PER_ITEM: usize = 128;
-const BYTES_PER_GAP: usize = 24;
+const BYTES_PER_TOMBSTONE: usize = 24;
 
 slot_wrapper!(delete, one, |dict: PyMapping<'_>, key: &PyObject, value: Option<PyObjectRef>; vm, original| -> () {
     if value.is_some() {
         return original(dict, key, value, vm);
     }
     original(dict, key, None, vm)?;
-    close(dict.obj, vm)
+    compact(dict.obj, vm)
 });
 
 /// Wraps a method that removes items.
 pub fn after(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let container = arguments.args.first().cloned();
     let result = original(arguments)?;
-    container.map_or(Ok(()), |container| close(&container, vm))?;
+    container.map_or(Ok(()), |container| compact(&container, vm))?;
     Ok(result)
 }
 
-pub fn close(container: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+pub fn compact(container: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     if let Some(dict) = container.downcast_ref::<PyDict>() {
         let size = dict.size();
         if size.entries_size > 2 * size.used + FEW {
@@ -58,7 +58,7 @@ pub fn close(container: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
             )
         };
         let bytes = estimate::count(&*call(*SIZE)?) as usize;
-        let Some(for_items) = bytes.checked_sub(FEW * BYTES_PER_GAP) else {
+        let Some(for_items) = bytes.checked_sub(FEW * BYTES_PER_TOMBSTONE) else {
             return Ok(());
         };
         let length = vm.ctx.types.set_type.slots().as_sequence.length.load();

@@ -6,7 +6,7 @@ use rustpython_vm::common::hash::PyHash;
 use rustpython_vm::{PyObject, PyResult, VirtualMachine};
 
 use super::messages::wording;
-use crate::interpreter::limits::notes;
+use crate::interpreter::limits::side_table;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
 /// Up to these lengths, hashing takes at most a few times as long as a lookup in the cache.
@@ -15,21 +15,21 @@ const SHORT_BYTES: usize = 1024;
 
 slot_wrapper!(tuple, one, |tuple: &PyObject; vm, original| -> PyHash {
     let is_long = tuple.downcast_ref::<PyTuple>().is_some_and(|it| it.as_slice().len() > SHORT_TUPLE);
-    let hash = if is_long { noted(tuple, original, vm) } else { original(tuple, vm) };
-    hash.inspect_err(|error| wording::note_hashing_tuple(error, vm))
+    let hash = if is_long { cached(tuple, original, vm) } else { original(tuple, vm) };
+    hash.inspect_err(|error| wording::record_tuple_hash_error(error, vm))
 });
 slot_wrapper!(bytes, one, |bytes: &PyObject; vm, original| -> PyHash {
     match bytes.downcast_ref::<PyBytes>().is_some_and(|it| it.as_bytes().len() > SHORT_BYTES) {
-        true => noted(bytes, original, vm),
+        true => cached(bytes, original, vm),
         false => original(bytes, vm),
     }
 });
 
-fn noted(object: &PyObject, work_out: tuple::Slot, vm: &VirtualMachine) -> PyResult<PyHash> {
-    if let Some(hash) = notes::get(object) {
+fn cached(object: &PyObject, compute: tuple::Slot, vm: &VirtualMachine) -> PyResult<PyHash> {
+    if let Some(hash) = side_table::get(object) {
         return Ok(hash);
     }
-    let hash = work_out(object, vm)?;
-    notes::set(object, hash);
+    let hash = compute(object, vm)?;
+    side_table::set(object, hash);
     Ok(hash)
 }

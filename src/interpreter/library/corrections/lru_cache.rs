@@ -10,8 +10,8 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use super::classes::{Blueprint, Members, native_class};
-use super::ring::{self, End, Ring};
+use super::classes::{ClassBuilder, Members, native_class};
+use super::linked_map::{self, End, LinkedMap};
 
 #[derive(Debug)]
 pub struct CachedFunction {
@@ -28,7 +28,7 @@ pub struct CachedFunction {
 
 native_class!(
     CachedFunction,
-    Blueprint::new("functools._lru_cache_wrapper", define)
+    ClassBuilder::new("functools._lru_cache_wrapper", define)
         .flags(&[PyTypeFlags::HAS_DICT, PyTypeFlags::HAS_WEAKREF])
         .constructor(new),
     holds
@@ -44,14 +44,14 @@ native_class!(
 #[derive(Debug, Default)]
 struct Cache {
     /// In the order of use.
-    results: PyMutex<Ring<PyObjectRef>>,
+    results: PyMutex<LinkedMap<PyObjectRef>>,
     hits: AtomicU64,
     misses: AtomicU64,
 }
 
 native_class!(
     Cache,
-    Blueprint::new("functools._lru_table", |_| {}),
+    ClassBuilder::new("functools._lru_table", |_| {}),
     holds
         | it
         | it.results
@@ -143,7 +143,7 @@ fn call(cached: &PyObject, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult
     }
     let key = cached.key(&arguments, vm);
     let hash = key.hash(vm)?;
-    if let Some(index) = ring::find(&cache.results, &key, hash, vm)? {
+    if let Some(index) = linked_map::find(&cache.results, &key, hash, vm)? {
         cache.hits.fetch_add(1, Relaxed);
         let mut results = cache.results.lock();
         if cached.capacity.is_some() {
@@ -154,7 +154,7 @@ fn call(cached: &PyObject, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult
     cache.misses.fetch_add(1, Relaxed);
     let result = cached.function.call(arguments, vm)?;
     // The function may have called itself with the same arguments.
-    if ring::find(&cache.results, &key, hash, vm)?.is_none() {
+    if linked_map::find(&cache.results, &key, hash, vm)?.is_none() {
         let mut results = cache.results.lock();
         let is_full = cached.capacity == Some(results.entries().len());
         let oldest = results.end(End::Oldest).filter(|_| is_full);

@@ -28,7 +28,7 @@ slot_wrapper!(in_place, one, |set: &PyObject, other: &PyObject; vm, original| ->
         return Ok(vm.ctx.not_implemented());
     }
     let result = original(set, other, vm)?;
-    gaps::close(set, vm).map(|()| result)
+    gaps::compact(set, vm).map(|()| result)
 });
 
 pub fn is_disjoint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {

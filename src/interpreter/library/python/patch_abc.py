@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def patch(abc: Any) -> None:
-    from _snipbox import is_own_class, note_global, register_unflagged
+    from _snipbox import is_snippet_class, record_global, register_unflagged
 
     native_register, native_reset = abc._abc_register, abc._reset_registry
     get_dump, reset_caches = abc._get_dump, abc._reset_caches
@@ -21,17 +21,17 @@ def patch(abc: Any) -> None:
         if answer is not NotImplemented:
             return answer
         others = [link() for link in get_dump(cls)[0]] + cls.__subclasses__()
-        others = [it for it in others if it is not None and not is_own_class(it)]
+        others = [it for it in others if it is not None and not is_snippet_class(it)]
         return cls in subclass.__mro__ or issubclass(subclass, tuple(others))
 
     def register(cls: type, subclass: type) -> type:
         changes[0] = True
-        if isinstance(subclass, type) and is_own_class(subclass):
+        if isinstance(subclass, type) and is_snippet_class(subclass):
             # A module that loads later must not call this class's hooks. The value recorded here is
             # the one in place while a module loads.
             check = members["_abc_subclasscheck"]
             members["_abc_subclasscheck"] = check_without_the_snippets_classes
-            note_global(members, "_abc_subclasscheck")
+            record_global(members, "_abc_subclasscheck")
             members["_abc_subclasscheck"] = check
         return register_unflagged(native_register, cls, subclass)
 

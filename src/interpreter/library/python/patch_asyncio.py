@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Turn:
+class YieldOnce:
     def __await__(self) -> Any:
         yield
 
@@ -16,4 +16,4 @@ def patch(tasks: Any) -> None:
     from _thread import Counter  # type: ignore[attr-defined]
 
     tasks._task_name_counter = Counter(1).__next__
-    tasks.__sleep0 = Turn
+    tasks.__sleep0 = YieldOnce

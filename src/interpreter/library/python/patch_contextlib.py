@@ -8,13 +8,13 @@ if TYPE_CHECKING:
 
 
 def patch(contextlib: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     members = vars(contextlib.sys)
 
     def stream(name: str) -> property:
         def change(_: object, new: object) -> None:
-            note_global(members, name)
+            record_global(members, name)
             members[name] = new
 
         return property(None, change)

@@ -45,11 +45,11 @@ def patch(decimal: Any) -> None:
 
     def copy(context: Any) -> Any:
         """Skips `Context.__init__`, since the settings were checked when they were set."""
-        twin = object.__new__(contexts)
-        twin.__dict__.update(
+        result = object.__new__(contexts)
+        result.__dict__.update(
             context.__dict__, flags=context.flags.copy(), traps=context.traps.copy()
         )
-        return twin
+        return result
 
     def set_setting(context: Any, name: str, value: Any) -> None:
         if name == "prec" and type(value) is int and value > 0:

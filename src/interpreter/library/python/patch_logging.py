@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
 
 def patch(logging: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     members, set_class = vars(logging), logging.setLoggerClass
 
     def setLoggerClass(klass: type) -> None:
-        note_global(members, "_loggerClass")
+        record_global(members, "_loggerClass")
         set_class(klass)
 
     def localtime(seconds: float | None = None, /) -> object:

@@ -8,13 +8,13 @@ if TYPE_CHECKING:
 
 
 def patch(os: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     environment = os.environ
 
     def set_attribute(self: object, name: str, value: object) -> None:
         if self is environment:
-            note_global(vars(self), name)
+            record_global(vars(self), name)
         object.__setattr__(self, name, value)
 
     type(environment).__setattr__ = set_attribute  # type: ignore[assignment]

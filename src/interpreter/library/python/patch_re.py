@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def patch(re: Any) -> None:
-    from _snipbox import compile_if_everyday
+    from _snipbox import compile_with_fast_path
 
     # `enum` sets the flags in the module through `sys.modules`, where it finds only an empty one.
     vars(re).update(re.RegexFlag.__members__)
@@ -17,4 +17,4 @@ def patch(re: Any) -> None:
     show = re.RegexFlag.__repr__
     re.RegexFlag.__repr__ = lambda flag: show(flag)
     # Use `partial`: a Python frame of ours would shift the line that the compiler's warnings name.
-    re._compiler.compile = re.functools.partial(compile_if_everyday, re._compiler.compile)
+    re._compiler.compile = re.functools.partial(compile_with_fast_path, re._compiler.compile)

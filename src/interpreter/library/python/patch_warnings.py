@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def patch(warnings: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     warnings._set_module(warnings)
     warnings._setup_defaults()
@@ -18,7 +18,7 @@ def patch(warnings: Any) -> None:
 
     def setting(name: str) -> property:
         def change(_: object, new: object) -> None:
-            note_global(members, name)
+            record_global(members, name)
             members[name] = show if new is usual else new
 
         return property(lambda _: usual if members[name] is show else members[name], change)

@@ -36,9 +36,9 @@ async def await_call(function: object, args: Any, kwargs: Any) -> object:
         return _snipbox.finish_call(number)
     try:
         while len(open_calls) >= MAX_OPEN_CALLS:
-            turn = loop.create_future()
-            queued[turn] = None
-            await turn
+            slot = loop.create_future()
+            queued[slot] = None
+            await slot
         number = _snipbox.start_call(function, *args, **kwargs)
         try:
             open_calls[number] = loop.create_future()
@@ -50,15 +50,15 @@ async def await_call(function: object, args: Any, kwargs: Any) -> object:
             open_calls.pop(number, None)
         return _snipbox.finish_call(number)
     finally:
-        pass_turn()
+        wake_next_queued()
 
 
-def pass_turn() -> None:
+def wake_next_queued() -> None:
     while queued and len(open_calls) < MAX_OPEN_CALLS:
-        turn = next(iter(queued))
-        del queued[turn]
-        if not turn.done():
-            return turn.set_result(None)  # type: ignore[no-any-return]
+        slot = next(iter(queued))
+        del queued[slot]
+        if not slot.done():
+            return slot.set_result(None)  # type: ignore[no-any-return]
 
 
 def wait(timeout: float | None) -> None:

@@ -153,7 +153,7 @@ def stack_size(size: int = 0, /) -> int:
     return 0
 
 
-def patience(blocking: bool, timeout: float) -> float | None:
+def wait_timeout(blocking: bool, timeout: float) -> float | None:
     if timeout == -1:
         return None if blocking else 0
     if not blocking:
@@ -168,7 +168,7 @@ class lock:
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         if self._is_locked and not wait_until(
-            lambda: not self._is_locked, patience(blocking, timeout)
+            lambda: not self._is_locked, wait_timeout(blocking, timeout)
         ):
             return False
         self._is_locked = True
@@ -194,7 +194,7 @@ class RLock:
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         ident = running[-1].ident if running else MAIN
         is_taken = self._count and self._owner != ident
-        if is_taken and not wait_until(lambda: not self._count, patience(blocking, timeout)):
+        if is_taken and not wait_until(lambda: not self._count, wait_timeout(blocking, timeout)):
             return False
         self._owner = ident
         self._count += 1

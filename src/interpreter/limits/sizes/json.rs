@@ -5,10 +5,10 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::calls::Call;
-use super::pieces::MOST_FOR_A_BYTE;
+use super::pieces::MAX_MEMORY_PER_BYTE;
 use crate::interpreter::limits::estimate::{self, POINTER, block, object};
 use crate::interpreter::limits::memory::{fits, reserve};
-use crate::interpreter::limits::{self, notes, stack};
+use crate::interpreter::limits::{self, side_table, stack};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
 // An encoder has no attribute for its indent, so record that here for `encode`.
@@ -16,13 +16,13 @@ slot_wrapper!(new_encoder, one, |class: PyTypeRef, arguments: FuncArgs; vm, orig
     let indent = arguments.args.get(3).and_then(|indent| estimate::with_bytes(indent, <[u8]>::len));
     let encoder = original(class, arguments, vm)?;
     if let Some(indent) = indent {
-        notes::set(&encoder, indent as i64);
+        side_table::set(&encoder, indent as i64);
     }
     Ok(encoder)
 });
 
 slot_wrapper!(encode, one, |encoder: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
-    let indent = notes::take(encoder).unwrap_or(0) as u64;
+    let indent = side_table::take(encoder).unwrap_or(0) as u64;
     let mut walk = Walk { size: 0, indent, containers: Vec::new(), vm };
     arguments.args.first().and_then(|value| walk.add(value));
     reserve(walk.size, vm)?
@@ -102,7 +102,7 @@ pub fn string_size(call: &mut Call<'_>) -> PyResult<u64> {
 
 /// Halts the run unless the objects decoded from `text` would fit.
 pub fn reserve_values(scanner: &PyObject, text: &[u8], vm: &VirtualMachine) -> PyResult<()> {
-    if fits((text.len() as u64).saturating_mul(MOST_FOR_A_BYTE)) {
+    if fits((text.len() as u64).saturating_mul(MAX_MEMORY_PER_BYTE)) {
         return Ok(());
     }
     // A hook may drop each decoded object, and each call of it is a checkpoint.

@@ -42,11 +42,11 @@ slot_wrapper!(power, few, |base: &PyObject, exponent: &PyObject, modulus: &PyObj
     }
 });
 slot_wrapper!(iterate, few, |sequence: PyObjectRef; vm| -> PyObjectRef {
-    let room = room_to_collect(&sequence, vm);
+    let room = list_size(&sequence, vm);
     LAST_ITERATED.set((!fits(room)).then(|| (sequence.get_id(), room, position(vm))))
 });
-slot_wrapper!(length, few, |sequence: PySequence<'_>; vm| -> usize { refuse_room_for(sequence.obj, vm)? });
-slot_wrapper!(mapping_length, few, |sequence: PyMapping<'_>; vm| -> usize { refuse_room_for(sequence.obj, vm)? });
+slot_wrapper!(length, few, |sequence: PySequence<'_>; vm| -> usize { check_list_size(sequence.obj, vm)? });
+slot_wrapper!(mapping_length, few, |sequence: PyMapping<'_>; vm| -> usize { check_list_size(sequence.obj, vm)? });
 
 fn int(object: &PyObject) -> Option<&BigInt> {
     object.downcast_ref::<PyInt>().map(|int| int.as_bigint())
@@ -139,7 +139,7 @@ fn position(vm: &VirtualMachine) -> Position {
 
 /// The size of a list of the sequence's items, or zero if it is plainly too short to matter.
 #[inline]
-fn room_to_collect(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
+fn list_size(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
     let items = if let Some(range) = sequence.downcast_ref::<PyRange>() {
         let [start, stop, step] = [&range.start, &range.stop, &range.step].map(|it| it.as_bigint());
         let is_long = stop.bits().max(start.bits()) >= 18;
@@ -154,7 +154,7 @@ fn room_to_collect(sequence: &PyObject, vm: &VirtualMachine) -> u64 {
 /// `list(range(n))` and similar calls ask for an iterator, then for the length, and allocate the
 /// whole list at once. A plain `len` never follows `iter` within one instruction.
 #[inline]
-fn refuse_room_for(sequence: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
+fn check_list_size(sequence: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
     match LAST_ITERATED.take() {
         Some((id, room, at)) if id == sequence.get_id() && at == position(vm) => reserve(room, vm),
         _ => Ok(()),

@@ -10,7 +10,7 @@ use crate::interpreter::limits::memory::fits;
 type CharTest = fn(char) -> bool;
 
 /// The most memory that one byte of a text or a buffer can turn into.
-pub(super) const MOST_FOR_A_BYTE: u64 = 128;
+pub(super) const MAX_MEMORY_PER_BYTE: u64 = 128;
 
 /// The size of the result of `split` or `rsplit`.
 #[inline]
@@ -52,7 +52,7 @@ pub fn lines_size(call: &mut Call<'_>) -> PyResult<u64> {
 fn too_long_to_ignore(call: &Call<'_>) -> Option<PyObjectRef> {
     let text = call.arguments.args.first()?;
     let length = estimate::with_bytes(text, <[u8]>::len)? as u64;
-    (!fits(length.saturating_mul(MOST_FOR_A_BYTE))).then(|| text.clone())
+    (!fits(length.saturating_mul(MAX_MEMORY_PER_BYTE))).then(|| text.clone())
 }
 
 /// The size of the first `most` pieces that have at least `shortest` bytes. `in_bytes` and
@@ -103,7 +103,7 @@ pub fn unpacked_size(call: &mut Call<'_>) -> PyResult<u64> {
     let Some(buffer) = call.argument(1, "buffer").cloned() else {
         return Ok(0);
     };
-    let is_small = |length: usize| fits((length as u64).saturating_mul(MOST_FOR_A_BYTE));
+    let is_small = |length: usize| fits((length as u64).saturating_mul(MAX_MEMORY_PER_BYTE));
     if estimate::with_bytes(&buffer, <[u8]>::len).is_some_and(is_small) {
         return Ok(0);
     }

@@ -18,8 +18,8 @@ pub enum Product {
 }
 
 pub fn size(text: &str, product: Product) -> u64 {
-    const MOST_FOR_A_BYTE: u64 = 2048;
-    if fits(text.len() as u64 * MOST_FOR_A_BYTE) {
+    const MAX_MEMORY_PER_BYTE: u64 = 2048;
+    if fits(text.len() as u64 * MAX_MEMORY_PER_BYTE) {
         return 0;
     }
     let mut lexer = lexer::lex(text, Mode::Module);

@@ -8,7 +8,7 @@ use rustpython_vm::{
 };
 
 use super::queue::Queue;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
@@ -19,7 +19,7 @@ struct Bytes(PyMutex<Option<(PyRef<PyByteArray>, usize)>>);
 
 native_class!(
     Bytes,
-    Blueprint::new("bytearray_iterator", define),
+    ClassBuilder::new("bytearray_iterator", define),
     holds | it | it.0.lock().iter().map(|(array, _)| array.as_object())
 );
 

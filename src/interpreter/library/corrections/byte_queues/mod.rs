@@ -20,7 +20,7 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMac
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 pub use iterator::replace_iterator;
 use queue::Queue;
-pub use queue::{settle, settle_all};
+pub use queue::{compact_all, settle};
 
 /// Wraps a method that knows nothing of deleted bytes.
 pub fn settled(arguments: FuncArgs, original: Original<'_>, _: &VirtualMachine) -> PyResult {
@@ -40,7 +40,7 @@ slot_wrapper!(concatenate, one, |array: PySequence<'_>, other: &PyObject; vm| ->
 slot_wrapper!(repeat, one, |array: PySequence<'_>, times: isize; vm| -> PyObjectRef { settle(array.obj) });
 slot_wrapper!(item, one, |array: PySequence<'_>, index: isize; vm| -> PyObjectRef { settle(array.obj) });
 slot_wrapper!(set_item, one, |array: PySequence<'_>, index: isize, value: Option<PyObjectRef>; vm| -> () { settle(array.obj) });
-slot_wrapper!(interpolate, one, |format: &PyObject, values: &PyObject; vm| -> PyObjectRef { settle_all() });
+slot_wrapper!(interpolate, one, |format: &PyObject, values: &PyObject; vm| -> PyObjectRef { compact_all() });
 slot_wrapper!(compare, one, |array: &PyObject, other: &PyObject, op: PyComparisonOp; vm| -> Either<PyObjectRef, PyComparisonValue> {
     if let (Some(queue), Some(bytes)) = (Queue::of(array), other.downcast_ref::<PyBytes>()) {
         let order = queue.array.borrow_buf()[queue.deleted..].cmp(bytes.as_bytes());

@@ -7,7 +7,7 @@ use rustpython_vm::protocol::BufferResizeGuard;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use crate::interpreter::limits::estimate::with_bytes;
-use crate::interpreter::limits::notes;
+use crate::interpreter::limits::side_table;
 
 /// Moving this many bytes takes no longer than the instruction that asks for it.
 const SHORT: usize = 8 << 10;
@@ -27,7 +27,7 @@ impl<'a> Queue<'a> {
     pub fn long(object: &'a PyObject) -> Option<Self> {
         let array = object.downcast_ref::<PyByteArray>()?;
         let stored = Some(array.borrow_buf().len()).filter(|stored| *stored > SHORT)?;
-        let deleted = notes::get(object).map_or(0, |deleted| deleted as usize);
+        let deleted = side_table::get(object).map_or(0, |deleted| deleted as usize);
         Some(Self {
             array,
             deleted,
@@ -37,7 +37,7 @@ impl<'a> Queue<'a> {
 
     #[inline]
     pub fn of(object: &'a PyObject) -> Option<Self> {
-        notes::get(object).and_then(|_| Self::long(object))
+        side_table::get(object).and_then(|_| Self::long(object))
     }
 
     /// Marks `count` more bytes as deleted. Returns `false` if the caller must really delete them.
@@ -47,7 +47,7 @@ impl<'a> Queue<'a> {
         let is_done = is_worth_it
             && self.array.class().heaptype_ext().is_none()
             && self.array.try_resizable_opt().is_some()
-            && notes::set(self.array.as_object(), deleted as i64);
+            && side_table::set(self.array.as_object(), deleted as i64);
         if is_done {
             self.array.borrow_buf_mut()[0] = u8::MAX;
         }
@@ -129,12 +129,14 @@ impl<'a> Queue<'a> {
 
 pub fn settle(object: &PyObject) {
     if let Some(Queue { array, deleted, .. }) = Queue::of(object) {
-        notes::take(object);
+        side_table::take(object);
         array.borrow_buf_mut().drain(..deleted);
     }
 }
 
 /// Compacts every array, for code that may read any of them.
-pub fn settle_all() {
-    notes::objects().iter().for_each(|object| settle(object));
+pub fn compact_all() {
+    side_table::objects()
+        .iter()
+        .for_each(|object| settle(object));
 }

@@ -5,7 +5,7 @@ use rustpython_vm::common::wtf8::{CodePoint, Wtf8Buf};
 use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::{FromArgs, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 
@@ -41,7 +41,7 @@ impl Quoting {
 
 native_class!(
     Dialect,
-    Blueprint::new("_csv.Dialect", define).constructor(new)
+    ClassBuilder::new("_csv.Dialect", define).constructor(new)
 );
 
 /// A `csv.Error`.

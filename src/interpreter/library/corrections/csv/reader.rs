@@ -11,7 +11,7 @@ use rustpython_vm::{
 };
 
 use super::dialect::{Dialect, Quoting, error};
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::limits::stop::checkpoint;
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub struct Reader {
 
 native_class!(
     Reader,
-    Blueprint::new("_csv.reader", define).constructor(new),
+    ClassBuilder::new("_csv.reader", define).constructor(new),
     holds | it | [it.lines.as_object(), it.limit.as_object()]
 );
 
@@ -54,7 +54,7 @@ fn next(reader: &PyObject, vm: &VirtualMachine) -> PyResult<PyIterReturn> {
     let mut row = Row {
         dialect: &reader.dialect,
         limit: limit.map_or(Ok(isize::MAX), |limit| limit.try_into_value(vm))?,
-        place: Place::RowStart,
+        state: State::RowStart,
         fields: Vec::new(),
         field: Field::default(),
         vm,
@@ -73,21 +73,21 @@ fn next(reader: &PyObject, vm: &VirtualMachine) -> PyResult<PyIterReturn> {
             .code_points()
             .try_for_each(|it| row.take(Some(it)))?;
         row.take(None)?;
-        if row.place == Place::RowStart {
+        if row.state == State::RowStart {
             return Ok(PyIterReturn::Return(vm.new_pyobj(row.fields)));
         }
     }
-    if row.field.length == 0 && row.place != Place::Quoted {
+    if row.field.length == 0 && row.state != State::Quoted {
         return Ok(PyIterReturn::StopIteration(None));
     } else if reader.dialect.is_strict {
         return Err(error("unexpected end of data", vm));
     }
-    row.end_field(Place::RowStart)?;
+    row.end_field(State::RowStart)?;
     Ok(PyIterReturn::Return(vm.new_pyobj(row.fields)))
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum State {
     RowStart,
     FieldStart,
     Plain,
@@ -111,7 +111,7 @@ struct Field {
 struct Row<'a> {
     dialect: &'a Dialect,
     limit: isize,
-    place: Place,
+    state: State,
     fields: Vec<PyObjectRef>,
     field: Field,
     vm: &'a VirtualMachine,
@@ -120,10 +120,10 @@ struct Row<'a> {
 impl Row<'_> {
     /// Consumes a character, or `None` at the end of a line's text.
     fn take(&mut self, next: Option<CodePoint>) -> PyResult<()> {
-        use Place::*;
+        use State::*;
         let dialect = self.dialect;
         let Some(character) = next else {
-            return match self.place {
+            return match self.state {
                 RowStart | LineEnd => self.go(RowStart),
                 FieldStart | Plain | Quote => self.end_field(RowStart),
                 Escape => self.add('\n'.into(), Plain),
@@ -133,7 +133,7 @@ impl Row<'_> {
         };
         let ends_line = character == '\n' || character == '\r';
         let is_quote = next == dialect.quote && dialect.quoting != Quoting::Never;
-        match self.place {
+        match self.state {
             Escape => self.add(character, if ends_line { Continued } else { Plain }),
             QuotedEscape => self.add(character, Quoted),
             Quoted if next == dialect.escape => self.go(QuotedEscape),
@@ -161,18 +161,18 @@ impl Row<'_> {
                     self.vm,
                 ))
             }
-            _ if next == dialect.escape && self.place != Quote => self.go(Escape),
+            _ if next == dialect.escape && self.state != Quote => self.go(Escape),
             Continued => self.add(character, Continued),
             _ => self.add(character, Plain),
         }
     }
 
-    fn go(&mut self, place: Place) -> PyResult<()> {
-        self.place = place;
+    fn go(&mut self, state: State) -> PyResult<()> {
+        self.state = state;
         Ok(())
     }
 
-    fn add(&mut self, character: CodePoint, then: Place) -> PyResult<()> {
+    fn add(&mut self, character: CodePoint, then: State) -> PyResult<()> {
         if self.field.length >= self.limit {
             return Err(error(
                 format!("field larger than field limit ({})", self.limit),
@@ -184,7 +184,7 @@ impl Row<'_> {
         self.go(then)
     }
 
-    fn end_field(&mut self, then: Place) -> PyResult<()> {
+    fn end_field(&mut self, then: State) -> PyResult<()> {
         let (vm, quoting) = (self.vm, self.dialect.quoting);
         checkpoint(vm)?;
         let text: PyObjectRef = vm.ctx.new_str(&*self.field.text).into();

@@ -9,7 +9,7 @@ use rustpython_vm::{
 };
 
 use super::dialect::{Dialect, Quoting, error};
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::limits::memory::reserve;
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct Writer {
 
 native_class!(
     Writer,
-    Blueprint::new("_csv.writer", define).constructor(new),
+    ClassBuilder::new("_csv.writer", define).constructor(new),
     holds | it | [&it.write]
 );
 

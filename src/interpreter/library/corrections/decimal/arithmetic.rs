@@ -66,7 +66,7 @@ pub fn divide(left: &Number, right: &Number, context: &Context<'_>) -> Option<Nu
     context.finish(if rest.is_zero() {
         quotient.trim(ideal)
     } else {
-        quotient.and_a_little()
+        quotient.with_sticky_digit()
     })
 }
 
@@ -135,7 +135,7 @@ pub fn square_root(number: &Number, context: &Context<'_>) -> Option<Number> {
         if is_exact {
             root.trim(ideal)
         } else {
-            root.and_a_little()
+            root.with_sticky_digit()
         },
         Rounding::HalfEven,
     )

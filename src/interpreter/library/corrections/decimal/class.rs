@@ -14,7 +14,7 @@ use super::number::Number;
 use super::object::Decimal;
 use super::pure::{self, name};
 use super::{arithmetic, text};
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::vm::own_types::define;
 
 /// The methods that only `_pydecimal` has.
@@ -31,7 +31,7 @@ const PURE_METHODS: &str = "\
 
 native_class!(
     Decimal,
-    Blueprint::new("decimal.Decimal", define)
+    ClassBuilder::new("decimal.Decimal", define)
         .flags(&[PyTypeFlags::BASETYPE])
         .constructor(new)
 );
@@ -146,14 +146,14 @@ fn define_slots(class: Members) {
 
 fn operand(object: &PyObject) -> Option<Cow<'_, Number>> {
     if let Some(decimal) = object.downcast_ref::<Decimal>() {
-        return decimal.modest().map(Cow::Borrowed);
+        return decimal.native_value().map(Cow::Borrowed);
     }
     let number = Number::from_int(object.downcast_ref::<PyInt>()?.as_bigint());
-    number.is_modest().then_some(Cow::Owned(number))
+    number.fits_native().then_some(Cow::Owned(number))
 }
 
 /// A float's value, after setting the `FloatOperation` flag. `None` if the context traps that.
-fn mixed_in(object: &PyObject, vm: &VirtualMachine) -> Option<Number> {
+fn float_operand(object: &PyObject, vm: &VirtualMachine) -> Option<Number> {
     let number = Number::from_float(object.downcast_ref_if_exact::<PyFloat>(vm)?.to_f64())?;
     Context::new(None, vm)?.signal_float().map(|()| number)
 }
@@ -174,7 +174,7 @@ fn order(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> Option<Order
         (None, Some(_)) => beyond(left),
         (Some(left), None) => beyond(right)
             .map(Ordering::reverse)
-            .or_else(|| left.compare(&mixed_in(right, vm)?)),
+            .or_else(|| left.compare(&float_operand(right, vm)?)),
         (None, None) => None,
     }
 }
@@ -184,7 +184,7 @@ fn new(class: PyTypeRef, mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResu
         Some(text) => text::parse(text.to_str()?.trim_ascii()),
         None => operand(value)
             .map(Cow::into_owned)
-            .or_else(|| mixed_in(value, vm)),
+            .or_else(|| float_operand(value, vm)),
     };
     let number = match &arguments.args[..] {
         [value] if arguments.kwargs.is_empty() => quick(value),
@@ -218,7 +218,7 @@ fn call(
             .args
             .first()?
             .downcast_ref::<Decimal>()?
-            .modest()?;
+            .native_value()?;
         method?(&Call {
             number,
             arguments: &arguments,
@@ -254,7 +254,7 @@ fn natively(
 }
 
 /// Calls `_pydecimal`'s operator. `names` are those of the method and of its reflection.
-fn purely(
+fn in_python(
     names: [&'static str; 2],
     mut operands: Vec<PyObjectRef>,
     vm: &VirtualMachine,
@@ -277,7 +277,7 @@ fn operate(
     vm: &VirtualMachine,
 ) -> PyResult {
     natively(operation, left, right, vm).map_or_else(
-        || purely(names, vec![left.to_owned(), right.to_owned()], vm),
+        || in_python(names, vec![left.to_owned(), right.to_owned()], vm),
         Ok,
     )
 }
@@ -286,7 +286,7 @@ fn divmod(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult {
     let quotient = natively(arithmetic::quotient, left, right, vm);
     match quotient.and_then(|it| Some((it, natively(arithmetic::remainder, left, right, vm)?))) {
         Some(pair) => Ok(vm.new_pyobj(pair)),
-        None => purely(
+        None => in_python(
             ["__divmod__", "__rdivmod__"],
             vec![left.to_owned(), right.to_owned()],
             vm,
@@ -298,7 +298,7 @@ fn power(base: &PyObject, times: &PyObject, modulus: &PyObject, vm: &VirtualMach
     const NAMES: [&str; 2] = ["__pow__", "__rpow__"];
     match vm.is_none(modulus) {
         true => operate(NAMES, arithmetic::power, base, times, vm),
-        false => purely(
+        false => in_python(
             NAMES,
             [base, times, modulus].map(PyObject::to_owned).into(),
             vm,

@@ -77,17 +77,17 @@ impl<'a> Context<'a> {
     pub fn signal(&self, loss: Loss) -> Option<()> {
         match loss {
             Loss::Nothing => Some(()),
-            Loss::Zeros => self.raise_flags([name!("Rounded")]),
-            Loss::Value => self.raise_flags([name!("Rounded"), name!("Inexact")]),
+            Loss::Zeros => self.set_flags([name!("Rounded")]),
+            Loss::Value => self.set_flags([name!("Rounded"), name!("Inexact")]),
         }
     }
 
     /// Like [`signal`](Self::signal), for `FloatOperation`.
     pub fn signal_float(&self) -> Option<()> {
-        self.raise_flags([name!("FloatOperation")])
+        self.set_flags([name!("FloatOperation")])
     }
 
-    fn raise_flags<const N: usize>(&self, names: [&'static PyStrInterned; N]) -> Option<()> {
+    fn set_flags<const N: usize>(&self, names: [&'static PyStrInterned; N]) -> Option<()> {
         let vm = self.vm;
         let ignored = item(&self.attributes, name!("_ignored_flags"), vm)?;
         ignored

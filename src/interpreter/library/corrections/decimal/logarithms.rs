@@ -18,25 +18,25 @@ const SPARE_DIGITS: i64 = 25;
 const ERROR_BITS: u64 = 80;
 
 pub fn natural(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let logarithm = scale.logarithm(number)?;
     scale.round(&logarithm, 0, Rounding::HalfEven, context)
 }
 
 pub fn common(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let logarithm = (scale.logarithm(number)? << scale.bits) / &scale.of_ten;
     scale.round(&logarithm, 0, Rounding::HalfEven, context)
 }
 
 pub fn exponential(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let (value, exponent) = scale.exponential(&times(&scale.one(), number)?)?;
     scale.round(&value, exponent, Rounding::HalfEven, context)
 }
 
 pub fn power(base: &Number, power: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let (value, exponent) = scale.exponential(&times(&scale.logarithm(base)?, power)?)?;
     scale.round(&value, exponent, context.rounding, context)
 }
@@ -59,14 +59,14 @@ fn times(value: &BigInt, factor: &Number) -> Option<BigInt> {
 }
 
 /// Fixed-point arithmetic, on integers whose last `bits` bits are the fraction.
-struct Scale {
+struct FixedPoint {
     bits: u64,
     /// The natural logarithms of 2 and 10.
     of_two: BigInt,
     of_ten: BigInt,
 }
 
-impl Scale {
+impl FixedPoint {
     fn new(context: &Context<'_>) -> Option<Self> {
         (context.precision <= MAX_PRECISION).then_some(())?;
         let bits = (context.precision + SPARE_DIGITS) as u64 * 10 / 3 + ERROR_BITS;
@@ -128,7 +128,7 @@ impl Scale {
         };
         let (low, high) = (cut(value.abs() - &error)?, cut(value.abs() + &error)?);
         low.compare(&high)?.is_eq().then_some(())?;
-        context.finish_by(low.and_a_little(), rounding)
+        context.finish_by(low.with_sticky_digit(), rounding)
     }
 }
 

@@ -57,15 +57,15 @@ pub enum Loss {
 
 /// `None` for a power that is negative or too large.
 pub fn ten_to(power: i64) -> Option<Cow<'static, BigUint>> {
-    static SMALL: LazyLock<Vec<BigUint>> = LazyLock::new(|| (0..128).map(work_out).collect());
-    fn work_out(power: u32) -> BigUint {
+    static SMALL: LazyLock<Vec<BigUint>> = LazyLock::new(|| (0..128).map(compute).collect());
+    fn compute(power: u32) -> BigUint {
         BigUint::from(10_u8).pow(power)
     }
     let power = u32::try_from(power).ok().filter(|_| power <= MAX_DIGITS)?;
     Some(
         SMALL
             .get(power as usize)
-            .map_or_else(|| Cow::Owned(work_out(power)), Cow::Borrowed),
+            .map_or_else(|| Cow::Owned(compute(power)), Cow::Borrowed),
     )
 }
 
@@ -102,7 +102,7 @@ impl Number {
 
     /// Whether its length and exponent are small enough that the native operations cannot overflow
     /// an `i64` with them.
-    pub fn is_modest(&self) -> bool {
+    pub fn fits_native(&self) -> bool {
         self.exponent.unsigned_abs() < 1 << 40 && self.coefficient.bits() < MAX_DIGITS as u64
     }
 
@@ -222,7 +222,7 @@ impl Number {
 
     /// Appends a digit 1, so that a truncated result rounds as its slightly larger exact value
     /// would.
-    pub fn and_a_little(mut self) -> Self {
+    pub fn with_sticky_digit(mut self) -> Self {
         self.coefficient = self.coefficient * 10_u8 + 1_u8;
         self.exponent -= 1;
         self

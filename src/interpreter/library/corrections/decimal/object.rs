@@ -64,7 +64,7 @@ impl Decimal {
     }
 
     /// Its value, if the native operations can take it.
-    pub fn modest(&self) -> Option<&Number> {
-        (self.special.is_none() && self.number.is_modest()).then_some(&self.number)
+    pub fn native_value(&self) -> Option<&Number> {
+        (self.special.is_none() && self.number.fits_native()).then_some(&self.number)
     }
 }

@@ -6,7 +6,7 @@ use rustpython_vm::protocol::{PyIter, PyIterReturn};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::are_many;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::wrappers::slot_wrapper;
 
@@ -22,7 +22,7 @@ struct Columns {
 
 native_class!(
     Columns,
-    Blueprint::new("zip", define),
+    ClassBuilder::new("zip", define),
     holds
         | it
         | (it.rows.iter().map(|row| row.as_object()))

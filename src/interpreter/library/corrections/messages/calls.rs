@@ -38,7 +38,7 @@ pub fn reword(
         let count = count.checked_sub(is_unbound.into())?;
         let signature = Signature::of(function, vm)?;
         if ["get", "pop", "setdefault", "fromkeys"].contains(&&*signature.name) {
-            wording::blame_key(error, vm);
+            wording::reword_unhashable_key(error, vm);
         }
         signature.complaint(&message, count, keywords)
     };

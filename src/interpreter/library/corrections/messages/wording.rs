@@ -56,18 +56,18 @@ thread_local! {
 }
 
 pub fn text(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
-    arguments.args.first().inspect(|error| settle(error, vm));
+    arguments.args.first().inspect(|error| reword(error, vm));
     original(arguments)
 }
 
 pub fn arguments(real: &PyObject, error: &PyObject, vm: &VirtualMachine) -> PyResult {
-    settle(error, vm);
+    reword(error, vm);
     descriptors::read(real, error, vm)
 }
 
-slot_wrapper!(repr, few, |error: &PyObject; vm| -> PyRef<PyStr> { settle(error, vm) });
+slot_wrapper!(repr, few, |error: &PyObject; vm| -> PyRef<PyStr> { reword(error, vm) });
 
-fn settle(error: &PyObject, vm: &VirtualMachine) {
+fn reword(error: &PyObject, vm: &VirtualMachine) {
     let Some(error) = error.downcast_ref::<PyBaseException>() else {
         return;
     };
@@ -114,14 +114,14 @@ fn better_message(error: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<St
     }
 }
 
-pub fn note_hashing_tuple(error: &Py<PyBaseException>, vm: &VirtualMachine) {
+pub fn record_tuple_hash_error(error: &Py<PyBaseException>, vm: &VirtualMachine) {
     // Anything but a plain string could hold a snippet's objects past its run.
     let is_plain = |message: &PyObjectRef| message.class().is(vm.ctx.types.str_type);
     FROM_TUPLE.set(error.get_arg(0).filter(is_plain));
 }
 
 /// Rewords "unhashable type" as an error about a key, if a dict's own method has just raised it.
-pub fn blame_key(error: &Py<PyBaseException>, vm: &VirtualMachine) {
+pub fn reword_unhashable_key(error: &Py<PyBaseException>, vm: &VirtualMachine) {
     let message = super::of_fresh(error).filter(|_| error.class().is(vm.ctx.exceptions.type_error));
     if let Some(better) = message.and_then(|message| unhashable_key(error, &message)) {
         super::replace(error, better, vm);
@@ -130,8 +130,8 @@ pub fn blame_key(error: &Py<PyBaseException>, vm: &VirtualMachine) {
 
 fn unhashable_key(error: &Py<PyBaseException>, message: &str) -> Option<String> {
     let unhashable = parts("unhashable type: '{}'", message)?[0];
-    let noted = FROM_TUPLE.take().zip(error.get_arg(0));
-    let is_in_tuple = noted.is_some_and(|(noted, own)| noted.is(&own));
+    let recorded = FROM_TUPLE.take().zip(error.get_arg(0));
+    let is_in_tuple = recorded.is_some_and(|(recorded, own)| recorded.is(&own));
     let key = if is_in_tuple { "tuple" } else { unhashable };
     Some(format!("cannot use '{key}' as a dict key ({message})"))
 }

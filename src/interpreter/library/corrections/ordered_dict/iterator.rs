@@ -6,8 +6,8 @@ use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::OrderedDict;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
-use crate::interpreter::library::corrections::ring::End;
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
+use crate::interpreter::library::corrections::linked_map::End;
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -20,7 +20,7 @@ pub enum Part {
 }
 
 #[derive(Debug)]
-pub struct Walk {
+pub struct OrderedDictIter {
     dict: PyRef<OrderedDict>,
     part: Part,
     start: End,
@@ -30,21 +30,21 @@ pub struct Walk {
 }
 
 native_class!(
-    Walk,
-    Blueprint::new("odict_iterator", define),
+    OrderedDictIter,
+    ClassBuilder::new("odict_iterator", define),
     holds | it | [&it.dict]
 );
 
 fn define(class: Members) {
-    class.slots().iter.store(Some(|walk, _| Ok(walk)));
-    class.slots().iternext.store(Some(|walk, vm| {
-        let item = walk.try_downcast_ref::<Walk>(vm)?.next(vm)?;
+    class.slots().iter.store(Some(|iterator, _| Ok(iterator)));
+    class.slots().iternext.store(Some(|iterator, vm| {
+        let item = iterator.try_downcast_ref::<OrderedDictIter>(vm)?.next(vm)?;
         Ok(item.map_or(PyIterReturn::StopIteration(None), PyIterReturn::Return))
     }));
     class.method("__reduce__", reduce);
 }
 
-impl Walk {
+impl OrderedDictIter {
     pub fn over(dict: &Py<OrderedDict>, part: Part, start: End) -> Self {
         let order = dict.order.lock();
         Self {
@@ -86,16 +86,16 @@ impl OrderedDict {
     }
 }
 
-fn reduce(walk: &Py<Walk>, vm: &VirtualMachine) -> PyResult<PyTupleRef> {
-    let next = *walk.next.lock();
-    let twin = Walk {
-        dict: walk.dict.clone(),
-        part: walk.part,
-        start: walk.start,
-        changes: walk.changes,
+fn reduce(iterator: &Py<OrderedDictIter>, vm: &VirtualMachine) -> PyResult<PyTupleRef> {
+    let next = *iterator.next.lock();
+    let copy = OrderedDictIter {
+        dict: iterator.dict.clone(),
+        part: iterator.part,
+        start: iterator.start,
+        changes: iterator.changes,
         next: next.into(),
     };
-    let rest: Vec<_> = std::iter::from_fn(|| twin.next(vm).transpose()).collect::<PyResult<_>>()?;
+    let rest: Vec<_> = std::iter::from_fn(|| copy.next(vm).transpose()).collect::<PyResult<_>>()?;
     let iterate = Library::of(vm)?.native_builtins.get_item("iter", vm)?;
     Ok(vm.new_tuple((iterate, (rest,))))
 }

@@ -12,10 +12,10 @@ use rustpython_vm::{
     AsObject, FromArgs, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use super::iterator::{Part, Walk};
+use super::iterator::{OrderedDictIter, Part};
 use super::{OrderedDict, views};
 use crate::interpreter::library::corrections::classes::Members;
-use crate::interpreter::library::corrections::ring::{self, End};
+use crate::interpreter::library::corrections::linked_map::{self, End};
 use crate::interpreter::library::corrections::{dicts, reprs};
 
 type It = Py<OrderedDict>;
@@ -27,7 +27,10 @@ pub fn define(class: Members) {
     }));
     slots.as_mapping.ass_subscript.store(Some(assign));
     slots.iter.store(Some(|it, vm| {
-        Ok(Walk::over(it.try_downcast_ref(vm)?, Part::Keys, End::Oldest).into_pyobject(vm))
+        Ok(
+            OrderedDictIter::over(it.try_downcast_ref(vm)?, Part::Keys, End::Oldest)
+                .into_pyobject(vm),
+        )
     }));
     slots.repr.store(Some(repr));
     slots.richcompare.store(Some(compare));
@@ -41,7 +44,7 @@ pub fn define(class: Members) {
             .with_set(object_generic_set_dict)
     });
     class.method("__reversed__", |it: PyRef<OrderedDict>| {
-        Walk::over(&it, Part::Keys, End::Newest)
+        OrderedDictIter::over(&it, Part::Keys, End::Newest)
     });
     class.method("__reduce__", reduce);
     class.method("clear", clear);
@@ -60,7 +63,7 @@ pub fn new(class: PyTypeRef, _: FuncArgs, vm: &VirtualMachine) -> PyResult {
 }
 
 fn find(it: &It, key: &PyObject, vm: &VirtualMachine) -> PyResult<Option<usize>> {
-    ring::find(&it.order, key, key.hash(vm)?, vm)
+    linked_map::find(&it.order, key, key.hash(vm)?, vm)
 }
 
 fn assign(
@@ -76,7 +79,7 @@ fn assign(
     };
     let hash = key.hash(vm)?;
     it.items.inner_setitem(key, value, vm)?;
-    if ring::find(&it.order, key, hash, vm)?.is_none() {
+    if linked_map::find(&it.order, key, hash, vm)?.is_none() {
         it.order.lock().push(key.to_owned(), hash, ());
     }
     Ok(())
@@ -236,12 +239,12 @@ fn add_all(it: &PyObject, source: &PyObject, vm: &VirtualMachine) -> PyResult<()
 }
 
 fn copy(it: &It, vm: &VirtualMachine) -> PyResult {
-    let twin = it.class().as_object().call((), vm)?;
-    let keys = Walk::over(it, Part::Keys, End::Oldest);
+    let copy = it.class().as_object().call((), vm)?;
+    let keys = OrderedDictIter::over(it, Part::Keys, End::Oldest);
     while let Some(key) = keys.next(vm)? {
-        twin.set_item(&*key, it.as_object().get_item(&*key, vm)?, vm)?;
+        copy.set_item(&*key, it.as_object().get_item(&*key, vm)?, vm)?;
     }
-    Ok(twin)
+    Ok(copy)
 }
 
 fn merge(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult {
@@ -301,7 +304,13 @@ fn compare(
 
 /// Whether the keys are in the same order. That matters only if both are `OrderedDict`s.
 fn are_in_one_order(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> PyResult<bool> {
-    let keys = |dict: &PyObject| Some(Walk::over(dict.downcast_ref()?, Part::Keys, End::Oldest));
+    let keys = |dict: &PyObject| {
+        Some(OrderedDictIter::over(
+            dict.downcast_ref()?,
+            Part::Keys,
+            End::Oldest,
+        ))
+    };
     let (Some(ours), Some(theirs)) = (keys(left), keys(right)) else {
         return Ok(true);
     };

@@ -16,8 +16,8 @@ use rustpython_vm::object::{MaybeTraverse, TraverseFn};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Context, PyObject, PyObjectRef, PyPayload};
 
-use super::classes::Blueprint;
-use super::ring::Ring;
+use super::classes::ClassBuilder;
+use super::linked_map::LinkedMap;
 use crate::interpreter::vm::native_types::NativeType;
 
 /// RustPython reads an instance as a `PyDict`, so that field must come first.
@@ -25,7 +25,7 @@ use crate::interpreter::vm::native_types::NativeType;
 #[repr(C)]
 pub struct OrderedDict {
     items: PyDict,
-    order: PyMutex<Ring<()>>,
+    order: PyMutex<LinkedMap<()>>,
 }
 
 /// This is what `#[pyclass(base = PyDict)]` would write.
@@ -40,7 +40,7 @@ impl PyPayload for OrderedDict {
     }
 
     fn class(_: &Context) -> NativeType {
-        Blueprint::new("collections.OrderedDict", methods::define)
+        ClassBuilder::new("collections.OrderedDict", methods::define)
             .base(|context| context.types.dict_type)
             .flags(&[
                 PyTypeFlags::BASETYPE,

@@ -6,9 +6,9 @@ use rustpython_vm::recursion::ReprGuard;
 use rustpython_vm::{AsObject, Context, Py, PyObject, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::OrderedDict;
-use super::iterator::{Part, Walk};
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
-use crate::interpreter::library::corrections::ring::End;
+use super::iterator::{OrderedDictIter, Part};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
+use crate::interpreter::library::corrections::linked_map::End;
 use crate::interpreter::library::corrections::{reprs, sets};
 use crate::interpreter::limits::stop::checkpoint;
 
@@ -17,7 +17,7 @@ macro_rules! views {
         $(#[derive(Debug)]
         struct $view(PyRef<OrderedDict>);
 
-        native_class!($view, Blueprint::new($name, $view::define), holds | it | [&it.0]);
+        native_class!($view, ClassBuilder::new($name, $view::define), holds | it | [&it.0]);
 
         impl $view {
             fn define(class: Members) {
@@ -25,10 +25,10 @@ macro_rules! views {
                 slots.repr.store(Some(repr));
                 slots.iter.store(Some(|view, vm| {
                     let dict = &view.try_downcast_ref::<Self>(vm)?.0;
-                    Ok(Walk::over(dict, Part::$view, End::Oldest).into_pyobject(vm))
+                    Ok(OrderedDictIter::over(dict, Part::$view, End::Oldest).into_pyobject(vm))
                 }));
                 slots.as_sequence.length.store(Some(|view, vm| Ok(view.obj.try_downcast_ref::<Self>(vm)?.0.items.__len__())));
-                class.method("__reversed__", |view: PyRef<Self>| Walk::over(&view.0, Part::$view, End::Newest));
+                class.method("__reversed__", |view: PyRef<Self>| OrderedDictIter::over(&view.0, Part::$view, End::Newest));
                 class.getter("mapping", |view: &Py<Self>, vm| vm.ctx.types.mappingproxy_type.as_object().call((view.0.clone(),), vm));
                 let contains: Option<Contains> = $contains;
                 if contains.is_some() {
@@ -40,7 +40,7 @@ macro_rules! views {
 
         /// Creates the classes now, so that they get their overrides with the other native types.
         pub fn define(dict: Members) {
-            Walk::class(Context::genesis());
+            OrderedDictIter::class(Context::genesis());
             $($view::class(Context::genesis());
             dict.method($method, |dict: PyRef<OrderedDict>| $view(dict));)*
         }

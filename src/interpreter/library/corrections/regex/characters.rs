@@ -48,7 +48,7 @@ impl Class {
             set: set.into(),
             folding,
         };
-        class.low = std::array::from_fn(|point| class.work_out(point as u32));
+        class.low = std::array::from_fn(|point| class.compute(point as u32));
         class
     }
 
@@ -56,7 +56,7 @@ impl Class {
     pub fn contains(&self, point: u32) -> bool {
         match self.low.get(point as usize) {
             Some(&answer) => answer,
-            None => self.work_out(point),
+            None => self.compute(point),
         }
     }
 
@@ -65,7 +65,7 @@ impl Class {
         self.set.len() / 16
     }
 
-    fn work_out(&self, point: u32) -> bool {
+    fn compute(&self, point: u32) -> bool {
         let has = |point| is_in(&self.set, point).unwrap_or(false);
         let upper = u8::try_from(point).map_or(point, |it| it.to_ascii_uppercase().into());
         has(self.folding.lower(point)) || (self.folding == Folding::Locale && has(upper))

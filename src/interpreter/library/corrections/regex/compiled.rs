@@ -4,7 +4,7 @@ use rustpython_vm::builtins::PyStrRef;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::characters::Text;
-use super::matcher::{Goal, Matcher, UNSET};
+use super::matcher::{MatchMode, Matcher, UNSET};
 use super::program::Program;
 use super::starts::Starts;
 use super::subject::{Span, Subject};
@@ -74,7 +74,7 @@ impl Cursor {
         &mut self,
         matcher: &mut Matcher<'_>,
         subject: Subject<'_>,
-        goal: Goal,
+        mode: MatchMode,
         vm: &VirtualMachine,
     ) -> PyResult<Option<Span>> {
         let Some(from) = self.next else {
@@ -82,7 +82,7 @@ impl Cursor {
         };
         let found = subject.read(vm, |text| {
             let bytes = &text.bytes[..self.range.1.min(text.bytes.len())];
-            matcher.find(Text { bytes, ..text }, from, goal, self.must_advance)
+            matcher.find(Text { bytes, ..text }, from, mode, self.must_advance)
         })?;
         self.next = found.map(|(_, end)| end);
         self.must_advance = found.is_some_and(|(start, end)| start == end);

@@ -3,7 +3,7 @@
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::characters::{Class, Folding, Text};
-use super::program::{Appetite, Bounds, Program, Step};
+use super::program::{Bounds, Greediness, Program, Step};
 use super::starts::Starts;
 use crate::interpreter::limits::sizes::make_room;
 use crate::interpreter::limits::stack;
@@ -11,10 +11,10 @@ use crate::interpreter::limits::stop::checkpoint;
 
 pub const UNSET: usize = usize::MAX;
 /// The work, in steps and characters, between two checkpoints.
-const STINT: usize = 1 << 14;
+const CHECKPOINT_INTERVAL: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
+pub enum MatchMode {
     Search,
     AtStart,
     Whole,
@@ -22,7 +22,7 @@ pub enum Goal {
 
 /// An entry of the backtracking stack. `step` is the step that pushed it.
 #[derive(Clone, Copy)]
-enum Trail {
+enum Backtrack {
     Restore {
         register: u32,
         value: usize,
@@ -58,7 +58,7 @@ pub struct Matcher<'a> {
     program: &'a Program,
     starts: &'a Starts,
     registers: Vec<usize>,
-    trail: Vec<Trail>,
+    backtracks: Vec<Backtrack>,
     work: usize,
     vm: &'a VirtualMachine,
 }
@@ -70,7 +70,7 @@ impl<'a> Matcher<'a> {
             program,
             starts,
             registers,
-            trail: Vec::new(),
+            backtracks: Vec::new(),
             work: 0,
             vm,
         }
@@ -87,18 +87,18 @@ impl<'a> Matcher<'a> {
         &mut self,
         text: Text<'_>,
         from: usize,
-        goal: Goal,
+        mode: MatchMode,
         must_advance: bool,
     ) -> PyResult<Option<(usize, usize)>> {
         self.registers.fill(UNSET);
-        self.trail.clear();
-        let first_end = match goal {
-            Goal::Whole => text.bytes.len().max(from + usize::from(must_advance)),
+        self.backtracks.clear();
+        let first_end = match mode {
+            MatchMode::Whole => text.bytes.len().max(from + usize::from(must_advance)),
             _ => from + usize::from(must_advance),
         };
         let mut start = from;
         loop {
-            if goal == Goal::Search {
+            if mode == MatchMode::Search {
                 let Some(next) = self.starts.find(text, start) else {
                     return Ok(None);
                 };
@@ -109,7 +109,7 @@ impl<'a> Matcher<'a> {
             } else if let Some(end) = self.run(text, (0, start), first_end)? {
                 return Ok(Some((start, end)));
             }
-            match text.next(start).filter(|_| goal == Goal::Search) {
+            match text.next(start).filter(|_| mode == MatchMode::Search) {
                 Some((_, next)) => start = next,
                 None => return Ok(None),
             }
@@ -123,9 +123,9 @@ impl<'a> Matcher<'a> {
         mut place: Place,
         first_end: usize,
     ) -> PyResult<Option<usize>> {
-        let (program, floor) = (self.program, self.trail.len());
+        let (program, base) = (self.program, self.backtracks.len());
         loop {
-            self.spend(1)?;
+            self.count_work(1)?;
             let (index, at) = place;
             let onward = |at| (index + 1, at);
             let next = match program.steps[index] {
@@ -149,7 +149,7 @@ impl<'a> Matcher<'a> {
                     Some((other, at))
                 }
                 Step::Branch { other } => {
-                    self.leave(Trail::Resume {
+                    self.push(Backtrack::Resume {
                         next: other as u32,
                         at,
                     })?;
@@ -158,9 +158,9 @@ impl<'a> Matcher<'a> {
                 Step::Run {
                     class,
                     bounds,
-                    appetite,
+                    greediness,
                 } => self
-                    .repeat_class(class, bounds, appetite, text, place)?
+                    .repeat_class(class, bounds, greediness, text, place)?
                     .map(onward),
                 Step::Enter { register, until } => {
                     self.set(register, 0)?;
@@ -186,7 +186,7 @@ impl<'a> Matcher<'a> {
                     is_wanted,
                     next,
                 } => {
-                    self.spend(behind.min(at))?;
+                    self.count_work(behind.min(at))?;
                     let start = (0..behind).try_fold(at, |at, _| text.before(at));
                     let end = start
                         .map(|start| self.run_once(text, onward(start)))
@@ -194,7 +194,7 @@ impl<'a> Matcher<'a> {
                     (end.flatten().is_some() == is_wanted).then_some((next, at))
                 }
                 Step::Atomic { bounds, next } => self
-                    .repeat_for_good(bounds, text, onward(at))?
+                    .repeat_possessively(bounds, text, onward(at))?
                     .map(|end| (next, end)),
                 Step::SameAs { group, folding } => {
                     self.same_as(group, folding, text, at)?.map(onward)
@@ -205,7 +205,7 @@ impl<'a> Matcher<'a> {
             };
             place = match next {
                 Some(next) => next,
-                None => match self.go_back(text, floor)? {
+                None => match self.backtrack(text, base)? {
                     Some(choice) => choice,
                     None => return Ok(None),
                 },
@@ -216,19 +216,19 @@ impl<'a> Matcher<'a> {
     /// Undoes all that was done since the last choice above `base` on the stack, and takes its next
     /// alternative.
     #[inline]
-    fn go_back(&mut self, text: Text<'_>, floor: usize) -> PyResult<Option<Place>> {
-        while self.trail.len() > floor
-            && let Some(trail) = self.trail.pop()
+    fn backtrack(&mut self, text: Text<'_>, base: usize) -> PyResult<Option<Place>> {
+        while self.backtracks.len() > base
+            && let Some(entry) = self.backtracks.pop()
         {
-            let choice = match trail {
-                Trail::Restore { register, value } => {
+            let choice = match entry {
+                Backtrack::Restore { register, value } => {
                     self.registers[register as usize] = value;
                     None
                 }
-                Trail::Resume { next, at } => Some((next as usize, at)),
-                Trail::Shorten { step, at, least } => self.shorten(step, at, least, text)?,
-                Trail::Lengthen { step, at, more } => self.lengthen(step, at, more, text)?,
-                Trail::Repeat { step, at } => self.repeat_body((step as usize, at))?,
+                Backtrack::Resume { next, at } => Some((next as usize, at)),
+                Backtrack::Shorten { step, at, least } => self.shorten(step, at, least, text)?,
+                Backtrack::Lengthen { step, at, more } => self.lengthen(step, at, more, text)?,
+                Backtrack::Repeat { step, at } => self.repeat_body((step as usize, at))?,
             };
             if choice.is_some() {
                 return Ok(choice);
@@ -238,9 +238,9 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    fn spend(&mut self, work: usize) -> PyResult<()> {
+    fn count_work(&mut self, work: usize) -> PyResult<()> {
         self.work += work * self.program.weight;
-        if self.work < STINT {
+        if self.work < CHECKPOINT_INTERVAL {
             return Ok(());
         }
         self.work = 0;
@@ -248,16 +248,16 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    fn leave(&mut self, trail: Trail) -> PyResult<()> {
-        make_room(&mut self.trail, 1, self.vm)?;
-        self.trail.push(trail);
+    fn push(&mut self, entry: Backtrack) -> PyResult<()> {
+        make_room(&mut self.backtracks, 1, self.vm)?;
+        self.backtracks.push(entry);
         Ok(())
     }
 
     #[inline]
     fn set(&mut self, register: usize, value: usize) -> PyResult<()> {
         let value = std::mem::replace(&mut self.registers[register], value);
-        self.leave(Trail::Restore {
+        self.push(Backtrack::Restore {
             register: register as u32,
             value,
         })
@@ -292,7 +292,7 @@ impl<'a> Matcher<'a> {
         &mut self,
         class: usize,
         bounds: Bounds,
-        appetite: Appetite,
+        greediness: Greediness,
         text: Text<'_>,
         (step, start): Place,
     ) -> PyResult<Option<usize>> {
@@ -300,14 +300,16 @@ impl<'a> Matcher<'a> {
         let (least, count) = self.pass_over(class, text, start, bounds.least)?;
         let more = bounds.most.saturating_sub(bounds.least);
         let is_enough = count == bounds.least;
-        let (at, _) = match is_enough && appetite != Appetite::Lazy {
+        let (at, _) = match is_enough && greediness != Greediness::Lazy {
             true => self.pass_over(class, text, least, more)?,
             false => (least, 0),
         };
-        match appetite {
+        match greediness {
             _ if !is_enough => return Ok(None),
-            Appetite::Lazy => self.leave(Trail::Lengthen { step, at, more })?,
-            Appetite::Greedy if at > least => self.leave(Trail::Shorten { step, at, least })?,
+            Greediness::Lazy => self.push(Backtrack::Lengthen { step, at, more })?,
+            Greediness::Greedy if at > least => {
+                self.push(Backtrack::Shorten { step, at, least })?
+            }
             _ => {}
         }
         Ok(Some(at))
@@ -326,7 +328,7 @@ impl<'a> Matcher<'a> {
         let mut total = 0;
         loop {
             let (end, count) = text.run(class, at, STRETCH.min(most - total));
-            self.spend(count)?;
+            self.count_work(count)?;
             (at, total) = (end, total + count);
             if count < STRETCH {
                 return Ok((at, total));
@@ -343,10 +345,10 @@ impl<'a> Matcher<'a> {
     ) -> PyResult<Option<Place>> {
         let (next, mut at) = (step as usize + 1, end);
         while at > least {
-            self.spend(1)?;
+            self.count_work(1)?;
             at = text.before(at).unwrap_or(least);
             if self.could_start(next, text, at) {
-                self.leave(Trail::Shorten { step, at, least })?;
+                self.push(Backtrack::Shorten { step, at, least })?;
                 return Ok(Some((next, at)));
             }
         }
@@ -368,10 +370,10 @@ impl<'a> Matcher<'a> {
         while more > 0
             && let Some(after) = self.one_of(class, text, at)
         {
-            self.spend(1)?;
+            self.count_work(1)?;
             (at, more) = (after, more - 1);
             if self.could_start(next, text, at) {
-                self.leave(Trail::Lengthen { step, at, more })?;
+                self.push(Backtrack::Lengthen { step, at, more })?;
                 return Ok(Some((next, at)));
             }
         }
@@ -382,13 +384,13 @@ impl<'a> Matcher<'a> {
     /// minimum.
     fn decide_on_loop(&mut self, is_lazy: bool, (step, at): Place) -> PyResult<Option<Place>> {
         if is_lazy {
-            self.leave(Trail::Repeat {
+            self.push(Backtrack::Repeat {
                 step: step as u32,
                 at,
             })?;
             return Ok(Some((step + 1, at)));
         }
-        self.leave(Trail::Resume {
+        self.push(Backtrack::Resume {
             next: step as u32 + 1,
             at,
         })?;
@@ -420,14 +422,14 @@ impl<'a> Matcher<'a> {
     /// undone.
     fn run_once(&mut self, text: Text<'_>, body: Place) -> PyResult<Option<usize>> {
         stack::check(self.vm)?;
-        let floor = self.trail.len();
+        let base = self.backtracks.len();
         let end = self.run(text, body, 0)?;
-        let is_choice = |trail: &mut Trail| !matches!(trail, Trail::Restore { .. });
-        self.trail.extract_if(floor.., is_choice).for_each(drop);
+        let is_choice = |entry: &mut Backtrack| !matches!(entry, Backtrack::Restore { .. });
+        self.backtracks.extract_if(base.., is_choice).for_each(drop);
         Ok(end)
     }
 
-    fn repeat_for_good(
+    fn repeat_possessively(
         &mut self,
         bounds: Bounds,
         text: Text<'_>,
@@ -459,7 +461,7 @@ impl<'a> Matcher<'a> {
             return Ok(None);
         };
         while earlier < end {
-            self.spend(1)?;
+            self.count_work(1)?;
             match text.next(earlier).zip(text.next(at)) {
                 Some((was, is)) if folding.lower(was.0) == folding.lower(is.0) => {
                     (earlier, at) = (was.1, is.1)

@@ -10,7 +10,7 @@ use rustpython_vm::{FromArgs, Py, PyObject, PyObjectRef, PyResult, VirtualMachin
 use super::compiled::{Compiled, Spans};
 use super::subject::{Span, Subject};
 use super::template::Template;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 
 /// What the matches of one search share.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ pub struct Match {
 
 native_class!(
     Match,
-    Blueprint::new("re.Match", define),
+    ClassBuilder::new("re.Match", define),
     holds | it | [&it.origin.pattern, &it.origin.string]
 );
 
@@ -192,7 +192,7 @@ fn expand(found: &It, Expansion { template }: Expansion, vm: &VirtualMachine) ->
         Vec::new(),
     );
     template.expand(found.spans(), found.subject(), &mut output, vm)?;
-    found.subject().alike(output, vm)
+    found.subject().same_type(output, vm)
 }
 
 fn repr(found: &It, vm: &VirtualMachine) -> PyResult<PyStrRef> {

@@ -5,7 +5,7 @@
 
 mod characters;
 mod compiled;
-mod everyday;
+mod fast_compile;
 mod matcher;
 mod matches;
 mod pattern;
@@ -15,5 +15,5 @@ mod starts;
 mod subject;
 mod template;
 
-pub use pattern::{compile, compile_if_everyday};
+pub use pattern::{compile, compile_with_fast_path};
 pub use template::freeze as template;

@@ -10,15 +10,15 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, FromArgs, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::compiled::{Compiled, Cursor, Spans};
-use super::everyday;
-use super::matcher::Goal;
+use super::fast_compile;
+use super::matcher::MatchMode;
 use super::matches::{Match, Origin};
 use super::program::Program;
 use super::scanner::{Scanner, next_match};
 use super::starts::Starts;
 use super::subject::{Subject, piece};
 use super::template::{Template, add_text};
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::limits::sizes::append;
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::wrappers::Original;
@@ -28,7 +28,7 @@ pub struct Pattern(Arc<Compiled>);
 
 native_class!(
     Pattern,
-    Blueprint::new("re.Pattern", define).flags(&[PyTypeFlags::HAS_WEAKREF]),
+    ClassBuilder::new("re.Pattern", define).flags(&[PyTypeFlags::HAS_WEAKREF]),
     // The pattern's matches share this reference through the `Arc`, and each holds the pattern too.
     holds | it | [&it.0.source]
 );
@@ -47,12 +47,12 @@ pub fn compile(arguments: FuncArgs, _: Original<'_>, vm: &VirtualMachine) -> PyR
 
 /// Wraps `re._compiler.compile`, which is `general`, and compiles a common pattern natively
 /// instead.
-pub fn compile_if_everyday(
+pub fn compile_with_fast_path(
     general: PyObjectRef,
     arguments: FuncArgs,
     vm: &VirtualMachine,
 ) -> PyResult {
-    let quickly = || {
+    let fast_path = || {
         let [source, flags] = &arguments.args[..] else {
             return None;
         };
@@ -61,13 +61,13 @@ pub fn compile_if_everyday(
             .downcast_ref_if_exact::<PyInt>(vm)?
             .as_bigint()
             .to_u32()?;
-        let everyday::Translation { code, names } = everyday::translate(text, flags)?;
+        let fast_compile::Translation { code, names } = fast_compile::translate(text, flags)?;
         let program = Program::new(&code, names.len() - 1)?;
         let names = names.iter().map(|name| name.map(|it| vm.ctx.new_str(it)));
-        let flags = flags | everyday::UNICODE;
+        let flags = flags | fast_compile::UNICODE;
         Some(new(source.clone(), flags, names.collect(), program, vm))
     };
-    quickly().map_or_else(|| general.call(arguments, vm), Ok)
+    fast_path().map_or_else(|| general.call(arguments, vm), Ok)
 }
 
 fn new(
@@ -197,22 +197,22 @@ impl Region {
         Ok((origin, cursor))
     }
 
-    fn first(self, pattern: &It, goal: Goal, vm: &VirtualMachine) -> PyResult<Option<Match>> {
+    fn first(self, pattern: &It, mode: MatchMode, vm: &VirtualMachine) -> PyResult<Option<Match>> {
         let (origin, mut cursor) = self.open(pattern, vm)?;
-        next_match(&origin, &mut cursor, goal, vm)
+        next_match(&origin, &mut cursor, mode, vm)
     }
 }
 
 fn search(pattern: &It, region: Region, vm: &VirtualMachine) -> PyResult<Option<Match>> {
-    region.first(pattern, Goal::Search, vm)
+    region.first(pattern, MatchMode::Search, vm)
 }
 
 fn at_start(pattern: &It, region: Region, vm: &VirtualMachine) -> PyResult<Option<Match>> {
-    region.first(pattern, Goal::AtStart, vm)
+    region.first(pattern, MatchMode::AtStart, vm)
 }
 
 fn whole(pattern: &It, region: Region, vm: &VirtualMachine) -> PyResult<Option<Match>> {
-    region.first(pattern, Goal::Whole, vm)
+    region.first(pattern, MatchMode::Whole, vm)
 }
 
 fn scanner(pattern: &It, region: Region, vm: &VirtualMachine) -> PyResult {
@@ -243,7 +243,7 @@ fn for_each_match(
     let (mut count, mut last_end) = (0, 0);
     while (most == 0 || count < most)
         && let Some(whole) =
-            cursor.advance(&mut matcher, Subject(&origin.string), Goal::Search, vm)?
+            cursor.advance(&mut matcher, Subject(&origin.string), MatchMode::Search, vm)?
     {
         visit(
             last_end,
@@ -341,5 +341,5 @@ fn subn(
         return Ok((subject.slice(origin.range, vm)?, 0));
     }
     keep((last_end, origin.range.1), &mut output)?;
-    Ok((subject.alike(output, vm)?, count))
+    Ok((subject.same_type(output, vm)?, count))
 }

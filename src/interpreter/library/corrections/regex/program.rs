@@ -14,7 +14,7 @@ pub struct Bounds {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Appetite {
+pub enum Greediness {
     Greedy,
     Lazy,
     Possessive,
@@ -40,7 +40,7 @@ pub enum Step {
     Run {
         class: usize,
         bounds: Bounds,
-        appetite: Appetite,
+        greediness: Greediness,
     },
     /// Starts a loop, whose count and last position are in `register` and the next one.
     Enter {
@@ -304,17 +304,17 @@ impl Reader<'_> {
                 )
             }
             code::REPEAT_ONE | code::MIN_REPEAT_ONE | code::POSSESSIVE_REPEAT_ONE => {
-                let appetite = match operation {
-                    code::REPEAT_ONE => Appetite::Greedy,
-                    code::MIN_REPEAT_ONE => Appetite::Lazy,
-                    _ => Appetite::Possessive,
+                let greediness = match operation {
+                    code::REPEAT_ONE => Greediness::Greedy,
+                    code::MIN_REPEAT_ONE => Greediness::Lazy,
+                    _ => Greediness::Possessive,
                 };
                 let (class, _) = self.class(at + 4)?;
                 (
                     Step::Run {
                         class,
                         bounds: bounds()?,
-                        appetite,
+                        greediness,
                     },
                     after()? - at,
                 )

@@ -4,10 +4,10 @@ use rustpython_vm::common::lock::PyMutex;
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
 use super::compiled::{Cursor, Spans};
-use super::matcher::Goal;
+use super::matcher::MatchMode;
 use super::matches::{Match, Origin};
 use super::subject::Subject;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 
 #[derive(Debug)]
 pub struct Scanner {
@@ -17,7 +17,7 @@ pub struct Scanner {
 
 native_class!(
     Scanner,
-    Blueprint::new("_sre.SRE_Scanner", define),
+    ClassBuilder::new("_sre.SRE_Scanner", define),
     holds | it | [&it.origin.pattern, &it.origin.string]
 );
 
@@ -28,17 +28,17 @@ fn define(class: Members) {
 }
 
 fn search(scanner: &Py<Scanner>, vm: &VirtualMachine) -> PyResult<Option<Match>> {
-    scanner.step(Goal::Search, vm)
+    scanner.step(MatchMode::Search, vm)
 }
 
 fn at_start(scanner: &Py<Scanner>, vm: &VirtualMachine) -> PyResult<Option<Match>> {
-    scanner.step(Goal::AtStart, vm)
+    scanner.step(MatchMode::AtStart, vm)
 }
 
 impl Scanner {
-    fn step(&self, goal: Goal, vm: &VirtualMachine) -> PyResult<Option<Match>> {
+    fn step(&self, mode: MatchMode, vm: &VirtualMachine) -> PyResult<Option<Match>> {
         let mut cursor = *self.cursor.lock();
-        let found = next_match(&self.origin, &mut cursor, goal, vm)?;
+        let found = next_match(&self.origin, &mut cursor, mode, vm)?;
         *self.cursor.lock() = cursor;
         Ok(found)
     }
@@ -47,11 +47,11 @@ impl Scanner {
 pub fn next_match(
     origin: &Origin,
     cursor: &mut Cursor,
-    goal: Goal,
+    mode: MatchMode,
     vm: &VirtualMachine,
 ) -> PyResult<Option<Match>> {
     let mut matcher = origin.compiled.matcher(vm);
-    let found = cursor.advance(&mut matcher, Subject(&origin.string), goal, vm)?;
+    let found = cursor.advance(&mut matcher, Subject(&origin.string), mode, vm)?;
     Ok(found.map(|whole| {
         Match::new(
             origin.clone(),

@@ -82,7 +82,7 @@ impl Subject<'_> {
     }
 
     /// Turns `bytes` into a `str` or a `bytes`, to match the subject.
-    pub fn alike(self, bytes: Vec<u8>, vm: &VirtualMachine) -> PyResult<PyObjectRef> {
+    pub fn same_type(self, bytes: Vec<u8>, vm: &VirtualMachine) -> PyResult<PyObjectRef> {
         if !self.is_text() {
             return Ok(vm.new_pyobj(bytes));
         }

@@ -10,7 +10,7 @@ use rustpython_vm::{
 };
 
 use super::characters::Characters;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::vm::native_types::{self, NativeType};
 
 const LINE_ENDS: [&str; 3] = ["\r", "\n", "\r\n"];
@@ -32,7 +32,7 @@ struct Contents {
 
 native_class!(
     StringIo,
-    Blueprint::new("_io.StringIO", define)
+    ClassBuilder::new("_io.StringIO", define)
         .base(text_file_class)
         .flags(&[PyTypeFlags::BASETYPE])
         .constructor(new)

@@ -11,14 +11,14 @@ use crate::allowlist::{Grants, catalogue};
 
 /// The importable modules. The members of each are worked out on its first import.
 #[derive(Default)]
-pub struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
+pub struct Importable(BTreeMap<&'static str, OnceCell<ViewMembers>>);
 
 /// The granted names of one module.
-pub struct Plan {
+pub struct ViewMembers {
     pub members: Vec<&'static PyStrInterned>,
 }
 
-impl Plans {
+impl Importable {
     pub fn new(grants: &Grants) -> Self {
         if grants.modules.is_empty() && !grants.unrestricted {
             return Self::default();
@@ -32,13 +32,13 @@ impl Plans {
         self.0.contains_key(module)
     }
 
-    pub fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&Plan> {
+    pub fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&ViewMembers> {
         Some(self.0.get(module)?.get_or_init(|| {
             let provided = catalogue::module(module).map_or(&[][..], |entry| &entry.provided);
             let granted = provided
                 .iter()
                 .filter(|name| grants.gives_member(module, name));
-            Plan {
+            ViewMembers {
                 members: granted.map(|name| vm.ctx.intern_str(*name)).collect(),
             }
         }))

@@ -8,7 +8,7 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 /// An entry's index is valid only until the next change.
 #[derive(Debug)]
-pub struct Ring<V> {
+pub struct LinkedMap<V> {
     /// In the linked list, the newest entry is followed by the oldest.
     entries: Vec<Entry<V>>,
     oldest: usize,
@@ -33,7 +33,7 @@ pub enum End {
     Newest,
 }
 
-impl<V> Default for Ring<V> {
+impl<V> Default for LinkedMap<V> {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
@@ -47,23 +47,23 @@ impl<V> Default for Ring<V> {
 /// The index of `key`'s entry. Comparing keys runs Python, which may change the map, so no lock is
 /// held meanwhile.
 pub fn find<V>(
-    shared: &PyMutex<Ring<V>>,
+    shared: &PyMutex<LinkedMap<V>>,
     key: &PyObject,
     hash: PyHash,
     vm: &VirtualMachine,
 ) -> PyResult<Option<usize>> {
-    let mut ring = shared.lock();
-    let mut next = ring.by_hash.get(&hash).copied();
+    let mut map = shared.lock();
+    let mut next = map.by_hash.get(&hash).copied();
     while let Some(index) = next {
-        if ring.entries[index].key.is(key) {
+        if map.entries[index].key.is(key) {
             return Ok(Some(index));
         }
-        let candidate = ring.entries[index].key.clone();
-        drop(ring);
+        let candidate = map.entries[index].key.clone();
+        drop(map);
         let is_equal = vm.bool_eq(&candidate, key)?;
-        ring = shared.lock();
-        let Some(entry) = ring.entries.get(index).filter(|it| it.key.is(&candidate)) else {
-            drop(ring);
+        map = shared.lock();
+        let Some(entry) = map.entries.get(index).filter(|it| it.key.is(&candidate)) else {
+            drop(map);
             return Ok(None);
         };
         if is_equal {
@@ -76,7 +76,7 @@ pub fn find<V>(
 
 /// Freeing an entry can run Python, so removed entries are returned, to be dropped outside the
 /// lock.
-impl<V> Ring<V> {
+impl<V> LinkedMap<V> {
     /// In no order.
     pub fn entries(&self) -> &[Entry<V>] {
         &self.entries

@@ -10,10 +10,10 @@ const MULTILINE: u32 = 8;
 const DOTALL: u32 = 16;
 pub const UNICODE: u32 = 32;
 
-const MOST_BYTES: usize = 512;
-const MOST_DEPTH: usize = 16;
+const MAX_BYTES: usize = 512;
+const MAX_DEPTH: usize = 16;
 /// The library makes a bitmap of a larger set, which is quicker to match.
-const MOST_SET_NUMBERS: usize = 64;
+const MAX_SET_WORDS: usize = 64;
 
 pub struct Translation<'a> {
     pub code: Vec<u32>,
@@ -22,7 +22,7 @@ pub struct Translation<'a> {
 }
 
 pub fn translate(source: &str, flags: u32) -> Option<Translation<'_>> {
-    require(source.len() <= MOST_BYTES && flags & !(MULTILINE | DOTALL | UNICODE) == 0)?;
+    require(source.len() <= MAX_BYTES && flags & !(MULTILINE | DOTALL | UNICODE) == 0)?;
     let mut parser = Parser {
         rest: source,
         flags,
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
     }
 
     fn alternatives(&mut self, depth: usize) -> Option<Piece> {
-        require(depth <= MOST_DEPTH)?;
+        require(depth <= MAX_DEPTH)?;
         let mut all = vec![self.terms(depth)?];
         while self.skips("|") {
             all.push(self.terms(depth)?);
@@ -259,7 +259,7 @@ impl<'a> Parser<'a> {
             require(low <= high)?;
             parts.extend([part::RANGE, low, high]);
         }
-        require(parts.len() <= MOST_SET_NUMBERS)?;
+        require(parts.len() <= MAX_SET_WORDS)?;
         Some(Piece::set(&parts))
     }
 

@@ -15,9 +15,9 @@ use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::{modules, text};
 
 #[derive(Debug)]
-struct VisibleModules;
+struct SysModules;
 
-python_class!(VisibleModules, "modules", |class, _| {
+python_class!(SysModules, "modules", |class, _| {
     let (mapping, sequence) = (&class.slots().as_mapping, &class.slots().as_sequence);
     mapping
         .subscript
@@ -48,12 +48,12 @@ python_class!(VisibleModules, "modules", |class, _| {
 });
 
 pub fn new(vm: &VirtualMachine) -> PyObjectRef {
-    VisibleModules.into_pyobject(vm)
+    SysModules.into_pyobject(vm)
 }
 
 /// The snippet's views, which are hidden from a module that is loading.
 fn views() -> Option<Rc<Views>> {
-    Views::current().filter(|_| !changes::are_set_aside())
+    Views::current().filter(|_| !changes::are_suspended())
 }
 
 fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {

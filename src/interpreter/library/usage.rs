@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 #[derive(Default)]
-pub struct Touches {
-    touched: RefCell<BTreeSet<String>>,
+pub struct ModuleUsage {
+    used: RefCell<BTreeSet<String>>,
     /// The modules that are loading, outermost first.
     loading: RefCell<Vec<String>>,
     /// What each module imported while it loaded.
     imports: RefCell<HashMap<String, BTreeSet<String>>>,
 }
 
-impl Touches {
-    pub(super) fn note(&self, module: &str) {
-        if !self.touched.borrow().contains(module) {
-            self.touched.borrow_mut().insert(module.to_owned());
+impl ModuleUsage {
+    pub(super) fn record(&self, module: &str) {
+        if !self.used.borrow().contains(module) {
+            self.used.borrow_mut().insert(module.to_owned());
         }
         if let Some(importer) = self.loading.borrow().last() {
             let mut imports = self.imports.borrow_mut();
@@ -43,7 +43,7 @@ impl Touches {
 
     /// The modules that were asked for since the last call.
     pub fn take(&self) -> BTreeSet<String> {
-        self.touched.take()
+        self.used.take()
     }
 
     /// `modules`, and all that they imported, directly or not, while they loaded.

@@ -25,7 +25,7 @@ pub const UNPACK: &str = "<unpack>";
 const MAX_FOLDED_BITS: u64 = 128;
 
 /// `None` if there is nothing to change, or the text is not valid.
-pub fn mended_tree(
+pub fn rewritten_tree(
     source: &SourceFile,
     mode: Mode,
     max_depth: usize,
@@ -39,15 +39,15 @@ pub fn mended_tree(
     let parsed = parser::parse(source.source_text(), mode.into()).ok()?;
     let mut tree = parsed.into_syntax();
     compiler::too_deeply_nested_error(&tree, source, max_depth).ok()?;
-    let mender = Mender {
+    let rewriter = Rewriter {
         is_changed: Cell::new(false),
         vm,
     };
     match &mut tree {
-        Mod::Module(module) => mender.visit_body(&mut module.body),
-        Mod::Expression(expression) => mender.visit_expr(&mut expression.body),
+        Mod::Module(module) => rewriter.visit_body(&mut module.body),
+        Mod::Expression(expression) => rewriter.visit_expr(&mut expression.body),
     }
-    mender.is_changed.get().then_some(tree)
+    rewriter.is_changed.get().then_some(tree)
 }
 
 /// Scans the bytes for anything that might be rewritten, so that most source is parsed only once.
@@ -101,18 +101,18 @@ fn is_beside_empty_literal(text: &[u8], at: usize) -> bool {
     is_next(text[..at].iter().rev()) || is_next(text[at + 1..].iter())
 }
 
-struct Mender<'a> {
+struct Rewriter<'a> {
     is_changed: Cell<bool>,
     vm: &'a VirtualMachine,
 }
 
-impl Transformer for Mender<'_> {
+impl Transformer for Rewriter<'_> {
     fn visit_expr(&self, expression: &mut Expr) {
-        self.mend(expression);
+        self.rewrite(expression);
     }
 
     fn visit_keyword(&self, keyword: &mut ast::Keyword) {
-        self.mend(&mut keyword.value);
+        self.rewrite(&mut keyword.value);
         if keyword.arg.is_none() {
             self.unpack(&mut keyword.value);
         }
@@ -123,15 +123,15 @@ impl Transformer for Mender<'_> {
     fn visit_pattern(&self, _: &mut ast::Pattern) {}
 }
 
-impl Mender<'_> {
+impl Rewriter<'_> {
     /// Rewrites `expression`, and returns its value if it is a constant number.
-    fn mend(&self, expression: &mut Expr) -> Option<PyObjectRef> {
+    fn rewrite(&self, expression: &mut Expr) -> Option<PyObjectRef> {
         let vm = self.vm;
         match expression {
             Expr::NumberLiteral(literal) => self.value(&literal.value),
             Expr::BooleanLiteral(literal) => Some(vm.new_pyobj(literal.value)),
             Expr::UnaryOp(unary) => {
-                let operand = self.mend(&mut unary.operand)?;
+                let operand = self.rewrite(&mut unary.operand)?;
                 match unary.op {
                     UnaryOp::USub => vm._neg(&operand).ok(),
                     UnaryOp::UAdd => vm._pos(&operand).ok(),
@@ -142,7 +142,10 @@ impl Mender<'_> {
                 }
             }
             Expr::BinOp(binary) => {
-                let (left, right) = (self.mend(&mut binary.left), self.mend(&mut binary.right));
+                let (left, right) = (
+                    self.rewrite(&mut binary.left),
+                    self.rewrite(&mut binary.right),
+                );
                 if binary.op == Operator::Mult {
                     match (&left, &right) {
                         (None, Some(count)) if is_slow_to_fold(&binary.left, count) => {

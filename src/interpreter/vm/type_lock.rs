@@ -18,9 +18,9 @@ use std::time::Duration;
 /// How long a waiter lets one holder keep the lock before it steals it. Creating a native module
 /// can run Python, which can hang, but the module's types are complete by then. Unit tests in
 /// effect never steal, so that a deadlock cannot hide.
-const PATIENCE: Duration = Duration::from_secs(if cfg!(test) { 3600 } else { 5 });
+const STEAL_AFTER: Duration = Duration::from_secs(if cfg!(test) { 3600 } else { 5 });
 
-struct Queue {
+struct State {
     /// Counts acquisitions, so that a holder whose lock was stolen does not release the new
     /// holder's.
     latest: u64,
@@ -28,7 +28,7 @@ struct Queue {
     waiting: usize,
 }
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue {
+static STATE: Mutex<State> = Mutex::new(State {
     latest: 0,
     is_taken: false,
     waiting: 0,
@@ -39,41 +39,41 @@ thread_local! {
     static IS_HELD: Cell<bool> = const { Cell::new(false) };
 }
 
-fn queue() -> MutexGuard<'static, Queue> {
-    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Releases the lock when it is dropped.
-pub struct Turn(u64);
+pub struct TypeLockGuard(u64);
 
 /// `None` if this thread holds the lock already.
-pub fn take() -> Option<Turn> {
+pub fn acquire() -> Option<TypeLockGuard> {
     if IS_HELD.replace(true) {
         return None;
     }
-    let mut queue = queue();
-    queue.waiting += 1;
-    while queue.is_taken {
-        let (holder, wait) = (queue.latest, RELEASED.wait_timeout(queue, PATIENCE));
+    let mut state = state();
+    state.waiting += 1;
+    while state.is_taken {
+        let (holder, wait) = (state.latest, RELEASED.wait_timeout(state, STEAL_AFTER));
         let (woken, wait) = wait.unwrap_or_else(PoisonError::into_inner);
-        queue = woken;
-        if wait.timed_out() && queue.latest == holder {
+        state = woken;
+        if wait.timed_out() && state.latest == holder {
             break;
         }
     }
-    queue.waiting -= 1;
-    queue.is_taken = true;
-    queue.latest += 1;
-    Some(Turn(queue.latest))
+    state.waiting -= 1;
+    state.is_taken = true;
+    state.latest += 1;
+    Some(TypeLockGuard(state.latest))
 }
 
-impl Drop for Turn {
+impl Drop for TypeLockGuard {
     fn drop(&mut self) {
         IS_HELD.set(false);
-        let mut queue = queue();
-        if queue.latest == self.0 {
-            queue.is_taken = false;
-            if queue.waiting > 0 {
+        let mut state = state();
+        if state.latest == self.0 {
+            state.is_taken = false;
+            if state.waiting > 0 {
                 RELEASED.notify_one();
             }
         }
