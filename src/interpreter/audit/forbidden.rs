@@ -1,4 +1,4 @@
-//! Recognises, by identity, what an allowlist does not grant.
+//! Recognises, by identity, the objects that an allowlist does not grant.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
 use crate::allowlist::catalogue;
 use crate::interpreter::guards::Policy;
-use crate::interpreter::library::changes::members_then_and_now;
+use crate::interpreter::library::changes::current_and_original_members;
 use crate::interpreter::library::{Handle, Library};
 use crate::interpreter::vm::ownership::is_library_code;
 use crate::interpreter::vm::text;
@@ -19,16 +19,16 @@ pub struct Forbidden {
 }
 
 impl Forbidden {
-    /// Loads every granted module, since one may give another's function.
+    /// Loads every granted module, since one may export a function of another that is not granted.
     pub fn new(library: &Library, policy: &Policy, vm: &VirtualMachine) -> PyResult<Self> {
         let mut granted = Vec::new();
-        // The view of `builtins` holds the policy's, and never the module's.
+        // The view of `builtins` holds the policy's builtins, never the real module's.
         for name in policy
             .granted_modules()
             .into_iter()
             .filter(|it| it != "builtins")
         {
-            for (key, member) in members_then_and_now(&*library.load(&name, vm)?) {
+            for (key, member) in current_and_original_members(&*library.load(&name, vm)?) {
                 let key = text::of(&key).unwrap_or_default();
                 if catalogue::module(&name).is_some_and(|it| it.provided.contains(&key.as_str()))
                     && policy.grants.gives_member(&name, &key)
@@ -81,12 +81,12 @@ impl Forbidden {
             .entry(members.get_id())
             .or_insert_with(|| format!("the globals of {name}"));
         let is_public = |key: &str| {
-            // Those of `builtins` are judged as builtins.
+            // The members of `builtins` are in `self.builtins` already.
             let entry = catalogue::module(name).filter(|_| name != "builtins");
             let lists = entry.map(|it| [&it.provided, &it.docker_only]);
             lists.is_some_and(|lists| lists.iter().any(|list| list.contains(&key)))
         };
-        for (key, member) in members_then_and_now(module) {
+        for (key, member) in current_and_original_members(module) {
             if let Some(key) = text::of(&key)
                 && is_function(&member)
                 && (is_public(&key) || name == "_snipbox" || name == "sys")
@@ -120,7 +120,8 @@ impl Forbidden {
     }
 }
 
-/// A class is reported as implied instead: it can be the type of a value that a snippet has.
+/// Whether `object` is callable and not a class. A class is reported as implied instead, since it
+/// can be the type of a value that a snippet has.
 fn is_function(object: &PyObject) -> bool {
     object.is_callable() && !object.downcastable::<PyType>()
 }

@@ -3,21 +3,20 @@
 use std::sync::Arc;
 
 use rustpython_vm::builtins::PyStrInterned;
-use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{Either, FuncArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use super::plans::Plans;
+use super::importable::Importable;
 use super::policy::Policy;
 use super::{constructors, denial, evaluation, given_builtins, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::environment::host::Rights;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::frames::is_loading_a_variable;
 use crate::interpreter::vm::own_types::python_class;
 
-/// The policy to follow `previous`, for other grants.
+/// Builds the policy for `grants`, reusing the compiled code of `previous`.
 pub fn new_policy(
     grants: Arc<Grants>,
     previous: &Policy,
@@ -49,17 +48,18 @@ pub fn new_policy(
         vm.new_function("__build_class__", build_class).into(),
     );
 
-    // A function takes its builtins from its globals, or else from the frame that makes it. So
-    // they are in globals just long enough to make one, and no snippet's globals need them.
-    let relay_globals = vm.ctx.new_dict();
-    drop(relay_globals.set_item("__builtins__", builtins.clone().into(), vm));
-    let relays = previous.relay_codes.clone().map(|code| {
-        let arguments = vec![code.into(), relay_globals.clone().into()];
+    // A function takes its builtins from its globals, or else from the frame that makes it. So the
+    // builtins are put in globals only while the trampolines are made, and no snippet's globals
+    // need them.
+    let trampoline_globals = vm.ctx.new_dict();
+    drop(trampoline_globals.set_item("__builtins__", builtins.clone().into(), vm));
+    let trampolines = previous.trampoline_codes.clone().map(|code| {
+        let arguments = vec![code.into(), trampoline_globals.clone().into()];
         constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none())
     });
-    relay_globals.clear();
+    trampoline_globals.clear();
     Policy {
-        plans: Plans::new(&grants),
+        importable: Importable::new(&grants),
         rights: Rights {
             files: grants.reaches_files(),
             stdin: grants.reaches_stdin(),
@@ -67,9 +67,9 @@ pub fn new_policy(
         is_altered: false.into(),
         grants,
         builtins,
-        relays,
-        relay_globals,
-        relay_codes: previous.relay_codes.clone(),
+        trampolines,
+        trampoline_globals,
+        trampoline_codes: previous.trampoline_codes.clone(),
         code_runner: previous.code_runner.clone(),
     }
 }
@@ -78,11 +78,11 @@ fn build_class(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     if !Policy::of(vm)?.grants.has_builtin(denial::CLASS) {
         return Err(denial::builtin(denial::CLASS, vm));
     }
-    // RustPython runs the body with no slot.
+    // RustPython calls the class body directly, bypassing the `call` slot that would do this.
     if let Some(body) = arguments.args.first_mut()
-        && let Some(twin) = given_builtins::safe_twin(body, vm)?
+        && let Some(copy) = given_builtins::safe_copy(body, vm)?
     {
-        *body = twin;
+        *body = copy;
     }
     let native = Library::of(vm)?
         .native_builtins
@@ -118,17 +118,6 @@ python_class!(HiddenKey, "hidden_key", |class, _| {
         Ok(Either::B((is_name && !is_loading_a_variable(vm)).into()))
     }));
 });
-
-pub(super) fn is_loading_a_variable(vm: &VirtualMachine) -> bool {
-    matches!(
-        current_instruction(vm),
-        Some(
-            Instruction::LoadName { .. }
-                | Instruction::LoadGlobal { .. }
-                | Instruction::LoadFromDictOrGlobals { .. }
-        )
-    )
-}
 
 fn hidden_key(name: &str, vm: &VirtualMachine) -> PyObjectRef {
     HiddenKey(vm.ctx.intern_str(name)).into_pyobject(vm)

@@ -1,28 +1,29 @@
 //! The builtins that a snippet supplies itself, as in `eval(text, {"__builtins__": {}})`.
 //!
 //! Native code imports its helpers through the innermost frame's `__import__`, and trusts what it
-//! gets. Given a false `sys`, RustPython prints on the host's real stdout. So no frame has a
-//! snippet's own table: it has a wrapper, which answers native code itself.
+//! gets. Given a fake `sys`, RustPython prints on the host's real stdout. So no frame has a
+//! snippet's own dict as its builtins: it has a wrapper, which answers native code's imports
+//! itself.
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyFunction};
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::function::{ArgMapping, Either, FuncArgs, OptionalArg, PySetterValue};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
-use super::builtins::is_loading_a_variable;
 use super::constructors::construct_function;
 use super::policy::Policy;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::{Import, Library};
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::current_instruction;
+use crate::interpreter::vm::frames::{current_instruction, is_loading_a_variable};
 use crate::interpreter::vm::ownership::{Part, part_of, set_part};
 use crate::interpreter::vm::wrappers::slot_wrapper;
 use crate::interpreter::vm::{modules, text};
 
 const KEY: &str = "__builtins__";
 
-/// What RustPython cannot do without: it panics if one of these imports fails.
+/// The modules and members that native code gets from the wrapper. RustPython panics if one of
+/// these imports fails.
 const NEEDED: &[(&str, &str)] = &[
     ("lzma", "LZMAError"),
     ("sys", "unraisablehook"),
@@ -34,7 +35,7 @@ struct GivenBuiltins(PyObjectRef);
 
 native_class!(
     GivenBuiltins,
-    Blueprint::new("given_builtins", define),
+    ClassBuilder::new("given_builtins", define),
     holds | it | [&it.0]
 );
 
@@ -42,7 +43,8 @@ fn table(wrapper: &PyObject, vm: &VirtualMachine) -> PyResult {
     Ok(wrapper.try_downcast_ref::<GivenBuiltins>(vm)?.0.clone())
 }
 
-/// In all else it acts as the table does, since text that is being evaluated finds it in its globals.
+/// Apart from `__import__`, the wrapper acts as the dict does, since evaluated text can find it in
+/// its globals.
 fn define(class: Members) {
     let (slots, mapping) = (class.slots(), &class.slots().as_mapping);
     mapping.subscript.store(Some(|it, key, vm| {
@@ -99,7 +101,8 @@ pub fn has_foreign_builtins(function: &PyObject, vm: &VirtualMachine) -> bool {
     })
 }
 
-/// While it lives, a function that is made with these globals gets a wrapper for its builtins.
+/// Keeps a wrapper in a function's globals as `__builtins__` until it is dropped, so that functions
+/// made with those globals get the wrapper.
 struct Wrapped<'a> {
     globals: PyDictRef,
     wrapper: PyObjectRef,
@@ -108,7 +111,7 @@ struct Wrapped<'a> {
 }
 
 impl<'a> Wrapped<'a> {
-    /// Wraps the builtins of `function` in its globals, if they are foreign.
+    /// `None` unless [`has_foreign_builtins`] holds for `function`.
     fn around(function: &PyObject, vm: &'a VirtualMachine) -> PyResult<Option<Self>> {
         if !has_foreign_builtins(function, vm) {
             return Ok(None);
@@ -140,19 +143,20 @@ impl<'a> Wrapped<'a> {
 
 impl Drop for Wrapped<'_> {
     fn drop(&mut self) {
-        // Only a key of the snippet's that refuses to be compared can make it fail.
+        // This can fail only if a key of the snippet's raises when it is compared.
         let _ = self.put_back();
     }
 }
 
-/// For the globals of a template, whose functions are made later and called often.
-pub(super) fn wrap_for_good(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+/// Wraps the builtins in the globals of generated code, whose functions are made later and called
+/// often.
+pub(super) fn wrap_permanently(globals: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
     let table = globals.get_item(KEY, vm)?;
     globals.set_item(KEY, GivenBuiltins(table).into_pyobject(vm), vm)
 }
 
-/// Makes `function` again, from globals that are [`Wrapped`].
-fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
+/// Copies `function`. Its globals must be [`Wrapped`], so that the copy gets the wrapper.
+fn copy_function(function: &PyObject, vm: &VirtualMachine) -> PyResult {
     let part = |part| vm.unwrap_or_none(part_of(function, part, vm));
     let parts = [
         Part::Code,
@@ -161,28 +165,29 @@ fn remake(function: &PyObject, vm: &VirtualMachine) -> PyResult {
         Part::Defaults,
         Part::Closure,
     ];
-    let twin = construct_function(Vec::from(parts.map(part)).into(), vm)?;
+    let copy = construct_function(Vec::from(parts.map(part)).into(), vm)?;
     for more in [Part::KeywordDefaults, Part::QualifiedName] {
-        set_part(&twin, more, part(more), vm)?;
+        set_part(&copy, more, part(more), vm)?;
     }
-    // A subclass of `dict` could hide the wrapper, and the twin would get its caller's builtins.
-    match part_of(&twin, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
-        true => Ok(twin),
+    // A subclass of `dict` could hide the wrapper, and the copy would get its caller's builtins.
+    match part_of(&copy, Part::Builtins, vm).is_some_and(|it| it.downcastable::<GivenBuiltins>()) {
+        true => Ok(copy),
         false => Err(vm.new_type_error("these globals do not keep their __builtins__; use a dict")),
     }
 }
 
-/// What to run in place of `function`, if its builtins are foreign.
+/// A copy of `function` with wrapped builtins to run in its place, if its builtins are foreign.
 #[inline]
-pub(super) fn safe_twin(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+pub(super) fn safe_copy(function: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if !has_foreign_builtins(function, vm) {
         return Ok(None);
     }
-    // That changes its version. RustPython would call it from this place with no slot next time.
+    // Setting `__code__` invalidates the function's version. Otherwise RustPython could specialise
+    // this call site, and bypass the slot next time.
     let code = vm.unwrap_or_none(part_of(function, Part::Code, vm));
     set_part(function, Part::Code, code, vm)?;
     let _wrapped = Wrapped::around(function, vm)?;
-    remake(function, vm).map(Some)
+    copy_function(function, vm).map(Some)
 }
 
 /// Runs a module's code with the builtins of the frame that calls this, or those in `globals`.
@@ -196,18 +201,18 @@ pub(super) fn run_code(
         return Err(vm.new_type_error("code with free variables cannot be evaluated"));
     }
     let mut function = construct_function(vec![code.into(), globals.into()].into(), vm)?;
-    // It lasts for the whole call, so that the functions which the code defines need no twin.
+    // Keep the wrapper for the whole call, so that functions which the code defines need no copy.
     let wrapped = Wrapped::around(&function, vm)?;
     if wrapped.is_some() {
-        function = remake(&function, vm)?;
+        function = copy_function(&function, vm)?;
     }
     let function = function.try_downcast_ref::<PyFunction>(vm)?;
     function.invoke_with_locals(FuncArgs::default(), locals.into_option(), vm)
 }
 
 slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm, original| -> PyObjectRef {
-    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, vm)
+    original(safe_copy(function, vm)?.as_deref().unwrap_or(function), arguments, vm)
 });
 slot_wrapper!(vectorcall, few, |function: &PyObject, arguments: Vec<PyObjectRef>, count: usize, keywords: Option<&[PyObjectRef]>; vm, original| -> PyObjectRef {
-    original(safe_twin(function, vm)?.as_deref().unwrap_or(function), arguments, count, keywords, vm)
+    original(safe_copy(function, vm)?.as_deref().unwrap_or(function), arguments, count, keywords, vm)
 });

@@ -1,18 +1,21 @@
 //! Keeps a snippet's code from running while a library module loads, or the library is reset.
 //!
-//! `library::changes` takes most hooks out of the way. This refuses the rest, such as one that the
-//! snippet has put on an instance.
+//! `library::changes` undoes most of a snippet's hooks for that time. This refuses to call the
+//! rest, such as one that the snippet has put on an instance.
 
 use rustpython_vm::builtins::{PyCode, PyCoroutine, PyGenerator};
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::protocol::PyIterReturn;
 use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::evaluation::LIBRARY_TEMPLATE;
-use super::policy::RELAY;
+use super::policy::TRAMPOLINE;
 use crate::interpreter::library::changes;
 use crate::interpreter::vm::ownership::{code_of, is_library_code};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
+
+/// The file name of the code that `namedtuple` and `dataclass` generate while a library module
+/// loads.
+pub(super) const LIBRARY_TEMPLATE: &str = "<template>";
 
 slot_wrapper!(call, few, |function: &PyObject, arguments: FuncArgs; vm| -> PyObjectRef {
     check(function, vm)?
@@ -25,13 +28,14 @@ slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
 });
 
 slot_wrapper!(finalise, few, |generator: &PyObject; vm| -> () {
-    // As in a cycle, its `finally` does not run.
-    if changes::are_set_aside() && !is_the_librarys(generator, vm) {
+    // Skip the finalizer, so that the generator's `finally` does not run, as for one in a collected
+    // cycle.
+    if changes::are_suspended() && !runs_trusted_code(generator, vm) {
         return Ok(());
     }
 });
 
-/// `send`, `throw` and `close`.
+/// Guards `send`, `throw` and `close` of generators and coroutines.
 pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     if let Some(generator) = arguments.args.first() {
         check(generator, vm)?;
@@ -41,28 +45,28 @@ pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
 
 #[inline]
 fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
-    match changes::are_set_aside() && !is_the_librarys(runnable, vm) {
+    match changes::are_suspended() && !runs_trusted_code(runnable, vm) {
         true => refuse(vm),
         false => Ok(()),
     }
 }
 
-/// Raises, if the snippet's code may not run now.
+/// Raises if a library module is loading, or the library is being reset.
 pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
         import the module before you change the library's objects";
     let class = vm.ctx.exceptions.import_error;
-    match changes::are_set_aside() {
+    match changes::are_suspended() {
         true => Err(vm.invoke_exception(class, vec![vm.new_pyobj(MESSAGE)])?),
         false => Ok(()),
     }
 }
 
 pub(super) fn is_trusted(code: &Py<PyCode>) -> bool {
-    is_library_code(code) || [LIBRARY_TEMPLATE, RELAY].contains(&code.source_path().as_str())
+    is_library_code(code) || [LIBRARY_TEMPLATE, TRAMPOLINE].contains(&code.source_path().as_str())
 }
 
-fn is_the_librarys(runnable: &PyObject, vm: &VirtualMachine) -> bool {
+fn runs_trusted_code(runnable: &PyObject, vm: &VirtualMachine) -> bool {
     if let Some(generator) = runnable.downcast_ref::<PyGenerator>() {
         is_trusted(&generator.as_coro().code())
     } else if let Some(coroutine) = runnable.downcast_ref::<PyCoroutine>() {

@@ -1,8 +1,9 @@
-//! What Python code holds in place of a real module.
+//! A *handle* is the proxy that Python code holds in place of a real module.
 //!
-//! A handle gives a member only to library code that names it. To any other code it answers as the
-//! snippet's view of the module does, so a snippet that comes by one has gained nothing. That the
-//! caller is the library would not be enough: `string.Formatter` fetches any attribute on request.
+//! It gives a member only to library code that has the member's name in its source. To any other
+//! code it answers as the snippet's view of the module does, so a snippet that obtains one has
+//! gained nothing. That the caller is the library would not be enough: `string.Formatter` fetches
+//! any attribute on request.
 
 use std::rc::Rc;
 
@@ -12,18 +13,18 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine, frame,
 };
 
-use super::corrections::classes::{Blueprint, Members, native_class};
+use super::corrections::classes::{ClassBuilder, Members, native_class};
 use super::loader::Library;
 use super::python_files;
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of, caller_names};
-use crate::interpreter::vm::lifted::is_lifted;
+use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of, caller_mentions};
 use crate::interpreter::vm::modules;
 
-/// Where a module keeps its handle, so that `is` works on modules.
+/// The key under which a module caches its handle, so that `is` works on modules.
 const KEY: &str = "__handle__";
 
-/// Each leads to all the rest, so naming it is not enough.
+/// Each of these exposes all other members, so having it in the source is not enough.
 const WHOLE_TABLES: &[&[u8]] = &[b"__dict__", b"__builtins__"];
 
 /// The functions that compute a member's name, and not from a snippet's text: the function's
@@ -78,13 +79,13 @@ pub struct Handle {
     pub name: &'static PyStrInterned,
     /// `None` if the module is loaded when a member is first wanted.
     module: Option<PyObjectRef>,
-    /// What it gives to any caller, since native code has no frame of its own.
+    /// The members that the handle gives to any caller, since native code has no frame to check.
     native_members: &'static str,
 }
 
 native_class!(
     Handle,
-    Blueprint::new("module_handle", define),
+    ClassBuilder::new("module_handle", define),
     holds | it | it.module.iter()
 );
 
@@ -102,7 +103,7 @@ impl Handle {
         }
     }
 
-    /// The one handle of the real `module`.
+    /// The handle of the real `module`. It is the same object each time.
     pub fn of(name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult {
         let members = module.dict().unwrap_or_else(|| vm.ctx.new_dict());
         if let Some(handle) = members.get_item_opt(KEY, vm)? {
@@ -152,8 +153,9 @@ impl Handle {
     }
 
     fn is_open_to_caller(&self, member: &Py<PyStr>, vm: &VirtualMachine) -> bool {
-        let is_whole_table = WHOLE_TABLES.contains(&member.as_bytes()) && !is_lifted("__dict__");
-        (!is_whole_table && (caller_names(member, vm) || self.caller_computes_names(vm)))
+        let is_whole_table =
+            WHOLE_TABLES.contains(&member.as_bytes()) && !is_guard_disabled("__dict__");
+        (!is_whole_table && (caller_mentions(member, vm) || self.caller_computes_names(vm)))
             || caller_is_loading(vm)
     }
 
@@ -179,15 +181,16 @@ fn native_members(module: &str) -> Option<&'static str> {
     row.map(|(_, members)| *members)
 }
 
-/// No snippet holds the functions of a module that is still loading, or those of its patch.
+/// Whether the caller is code of a module that is still loading, or of its patch. No snippet can
+/// hold those functions yet, so they may read any member.
 fn caller_is_loading(vm: &VirtualMachine) -> bool {
     let (Some(library), Some(code)) = (Library::current(), frame::current_code()) else {
         return false;
     };
-    caller_is_library(vm) && library.touches.is_loading_now(code.source_path().as_str())
+    caller_is_library(vm) && library.usage.is_loading_now(code.source_path().as_str())
 }
 
-/// A subclass of `str` could pass for one name here and for another in the module.
+/// `name` as an exact `str`. A subclass could pass for one name here and for another in the module.
 fn plain(name: &Py<PyStr>, vm: &VirtualMachine) -> PyStrRef {
     match name.class().is(vm.ctx.types.str_type) {
         true => name.to_owned(),

@@ -7,11 +7,12 @@ use rustpython_vm::{FromArgs, PyObjectRef, PyResult, VirtualMachine};
 use super::deferred;
 use super::handle::Handle;
 use super::loader::Library;
-use crate::interpreter::vm::frames::{caller_is_library, caller_names, current_instruction};
-use crate::interpreter::vm::lifted::is_lifted;
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
+use crate::interpreter::vm::frames::{caller_is_library, caller_mentions, current_instruction};
 use crate::interpreter::vm::text;
 
-/// A patch may give its module a dict of this name, with what its imports are to find instead.
+/// A patch may put a dict of this name in its module. The module's imports then find what that maps
+/// their names to.
 const SUBSTITUTES: &str = "__substitutes__";
 
 /// The arguments of `__import__`.
@@ -41,7 +42,7 @@ impl Library {
         if is_statement && let Some(other) = self.in_place_of(&name, &import, vm)? {
             return Ok(other);
         }
-        let is_for_python = is_statement || caller_names(vm.ctx.names.__import__, vm);
+        let is_for_python = is_statement || caller_mentions(vm.ctx.names.__import__, vm);
         if !is_for_python && !Handle::is_imported_by_native_code(&name) {
             let message = format!("import of '{name}' is not allowed");
             return Err(vm.new_import_error(message, import.name));
@@ -62,14 +63,16 @@ impl Library {
         }
         let (name, module) = found;
         match &members[..] {
-            // RustPython reads the module's dict for this, and no variable ever holds the module.
+            // For `import *`, RustPython reads the real module's dict, and no variable ever holds
+            // the module.
             [all] if is_statement && all.as_bytes() == b"*" => Ok(module),
             _ if is_for_python => Handle::of(name, module, vm),
             _ => Ok(Handle::for_native_code(name, Some(module), vm)),
         }
     }
 
-    /// What a plain `import name` finds without loading the module.
+    /// The substitute or the lazy handle that a plain `import name` gets without loading the
+    /// module, if there is one.
     fn in_place_of(
         &self,
         name: &str,
@@ -80,7 +83,7 @@ impl Library {
             return Ok(None);
         };
         if let Some(substitutes) = globals.get_item_opt(SUBSTITUTES, vm)?
-            && !is_lifted(SUBSTITUTES)
+            && !is_guard_disabled(SUBSTITUTES)
         {
             let substitutes: PyDictRef = substitutes.try_into_value(vm)?;
             return substitutes.get_item_opt(name, vm);

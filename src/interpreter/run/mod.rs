@@ -21,9 +21,9 @@ use crate::request::{Ending, Request};
 use crate::value::Value;
 pub use namespace::Namespace;
 
-/// Gives the library what it needs to know of a run.
+/// Adds the native functions through which the library reaches the current run.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
-    let (natives, sys) = (library.own_natives(vm)?, vm.sys_module.dict());
+    let (natives, sys) = (library.snipbox_natives(vm)?, vm.sys_module.dict());
     define! { vm, natives:
         "script_name" => |vm: &VirtualMachine| Ok::<_, PyBaseExceptionRef>(Namespace::of(vm)?.script_name.borrow().clone()),
         "source_text" => |path: PyObjectRef| Namespace::current()?.source_text(&text::of(&path)?),
@@ -42,13 +42,14 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
 pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     let mut run = || {
         let namespace = Namespace::open(vm)?;
-        namespace.offer_functions(&request, vm)?;
+        namespace.define_functions(&request, vm)?;
         namespace.name_script(&request.filename, vm)?;
         for (name, value) in request.inputs.drain(..) {
             namespace.define(&name, values::to_python(&value, vm)?, vm)?;
         }
         if request.environment.is_recorded || request.environment.now.is_some() {
-            // That reads the clock, which must not depend on the modules that are loaded.
+            // Making the file system reads the clock. Do it now, so that the number of readings
+            // does not depend on which modules are loaded already.
             Files::get(vm)?;
         }
         for (path, contents) in request.environment.files.drain(..) {
@@ -61,9 +62,9 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     };
     let result = run();
     let ended = hooks::call_all(vm);
-    if stop::lift_finish() {
+    if stop::clear_finish() {
         drop((result, ended));
-        return tidy_after_finish(vm);
+        return clean_up_after_finish(vm);
     }
     let result =
         result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
@@ -77,14 +78,15 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     ending
 }
 
-/// A host function that ends a run halts the hooks too, yet files must be flushed and a session left
-/// fit for more. The caller ignores output from here on, and halts the run again at each host call.
-fn tidy_after_finish(vm: &VirtualMachine) -> Ending {
-    while hooks::call_all(vm).is_err() && stop::lift_finish() {}
+/// A host function that ends a run halts the end-of-run hooks too, yet files must be flushed and a
+/// session left usable. The caller ignores output from here on, and halts the run again at each
+/// host call.
+fn clean_up_after_finish(vm: &VirtualMachine) -> Ending {
+    while hooks::call_all(vm).is_err() && stop::clear_finish() {}
     Ending::Finished(Value::None)
 }
 
-/// Lets each coroutine that a variable still holds say that it was never awaited.
+/// Drops each coroutine that a global still holds, so that it can warn that it was never awaited.
 fn drop_coroutines(globals: &Py<PyDict>, vm: &VirtualMachine) {
     for (name, value) in globals.items_vec() {
         if value.class().is(vm.ctx.types.coroutine_type) {
@@ -93,7 +95,7 @@ fn drop_coroutines(globals: &Py<PyDict>, vm: &VirtualMachine) {
     }
 }
 
-/// Must not fail: RustPython would print that on the real stdout.
+/// `sys.unraisablehook`. It must not fail: RustPython would print the error on the real stdout.
 fn report_unraisable(details: PyObjectRef, vm: &VirtualMachine) {
     let raised = details.get_attr("exc_value", vm).ok();
     let raised: Option<PyBaseExceptionRef> = raised.and_then(|raised| raised.downcast().ok());

@@ -1,5 +1,5 @@
-//! Resolves a snippet's paths. A link's target is read in the snippet's own tree, whoever keeps the
-//! link, so none leads to the host.
+//! Resolves a snippet's paths. A link's target is resolved in the snippet's own file system, even
+//! for a link in a host folder, so no link leads out to the host.
 
 use rustpython_vm::VirtualMachine;
 
@@ -12,9 +12,9 @@ const MAX_PATH: usize = 4095;
 const MAX_NAME: usize = 255;
 const MAX_LINKS: usize = 40;
 
-/// What to do with a link at a path's end.
+/// What to do if a path's last component is a symbolic link.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Last {
+pub enum LastLink {
     Follow,
     Keep,
 }
@@ -22,7 +22,12 @@ pub enum Last {
 impl Files {
     /// An absolute path with no `.`, `..` or link, and empty for the root. Its last part need not
     /// exist.
-    pub(super) fn resolve(&self, path: &str, last: Last, vm: &VirtualMachine) -> Result<String> {
+    pub(super) fn resolve(
+        &self,
+        path: &str,
+        last: LastLink,
+        vm: &VirtualMachine,
+    ) -> Result<String> {
         if path.is_empty() {
             return Err(Errno::NotFound.into());
         }
@@ -44,7 +49,7 @@ impl Files {
                 _ => resolved.extend(["/", &name]),
             }
             let is_last = pending.is_empty();
-            if is_last && last == Last::Keep && !must_be_folder {
+            if is_last && last == LastLink::Keep && !must_be_folder {
                 break;
             }
             match self.stat(&resolved, vm).map(|stat| stat.kind) {
@@ -80,7 +85,7 @@ impl Files {
     }
 }
 
-/// Puts the parts of `path` next in line.
+/// Pushes the components of `path` onto `pending`, to be resolved next.
 fn descend(path: &str, resolved: &mut String, pending: &mut Vec<String>) -> Result<()> {
     if path.len() > MAX_PATH {
         return Err(Errno::NameTooLong.into());

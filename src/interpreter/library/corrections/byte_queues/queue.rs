@@ -1,4 +1,4 @@
-//! A `bytearray` as it is seen past its deleted bytes.
+//! A `bytearray` without the deleted bytes that are still stored at its front.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use rustpython_vm::protocol::BufferResizeGuard;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
 
 use crate::interpreter::limits::estimate::with_bytes;
-use crate::interpreter::limits::notes;
+use crate::interpreter::limits::side_table;
 
 /// Moving this many bytes takes no longer than the instruction that asks for it.
 const SHORT: usize = 8 << 10;
@@ -17,7 +17,7 @@ const SHORT: usize = 8 << 10;
 pub struct Queue<'a> {
     pub array: &'a Py<PyByteArray>,
     pub deleted: usize,
-    /// Of the bytes that are left.
+    /// The number of bytes that are not deleted.
     pub length: usize,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Queue<'a> {
     pub fn long(object: &'a PyObject) -> Option<Self> {
         let array = object.downcast_ref::<PyByteArray>()?;
         let stored = Some(array.borrow_buf().len()).filter(|stored| *stored > SHORT)?;
-        let deleted = notes::get(object).map_or(0, |deleted| deleted as usize);
+        let deleted = side_table::get(object).map_or(0, |deleted| deleted as usize);
         Some(Self {
             array,
             deleted,
@@ -37,24 +37,24 @@ impl<'a> Queue<'a> {
 
     #[inline]
     pub fn of(object: &'a PyObject) -> Option<Self> {
-        notes::get(object).and_then(|_| Self::long(object))
+        side_table::get(object).and_then(|_| Self::long(object))
     }
 
-    /// Says whether it could.
+    /// Marks `count` more bytes as deleted. Returns `false` if the caller must really delete them.
     pub fn delete(self, count: usize) -> bool {
         let (deleted, left) = (self.deleted + count, self.length - count);
         let is_worth_it = count > 0 && left > SHORT.max(deleted);
         let is_done = is_worth_it
             && self.array.class().heaptype_ext().is_none()
             && self.array.try_resizable_opt().is_some()
-            && notes::set(self.array.as_object(), deleted as i64);
+            && side_table::set(self.array.as_object(), deleted as i64);
         if is_done {
             self.array.borrow_buf_mut()[0] = u8::MAX;
         }
         is_done
     }
 
-    /// Where an index is stored, if it is in range.
+    /// The position of `index` in the stored bytes, if it is in range.
     pub fn place(self, index: &PyObject) -> Option<usize> {
         let index = isize::try_from(index.downcast_ref::<PyInt>()?.as_bigint()).ok()?;
         let index = if index < 0 {
@@ -65,7 +65,8 @@ impl<'a> Queue<'a> {
         (index < self.length).then_some(self.deleted + index)
     }
 
-    /// Where a bound of a slice is stored. `None` if working it out could run Python.
+    /// The position of a slice's bound in the stored bytes. `None` if working it out could run
+    /// Python.
     pub fn bound(
         self,
         bound: Option<&PyObjectRef>,
@@ -105,7 +106,8 @@ impl<'a> Queue<'a> {
         })
     }
 
-    /// The bytes at its front that this would delete, if it does nothing else.
+    /// How many bytes assigning `value` to `key`, or deleting `key`, removes from the front. `None`
+    /// if it does anything else.
     pub fn cut_by(
         self,
         key: &PyObject,
@@ -127,12 +129,14 @@ impl<'a> Queue<'a> {
 
 pub fn settle(object: &PyObject) {
     if let Some(Queue { array, deleted, .. }) = Queue::of(object) {
-        notes::take(object);
+        side_table::take(object);
         array.borrow_buf_mut().drain(..deleted);
     }
 }
 
-/// For code that may come upon any array.
-pub fn settle_all() {
-    notes::objects().iter().for_each(|object| settle(object));
+/// Compacts every array, for code that may read any of them.
+pub fn compact_all() {
+    side_table::objects()
+        .iter()
+        .for_each(|object| settle(object));
 }

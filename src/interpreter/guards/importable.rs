@@ -1,4 +1,4 @@
-//! Which modules an allowlist opens, and what goes into the view of each.
+//! Which modules an allowlist lets a snippet import, and which members go into the view of each.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -9,16 +9,16 @@ use rustpython_vm::builtins::PyStrInterned;
 use crate::allowlist::names::ancestors;
 use crate::allowlist::{Grants, catalogue};
 
-/// The modules that an allowlist lets a snippet import, each with its plan once that is known.
+/// The importable modules. The members of each are worked out on its first import.
 #[derive(Default)]
-pub struct Plans(BTreeMap<&'static str, OnceCell<Plan>>);
+pub struct Importable(BTreeMap<&'static str, OnceCell<ViewMembers>>);
 
-/// What goes into each view of one module.
-pub struct Plan {
+/// The granted names of one module.
+pub struct ViewMembers {
     pub members: Vec<&'static PyStrInterned>,
 }
 
-impl Plans {
+impl Importable {
     pub fn new(grants: &Grants) -> Self {
         if grants.modules.is_empty() && !grants.unrestricted {
             return Self::default();
@@ -32,13 +32,13 @@ impl Plans {
         self.0.contains_key(module)
     }
 
-    pub fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&Plan> {
+    pub fn get(&self, module: &str, grants: &Grants, vm: &VirtualMachine) -> Option<&ViewMembers> {
         Some(self.0.get(module)?.get_or_init(|| {
             let provided = catalogue::module(module).map_or(&[][..], |entry| &entry.provided);
             let granted = provided
                 .iter()
                 .filter(|name| grants.gives_member(module, name));
-            Plan {
+            ViewMembers {
                 members: granted.map(|name| vm.ctx.intern_str(*name)).collect(),
             }
         }))

@@ -1,7 +1,7 @@
-//! Compiles the patterns that most programs use, to the numbers that `re._compiler` would make.
+//! Compiles common patterns natively, to the opcodes that `re._compiler` would make.
 //!
 //! No run sees another's cache, and the library's compiler can take longer than all the rest of a
-//! short run. A pattern with rarer syntax, a mistake or a warning is left to it.
+//! short run. A pattern with rarer syntax, a mistake or a warning is left to that compiler.
 
 use super::characters::{at, part};
 use super::program::{UNBOUNDED, code};
@@ -10,19 +10,19 @@ const MULTILINE: u32 = 8;
 const DOTALL: u32 = 16;
 pub const UNICODE: u32 = 32;
 
-const MOST_BYTES: usize = 512;
-const MOST_DEPTH: usize = 16;
+const MAX_BYTES: usize = 512;
+const MAX_DEPTH: usize = 16;
 /// The library makes a bitmap of a larger set, which is quicker to match.
-const MOST_SET_NUMBERS: usize = 64;
+const MAX_SET_WORDS: usize = 64;
 
 pub struct Translation<'a> {
     pub code: Vec<u32>,
-    /// By the group's number, from 0.
+    /// Each group's name, indexed by the group's number.
     pub names: Vec<Option<&'a str>>,
 }
 
 pub fn translate(source: &str, flags: u32) -> Option<Translation<'_>> {
-    require(source.len() <= MOST_BYTES && flags & !(MULTILINE | DOTALL | UNICODE) == 0)?;
+    require(source.len() <= MAX_BYTES && flags & !(MULTILINE | DOTALL | UNICODE) == 0)?;
     let mut parser = Parser {
         rest: source,
         flags,
@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
     }
 
     fn alternatives(&mut self, depth: usize) -> Option<Piece> {
-        require(depth <= MOST_DEPTH)?;
+        require(depth <= MAX_DEPTH)?;
         let mut all = vec![self.terms(depth)?];
         while self.skips("|") {
             all.push(self.terms(depth)?);
@@ -146,7 +146,8 @@ impl<'a> Parser<'a> {
         if all.len() == 1 {
             return all.pop().map(Piece::sequence);
         }
-        // The library merges these, which can spare a match exponential time.
+        // Give up on alternatives that share a prefix or are all single characters. The library
+        // merges them, which can save a match exponential time.
         require(all.iter().any(|terms| terms.first() != all[0].first()))?;
         let all: Vec<_> = all.into_iter().map(Piece::sequence).collect();
         require(!all.iter().all(|it| it.is_one_character))?;
@@ -258,7 +259,7 @@ impl<'a> Parser<'a> {
             require(low <= high)?;
             parts.extend([part::RANGE, low, high]);
         }
-        require(parts.len() <= MOST_SET_NUMBERS)?;
+        require(parts.len() <= MAX_SET_WORDS)?;
         Some(Piece::set(&parts))
     }
 

@@ -15,9 +15,9 @@ use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::{modules, text};
 
 #[derive(Debug)]
-struct VisibleModules;
+struct SysModules;
 
-python_class!(VisibleModules, "modules", |class, _| {
+python_class!(SysModules, "modules", |class, _| {
     let (mapping, sequence) = (&class.slots().as_mapping, &class.slots().as_sequence);
     mapping
         .subscript
@@ -48,12 +48,12 @@ python_class!(VisibleModules, "modules", |class, _| {
 });
 
 pub fn new(vm: &VirtualMachine) -> PyObjectRef {
-    VisibleModules.into_pyobject(vm)
+    SysModules.into_pyobject(vm)
 }
 
-/// A module that is loading finds nothing of the snippet's.
+/// The snippet's views, which are hidden from a module that is loading.
 fn views() -> Option<Rc<Views>> {
-    Views::current().filter(|_| !changes::are_set_aside())
+    Views::current().filter(|_| !changes::are_suspended())
 }
 
 fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
@@ -67,7 +67,7 @@ fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     }
 }
 
-/// A library module that asks for itself gets an empty one; its patch makes up for that.
+/// A loading module that looks itself up gets an empty module; its patch makes up for that.
 fn find_or_blank(name: &PyObject, vm: &VirtualMachine) -> PyResult {
     let library = Library::of(vm)?;
     match find(name, vm)? {

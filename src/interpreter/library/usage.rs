@@ -1,21 +1,21 @@
-//! Which modules a run may have reached, so that a reset need look at no others.
+//! Tracks which modules a run has used, so that a reset need check no others.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 #[derive(Default)]
-pub struct Touches {
-    touched: RefCell<BTreeSet<String>>,
+pub struct ModuleUsage {
+    used: RefCell<BTreeSet<String>>,
     /// The modules that are loading, outermost first.
     loading: RefCell<Vec<String>>,
     /// What each module imported while it loaded.
     imports: RefCell<HashMap<String, BTreeSet<String>>>,
 }
 
-impl Touches {
-    pub(super) fn note(&self, module: &str) {
-        if !self.touched.borrow().contains(module) {
-            self.touched.borrow_mut().insert(module.to_owned());
+impl ModuleUsage {
+    pub(super) fn record(&self, module: &str) {
+        if !self.used.borrow().contains(module) {
+            self.used.borrow_mut().insert(module.to_owned());
         }
         if let Some(importer) = self.loading.borrow().last() {
             let mut imports = self.imports.borrow_mut();
@@ -43,10 +43,10 @@ impl Touches {
 
     /// The modules that were asked for since the last call.
     pub fn take(&self) -> BTreeSet<String> {
-        self.touched.take()
+        self.used.take()
     }
 
-    /// `modules`, and all that those may hold objects of.
+    /// `modules`, and all that they imported, directly or not, while they loaded.
     pub fn with_imports(&self, modules: &BTreeSet<String>) -> BTreeSet<String> {
         let (imports, mut all) = (self.imports.borrow(), BTreeSet::new());
         let mut pending: Vec<_> = modules.iter().collect();

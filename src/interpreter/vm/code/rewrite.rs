@@ -1,11 +1,11 @@
-//! Changes a syntax tree where RustPython's compiler or instructions would give a wrong answer.
+//! Rewrites a syntax tree where RustPython's compiler or instructions would go wrong.
 //!
-//! - Its compiler works out `2.0 // 1`, `10**23 / 1000` and complex arithmetic with code of its
-//!   own, which is wrong. We work them out first, as a run would.
+//! - Its constant folding gives wrong results for `2.0 // 1`, `10**23 / 1000` and complex
+//!   arithmetic. We fold them first, with the operators that a run would use.
 //! - Its `**` reads a subclass of `dict` through `__getitem__`. We pass the operand through
-//!   [`UNPACK`], which gives the stored items.
-//! - Its compiler works out `"" * 10**15` one copy at a time. We pass the count through [`UNPACK`]
-//!   too, which leaves the product to the run.
+//!   [`UNPACK`], which returns the stored items.
+//! - Its constant folding builds `"" * 10**15` one copy at a time. We pass the count through
+//!   [`UNPACK`] too, so that the product is computed at run time.
 
 use std::cell::Cell;
 
@@ -17,14 +17,15 @@ use rustpython_vm::compiler::core::SourceFile;
 use rustpython_vm::compiler::{self, Mode, parser};
 use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
 
-/// An attribute of `...`, which is the one constant that code can name with no variable or builtin.
+/// The name of a hidden method of `...`, which `corrections::dicts` implements. Code can reach that
+/// constant with no variable or builtin.
 pub const UNPACK: &str = "<unpack>";
 
-/// The compiler leaves a larger integer to the run.
+/// RustPython's compiler does not fold an integer with more bits than this.
 const MAX_FOLDED_BITS: u64 = 128;
 
 /// `None` if there is nothing to change, or the text is not valid.
-pub fn mended_tree(
+pub fn rewritten_tree(
     source: &SourceFile,
     mode: Mode,
     max_depth: usize,
@@ -38,18 +39,18 @@ pub fn mended_tree(
     let parsed = parser::parse(source.source_text(), mode.into()).ok()?;
     let mut tree = parsed.into_syntax();
     compiler::too_deeply_nested_error(&tree, source, max_depth).ok()?;
-    let mender = Mender {
+    let rewriter = Rewriter {
         is_changed: Cell::new(false),
         vm,
     };
     match &mut tree {
-        Mod::Module(module) => mender.visit_body(&mut module.body),
-        Mod::Expression(expression) => mender.visit_expr(&mut expression.body),
+        Mod::Module(module) => rewriter.visit_body(&mut module.body),
+        Mod::Expression(expression) => rewriter.visit_expr(&mut expression.body),
     }
-    mender.is_changed.get().then_some(tree)
+    rewriter.is_changed.get().then_some(tree)
 }
 
-/// A quick look, which spares most text the second parse.
+/// Scans the bytes for anything that might be rewritten, so that most source is parsed only once.
 pub fn might_be_needed(text: &[u8]) -> bool {
     const LONG_NUMBER: usize = 13;
     let (mut previous, mut digits) = (b'\n', 0);
@@ -100,37 +101,37 @@ fn is_beside_empty_literal(text: &[u8], at: usize) -> bool {
     is_next(text[..at].iter().rev()) || is_next(text[at + 1..].iter())
 }
 
-struct Mender<'a> {
+struct Rewriter<'a> {
     is_changed: Cell<bool>,
     vm: &'a VirtualMachine,
 }
 
-impl Transformer for Mender<'_> {
+impl Transformer for Rewriter<'_> {
     fn visit_expr(&self, expression: &mut Expr) {
-        self.mend(expression);
+        self.rewrite(expression);
     }
 
     fn visit_keyword(&self, keyword: &mut ast::Keyword) {
-        self.mend(&mut keyword.value);
+        self.rewrite(&mut keyword.value);
         if keyword.arg.is_none() {
             self.unpack(&mut keyword.value);
         }
     }
 
-    // These two are read as they were written.
+    // Annotations and patterns must stay as they were written.
     fn visit_annotation(&self, _: &mut Expr) {}
     fn visit_pattern(&self, _: &mut ast::Pattern) {}
 }
 
-impl Mender<'_> {
-    /// Gives the expression's value, if that is a constant number.
-    fn mend(&self, expression: &mut Expr) -> Option<PyObjectRef> {
+impl Rewriter<'_> {
+    /// Rewrites `expression`, and returns its value if it is a constant number.
+    fn rewrite(&self, expression: &mut Expr) -> Option<PyObjectRef> {
         let vm = self.vm;
         match expression {
             Expr::NumberLiteral(literal) => self.value(&literal.value),
             Expr::BooleanLiteral(literal) => Some(vm.new_pyobj(literal.value)),
             Expr::UnaryOp(unary) => {
-                let operand = self.mend(&mut unary.operand)?;
+                let operand = self.rewrite(&mut unary.operand)?;
                 match unary.op {
                     UnaryOp::USub => vm._neg(&operand).ok(),
                     UnaryOp::UAdd => vm._pos(&operand).ok(),
@@ -141,7 +142,10 @@ impl Mender<'_> {
                 }
             }
             Expr::BinOp(binary) => {
-                let (left, right) = (self.mend(&mut binary.left), self.mend(&mut binary.right));
+                let (left, right) = (
+                    self.rewrite(&mut binary.left),
+                    self.rewrite(&mut binary.right),
+                );
                 if binary.op == Operator::Mult {
                     match (&left, &right) {
                         (None, Some(count)) if is_slow_to_fold(&binary.left, count) => {
