@@ -1,6 +1,9 @@
 //! The operations on a snippet's files. The interpreter does them on its own memory, and asks the
-//! caller to do them on a folder of the host.
+//! caller to do them on a folder of the host. Saved runs store these types: keep their order.
 
+use std::io;
+
+use cap_std::fs::{DirEntry, FileType};
 use serde::{Deserialize, Serialize};
 
 use crate::value::Value;
@@ -17,7 +20,7 @@ pub(crate) fn listing_cost(path: &str) -> u64 {
     path.len() as u64 + Value::NODE_COST
 }
 
-/// Stands for an open file.
+/// Identifies an open file.
 pub(crate) type Handle = u64;
 
 /// Each path is absolute, as the snippet sees it. The interpreter has resolved every `.`, `..` and
@@ -116,6 +119,27 @@ pub(crate) enum FileKind {
     Other,
 }
 
+impl From<FileType> for FileKind {
+    fn from(found: FileType) -> Self {
+        match found {
+            _ if found.is_file() => Self::File,
+            _ if found.is_dir() => Self::Folder,
+            _ if found.is_symlink() => Self::Link,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl FileKind {
+    pub fn of_entry(entry: &DirEntry) -> io::Result<Self> {
+        Ok(match entry.file_type()?.into() {
+            // Some file systems do not give the kind with the name.
+            Self::Other => (entry.metadata()).map_or(Self::Other, |it| it.file_type().into()),
+            kind => kind,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stat {
     pub kind: FileKind,
@@ -130,37 +154,49 @@ pub(crate) struct Stat {
 }
 
 macro_rules! errors {
-    ($($variant:ident $name:literal $message:literal,)*) => {
+    ($($variant:ident $name:ident $(| $alias:ident)? $message:literal,)*) => {
         /// Why an operation failed.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub(crate) enum Errno { $($variant),* }
 
         impl Errno {
-            /// Each with its name in `errno`, and its text in the C locale.
-            pub const ALL: &[(Self, &str, &str)] = &[$((Self::$variant, $name, $message)),*];
+            /// Each error with its name in `errno`, and its message in the C locale.
+            pub const ALL: &[(Self, &str, &str)] =
+                &[$((Self::$variant, stringify!($name), $message)),*];
+        }
+
+        impl From<io::Error> for Errno {
+            fn from(error: io::Error) -> Self {
+                match error.raw_os_error() {
+                    $(#[cfg(unix)] Some(libc::$name $(| libc::$alias)?) => Self::$variant,)*
+                    // That is how `cap-std` refuses a path that leads out.
+                    None if error.kind() == io::ErrorKind::PermissionDenied => Self::Denied,
+                    _ => Self::Io,
+                }
+            }
         }
     };
 }
 
 errors! {
-    NotPermitted "EPERM" "Operation not permitted",
-    NotFound "ENOENT" "No such file or directory",
-    Io "EIO" "Input/output error",
-    BadDescriptor "EBADF" "Bad file descriptor",
-    Denied "EACCES" "Permission denied",
-    Busy "EBUSY" "Device or resource busy",
-    Exists "EEXIST" "File exists",
-    CrossDevice "EXDEV" "Invalid cross-device link",
-    NotAFolder "ENOTDIR" "Not a directory",
-    IsAFolder "EISDIR" "Is a directory",
-    Invalid "EINVAL" "Invalid argument",
-    TooManyOpen "EMFILE" "Too many open files",
-    NotATerminal "ENOTTY" "Inappropriate ioctl for device",
-    TooLarge "EFBIG" "File too large",
-    NoSpace "ENOSPC" "No space left on device",
-    NotSeekable "ESPIPE" "Illegal seek",
-    ReadOnly "EROFS" "Read-only file system",
-    NameTooLong "ENAMETOOLONG" "File name too long",
-    NotEmpty "ENOTEMPTY" "Directory not empty",
-    LinkLoop "ELOOP" "Too many levels of symbolic links",
+    NotPermitted EPERM "Operation not permitted",
+    NotFound ENOENT "No such file or directory",
+    Io EIO "Input/output error",
+    BadDescriptor EBADF "Bad file descriptor",
+    Denied EACCES | ENXIO "Permission denied",
+    Busy EBUSY | ETXTBSY "Device or resource busy",
+    Exists EEXIST "File exists",
+    CrossDevice EXDEV "Invalid cross-device link",
+    NotAFolder ENOTDIR "Not a directory",
+    IsAFolder EISDIR "Is a directory",
+    Invalid EINVAL "Invalid argument",
+    TooManyOpen EMFILE | ENFILE "Too many open files",
+    NotATerminal ENOTTY "Inappropriate ioctl for device",
+    TooLarge EFBIG "File too large",
+    NoSpace ENOSPC | EDQUOT "No space left on device",
+    NotSeekable ESPIPE "Illegal seek",
+    ReadOnly EROFS "Read-only file system",
+    NameTooLong ENAMETOOLONG "File name too long",
+    NotEmpty ENOTEMPTY "Directory not empty",
+    LinkLoop ELOOP "Too many levels of symbolic links",
 }

@@ -1,12 +1,13 @@
-//! What a run has done to the workspace: the count that `max_written` bounds, and the files to list.
+//! What an embedded run has done to the workspace: the bytes that `max_written` bounds, and the
+//! files to list.
 
 use std::collections::BTreeSet;
 
-use super::disk::Root;
-use super::files::{Failure, Refusal};
-use super::folders::{Folders, at};
+use super::error::{Failure, Refusal};
+use super::folders::Folders;
 use super::paths::within;
-use crate::file_ops::{Errno, FileKind, WORKSPACE, listing_cost};
+use super::tree::Walk;
+use crate::file_ops::{Errno, WORKSPACE, listing_cost};
 
 /// The most files, folders and links that a run may make in a workspace.
 pub const MAX_MADE: u64 = 10_000;
@@ -18,15 +19,14 @@ const FOLDER_COST: u64 = 4096;
 /// A run's first names cost nothing, so that a few files can hold the whole of `max_written`.
 const FREE_NAMES: u64 = 32;
 
-/// What gets a new name.
+/// What a new name is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Named<'a> {
+pub(super) enum NewName {
     File,
     Folder,
-    Link {
-        target: &'a str,
-    },
-    /// It counts too, since a folder on a disk does not shrink when a name leaves it.
+    /// With the length of its target.
+    Link(usize),
+    /// A rename counts too, since a folder on a disk does not shrink when a name leaves it.
     Moved,
 }
 
@@ -34,15 +34,16 @@ pub(super) enum Named<'a> {
 pub struct Changes {
     pub written: u64,
     pub made: u64,
-    /// What was made, and what was moved.
+    /// How many names were made or moved.
     named: u64,
-    /// Files that it wrote, and all that it gave a name.
+    /// The files that the run wrote, and all that it renamed or linked.
     paths: BTreeSet<String>,
-    paths_cost: u64,
+    /// What `paths` takes of `max_memory`.
+    pub(super) paths_cost: u64,
 }
 
 impl Changes {
-    /// As they were at a pause.
+    /// The changes of a saved run.
     pub fn restored(written: u64, made: u64, paths: Vec<String>) -> Self {
         let mut changes = Self {
             written,
@@ -56,10 +57,6 @@ impl Changes {
 
     pub fn paths(&self) -> &BTreeSet<String> {
         &self.paths
-    }
-
-    pub(super) fn paths_cost(&self) -> u64 {
-        self.paths_cost
     }
 
     pub(super) fn add_path(&mut self, path: &str) {
@@ -80,27 +77,27 @@ impl Changes {
     }
 
     /// What `written` would be after `bytes` more.
-    pub(super) fn written_after(&self, bytes: u64, max_written: u64) -> Result<u64, Refusal> {
+    pub(super) fn written_after(&self, bytes: u64, max_written: u64) -> Result<u64, Failure> {
         Some(self.written.saturating_add(bytes))
             .filter(|written| *written <= max_written)
-            .ok_or(Refusal::TooManyBytes)
+            .ok_or(Failure::Refused(Refusal::TooManyBytes))
     }
 
     /// Calls `give_name` if the limits leave room, and counts the name if that succeeds.
-    pub(super) fn add_name<T>(
+    pub(super) fn add_name<T, E: Into<Errno>>(
         &mut self,
-        named: Named,
+        kind: NewName,
         max_written: u64,
-        give_name: impl FnOnce() -> Result<T, Errno>,
+        give_name: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, Failure> {
-        let is_made = named != Named::Moved;
+        let is_made = kind != NewName::Moved;
         if is_made && self.made >= MAX_MADE {
-            return Err(Refusal::TooManyFiles.into());
+            return Err(Failure::Refused(Refusal::TooManyFiles));
         }
-        let (entry, contents) = match named {
-            Named::File | Named::Moved => (NAME_COST, 0),
-            Named::Folder => (FOLDER_COST, 0),
-            Named::Link { target } => (NAME_COST, target.len() as u64),
+        let (entry, contents) = match kind {
+            NewName::File | NewName::Moved => (NAME_COST, 0),
+            NewName::Folder => (FOLDER_COST, 0),
+            NewName::Link(length) => (NAME_COST, length as u64),
         };
         let entry = if self.named < FREE_NAMES { 0 } else { entry };
         let written = self.written_after(entry + contents, max_written)?;
@@ -114,34 +111,28 @@ impl Changes {
     /// Each changed file that is still there, by its path in the workspace, with its size.
     pub fn into_sizes(self, folders: &Folders) -> impl Iterator<Item = (String, u64)> {
         let mut changed = self.paths;
-        // A folder that was only renamed can hold any number.
-        let mut room = 2 * MAX_MADE as usize;
-        // What is left of such folders: each name, with the length of its folder's path.
-        let mut pending: Vec<(usize, String)> = Vec::new();
-        let mut path = String::new();
+        // A folder that was only renamed can hold any number of entries.
+        let mut entries_left = 2 * MAX_MADE as usize;
+        let mut renamed: Option<Walk> = None;
         std::iter::from_fn(move || {
             loop {
-                match pending.pop() {
-                    Some((folder_length, name)) => {
-                        path.truncate(folder_length);
-                        path.extend(["/", &name]);
-                        changed.remove(&path);
+                let path = match renamed.as_mut().and_then(|it| it.find_map(Result::ok)) {
+                    // A name that is not UTF-8 is not found below, and so is left out.
+                    Some((path, _)) => path.to_string_lossy().into_owned(),
+                    None => {
+                        entries_left = renamed.take().map_or(entries_left, |it| it.entries_left);
+                        changed.pop_first()?
                     }
-                    None => path = changed.pop_first()?,
-                }
-                match (
-                    within(&path, WORKSPACE),
-                    at(folders.find(&path), Root::stat),
-                ) {
-                    (Some(name), Ok(stat)) if stat.kind == FileKind::File => {
-                        return Some((name.to_owned(), stat.size));
-                    }
-                    (Some(_), Ok(stat)) if stat.kind == FileKind::Folder => {
-                        let entries = at(folders.find(&path), Root::entries).into_iter();
-                        for (name, _) in entries.flatten().map_while(Result::ok).take(room) {
-                            pending.push((path.len(), name));
-                            room -= 1;
-                        }
+                };
+                changed.remove(&path);
+                let Ok((folder, name)) = folders.find(&path) else {
+                    continue;
+                };
+                match (within(&path, WORKSPACE), folder.symlink_metadata(name)) {
+                    (Some(file), Ok(it)) if it.is_file() => return Some((file.into(), it.len())),
+                    (Some(_), Ok(it)) if it.is_dir() && renamed.is_none() => {
+                        let walk = |top| Walk::new(top, path.as_ref(), entries_left, false);
+                        renamed = folder.open_dir(name).and_then(walk).ok();
                     }
                     _ => {}
                 }

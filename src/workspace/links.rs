@@ -7,23 +7,22 @@
 //!
 //! None of this depends on how deep a folder lies, which another run could change meanwhile.
 
-use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind::{InvalidFilename, NotFound};
 use std::path::{Component, Path, PathBuf};
 use std::time::Instant;
 
 use cap_std::fs::Dir;
 
-use super::disk::kind_of_entry;
+use super::paths::downward_names;
 use crate::file_ops::{Errno, FileKind};
 
 type Result<T> = std::result::Result<T, Errno>;
 
-/// Linux follows no more in one path.
+/// The most links that Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
-/// Whether `name` in `from` may get a name in `to`.
-pub fn check_move(from: &Dir, name: &str, to: &Dir, deadline: Instant) -> Result<()> {
+/// Fails unless `name` in `from` may be moved or hard-linked into `to`.
+pub fn check_move(from: &Dir, name: &Path, to: &Dir, deadline: Instant) -> Result<()> {
     match from.symlink_metadata(name)? {
         found if found.is_symlink() => check_link(to, &from.read_link_contents(name)?, deadline),
         found if found.is_dir() => require_links_stay_inside(&from.open_dir(name)?, deadline),
@@ -31,16 +30,17 @@ pub fn check_move(from: &Dir, name: &str, to: &Dir, deadline: Instant) -> Result
     }
 }
 
-/// Whether `folder` may get a link to `target`.
+/// Fails unless `folder` may get a link to `target`.
 pub fn check_link(folder: &Dir, target: &Path, deadline: Instant) -> Result<()> {
-    let mut pending = downward_names(target)?;
+    let mut pending = names_to_follow(target)?;
     let (mut folder, mut links) = (folder.try_clone()?, 0);
     while let Some(name) = pending.pop() {
         require_time(deadline)?;
-        match unless_missing(folder.symlink_metadata(&name))? {
-            Some(found) if found.is_dir() => folder = folder.open_dir(&name)?,
-            Some(found) if found.is_symlink() && links < MAX_LINKS => {
-                pending.extend(downward_names(&folder.read_link_contents(&name)?)?);
+        match folder.symlink_metadata(&name) {
+            Err(error) if !matches!(error.kind(), NotFound | InvalidFilename) => Err(error)?,
+            Ok(found) if found.is_dir() => folder = folder.open_dir(&name)?,
+            Ok(found) if found.is_symlink() && links < MAX_LINKS => {
+                pending.extend(names_to_follow(&folder.read_link_contents(&name)?)?);
                 links += 1;
             }
             // It leads no further. Whatever takes this name later is checked then.
@@ -50,16 +50,11 @@ pub fn check_link(folder: &Dir, target: &Path, deadline: Instant) -> Result<()> 
     require_links_stay_inside(&folder, deadline)
 }
 
-/// The names of a downward target, last first. `.` is not one: in place of a folder, it would take
-/// a host's link to `folder/../file` one level higher.
-fn downward_names(target: &Path) -> Result<Vec<OsString>> {
-    let names = target.components().rev().filter_map(|part| match part {
-        Component::Normal(name) => Some(name.to_owned()),
-        _ => None,
-    });
-    Some(Vec::from_iter(names))
-        .filter(|names| !names.is_empty() && climb(target) == Some(0))
-        .ok_or(Errno::NotPermitted)
+/// The names of a downward target, last first. `.` alone is refused too: in place of a folder, it
+/// would take a host's link to `folder/../file` one level higher.
+fn names_to_follow(target: &Path) -> Result<Vec<PathBuf>> {
+    let names = downward_names(target).ok_or(Errno::NotPermitted)?;
+    Ok(names.into_iter().rev().collect())
 }
 
 /// How many folders `target` climbs before it descends. `None` if its text cannot tell: it is
@@ -74,7 +69,7 @@ fn climb(target: &Path) -> Option<usize> {
 
 fn require_links_stay_inside(top: &Dir, deadline: Instant) -> Result<()> {
     // Names with their depths, so that a deep tree takes neither long paths nor many descriptors.
-    let mut pending = vec![(0, OsString::from("."))];
+    let mut pending = vec![(0, PathBuf::from("."))];
     let mut names = Vec::new();
     while let Some((depth, name)) = pending.pop() {
         require_time(deadline)?;
@@ -84,8 +79,8 @@ fn require_links_stay_inside(top: &Dir, deadline: Instant) -> Result<()> {
         for entry in folder.entries()? {
             require_time(deadline)?;
             let entry = entry?;
-            match kind_of_entry(&entry)? {
-                FileKind::Folder => pending.push((depth + 1, entry.file_name())),
+            match FileKind::of_entry(&entry)? {
+                FileKind::Folder => pending.push((depth + 1, entry.file_name().into())),
                 FileKind::Link => {
                     let target = folder.read_link_contents(entry.file_name())?;
                     if climb(&target).is_none_or(|climb| climb > depth) {
@@ -97,13 +92,6 @@ fn require_links_stay_inside(top: &Dir, deadline: Instant) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn unless_missing<T>(found: io::Result<T>) -> io::Result<Option<T>> {
-    found.map(Some).or_else(|error| match error.kind() {
-        ErrorKind::NotFound | ErrorKind::InvalidFilename => Ok(None),
-        _ => Err(error),
-    })
 }
 
 fn require_time(deadline: Instant) -> Result<()> {

@@ -1,11 +1,13 @@
-//! Which paths in the sandbox a caller may give to files and mounts.
+//! The rules for paths: which ones lead only downwards, and which a file or a mount may have.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::path::{Component, Path, PathBuf};
 
 use serde_bytes::ByteBuf;
 
-use crate::error::Error;
+use super::error::{Subject, WorkspaceError};
 use crate::file_ops::WORKSPACE;
 
 /// Linux's own limits.
@@ -26,11 +28,22 @@ pub(super) fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     }
 }
 
-pub(super) fn refusal(path: &str, reason: impl ToString) -> Error {
-    Error::Path {
-        path: path.to_owned(),
-        reason: reason.to_string(),
-    }
+/// The names in a path of the host. `None` if it has none, is absolute or holds `..`.
+pub(super) fn downward_names(path: &Path) -> Option<Vec<PathBuf>> {
+    let parts = path.components().filter(|it| *it != Component::CurDir);
+    let names = parts.map(|it| matches!(it, Component::Normal(_)).then(|| it.as_os_str().into()));
+    Option::from_iter(names).filter(|names: &Vec<_>| !names.is_empty())
+}
+
+/// Sixteen characters that a snippet cannot guess.
+pub fn unique_name() -> String {
+    // A fork starts with the same random state as its parent.
+    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+fn refusal(path: &str, reason: impl Into<String>) -> WorkspaceError {
+    let cause = io::Error::new(io::ErrorKind::InvalidInput, reason.into());
+    Subject::SandboxPath.failed("use", path)(cause)
 }
 
 /// `path` below `folder`, without empty names and `.`.
@@ -49,7 +62,9 @@ fn joined(folder: &str, path: &str) -> Result<String, &'static str> {
 }
 
 /// Gives each file its absolute path. Of two with one path, the last counts.
-pub fn place_files(files: Vec<(String, Vec<u8>)>) -> Result<Vec<(String, ByteBuf)>, Error> {
+pub fn place_files(
+    files: Vec<(String, Vec<u8>)>,
+) -> Result<Vec<(String, ByteBuf)>, WorkspaceError> {
     let mut placed = BTreeMap::new();
     for (given, contents) in files {
         let path = match within(&given, WORKSPACE) {
@@ -71,7 +86,9 @@ pub fn place_files(files: Vec<(String, Vec<u8>)>) -> Result<Vec<(String, ByteBuf
 }
 
 /// Gives each mount its canonical folder and its plain path, and sorts them by that.
-pub fn check_mounts(mounts: Vec<(PathBuf, String)>) -> Result<Vec<(PathBuf, String)>, Error> {
+pub fn check_mounts(
+    mounts: Vec<(PathBuf, String)>,
+) -> Result<Vec<(PathBuf, String)>, WorkspaceError> {
     let mut checked: Vec<(PathBuf, String)> = Vec::new();
     for (folder, given) in mounts {
         if !given.starts_with('/') {
@@ -89,13 +106,9 @@ pub fn check_mounts(mounts: Vec<(PathBuf, String)>) -> Result<Vec<(PathBuf, Stri
             return Err(refusal(&given, reason));
         }
         // The `.` makes this fail for what is no folder.
-        match folder
-            .canonicalize()
-            .and_then(|it| it.join(".").metadata().map(|_| it))
-        {
-            Ok(folder) => checked.push((folder, at)),
-            Err(cause) => return Err(Error::folder(folder, cause)),
-        }
+        let found = (folder.canonicalize()).and_then(|it| it.join(".").metadata().map(|_| it));
+        let found = found.map_err(Subject::HostFolder.failed("use the folder", folder))?;
+        checked.push((found, at));
     }
     checked.sort_by(|a, b| a.1.cmp(&b.1));
     Ok(checked)

@@ -48,21 +48,13 @@ os.utime('rewritten', ns=(was.st_atime_ns, was.st_mtime_ns))";
     ];
     assert_eq!(files(&outcome), expected, "{}", outcome.summary());
     assert_eq!(files(&sandbox.run("open('kept').read()").unwrap()), []);
-
-    let blocked = sandbox
-        .run(Snippet::new("print(1)").file("kept/inner", ""))
-        .unwrap();
-    assert_eq!(
-        (blocked.error().unwrap().type_name(), blocked.stdout()),
-        ("OSError", "")
-    );
 }
 
 #[test]
 fn a_stopped_run_reports_what_it_left_in_the_users_folder() {
     let folder = tempfile::tempdir().unwrap();
-    let options = options_or_skip!().workspace(folder.path());
-    let sandbox = builder(options).max_output(9).build().unwrap();
+    let sandbox = builder(options_or_skip!()).workspace(folder.path());
+    let sandbox = sandbox.max_output(9).build().unwrap();
     let outcome = sandbox
         .run("open('out', 'w').write('1')\nwhile True: print()")
         .unwrap();

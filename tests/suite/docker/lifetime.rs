@@ -13,9 +13,8 @@ use super::mock::Mock;
 fn the_deadline_holds_with_no_help_from_snipbox_against_a_hostile_snippet() {
     // When root runs the tests, this folder makes the snippet root too.
     let folder = tempfile::tempdir().unwrap();
-    let options = options_or_skip!().workspace(folder.path());
-    let sandbox = builder(options).timeout(Duration::from_secs(5));
-    let sandbox = sandbox.build().unwrap();
+    let sandbox = builder(options_or_skip!()).workspace(folder.path());
+    let sandbox = sandbox.timeout(Duration::from_secs(5)).build().unwrap();
     let code = "
 import ctypes, os, signal
 

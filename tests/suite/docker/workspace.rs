@@ -4,10 +4,10 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
-use snipbox::{EntryKind, Workspace};
+use snipbox::{EntryKind, Error, Workspace};
 use tempfile::TempDir;
 
-use super::harness::{options_or_skip, printed, unrestricted};
+use super::harness::{builder, options_or_skip, printed, unrestricted};
 use super::mock::Mock;
 
 fn listing(workspace: &Workspace) -> Vec<String> {
@@ -42,6 +42,15 @@ fn files_go_in_last_between_runs_and_come_back() {
     );
     workspace.remove("data").unwrap();
     assert_eq!(workspace.list().unwrap(), []);
+}
+
+#[test]
+fn a_workspace_that_is_no_folder_fails_the_build_as_at_the_other_levels() {
+    let mock = Mock::alone("");
+    for folder in [mock.file("absent"), mock.program()] {
+        let built = builder(mock.options()).workspace(folder).build();
+        assert!(matches!(built, Err(Error::Folder { .. })), "{built:?}");
+    }
 }
 
 #[test]
@@ -98,7 +107,7 @@ fn a_supplied_folder_is_neither_written_to_nor_deleted() {
         fs::write(folder.join(name), "raise SystemExit('imported')").unwrap();
     }
     let before = folder.metadata().unwrap();
-    let sandbox = unrestricted(options.workspace(&folder));
+    let sandbox = builder(options).workspace(&folder).build().unwrap();
     let code =
         "import helper, os; print(helper.answer, __name__, os.getuid(), os.access('.', os.W_OK))";
     assert_eq!(

@@ -56,6 +56,31 @@ def error(code):
 ";
 
 at_every_level! {
+    fn an_input_file_replaces_a_link_or_pipe_and_never_goes_through_one(level) {
+        let host = Host::new();
+        fs::create_dir(host.path("work/folder")).unwrap();
+        host.write("work/file", "");
+        symlink("../secret", host.path("work/link")).unwrap();
+        symlink("folder", host.path("work/inward")).unwrap();
+        assert!(std::process::Command::new("mkfifo").arg(host.path("work/pipe")).status().unwrap().success());
+        let mut session = host.serve(level.script()).session();
+        repr(session.run("kept = 1"));
+        for (path, cause) in [
+            ("file/inner", "not a folder"),
+            ("inward/inner", "never followed"),
+            ("pipe/inner", "never opened"),
+            ("folder", "Is a directory"),
+        ] {
+            let refused = session.run(Snippet::new("1").file(path, ""));
+            assert!(matches!(refused, Err(Error::Path { .. })), "{path}: {refused:?}");
+            assert_contains(&refused.unwrap_err().to_string(), cause);
+        }
+        let snippet = Snippet::new("kept, open('link').read() + open('pipe').read()");
+        assert_eq!(repr(session.run(snippet.file("link", "a").file("pipe", "b"))), "(1, 'ab')");
+        assert_eq!(host.read("secret"), "the secret");
+        assert_eq!(fs::read_dir(host.path("work")).unwrap().count(), 5);
+    }
+
     fn a_workspace_is_changed_and_a_mount_is_only_read(level) {
         let host = Host::new();
         host.write("data/rows", "1\n2\n");
@@ -308,6 +333,23 @@ seen <= {b'harmless'}";
         }
     }
 
+    fn a_file_in_nested_renamed_folders_counts_once_toward_max_memory(level) {
+        let host = Host::new();
+        // Listed once, the paths take about 1 MB. Listed for each folder, they would take 14.
+        let code = "
+import os
+os.mkdir('d')
+for n in range(300): open(f'd/{n}', 'w').close()
+name = 'x' * 250
+os.rename('d', name)
+for _ in range(13): os.mkdir('d'); os.rename(name, 'd/' + name); os.rename('d', name)
+for depth in range(13):
+    path = '/'.join([name] * (depth + 2))
+    os.rename(path, path + 'y'); os.rename(path + 'y', path)";
+        let outcome = host.serve(level.script().max_memory(8 << 20)).run(code).unwrap();
+        assert_eq!((outcome.status(), outcome.files().len()), (Status::Ok, 300), "{}", outcome.summary());
+    }
+
     fn tasks_that_share_a_workspace_can_bring_files_of_one_name(level) {
         let host = Host::new();
         let tasks = (0..200).map(|_| Snippet::new("1").file("in/data", "text"));
@@ -352,6 +394,15 @@ fn a_workspace_that_has_gone_is_no_fault_of_a_file_s_path() {
         let refused = sandbox.run(Snippet::new("1").file(path, ""));
         assert!(matches!(refused, Err(Error::Io { .. })), "{refused:?}");
     }
+}
+
+#[test]
+fn a_missing_file_is_an_error_of_the_workspace() {
+    let host = Host::new();
+    let sandbox = host.serve(Sandbox::builder());
+    let error = Error::from(sandbox.workspace().unwrap().read("absent").unwrap_err());
+    assert!(matches!(error, Error::Workspace(_)), "{error:?}");
+    assert_contains(&error.to_string(), r#"cannot read "absent": No such file"#);
 }
 
 #[test]
