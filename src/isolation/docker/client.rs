@@ -1,4 +1,4 @@
-//! One call of the `docker` program.
+//! One call of the `docker` program, which is the engine's client.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::DockerError;
 use super::error::detail;
 
-/// How long a client that nobody waits for has to finish its work.
+/// How long a dropped client may go on before it is killed.
 const TIME_TO_FINISH: Duration = Duration::from_secs(60);
 
 /// A running `docker` program. Dropping it lets it finish in the background: killed between
@@ -28,7 +28,7 @@ pub(super) enum Exit {
     Success,
     /// With its exit code, unless a signal ended it.
     Failure(Option<i32>),
-    /// The program around us ignores `SIGCHLD`, or reaps children that are not its own.
+    /// The host program ignores `SIGCHLD`, or reaps children that are not its own.
     Unknown,
 }
 
@@ -78,48 +78,46 @@ impl Client {
         self.child.as_mut()?.stdout.take()
     }
 
-    /// How the client ended, or `None` if it is still running after `patience`.
-    pub fn wait(&mut self, patience: Duration) -> Option<Exit> {
-        wait(self.child.as_mut()?, patience)
+    /// How the client ended, or `None` if it is still running after `timeout`.
+    pub fn wait(&mut self, timeout: Duration) -> Option<Exit> {
+        wait(self.child.as_mut()?, timeout)
     }
 
     pub fn kill(&mut self) {
-        // Once it has ended, its id may be another process's.
-        if let Some(child) = &mut self.child
-            && wait(child, Duration::ZERO).is_none()
-        {
-            let _ = child.kill();
-            let _ = child.wait();
+        if let Some(child) = &mut self.child {
+            kill_after(child, Duration::ZERO);
         }
     }
 
-    /// What the client printed on stderr.
-    pub fn complaint(&mut self) -> String {
+    /// The end of what the client printed on stderr, as one line.
+    pub fn stderr_text(&mut self) -> String {
         detail(&read_back(&mut self.stderr))
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        let Some(mut child) = self.child.take() else {
-            return;
-        };
-        if let Ok(None) = child.try_wait() {
-            let _ = thread::Builder::new().spawn(move || {
-                if wait(&mut child, TIME_TO_FINISH).is_none() {
-                    let _ = child.kill();
-                    let _ = child.wait();
-                }
-            });
+        if let Some(mut child) = self.child.take()
+            && let Ok(None) = child.try_wait()
+        {
+            let _ = thread::Builder::new().spawn(move || kill_after(&mut child, TIME_TO_FINISH));
         }
     }
 }
 
-fn wait(child: &mut Child, patience: Duration) -> Option<Exit> {
+fn kill_after(child: &mut Child, timeout: Duration) {
+    // Once it has ended, its id may be another process's.
+    if wait(child, timeout).is_none() {
+        let _ = child.kill();
+        let _ = child.wait();
+    }
+}
+
+fn wait(child: &mut Child, timeout: Duration) -> Option<Exit> {
     let started = Instant::now();
     loop {
         match child.try_wait() {
-            Ok(None) if started.elapsed() < patience => thread::sleep(Duration::from_millis(2)),
+            Ok(None) if started.elapsed() < timeout => thread::sleep(Duration::from_millis(2)),
             Ok(None) => return None,
             Ok(Some(status)) if status.success() => return Some(Exit::Success),
             Ok(Some(status)) => return Some(Exit::Failure(status.code())),
@@ -130,17 +128,15 @@ fn wait(child: &mut Child, patience: Duration) -> Option<Exit> {
 
 /// A file with no name, for a client to print to.
 pub(super) fn scratch_file() -> Result<File, DockerError> {
-    tempfile::tempfile().map_err(|cause| DockerError::Workspace {
-        action: "make a temporary file in",
-        path: std::env::temp_dir(),
-        cause,
+    tempfile::tempfile().map_err(|cause| DockerError::Start {
+        detail: format!("cannot make a file in {:?}: {cause}", std::env::temp_dir()),
     })
 }
 
 pub(super) fn read_back(file: &mut File) -> Vec<u8> {
-    const MOST_BYTES: u64 = 4 << 20;
+    const MAX_BYTES: u64 = 4 << 20;
     let mut bytes = Vec::new();
     let _ = file.rewind();
-    let _ = file.take(MOST_BYTES).read_to_end(&mut bytes);
+    let _ = file.take(MAX_BYTES).read_to_end(&mut bytes);
     bytes
 }

@@ -1,8 +1,8 @@
 //! One container, and the packets that pass over its stdin and stdout.
 //!
 //! A packet is a tag, a length (`<H` in Python's `struct`) and that many bytes. Only the supervisor
-//! writes packets; the interpreter's messages travel inside them, unread. So a snippet can say what
-//! it likes about its own result, but cannot speak for the supervisor or stop its clock.
+//! writes packets; the interpreter's messages travel inside them, unparsed. So a snippet can forge
+//! its own result, but not a report of the supervisor's, and it cannot stop the timeout.
 
 use std::io::{self, BufReader, Read};
 use std::process::Stdio;
@@ -17,13 +17,13 @@ use futures::task::AtomicWaker;
 use super::DockerError;
 use super::client::{Client, Exit};
 use super::engine::Engine;
-use super::feed::Feed;
+use super::stdin_writer::StdinWriter;
 use crate::allowlist::Limits;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
 /// How long a container has to end by itself, before the engine is told to kill it.
-pub(super) const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 /// How the client exits when the container's first process gets SIGKILL, for whatever reason.
 const KILLED: i32 = 137;
@@ -31,23 +31,26 @@ const KILLED: i32 = 137;
 /// Packets read ahead. Past this, a snippet that prints waits for the caller.
 const BACKLOG: usize = 16;
 
-/// What we tell the supervisor.
-pub(super) enum Order<'a> {
-    /// Start the clocks of these limits, and wake the interpreter.
+/// A packet for the supervisor.
+pub(super) enum ToSupervisor<'a> {
+    /// Start counting `timeout` and `cpu_time`, and resume the interpreter.
     Begin(&'a Limits),
     /// Pass these bytes to the interpreter.
     Relay(&'a [u8]),
-    /// The interpreter says that the run is over: leave nothing running.
-    Settle,
+    /// The interpreter has reported the run's end: freeze a session's, and kill other processes.
+    EndRun,
 }
 
-/// What the supervisor tells us. After any but the first five, it exits.
+/// A packet from the supervisor. It exits after any but the first five.
 #[derive(Debug)]
 pub(super) enum Report {
+    /// The container has started. The JSON describes its confinement, as seen from inside.
     Ready(Vec<u8>),
     Output(Chunk),
+    /// Bytes from the interpreter.
     Relayed(Vec<u8>),
-    Settled,
+    /// The session's interpreter is suspended, and no other process is left.
+    Frozen,
     /// Where the interpreter was when it was stopped.
     Stack(Vec<u8>),
     TimedOut,
@@ -55,12 +58,10 @@ pub(super) enum Report {
     OutOfMemory,
     /// The interpreter's exit code, or its signal negated.
     Exited(i32),
-    /// It saw its stdin close, and has sent all output.
+    /// The supervisor saw its stdin close, and has sent all output.
     Stopped,
-    /// A session's interpreter woke up between runs.
-    Restless,
-    /// Not a packet.
-    Garbled,
+    WokeBetweenRuns,
+    Malformed,
     /// The container's stdout closed.
     Gone,
 }
@@ -70,7 +71,7 @@ pub(super) struct Container {
     pub name: String,
     engine: Arc<Engine>,
     client: Client,
-    stdin: Option<Feed>,
+    stdin: Option<StdinWriter>,
     reports: Receiver<Report>,
     /// Taken from `reports`, and not yet received.
     peeked: Option<Report>,
@@ -78,7 +79,7 @@ pub(super) struct Container {
 }
 
 impl Container {
-    /// Runs `docker` with `args`, and sends `first` to the container as it is.
+    /// Runs `docker` with `args`, and sends `first` to the container outside any packet.
     pub fn spawn(
         engine: Arc<Engine>,
         name: String,
@@ -88,16 +89,16 @@ impl Container {
         let not_started = |error: io::Error| DockerError::Start {
             detail: error.to_string(),
         };
-        let (feed, stdin) = Feed::open().map_err(not_started)?;
+        let (writer, stdin) = StdinWriter::open().map_err(not_started)?;
         let mut client = Client::spawn(&engine.program, args, stdin, Stdio::piped())?;
-        feed.send(first);
+        writer.send(first);
         let stdout = client.take_stdout();
         let (reporter, reports) = mpsc::sync_channel(BACKLOG);
         let container = Self {
             name,
             engine,
             client,
-            stdin: Some(feed),
+            stdin: Some(writer),
             reports,
             peeked: None,
             waker: Arc::default(),
@@ -119,24 +120,24 @@ impl Container {
         Ok(container)
     }
 
-    pub fn send(&self, order: Order) {
+    pub fn send(&self, message: ToSupervisor) {
         let mut packets = Vec::new();
         let mut add = |tag, bytes: &[u8]| {
             packets.push(tag);
             packets.extend((bytes.len() as u16).to_le_bytes());
             packets.extend(bytes);
         };
-        match order {
-            Order::Begin(limits) => {
+        match message {
+            ToSupervisor::Begin(limits) => {
                 let seconds =
                     |time: Option<Duration>| time.map_or(f64::INFINITY, |it| it.as_secs_f64());
                 let times = [Some(limits.timeout), limits.cpu_time].map(seconds);
                 add(b'b', times.map(f64::to_le_bytes).as_flattened());
             }
-            Order::Relay(bytes) => bytes
+            ToSupervisor::Relay(bytes) => bytes
                 .chunks(u16::MAX.into())
                 .for_each(|part| add(b'm', part)),
-            Order::Settle => add(b's', &[]),
+            ToSupervisor::EndRun => add(b's', &[]),
         }
         if let Some(stdin) = &self.stdin {
             stdin.send(packets);
@@ -144,7 +145,7 @@ impl Container {
     }
 
     pub fn unsent(&self) -> usize {
-        self.stdin.as_ref().map_or(0, Feed::unsent)
+        self.stdin.as_ref().map_or(0, StdinWriter::unsent)
     }
 
     /// The next report, or `None` if there is none by `until`.
@@ -152,8 +153,8 @@ impl Container {
         if self.peeked.is_some() {
             return self.peeked.take();
         }
-        let patience = until.saturating_duration_since(Instant::now());
-        match self.reports.recv_timeout(patience) {
+        let timeout = until.saturating_duration_since(Instant::now());
+        match self.reports.recv_timeout(timeout) {
             Ok(report) => Some(report),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Report::Gone),
@@ -170,7 +171,7 @@ impl Container {
     }
 
     /// Tells the supervisor to end the snippet, send what it still has, and exit.
-    pub fn hang_up(&mut self) {
+    pub fn close_stdin(&mut self) {
         self.stdin = None;
     }
 
@@ -178,13 +179,13 @@ impl Container {
         self.engine.remove(&self.name);
     }
 
-    /// How the client ended and what it said, once the container is [`Report::Gone`].
+    /// The client's exit status and stderr, once the container is [`Report::Gone`].
     pub fn unreported(&mut self) -> (Option<Exit>, String) {
-        (self.client.wait(GRACE), self.client.complaint())
+        (self.client.wait(GRACE_PERIOD), self.client.stderr_text())
     }
 
-    /// Whether the supervisor itself, whose client ended so, was killed for memory. `None` if it may
-    /// have been, and the engine does not say.
+    /// Whether the supervisor itself was killed for memory, given the client's `exit`. `None` if it
+    /// may have been, and the engine does not say.
     pub fn ran_out_of_memory(&self, exit: Option<Exit>) -> Option<bool> {
         match exit {
             Some(Exit::Failure(Some(KILLED)) | Exit::Unknown) => {
@@ -198,12 +199,12 @@ impl Container {
 impl Drop for Container {
     fn drop(&mut self) {
         self.stdin = None;
-        // With nobody to report to, the reader discards what is left, so the client can finish.
+        // Without a receiver, the reader thread discards what is left, so the client can finish.
         self.reports = mpsc::channel().1;
         // The client succeeds only once the container has ended and is removed.
-        if self.client.wait(GRACE) != Some(Exit::Success) {
+        if self.client.wait(GRACE_PERIOD) != Some(Exit::Success) {
             self.engine.remove(&self.name);
-            self.client.wait(GRACE);
+            self.client.wait(GRACE_PERIOD);
         }
     }
 }
@@ -213,7 +214,7 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
     stdout.read_exact(&mut header)?;
     let [tag, length @ ..] = header;
     if !b"r12msltcoxqw".contains(&tag) {
-        return Ok(Report::Garbled);
+        return Ok(Report::Malformed);
     }
     let mut bytes = vec![0; u16::from_le_bytes(length).into()];
     stdout.read_exact(&mut bytes)?;
@@ -222,14 +223,14 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
         (b'1', _) => Report::Output((Stream::Stdout, bytes)),
         (b'2', _) => Report::Output((Stream::Stderr, bytes)),
         (b'm', _) => Report::Relayed(bytes),
-        (b's', []) => Report::Settled,
+        (b's', []) => Report::Frozen,
         (b'l', _) => Report::Stack(bytes),
         (b'c', []) => Report::OutOfCpuTime,
         (b't', []) => Report::TimedOut,
         (b'o', []) => Report::OutOfMemory,
         (b'x', &[low, high]) => Report::Exited(i16::from_le_bytes([low, high]).into()),
         (b'q', []) => Report::Stopped,
-        (b'w', []) => Report::Restless,
-        _ => Report::Garbled,
+        (b'w', []) => Report::WokeBetweenRuns,
+        _ => Report::Malformed,
     })
 }

@@ -1,4 +1,4 @@
-//! What we ask of the container engine, other than running a container.
+//! The commands for the container engine, other than `docker run`.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -11,20 +11,21 @@ use serde_json::Value as Json;
 
 use super::client::{Client, Exit, read_back, scratch_file};
 use super::error::detail;
-use super::{DockerError, DockerOptions, POLL, START_TIMEOUT, unique_name};
+use super::{DockerError, DockerOptions, POLL, START_TIMEOUT};
 use crate::cancel::CancelHandle;
+use crate::workspace::unique_name;
 
 /// The label on every container of ours.
 pub(super) const LABEL: &str = "snipbox";
 
-/// How long the engine has to answer a question.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a command may take.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// How long a caller is kept waiting for what can go on without it.
-const BRIEFLY: Duration = Duration::from_secs(5);
+/// How long to wait for a command whose result is not essential, such as a cleanup.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// What a command printed on stdout, or why it failed.
-type Answer = Result<Vec<u8>, String>;
+/// What a command printed on stdout, or its error message.
+type Reply<T = Vec<u8>> = Result<T, String>;
 
 #[derive(Debug)]
 pub(super) struct Engine {
@@ -42,7 +43,7 @@ impl Engine {
             rootless: false,
             is_podman: false,
         };
-        let printed = engine.ask(&["info", "--format", "{{json .}}"], ANSWER_TIMEOUT, None)?;
+        let printed = engine.command(&["info", "--format", "{{json .}}"], COMMAND_TIMEOUT, None)?;
         let printed = printed.map_err(unreachable)?;
         let info: Json = serde_json::from_slice(&printed).unwrap_or_default();
         // Some clients report a dead engine only here.
@@ -64,14 +65,14 @@ impl Engine {
         cancel: &CancelHandle,
     ) -> Result<bool, DockerError> {
         let mut answer = self.find_image(options, cancel)?;
-        let is_missing = |said: &String| !is_unreachable(said) && !cancel.is_cancelled();
+        let is_missing = |message: &String| !is_unreachable(message) && !cancel.is_cancelled();
         if options.pull && answer.as_ref().is_err_and(is_missing) {
             answer = self.pull(options, cancel)?;
         }
         match answer {
             _ if cancel.is_cancelled() => Ok(false),
             Ok(()) => Ok(true),
-            Err(said) if is_unreachable(&said) => Err(unreachable(said)),
+            Err(message) if is_unreachable(&message) => Err(unreachable(message)),
             Err(detail) => Err(DockerError::ImageMissing {
                 image: options.image.clone(),
                 detail,
@@ -83,16 +84,18 @@ impl Engine {
         &self,
         options: &DockerOptions,
         cancel: &CancelHandle,
-    ) -> Result<Result<(), String>, DockerError> {
+    ) -> Result<Reply<()>, DockerError> {
         let args = ["image", "inspect", "--format", "{{.Id}}", &options.image];
-        Ok(self.ask(&args, ANSWER_TIMEOUT, Some(cancel))?.map(drop))
+        Ok(self
+            .command(&args, COMMAND_TIMEOUT, Some(cancel))?
+            .map(drop))
     }
 
     fn pull(
         &self,
         options: &DockerOptions,
         cancel: &CancelHandle,
-    ) -> Result<Result<(), String>, DockerError> {
+    ) -> Result<Reply<()>, DockerError> {
         let progress = &options.on_pull.0;
         progress(&format!("Pulling {}", options.image));
         let args = ["pull", &options.image];
@@ -121,18 +124,18 @@ impl Engine {
             }
         }
         client.kill();
-        Ok(Err(client.complaint()))
+        Ok(Err(client.stderr_text()))
     }
 
     /// The engine's record of a container.
     pub fn inspect(&self, name: &str, cancel: &CancelHandle) -> Result<Json, DockerError> {
         let args = ["container", "inspect", name];
-        let record = self.ask(&args, ANSWER_TIMEOUT, Some(cancel))?;
+        let record = self.command(&args, COMMAND_TIMEOUT, Some(cancel))?;
         let record = record.and_then(|printed| {
             serde_json::from_slice::<[Json; 1]>(&printed).map_err(|error| error.to_string())
         });
-        let [record] = record.map_err(|said| DockerError::Start {
-            detail: format!("its limits could not be checked: {said}"),
+        let [record] = record.map_err(|message| DockerError::Start {
+            detail: format!("its limits could not be checked: {message}"),
         })?;
         Ok(record)
     }
@@ -153,12 +156,14 @@ impl Engine {
             &container,
             "--filter=event=oom",
         ];
-        Some(matches!(self.ask(&args, BRIEFLY, None), Ok(Ok(events)) if !events.is_empty()))
+        Some(
+            matches!(self.command(&args, SHORT_TIMEOUT, None), Ok(Ok(events)) if !events.is_empty()),
+        )
     }
 
     /// Kills and removes a container, if there is one of this name.
     pub fn remove(&self, name: &str) {
-        let _ = self.ask(&["rm", "--force", "--volumes", name], BRIEFLY, None);
+        let _ = self.command(&["rm", "--force", "--volumes", name], SHORT_TIMEOUT, None);
     }
 
     /// Removes containers that were created long ago and never started, as happens when their
@@ -166,13 +171,13 @@ impl Engine {
     pub fn remove_unstarted(&self) {
         let long_ago = since_epoch().saturating_sub(START_TIMEOUT * 2).as_secs();
         for name in self.containers("--filter=status=created") {
-            if named_at(&name).is_some_and(|second| second < long_ago) {
+            if creation_time(&name).is_some_and(|second| second < long_ago) {
                 self.remove(&name);
             }
         }
     }
 
-    /// Removes the containers of a workspace whose owner has died. There are none, unless the
+    /// Removes the containers that mount an abandoned workspace. There are none, unless the
     /// runtime let a snippet stop its supervisor.
     pub fn remove_users_of(&self, workspace: &Path) {
         let filter = format!("--filter=volume={}", workspace.display());
@@ -185,7 +190,7 @@ impl Engine {
     fn containers(&self, filter: &str) -> Vec<String> {
         let label = format!("--filter=label={LABEL}");
         let args = ["ps", "--all", &label, filter, "--format={{.Names}}"];
-        let Ok(Ok(names)) = self.ask(&args, BRIEFLY, None) else {
+        let Ok(Ok(names)) = self.command(&args, SHORT_TIMEOUT, None) else {
             return Vec::new();
         };
         String::from_utf8_lossy(&names)
@@ -194,34 +199,34 @@ impl Engine {
             .collect()
     }
 
-    fn ask(
+    fn command(
         &self,
         args: &[&str],
-        patience: Duration,
+        timeout: Duration,
         cancel: Option<&CancelHandle>,
-    ) -> Result<Answer, DockerError> {
+    ) -> Result<Reply, DockerError> {
         let mut stdout = scratch_file()?;
         let target = stdout.try_clone().map_err(|error| DockerError::Start {
             detail: error.to_string(),
         })?;
         let mut client = Client::spawn(&self.program, args, Stdio::null(), target.into())?;
         let started = Instant::now();
-        while started.elapsed() < patience && !cancel.is_some_and(CancelHandle::is_cancelled) {
+        while started.elapsed() < timeout && !cancel.is_some_and(CancelHandle::is_cancelled) {
             let Some(exit) = client.wait(POLL) else {
                 continue;
             };
-            let (printed, complaint) = (read_back(&mut stdout), client.complaint());
+            let (printed, stderr_text) = (read_back(&mut stdout), client.stderr_text());
             let has_answered = match exit {
-                Exit::Unknown => complaint.is_empty() || !printed.trim_ascii().is_empty(),
+                Exit::Unknown => stderr_text.is_empty() || !printed.trim_ascii().is_empty(),
                 exit => exit == Exit::Success,
             };
             return Ok(if has_answered {
                 Ok(printed)
             } else {
-                Err(complaint)
+                Err(stderr_text)
             });
         }
-        Ok(Err(format!("{NO_ANSWER} within {} s", patience.as_secs())))
+        Ok(Err(format!("{NO_ANSWER} within {} s", timeout.as_secs())))
     }
 }
 
@@ -232,7 +237,8 @@ pub(super) fn container_name() -> String {
     format!("{LABEL}-{}-{}", since_epoch().as_secs(), unique_name())
 }
 
-fn named_at(name: &str) -> Option<u64> {
+/// The time in a container's name, in seconds since 1970.
+fn creation_time(name: &str) -> Option<u64> {
     let (second, _) = name
         .strip_prefix(LABEL)?
         .strip_prefix('-')?
@@ -244,17 +250,17 @@ fn since_epoch() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
-/// Whether a client's complaint is about reaching the engine at all.
-pub(super) fn is_unreachable(said: &str) -> bool {
-    let signs = [
+/// Whether a client's error message says that it could not reach the engine.
+pub(super) fn is_unreachable(message: &str) -> bool {
+    let phrases = [
         "cannot connect to",
         "failed to connect to the docker",
         "while trying to connect to",
         "error during connect",
         NO_ANSWER,
     ];
-    let said = said.to_lowercase();
-    signs.iter().any(|sign| said.contains(sign))
+    let message = message.to_lowercase();
+    phrases.iter().any(|phrase| message.contains(phrase))
 }
 
 pub(super) fn unreachable(detail: String) -> DockerError {

@@ -1,4 +1,4 @@
-//! Says when an exception comes from the age of the image's Python.
+//! Hints for exceptions that happen only because the image's Python is old.
 
 use ruff_python_ast::PythonVersion;
 
@@ -7,10 +7,10 @@ use crate::outcome::Exception;
 use crate::parser::with_parsed;
 
 /// The version of the embedded interpreter, and so of the catalogue and the parser.
-const KNOWN_MINOR: u8 = 14;
+const EMBEDDED_MINOR: u8 = 14;
 
 /// A longer snippet gets no hint about its syntax, since it would be parsed after its run.
-const LONGEST_SOURCE: usize = 256 << 10;
+const MAX_SOURCE: usize = 256 << 10;
 
 /// The standard modules that came after 3.9, and with which version.
 const NEW_MODULES: [(&str, u8); 7] = [
@@ -33,12 +33,12 @@ pub(super) struct OldPython {
 impl OldPython {
     pub fn new(minor: u8) -> Option<Self> {
         let code = String::new();
-        (minor < KNOWN_MINOR).then_some(Self { minor, code })
+        (minor < EMBEDDED_MINOR).then_some(Self { minor, code })
     }
 
     pub fn begin_run(&mut self, code: &str) {
         self.code.clear();
-        if code.len() <= LONGEST_SOURCE {
+        if code.len() <= MAX_SOURCE {
             self.code.push_str(code);
         }
     }
@@ -55,7 +55,7 @@ impl OldPython {
         };
         Some(format!(
             "The image has Python 3.{}. {cause}. Do without it, or choose a newer image, such as \
-             python:3.{KNOWN_MINOR}-slim.",
+             python:3.{EMBEDDED_MINOR}-slim.",
             self.minor
         ))
     }

@@ -1,4 +1,5 @@
-//! The Python that runs in a container, and how it gets there without touching the workspace.
+//! The runner, the Python code that serves a container. It is sent over stdin, so that nothing is
+//! written to the workspace.
 
 use std::path::PathBuf;
 
@@ -32,35 +33,35 @@ macro_rules! modules {
 /// their settings.
 pub(super) fn bundle(
     grants: &Grants,
-    wanted: &WorkerRequest,
+    request: &WorkerRequest,
     mounts: &[(PathBuf, String)],
 ) -> Vec<u8> {
     let modules = modules![
-        "library",
-        "trees",
-        "account",
+        "stdlib",
+        "syntax_trees",
+        "passwd",
         "rebuild",
         "wire",
-        "line",
-        "depth",
+        "channel",
+        "recursion",
         "denials",
         "script",
         "grants",
         "views",
-        "own_modules",
+        "local_modules",
         "imports",
         "allowlist",
         "sources",
-        "failures",
+        "exception_info",
         "tracebacks",
         "host_functions",
-        "awaiting",
+        "event_loops",
         "stdin",
         "interpreter",
-        "kernel",
+        "linux",
         "supervisor"
     ];
-    let (limits, lifetime) = (&wanted.limits, wanted.lifetime);
+    let (limits, lifetime) = (&request.limits, request.lifetime);
     let guarded = |denied| {
         let matching = GUARDED.iter().filter(|guarded| guarded.denied == denied);
         matching.map(|guarded| guarded.name).collect::<Vec<_>>()

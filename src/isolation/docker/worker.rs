@@ -1,7 +1,6 @@
-//! Runs in a container that has started and passed its checks.
+//! The worker for a container that has started and passed its checks.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
@@ -10,17 +9,16 @@ use serde_json::json;
 
 use super::client::Exit;
 use super::confinement::Findings;
-use super::container::{Container, GRACE, Order, Report};
+use super::container::{Container, GRACE_PERIOD, Report, ToSupervisor};
 use super::old_python::OldPython;
-use super::{DockerError, Workspace, stack};
+use super::{DockerError, stack};
 use crate::error::Error;
-use crate::file_ops::WORKSPACE;
 use crate::isolation::wire::{Caps, Decoder, Down, Up};
 use crate::isolation::{Chunk, Event, Unreported, Worker, WorkerRequest};
-use crate::outcome::{Exception, Limit};
+use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 use crate::value::Value;
-use crate::workspace::Census;
+use crate::workspace::{Snapshot, Workspace};
 
 const DIED: &str = "the container died";
 
@@ -33,11 +31,12 @@ pub(super) struct DockerWorker {
     old_python: Option<OldPython>,
     counts_cpu_time: bool,
     filename: String,
-    /// The workspace as the run found it, and the room for the contents of what it changes.
-    before: Option<(Census, u64)>,
-    /// How the interpreter says that the run ended. It stands once nothing runs any more.
-    claimed: Option<Ending>,
-    /// What is left to report of a run that is over: these, and then its ending.
+    /// The workspace as the run found it, and the run's `max_memory`.
+    before: Option<(Snapshot, u64)>,
+    /// The ending that the interpreter sent. A snippet can forge it, so it counts only once the
+    /// supervisor confirms that nothing is running.
+    unconfirmed_ending: Option<Ending>,
+    /// What is left to report of a run that is over: these notices, and then `ending`.
     notices: VecDeque<Notice>,
     ending: Option<Ending>,
     is_gone: bool,
@@ -49,18 +48,18 @@ impl DockerWorker {
     pub fn new(
         container: Container,
         workspace: Arc<Workspace>,
-        wanted: &WorkerRequest,
+        request: &WorkerRequest,
         found: &Findings,
     ) -> Self {
         Self {
             container,
-            decoder: Decoder::new(Caps::for_worker(&wanted.limits)),
-            lifetime: wanted.lifetime,
+            decoder: Decoder::new(Caps::for_worker(&request.limits)),
+            lifetime: request.lifetime,
             old_python: OldPython::new(found.python_minor),
             counts_cpu_time: found.counts_cpu_time,
             filename: String::new(),
             before: None,
-            claimed: None,
+            unconfirmed_ending: None,
             notices: VecDeque::new(),
             ending: None,
             is_gone: false,
@@ -68,19 +67,10 @@ impl DockerWorker {
         }
     }
 
-    fn ready_workspace(&mut self, request: &mut Request) -> Result<(), DockerError> {
-        for (path, contents) in std::mem::take(&mut request.environment.files) {
-            let relative = Path::new(&path).strip_prefix(WORKSPACE);
-            self.workspace
-                .write(relative.unwrap_or(path.as_ref()), contents)?;
-        }
-        self.before = Some((Census::take(&self.workspace), request.limits.max_memory));
-        Ok(())
-    }
-
     fn note_changed_files(&mut self) {
-        if let Some((before, room)) = self.before.take() {
-            self.notices.extend(before.changes(&self.workspace, room));
+        if let Some((before, max_memory)) = self.before.take() {
+            self.notices
+                .extend(before.changes(&self.workspace, max_memory));
         }
     }
 
@@ -89,7 +79,7 @@ impl DockerWorker {
     }
 
     /// The next event of a run that is over.
-    fn closing_event(&mut self) -> Option<Event> {
+    fn final_event(&mut self) -> Option<Event> {
         let notice = self.notices.pop_front().map(Event::Told);
         notice.or_else(|| self.ending.take().map(Event::Ended))
     }
@@ -102,8 +92,8 @@ impl DockerWorker {
                 Ok(Some(Up::Event(Event::Ended(
                     ending @ (Ending::Finished(_) | Ending::Raised { .. }),
                 )))) => {
-                    if self.claimed.replace(ending).is_none() {
-                        self.container.send(Order::Settle);
+                    if self.unconfirmed_ending.replace(ending).is_none() {
+                        self.container.send(ToSupervisor::EndRun);
                         continue;
                     }
                     "the run ended twice".to_owned()
@@ -125,18 +115,21 @@ impl DockerWorker {
     fn interpreter_exited(&mut self, code: i32) -> Ending {
         match (code, self.lifetime) {
             // A script may also end well through `os._exit(0)`, or as another program.
-            (0, Lifetime::OneRun) => self.claimed.take().unwrap_or(Ending::Finished(Value::None)),
+            (0, Lifetime::OneRun) => self
+                .unconfirmed_ending
+                .take()
+                .unwrap_or(Ending::Finished(Value::None)),
             (0.., _) => Ending::Crashed(format!("Python exited with code {code}")),
             _ => Ending::Crashed(format!("Python was killed by signal {}", -code)),
         }
     }
 
     fn container_died(&mut self) -> Ending {
-        let (exit, mut said) = self.container.unreported();
+        let (exit, mut stderr) = self.container.unreported();
         match self.container.ran_out_of_memory(exit) {
             Some(true) => return Ending::Limit(Limit::MaxMemory),
-            None if said.is_empty() => {
-                said = "it may have run out of memory, which Podman does not report".into();
+            None if stderr.is_empty() => {
+                stderr = "it may have run out of memory, which Podman does not report".into();
             }
             _ => {}
         }
@@ -144,23 +137,22 @@ impl DockerWorker {
         let code = code
             .map(|code| format!(" with code {code}"))
             .unwrap_or_default();
-        let separator = if said.is_empty() { "" } else { ": " };
-        Ending::Crashed(format!("{DIED}{code}{separator}{said}"))
+        let separator = if stderr.is_empty() { "" } else { ": " };
+        Ending::Crashed(format!("{DIED}{code}{separator}{stderr}"))
     }
 }
 
 impl Worker for DockerWorker {
     fn prepare(&mut self, request: &mut Request) -> Result<(), Error> {
-        self.ending = if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
+        if request.limits.cpu_time.is_some() && !self.counts_cpu_time {
             let error = DockerError::LimitDropped { limit: NO_CPU_TIME };
-            Some(Ending::Crashed(error.to_string()))
-        } else {
-            match self.ready_workspace(request).map_err(Error::from) {
-                Ok(()) => None,
-                Err(error @ Error::Io { .. }) => return Err(error),
-                Err(error) => Some(os_error(&error)),
-            }
-        };
+            self.ending = Some(Ending::Crashed(error.to_string()));
+            return Ok(());
+        }
+        self.ending = None;
+        self.workspace
+            .write_inputs(&mut request.environment.files)?;
+        self.before = Some((Snapshot::take(&self.workspace), request.limits.max_memory));
         Ok(())
     }
 
@@ -173,22 +165,22 @@ impl Worker for DockerWorker {
             python.begin_run(&request.code);
         }
         self.decoder.set_caps(Caps::for_worker(&request.limits));
-        self.container.send(Order::Begin(&request.limits));
+        self.container.send(ToSupervisor::Begin(&request.limits));
         let setup = json!({ "awaitable": request.environment.awaitable }).to_string();
         for message in [Down::Setup(setup), Down::Run(request)] {
-            self.container.send(Order::Relay(&message.encode()));
+            self.container.send(ToSupervisor::Relay(&message.encode()));
         }
     }
 
     fn next_event(&mut self, until: Instant) -> Option<Event> {
         if self.ending.is_some() {
-            return self.closing_event();
+            return self.final_event();
         }
-        let mut is_due = false;
+        let mut is_past_until = false;
         let mut ending = loop {
             match self.relayed_event() {
                 Some(Event::Ended(ending)) => break ending,
-                None if is_due => return None,
+                None if is_past_until => return None,
                 None => {}
                 event => return event,
             }
@@ -196,10 +188,12 @@ impl Worker for DockerWorker {
                 Report::Output(chunk) => return Some(Event::Output(chunk)),
                 Report::Relayed(bytes) => {
                     self.decoder.push(&bytes);
-                    is_due = Instant::now() >= until;
+                    is_past_until = Instant::now() >= until;
                     continue;
                 }
-                Report::Settled if self.claimed.is_some() => self.claimed.take()?,
+                Report::Frozen if self.unconfirmed_ending.is_some() => {
+                    self.unconfirmed_ending.take()?
+                }
                 Report::Stack(stack) => match self.stopped_at(&stack) {
                     None => continue,
                     event => return event,
@@ -208,12 +202,14 @@ impl Worker for DockerWorker {
                 Report::TimedOut => Ending::Limit(Limit::Timeout),
                 Report::OutOfMemory => Ending::Limit(Limit::MaxMemory),
                 Report::Exited(code) => self.interpreter_exited(code),
-                Report::Restless => Ending::Crashed("Python woke or died between runs".into()),
+                Report::WokeBetweenRuns => {
+                    Ending::Crashed("Python woke or died between runs".into())
+                }
                 Report::Gone => {
                     self.is_gone = true;
                     Ending::Crashed(DIED.into())
                 }
-                Report::Ready(_) | Report::Settled | Report::Stopped | Report::Garbled => {
+                Report::Ready(_) | Report::Frozen | Report::Stopped | Report::Malformed => {
                     broke_protocol("a packet is unknown or out of place")
                 }
             };
@@ -230,7 +226,7 @@ impl Worker for DockerWorker {
         }
         self.note_changed_files();
         self.ending = Some(ending);
-        self.closing_event()
+        self.final_event()
     }
 
     fn wake_on_event(&mut self, waker: &Waker) {
@@ -242,7 +238,7 @@ impl Worker for DockerWorker {
 
     fn reply(&mut self, id: CallId, reply: HostReply) {
         self.container
-            .send(Order::Relay(&Down::Reply(id, reply).encode()));
+            .send(ToSupervisor::Relay(&Down::Reply(id, reply).encode()));
     }
 
     fn unsent(&self) -> u64 {
@@ -250,37 +246,37 @@ impl Worker for DockerWorker {
     }
 
     fn stop(&mut self) -> Vec<Chunk> {
-        self.container.hang_up();
-        let (until, mut words) = (Instant::now() + GRACE, Unreported::default());
-        // A session that was over already has nothing more to say.
+        self.container.close_stdin();
+        let (until, mut unreported) = (Instant::now() + GRACE_PERIOD, Unreported::default());
+        // If the run had ended already, no output is left to wait for.
         let mut has_exited = self.ending.is_some();
-        while !has_exited && words.has_room() && Instant::now() < until {
+        while !has_exited && unreported.has_room() && Instant::now() < until {
             match self.container.receive(until) {
-                Some(Report::Output(chunk)) => words.add(Event::Output(chunk)),
+                Some(Report::Output(chunk)) => unreported.add(Event::Output(chunk)),
                 Some(Report::Stack(stack)) => {
-                    self.stopped_at(&stack)
-                        .into_iter()
-                        .for_each(|it| words.add(it));
+                    if let Some(event) = self.stopped_at(&stack) {
+                        unreported.add(event);
+                    }
                 }
                 Some(Report::Relayed(bytes)) => {
                     self.decoder.push(&bytes);
-                    words.size += bytes.len();
+                    unreported.size += bytes.len();
                     while let Ok(Some(Up::Event(event))) = self.decoder.next_up() {
                         if matches!(event, Event::Told(Notice::Denied(_))) {
-                            words.add(event);
+                            unreported.add(event);
                         }
                     }
                 }
-                Some(Report::Ready(_) | Report::Settled) | None => {}
+                Some(Report::Ready(_) | Report::Frozen) | None => {}
                 Some(_) => has_exited = true,
             }
         }
         if !has_exited {
             self.container.kill();
         }
-        self.notices.extend(words.notices);
+        self.notices.extend(unreported.notices);
         self.note_changed_files();
-        words.output
+        unreported.output
     }
 
     fn last_notices(&mut self) -> Vec<Notice> {
@@ -289,19 +285,6 @@ impl Worker for DockerWorker {
 
     fn diagnose_crash(&mut self) -> Option<Ending> {
         self.is_gone.then(|| self.container_died())
-    }
-}
-
-/// How a run ends, without having begun, if something is in the way of one of its files.
-fn os_error(error: &Error) -> Ending {
-    Ending::Raised {
-        exception: Box::new(Exception {
-            type_name: "OSError".to_owned(),
-            message: error.to_string(),
-            traceback: format!("OSError: {error}\n"),
-            ..Exception::default()
-        }),
-        denial: None,
     }
 }
 

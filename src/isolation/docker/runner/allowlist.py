@@ -11,12 +11,12 @@ import builtins
 import sys
 import types
 
-from . import trees
+from . import syntax_trees
 from .denials import ATTRIBUTE, BUILTIN, denied, log
-from .depth import headroom
-from .grants import Modules
+from .grants import ModuleGrants
 from .imports import Importer
-from .own_modules import OwnModules
+from .local_modules import LocalModules
+from .recursion import headroom
 from .views import Views
 
 TYPE_CHECKING = False
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
     from .settings import Setup
 
 # Builtins for the checks to call. No source can spell these names.
-REFUSE, GUARD, NOTE = "<refuse>", "<guard>", "<note>"
+REFUSE, GUARD, LOG_IF_MISSING = "<refuse>", "<guard>", "<log if missing>"
 
 # Statements need these in the table of builtins, whether or not the name is granted.
-MACHINERY = frozenset({"__import__", "__build_class__", "__builtins__"})
+STATEMENT_BUILTINS = frozenset({"__import__", "__build_class__", "__builtins__"})
 
 # A name here must stay a name: a pattern needs it, and an annotation may be kept as text.
 VERBATIM_FIELDS = ("annotation", "returns", "pattern")
@@ -54,12 +54,12 @@ class Allowlist:
         self.unrestricted = grants["unrestricted"]
         self._granted = set(grants["builtins"])
         if self.unrestricted:
-            self._granted |= {"class", *vars(builtins), *MACHINERY} - set(grants["denied"])
+            self._granted |= {"class", *vars(builtins), *STATEMENT_BUILTINS} - set(grants["denied"])
         self._always_guarded = frozenset(setup["always_guarded"])
         guarded = self._always_guarded.union(setup["guarded_unless_own"])
         self._guarded = frozenset() if self.unrestricted else guarded
         self._is_plain_python = self.unrestricted and not grants["denied"]
-        self.modules = Modules(grants)
+        self.modules = ModuleGrants(grants)
         self.builtins = vars(builtins) if self._is_plain_python else self._make_builtins()
 
     def withholds(self, name: str) -> bool:
@@ -70,27 +70,29 @@ class Allowlist:
         """Makes the uses of hidden names and guarded attributes in `tree` fail when reached."""
         if self._is_plain_python:
             return
-        nodes = trees.nodes(tree)
+        nodes = syntax_trees.nodes(tree)
         bound = {_name_bound_by(node) for node in nodes}
-        hidden = MACHINERY - self._granted - bound
+        hidden = STATEMENT_BUILTINS - self._granted - bound
         withheld = {name for name in vars(builtins) if name[0] != "_"} - self._granted - bound
-        verbatim = set(trees.nodes_in(nodes, VERBATIM_FIELDS))
+        verbatim = set(syntax_trees.nodes_in(nodes, VERBATIM_FIELDS))
 
         def checked(node: Any) -> Any:
             if isinstance(node, ast.Name) and node.id in hidden and has_our_builtins:
-                return trees.call(REFUSE, node, node.id)
+                return syntax_trees.call(REFUSE, node, node.id)
             if isinstance(node, ast.Name) and node.id in withheld and node not in verbatim:
                 # Python raises the `NameError` by itself, and the snippet may catch it unseen.
-                either = ast.BoolOp(ast.Or(), [trees.call(NOTE, node, node.id), node])
-                return trees.placed(either, node) if has_our_builtins else node
+                either = ast.BoolOp(
+                    ast.Or(), [syntax_trees.call(LOG_IF_MISSING, node, node.id), node]
+                )
+                return syntax_trees.copy_location(either, node) if has_our_builtins else node
             return node
 
         for node in nodes:
-            for field, value in trees.fields(node):
+            for field, value in syntax_trees.fields(node):
                 many = isinstance(value, list)
                 setattr(node, field, list(map(checked, value)) if many else checked(value))
             if isinstance(node, ast.Attribute) and node.attr in self._guarded:
-                node.value = trees.call(GUARD, node, node.value, node.attr)
+                node.value = syntax_trees.call(GUARD, node, node.value, node.attr)
 
     def _make_builtins(self) -> dict[str, Any]:
         table = {name: value for name, value in vars(builtins).items() if name in self._granted}
@@ -99,12 +101,12 @@ class Allowlist:
             replacements.update(getattr=self._getattr, hasattr=self._hasattr)
         table.update({name: replacements[name] for name in replacements if name in table})
         has_files = "open" in self._granted and not self.unrestricted
-        own = OwnModules(table, self._compile_file) if has_files else None
-        table["__import__"] = Importer(Views(self.modules, table), own)
+        local = LocalModules(table, self._compile_file) if has_files else None
+        table["__import__"] = Importer(Views(self.modules, table), local)
         has_class = "class" in self._granted
         table["__build_class__"] = builtins.__build_class__ if has_class else _refuse_class
         table[REFUSE] = _refuse
-        table[NOTE] = _note_if_missing
+        table[LOG_IF_MISSING] = _log_if_missing
         table[GUARD] = self._guard
         return table
 
@@ -142,7 +144,7 @@ class Allowlist:
     def _compile(self, source: Any, mode: str, globals: Any) -> Any:
         if not isinstance(source, (str, bytes, bytearray)):
             return source
-        tree = trees.parse(source, "<string>", mode)
+        tree = syntax_trees.parse(source, "<string>", mode)
         self.add_checks(
             tree, isinstance(globals, dict) and globals["__builtins__"] is self.builtins
         )
@@ -150,7 +152,7 @@ class Allowlist:
 
     def _compile_file(self, source: bytes, path: str) -> Any:
         with headroom:
-            tree = trees.parse(source, path)
+            tree = syntax_trees.parse(source, path)
             self.add_checks(tree)
             return compile(tree, path, "exec", dont_inherit=True)
 
@@ -187,7 +189,7 @@ def _is_snippets(globals: dict[str, Any]) -> bool:
     return isinstance(table, dict) and GUARD in table
 
 
-def _note_if_missing(name: str) -> None:
+def _log_if_missing(name: str) -> None:
     frame = sys._getframe(1)
     if not (name in frame.f_globals or name in frame.f_builtins or name in frame.f_locals):
         log.add(BUILTIN, name)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from .depth import headroom
+from .recursion import headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypeVar
 
-    from .line import Line
+    from .channel import Channel
 
     Error = TypeVar("Error", bound=BaseException)
 
 BUILTIN, MODULE, ATTRIBUTE = b"b", b"m", b"a"
 
-MOST_DENIALS = 100
-LONGEST_NAME = 500
+MAX_DENIALS = 100
+MAX_NAME = 500
 
 _MARK = "<denial>"
 
@@ -27,7 +27,7 @@ class Denial:
 
 
 class DeniedImport(ModuleNotFoundError):
-    """It goes by the name `ImportError`."""
+    """Shown and pickled as `ImportError`, but `except ModuleNotFoundError` catches it too."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return ImportError, self.args, vars(self)
@@ -37,27 +37,27 @@ DeniedImport.__module__ = "builtins"
 DeniedImport.__name__ = DeniedImport.__qualname__ = "ImportError"
 
 
-class Log:
-    """Tells the parent of each denial, caught or not, once in a run."""
+class DenialLog:
+    """Reports each denial to the host, caught or not, once in a run."""
 
     def __init__(self) -> None:
-        self._line: Line | None = None
-        self._told: set[tuple[bytes, str]] = set()
+        self._channel: Channel | None = None
+        self._reported: set[tuple[bytes, str]] = set()
 
-    def begin_run(self, line: Line) -> None:
-        self._line = line
-        self._told.clear()
+    def begin_run(self, channel: Channel) -> None:
+        self._channel = channel
+        self._reported.clear()
 
     def add(self, kind: bytes, name: str) -> None:
-        line, name = self._line, name[:LONGEST_NAME]
-        if line and (kind, name) not in self._told and len(self._told) < MOST_DENIALS:
-            self._told.add((kind, name))
+        channel, name = self._channel, name[:MAX_NAME]
+        if channel and (kind, name) not in self._reported and len(self._reported) < MAX_DENIALS:
+            self._reported.add((kind, name))
             with headroom:
-                if line.is_ours():
-                    line.send(line.new_message(b"d").tag(kind).text(name))
+                if channel.is_ours():
+                    channel.send(channel.new_message(b"d").tag(kind).text(name))
 
 
-log = Log()
+log = DenialLog()
 
 
 def denied(error: Error, kind: bytes, name: str) -> Error:

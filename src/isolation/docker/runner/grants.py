@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .settings import Grants
 
 
-class Modules:
+class ModuleGrants:
     def __init__(self, grants: Grants) -> None:
         self.unrestricted = grants["unrestricted"]
         self.entries = frozenset(grants["modules"])
@@ -21,7 +21,7 @@ class Modules:
         return entry in self.entries if entry else self.unrestricted
 
     def denies(self, path: str) -> bool:
-        """Whether that entry is a denial."""
+        """Whether the longest entry that is `path`, or is above it, is a denial."""
         return bool(self._entry_for(path)) and not self.covers(path)
 
     def leads_to_grant(self, path: str) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import builtins
 import sys
 
-from .depth import headroom
-from .library import suppress
+from .recursion import headroom
+from .stdlib import suppress
 from .wire import TooLarge, Writer
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-    from .line import Line, Reply
+    from .channel import Channel, Reply
     from .settings import Setup
 
     Arguments = tuple[object, ...]
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 
 UNBOUND = object()
 
-# As in the embedded interpreter, a call past these waits for its turn.
-MOST_AWAITED_CALLS = 64
+# As in the embedded interpreter, further calls wait until one of these ends.
+MAX_AWAITED_CALLS = 64
 
 
 class Finish(SystemExit):
-    """Unwinds a snippet whose run a host function has ended. No event loop holds this kind back."""
+    """Unwinds a snippet whose run a host function has ended. asyncio lets `SystemExit` through."""
 
 
 class HostFunction:
@@ -42,32 +42,32 @@ class HostFunction:
         return f"<host function {self.__name__}>"
 
 
-class Listener:
-    """An event loop's calls. It reads the line for as long as it has any."""
+class PendingCalls:
+    """An event loop's pending calls. The loop reads the channel for as long as it has any."""
 
-    def __init__(self, turns: Any) -> None:
-        self.turns = turns
-        self.calls = 0
+    def __init__(self, semaphore: Any) -> None:
+        self.semaphore = semaphore
+        self.count = 0
 
 
 class HostFunctions:
-    def __init__(self, setup: Setup, line: Line) -> None:
+    def __init__(self, setup: Setup, channel: Channel) -> None:
         self._setup = setup
-        self._line = line
-        self._listeners: dict[object, Listener] = {}
+        self._channel = channel
+        self._pending: dict[object, PendingCalls] = {}
         # The last run's own functions, each with the variable that it hid.
-        self._hiding: list[tuple[HostFunction, object]] = []
+        self._shadowed: list[tuple[HostFunction, object]] = []
         self.has_finished_run = False
 
-    def offer(
+    def define(
         self, variables: dict[str, object], names: list[str], own: list[str], awaitable: list[str]
     ) -> None:
         """Takes the last run's own functions away, and defines this run's.
 
         The variables are not kept, so that Python can free them when it ends."""
         self.has_finished_run = False
-        while self._hiding:
-            function, hidden = self._hiding.pop()
+        while self._shadowed:
+            function, hidden = self._shadowed.pop()
             if variables.get(function.__name__, function) is function:
                 variables[function.__name__] = hidden
                 if hidden is UNBOUND:
@@ -75,7 +75,7 @@ class HostFunctions:
         for name in names:
             function = HostFunction(name, self._coroutine if name in awaitable else self._call)
             if name in own:
-                self._hiding.append((function, variables.get(name, UNBOUND)))
+                self._shadowed.append((function, variables.get(name, UNBOUND)))
             if name in own or name not in variables:
                 variables[name] = function
 
@@ -89,7 +89,7 @@ class HostFunctions:
 
     def _call(self, name: str, args: Arguments, kwargs: Keywords) -> object:
         with headroom:
-            return self._result(self._line.ask(*self._question(name, args, kwargs)))
+            return self._result(self._channel.ask(*self._question(name, args, kwargs)))
 
     def _coroutine(self, name: str, args: Arguments, kwargs: Keywords) -> object:
         coroutine: Any = self._await_call(name, args, kwargs)
@@ -101,19 +101,19 @@ class HostFunctions:
         loop = asyncio and asyncio._get_running_loop()
         if not loop:
             return self._call(name, args, kwargs)
-        if loop not in self._listeners:
-            self._listeners[loop] = Listener(asyncio.Semaphore(MOST_AWAITED_CALLS))
-            loop.add_reader(self._line.inbound, self._line.read_if_ready)
-        listener = self._listeners[loop]
-        listener.calls += 1
+        if loop not in self._pending:
+            self._pending[loop] = PendingCalls(asyncio.Semaphore(MAX_AWAITED_CALLS))
+            loop.add_reader(self._channel.inbound, self._channel.read_if_ready)
+        pending = self._pending[loop]
+        pending.count += 1
         try:
-            async with listener.turns:
+            async with pending.semaphore:
                 return await self._await_reply(loop, name, args, kwargs)
         finally:
-            listener.calls -= 1
-            if not listener.calls:
-                del self._listeners[loop]
-                loop.remove_reader(self._line.inbound)
+            pending.count -= 1
+            if not pending.count:
+                del self._pending[loop]
+                loop.remove_reader(self._channel.inbound)
 
     async def _await_reply(self, loop: Any, name: str, args: Arguments, kwargs: Keywords) -> object:
         arrival = loop.create_future()
@@ -126,18 +126,18 @@ class HostFunctions:
         with headroom:
             number, call = self._question(name, args, kwargs)
         try:
-            self._line.post(number, call, wake)
+            self._channel.post(number, call, wake)
             await arrival
             with headroom:
-                return self._result(self._line.reply_to(number))
+                return self._result(self._channel.reply_to(number))
         finally:
-            self._line.close(number)
+            self._channel.close(number)
 
     def _question(self, name: str, args: Arguments, kwargs: Keywords) -> tuple[int, Writer]:
-        if not self._line.is_ours():
+        if not self._channel.is_ours():
             raise RuntimeError(f"only the snippet's own process can call {name}()")
         self.checkpoint()
-        number, call = self._line.new_question()
+        number, call = self._channel.new_question()
         try:
             call.tag(b"c").text(name).size(len(args))
             for argument in args:

@@ -5,25 +5,26 @@ from __future__ import annotations
 import sys
 
 from .denials import denied_import
-from .depth import headroom
-from .library import load
-from .own_modules import is_stand_in
+from .local_modules import is_injected
+from .recursion import headroom
+from .stdlib import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .own_modules import OwnModules
+    from .local_modules import LocalModules
     from .views import Views
 
-NO_HELPERS = ("ctypes", "socket", "subprocess")
+# Modules that a pickle may name only if they are granted.
+UNSAFE_IN_PICKLES = ("ctypes", "socket", "subprocess")
 
 
 class Importer:
-    def __init__(self, views: Views, own: OwnModules | None) -> None:
+    def __init__(self, views: Views, local: LocalModules | None) -> None:
         self._views = views
-        self._own = own
+        self._local = local
         self._is_watching_pickles = False
 
     def __call__(
@@ -40,17 +41,17 @@ class Importer:
                 # and the caller takes the module from `sys.modules`.
                 load(name)
                 return None
-            if not self._is_own((globals or {}).get("__package__") if level else name):
+            if not self._is_local((globals or {}).get("__package__") if level else name):
                 if level:
                     raise ImportError("attempted relative import with no known parent package")
                 return self._view(name, fromlist or ())
         return __import__(name, globals, locals, fromlist or (), level)
 
-    def _is_own(self, name: str | None) -> bool:
-        if not (name and self._own):
+    def _is_local(self, name: str | None) -> bool:
+        if not (name and self._local):
             return False
         top = name.partition(".")[0]
-        return is_stand_in(top) or not self._views.grants.opens(top) and self._own.claim(top)
+        return is_injected(top) or not self._views.grants.opens(top) and self._local.claim(top)
 
     def _view(self, name: str, members: Sequence[str]) -> object:
         found = self._views.find(name)
@@ -65,12 +66,12 @@ class Importer:
         return (last if members else first).view
 
     def _check_pickle(self, event: str, details: tuple[Any, ...]) -> None:
-        """An honest pickle needs helpers that no allowlist names, so it is refused only a few."""
+        """An ordinary pickle needs modules that no allowlist names, so only a few are refused."""
         if event == "pickle.find_class" and sys._getframe(1).f_builtins is self._views.table:
             module, grants = details[0], self._views.grants
             if (
                 grants.denies(".".join(details))
-                or module in NO_HELPERS
+                or module in UNSAFE_IN_PICKLES
                 and not grants.opens(module)
             ):
                 raise denied_import(module)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import builtins
 import sys
 
-from . import failures
+from . import exception_info
 from .allowlist import Allowlist
-from .awaiting import Loops, awaits
+from .channel import Channel
 from .denials import BUILTIN, Denial, denial_of, log
-from .depth import Depth
+from .event_loops import EventLoops, awaits
 from .host_functions import HostFunctions
-from .library import Library, suppress
-from .line import Line
+from .recursion import RecursionLimit
 from .script import become_script, copy_script, name_script
 from .sources import CHECKPOINT, Source, Sources
 from .stdin import Stdin
+from .stdlib import ReservedModules, suppress
 from .tracebacks import format_traceback
 from .wire import TooLarge, Writer
 
@@ -25,23 +25,25 @@ if TYPE_CHECKING:
 
     from .settings import Setup
 
-# The first comes before each request, with the names of its awaitable functions.
+# Tags of messages from the host. SETUP precedes each request, and names its awaitable functions.
 SETUP, REQUEST = b"S", b"R"
 
 
 class Interpreter:
     def __init__(self, setup: Setup, inbound: int, outbound: int) -> None:
         self._setup = setup
-        self._line = Line(setup, inbound, outbound)
-        library = Library()
+        self._channel = Channel(setup, inbound, outbound)
+        reserved = ReservedModules()
         self._main = become_script()
-        self._functions = HostFunctions(setup, self._line)
+        self._functions = HostFunctions(setup, self._channel)
         # It replaces `open`, and so comes before the snippet's builtins are chosen.
-        self._stdin = Stdin(self._line, self._functions.finish) if setup["reaches_stdin"] else None
+        self._stdin = (
+            Stdin(self._channel, self._functions.finish) if setup["reaches_stdin"] else None
+        )
         self._allowlist = Allowlist(setup)
-        self._sources = Sources(self._allowlist, library)
-        self._depth = Depth(setup["max_recursion"], self._allowlist.unrestricted)
-        self._loops = Loops(library, self._allowlist.modules.opens("asyncio"))
+        self._sources = Sources(self._allowlist, reserved)
+        self._recursion = RecursionLimit(setup["max_recursion"], self._allowlist.unrestricted)
+        self._loops = EventLoops(reserved, self._allowlist.modules.opens("asyncio"))
         table = builtins if self._allowlist.builtins is vars(builtins) else self._allowlist.builtins
         vars(self._main)["__builtins__"] = table
 
@@ -52,33 +54,32 @@ class Interpreter:
                 # The snippet may have put a buffered stream, or anything else, in their place.
                 with suppress(Exception):
                     stream.flush()
-            self._line.end_run(ending)
+            self._channel.end_run(ending)
             if not self._setup["session"]:
                 # Python ends as after any script: it joins threads, runs `atexit`, flushes files.
-                self._line.open()
+                self._channel.open()
                 self._loops.close()
                 sys.exit()
 
     def _run(self) -> Writer:
-        awaitable = eval(self._line.next_order(SETUP).text())["awaitable"]
-        request = self._line.next_order(REQUEST)
+        awaitable = eval(self._channel.next_message(SETUP).text())["awaitable"]
+        request = self._channel.next_message(REQUEST)
         source = Source(request.text(), request.text())
-        log.begin_run(self._line)
+        log.begin_run(self._channel)
         try:
             try:
                 inputs = {request.text(): request.value() for _ in range(request.size())}
                 functions = request.texts()
-                self._functions.offer(vars(self._main), functions, request.texts(), awaitable)
+                self._functions.define(vars(self._main), functions, request.texts(), awaitable)
                 limits = {request.text(): request.size() for _ in range(request.size())}
             finally:
                 del request
-                self._line.open()
+                self._channel.open()
             vars(self._main).update(inputs)
             del inputs
             can_be_finished = bool(functions) or self._setup["session"]
             result = [self._execute(source, limits["max_recursion"], can_be_finished)]
-            is_finished = self._functions.has_finished_run
-            ending = Writer(b"v", self._setup).value(None if is_finished else result[0])
+            ending = self._finished(None if self._functions.has_finished_run else result[0])
             source.drop_result(result)
             return ending
         except BaseException as error:
@@ -100,49 +101,52 @@ class Interpreter:
         parts = self._sources.compile(source, can_be_finished)
         run = self._loops.run if any(map(awaits, parts)) else None
         try:
-            value = self._depth.execute(parts, vars(self._main), max_recursion, run)
+            value = self._recursion.execute(parts, vars(self._main), max_recursion, run)
         except BaseException as error:
-            if self._line.is_ours() or isinstance(error, SystemExit):
+            if self._channel.is_ours() or isinstance(error, SystemExit):
                 raise
             sys.stderr.write(format_traceback(error, self._sources))
             sys.exit(1)
         finally:
-            if self._line.is_ours():
+            if self._channel.is_ours():
                 self._loops.end_run()
-        if not self._line.is_ours():
+        if not self._channel.is_ours():
             sys.exit()
         return value
 
     def _ending_of(self, error: BaseException, source: Source) -> Writer:
-        if not self._line.is_ours():
-            # A fork of the snippet's has come to its end. The run's result is not its to give.
+        if not self._channel.is_ours():
+            # This is a process that the snippet forked. It exits, and does not report the result.
             raise error
         exits_well = isinstance(error, SystemExit) and (
             error.code is None or (isinstance(error.code, int) and error.code == 0)
         )
         if self._functions.has_finished_run or exits_well:
-            return Writer(b"v", self._setup).value(None)
+            return self._finished(None)
         if isinstance(error, TooLarge) or _ran_out_of_memory(error):
             return Writer.out_of_memory(self._setup)
         try:
             return self._raised(error, source)
         except Exception:
-            # The exception's own attributes misbehave, so only its type can be told.
-            name = failures.clip(type(error).__name__)
-            bare = Writer(b"x", self._setup).text(name).text(failures.message_of(error))
+            # The exception's own attributes misbehave, so only its type and message are reported.
+            name = exception_info.clip(type(error).__name__)
+            bare = Writer(b"x", self._setup).text(name).text(exception_info.message_of(error))
             return bare.place(None).place(None).place(None).text(name + "\n").tag(b"-")
 
+    def _finished(self, value: object) -> Writer:
+        return Writer(b"v", self._setup).value(value)
+
     def _raised(self, error: BaseException, source: Source) -> Writer:
-        ending = Writer(b"x", self._setup).text(failures.clip(type(error).__name__))
-        ending.text(failures.message_of(error))
-        for number in failures.place_of(error, source, self._sources):
+        ending = Writer(b"x", self._setup).text(exception_info.clip(type(error).__name__))
+        ending.text(exception_info.message_of(error))
+        for number in exception_info.place_of(error, source, self._sources):
             ending.place(number)
         ending.text(format_traceback(error, self._sources))
-        name = failures.undefined_name(error)
+        name = exception_info.undefined_name(error)
         withheld = Denial(BUILTIN, name) if name and self._allowlist.withholds(name) else None
         denial = denial_of(error) or withheld
         return ending.tag(denial.kind).text(denial.name) if denial else ending.tag(b"-")
 
 
 def _ran_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) and failures.came_from_python(error)
+    return isinstance(error, MemoryError) and exception_info.came_from_python(error)

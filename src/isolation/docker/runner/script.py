@@ -11,7 +11,7 @@ from _frozen_importlib import ModuleSpec
 from time import sleep
 from types import ModuleType
 
-from .account import name_user
+from .passwd import name_user
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ COPY_FOLDER, COPY_NAME = "/tmp/.snipbox", "__snippet__"
 
 
 class OrderedStderr(io.FileIO):
-    """Waits until the supervisor has taken each write. It takes pending stdout first, so the two
+    """Waits until the supervisor has read each write. That reads pending stdout first, so the two
     streams arrive in the order in which they were printed."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ def become_script() -> ModuleType:
         if name.lower().endswith("_proxy") and not value:
             del os.environ[name]
     name_user()
-    # Python was started so as to ignore both, for the supervisor's sake.
+    # `python -I` left both off the path, to protect the supervisor.
     folders = [WORKSPACE, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     sys.path[:0] = [os.path.abspath(folder) for folder in folders if folder]
     main = sys.modules["__main__"] = ModuleType("__main__")
@@ -60,7 +60,7 @@ def become_script() -> ModuleType:
 
 
 def name_script(main: ModuleType, filename: str, has_files: bool) -> None:
-    """Gives the snippet the names that a file has, where it could open one."""
+    """Sets `sys.argv`, and `__file__` if the snippet may open files."""
     name = os.path.basename(filename)
     if not name or name.startswith("<"):
         name = "snippet.py"

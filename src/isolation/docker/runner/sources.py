@@ -6,16 +6,16 @@ import _ast as ast
 from _weakref import ref
 from types import CodeType
 
-from . import trees
+from . import syntax_trees
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
     from .allowlist import Allowlist
-    from .library import Library
+    from .stdlib import ReservedModules
 
-# The builtin that goes on unwinding a run which a host function has finished.
+# A builtin that raises `Finish` again, if a host function has ended the run.
 CHECKPOINT = "<checkpoint>"
 
 MAY_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -29,7 +29,7 @@ class Source:
         self.result_line = 1
 
     def drop_result(self, holder: list[object]) -> None:
-        """Frees it as if on its own line, which a coroutine that was never awaited then names."""
+        """Frees the result as if on its line, so a "never awaited" warning names that line."""
         text = "\n" * (self.result_line - 1) + "holder.clear()"
         code = compile(text, self.filename, "exec", dont_inherit=True)
         exec(code, {"__name__": "__main__", "holder": holder})
@@ -39,9 +39,9 @@ class Source:
 
 
 class Sources:
-    def __init__(self, allowlist: Allowlist, library: Library) -> None:
-        self._library = library
-        self._unpublished: list[Source] = []
+    def __init__(self, allowlist: Allowlist, reserved: ReservedModules) -> None:
+        self._reserved = reserved
+        self._not_in_linecache: list[Source] = []
         self._allowlist = allowlist
         # By id, because equal code may come from two snippets of a session.
         self._known: dict[int, tuple[ref[CodeType], Source]] = {}
@@ -52,14 +52,14 @@ class Sources:
 
     def compile(self, source: Source, can_be_finished: bool) -> list[CodeType]:
         """The statements and then, if there is one, the last expression."""
-        self._unpublished.append(source)
-        self._library.once_loaded("linecache", self._publish)
+        self._not_in_linecache.append(source)
+        self._reserved.once_loaded("linecache", self._add_to_linecache)
         try:
-            tree = trees.parse(source.text, source.filename)
+            tree = syntax_trees.parse(source.text, source.filename)
         except ValueError as error:
             raise SyntaxError(str(error)) from None
         except MemoryError:
-            # The parser's name for an overflow of its stack.
+            # That is how the parser reports an overflow of its stack.
             raise SyntaxError("the source is nested too deeply") from None
         self._allowlist.add_checks(tree)
         if can_be_finished:
@@ -75,12 +75,12 @@ class Sources:
             self._remember(code, source)
         return parts
 
-    def _publish(self, linecache: ModuleType) -> None:
-        """For the snippet's own use of `traceback`, `warnings` and `inspect`."""
-        for source in self._unpublished:
+    def _add_to_linecache(self, linecache: ModuleType) -> None:
+        """Lets `traceback`, `warnings` and `inspect` show the snippet's lines."""
+        for source in self._not_in_linecache:
             lines = [line + "\n" for line in source.lines]
             linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
-        self._unpublished.clear()
+        self._not_in_linecache.clear()
 
     def _remember(self, code: CodeType, source: Source) -> None:
         known, key = self._known, id(code)
@@ -91,15 +91,15 @@ class Sources:
 
 
 def _add_checkpoints(tree: ast.AST) -> None:
-    """Puts one wherever a snippet could go on after catching an exception."""
+    """Calls `CHECKPOINT` wherever a snippet could go on after catching an exception."""
 
     def checkpoint(place: ast.AST) -> ast.stmt:
-        return trees.placed(ast.Expr(trees.call(CHECKPOINT, place)), place)
+        return syntax_trees.copy_location(ast.Expr(syntax_trees.call(CHECKPOINT, place)), place)
 
-    for node in trees.nodes(tree):
+    for node in syntax_trees.nodes(tree):
         if isinstance(node, ast.ExceptHandler):
             node.body.insert(0, checkpoint(node))
-        for field, block in trees.fields(node):
+        for field, block in syntax_trees.fields(node):
             if isinstance(block, list) and block and isinstance(block[0], ast.stmt):
                 if field == "finalbody":
                     block.insert(0, checkpoint(block[0]))

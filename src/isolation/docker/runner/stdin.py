@@ -1,7 +1,7 @@
-"""The snippet's stdin, which is fetched from the parent as it is read.
+"""The snippet's stdin, which is fetched from the host as it is read.
 
 The kernel does not say when a pipe has a reader waiting, so a real one would have to be filled
-ahead. Descriptor 0 is therefore `/dev/null`, and Python's ways of reading it come here.
+ahead. Descriptor 0 is therefore `/dev/null`, and `open`, `os.read` and `sys.stdin` are redirected.
 """
 
 from __future__ import annotations
@@ -14,24 +14,24 @@ from _operator import index
 from os import fstat, read
 from os.path import samestat
 
-from .depth import headroom
+from .recursion import headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .line import Line
+    from .channel import Channel
 
 PATHS = ("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 
 # The most that one question asks for.
-PIECE = 1 << 18
+CHUNK_SIZE = 1 << 18
 
 
 class Stdin:
-    def __init__(self, line: Line, finish: Callable[[], object]) -> None:
-        self._line = line
+    def __init__(self, channel: Channel, finish: Callable[[], object]) -> None:
+        self._channel = channel
         self._finish = finish
         self._null = fstat(0)
         self._unread = bytearray()
@@ -54,8 +54,8 @@ class Stdin:
             return read(0, size)
         if size and not self._unread:
             with headroom:
-                number, question = self._line.new_question()
-                tag, reply = self._line.ask(number, question.tag(b"i").size(PIECE))
+                number, question = self._channel.new_question()
+                tag, reply = self._channel.ask(number, question.tag(b"i").size(CHUNK_SIZE))
                 if tag != b"I":
                     self._finish()
                 self._unread += reply.blob()
@@ -66,7 +66,7 @@ class Stdin:
     def _is_ours(self) -> bool:
         """False in a fork, and once the snippet has put a file of its own at descriptor 0."""
         try:
-            return self._line.is_ours() and samestat(fstat(0), self._null)
+            return self._channel.is_ours() and samestat(fstat(0), self._null)
         except OSError:
             return False
 

@@ -1,5 +1,5 @@
 """Process 1 of the container. It runs no code of the snippet's, and when it exits the kernel kills
-everything else: at the deadline, or as soon as the parent is gone.
+everything else: at the deadline, or as soon as the host program is gone.
 
 It never blocks. `../container.rs` describes the packets on its stdin and stdout.
 """
@@ -14,9 +14,9 @@ import struct
 import sys
 import time
 
-from . import kernel
+from . import linux
 from .interpreter import Interpreter
-from .library import suppress
+from .stdlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,12 +31,13 @@ else:
 HEADER = struct.Struct("<cH")
 # A run's timeout and its processor time, in seconds.
 TIMES = struct.Struct("<dd")
-LONGEST_PACKET = 0xFFFF
+MAX_PACKET = 0xFFFF
 
-BEGIN, RELAY, SETTLE = b"b", b"m", b"s"
-READY, STDOUT, STDERR, SETTLED, STACK = b"r", b"1", b"2", b"s", b"l"
+# The tags of packets from the host, and then of those to it.
+BEGIN, RELAY, END_RUN = b"b", b"m", b"s"
+READY, STDOUT, STDERR, FROZEN, STACK = b"r", b"1", b"2", b"s", b"l"
 TIMED_OUT, OUT_OF_CPU_TIME, OUT_OF_MEMORY = b"t", b"c", b"o"
-EXITED, STOPPED, RESTLESS = b"x", b"q", b"w"
+EXITED, STOPPED, WOKE_BETWEEN_RUNS = b"x", b"q", b"w"
 
 # Bytes that may wait in each direction. Past this the sender waits.
 BACKLOG = 1 << 17
@@ -44,49 +45,51 @@ BACKLOG = 1 << 17
 # The most that a pipe holds, and so enough for one read to empty it.
 PIPE_CAPACITY = 1 << 20
 
-# Seconds between looks at processes and memory: as a rule, and when a run is about to end.
+# Seconds between checks of processes and memory: normally, and when a run is about to end.
 TICK, SHORT_TICK = 0.05, 0.001
 
-# Seconds for which stdout gathers after a read, so that many prints make one packet.
-GATHER = 0.002
+# Seconds to leave stdout unread after a read, so that many prints make one packet.
+STDOUT_DELAY = 0.002
 
 # Seconds for a stopped interpreter to write its stack: two periods of the CPU quota.
-LAST_LOOK = 0.2
+STACK_TIMEOUT = 0.2
 
 # Seconds past the deadline for the last output to leave.
-LAST_WORDS = 0.5
+FLUSH_TIMEOUT = 0.5
 
 
 class Supervisor:
-    def __init__(self, setup: Setup, interpreter: int, sink: int, pipes: dict[bytes, int]) -> None:
+    def __init__(
+        self, setup: Setup, interpreter: int, interpreter_pipe: int, pipes: dict[bytes, int]
+    ) -> None:
         self._stack = pipes.pop(STACK)
         self._setup = setup
         self._interpreter = interpreter
-        self._sink = sink
+        self._interpreter_pipe = interpreter_pipe
         self._pipes = pipes
-        self._orders = bytearray()
+        self._from_host = bytearray()
         self._to_interpreter = bytearray()
-        self._to_parent = bytearray()
+        self._to_host = bytearray()
         self._deadline = math.inf
         self._cpu_deadline = math.inf
         self._next_tick = 0.0
-        self._gather_until = 0.0
-        self._settling = False
+        self._read_stdout_at = 0.0
+        self._is_ending_run = False
         self._stopped = False
         self._frozen = False
-        for descriptor in (0, 1, sink, self._stack, *pipes.values()):
+        for descriptor in (0, 1, interpreter_pipe, self._stack, *pipes.values()):
             os.set_blocking(descriptor, False)
 
     def serve(self) -> NoReturn:
-        self._report(READY, kernel.findings(self._setup["mounts"]).encode())
+        self._report(READY, linux.describe_container(self._setup["mounts"]).encode())
         while True:
             self._move_bytes()
             now = time.monotonic()
             if now >= self._deadline:
-                self._end(TIMED_OUT)
+                self._report_and_exit(TIMED_OUT)
             if now >= self._next_tick:
                 self._tick()
-                ending = self._settling or RELAY not in self._pipes
+                ending = self._is_ending_run or RELAY not in self._pipes
                 self._next_tick = now + (SHORT_TICK if ending else TICK)
 
     def _move_bytes(self) -> None:
@@ -95,48 +98,51 @@ class Supervisor:
         poll = select.poll()
         # A closed stdin is reported even when no input is asked for.
         poll.register(0, select.POLLIN if len(self._to_interpreter) < BACKLOG else 0)
-        for descriptor, waiting in ((1, self._to_parent), (self._sink, self._to_interpreter)):
+        for descriptor, waiting in (
+            (1, self._to_host),
+            (self._interpreter_pipe, self._to_interpreter),
+        ):
             if waiting:
                 poll.register(descriptor, select.POLLOUT)
-        if len(self._to_parent) < BACKLOG:
+        if len(self._to_host) < BACKLOG:
             for tag, descriptor in self._pipes.items():
-                if tag == STDOUT and now < self._gather_until:
-                    wake = min(wake, self._gather_until)
+                if tag == STDOUT and now < self._read_stdout_at:
+                    wake = min(wake, self._read_stdout_at)
                 else:
                     poll.register(descriptor, select.POLLIN)
         ready = dict(poll.poll(max(wake - now, 0) * 1000))
         if 0 in ready:
-            self._take_orders(ready[0])
+            self._read_host(ready[0])
         if any(descriptor in ready for descriptor in self._pipes.values()):
-            self._collect(ready)
-        _flush(self._sink, self._to_interpreter)
-        _flush(1, self._to_parent)
+            self._forward_pipes(ready)
+        _flush(self._interpreter_pipe, self._to_interpreter)
+        _flush(1, self._to_host)
 
-    def _take_orders(self, events: int) -> None:
+    def _read_host(self, events: int) -> None:
         received = os.read(0, BACKLOG) if events == select.POLLIN else b""
         if not received:
-            self._end(STOPPED)
-        self._orders += received
-        while len(self._orders) >= HEADER.size:
-            tag, length = HEADER.unpack_from(self._orders)
-            if len(self._orders) < HEADER.size + length:
+            self._report_and_exit(STOPPED)
+        self._from_host += received
+        while len(self._from_host) >= HEADER.size:
+            tag, length = HEADER.unpack_from(self._from_host)
+            if len(self._from_host) < HEADER.size + length:
                 break
             if tag == RELAY:
-                self._to_interpreter += self._orders[HEADER.size : HEADER.size + length]
+                self._to_interpreter += self._from_host[HEADER.size : HEADER.size + length]
             elif tag == BEGIN:
-                self._begin(*TIMES.unpack_from(self._orders, HEADER.size))
-            elif tag == SETTLE:
-                self._settling, self._next_tick = True, 0.0
-            del self._orders[: HEADER.size + length]
+                self._begin(*TIMES.unpack_from(self._from_host, HEADER.size))
+            elif tag == END_RUN:
+                self._is_ending_run, self._next_tick = True, 0.0
+            del self._from_host[: HEADER.size + length]
 
     def _begin(self, timeout: float, cpu_time: float) -> None:
         self._reap()
         self._deadline = time.monotonic() + timeout
-        self._cpu_deadline = (kernel.cpu_time() or 0) + cpu_time
+        self._cpu_deadline = (linux.cpu_time() or 0) + cpu_time
         self._frozen = self._stopped = False
         os.kill(self._interpreter, signal.SIGCONT)
 
-    def _collect(self, ready: Container[int] | None = None) -> None:
+    def _forward_pipes(self, ready: Container[int] | None = None) -> None:
         """Forwards what the pipes hold. Stdout goes first, ready or not, so that a print arrives
         before the warning or the call that followed it."""
         for tag, descriptor in list(self._pipes.items()):
@@ -149,30 +155,30 @@ class Supervisor:
             if not data:
                 os.close(self._pipes.pop(tag))
                 self._next_tick = 0.0
-            elif tag == STDOUT and len(data) < LONGEST_PACKET // 2:
-                self._gather_until = time.monotonic() + GATHER
-            for start in range(0, len(data), LONGEST_PACKET):
-                self._report(tag, data[start : start + LONGEST_PACKET])
+            elif tag == STDOUT and len(data) < MAX_PACKET // 2:
+                self._read_stdout_at = time.monotonic() + STDOUT_DELAY
+            for start in range(0, len(data), MAX_PACKET):
+                self._report(tag, data[start : start + MAX_PACKET])
 
     def _tick(self) -> None:
         self._reap()
-        if kernel.ran_out_of_memory():
-            self._end(OUT_OF_MEMORY)
+        if linux.ran_out_of_memory():
+            self._report_and_exit(OUT_OF_MEMORY)
         if self._is_out_of_cpu_time():
-            self._end(OUT_OF_CPU_TIME)
+            self._report_and_exit(OUT_OF_CPU_TIME)
         # A single run is over when its interpreter exits. A session's is frozen instead, threads
         # and all, and every other process is killed.
-        if self._settling and self._setup["session"]:
-            kernel.signal_all(signal.SIGSTOP)
+        if self._is_ending_run and self._setup["session"]:
+            linux.signal_all(signal.SIGSTOP)
             was_stopped = self._stopped
-            if not kernel.kill_all_but(self._interpreter) and was_stopped:
-                self._settling, self._frozen = False, True
+            if not linux.kill_all_but(self._interpreter) and was_stopped:
+                self._is_ending_run, self._frozen = False, True
                 self._deadline = self._cpu_deadline = math.inf
-                self._collect()
-                self._report(SETTLED)
+                self._forward_pipes()
+                self._report(FROZEN)
 
     def _is_out_of_cpu_time(self) -> bool:
-        return self._cpu_deadline < math.inf and (kernel.cpu_time() or 0) > self._cpu_deadline
+        return self._cpu_deadline < math.inf and (linux.cpu_time() or 0) > self._cpu_deadline
 
     def _reap(self) -> None:
         # Bounded, since a snippet can make processes as fast as they are reaped.
@@ -183,43 +189,43 @@ class Supervisor:
             if pid != self._interpreter:
                 continue
             if self._frozen:
-                self._end(RESTLESS)
+                self._report_and_exit(WOKE_BETWEEN_RUNS)
             if os.WIFEXITED(status) or os.WIFSIGNALED(status):
-                self._end(EXITED, struct.pack("<h", os.waitstatus_to_exitcode(status)))
+                self._report_and_exit(EXITED, struct.pack("<h", os.waitstatus_to_exitcode(status)))
             self._stopped = os.WIFSTOPPED(status)
 
     def _report(self, tag: bytes, data: bytes = b"") -> None:
-        self._to_parent += HEADER.pack(tag, len(data)) + data
+        self._to_host += HEADER.pack(tag, len(data)) + data
 
     def _report_stack(self) -> None:
-        """Nothing but the interpreter goes on meanwhile."""
-        kernel.signal_all(signal.SIGSTOP)
-        os.kill(self._interpreter, kernel.DUMP_SIGNAL)
+        """Has the interpreter write its stack and die, while every other process is suspended."""
+        linux.signal_all(signal.SIGSTOP)
+        os.kill(self._interpreter, linux.DUMP_SIGNAL)
         os.kill(self._interpreter, signal.SIGCONT)
-        until = time.monotonic() + LAST_LOOK
+        until = time.monotonic() + STACK_TIMEOUT
         while not os.waitpid(self._interpreter, os.WNOHANG)[0] and time.monotonic() < until:
             time.sleep(SHORT_TICK)
         with suppress(BlockingIOError):
-            self._report(STACK, os.read(self._stack, LONGEST_PACKET))
+            self._report(STACK, os.read(self._stack, MAX_PACKET))
 
-    def _end(self, tag: bytes, data: bytes = b"") -> NoReturn:
+    def _report_and_exit(self, tag: bytes, data: bytes = b"") -> NoReturn:
         if tag in (STOPPED, TIMED_OUT, OUT_OF_CPU_TIME) and self._deadline < math.inf:
             self._report_stack()
-        kernel.signal_all(signal.SIGKILL)
-        self._collect()
+        linux.signal_all(signal.SIGKILL)
+        self._forward_pipes()
         if tag == EXITED and self._is_out_of_cpu_time():
             tag, data = OUT_OF_CPU_TIME, b""
-        if tag != STOPPED and kernel.ran_out_of_memory():
+        if tag != STOPPED and linux.ran_out_of_memory():
             tag, data = OUT_OF_MEMORY, b""
         self._report(tag, data)
-        # A parent that is slow to read a good run's output has until the deadline.
-        until = time.monotonic() + LAST_WORDS
+        # A host that is slow to read a good run's output has until the deadline.
+        until = time.monotonic() + FLUSH_TIMEOUT
         if tag != STOPPED and self._deadline < math.inf:
             until = max(until, self._deadline)
-        while self._to_parent and time.monotonic() < until:
+        while self._to_host and time.monotonic() < until:
             if select.select([0], [1], [], TICK)[0] and not os.read(0, BACKLOG):
-                until = min(until, time.monotonic() + LAST_WORDS)
-            _flush(1, self._to_parent)
+                until = min(until, time.monotonic() + FLUSH_TIMEOUT)
+            _flush(1, self._to_host)
         os._exit(0)
 
 
@@ -233,7 +239,7 @@ def _flush(descriptor: int, waiting: bytearray) -> None:
             waiting.clear()
 
 
-def _out_of_the_way(descriptor: int) -> int:
+def _move_high(descriptor: int) -> int:
     """Moves a descriptor to where a snippet will not write to it or close it by accident."""
     moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 900)
     os.close(descriptor)
@@ -241,15 +247,15 @@ def _out_of_the_way(descriptor: int) -> int:
 
 
 def main(setup: Setup) -> NoReturn:
-    kernel.shield_supervisor()
-    inbound, sink = os.pipe()
+    linux.shield_supervisor()
+    inbound, interpreter_pipe = os.pipe()
     pipes = {tag: os.pipe() for tag in (STDOUT, STDERR, RELAY, STACK)}
     if interpreter := os.fork():
         try:
             for descriptor in (inbound, *(writing for _, writing in pipes.values())):
                 os.close(descriptor)
             readers = {tag: reading for tag, (reading, _) in pipes.items()}
-            Supervisor(setup, interpreter, sink, readers).serve()
+            Supervisor(setup, interpreter, interpreter_pipe, readers).serve()
         except BaseException as error:
             print("the supervisor failed:", repr(error), file=sys.stderr)
         finally:
@@ -257,7 +263,7 @@ def main(setup: Setup) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(pipes[STDOUT][1], 1)
     os.dup2(pipes[STDERR][1], 2)
-    inbound, outbound = _out_of_the_way(inbound), _out_of_the_way(pipes[RELAY][1])
-    kernel.expose_interpreter(_out_of_the_way(pipes[STACK][1]))
+    inbound, outbound = _move_high(inbound), _move_high(pipes[RELAY][1])
+    linux.unshield_interpreter(_move_high(pipes[STACK][1]))
     os.closerange(3, min(inbound, outbound))
     Interpreter(setup, inbound, outbound).serve()

@@ -5,22 +5,22 @@ from __future__ import annotations
 import builtins
 import itertools
 
-from .failures import clip, message_of, steps_of
-from .library import load
+from .exception_info import clip, message_of, traceback_entries
 from .script import WORKSPACE
+from .stdlib import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .sources import Sources
 
-# What `eval` and `exec` call their text.
+# The file name of code that `eval` or `exec` compiled.
 EVALUATED_TEXT = "<string>"
 
 FRAMES_AT_EACH_END = 30
 REPEATS_SHOWN = 3
 
 # Causes, contexts and members of groups, in all.
-MOST_RELATED = 16
+MAX_RELATED = 16
 
 CAUSE = "The above exception was the direct cause of the following exception"
 CONTEXT = "During handling of the above exception, another exception occurred"
@@ -49,11 +49,11 @@ class _Writer:
         self._add_frames(self._frames(error))
         if isinstance(error, SyntaxError) and error.lineno:
             text = error.text or load("linecache").getline(str(error.filename), error.lineno)
-            self.lines.append(_entry(error.filename, error.lineno, "", text))
+            self.lines.append(_format_frame(error.filename, error.lineno, "", text))
         self.lines.append(": ".join(filter(None, (_full_name(type(error)), message_of(error)))))
         notes = getattr(error, "__notes__", None)
         if isinstance(notes, list):
-            self.lines += [clip(note) for note in notes[:MOST_RELATED] if isinstance(note, str)]
+            self.lines += [clip(note) for note in notes[:MAX_RELATED] if isinstance(note, str)]
         if isinstance(error, getattr(builtins, "BaseExceptionGroup", ())):
             for number, member in enumerate(getattr(error, "exceptions", ()), 1):
                 if self._may_show(member):
@@ -61,12 +61,12 @@ class _Writer:
                     self.add(member)
 
     def _may_show(self, related: BaseException) -> bool:
-        return len(self._seen) <= MOST_RELATED and id(related) not in self._seen
+        return len(self._seen) <= MAX_RELATED and id(related) not in self._seen
 
     def _frames(self, error: BaseException) -> list[str]:
         frames: list[str] = []
-        for step in steps_of(error):
-            code, number = step.tb_frame.f_code, step.tb_lineno or 0
+        for entry in traceback_entries(error):
+            code, number = entry.tb_frame.f_code, entry.tb_lineno or 0
             if source := self._sources.source_of(code):
                 text = source.line(number)
             elif code.co_filename.startswith(WORKSPACE + "/"):
@@ -75,7 +75,9 @@ class _Writer:
                 text = ""
             else:
                 continue
-            frames.append(_entry(code.co_filename, number, f", in {clip(code.co_name)}", text))
+            frames.append(
+                _format_frame(code.co_filename, number, f", in {clip(code.co_name)}", text)
+            )
         return frames
 
     def _add_frames(self, frames: list[str]) -> None:
@@ -92,7 +94,7 @@ class _Writer:
                 self.lines.append(f"  [{sum(len(runs[at]) for at in hidden)} frames left out]")
 
 
-def _entry(filename: object, line: int, function: str, text: str) -> str:
+def _format_frame(filename: object, line: int, function: str, text: str) -> str:
     entry = f'  File "{clip(str(filename))}", line {line}{function}'
     return f"{entry}\n    {clip(text.strip())}" if text.strip() else entry
 

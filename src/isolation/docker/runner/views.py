@@ -6,24 +6,24 @@ import sys
 from types import ModuleType
 
 from .denials import MODULE, DeniedImport, denied
-from .library import load
+from .stdlib import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .grants import Modules
+    from .grants import ModuleGrants
 
-# What a view must not copy, since the library rebinds it.
-LIVE = frozenset({"sys.stdin", "sys.stdout", "sys.stderr", "sys.__stdin__", "sys.argv"})
-LIVE |= {"sys.path", "os.environ", "tempfile.tempdir"}
+# Members that the library rebinds, so a view looks them up each time and keeps no copy.
+NOT_COPIED = frozenset({"sys.stdin", "sys.stdout", "sys.stderr", "sys.__stdin__", "sys.argv"})
+NOT_COPIED |= {"sys.path", "os.environ", "tempfile.tempdir"}
 
 # A snippet has builtins of its own by these names, which the library must not get.
 OWN_BUILTINS = frozenset({"eval", "exec", "getattr", "hasattr", "__import__", "__build_class__"})
 
 
 class Views:
-    def __init__(self, grants: Modules, table: dict[str, Any]) -> None:
+    def __init__(self, grants: ModuleGrants, table: dict[str, Any]) -> None:
         self.grants = grants
         self.table = table
         self._modules: dict[str, Module] = {}
@@ -33,9 +33,9 @@ class Views:
             kind = Builtins if path == "builtins" else Module
             self._modules[path] = kind(self, path, real, whole)
             if path == "dataclasses":
-                self._show_to_dataclasses(real)
+                self._patch_dataclasses(real)
             elif path == "unittest.mock":
-                self._show_to_mock(real)
+                self._patch_mock(real)
         return self._modules[path]
 
     def find(self, name: str) -> tuple[Module, Module] | None:
@@ -54,8 +54,8 @@ class Views:
         """The module behind `value`, if that is a view."""
         return next((it.real for it in list(self._modules.values()) if it.view is value), value)
 
-    def _show_to_dataclasses(self, dataclasses: ModuleType) -> None:
-        """It knows "typing.ClassVar" by whether the snippet's `typing` is the real module."""
+    def _patch_dataclasses(self, dataclasses: ModuleType) -> None:
+        """`dataclasses` recognises "typing.ClassVar" only in the real `typing`: add its view."""
         is_type: Any = vars(dataclasses).get("_is_type")
 
         def is_type_in_view(annotation: str, owner: type, module: Any, *rest: object) -> object:
@@ -65,14 +65,16 @@ class Views:
 
         vars(dataclasses)["_is_type"] = is_type_in_view
 
-    def _show_to_mock(self, mock: Any) -> None:
-        """It finds the real module by its name, where a patch would not reach the snippet."""
+    def _patch_mock(self, mock: Any) -> None:
+        """`mock.patch` finds the real module by name: make it patch the snippet's view."""
         initialise = mock._patch.__init__
 
-        def aim_at_view(patch: object, getter: Any, name: str, *args: Any, **kwargs: Any) -> None:
+        def initialise_with_view(
+            patch: object, getter: Any, name: str, *args: Any, **kwargs: Any
+        ) -> None:
             initialise(patch, lambda: self._view_with(getter(), name), name, *args, **kwargs)
 
-        mock._patch.__init__ = aim_at_view
+        mock._patch.__init__ = initialise_with_view
 
     def _view_with(self, target: object, name: str) -> object:
         """The view through which the snippet reads `name` of `target`, or else `target`."""
@@ -137,7 +139,7 @@ class Module:
         return is_package and load("importlib.util").find_spec(self.path_of(name)) is not None
 
     def _look_up(self, name: str) -> object:
-        """What the view does not hold: submodules, names made on wanted, and refusals."""
+        """What the view does not hold: submodules, names made on demand, and denials."""
         if name == "__all__":
             return [name for name in sorted(self._public) if self.grants(name)]
         missing = AttributeError(f"module {self._path!r} has no attribute {name!r}")
@@ -150,7 +152,7 @@ class Module:
         elif self.grants(name):
             return value
         if name.startswith("_") and sys._getframe(1).f_builtins is not self._views.table:
-            # The library tries private names in passing.
+            # ReservedModules code probes for private names, which is not the snippet's doing.
             raise missing
         raise denied(missing, MODULE, self.path_of(name))
 
@@ -158,7 +160,7 @@ class Module:
         """Passes a granted name's new value on, as a program that patches a module expects."""
         if self.grants(name):
             setattr(self.real, name, self._views.real(value))
-        if not (self.grants(name) and self.path_of(name) in LIVE):
+        if not (self.grants(name) and self.path_of(name) in NOT_COPIED):
             ModuleType.__setattr__(self.view, name, value)
 
     def _delete(self, name: str) -> None:
@@ -182,14 +184,14 @@ class Module:
         }
         view: ModuleType = type("module", (ModuleType,), members)(self._path, self.real.__doc__)
         for name, value in list(contents.items()):
-            is_copied = not isinstance(value, ModuleType) and self.path_of(name) not in LIVE
+            is_copied = not isinstance(value, ModuleType) and self.path_of(name) not in NOT_COPIED
             if is_copied and self.grants(name):
                 vars(view)[name] = value
         return view
 
 
 class Builtins(Module):
-    """`import builtins`: the snippet's own table."""
+    """`import builtins`: a view of the snippet's own builtins."""
 
     def __init__(self, views: Views, path: str, real: ModuleType, whole: bool) -> None:
         self._withheld = frozenset(vars(real)) - frozenset(views.table)

@@ -22,7 +22,7 @@ def fields(node: ast.AST) -> list[tuple[str, Any]]:
 
 
 def nodes(tree: ast.AST) -> list[ast.AST]:
-    """All of them, outer ones first."""
+    """Every node of `tree`, breadth first, as `ast.walk` gives them."""
     found = [tree]
     for node in found:
         for _, value in fields(node):
@@ -32,12 +32,12 @@ def nodes(tree: ast.AST) -> list[ast.AST]:
 
 
 def nodes_in(parents: list[ast.AST], names: tuple[str, ...]) -> list[ast.AST]:
-    """All that lie in the fields of these names."""
+    """Every node below the fields of `parents` that have these names."""
     tops = (getattr(parent, name, None) for parent in parents for name in names)
     return [node for top in tops if isinstance(top, ast.AST) for node in nodes(top)]
 
 
-def placed(node: Node, place: ast.AST) -> Node:
+def copy_location(node: Node, place: ast.AST) -> Node:
     for name in POSITION:
         setattr(node, name, getattr(place, name))
     return node
@@ -45,5 +45,9 @@ def placed(node: Node, place: ast.AST) -> Node:
 
 def call(builtin: str, place: ast.AST, *arguments: ast.expr | str) -> ast.expr:
     """A call of one of the runner's builtins, at the line and column of `place`."""
-    values = [placed(ast.Constant(it), place) if isinstance(it, str) else it for it in arguments]
-    return placed(ast.Call(placed(ast.Name(builtin, ast.Load()), place), values, []), place)
+    values = [
+        copy_location(ast.Constant(it), place) if isinstance(it, str) else it for it in arguments
+    ]
+    return copy_location(
+        ast.Call(copy_location(ast.Name(builtin, ast.Load()), place), values, []), place
+    )

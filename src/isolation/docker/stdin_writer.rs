@@ -1,4 +1,4 @@
-//! A client's stdin, written by a thread so that a container which does not read blocks nobody.
+//! Writes a container's stdin from a thread, so that a container which does not read blocks nobody.
 
 use std::io::{self, Write};
 use std::process::Stdio;
@@ -7,25 +7,25 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-/// Dropping it ends the client's stdin, once all is written.
-pub(super) struct Feed {
+/// Dropping it closes the container's stdin, once all is written.
+pub(super) struct StdinWriter {
     queue: Sender<Vec<u8>>,
     unsent: Arc<AtomicUsize>,
 }
 
-impl Feed {
-    /// Also returns the client's end.
+impl StdinWriter {
+    /// Also returns the end that the `docker` program reads.
     pub fn open() -> io::Result<(Self, Stdio)> {
         let (mut ours, theirs) = channel()?;
         let (queue, pieces) = mpsc::channel::<Vec<u8>>();
         let unsent = Arc::<AtomicUsize>::default();
-        let feed = Self {
+        let writer = Self {
             queue,
             unsent: unsent.clone(),
         };
         let thread = thread::Builder::new().name("snipbox-docker".into());
         thread.spawn(move || {
-            // A container that has died says so in its next report.
+            // A write fails only if the container has died, which its reader reports.
             let _ = pieces.iter().try_for_each(|piece| {
                 let written = ours.write_all(&piece);
                 unsent.fetch_sub(piece.len(), Ordering::Relaxed);
@@ -35,7 +35,7 @@ impl Feed {
             #[cfg(unix)]
             let _ = ours.shutdown(std::net::Shutdown::Write);
         })?;
-        Ok((feed, theirs))
+        Ok((writer, theirs))
     }
 
     pub fn send(&self, bytes: Vec<u8>) {

@@ -6,9 +6,9 @@ import sys
 from _contextvars import copy_context
 from _weakref import ref
 
-from .depth import headroom
 from .host_functions import Finish
-from .library import load, suppress
+from .recursion import headroom
+from .stdlib import load, suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-    from .library import Library
+    from .stdlib import ReservedModules
 
 CO_COROUTINE = 0x80
 
@@ -25,17 +25,17 @@ def awaits(code: CodeType) -> bool:
     return bool(code.co_flags & CO_COROUTINE)
 
 
-class Loops:
-    def __init__(self, library: Library, has_asyncio: bool) -> None:
+class EventLoops:
+    def __init__(self, reserved: ReservedModules, has_asyncio: bool) -> None:
         self._has_asyncio = has_asyncio
         self._all: set[ref[Any]] = set()
-        # One loop serves the whole session, since locks and queues stay with their first.
+        # One loop serves the whole session, since a lock or queue is bound to its first loop.
         self._top_level: Any = None
-        library.once_loaded("asyncio", self._watch)
+        reserved.once_loaded("asyncio", self._patch_asyncio)
 
     def run(self, parts: list[CodeType], namespace: dict[str, Any]) -> object:
         """Runs each part, and returns the last one's value."""
-        # The result is passed around the task, which would log `SystemExit` as never retrieved.
+        # The task neither returns nor raises, since asyncio would log `SystemExit` as unretrieved.
         values: list[object] = []
         errors: list[BaseException] = []
 
@@ -53,7 +53,7 @@ class Loops:
             for variable, value in self._loop().run_until_complete(run_parts()).items():
                 variable.set(value)
         else:
-            _drive(run_parts())
+            _run_without_loop(run_parts())
         if errors:
             raise errors.pop()
         return values.pop()
@@ -85,14 +85,14 @@ class Loops:
         with headroom:
             asyncio = load("asyncio")
             if not self._top_level and sys.version_info < (3, 10):
-                # An earlier snippet's queue has this one already.
+                # A queue that an earlier snippet made is bound to this loop.
                 with suppress(RuntimeError):
                     self._top_level = asyncio.get_event_loop()
             if not self._top_level or self._top_level.is_closed():
                 self._top_level = asyncio.new_event_loop()
         return self._top_level
 
-    def _watch(self, asyncio: Any) -> None:
+    def _patch_asyncio(self, asyncio: Any) -> None:
         initialise = asyncio.BaseEventLoop.__init__
 
         def initialise_and_note(loop: object) -> None:
@@ -109,8 +109,8 @@ class Loops:
         asyncio.BaseEventLoop.call_exception_handler = report_unless_finished
 
 
-def _drive(coroutine: Any) -> None:
-    """Without a loop a host call blocks, so nothing is ever waited for."""
+def _run_without_loop(coroutine: Any) -> None:
+    """Runs a coroutine without an event loop. Host calls then block, so it need never suspend."""
     with suppress(StopIteration):
         yielded = None
         while True:

@@ -1,4 +1,4 @@
-"""Gives the container's user a name, which the image's `/etc/passwd` cannot know."""
+"""Gives the container's user a name, if the image's `/etc/passwd` has none for it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import grp
 import os
 import pwd
 
-from .library import suppress
+from .stdlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

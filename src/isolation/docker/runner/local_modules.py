@@ -16,25 +16,25 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def is_stand_in(top: str) -> bool:
+def is_injected(top: str) -> bool:
     """Whether the snippet has put something in `sys.modules` under this name, such as a mock."""
     spec = getattr(sys.modules.get(top), "__spec__", None)
     is_imported = isinstance(spec, _frozen_importlib.ModuleSpec)
     return top in sys.modules and not is_imported and top != __package__
 
 
-class OwnModules:
+class LocalModules:
     def __init__(self, table: dict[str, Any], compile: Callable[[bytes, str], CodeType]) -> None:
         self.table = table
         self.compile = compile
         self._library = tuple(f"{folder}/" for folder in sys.path if folder != WORKSPACE)
-        # The top-level names that a snippet has imported as its own.
+        # The top-level names that were found to be local modules.
         self._claimed: set[str] = set()
         finders: list[Any] = sys.meta_path
         finders.insert(finders.index(PathFinder), self)
 
     def claim(self, top: str) -> bool:
-        """Whether the module `top` is in a file or folder that is no part of the image's library."""
+        """Whether module `top` is outside the image's library. If so, this finder loads it."""
         for folder in list(sys.path_importer_cache):
             # A finder remembers its folder's listing, and the snippet may have just added to it.
             if not self._is_library(folder + "/"):
@@ -65,7 +65,7 @@ class OwnModules:
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, path: str, modules: OwnModules) -> None:
+    def __init__(self, name: str, path: str, modules: LocalModules) -> None:
         super().__init__(name, path)
         self._modules = modules
 

@@ -7,7 +7,7 @@ import itertools
 import opcode
 import sys
 
-from . import trees
+from . import syntax_trees
 from .denials import denial_of
 
 TYPE_CHECKING = False
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     Place = tuple[int | None, int | None, int | None]
 
 # A snippet chooses an exception's texts, and they do not count as its output.
-LONGEST_MESSAGE = 16 << 10
-LONGEST_LINE = 500
+MAX_MESSAGE = 16 << 10
+MAX_LINE = 500
 
 
-def clip(text: str, most: int = LONGEST_LINE) -> str:
+def clip(text: str, most: int = MAX_LINE) -> str:
     return text if len(text) <= most else text[:most] + "..."
 
 
@@ -34,15 +34,15 @@ def message_of(error: BaseException) -> str:
     try:
         # A syntax error's `str` repeats the place, which has fields of its own.
         plain = error.msg if isinstance(error, SyntaxError) and error.lineno else error
-        return clip(str(plain), LONGEST_MESSAGE)
+        return clip(str(plain), MAX_MESSAGE)
     except BaseException:
         return "<exception str() failed>"
 
 
 def came_from_python(error: BaseException) -> bool:
     """Whether Python raised `error` by itself, and no `raise` statement did."""
-    steps = list(steps_of(error))
-    return bool(steps) and _instruction(steps[-1]) != "RAISE_VARARGS"
+    entries = list(traceback_entries(error))
+    return bool(entries) and _instruction(entries[-1]) != "RAISE_VARARGS"
 
 
 def undefined_name(error: BaseException) -> str | None:
@@ -55,9 +55,13 @@ def undefined_name(error: BaseException) -> str | None:
 
 
 def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
-    own = [step for step in steps_of(error) if sources.source_of(step.tb_frame.f_code) is source]
+    own = [
+        entry
+        for entry in traceback_entries(error)
+        if sources.source_of(entry.tb_frame.f_code) is source
+    ]
     if own:
-        return _place_of_step(own[-1], error, source)
+        return _place_of_entry(own[-1], error, source)
     if isinstance(error, SyntaxError) and error.filename == source.filename:
         on_one_line = getattr(error, "end_lineno", None) == error.lineno
         end = getattr(error, "end_offset", None) if on_one_line else None
@@ -65,25 +69,27 @@ def place_of(error: BaseException, source: Source, sources: Sources) -> Place:
     return None, None, None
 
 
-def steps_of(error: BaseException) -> Iterator[TracebackType]:
-    step = error.__traceback__
-    while step is not None:
-        yield step
-        step = step.tb_next
+def traceback_entries(error: BaseException) -> Iterator[TracebackType]:
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
 
 
-def _instruction(step: TracebackType) -> str:
-    codes = step.tb_frame.f_code.co_code[step.tb_lasti :: 2]
+def _instruction(entry: TracebackType) -> str:
+    codes = entry.tb_frame.f_code.co_code[entry.tb_lasti :: 2]
     return next((opcode.opname[code] for code in codes if code != opcode.EXTENDED_ARG), "")
 
 
-def _place_of_step(step: TracebackType, error: BaseException, source: Source) -> Place:
-    number = step.tb_lineno
+def _place_of_entry(entry: TracebackType, error: BaseException, source: Source) -> Place:
+    number = entry.tb_lineno
     if sys.version_info >= (3, 11):
-        positions = itertools.islice(step.tb_frame.f_code.co_positions(), step.tb_lasti // 2, None)
+        positions = itertools.islice(
+            entry.tb_frame.f_code.co_positions(), entry.tb_lasti // 2, None
+        )
         _, last_line, start, end = next(positions, (None, None, None, None))
     else:
-        last_line, start, end = _find_culprit(step, error, source)
+        last_line, start, end = _guess_columns(entry, error, source)
     if number is None or start is None:
         return number, None, None
     line = source.line(number).encode()
@@ -94,11 +100,11 @@ def _place_of_step(step: TracebackType, error: BaseException, source: Source) ->
     return number, start, end
 
 
-def _find_culprit(
-    step: TracebackType, error: BaseException, source: Source
+def _guess_columns(
+    entry: TracebackType, error: BaseException, source: Source
 ) -> tuple[int | None, int | None, int | None]:
     """Before 3.11 code has no columns. They are still known if one node alone can be at fault."""
-    instruction = _instruction(step)
+    instruction = _instruction(entry)
     kinds: tuple[type[ast.AST], ...] = {
         "LOAD": (ast.Attribute,) if instruction in ("LOAD_ATTR", "LOAD_METHOD") else (ast.Name,),
         "CALL": (ast.Call,),
@@ -110,15 +116,15 @@ def _find_culprit(
     if denial and kinds == (ast.Call,) and denial.name != "class":
         # The call is a check that stands in for a name or an attribute.
         kinds = (ast.Name, ast.Attribute)
-    suspects = [
+    candidates = [
         node
-        for node in trees.nodes(trees.parse(source.text, source.filename))
+        for node in syntax_trees.nodes(syntax_trees.parse(source.text, source.filename))
         if isinstance(node, (ast.expr, ast.stmt))
         and isinstance(node, kinds)
-        and node.lineno == step.tb_lineno
+        and node.lineno == entry.tb_lineno
         and (not isinstance(node, ast.Name) or repr(node.id) in message_of(error))
         and not (denial and isinstance(node, ast.Attribute) and repr(node.attr) not in str(error))
     ]
-    if len(suspects) != 1:
+    if len(candidates) != 1:
         return None, None, None
-    return suspects[0].end_lineno, suspects[0].col_offset, suspects[0].end_col_offset
+    return candidates[0].end_lineno, candidates[0].col_offset, candidates[0].end_col_offset

@@ -1,4 +1,4 @@
-"""Does for the runner what the standard library would, without importing it before a snippet does."""
+"""Uses the standard library without importing its slow modules before a snippet does."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ RESERVED = frozenset(
 
 
 class suppress:
+    """As `contextlib.suppress`."""
+
     def __init__(self, kind: type[BaseException]) -> None:
         self._kind = kind
 
@@ -37,8 +39,8 @@ def load(name: str) -> ModuleType:
     return sys.modules[name]
 
 
-class Library:
-    """Finds the reserved modules. Make it before the workspace is on the path."""
+class ReservedModules:
+    """The import finder for `RESERVED`. Make it before the workspace is on `sys.path`."""
 
     def __init__(self) -> None:
         self._path = list(sys.path)

@@ -1,4 +1,4 @@
-"""What the supervisor asks of Linux."""
+"""The supervisor's system calls, and what it reads from `/proc` and the cgroup."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import resource
 import sys
 import time
 
-from .library import suppress
 from .script import WORKSPACE
+from .stdlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class _Function(_ctypes.CFuncPtr):
 
 def _prctl(option: int, value: int = 0) -> int:
     prctl = _Function(("prctl", _Libc))  # type: ignore[arg-type]
-    # None is a zero of full width.
+    # ctypes passes `None` as a pointer-sized zero, which `prctl` requires; `0` is only an int.
     return int(prctl(option, value or None, None, None, None))
 
 
@@ -56,19 +56,24 @@ def _fields(path: str) -> dict[str, str]:
     return {words[0]: words[1] for words in lines if len(words) > 1}
 
 
+def _require_first_process() -> None:
+    """Outside a container, signalling every process would end all of the user's programs."""
+    if os.getpid() != 1:
+        raise SystemExit("Python must be the container's first process, not a wrapper's child")
+
+
 def shield_supervisor() -> None:
     """Puts this process out of the snippet's reach, though both belong to one user."""
     # From inside its container, process 1 gets only the signals that it has handlers for.
-    if os.getpid() != 1:
-        raise SystemExit("Python must be the container's first process, not a wrapper's child")
+    _require_first_process()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # No ptrace, and no way in through /proc/1/mem or /proc/1/fd.
     if _prctl(PR_SET_DUMPABLE, 0) != 0:
         raise SystemExit("the supervisor cannot be shielded from ptrace")
 
 
-def expose_interpreter(stack: int) -> None:
-    """Makes a fork of the supervisor an ordinary process, and the first to give way."""
+def unshield_interpreter(stack: int) -> None:
+    """Makes a fork of the supervisor an ordinary process, of the lowest priority."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     faulthandler.register(DUMP_SIGNAL, stack, all_threads=False, chain=True)
     _prctl(PR_SET_DUMPABLE, 1)
@@ -82,8 +87,8 @@ def expose_interpreter(stack: int) -> None:
         score.write("1000")
 
 
-def findings(mounts: list[str]) -> str:
-    """The container as seen from inside, as JSON for the parent to check."""
+def describe_container(mounts: list[str]) -> str:
+    """The container as seen from inside, as JSON for the host to check."""
     status = _fields("/proc/self/status")
     capabilities = [status[name] for name in ("CapPrm:", "CapBnd:") if name in status]
     workspace = os.stat(WORKSPACE)
@@ -129,12 +134,14 @@ def ran_out_of_memory() -> bool:
 
 def signal_all(number: int) -> None:
     """Signals every other process in the container at once, so that no fork escapes."""
+    _require_first_process()
     with suppress(ProcessLookupError):
         os.kill(-1, number)
 
 
 def kill_all_but(spared: int) -> bool:
     """Returns whether any other process was still alive."""
+    _require_first_process()
     any_alive = False
     for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
         if pid not in (1, spared):

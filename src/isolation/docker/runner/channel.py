@@ -1,4 +1,4 @@
-"""The interpreter's line to the parent. Each thread and task may have a question open on it."""
+"""The interpreter's channel to the host. Each thread and task may await a reply on it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from os import getpid, read, write
 from select import select
 from time import sleep
 
-from .library import suppress
+from .stdlib import suppress
 from .wire import SIZE, Reader, Writer
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     Reply = tuple[bytes, Reader]
 
 
-class Line:
+class Channel:
     def __init__(self, setup: Setup, inbound: int, outbound: int) -> None:
         self._setup = setup
         self.inbound = inbound
@@ -32,19 +32,20 @@ class Line:
         # The main thread holds this between runs, so that no question is asked then.
         self._sending = RLock()
         self._sending.acquire()
-        # Whichever thread holds this reads for all, and rings their bells when it lets go.
+        # The thread that holds this reads replies for all, and wakes the others on releasing it.
         self._reading = RLock()
-        self._bells: dict[int, LockType] = {}
-        # For the questions on which no thread is blocked.
+        # By question, the lock on which its thread is blocked.
+        self._waiters: dict[int, LockType] = {}
+        # By question, what to call on its reply, if no thread is blocked on it.
         self._callbacks: dict[int, Callable[[], object]] = {}
         self._replies: dict[int, Reply] = {}
 
     def is_ours(self) -> bool:
-        """False in a fork of the snippet's, which must leave the line alone."""
+        """False in a process that the snippet forked, which must not use the channel."""
         return getpid() == self._pid
 
-    def next_order(self, tag: bytes) -> Reader:
-        """Skips the replies that the last run did not wait for."""
+    def next_message(self, tag: bytes) -> Reader:
+        """The next message with this tag. Replies that the last run left unread are skipped."""
         while True:
             message = self._receive()
             if message.tag() == tag:
@@ -57,7 +58,7 @@ class Line:
     def end_run(self, ending: Writer) -> None:
         """Holds new questions back, lets the open ones be answered, and sends `ending`."""
         self._sending.acquire()
-        while self._bells or self._callbacks:
+        while self._waiters or self._callbacks:
             self.read_if_ready()
             sleep(0.001)
         self.send(ending)
@@ -70,18 +71,18 @@ class Line:
         return number, self.new_message(b"q").size(number)
 
     def ask(self, number: int, question: Writer) -> Reply:
-        bell = allocate_lock()
+        waiter = allocate_lock()
         try:
             with self._sending:
-                self._bells[number] = bell
+                self._waiters[number] = waiter
                 self.send(question)
             while number not in self._replies:
                 if not self._read_for_all(lambda: number not in self._replies):
-                    bell.acquire()
+                    waiter.acquire()
             return self._replies[number]
         finally:
-            self._bells.pop(number, None)
-            # A signal's handler may have raised.
+            self._waiters.pop(number, None)
+            # If a signal handler has raised, this withdraws the question.
             self.close(number)
 
     def post(self, number: int, question: Writer, on_reply: Callable[[], object]) -> None:
@@ -117,15 +118,15 @@ class Line:
                 reply = self._receive()
                 tag, number = reply.tag(), reply.size()
                 on_reply = self._callbacks.pop(number, None)
-                if on_reply or number in self._bells:
+                if on_reply or number in self._waiters:
                     self._replies[number] = tag, reply
                 if on_reply:
                     on_reply()
         finally:
             self._reading.release()
-            for bell in list(self._bells.values()):
+            for waiter in list(self._waiters.values()):
                 with suppress(RuntimeError):
-                    bell.release()
+                    waiter.release()
         return True
 
     def _receive(self) -> Reader:
@@ -139,5 +140,5 @@ class Line:
         while (missing := size - len(self._received)) > 0:
             piece = read(self.inbound, min(missing, 1 << 16))
             if not piece:
-                raise EOFError("the line to the host is closed")
+                raise EOFError("the channel to the host is closed")
             self._received += piece

@@ -14,25 +14,26 @@ if TYPE_CHECKING:
 
     Run = Callable[[list[CodeType], dict[str, Any]], object]
 
-# Calls that the runner may need: for a value at its deepest, an import or a long expression.
+# The depth that the runner may need: for a deeply nested value, an import or a long expression.
 HEADROOM = 3000
 
 # As in CPython, the top level is the first call.
-PROBE = compile("dive(2)", "<snipbox probe>", "eval")
+PROBE = compile("measure(2)", "<snipbox probe>", "eval")
 
 _set_limit = sys.setrecursionlimit
 
 
-def _dive(depth: int) -> int:
+def _measure(depth: int) -> int:
+    """The depth at which `RecursionError` is raised."""
     try:
-        return _dive(depth + 1)
+        return _measure(depth + 1)
     except RecursionError:
         return depth
 
 
 class Headroom:
-    """For the runner's own work, which the snippet may ask for from any depth. The limit is the
-    whole interpreter's, so threads share one."""
+    """Raises the recursion limit during the runner's own work, which a snippet may cause at any
+    depth. The limit is the whole interpreter's, so threads share one instance."""
 
     def __init__(self) -> None:
         self._lock = RLock()
@@ -54,18 +55,18 @@ class Headroom:
 headroom = Headroom()
 
 
-class Depth:
+class RecursionLimit:
     def __init__(self, max_recursion: int, is_unrestricted: bool) -> None:
         self._max_recursion = max_recursion
         # What the runner's frames cost, below the snippet's.
-        self._below = 0
-        # The most that this run may have, and what the session's snippets have chosen.
-        self._ceiling = self._chosen = 0
+        self._runner_frames = 0
+        # The highest limit that this run may set, and the limit that the session last set.
+        self._ceiling = self._session_limit = 0
         _set_limit(HEADROOM)
         if not is_unrestricted:
-            vars(sys)["setrecursionlimit"] = self._choose
+            vars(sys)["setrecursionlimit"] = self._set_snippet_limit
 
-    def _choose(self, limit: int, /) -> None:
+    def _set_snippet_limit(self, limit: int, /) -> None:
         """As in the embedded interpreter, any number will do, but none passes `max_recursion`."""
         _set_limit(min(index(limit), self._ceiling))
 
@@ -73,15 +74,17 @@ class Depth:
         self, parts: list[CodeType], namespace: dict[str, Any], calls: int, run: Run | None
     ) -> object:
         """Runs each part, or lets `run` do so, at most `calls` deep. Returns the last value."""
-        if not self._chosen:
+        if not self._session_limit:
             # The cost differs between versions of Python, so measure it.
             _set_limit(100)
-            self._below = 100 - eval(PROBE, {"dive": _dive})
-            self._chosen = self._max_recursion + self._below
-        self._ceiling = calls + self._below
+            self._runner_frames = 100 - eval(PROBE, {"measure": _measure})
+            self._session_limit = self._max_recursion + self._runner_frames
+        self._ceiling = calls + self._runner_frames
         is_tightened = calls < self._max_recursion
         try:
-            _set_limit(min(self._chosen, self._ceiling) if is_tightened else self._chosen)
+            _set_limit(
+                min(self._session_limit, self._ceiling) if is_tightened else self._session_limit
+            )
             if run:
                 return run(parts, namespace)
             for code in parts:
@@ -89,5 +92,5 @@ class Depth:
             return value
         finally:
             if not is_tightened:
-                self._chosen = sys.getrecursionlimit()
-            _set_limit(max(self._chosen, HEADROOM))
+                self._session_limit = sys.getrecursionlimit()
+            _set_limit(max(self._session_limit, HEADROOM))
