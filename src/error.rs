@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::workspace::{Subject, WorkspaceError};
 use crate::{AllowlistError, DockerError, ProcessError, SourceError, ValueError};
 
 /// The sandbox could not do its job. What a snippet does is never an `Error`.
@@ -17,7 +18,10 @@ pub enum Error {
     Source(#[from] SourceError),
     /// Docker isolation is not available.
     #[error(transparent)]
-    Docker(DockerError),
+    Docker(#[from] DockerError),
+    /// The workspace is gone, or a path in it cannot be used.
+    #[error(transparent)]
+    Workspace(WorkspaceError),
     /// Process isolation is not available.
     #[error(transparent)]
     Process(#[from] ProcessError),
@@ -150,34 +154,25 @@ impl Error {
         let reason = "no thread could be made to wait for it".to_owned();
         Self::Interpreter { reason }
     }
-
-    /// A folder that the caller named cannot be opened.
-    pub(crate) fn folder(path: PathBuf, cause: io::Error) -> Self {
-        let action = "use the folder";
-        match is_path_at_fault(&cause) {
-            true => Self::Folder { path, cause },
-            false => Self::Io {
-                action,
-                path,
-                cause,
-            },
-        }
-    }
 }
 
-impl From<DockerError> for Error {
-    fn from(error: DockerError) -> Self {
-        match error {
-            DockerError::Workspace {
-                action,
-                path,
-                cause,
-            } if !is_path_at_fault(&cause) => Self::Io {
-                action,
-                path,
-                cause,
+impl From<WorkspaceError> for Error {
+    fn from(error: WorkspaceError) -> Self {
+        match (error.subject, is_path_at_fault(&error.cause)) {
+            (_, false) => Self::Io {
+                action: error.action,
+                path: error.path,
+                cause: error.cause,
             },
-            error => Self::Docker(error),
+            (Subject::HostFolder, _) => Self::Folder {
+                path: error.path,
+                cause: error.cause,
+            },
+            (Subject::SandboxPath, _) => Self::Path {
+                path: error.path.display().to_string(),
+                reason: error.cause.to_string(),
+            },
+            (Subject::Workspace, _) => Self::Workspace(error),
         }
     }
 }

@@ -87,7 +87,7 @@ pub use run::{Call, Event, Paused, Run, Snippet, Step};
 pub use sandbox::{Sandbox, SandboxBuilder, Session, run_restricted_code};
 pub use source::{SourceError, decode_source};
 pub use value::{Integer, Value, ValueError};
-pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
+pub use workspace::{EntryKind, Workspace, WorkspaceEntry, WorkspaceError};
 
 #[cfg(all(doctest, feature = "tokio"))]
 #[doc = include_str!("../docs/library.md")]

@@ -227,6 +227,20 @@ fn a_child_has_none_of_its_parents_stuck_threads() {
 }
 
 #[test]
+fn a_child_changes_the_mode_of_its_own_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = builder().allowlist(Allowlist::preset("script").unwrap());
+    let sandbox = script.workspace(folder.path()).build().unwrap();
+    let code = "import os\nos.chmod('f', mode)\nos.stat('f').st_mode & 0o777 == mode";
+    let chmod = |mode: i64| {
+        let outcome = sandbox.run(Snippet::new(code).file("f", "").input("mode", mode));
+        assert_eq!(outcome.unwrap().value(), &Value::Bool(true));
+    };
+    chmod(0o600);
+    in_a_child(|| chmod(0o640));
+}
+
+#[test]
 fn a_child_is_told_when_its_parent_has_deleted_the_workspace() {
     let Some(builder) = docker() else { return };
     let sandbox = builder.build().unwrap();

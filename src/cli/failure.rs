@@ -144,7 +144,7 @@ impl From<Error> for Failure {
             | Error::Folder { .. }
             | Error::Path { .. } => Self::usage(error),
             Error::Stdin(error) => Self::file("stdin", error),
-            Error::Docker(DockerError::InvalidSetting { .. } | DockerError::Workspace { .. }) => {
+            Error::Docker(DockerError::InvalidSetting { .. }) | Error::Workspace(_) => {
                 Self::usage(error)
             }
             Error::Docker(_) => Self::new("docker", Exit::Crashed, error),

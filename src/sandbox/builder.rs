@@ -265,9 +265,9 @@ impl SandboxBuilder {
         let mount_points = mounts.iter().map(|(_, at)| at.clone()).collect();
         let (mut folders, mut workspace) = (Folders::default(), None);
         if isolation != Isolation::Docker {
-            folders = Folders::open(self.workspace.as_deref(), &mounts)?;
             let supplied = self.workspace.as_deref().map(Workspace::supplied);
             workspace = supplied.transpose()?.map(Arc::new);
+            folders = Folders::open(workspace.clone(), &mounts)?;
         }
 
         let grants = &allowlist.grants();

@@ -1,9 +1,8 @@
 //! Why Docker isolation is not available.
 
-use std::io;
 use std::path::PathBuf;
 
-/// Why Docker isolation, or its workspace, is not available. `detail` is what the engine said.
+/// Why Docker isolation is not available. `detail` is what the engine said.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
@@ -84,14 +83,6 @@ pub enum DockerError {
         setting: &'static str,
         value: String,
         expected: &'static str,
-    },
-    /// The workspace, or a file in it, could not be used.
-    #[error("cannot {action} {path:?}: {cause}")]
-    #[non_exhaustive]
-    Workspace {
-        action: &'static str,
-        path: PathBuf,
-        cause: io::Error,
     },
 }
 

@@ -8,14 +8,13 @@ mod confinement;
 mod container;
 mod engine;
 mod error;
-mod feed;
 mod old_python;
 mod options;
 mod runner;
 mod stack;
+mod stdin_writer;
 mod worker;
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::{Arc, Mutex, TryLockError};
 use std::thread;
@@ -103,11 +102,7 @@ impl DockerBackend {
     }
 
     /// Starts a container and checks it.
-    fn launch(
-        &self,
-        wanted: &WorkerRequest,
-        cancel: &CancelHandle,
-    ) -> Result<DockerWorker, DockerError> {
+    fn launch(&self, wanted: &WorkerRequest, cancel: &CancelHandle) -> Result<DockerWorker, Error> {
         let limits = &wanted.limits;
         let workspace = match wanted.has_own_workspace && self.options.workspace.is_none() {
             true => Arc::new(Workspace::temporary()?),
@@ -140,20 +135,20 @@ impl DockerBackend {
             .inspect_err(|_| self.engine.remove(&container.name))?;
         if !found.saw_workspace(before, workspace.prepare()?) {
             let detail = "it mounted another folder of the same path";
-            return Err(invisible(workspace.path(), detail.into()));
+            return Err(invisible(workspace.path(), detail.into()).into());
         }
         if !found.workspace_usable {
             let detail = "the container may not use the folder; if the daemon has userns-remap \
                           or SELinux, give it access";
-            return Err(invisible(workspace.path(), detail.into()));
+            return Err(invisible(workspace.path(), detail.into()).into());
         }
         let mut mounts = self.options.mounts.iter().zip(&found.mounts_readable);
         if let Some(((folder, _), _)) = mounts.find(|(_, is_readable)| !**is_readable) {
             let (path, user) = (folder.clone(), confinement.user.0);
-            return Err(DockerError::MountUnreadable { path, user });
+            return Err(DockerError::MountUnreadable { path, user }.into());
         }
         if limits.cpu_time.is_some() && !found.counts_cpu_time {
-            return Err(DockerError::LimitDropped { limit: NO_CPU_TIME });
+            return Err(DockerError::LimitDropped { limit: NO_CPU_TIME }.into());
         }
         Ok(DockerWorker::new(container, workspace, wanted, &found))
     }
@@ -283,10 +278,4 @@ fn too_little_memory(limits: &Limits) -> DockerError {
         value: bytesize::ByteSize(limits.max_memory).to_string(),
         expected: "enough for Python itself, 16 MiB at the least",
     }
-}
-
-/// Sixteen characters that a snippet cannot guess.
-pub(crate) fn unique_name() -> String {
-    // A fork starts with the same random state as its parent.
-    format!("{:016x}", RandomState::new().hash_one(std::process::id()))
 }

@@ -147,7 +147,9 @@ fn a_task_whose_files_find_no_room_is_tried_again() {
         &ran.stderr,
         r#"cannot write "/sandbox/in/a": File too large"#,
     );
-    assert!(!folder.path().join("work/in/a").exists());
+    let inputs = folder.path().join("work/in");
+    assert_eq!(std::fs::read(inputs.join("a")).unwrap(), b"small");
+    assert_eq!(inputs.read_dir().unwrap().count(), 1);
 
     assert_eq!(run(&folder, &flags).code, Some(0));
     assert_eq!(column(&parse(&results(&folder)), "/id"), json!([1, 2]));

@@ -224,16 +224,6 @@ fn settings_that_would_read_as_a_flag_or_as_no_limit_are_refused() {
         InvalidSetting,
         "max_file_size"
     );
-    assert_fails!(
-        mock.options().workspace(mock.file("absent")),
-        Workspace,
-        "absent"
-    );
-    assert_fails!(
-        mock.options().workspace(mock.program()),
-        Workspace,
-        "Not a directory"
-    );
     let error = builder(mock.options())
         .max_memory(8 << 20)
         .build()
