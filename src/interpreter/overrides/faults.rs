@@ -1,11 +1,12 @@
-//! The rows that mend a wrong answer, each group with the probe that shows the fault.
+//! Corrections of answers that differ from CPython's, each with its reason and the probe that shows
+//! the fault.
 //!
-//! A group with no row is mended outside the native types, in the file that its reason names.
+//! One with no overrides is corrected outside the native types, in the file that its reason names.
 
 use rustpython_vm::{AsObject, PyPayload};
 
 use super::row::Owners::{self, Module, Where};
-use super::row::Replacement::{Attribute, Call, Class, Method, Slots, Takes};
+use super::row::Replacement::{Arguments, Attribute, Call, Class, Method, Slots};
 use super::row::{COMPARISONS, Correction, corrections, slots, types};
 use crate::interpreter::library::corrections::messages::{calls, wording};
 use crate::interpreter::library::corrections::parameters::Kind::{
@@ -26,20 +27,20 @@ const REWORDED: Owners =
 const BASE_EXCEPTION: Owners =
     Where(|class, context| class.is(context.exceptions.base_exception_type));
 
-macro_rules! takes {
-    ($($position:tt $keyword:literal $kind:expr),+) => { Takes(&[$(Parameter($position, $keyword, $kind)),+]) };
+macro_rules! arguments {
+    ($($position:tt $keyword:literal $kind:expr),+) => { Arguments(&[$(Parameter($position, $keyword, $kind)),+]) };
 }
 
 pub static FAULTS: &[Correction] = corrections! {
     // The compiler.
 
-    "It works out arithmetic on literals by other rules: `vm/code/mending.rs`", "faults/folded_int_division" {}
-    "It refuses a chain of 1,000 operators or calls: `vm/code.rs`", "faults/long_sum_expression" {}
-    "It does not name a character that has no place in code: `vm/code/syntax_errors.rs`", "faults/message_syntax" {}
+    "The compiler folds arithmetic on literals by other rules: `vm/code/mending.rs`", "faults/folded_int_division" {}
+    "The compiler refuses a chain of 1,000 operators or calls: `vm/code.rs`", "faults/long_sum_expression" {}
+    "A syntax error does not name an invalid character: `vm/code/syntax_errors.rs`", "faults/message_syntax" {}
 
     // Dicts and sets.
 
-    "They are compared through `__getitem__` and `__missing__`", "faults/dict_equality_calls_missing" {
+    "Dicts are compared through `__getitem__` and `__missing__`", "faults/dict_equality_calls_missing" {
         types!("dict" "defaultdict"), COMPARISONS => slots!(richcompare => dicts::compare);
     }
     "A subclass's items are copied through `__getitem__`", "faults/dict_subclass_copies" {
@@ -50,50 +51,50 @@ pub static FAULTS: &[Correction] = corrections! {
         types!("dict"), ["update"] => Call(dicts::update);
         types!("dict"), ["copy"] => Call(dicts::copy);
     }
-    "So does `**`, whose operand `vm/code/mending.rs` passes through this", "faults/dict_subclass_unpacking" {
+    "`**` copies a subclass's items through `__getitem__`; `vm/code/mending.rs` sends its operand here", "faults/dict_subclass_unpacking" {
         types!("ellipsis"), [] => slots!(getattro => dicts::offer_unpack);
     }
     "Views of a dict compare through `__missing__`", "faults/dict_view_comparisons" {
         types!("dict_keys" "dict_items"), COMPARISONS => slots!(richcompare => sets::compare_view);
     }
     "An `OrderedDict`'s views are of no abstract class: `patch_collections.py`", "faults/ordereddict_view_classes" {}
-    "They have no order, and do not show their items: `corrections/ordered_dict`", "faults/ordereddict_view_as_set" {}
-    "They do not leave an operand that is no set to its own method", "faults/set_in_place_with_view" {
+    "An `OrderedDict`'s views cannot be compared as sets, and do not show their items: `corrections/ordered_dict`", "faults/ordereddict_view_as_set" {}
+    "A set's in-place operators do not defer to an operand that is no set", "faults/set_in_place_with_view" {
         types!("set"), ["__ior__", "__iand__", "__isub__", "__ixor__"] => slots!(
             as_number.inplace_or, as_number.inplace_and, as_number.inplace_subtract, as_number.inplace_xor => sets::in_place);
     }
 
     // Numbers.
 
-    "They collect the whole iterable first", "faults/extremes_are_lazy" {
+    "`min` and `max` collect the whole iterable first", "faults/extremes_are_lazy" {
         Module("builtins"), ["min"] => Call(|arguments, _, vm| aggregates::min(arguments, vm));
         Module("builtins"), ["max"] => Call(|arguments, _, vm| aggregates::max(arguments, vm));
     }
-    "It lets rounding errors add up", "faults/sum_rounding" {
+    "`sum` lets rounding errors add up", "faults/sum_rounding" {
         Module("builtins"), ["sum"] => Call(|arguments, _, vm| aggregates::sum(arguments.bind_for(vm, "sum")?, vm));
     }
-    "It takes -0.0 and minus infinity for negative numbers", "faults/pow_negative_zero" {
+    "`**` takes -0.0 and minus infinity for negative numbers", "faults/pow_negative_zero" {
         types!("float"), ["__pow__", "__rpow__"] => slots!(as_number.power, as_number.right_power => numbers::float_power);
     }
     "A quotient of zero has no sign", "faults/int_quotient_zero" {
         types!("int" "bool"), ["__truediv__", "__rtruediv__"]
             => slots!(as_number.true_divide, as_number.right_true_divide => numbers::divide_ints);
     }
-    "It refuses an integer that rounds down to the largest float", "faults/float_of_int_near_max" {
+    "`float` refuses an integer that rounds down to the largest float", "faults/float_of_int_near_max" {
         types!("int"), ["__float__"] => slots!(as_number.float => numbers::int_to_float);
     }
-    "It rounds the integer first", "faults/complex_eq_big_int" {
+    "Comparing a complex number with an integer rounds the integer first", "faults/complex_eq_big_int" {
         types!("complex"), COMPARISONS => slots!(richcompare => numbers::compare_complex);
     }
-    "Its base must be a float, and not 1", "faults/math_log_base_one" {
+    "The base of `log` must be a float, and not 1", "faults/math_log_base_one" {
         Module("math"), ["log"] => Call(numbers::log);
     }
-    "They give a subclass's instance, not a plain number", "faults/float_subclass_real" {
+    "`real`, `conjugate` and `count` give a subclass's instance, not a plain number", "faults/float_subclass_real" {
         types!("float"), ["real"] => Attribute(numbers::real_part, write);
         types!("float"), ["conjugate"] => Call(numbers::conjugate);
         types!("count"), [] => slots!(new => numbers::new_count);
     }
-    "It does not call a subclass", "faults/int_subclass_from_bytes" {
+    "`from_bytes` does not call a subclass", "faults/int_subclass_from_bytes" {
         types!("int"), ["from_bytes"] => Call(numbers::from_bytes);
     }
 
@@ -102,39 +103,39 @@ pub static FAULTS: &[Correction] = corrections! {
     "The format `c` panics on a surrogate", "everyday/surrogates_formatted" {
         types!("int"), ["__format__"] => Call(surrogates::format);
     }
-    "It shows an integer that is too large for a float as infinity", "faults/format_huge_int" {
+    "`format` shows an integer that is too large for a float as infinity", "faults/format_huge_int" {
         types!("int"), ["__format__"] => Call(formats::huge_int);
     }
-    "With no type, it never uses an exponent", "faults/complex_format" {
+    "With no type, a complex number's format never uses an exponent", "faults/complex_format" {
         types!("complex"), ["__format__"] => Call(formats::complex);
     }
-    "They read the whole template before they fill any of it in", "faults/template_fault_order" {
+    "`format` and `format_map` parse the whole template before they fill any of it in", "faults/template_fault_order" {
         types!("str"), ["format"] => Call(templates::format);
         types!("str"), ["format_map"] => Call(templates::format_map);
     }
-    "They take the bytes for UTF-8", "faults/bytes_strip" {
+    "`strip` takes bytes for UTF-8", "faults/bytes_strip" {
         BYTES, ["strip"] => Call(bytes::strip::<true, true>);
         BYTES, ["lstrip"] => Call(bytes::strip::<true, false>);
         BYTES, ["rstrip"] => Call(bytes::strip::<false, true>);
     }
-    "They take the bytes for Latin-1", "faults/bytes_letters" {
+    "`isalpha` and `isalnum` take bytes for Latin-1", "faults/bytes_letters" {
         BYTES, ["isalpha", "isalnum"] => Call(bytes::ascii_only);
     }
-    "It overwrites bytes, not characters", "faults/stringio_overwrite" {
+    "`StringIO` overwrites bytes, not characters", "faults/stringio_overwrite" {
         Module("_io"), ["StringIO"] => Class(streams::StringIo::class);
     }
-    "It cannot go from the end to before the start", "faults/bytesio_seek_before_start" {
+    "`BytesIO.seek` cannot go from the end to before the start", "faults/bytesio_seek_before_start" {
         types!("BytesIO"), ["seek"] => Call(streams::seek_bytes);
     }
-    "It reads a line more when it has just reached the hint", "faults/bytesio_readlines_hint" {
+    "`readlines` reads a line more when it has just reached the hint", "faults/bytesio_readlines_hint" {
         types!("BytesIO"), ["readlines"] => Method(streams::read_byte_lines);
     }
-    "A dialect's characters are bytes, and its rules for quoting differ", "faults/csv_non_ascii_dialect" {
+    "A CSV dialect's characters are bytes, and its rules for quoting differ", "faults/csv_non_ascii_dialect" {
         Module("_csv"), ["Dialect"] => Class(csv::Dialect::class);
         Module("_csv"), ["Reader"] => Class(csv::Reader::class);
         Module("_csv"), ["Writer"] => Class(csv::Writer::class);
     }
-    "Its engine keeps stale groups, and can loop for ever", "faults/re_atomic_stale_group" {
+    "The regex engine keeps stale groups, and can loop for ever", "faults/re_atomic_stale_group" {
         Module("_sre"), ["compile"] => Call(regex::compile);
         Module("_sre"), ["template"] => Call(regex::template);
     }
@@ -146,19 +147,19 @@ pub static FAULTS: &[Correction] = corrections! {
         types!("function"), ["__code__"] => Attribute(read, defaults::write);
         types!("function"), [] => slots!(new => defaults::new_function);
     }
-    "They want an `int`, not just `__index__`", "faults/index_protocol" {
-        TEXT, ["find", "rfind", "index", "rindex", "count", "startswith", "endswith"] => takes!(2 "" Bound, 3 "" Bound);
+    "Positions and counts must be an `int`, not just `__index__`", "faults/index_protocol" {
+        TEXT, ["find", "rfind", "index", "rindex", "count", "startswith", "endswith"] => arguments!(2 "" Bound, 3 "" Bound);
         types!("enumerate"), [] => slots!(new => parameters::new_enumerate);
         types!("batched"), [] => slots!(new => parameters::new_batched);
         Module("math"), ["ldexp"] => Call(numbers::ldexp);
     }
-    "They want a `bool` or an `int`, not just something true or false", "faults/truth_of_flags" {
-        Module("builtins"), ["sorted"] => takes!(NAMED "reverse" Truth);
-        types!("list"), ["sort"] => takes!(NAMED "reverse" Truth);
-        TEXT, ["splitlines"] => takes!(1 "keepends" Truth);
+    "Flags must be a `bool` or an `int`, not just something true or false", "faults/truth_of_flags" {
+        Module("builtins"), ["sorted"] => arguments!(NAMED "reverse" Truth);
+        types!("list"), ["sort"] => arguments!(NAMED "reverse" Truth);
+        TEXT, ["splitlines"] => arguments!(1 "keepends" Truth);
         types!("zip" "map"), [] => slots!(new => parameters::new_strict);
     }
-    "It grows by just an iterator's length, so mimalloc moves it time and again", "faults/list_keeps_room" {
+    "A list grows by just an iterator's length, so mimalloc moves it time and again", "faults/list_keeps_room" {
         types!("list"), ["extend"] => Call(growth::extend);
         types!("list"), ["__iadd__"] => slots!(as_sequence.inplace_concat => growth::add_in_place);
     }
@@ -166,19 +167,19 @@ pub static FAULTS: &[Correction] = corrections! {
         types!("set" "frozenset"), ["__reduce__"] => Call(copying::with_state);
         types!("bytearray"), ["__reduce__", "__reduce_ex__"] => Call(copying::with_state);
     }
-    "A copy loses its notes", "faults/copy_exception_notes" {
+    "A copy of an exception loses its notes", "faults/copy_exception_notes" {
         BASE_EXCEPTION, ["__setstate__"] => Call(exceptions::set_state);
     }
-    "They drop keywords in silence", "faults/exception_keywords" {
+    "Some exceptions' constructors silently drop keywords", "faults/exception_keywords" {
         Where(exceptions::drops_keywords), ["__init__"] => slots!(init => exceptions::initialise);
     }
-    "A copy loses a subclass", "faults/copy_defaultdict_subclass" {
+    "A copy of a `defaultdict` loses its subclass", "faults/copy_defaultdict_subclass" {
         types!("defaultdict"), ["copy", "__copy__"] => Call(dicts::copy_default);
     }
 
     // Reprs, and the types of exceptions.
 
-    "It shows a float as Rust does", "faults/array_float_repr" {
+    "An array shows a float as Rust does", "faults/array_float_repr" {
         types!("array"), ["__repr__"] => slots!(repr => reprs::array);
     }
     "A `mappingproxy`, which has no `__str__` of its own, prints as its repr", "faults/mappingproxy_text" {
@@ -187,7 +188,7 @@ pub static FAULTS: &[Correction] = corrections! {
     "The group that `except*` makes shows a tuple", "faults/exception_group_repr" {
         types!("BaseExceptionGroup"), [] => Slots(reprs::list_group_members);
     }
-    "They raise `TypeError` for a value, and miscount the values", "faults/struct_pack_error_type" {
+    "`pack` raises `TypeError` for a bad value, and miscounts the values", "faults/struct_pack_error_type" {
         Module("_struct"), ["pack"] => Call(packing::pack);
         Module("_struct"), ["pack_into"] => Call(packing::pack_into);
         types!("Struct"), ["pack"] => Call(packing::pack);
@@ -205,62 +206,62 @@ pub static FAULTS: &[Correction] = corrections! {
         types!("builtin_function_or_method" "method_descriptor"), ["__call__"] => slots!(call => calls::call);
         types!("builtin_function_or_method" "method_descriptor"), [] => slots!(vectorcall => calls::vectorcall);
     }
-    "They do not say which argument has the wrong type", "faults/message_argument_type" {
-        types!("str"), ["split", "rsplit"] => takes!(1 "sep" TextOrNone("must be str or None, not {}"));
-        types!("str"), ["partition", "rpartition"] => takes!(1 "" Text("must be str, not {}"));
-        types!("str"), ["replace"] => takes!(
+    "Errors do not say which argument has the wrong type", "faults/message_argument_type" {
+        types!("str"), ["split", "rsplit"] => arguments!(1 "sep" TextOrNone("must be str or None, not {}"));
+        types!("str"), ["partition", "rpartition"] => arguments!(1 "" Text("must be str, not {}"));
+        types!("str"), ["replace"] => arguments!(
             1 "" Text("replace() argument 1 must be str, not {}"), 2 "" Text("replace() argument 2 must be str, not {}"));
-        types!("str"), ["find"] => takes!(1 "" Text("find() argument 1 must be str, not {}"));
-        types!("str"), ["rfind"] => takes!(1 "" Text("rfind() argument 1 must be str, not {}"));
-        types!("str"), ["index"] => takes!(1 "" Text("index() argument 1 must be str, not {}"));
-        types!("str"), ["rindex"] => takes!(1 "" Text("rindex() argument 1 must be str, not {}"));
-        types!("str"), ["count"] => takes!(1 "" Text("count() argument 1 must be str, not {}"));
-        types!("str"), ["strip"] => takes!(1 "" TextOrNone("strip arg must be None or str"));
-        types!("str"), ["lstrip"] => takes!(1 "" TextOrNone("lstrip arg must be None or str"));
-        types!("str"), ["rstrip"] => takes!(1 "" TextOrNone("rstrip arg must be None or str"));
-        types!("str"), ["startswith"] => takes!(1 "" Affixes("tuple for startswith must only contain str, not {}"));
-        types!("str"), ["endswith"] => takes!(1 "" Affixes("tuple for endswith must only contain str, not {}"));
-        types!("str"), ["removeprefix"] => takes!(1 "" Text("removeprefix() argument must be str, not {}"));
-        types!("str"), ["removesuffix"] => takes!(1 "" Text("removesuffix() argument must be str, not {}"));
-        types!("str"), ["center", "ljust", "rjust"] => takes!(2 "" Text("The fill character must be a unicode character, not {}"));
-        types!("str"), ["encode"] => takes!(
+        types!("str"), ["find"] => arguments!(1 "" Text("find() argument 1 must be str, not {}"));
+        types!("str"), ["rfind"] => arguments!(1 "" Text("rfind() argument 1 must be str, not {}"));
+        types!("str"), ["index"] => arguments!(1 "" Text("index() argument 1 must be str, not {}"));
+        types!("str"), ["rindex"] => arguments!(1 "" Text("rindex() argument 1 must be str, not {}"));
+        types!("str"), ["count"] => arguments!(1 "" Text("count() argument 1 must be str, not {}"));
+        types!("str"), ["strip"] => arguments!(1 "" TextOrNone("strip arg must be None or str"));
+        types!("str"), ["lstrip"] => arguments!(1 "" TextOrNone("lstrip arg must be None or str"));
+        types!("str"), ["rstrip"] => arguments!(1 "" TextOrNone("rstrip arg must be None or str"));
+        types!("str"), ["startswith"] => arguments!(1 "" Affixes("tuple for startswith must only contain str, not {}"));
+        types!("str"), ["endswith"] => arguments!(1 "" Affixes("tuple for endswith must only contain str, not {}"));
+        types!("str"), ["removeprefix"] => arguments!(1 "" Text("removeprefix() argument must be str, not {}"));
+        types!("str"), ["removesuffix"] => arguments!(1 "" Text("removesuffix() argument must be str, not {}"));
+        types!("str"), ["center", "ljust", "rjust"] => arguments!(2 "" Text("The fill character must be a unicode character, not {}"));
+        types!("str"), ["encode"] => arguments!(
             1 "encoding" Text("encode() argument 'encoding' must be str, not {}"),
             2 "errors" Text("encode() argument 'errors' must be str, not {}"));
-        BYTES, ["decode"] => takes!(
+        BYTES, ["decode"] => arguments!(
             1 "encoding" Text("decode() argument 'encoding' must be str, not {}"),
             2 "errors" Text("decode() argument 'errors' must be str, not {}"));
         types!("str"), [] => slots!(new => parameters::new_str);
         BYTES, ["__add__", "__iadd__"] => slots!(as_sequence.concat, as_sequence.inplace_concat => bytes::concatenate);
         Module("builtins"), ["reversed"] => Call(sequences::reversed);
-        Module("builtins"), ["format"] => takes!(1 "" Text("format() argument 2 must be str, not {}"));
-        Module("builtins"), ["print"] => takes!(
+        Module("builtins"), ["format"] => arguments!(1 "" Text("format() argument 2 must be str, not {}"));
+        Module("builtins"), ["print"] => arguments!(
             NAMED "sep" TextOrNone("sep must be None or a string, not {}"),
             NAMED "end" TextOrNone("end must be None or a string, not {}"));
-        Module("_heapq"), ["heappush"] => takes!(0 "" List("heappush() argument 1 must be list, not {}"));
-        Module("_heapq"), ["heappop"] => takes!(0 "" List("heappop() argument must be list, not {}"));
-        Module("_heapq"), ["heappushpop"] => takes!(0 "" List("heappushpop() argument 1 must be list, not {}"));
-        Module("_heapq"), ["heapreplace"] => takes!(0 "" List("heapreplace() argument 1 must be list, not {}"));
-        Module("_heapq"), ["heapify"] => takes!(0 "" List("heapify() argument must be list, not {}"));
+        Module("_heapq"), ["heappush"] => arguments!(0 "" List("heappush() argument 1 must be list, not {}"));
+        Module("_heapq"), ["heappop"] => arguments!(0 "" List("heappop() argument must be list, not {}"));
+        Module("_heapq"), ["heappushpop"] => arguments!(0 "" List("heappushpop() argument 1 must be list, not {}"));
+        Module("_heapq"), ["heapreplace"] => arguments!(0 "" List("heapreplace() argument 1 must be list, not {}"));
+        Module("_heapq"), ["heapify"] => arguments!(0 "" List("heapify() argument must be list, not {}"));
         Module("_hashlib"), ["openssl_md5", "openssl_sha1", "openssl_sha224", "openssl_sha256", "openssl_sha384", "openssl_sha512",
             "openssl_sha3_224", "openssl_sha3_256", "openssl_sha3_384", "openssl_sha3_512"]
-            => takes!(0 "data" Encoded);
-        types!("HASH"), ["update"] => takes!(1 "" Encoded);
+            => arguments!(0 "data" Encoded);
+        types!("HASH"), ["update"] => arguments!(1 "" Encoded);
     }
-    "They word a missing item or index in their own way", "faults/message_list_index" {
+    "Errors for a missing item or index are not in CPython's words", "faults/message_list_index" {
         types!("list" "deque" "range"), ["index"] => Call(sequences::index);
         types!("list"), ["remove"] => Call(sequences::remove);
         BYTES, ["index", "rindex"] => Call(bytes::index);
         types!("bytearray" "array"), ["__getitem__"] => slots!(as_mapping.subscript => sequences::named_get);
         types!("bytearray" "array"), ["__setitem__", "__delitem__"] => slots!(as_mapping.ass_subscript => sequences::named_set);
     }
-    "It does not say that what it could not hash was a key: `messages/wording.rs`", "faults/message_dict_key" {}
-    "They do not show the specification that is invalid", "faults/message_format_specification" {
+    "An error does not say that the unhashable object was a key: `messages/wording.rs`", "faults/message_dict_key" {}
+    "Errors do not show the invalid format specification", "faults/message_format_specification" {
         types!("str" "int" "float" "complex"), ["__format__"] => Call(formats::name_fault);
     }
-    "It drops bytes that do not fill an item, and names a type of Rust's", "faults/array_partial_item" {
+    "`array` drops bytes that do not fill an item, and its error names a Rust type", "faults/array_partial_item" {
         types!("array"), [] => slots!(new => packing::new_array);
     }
-    "They name a type of Rust's", "faults/message_names_rust_type" {
+    "An array's errors name a Rust type", "faults/message_names_rust_type" {
         types!("array"), ["append", "insert", "extend", "fromlist"] => Call(packing::store);
         types!("array"), ["__setitem__"] => slots!(as_mapping.ass_subscript => packing::set_item);
     }

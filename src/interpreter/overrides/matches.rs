@@ -1,27 +1,28 @@
-//! Finds the rows that match nothing, as a new RustPython or a slip of the pen would leave them.
+//! Finds the overrides that match nothing, as after a typo or an upgrade of RustPython.
 
 use std::sync::Mutex;
 
-use super::row::{Owners, Replacement, Row};
+use super::row::{Override, Owners, Replacement};
 use crate::allowlist::guarded::GUARDED;
 
-/// A row, or `None` for a guarded attribute; an owner; and a member, or nothing for a slot.
-type Match = (Option<&'static Row>, String, String);
+/// What was installed: the override, or `None` for a guarded attribute; the type or module; and the
+/// member, which is empty for a slot.
+type Match = (Option<&'static Override>, String, String);
 
 static MATCHES: Mutex<Vec<Match>> = Mutex::new(Vec::new());
 
-pub fn note_match(row: Option<&'static Row>, owner: &str, member: &str) {
+pub fn record_match(row: Option<&'static Override>, owner: &str, member: &str) {
     MATCHES
         .lock()
         .unwrap()
         .push((row, owner.into(), member.into()));
 }
 
-/// Each pair of an owner and a member that a table names in vain. All modules must be loaded.
+/// Each member that a table names and that does not exist. Load all modules first.
 pub fn unmatched() -> Vec<String> {
     let matches = MATCHES.lock().unwrap();
     let mut unmatched = Vec::new();
-    let mut require = |row: Option<&Row>, owner: Option<&str>, member: &str| {
+    let mut require = |row: Option<&Override>, owner: Option<&str>, member: &str| {
         let is_it = |(known_row, known_owner, known_member): &Match| {
             known_row.map(std::ptr::from_ref) == row.map(std::ptr::from_ref)
                 && owner.is_none_or(|owner| owner == known_owner)

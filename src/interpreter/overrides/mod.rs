@@ -1,13 +1,14 @@
-//! Fits the guards, limits and corrections into RustPython's native types and modules.
+//! Installs the guards, limits and corrections in RustPython's native types and modules. `table`,
+//! `faults` and `cliffs` list them.
 //!
-//! Those types are shared by every interpreter in the process, so each is changed once and then
-//! made immutable. A guard or a limit does nothing on a thread that is not an engine's.
+//! Every interpreter in the process shares those types, so each is changed once and then made
+//! immutable. A guard or a limit does nothing on a thread that is not an engine's.
 
 mod cliffs;
 mod faults;
 #[cfg(test)]
 mod matches;
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod probes;
 mod row;
 mod table;
@@ -28,25 +29,28 @@ use super::vm::{descriptors, ownership};
 use crate::allowlist::guarded::GUARDED;
 #[cfg(test)]
 pub use matches::unmatched;
-use row::{Correction, Owners, Replacement, Row};
+use row::{Correction, Override, Owners, Replacement};
 
 fn corrections() -> impl Iterator<Item = &'static Correction> {
     faults::FAULTS.iter().chain(cliffs::CLIFFS)
 }
 
-/// Corrections come first, so that the limits and guards go around them.
-fn rows() -> impl Iterator<Item = &'static Row> {
+/// All overrides, in the order that they are installed. A later one wraps an earlier one, so the
+/// corrections come first, inside the limits and guards.
+fn rows() -> impl Iterator<Item = &'static Override> {
     corrections().flat_map(|it| it.rows).chain(table::TABLE)
 }
 
-fn rows_of(module: &str) -> impl Iterator<Item = &'static Row> {
+fn overrides_of_module(module: &str) -> impl Iterator<Item = &'static Override> {
     rows().filter(move |row| matches!(row.owners, Owners::Module(name) if name == module))
 }
 
-/// Start-up asks this of every native type, so the rows are sorted by their owners first.
-fn rows_for(class: NativeType, name: &str, vm: &VirtualMachine) -> Vec<&'static Row> {
+/// The overrides for one type, in order. Start-up asks this for every native type, so they are
+/// indexed by name.
+fn overrides_of_type(class: NativeType, name: &str, vm: &VirtualMachine) -> Vec<&'static Override> {
+    // The key of the overrides that choose their types by a test.
     const UNNAMED: &str = "";
-    static BY_OWNER: LazyLock<BTreeMap<&str, Vec<(usize, &Row)>>> = LazyLock::new(|| {
+    static BY_OWNER: LazyLock<BTreeMap<&str, Vec<(usize, &Override)>>> = LazyLock::new(|| {
         let mut by_owner = BTreeMap::<_, Vec<_>>::new();
         for (place, row) in rows().enumerate() {
             let names = match row.owners {
@@ -69,42 +73,43 @@ fn rows_for(class: NativeType, name: &str, vm: &VirtualMachine) -> Vec<&'static 
     found.into_iter().map(|(_, row)| *row).collect()
 }
 
-/// Fits a native module that has just been made, and the types that came with it.
+/// Installs the overrides of a native module that has just been made, and of any new native types.
 pub fn fit(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     ownership::keep_descriptors(vm);
-    fit_classes(module, vm)?;
-    fit_functions(module, vm)
+    override_classes(module, vm)?;
+    override_functions(module, vm)
 }
 
-fn fit_classes(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+fn override_classes(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     let name = module.def.map_or("", |definition| definition.name.as_str());
-    let own_classes = rows_of(name).filter_map(|row| match row.replacement {
+    let own_classes = overrides_of_module(name).filter_map(|row| match row.replacement {
         Replacement::Class(class) => Some((row, class(&vm.ctx))),
         _ => None,
     });
     let own_classes: Vec<_> = own_classes.collect();
-    native_types::fit_new(|class| fit_type(class, vm), vm);
+    native_types::fit_new(|class| override_type(class, vm), vm);
     for (row, class) in own_classes {
         for &member in row.members {
             module.set_attr(member, class.to_owned(), vm)?;
-            note_match(Some(row), name, member);
+            record_match(Some(row), name, member);
         }
     }
     Ok(())
 }
 
-fn fit_type(class: NativeType, vm: &VirtualMachine) {
+fn override_type(class: NativeType, vm: &VirtualMachine) {
     let name = &*class.name().to_string();
-    let (rows, mut rewired) = (rows_for(class, name, vm), Vec::new());
+    let (rows, mut replaced_members) = (overrides_of_type(class, name, vm), Vec::new());
     for &row in &rows {
         if let Replacement::Slots(replace) = row.replacement
             && replace(class)
         {
-            rewired.extend(row.members);
-            note_match(Some(row), name, "");
+            replaced_members.extend(row.members);
+            record_match(Some(row), name, "");
         }
     }
-    native_types::refresh_methods(class, &rewired, vm);
+    // A special method such as `__add__` holds its slot's old function, and must get the new one.
+    native_types::refresh_methods(class, &replaced_members, vm);
     for row in rows {
         for &member in row.members {
             let is_there = match row.replacement {
@@ -116,19 +121,19 @@ fn fit_type(class: NativeType, vm: &VirtualMachine) {
                 _ => wrap_method(class, member, vm, row.wrapper()),
             };
             if is_there {
-                note_match(Some(row), name, member);
+                record_match(Some(row), name, member);
             }
         }
     }
     for guarded in GUARDED.iter().filter(|it| it.types.contains(&name)) {
         if attributes::guard(class, guarded, vm) {
-            note_match(None, name, guarded.name);
+            record_match(None, name, guarded.name);
         }
     }
 }
 
-fn fit_functions(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
-    // A wrapped definition is never freed, so all interpreters share it.
+fn override_functions(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+    // A wrapped definition is never freed, so it is made once and shared by all interpreters.
     static WRAPPED: Mutex<BTreeMap<&str, Vec<&PyMethodDef>>> = Mutex::new(BTreeMap::new());
     let Some(definition) = module.def else {
         return Ok(());
@@ -152,30 +157,31 @@ fn fit_functions(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
 
 fn wrap_functions(module: &str, functions: &'static [PyMethodDef]) -> Vec<&'static PyMethodDef> {
     let mut wrapped = BTreeMap::new();
-    for row in rows_of(module) {
+    for row in overrides_of_module(module) {
         for original in functions.iter().filter(|it| row.members.contains(&it.name)) {
             let function = wrapped.entry(original.name).or_insert(original);
             *function = wrap_definition(function, row.wrapper());
-            note_match(Some(row), module, original.name);
+            record_match(Some(row), module, original.name);
         }
     }
     wrapped.into_values().collect()
 }
 
-impl Row {
+impl Override {
+    /// The function that goes around the original method or function.
     fn wrapper(&self) -> impl Fn(FuncArgs, Original<'_>, &VirtualMachine) -> PyResult + use<> {
         let replacement = self.replacement;
         move |arguments, original, vm| match replacement {
             Replacement::Call(wrapper) => wrapper(arguments, original, vm),
             Replacement::Size(estimate) => calls::checked(estimate, arguments, original, vm),
-            Replacement::Takes(wanted) => original(parameters::convert(wanted, arguments, vm)?),
+            Replacement::Arguments(wanted) => original(parameters::convert(wanted, arguments, vm)?),
             _ => original(arguments),
         }
     }
 }
 
 #[cfg(test)]
-use matches::note_match;
+use matches::record_match;
 
 #[cfg(not(test))]
-fn note_match(_row: Option<&'static Row>, _owner: &str, _member: &str) {}
+fn record_match(_row: Option<&'static Override>, _owner: &str, _member: &str) {}

@@ -1,4 +1,4 @@
-//! The shape of a row of the table.
+//! The type of an override, and the macros with which the tables are written.
 
 use rustpython_vm::function::{FuncArgs, PySetterValue};
 use rustpython_vm::{Context, PyObject, PyObjectRef, PyResult, VirtualMachine};
@@ -8,9 +8,10 @@ use crate::interpreter::limits::sizes::calls::Estimate;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::wrappers::Original;
 
-pub struct Row {
+/// One row of a table: what to replace, in which types or module, and with what.
+pub struct Override {
     pub owners: Owners,
-    /// Methods, attributes or functions. For a slot, the special methods that it stands behind.
+    /// Methods, attributes or functions. For a slot, the special methods that call it.
     pub members: &'static [&'static str],
     pub replacement: Replacement,
     #[cfg_attr(
@@ -26,7 +27,7 @@ pub enum Owners {
     Types(&'static [&'static str]),
     /// Each native type that passes the test and has the member.
     Where(fn(NativeType, &Context) -> bool),
-    /// A native module, whose functions take `Call`, `Size`, `Takes` and `Class`.
+    /// A native module. Its members can have `Call`, `Size`, `Arguments` or `Class`.
     Module(&'static str),
 }
 
@@ -34,33 +35,37 @@ pub enum Owners {
 pub const COMPARISONS: [&str; 6] = ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"];
 
 pub type Wrapper = fn(FuncArgs, Original<'_>, &VirtualMachine) -> PyResult;
-/// Each is given the real descriptor first.
+/// A getter or a setter gets the original descriptor as its first argument.
 pub type Getter = fn(&PyObject, &PyObject, &VirtualMachine) -> PyResult;
 pub type Setter = fn(&PyObject, PyObjectRef, PySetterValue, &VirtualMachine) -> PyResult<()>;
 
 #[derive(Clone, Copy)]
 pub enum Replacement {
-    /// Goes around a method or function. Of several, the last row is the outermost.
+    /// Wraps a method or function. Of several, the last row is the outermost.
     Call(Wrapper),
-    /// Refuses a call whose result would not fit.
+    /// Stops the run before a call whose result would not fit in `max_memory`.
     Size(Estimate),
     /// Converts or refuses arguments before the call.
-    Takes(&'static [Parameter]),
-    /// A method that the type lacks.
+    Arguments(&'static [Parameter]),
+    /// Adds a method that the type lacks.
     Method(fn(FuncArgs, &VirtualMachine) -> PyResult),
-    /// A class of ours, in place of a module's.
+    /// Replaces a module's class.
     Class(fn(&Context) -> NativeType),
+    /// Replaces an attribute's descriptor.
     Attribute(Getter, Setter),
     /// Replaces slots, and says whether the type had any. See [`slots`].
     Slots(fn(NativeType) -> bool),
 }
 
-/// A difference from CPython, and the rows that mend it.
+/// A difference from CPython, and the overrides that correct it.
 pub struct Correction {
-    /// A file under `tests/snippets` that RustPython alone gets wrong, or is too slow for.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test runs it"))]
+    /// A file under `tests/snippets` that bare RustPython gets wrong, or is too slow for.
+    #[cfg_attr(
+        not(all(test, target_os = "linux")),
+        expect(dead_code, reason = "a test runs it")
+    )]
     pub probe: &'static str,
-    pub rows: &'static [Row],
+    pub rows: &'static [Override],
 }
 
 macro_rules! types {
@@ -68,7 +73,7 @@ macro_rules! types {
 }
 pub(super) use types;
 
-/// Sends slots, such as `as_number.power`, through a `slot_wrapper!`.
+/// Wraps slots, such as `as_number.power`, in a `slot_wrapper!`.
 macro_rules! slots {
     ($($($field:ident).+),+ => $($wrapper:ident)::+) => {{
         use $($wrapper)::+::wrap;
@@ -80,10 +85,10 @@ macro_rules! slots {
 }
 pub(super) use slots;
 
-/// Rows, grouped under their reason: `"reason" { owners, [members] => replacement; }`.
+/// Overrides, grouped under their reason: `"reason" { owners, [members] => replacement; }`.
 macro_rules! table {
     ($($reason:literal { $($owners:expr, $members:expr => $replacement:expr;)* })*) => {
-        &[$($($crate::interpreter::overrides::row::Row {
+        &[$($($crate::interpreter::overrides::row::Override {
             owners: $owners,
             members: &$members,
             replacement: $replacement,

@@ -1,13 +1,14 @@
-//! Every slot, method and function of RustPython's that we replace, under the reason for it.
+//! The overrides for the executor, the limits, the environment, the reset and the guards, each
+//! under its reason.
 //!
-//! The rows that mend a wrong answer are in `faults`, and those that mend a slow one in `cliffs`.
-//! The guarded attributes have their own table, `allowlist::guarded`, which Docker shares.
+//! Those that correct a wrong answer are in `faults`, and those that correct a slow one in
+//! `cliffs`. Guarded attributes have their own table, `allowlist::guarded`, which Docker shares.
 
 use rustpython_vm::AsObject;
 
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
-use super::row::{Row, slots, table, types};
+use super::row::{Override, slots, table, types};
 use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
@@ -35,9 +36,8 @@ macro_rules! clock {
     };
 }
 
-pub static TABLE: &[Row] = table! {
-    // A guard that only the functions which RustPython runs need, so the executor goes around it.
-
+pub static TABLE: &[Override] = table! {
+    // Only functions that RustPython runs need this guard, so it goes inside the executor's hooks.
     "Native code would import through builtins of the snippet's making" {
         types!("function"), [] => slots!(call => given_builtins::call);
         types!("function"), [] => slots!(vectorcall => given_builtins::vectorcall);
@@ -45,14 +45,16 @@ pub static TABLE: &[Row] = table! {
 
     // The executor.
 
-    "It runs a snippet's functions and generators, and must know when any other Python code runs" {
+    "The executor runs a snippet's functions and generators, and must know when any other Python code runs" {
         types!("function"), [] => slots!(call => hooks::call);
         types!("function"), [] => slots!(vectorcall => hooks::vectorcall);
-        types!("generator"), [] => slots!(iternext => hooks::next);
+        types!("generator" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
+            [] => slots!(iternext => hooks::next);
+        types!("generator" "coroutine" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
+            ["send", "throw", "close"] => Call(hooks::resume_by_method);
         types!("generator" "coroutine" "async_generator"), [] => slots!(del => hooks::finalise);
     }
     "RustPython does not know the state of a generator that the executor runs" {
-        types!("generator"), ["send", "throw", "close"] => Call(hooks::unless_running);
         types!("generator"), ["gi_running"] => Attribute(hooks::read_running, write);
         types!("generator"), ["gi_suspended"] => Attribute(hooks::read_suspended, write);
         types!("generator"), ["gi_yieldfrom"] => Attribute(hooks::read_delegate, write);
@@ -74,12 +76,12 @@ pub static TABLE: &[Row] = table! {
         types!("tuple" "list" "dict" "set" "frozenset" "slice" "deque" "defaultdict" "OrderedDict"
             "SimpleNamespace" "GenericAlias" "Union" "mappingproxy" "method" "cell"),
             ["__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"] => slots!(richcompare => checkpoints::compare);
-        // Never an unhashable type, which RustPython knows by its slot's address.
+        // List no unhashable type here: RustPython recognises one by its slot's address.
         types!("tuple" "frozenset" "slice" "GenericAlias" "Union" "mappingproxy" "method"),
             ["__hash__"] => slots!(hash => checkpoints::hash);
         EXCEPTIONS, ["__repr__", "__str__"] => slots!(repr, str => checkpoints::error_text);
     }
-    "These pass the work on to an object that they hold, which may do the same" {
+    "These delegate to an object that they hold, so a chain of them recurses natively" {
         types!("method" "method-wrapper" "wrapper_descriptor" "partial" "staticmethod" "GenericAlias"
             "_lru_cache_wrapper" "methodcaller" "attrgetter" "itemgetter" "KeyWrapper" "type"
             "builtin_function_or_method" "method_descriptor"),
@@ -145,7 +147,7 @@ pub static TABLE: &[Row] = table! {
         Module("_json"), ["encode_basestring", "encode_basestring_ascii"] => Size(json::string_size);
         types!("_ZlibDecompressor" "BZ2Decompressor" "LZMADecompressor"), ["decompress"] => Call(steps::decompress);
     }
-    "They take room for all that is asked, however little there is" {
+    "These allocate the size that is asked for, however little data there is" {
         types!("BufferedReader" "BufferedRandom" "BufferedRWPair"), ["read", "read1"] => Call(steps::read);
         types!("_RawIOBase"), ["read"] => Call(steps::read);
         types!("BufferedReader" "BufferedWriter" "BufferedRandom" "BufferedRWPair"), ["__init__"] => slots!(init => steps::cap_buffer);
@@ -153,7 +155,7 @@ pub static TABLE: &[Row] = table! {
     "One call could go on for minutes past the deadline" {
         types!("Compress" "BZ2Compressor" "LZMACompressor"), ["compress"] => Call(steps::compress);
     }
-    "Whatever collects an iterable takes room for its announced length at once" {
+    "Whatever collects an iterable allocates its announced length at once" {
         ANY, ["__length_hint__"] => Call(calls::length_hint);
         COMPACT, [] => slots!(iter => operators::iterate);
         COMPACT, [] => slots!(as_sequence.length => operators::length);
@@ -165,7 +167,7 @@ pub static TABLE: &[Row] = table! {
     "A worker pays a system call for each write" {
         Module("builtins"), ["print"] => Call(streams::print);
     }
-    "A run that repeats has a clock and randomness of its own" {
+    "A repeatable run has a clock and randomness of its own" {
         Module("time"), ["time"] => clock!(|now, vm| clock::seconds(now.wall, vm));
         Module("time"), ["time_ns"] => clock!(|now, vm| vm.new_pyobj(now.wall));
         Module("time"), ["monotonic", "perf_counter", "process_time"] => clock!(|now, vm| clock::seconds(now.steady, vm));
@@ -192,7 +194,7 @@ pub static TABLE: &[Row] = table! {
 
     // Guards.
 
-    "Called back by the library, it would give a function the real builtins" {
+    "If the library called it back, the constructor would give a function the real builtins" {
         types!("function"), [] => Slots(constructors::guard_function);
     }
     "No hook of the snippet's may run while a module loads" {
@@ -214,26 +216,26 @@ pub static TABLE: &[Row] = table! {
         types!("code"), [] => Slots(constructors::guard_code);
         types!("code"), ["replace", "__replace__"] => Call(constructors::replace_code);
     }
-    "A recipe can hold a builtin that is not granted" {
+    "The result of `__reduce__` can hold a builtin that is not granted" {
         ALL_BUT_OBJECT, ["__reduce__"] => Call(attributes::reduce);
     }
     "`type.__setattr__` checks that a type is mutable, but these can be called directly" {
         types!("type"), ["__abstractmethods__", "__doc__"] => Attribute(read, attributes::write_mutable_class);
     }
-    "Reading it would leave its value in the class, for every run in the process to share" {
+    "Reading annotations would cache them in the class, for every run in the process to share" {
         types!("type"), ["__annotations__"] => Attribute(attributes::read_annotations, attributes::write_mutable_class);
         types!("type"), ["__annotate__"] => Attribute(attributes::read_annotate, attributes::write_mutable_class);
     }
     "Some of these functions are shared by every interpreter in the process" {
         types!("builtin_function_or_method"), ["__module__"] => Attribute(read, attributes::write_while_loading);
     }
-    "The library gets a frame that leads nowhere" {
+    "The library must get a frame that leads to no real globals" {
         Module("sys"), ["_getframe"] => Call(inert::get_frame);
     }
     "A denial is reported even if it is caught" {
         types!("NameError"), ["name"] => Attribute(read, recognition::write_missing_name);
     }
-    "It would give away whatever library code was looking at" {
+    "`AttributeError.obj` would leak the object that library code was reading" {
         types!("AttributeError"), ["obj"] => Attribute(read, attributes::write_unless_private);
     }
 };

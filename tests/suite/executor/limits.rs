@@ -86,7 +86,7 @@ fn a_stopped_run_names_the_same_line() {
 }
 
 #[test]
-fn memory_is_bounded_on_every_short_path() {
+fn memory_is_bounded_on_every_fast_path() {
     let sandbox = builder(true).max_memory(16 << 20).build().unwrap();
     for step in [
         "text += 'x' * 999",

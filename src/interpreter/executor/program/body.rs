@@ -1,4 +1,4 @@
-//! The translation of one code object.
+//! The translation of one code object: a function's body, or module-level code.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -6,45 +6,50 @@ use std::rc::Rc;
 use rustpython_vm::builtins::{PyCode, PyFunction, PyGenerator};
 use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::frame::FrameObjectRef;
-use rustpython_vm::function::FuncArgs;
-use rustpython_vm::{PyRef, PyResult, VirtualMachine};
+
+use rustpython_vm::{PyRef, PyResult};
 
 use super::op::{Label, Name, Op, Register};
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 use crate::interpreter::executor::values::value::Value;
 
 pub struct Body {
     pub code: PyRef<PyCode>,
     pub ops: Box<[Op]>,
-    /// One for each operation.
-    pub places: Box<[Place]>,
+    /// For each operation, where it came from.
+    pub origins: Box<[OpOrigin]>,
     pub handlers: Box<[Handler]>,
     pub constants: Box<[Value]>,
+    /// How many of the registers are variables.
     pub variables: usize,
     pub registers: usize,
-    /// How many arguments it takes, if all are positional.
+    /// The number of parameters, if there is no `*args`, `**kwargs` or keyword-only one.
     pub plain_arguments: Option<usize>,
-    /// The version of the function that was last called, and its defaults if all are inert.
+    /// A cache: the version of the function that was last called, and its defaults if all are
+    /// trivial to drop.
     pub defaults: RefCell<(u32, Option<Rc<[Value]>>)>,
     pub is_generator: bool,
-    pub stand_ins: StandIns,
+    pub placeholders: PlaceholderFrames,
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
-    /// The index of RustPython's instruction.
-    pub instruction: u32,
+pub struct OpOrigin {
+    /// The index of RustPython's instruction, which gives the line number.
+    pub offset: u32,
+    /// An index into `handlers`, if the operation is in a `try`.
     pub handler: Option<u32>,
 }
 
+/// Where an exception goes.
 pub struct Handler {
     pub label: Label,
-    /// The temporaries that it still needs.
+    /// The temporaries that the handler still needs. The others are emptied.
     pub kept: Box<[Register]>,
-    /// Where it wants the exception.
+    /// The register that gets the exception.
     pub raised: Register,
 }
 
-/// In the order of their registers.
+/// The names of the variables, in the order of their registers.
 pub fn variable_names(code: &PyCode) -> impl Iterator<Item = Name> {
     let cells = code
         .cellvars
@@ -77,15 +82,15 @@ impl Body {
     }
 }
 
-/// Real frames that never run. They have this code's name and lines, and the snippet's globals and
-/// builtins, for the guards and for tracebacks.
-pub struct StandIns {
-    /// A generator function: RustPython makes a frame in no other way without running it.
+/// A pool of real frames that never run. They have this code's name and lines, and the snippet's
+/// globals and builtins, so guards and tracebacks see what they would without the executor.
+pub struct PlaceholderFrames {
+    /// A generator function, since only a call to one makes a frame without running it.
     owner: PyRef<PyFunction>,
     spare: RefCell<Vec<FrameObjectRef>>,
 }
 
-impl StandIns {
+impl PlaceholderFrames {
     pub fn new(owner: PyRef<PyFunction>) -> Self {
         Self {
             owner,
@@ -93,15 +98,12 @@ impl StandIns {
         }
     }
 
-    pub fn take(&self, vm: &VirtualMachine) -> PyResult<FrameObjectRef> {
+    pub fn take(&self, vm: RestrictedVm<'_>) -> PyResult<FrameObjectRef> {
         if let Some(frame) = self.spare.borrow_mut().pop() {
             return Ok(frame);
         }
-        let generator = self.owner.invoke(FuncArgs::default(), vm)?;
-        Ok(generator
-            .try_downcast_ref::<PyGenerator>(vm)?
-            .as_coro()
-            .frame())
+        let generator = vm.new_generator(&self.owner, None)?;
+        Ok(generator.try_as::<PyGenerator>(vm)?.as_coro().frame())
     }
 
     pub fn give_back(&self, frame: FrameObjectRef) {

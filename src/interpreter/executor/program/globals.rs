@@ -1,64 +1,71 @@
-//! Holds global variables outside their dict, for as long as no other code can look.
-//!
-//! Whoever is about to run code that is not ours must [`flush`](Globals::flush) first.
+//! Caches global variables and builtins outside their dicts, between two write-backs.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyDictRef, PyStrInterned};
-use rustpython_vm::{AsObject, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyResult};
 
-use super::natives::Natives;
-use super::table::ByAddress;
-use crate::interpreter::executor::values::shortcut::Shortcut;
+use super::address_map::AddressMap;
+use super::builtin_registry::BuiltinRegistry;
+use crate::interpreter::executor::restricted_vm::RestrictedVm;
+use crate::interpreter::executor::values::known_builtin::KnownBuiltin;
 use crate::interpreter::executor::values::value::Value;
 
-pub struct Globals {
+pub struct GlobalCache {
     pub dict: PyDictRef,
     pub builtins: PyDictRef,
-    /// The snippet may hold the dict, so a native function may read it at any time.
+    /// The snippet may have the dict itself, so native code may read it at any time. Writes are
+    /// then never deferred.
     pub is_exposed: Cell<bool>,
-    by_name: RefCell<ByAddress<Rc<Global>>>,
-    held: RefCell<Vec<Rc<Global>>>,
+    by_name: RefCell<AddressMap<Rc<Global>>>,
+    /// The variables that are not `Uncached`, for the write-back to visit.
+    cached: RefCell<Vec<Rc<Global>>>,
 }
 
+/// One name's entry. The operations that use the name point straight at it.
 pub struct Global {
     pub name: &'static PyStrInterned,
-    /// Unbound unless it is held.
+    /// `Unbound` unless it is cached.
     pub value: RefCell<Value>,
-    pub shortcut: Cell<Option<Shortcut>>,
-    /// The address of what it last called, and its pin. A pinned address is never reused.
-    pub pin: Cell<(usize, Option<usize>)>,
+    /// Set if the cached value is a known builtin.
+    pub builtin: Cell<Option<KnownBuiltin>>,
+    /// The address of the object last called through this name, and its index if it is retained. A
+    /// retained function's address is never reused.
+    pub last_callee: Cell<(usize, Option<usize>)>,
     state: Cell<State>,
-    /// It was found among the builtins under the guards' eyes. Some keys there answer by who asks.
+    /// The name was once found among the builtins with a real frame in place. The guards there
+    /// answer according to the instruction that asks, so the first lookup needs one.
     is_granted: Cell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
-    NotHeld,
+    Uncached,
+    /// The value comes from the builtins, and the globals do not have the name.
     Builtin,
-    AsInDict,
-    /// The dict has a stale value, which is inert.
-    Changed,
+    /// The dict has the same value.
+    Clean,
+    /// The dict has an older value, which is trivial to drop.
+    Dirty,
 }
 
 impl Global {
-    /// Whether a new value needs no more than to be put in its place.
+    /// If so, a store need only replace `value`.
     #[inline(always)]
-    pub fn is_changed(&self) -> bool {
-        self.state.get() == State::Changed
+    pub fn is_dirty(&self) -> bool {
+        self.state.get() == State::Dirty
     }
 }
 
-impl Globals {
+impl GlobalCache {
     pub fn new(dict: PyDictRef, builtins: PyDictRef) -> Self {
         Self {
             dict,
             builtins,
             is_exposed: Cell::default(),
             by_name: RefCell::default(),
-            held: RefCell::default(),
+            cached: RefCell::default(),
         }
     }
 
@@ -66,9 +73,9 @@ impl Globals {
         let new = || Global {
             name,
             value: RefCell::default(),
-            shortcut: Cell::default(),
-            pin: Cell::default(),
-            state: Cell::new(State::NotHeld),
+            builtin: Cell::default(),
+            last_callee: Cell::default(),
+            state: Cell::new(State::Uncached),
             is_granted: Cell::default(),
         };
         let mut by_name = self.by_name.borrow_mut();
@@ -78,74 +85,81 @@ impl Globals {
             .clone()
     }
 
-    /// Starts to hold a variable, and says whether it exists. Unless a frame shows that this is a
-    /// load of a variable, only builtins that were found before count.
+    /// Loads a variable into the cache, and says whether it exists. Unless a real frame is in place
+    /// (`is_framed`), only builtins that were granted before are found.
     pub fn fetch(
         &self,
         global: &Rc<Global>,
         is_framed: bool,
-        natives: &Natives,
-        vm: &VirtualMachine,
+        registry: &BuiltinRegistry,
+        vm: RestrictedVm<'_>,
     ) -> PyResult<bool> {
-        let (found, state) = match self.dict.inner_getitem_opt(global.name, vm)? {
+        let (found, state) = match vm.get_by_str(&self.dict, global.name)? {
             None if is_framed || global.is_granted.get() => {
-                let builtin = self.builtins.get_item_opt(global.name, vm)?;
+                let builtin = vm.get_guarded(&self.builtins, global.name)?;
                 global.is_granted.set(builtin.is_some());
                 (builtin, State::Builtin)
             }
-            found => (found, State::AsInDict),
+            found => (found, State::Clean),
         };
         let Some(object) = found else {
             return Ok(false);
         };
-        let shortcut = natives.recognise(&object, vm);
-        self.hold(global, Value::from_object(object, vm), shortcut, state);
+        let builtin = registry.recognise(&object, vm);
+        self.cache(global, Value::from_object(object, vm), builtin, state);
         Ok(true)
     }
 
-    pub fn store(&self, global: &Rc<Global>, value: Value, vm: &VirtualMachine) -> PyResult<()> {
+    /// Stores a variable that is not dirty. Only a name that the dict already has can be deferred,
+    /// so the dict's keys and their order are always right.
+    pub fn store(&self, global: &Rc<Global>, value: Value, vm: RestrictedVm<'_>) -> PyResult<()> {
         // Native code reads some special names, such as `__name__`.
-        let may_wait = global.state.get() == State::AsInDict
+        let may_defer = global.state.get() == State::Clean
             && !self.is_exposed.get()
             && !global.name.as_bytes().starts_with(b"__");
-        if !may_wait {
+        if !may_defer {
             let object = value.into_object(vm);
-            // The dict frees the old value last, and a `__del__` then flushes.
-            self.hold(global, Value::of(&object, vm), None, State::AsInDict);
-            return self.dict.inner_setitem(global.name, object, vm);
+            // Cache first: the store frees the old value, whose `__del__` may write back.
+            self.cache(global, Value::of(&object, vm), None, State::Clean);
+            return vm.set_by_str(&self.dict, global.name, object);
         }
-        if !global.value.borrow().is_inert(vm) {
-            self.dict.inner_setitem(global.name, vm.ctx.none(), vm)?;
+        // The dict must not keep the old value alive until the write-back.
+        if !global.value.borrow().is_trivial_to_drop(vm) {
+            vm.set_by_str(&self.dict, global.name, vm.ctx().none())?;
         }
-        self.hold(global, value, None, State::Changed);
+        self.cache(global, value, None, State::Dirty);
         Ok(())
     }
 
-    fn hold(&self, global: &Rc<Global>, value: Value, shortcut: Option<Shortcut>, state: State) {
-        if global.state.replace(state) == State::NotHeld {
-            self.held.borrow_mut().push(global.clone());
+    fn cache(
+        &self,
+        global: &Rc<Global>,
+        value: Value,
+        builtin: Option<KnownBuiltin>,
+        state: State,
+    ) {
+        if global.state.replace(state) == State::Uncached {
+            self.cached.borrow_mut().push(global.clone());
         }
-        global.shortcut.set(shortcut);
+        global.builtin.set(builtin);
         global.value.replace(value).discard();
     }
 
-    /// Brings the dict up to date, and holds nothing.
+    /// Brings the dict up to date, and empties the cache.
     #[inline]
-    pub fn flush(&self, vm: &VirtualMachine) {
-        let next = || self.held.borrow_mut().pop();
+    pub fn write_back(&self, vm: RestrictedVm<'_>) {
+        let next = || self.cached.borrow_mut().pop();
         while let Some(global) = next() {
-            self.put_back(&global, vm);
+            self.write_back_one(&global, vm);
         }
     }
 
-    fn put_back(&self, global: &Global, vm: &VirtualMachine) {
+    fn write_back_one(&self, global: &Global, vm: RestrictedVm<'_>) {
         let value = global.value.take();
-        global.shortcut.set(None);
-        if global.state.replace(State::NotHeld) == State::Changed {
-            // The key is there, so only another key's `__eq__` could raise.
-            let _ = self
-                .dict
-                .inner_setitem(global.name, value.into_object(vm), vm);
+        global.builtin.set(None);
+        if global.state.replace(State::Uncached) == State::Dirty {
+            // The key is present, so only another key's `__eq__` could raise.
+            let _ = vm.set_by_str(&self.dict, global.name, value.into_object(vm));
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Translated code, and the caches that it refers to.
+//! Translated code, and the caches that its operations refer to.
 
-pub mod assembly;
+pub mod assembler;
 pub mod attributes;
 pub mod body;
-pub mod classes;
-pub mod fields;
+
+pub mod address_map;
+pub mod builtin_registry;
 pub mod functions;
 pub mod globals;
-pub mod natives;
+pub mod instances;
 pub mod op;
-pub mod pins;
-pub mod table;
+pub mod retained;

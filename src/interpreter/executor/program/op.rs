@@ -1,4 +1,6 @@
-//! The operations. Each does the work of one or a few of RustPython's instructions.
+//! The executor's operations. Each does the work of one or a few of RustPython's instructions.
+//!
+//! `tests/suite/executor/golden` shows the operations that small programs become.
 
 use std::cell::OnceCell;
 use std::cmp::Ordering;
@@ -9,18 +11,20 @@ use rustpython_vm::bytecode::{BinaryOperator, ConvertValueOparg, Opcode};
 use rustpython_vm::types::PyComparisonOp;
 use rustpython_vm::{PyObjectRef, PyRef};
 
-use super::attributes::Attribute;
+use super::attributes::AttributeCache;
 use super::globals::Global;
 use crate::interpreter::executor::values::formats::Format;
 
-/// The variables come first. The temporaries after them stand for RustPython's stack.
+/// A function's variables come first. The *temporaries* after them stand for RustPython's stack.
 pub type Register = u8;
 pub type Name = &'static PyStrInterned;
-/// An index into the operations.
+/// A jump's destination: an index into the operations.
 pub type Label = u32;
 
-/// A register, or a constant counted down from the top. An operation that reads a temporary empties
-/// it, unless it is said to peek.
+/// Where an operand is: a register, or a constant, counted down from `u16::MAX`.
+///
+/// Reading a temporary empties it, as popping the stack would, unless the operation is said to
+/// *peek*. Reading a variable leaves it as it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Source(pub u16);
 
@@ -31,24 +35,28 @@ impl From<Register> for Source {
     }
 }
 
-/// Where a result goes, and what will become of it.
+/// Where a result goes, and how it will be used.
 #[derive(Clone, Copy)]
 pub struct Target {
     pub register: Register,
     pub usage: Usage,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a value will be used. The narrower the use, the cheaper the form that the value may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
-    Kept,
-    /// An operand of arithmetic or of a comparison, or an index.
+    /// Anything may happen to it, so it keeps its object and its identity.
+    Escaping,
+    /// An operand of arithmetic or of a comparison, or an index. A number may be unboxed.
     Operand,
+    /// It is called, so it may be one of the callee forms of `Value`.
     Callee,
+    /// It is passed to a call. A generator expression may do without an object until then.
     Argument,
-    /// A loop runs over it, and nothing else sees it.
+    /// A loop runs over it and nothing else sees it, so it may be a `Cursor`.
     Iterated,
-    /// A part of an f-string.
-    Piece,
+    /// It is joined into an f-string, so an int need not become a string first.
+    FStringPart,
     Discarded,
 }
 
@@ -58,7 +66,7 @@ pub struct Binary {
     pub left: Source,
     pub right: Source,
     pub operator: BinaryOperator,
-    /// Its result goes straight into a variable.
+    /// The result goes straight into a variable, so `+` on strings may use a `StringBuilder`.
     pub is_assigned: bool,
 }
 
@@ -67,7 +75,7 @@ pub struct Comparison {
     pub left: Source,
     pub right: Source,
     pub operator: PyComparisonOp,
-    /// A bit for each of less, equal and greater.
+    /// One bit each for less, equal and greater: set if the comparison is then true.
     accepted: u8,
 }
 
@@ -89,9 +97,9 @@ impl Comparison {
     }
 }
 
-/// What becomes of a test's answer.
+/// What is done with a test's answer: it is stored, or decides a jump.
 #[derive(Clone, Copy)]
-pub enum Verdict {
+pub enum TestTarget {
     Store { to: Register, is_negated: bool },
     Jump { when: bool, label: Label },
 }
@@ -99,66 +107,72 @@ pub enum Verdict {
 pub struct Call {
     pub callee: Source,
     pub arguments: Box<[Source]>,
-    /// The names of the last arguments.
+    /// The names of the last arguments, which are passed by keyword.
     pub keywords: Box<[PyObjectRef]>,
-    /// The first argument is the object whose attribute is called. Only a method takes it.
+    /// The call has the form `a.b()`, and the first argument is `a`. It is passed only if the
+    /// callee turns out to be an unbound method.
     pub has_receiver: bool,
-    /// An argument may be a generator that has no object yet.
+    /// An argument may be a generator expression that has no Python object yet.
     pub may_have_generator: bool,
-    /// Finds `__init__`, if the callee is a class.
-    pub constructor: Attribute,
+    /// Caches `__init__`, for when the callee is a class.
+    pub constructor: AttributeCache,
 }
 
-/// A variable, and whether it does without its cell.
+/// A variable that a generator expression captures, and whether its cell is elided: see
+/// `translate/cells.rs`.
 pub type Capture = (Register, bool);
 
-/// A generator expression, which needs no function.
-pub struct Comprehension {
+/// Made straight from its code, without the function object that RustPython would make and call.
+pub struct GeneratorExpression {
     pub code: PyRef<PyCode>,
     pub cells: Box<[Capture]>,
+    /// The iterator of its first `for`.
     pub items: Source,
 }
 
-/// An instruction that RustPython runs for us.
-pub struct Loan {
+/// A rare instruction, which RustPython runs for the executor: see `run/fallbacks.rs`.
+pub struct Fallback {
     pub instruction: (Opcode, u32),
     pub name: Option<Name>,
-    /// `None` stands for a null.
+    /// The top of the stack, lowest first. `None` stands for a null that the instruction expects.
     pub inputs: Box<[Option<Source>]>,
-    /// So many of the first inputs are only peeked at.
+    /// This many of the first inputs stay on the stack.
     pub peeked: usize,
     pub outputs: Box<[Target]>,
-    /// A lambda that serves only as a builtin's `key`, and so is made once.
-    pub made: OnceCell<PyObjectRef>,
+    /// A lambda that is only a builtin's `key`. Nothing can see its identity, so it is made once.
+    pub key_function: OnceCell<PyObjectRef>,
 }
 
-/// An attribute of `super()`.
-pub struct Inherited {
+/// `super().name`.
+pub struct SuperAttribute {
     /// `super` itself, the class and the instance.
     pub inputs: [Source; 3],
+    /// It was written with arguments, as `super(Class, self)`.
     pub names_class: bool,
-    /// The instance stays where it is, as the receiver of a call.
+    /// The attribute is called, and the instance stays in its register as the receiver.
     pub is_method: bool,
-    pub attribute: Attribute,
+    pub attribute: AttributeCache,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Unary {
     Negative,
     Positive,
     Invert,
+    /// `!s`, `!r` or `!a` in an f-string.
     Convert(ConvertValueOparg),
     ListToTuple,
-    /// What `**` is to read in place of its operand.
+    /// The mapping that `**` reads: for a subclass of `dict`, its stored items.
     StoredItems,
-    /// The iterator of a `yield from`.
+    /// The iterator that a `yield from` delegates to.
     Delegate,
+    /// This and the next two are the tests of a `match` statement.
     IsSequence,
     IsMapping,
     Length,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Collection {
     Tuple,
     List,
@@ -169,24 +183,25 @@ pub enum Collection {
 }
 
 pub enum Op {
-    /// Where a generator stands before its first step.
+    /// Does nothing. A generator is suspended here until its first step.
     Start,
     Move {
         to: Register,
         from: Source,
     },
-    /// Peeks.
+    /// Like `Move`, but peeks.
     Copy {
         to: Register,
         from: Source,
     },
-    /// Leaves a variable unbound.
+    /// Moves a variable's value out, bound or not, and leaves the variable unbound.
     Take {
         to: Register,
         from: Register,
     },
     Swap(Register, Register),
     Clear(Register),
+    /// Raises `UnboundLocalError` if the variable has no value.
     RequireBound(Register),
 
     LoadGlobal {
@@ -197,16 +212,19 @@ pub enum Op {
         from: Source,
         global: Rc<Global>,
     },
+    /// Puts a variable's value into a new cell, for a closure to share.
     MakeCell(Register),
     LoadCell {
         to: Target,
         cell: Register,
     },
+    /// With no `from`, it empties the cell.
     StoreCell {
         cell: Register,
         from: Option<Source>,
     },
 
+    // The commonest operators have their own operations, to save a branch in the inner loop.
     Add(Binary),
     Subtract(Binary),
     Multiply(Binary),
@@ -220,12 +238,13 @@ pub enum Op {
         operator: Unary,
     },
 
-    /// Its result need not be a bool, unless it `is_coerced`.
+    /// The result may be any object, unless it `is_coerced` to a bool.
     Compare {
         to: Register,
         comparison: Comparison,
         is_coerced: bool,
     },
+    /// Jumps if the comparison's truth equals `when`.
     JumpIfCompared {
         comparison: Comparison,
         when: bool,
@@ -233,24 +252,24 @@ pub enum Op {
     },
     Truth {
         from: Source,
-        verdict: Verdict,
+        target: TestTarget,
     },
     IsNone {
         from: Source,
-        verdict: Verdict,
+        target: TestTarget,
     },
     Is {
         left: Source,
         right: Source,
-        verdict: Verdict,
+        target: TestTarget,
     },
     Contains {
         item: Source,
         container: Source,
-        verdict: Verdict,
+        target: TestTarget,
     },
     Jump(Label),
-    /// A jump with a checkpoint.
+    /// A backward jump, with a checkpoint.
     Loop(Label),
 
     LoadItem {
@@ -282,22 +301,23 @@ pub enum Op {
     LoadAttribute {
         to: Target,
         owner: Source,
-        attribute: Box<Attribute>,
+        attribute: Box<AttributeCache>,
     },
-    /// Peeks, if it finds a method.
+    /// Loads an attribute that will be called. If that is a method, it stays unbound, and `owner`
+    /// is only peeked at.
     LoadMethod {
         to: Register,
         owner: Source,
-        attribute: Box<Attribute>,
+        attribute: Box<AttributeCache>,
     },
     StoreAttribute {
         owner: Source,
         from: Source,
-        attribute: Box<Attribute>,
+        attribute: Box<AttributeCache>,
     },
-    LoadInherited {
+    LoadSuper {
         to: Register,
-        inherited: Box<Inherited>,
+        lookup: Box<SuperAttribute>,
     },
     /// `__enter__` or `__exit__`, bound.
     LoadSpecial {
@@ -338,11 +358,14 @@ pub enum Op {
         specification: Option<Box<(Source, Option<Format>)>>,
     },
 
+    /// `iter`, which gives a `Cursor`.
     Iterate {
         to: Register,
         from: Source,
     },
-    /// Has a checkpoint. With a `pair`, an `Unpack` starts the body, and may be skipped.
+    /// Steps a cursor, with a checkpoint. Jumps to `body` with an item, or else to `exit`. With
+    /// `pair`, the body starts with an `Unpack` of two, which is skipped if the cursor can fill its
+    /// targets directly.
     Next {
         to: Target,
         cursor: Register,
@@ -355,17 +378,18 @@ pub enum Op {
         to: Target,
         call: Box<Call>,
     },
-    Generate {
+    MakeGenerator {
         to: Target,
-        comprehension: Box<Comprehension>,
+        expression: Box<GeneratorExpression>,
     },
     Return(Source),
-    /// Within a `yield from`, it has a `delegate`.
+    /// `to` gets the value that is sent in. Within a `yield from`, `delegate` is its iterator.
     Yield {
         to: Target,
         from: Source,
         delegate: Option<Register>,
     },
+    /// One step of a `yield from`. Jumps to `exit` once the delegate has finished.
     Send {
         to: Register,
         delegate: Register,
@@ -383,7 +407,7 @@ pub enum Op {
         cause: Option<Source>,
     },
     Reraise(Source),
-    /// Peeks.
+    /// Makes `raised` the exception being handled, and saves the one before in `previous`. Peeks.
     EnterHandler {
         previous: Register,
         raised: Source,
@@ -391,13 +415,13 @@ pub enum Op {
     LeaveHandler {
         previous: Source,
     },
-    /// Peeks at the exception.
+    /// The test of an `except` clause. Peeks at the exception.
     Matches {
         raised: Source,
         class: Source,
-        verdict: Verdict,
+        target: TestTarget,
     },
-    /// Peeks.
+    /// Calls `__exit__` with the exception being handled. Peeks.
     ExitWithError {
         to: Register,
         exit: Source,
@@ -410,13 +434,14 @@ pub enum Op {
         module: Name,
     },
     LoadClassBuilder(Register),
-    Lend(Box<Loan>),
+    Fallback(Box<Fallback>),
 }
 
+// Small operations keep the inner loop in the CPU's cache. That is why some fields are boxed twice.
 const _: () = assert!(size_of::<Op>() <= 16);
 
 impl Op {
-    /// Where it may jump, other than into a loop's body.
+    /// The label that linking must fill in. A loop's `body` is already final.
     pub fn label_mut(&mut self) -> Option<&mut Label> {
         match self {
             Self::Jump(label)
@@ -424,13 +449,13 @@ impl Op {
             | Self::JumpIfCompared { label, .. }
             | Self::Next { exit: label, .. }
             | Self::Send { exit: label, .. } => Some(label),
-            Self::Truth { verdict, .. }
-            | Self::IsNone { verdict, .. }
-            | Self::Is { verdict, .. }
-            | Self::Contains { verdict, .. }
-            | Self::Matches { verdict, .. } => match verdict {
-                Verdict::Jump { label, .. } => Some(label),
-                Verdict::Store { .. } => None,
+            Self::Truth { target, .. }
+            | Self::IsNone { target, .. }
+            | Self::Is { target, .. }
+            | Self::Contains { target, .. }
+            | Self::Matches { target, .. } => match target {
+                TestTarget::Jump { label, .. } => Some(label),
+                TestTarget::Store { .. } => None,
             },
             _ => None,
         }

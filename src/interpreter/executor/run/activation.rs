@@ -1,4 +1,4 @@
-//! Starts and ends a call, and gives it a real frame once it needs one.
+//! Starts and ends a call, and gives it a placeholder frame once it needs a real one.
 
 use std::mem::{self, ManuallyDrop};
 
@@ -6,46 +6,50 @@ use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict, PyFunction};
 use rustpython_vm::frame::FrameObjectRef;
 use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use super::frame::{Detour, Frame, Runner};
-use super::shell::Core;
+use super::frame::{Bailout, Frame, Runner};
+use super::generator_wrappers::StateHolder;
 use crate::interpreter::executor::program::body::Body;
 use crate::interpreter::executor::program::functions::{read_cell, tuple_of};
 use crate::interpreter::executor::program::op::Usage;
-use crate::interpreter::executor::values::value::{Suspended, Value};
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
+use crate::interpreter::executor::values::value::{GeneratorState, Value};
 use crate::interpreter::vm::ownership::Part;
 
 /// A call with no more registers than this keeps them on the thread's stack.
-const NEAR_REGISTERS: usize = 20;
+const INLINE_REGISTERS: usize = 20;
 
-/// Room for a call's registers. Each is emptied by hand, which is quicker than dropping them all.
+/// Room for a call's registers. They are emptied one by one when the call ends, which is faster
+/// than dropping the whole array.
 pub struct Registers {
-    near: ManuallyDrop<[Value; NEAR_REGISTERS]>,
-    far: Option<Box<[Value]>>,
+    inline: ManuallyDrop<[Value; INLINE_REGISTERS]>,
+    heap: Option<Box<[Value]>>,
 }
 
 impl Default for Registers {
     #[inline(always)]
     fn default() -> Self {
         Self {
-            near: ManuallyDrop::new([const { Value::Unbound }; _]),
-            far: None,
+            inline: ManuallyDrop::new([const { Value::Unbound }; _]),
+            heap: None,
         }
     }
 }
 
 impl Registers {
-    /// They must go to [`Runner::activate`].
+    /// The caller must pass these to [`Runner::activate`], which empties them, or their values
+    /// leak.
     #[inline(always)]
     pub fn of(&mut self, body: &Body) -> &mut [Value] {
-        match self.near.get_mut(..body.registers) {
+        match self.inline.get_mut(..body.registers) {
             Some(slots) => slots,
-            None => self.far.insert(body.new_registers()),
+            None => self.heap.insert(body.new_registers()),
         }
     }
 }
 
 impl Runner<'_> {
-    /// Calls a function. Its arguments are in their registers.
+    /// Calls a function whose arguments are already in their registers. `usage` is that of the
+    /// result, and `is_framed` asks for a placeholder frame from the start.
     #[inline(always)]
     pub fn activate(
         self,
@@ -76,7 +80,7 @@ impl Runner<'_> {
         }
     }
 
-    /// Leaves the registers empty.
+    /// Runs `body` to its end, and leaves the registers empty.
     #[inline(always)]
     pub fn run(self, body: &Body, slots: &mut [Value], is_framed: bool) -> PyResult<Value> {
         let result = Frame::new(self, body, slots).run(is_framed, &mut None);
@@ -86,23 +90,26 @@ impl Runner<'_> {
         result
     }
 
-    /// Whether the innermost real frame is not known to be a snippet's.
+    /// For a call from native code: whether the innermost real frame may be someone else's. The
+    /// guards would then take the snippet's code for that frame's.
     #[inline]
     pub fn needs_a_frame(self) -> bool {
-        rustpython_vm::frame::current_thread_iframe().addr() != self.machine.innermost.get()
+        rustpython_vm::frame::current_thread_iframe().addr()
+            != self.state.innermost_placeholder.get()
     }
 }
 
 impl Frame<'_> {
-    /// `handling` is the exception that a generator is handling, before and after.
+    /// Runs with no real frame for as long as it can, unless `is_framed`. `handling` is the
+    /// exception that a generator is handling, on entry and again on exit.
     #[inline(always)]
     pub fn run(
         &mut self,
         is_framed: bool,
         handling: &mut Option<PyBaseExceptionRef>,
     ) -> PyResult<Value> {
-        let depth = &self.runner.machine.hidden_depth;
-        let detour = if is_framed {
+        let depth = &self.runner.state.frameless_calls;
+        let bailout = if is_framed {
             None
         } else {
             depth.update(|depth| depth + 1);
@@ -110,99 +117,110 @@ impl Frame<'_> {
             depth.update(|depth| depth - 1);
             match result {
                 Ok(value) => return Ok(value),
-                Err(detour) => Some(detour),
+                Err(bailout) => Some(bailout),
             }
         };
-        self.run_framed(detour, handling)
+        self.run_framed(bailout, handling)
     }
 
+    /// Pushes a placeholder frame, and runs the rest of the call under it, starting with `bailout`.
     #[inline(never)]
     pub fn run_framed(
         &mut self,
-        detour: Option<Detour>,
+        bailout: Option<Bailout>,
         handling: &mut Option<PyBaseExceptionRef>,
     ) -> PyResult<Value> {
-        let Runner { machine, vm } = self.runner;
+        let Runner { state, vm } = self.runner;
         self.is_framed = true;
-        let stand_in = self.body.stand_ins.take(vm)?;
-        stand_in.set_lasti(0);
-        let outer = machine
-            .innermost
-            .replace(std::ptr::from_ref(stand_in.iframe()).addr());
-        // This call has been let in already.
-        let mut limit = Some(vm.recursion_limit.replace(usize::MAX));
-        let mut restore_limit = || limit.take().inspect(|limit| vm.recursion_limit.set(*limit));
-        let result = vm.resume_gen_frame(&stand_in, handling.take(), |_| {
-            restore_limit();
-            let result = self.run_under(&stand_in, detour);
+        let placeholder = self.body.placeholders.take(vm)?;
+        placeholder.set_lasti(0);
+        let outer = state
+            .innermost_placeholder
+            .replace(std::ptr::from_ref(placeholder.iframe()).addr());
+        let result = vm.with_frame(&placeholder, handling.take(), || {
+            let result = self.run_with_placeholder(&placeholder, bailout);
             *handling = vm.current_exception().filter(|_| self.has_yielded);
             result
         });
-        restore_limit();
-        machine.innermost.set(outer);
-        self.leave(stand_in);
+        state.innermost_placeholder.set(outer);
+        self.leave(placeholder);
         result
     }
 
-    fn run_under(
+    /// Alternates between the fast paths and whatever they bail out with.
+    fn run_with_placeholder(
         &mut self,
-        stand_in: &FrameObjectRef,
-        mut detour: Option<Detour>,
+        placeholder: &FrameObjectRef,
+        mut bailout: Option<Bailout>,
     ) -> PyResult<Value> {
         loop {
-            let attempt = match detour {
+            let attempt = match bailout {
                 None => Ok(self.position),
-                Some(Detour(Some(raised))) => Err(raised),
-                Some(Detour(None)) => {
-                    self.runner.publish();
-                    // The guards ask which instruction this is. A quick path must not pass for it.
-                    stand_in.set_lasti(self.body.places[self.position].instruction + 1);
-                    let next = self.general();
-                    stand_in.set_lasti(0);
+                Some(Bailout(Some(raised))) => Err(raised),
+                Some(Bailout(None)) => {
+                    let vm = self.runner.write_back();
+                    // The guards look at the frame's current instruction. It is set only while the
+                    // slow path runs, so that no fast path is mistaken for it.
+                    placeholder.set_lasti(self.body.origins[self.position].offset + 1);
+                    let next = self.slow_path(vm);
+                    placeholder.set_lasti(0);
                     next
                 }
             };
-            self.position = attempt.or_else(|raised| self.unwind(raised, stand_in))?;
+            self.position = attempt.or_else(|raised| self.unwind(raised, placeholder))?;
             match self.dispatch() {
                 Ok(value) => return Ok(value),
-                Err(next) => detour = Some(next),
+                Err(next) => bailout = Some(next),
             }
         }
     }
 
-    /// A traceback keeps its frames' variables alive, and a `__del__` can tell.
-    fn leave(&mut self, stand_in: FrameObjectRef) {
+    /// Returns the placeholder to its pool, unless a traceback refers to it. A real frame would
+    /// then keep its variables alive, which a `__del__` can observe, so they move into the
+    /// placeholder.
+    fn leave(&mut self, placeholder: FrameObjectRef) {
         let vm = self.runner.vm;
         let variables = &mut self.slots[..self.body.variables];
-        let is_seen = stand_in.as_object().strong_count() > 1 && self.body.is_function();
-        if !is_seen || self.has_yielded || variables.iter().all(|variable| variable.is_inert(vm)) {
-            return self.body.stand_ins.give_back(stand_in);
+        let is_seen = placeholder.as_object().strong_count() > 1 && self.body.is_function();
+        if !is_seen
+            || self.has_yielded
+            || variables
+                .iter()
+                .all(|variable| variable.is_trivial_to_drop(vm))
+        {
+            return self.body.placeholders.give_back(placeholder);
         }
-        let kept = Suspended::new(
+        let kept = GeneratorState::new(
             &self.body.code,
             variables.iter_mut().map(mem::take).collect(),
         );
-        // This dict is new, and no frame of a function reads it.
-        let locals = stand_in.iframe().locals.as_object(vm);
-        let _ = locals.set_item(vm.ctx.empty_str, Core::new(kept).into_pyobject(vm), vm);
+        let vm = self.runner.write_back();
+        // A function's frame never reads its dict of locals, so the variables can be kept there.
+        let locals = placeholder.iframe().locals.as_object(vm);
+        let _ = locals.set_item(
+            vm.ctx.empty_str,
+            StateHolder::new(kept).into_pyobject(vm),
+            vm,
+        );
     }
 }
 
-/// One of the variables that a stand-in keeps for a traceback.
+/// A variable of a call that has raised, from the placeholder frame in its traceback.
 pub fn kept_variable(
-    stand_in: &FrameObjectRef,
+    placeholder: &FrameObjectRef,
     index: usize,
     vm: &VirtualMachine,
 ) -> Option<PyObjectRef> {
-    let locals = stand_in
+    let vm = RestrictedVm::new(vm);
+    let locals = placeholder
         .iframe()
         .locals
         .get()?
         .obj()
-        .downcast_ref_if_exact::<PyDict>(vm)?;
-    let core = locals.inner_getitem_opt(vm.ctx.empty_str, vm).ok()??;
-    let variable = core.downcast_ref::<Core>()?.object_in(index)?;
-    match variable.class().is(vm.ctx.types.cell_type) {
+        .exact::<PyDict>(vm)?;
+    let holder = vm.get_by_str(locals, vm.ctx().empty_str).ok()??;
+    let variable = holder.downcast_ref::<StateHolder>()?.object_in(index)?;
+    match variable.class().is(vm.ctx().types.cell_type) {
         true => read_cell(&variable, vm),
         false => Some(variable),
     }

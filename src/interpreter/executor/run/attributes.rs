@@ -1,26 +1,32 @@
-//! Attributes and methods.
+//! Fast paths for reading and writing attributes, and for loading methods.
 
 use rustpython_vm::builtins::{PyDict, PyFunction, PyType};
 use rustpython_vm::function::PySetterValue;
 use rustpython_vm::types::PyTypeFlags;
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
-use crate::interpreter::executor::program::attributes::{Access, Attribute};
-use crate::interpreter::executor::program::fields::Fact;
+use super::frame::{FastResult, Frame, OrSlowPath, Runner, SLOW_PATH, require};
+use crate::interpreter::executor::program::attributes::{Access, AttributeCache};
 use crate::interpreter::executor::program::functions::getter_of;
-use crate::interpreter::executor::program::op::{Inherited, Name, Register, Source, Target, Usage};
+use crate::interpreter::executor::program::instances::CachedValue;
+use crate::interpreter::executor::program::op::{
+    Name, Register, Source, SuperAttribute, Target, Usage,
+};
 use crate::interpreter::executor::values::value::Value;
-use crate::interpreter::vm::descriptors;
 
 impl Frame<'_> {
     #[inline(never)]
-    pub fn load_attribute(&mut self, to: Target, owner: Source, attribute: &Attribute) -> Quick {
-        let (runner, object) = (self.runner, self.get(owner).object().or_unfit()?);
+    pub fn load_attribute(
+        &mut self,
+        to: Target,
+        owner: Source,
+        attribute: &AttributeCache,
+    ) -> FastResult {
+        let (runner, object) = (self.runner, self.get(owner).object().or_slow_path()?);
         let value = match runner.reading(attribute, object.class()) {
             Access::Instance => runner
                 .own_attribute(object, attribute.name, to.usage)?
-                .or_unfit()?,
+                .or_slow_path()?,
             access => runner.attribute(object, attribute.name, access, to.usage)?,
         };
         self.release(owner);
@@ -29,55 +35,69 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub fn load_method(&mut self, to: Register, owner: Source, attribute: &Attribute) -> Quick {
+    pub fn load_method(
+        &mut self,
+        to: Register,
+        owner: Source,
+        attribute: &AttributeCache,
+    ) -> FastResult {
         let (runner, name, receiver) = (self.runner, attribute.name, self.get(owner));
-        let method = match runner.reading(attribute, receiver.class(runner.vm).or_unfit()?) {
-            Access::Native(_, Some(shortcut)) => Value::Shortcut(shortcut),
+        let method = match runner.reading(attribute, receiver.class(runner.vm).or_slow_path()?) {
+            Access::Native(_, Some(builtin)) => Value::Builtin(builtin),
             Access::Native(method, None) => Value::Native(method),
-            Access::Pinned(pin) => Value::PinnedMethod(pin),
+            Access::Retained(index) => Value::RetainedMethod(index),
             Access::Function(function) => Value::Method(function),
             Access::Shared if let Some(function) = runner.shared_function(receiver, name) => {
                 Value::Method(function)
             }
             access => {
-                let callee =
-                    runner.attribute(receiver.object().or_unfit()?, name, access, Usage::Callee)?;
+                let callee = runner.attribute(
+                    receiver.object().or_slow_path()?,
+                    name,
+                    access,
+                    Usage::Callee,
+                )?;
                 self.release(owner);
                 self.set(to, callee);
                 return Ok(());
             }
         };
+        // An attribute of the instance would hide the method.
         if let Value::Object(object) = receiver {
-            require(runner.own_attribute(object, name, Usage::Kept)?.is_none())?;
+            require(
+                runner
+                    .own_attribute(object, name, Usage::Escaping)?
+                    .is_none(),
+            )?;
         }
         self.set(to, method);
         Ok(())
     }
 
     #[inline(never)]
-    pub fn store_attribute(&mut self, owner: Source, from: Source, attribute: &Attribute) -> Quick {
+    pub fn store_attribute(
+        &mut self,
+        owner: Source,
+        from: Source,
+        attribute: &AttributeCache,
+    ) -> FastResult {
         let (runner, vm) = (self.runner, self.runner.vm);
-        let object = self.get(owner).object().or_unfit()?;
+        let object = self.get(owner).object().or_slow_path()?;
         let class = object.class();
         match attribute.access(class, || attribute.for_writing(class, vm)) {
             Access::Field(descriptor) => {
                 let (object, value) = (self.take_object(owner), self.take_object(from));
-                return Ok(descriptors::write(
-                    &descriptor,
-                    object,
-                    PySetterValue::Assign(value),
-                    vm,
-                )?);
+                return Ok(vm.native_set(&descriptor, object, PySetterValue::Assign(value))?);
             }
             Access::Instance => {}
             Access::Shared => require(!is_data_descriptor(
-                &*class.get_attr(attribute.name).or_unfit()?,
+                &*class.get_attr(attribute.name).or_slow_path()?,
             ))?,
-            _ => return Err(UNFIT),
+            _ => return Err(SLOW_PATH),
         }
-        let (fields, name) = (&runner.machine.fields, attribute.name);
-        let fact = runner.fact_to_store(self.get(from));
-        if has_dict(object) && fact.is_some_and(|fact| fields.defer(object, name, fact)) {
+        let (instances, name) = (&runner.state.instances, attribute.name);
+        let cached = runner.cacheable_for_store(self.get(from));
+        if has_dict(object) && cached.is_some_and(|cached| instances.defer(object, name, cached)) {
             self.release(from);
             self.release(owner);
             return Ok(());
@@ -85,31 +105,32 @@ impl Frame<'_> {
         let dict = object
             .dict()
             .filter(|dict| runner.is_plain_dict(dict))
-            .or_unfit()?;
-        // Freeing the old value may run other code, so this goes first.
-        match fact {
-            Some(fact) => fields.note((object, &dict), name, (fact, true), vm),
-            None => fields.forget_field(object, name, vm),
+            .or_slow_path()?;
+        // Update the cache first, since freeing the old value may run other code.
+        match cached {
+            Some(cached) => instances.remember((object, &dict), name, (cached, true), vm),
+            None => instances.forget_field(object, name, vm),
         }
-        dict.inner_setitem(name, self.take_object(from), vm)?;
+        vm.set_by_str(&dict, name, self.take_object(from))?;
         drop(dict);
         self.release(owner);
         Ok(())
     }
 
-    pub fn load_inherited(&mut self, to: Register, inherited: &Inherited) -> Quick {
-        let (vm, [owner, class, instance]) = (self.runner.vm, inherited.inputs);
-        let object = |source| self.get(source).object().or_unfit();
-        require(inherited.is_method && object(owner)?.is(vm.ctx.types.super_type))?;
+    pub fn load_super(&mut self, to: Register, lookup: &SuperAttribute) -> FastResult {
+        let (vm, [owner, class, instance]) = (self.runner.vm, lookup.inputs);
+        let object = |source| self.get(source).object().or_slow_path();
+        require(lookup.is_method && object(owner)?.is(vm.ctx().types.super_type))?;
         let (after, own) = (object(class)?, object(instance)?.class());
-        require(!own.is_subtype(vm.ctx.types.type_type))?;
-        let after = after.downcast_ref::<PyType>().or_unfit()?;
-        let attribute = &inherited.attribute;
-        let study = || attribute.for_super(own, after.as_object(), &self.runner.machine.pins, vm);
-        let method = match attribute.access_after(own, after, study) {
-            Access::Pinned(pin) => Value::PinnedMethod(pin),
+        require(!own.is_subtype(vm.ctx().types.type_type))?;
+        let after = after.downcast_ref::<PyType>().or_slow_path()?;
+        let attribute = &lookup.attribute;
+        let resolve =
+            || attribute.for_super(own, after.as_object(), &self.runner.state.retained, vm);
+        let method = match attribute.access_after(own, after, resolve) {
+            Access::Retained(index) => Value::RetainedMethod(index),
             Access::Function(function) => Value::Method(function),
-            _ => return Err(UNFIT),
+            _ => return Err(SLOW_PATH),
         };
         self.release(owner);
         self.release(class);
@@ -117,100 +138,109 @@ impl Frame<'_> {
         Ok(())
     }
 
-    pub fn any_inherited(&mut self, to: Register, inherited: &Inherited) -> PyResult<()> {
-        let vm = self.runner.vm;
-        let [owner, class, instance] = inherited.inputs.map(|input| self.take_object(input));
-        // With no arguments, `super` would look for these in a real frame.
-        let proxy = match inherited.names_class || owner.is(vm.ctx.types.super_type) {
+    pub fn slow_load_super(
+        &mut self,
+        to: Register,
+        lookup: &SuperAttribute,
+        vm: &VirtualMachine,
+    ) -> PyResult<()> {
+        let [owner, class, instance] = lookup.inputs.map(|input| self.take_object(input));
+        // With no arguments, the real `super` would look for the class and the instance in a real
+        // frame.
+        let proxy = match lookup.names_class || owner.is(vm.ctx.types.super_type) {
             true => owner.call((class, instance), vm)?,
             false => owner.call((), vm)?,
         };
-        self.set_object(to, proxy.get_attr(inherited.attribute.name, vm)?);
+        self.set_object(to, proxy.get_attr(lookup.attribute.name, vm)?);
         Ok(())
     }
 }
 
 impl Runner<'_> {
     #[inline(always)]
-    fn reading(self, attribute: &Attribute, class: &Py<PyType>) -> Access {
+    fn reading(self, attribute: &AttributeCache, class: &Py<PyType>) -> Access {
         attribute.access(class, || {
-            attribute.for_reading(class, &self.machine.natives, &self.machine.pins, self.vm)
+            attribute.for_reading(class, &self.state.registry, &self.state.retained, self.vm)
         })
     }
 
     #[inline(always)]
     fn is_plain_dict(self, dict: &Py<PyDict>) -> bool {
-        dict.class().is(self.vm.ctx.types.dict_type) && !self.is_globals(dict.as_object())
+        dict.class().is(self.vm.ctx().types.dict_type) && !self.is_globals(dict.as_object())
     }
 
+    /// The attribute in the instance's own dict, from the cache if possible.
     #[inline(always)]
-    fn own_attribute(self, owner: &PyObject, name: Name, usage: Usage) -> Quick<Option<Value>> {
+    fn own_attribute(
+        self,
+        owner: &PyObject,
+        name: Name,
+        usage: Usage,
+    ) -> FastResult<Option<Value>> {
         if !has_dict(owner) {
             return Ok(None);
         }
-        let fact = self
-            .machine
-            .fields
+        let cached = self
+            .state
+            .instances
             .get(owner, name)
-            .filter(|fact| match fact {
-                Fact::Int(_) | Fact::Float(_) => {
-                    usage == Usage::Operand || !self.machine.keeps_identity.get()
+            .filter(|cached| match cached {
+                CachedValue::Int(_) | CachedValue::Float(_) => {
+                    usage == Usage::Operand || !self.state.keeps_identity.get()
                 }
-                Fact::Shortcut(_) => usage == Usage::Callee,
+                CachedValue::Builtin(_) => usage == Usage::Callee,
                 _ => true,
             });
-        match fact {
-            Some(Fact::Absent) => Ok(None),
-            Some(fact) => Ok(Some(fact.value())),
+        match cached {
+            Some(CachedValue::Absent) => Ok(None),
+            Some(cached) => Ok(Some(cached.value())),
             None => self.look_in_dict(owner, name, usage),
         }
     }
 
     #[inline(never)]
-    fn look_in_dict(self, owner: &PyObject, name: Name, usage: Usage) -> Quick<Option<Value>> {
+    fn look_in_dict(self, owner: &PyObject, name: Name, usage: Usage) -> FastResult<Option<Value>> {
         let (Some(dict), vm) = (owner.dict(), self.vm) else {
             return Ok(None);
         };
         require(self.is_plain_dict(&dict))?;
-        let value = dict
-            .inner_getitem_opt(name, vm)?
-            .map(|it| self.adopt_attribute(it, usage));
-        let fact = match &value {
-            Some(value) => self.fact_of(value),
-            None => Some(Fact::Absent),
+        let value = vm
+            .get_by_str(&dict, name)?
+            .map(|it| self.attribute_value(it, usage));
+        let cached = match &value {
+            Some(value) => self.cacheable(value),
+            None => Some(CachedValue::Absent),
         };
-        if let Some(fact) = fact {
-            self.machine
-                .fields
-                .note((owner, &dict), name, (fact, false), vm);
+        if let Some(cached) = cached {
+            self.state
+                .instances
+                .remember((owner, &dict), name, (cached, false), vm);
         }
         Ok(value)
     }
 
     #[inline(always)]
-    fn fact_of(self, value: &Value) -> Option<Fact> {
+    fn cacheable(self, value: &Value) -> Option<CachedValue> {
         match value {
-            Value::Object(object) => Fact::of(&Value::number(object, self.vm)?),
-            _ => Fact::of(value),
+            Value::Object(object) => CachedValue::of(&Value::number(object, self.vm)?),
+            _ => CachedValue::of(value),
         }
     }
 
-    /// A number that waits outside the dict loses its identity.
+    /// A number whose write is deferred gets a new object, so none is if identity can be observed.
     #[inline(always)]
-    fn fact_to_store(self, value: &Value) -> Option<Fact> {
-        self.fact_of(value)
-            .filter(|_| !self.machine.keeps_identity.get())
+    fn cacheable_for_store(self, value: &Value) -> Option<CachedValue> {
+        self.cacheable(value)
+            .filter(|_| !self.state.keeps_identity.get())
     }
 
     #[inline(always)]
-    fn adopt_attribute(self, value: PyObjectRef, usage: Usage) -> Value {
+    fn attribute_value(self, value: PyObjectRef, usage: Usage) -> Value {
         match usage {
-            Usage::Callee
-                if let Some(shortcut) = self.machine.natives.recognise(&value, self.vm) =>
-            {
-                Value::Shortcut(shortcut)
+            Usage::Callee if let Some(builtin) = self.state.registry.recognise(&value, self.vm) => {
+                Value::Builtin(builtin)
             }
-            _ => self.adopt(value, usage),
+            _ => self.owned_value(value, usage),
         }
     }
 
@@ -221,65 +251,78 @@ impl Runner<'_> {
             .filter(|found| found.downcastable::<PyFunction>())
     }
 
+    /// Reads an attribute by any access but a plain method call.
     #[inline(never)]
-    fn attribute(self, owner: &PyObject, name: Name, access: Access, usage: Usage) -> Quick<Value> {
+    fn attribute(
+        self,
+        owner: &PyObject,
+        name: Name,
+        access: Access,
+        usage: Usage,
+    ) -> FastResult<Value> {
         let (class, vm) = (owner.class(), self.vm);
         let value = match access {
-            Access::Instance => return self.own_attribute(owner, name, usage)?.or_unfit(),
+            Access::Instance => return self.own_attribute(owner, name, usage)?.or_slow_path(),
             Access::Field(descriptor) => {
-                let get = descriptor.class().slots().descr_get.load().or_unfit()?;
-                get(&descriptor, Some(owner), Some(class.as_object()), vm)
-                    .ok()
-                    .or_unfit()?
+                let field = vm.native_get(&descriptor, Some(owner), Some(class));
+                field.and_then(Result::ok).or_slow_path()?
             }
             Access::Property => return self.property(owner, name),
-            Access::Function(_) | Access::Pinned(_) | Access::Native(..) | Access::Shared => {
+            Access::Function(_) | Access::Retained(_) | Access::Native(..) | Access::Shared => {
                 let shared = class
                     .get_attr(name)
                     .filter(|it| !is_data_descriptor(it))
-                    .or_unfit()?;
+                    .or_slow_path()?;
                 match self.own_attribute(owner, name, usage)? {
                     Some(own) => return Ok(own),
                     None => self.bind(shared, Some(owner), class)?,
                 }
             }
             Access::OfClass => {
-                let class = owner.downcast_ref::<PyType>().or_unfit()?;
-                self.bind(class.get_attr(name).or_unfit()?, None, class)?
+                let class = owner.downcast_ref::<PyType>().or_slow_path()?;
+                self.bind(class.get_attr(name).or_slow_path()?, None, class)?
             }
-            Access::Other => return Err(UNFIT),
+            Access::Other => return Err(SLOW_PATH),
         };
-        Ok(self.adopt_attribute(value, usage))
+        Ok(self.attribute_value(value, usage))
     }
 
-    /// Only where that runs no Python code.
+    /// Applies `__get__` to a class's attribute. Bails out unless it is a function, a native
+    /// method, a static method or no descriptor.
     fn bind(
         self,
         shared: PyObjectRef,
         instance: Option<&PyObject>,
         class: &Py<PyType>,
-    ) -> Quick<PyObjectRef> {
-        let (kind, types) = (shared.class(), &self.vm.ctx.types);
-        let Some(get) = kind.slots().descr_get.load() else {
+    ) -> FastResult<PyObjectRef> {
+        let (kind, types) = (shared.class(), &self.vm.ctx().types);
+        if kind.slots().descr_get.load().is_none() {
             return Ok(shared);
-        };
+        }
         let natives = [
             types.function_type,
             types.method_descriptor_type,
             types.staticmethod_type,
         ];
         require(natives.iter().any(|native| kind.is(*native)))?;
-        Ok(get(&shared, instance, Some(class.as_object()), self.vm)?)
+        Ok(self
+            .vm
+            .native_get(&shared, instance, Some(class))
+            .or_slow_path()??)
     }
 
-    fn property(self, owner: &PyObject, name: Name) -> Quick<Value> {
+    fn property(self, owner: &PyObject, name: Name) -> FastResult<Value> {
         let vm = self.vm;
-        let property = owner.class().get_attr(name).or_unfit()?;
-        let getter = getter_of(&property, vm).or_unfit()?;
+        let property = owner.class().get_attr(name).or_slow_path()?;
+        let getter = getter_of(&property, vm).or_slow_path()?;
         self.call_directly(&getter, || Value::Object(owner.to_owned()))
-            .inspect_err(|detour| {
-                if let Some(raised) = &detour.0 {
-                    vm.set_attribute_error_context(raised, owner.to_owned(), name.to_owned());
+            .inspect_err(|bailout| {
+                if let Some(raised) = &bailout.0 {
+                    self.write_back().set_attribute_error_context(
+                        raised,
+                        owner.to_owned(),
+                        name.to_owned(),
+                    );
                 }
             })
     }

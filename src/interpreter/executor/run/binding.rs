@@ -1,28 +1,34 @@
-//! Matches a call's arguments with a function's parameters. RustPython reports any mismatch.
+//! Matches a call's arguments to a function's parameters. On a mismatch the call is left to
+//! RustPython, which raises the error.
 
 use std::rc::Rc;
 
-use rustpython_vm::builtins::{PyDict, PyFunction, PyStr};
+use rustpython_vm::builtins::{PyDict, PyFunction, PyStr, PyStrRef};
 use rustpython_vm::bytecode::CodeFlags;
-use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef};
 
 use crate::interpreter::executor::program::body::Body;
 use crate::interpreter::executor::program::functions::tuple_of;
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 use crate::interpreter::executor::values::value::Value;
-use crate::interpreter::vm::ownership::{Part, part_of};
+use crate::interpreter::vm::ownership::Part;
 
+/// A plan for filling the callee's registers. Making one changes nothing, so the call can still
+/// bail out.
 pub enum Binding {
     /// Each argument goes to the register of its position.
     InOrder,
-    /// The same, and the rest take the last of these.
+    /// The same, and the remaining parameters take the last of these defaults.
     WithDefaults(Rc<[Value]>),
-    Arranged(Box<Arrangement>),
+    /// Keywords, `*args`, `**kwargs`, or defaults that are not cached.
+    Complex(Box<ComplexBinding>),
 }
 
-pub struct Arrangement {
+pub struct ComplexBinding {
     positional: usize,
     /// For each keyword: its register, or its name if it goes to `**kwargs`.
-    keywords: Vec<Result<usize, PyObjectRef>>,
+    keywords: Vec<Result<usize, PyStrRef>>,
+    /// For each parameter that has no argument: its register and its default.
     defaults: Vec<(usize, PyObjectRef)>,
 }
 
@@ -33,30 +39,31 @@ impl Binding {
         function: &Py<PyFunction>,
         count: usize,
         keywords: &[PyObjectRef],
-        vm: &VirtualMachine,
+        vm: RestrictedVm<'_>,
     ) -> Option<Self> {
         match keywords.is_empty() && body.plain_arguments == Some(count) {
             true => Some(Self::InOrder),
-            false => Self::plan_any(body, function, count, keywords, vm),
+            false => Self::plan_slowly(body, function, count, keywords, vm),
         }
     }
 
     #[inline(never)]
-    fn plan_any(
+    fn plan_slowly(
         body: &Body,
         function: &Py<PyFunction>,
         count: usize,
         keywords: &[PyObjectRef],
-        vm: &VirtualMachine,
+        vm: RestrictedVm<'_>,
     ) -> Option<Self> {
         if keywords.is_empty()
             && let Some(missing) = body.plain_arguments.and_then(|all| all.checked_sub(count))
             && let Some(defaults) =
-                inert_defaults(body, function, vm).filter(|it| it.len() >= missing)
+                trivial_defaults(body, function, vm).filter(|it| it.len() >= missing)
         {
             return Some(Self::WithDefaults(defaults));
         }
-        Arrangement::plan(body, function, count - keywords.len(), keywords, vm).map(Self::Arranged)
+        ComplexBinding::plan(body, function, count - keywords.len(), keywords, vm)
+            .map(Self::Complex)
     }
 
     #[inline(always)]
@@ -65,7 +72,7 @@ impl Binding {
         body: &Body,
         mut arguments: impl Iterator<Item = Value>,
         slots: &mut [Value],
-        vm: &VirtualMachine,
+        vm: RestrictedVm<'_>,
     ) {
         match self {
             Self::InOrder => slots
@@ -82,18 +89,18 @@ impl Binding {
                     .zip(defaults.iter().rev())
                     .for_each(|(slot, default)| slot.replace(default.copy()));
             }
-            Self::Arranged(arrangement) => arrangement.apply(body, &mut arguments, slots, vm),
+            Self::Complex(complex) => complex.apply(body, &mut arguments, slots, vm),
         }
     }
 }
 
-impl Arrangement {
+impl ComplexBinding {
     fn plan(
         body: &Body,
         function: &Py<PyFunction>,
         positional: usize,
         names: &[PyObjectRef],
-        vm: &VirtualMachine,
+        vm: RestrictedVm<'_>,
     ) -> Option<Box<Self>> {
         let code = &body.code;
         let by_position = code.arg_count as usize;
@@ -102,14 +109,14 @@ impl Arrangement {
         let given = positional.min(by_position);
         let mut keywords = Vec::with_capacity(names.len());
         for name in names {
-            let text = name.downcast_ref_if_exact::<PyStr>(vm)?.as_bytes();
-            let is_it = |index: &usize| code.varnames[*index].as_bytes() == text;
+            let name = name.exact::<PyStr>(vm)?;
+            let is_it = |index: &usize| code.varnames[*index].as_bytes() == name.as_bytes();
             keywords.push(match (code.posonlyarg_count as usize..named).find(is_it) {
                 Some(index) => Ok((index >= given).then_some(index)?),
                 None => Err(code
                     .flags
                     .contains(CodeFlags::VARKEYWORDS)
-                    .then(|| name.clone())?),
+                    .then(|| name.to_owned())?),
             });
         }
         let is_missing = |index: &usize| {
@@ -145,7 +152,7 @@ impl Arrangement {
         body: &Body,
         arguments: &mut dyn Iterator<Item = Value>,
         slots: &mut [Value],
-        vm: &VirtualMachine,
+        vm: RestrictedVm<'_>,
     ) {
         let code = &body.code;
         let given = self.positional.min(code.arg_count as usize);
@@ -158,19 +165,19 @@ impl Arrangement {
             let rest = arguments
                 .take(self.positional - given)
                 .map(|it| it.into_object(vm));
-            slots[next] = Value::Object(vm.ctx.new_tuple(rest.collect()).into());
+            slots[next] = Value::Object(vm.ctx().new_tuple(rest.collect()).into());
             next += 1;
         }
         let others = code
             .flags
             .contains(CodeFlags::VARKEYWORDS)
-            .then(|| vm.ctx.new_dict());
+            .then(|| vm.ctx().new_dict());
         for (place, argument) in self.keywords.into_iter().zip(arguments) {
             match (place, &others) {
                 (Ok(index), _) => slots[index] = argument,
-                // The key is a string, in a new dict.
+                // This cannot fail: the key is a string, and the dict is new.
                 (Err(name), Some(others)) => {
-                    drop(others.inner_setitem(&*name, argument.into_object(vm), vm))
+                    drop(vm.set_by_str(others, &name, argument.into_object(vm)))
                 }
                 (Err(_), None) => {}
             }
@@ -184,20 +191,22 @@ impl Arrangement {
     }
 }
 
-/// Setting a function's defaults changes its version.
-fn inert_defaults(
+/// The function's defaults, if all are trivial to drop and so may be cached. Setting them changes
+/// the function's version, which invalidates the cache.
+fn trivial_defaults(
     body: &Body,
     function: &Py<PyFunction>,
-    vm: &VirtualMachine,
+    vm: RestrictedVm<'_>,
 ) -> Option<Rc<[Value]>> {
     let (version, mut known) = (function.func_version(), body.defaults.borrow_mut());
     if known.0 != version || version == 0 {
-        let inert =
-            |default: &PyObjectRef| Some(Value::of(default, vm)).filter(|it| it.is_inert(vm));
+        let trivial = |default: &PyObjectRef| {
+            Some(Value::of(default, vm)).filter(|it| it.is_trivial_to_drop(vm))
+        };
         let defaults = tuple_of(function, Part::Defaults, vm);
         *known = (
             version,
-            defaults.and_then(|it| it.as_slice().iter().map(inert).collect()),
+            defaults.and_then(|it| it.as_slice().iter().map(trivial).collect()),
         );
     }
     known.1.clone()
@@ -206,11 +215,8 @@ fn inert_defaults(
 fn keyword_default(
     function: &PyObject,
     name: &Py<PyStr>,
-    vm: &VirtualMachine,
+    vm: RestrictedVm<'_>,
 ) -> Option<PyObjectRef> {
-    let defaults = part_of(function, Part::KeywordDefaults, vm)?;
-    defaults
-        .downcast_ref_if_exact::<PyDict>(vm)?
-        .inner_getitem_opt(name, vm)
-        .ok()?
+    let defaults = vm.part_of(function, Part::KeywordDefaults)?;
+    vm.get_by_str(defaults.exact::<PyDict>(vm)?, name).ok()?
 }

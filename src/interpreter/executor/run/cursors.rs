@@ -1,4 +1,4 @@
-//! Loops.
+//! `for` loops: makes and steps a [`Cursor`].
 
 use num_traits::ToPrimitive;
 use rustpython_vm::builtins::{PyDict, PyIntRef, PyList, PyRange, PyStr, PyTuple};
@@ -6,9 +6,11 @@ use rustpython_vm::protocol::{PyIter, PyIterReturn};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, TryFromObject};
 
 use super::frame::{Frame, Runner};
+use super::generator_wrappers;
 use super::generators::Input;
-use super::shell;
+use crate::interpreter::executor::classes::CacheSafe;
 use crate::interpreter::executor::program::op::{Label, Op, Register, Source, Target, Usage};
+use crate::interpreter::executor::restricted_vm::Downcast;
 use crate::interpreter::executor::values::value::{Cursor, Value, View};
 
 impl Frame<'_> {
@@ -28,7 +30,7 @@ impl Frame<'_> {
         }
     }
 
-    /// Gives the operation to go on with, or `None` at the end.
+    /// Stores the next item, and gives the operation to go on with. `None` at the cursor's end.
     #[inline(always)]
     pub fn next(
         &mut self,
@@ -78,8 +80,8 @@ impl Frame<'_> {
                 }
                 runner.next(cursor, to.usage)?
             }
-            // RustPython made the iterator of this generator expression.
-            iterator => runner.next_foreign(&iterator.to_object(runner.vm), false, to.usage)?,
+            // RustPython called this generator expression, and passed it a real iterator.
+            iterator => runner.next_of_object(&iterator.to_object(runner.vm), None, to.usage)?,
         };
         Ok(item.map(|item| {
             self.set(to.register, item);
@@ -89,6 +91,7 @@ impl Frame<'_> {
 }
 
 impl Cursor {
+    /// `None` for a step of zero, which raises.
     pub fn range(start: i64, stop: i64, step: i64) -> Option<Self> {
         let distance = match step.signum() {
             0 => return None,
@@ -134,56 +137,51 @@ impl Cursor {
 }
 
 impl Runner<'_> {
-    /// Does what `iter` does.
+    /// `iter`.
     pub fn cursor(self, iterable: PyObjectRef) -> PyResult<Cursor> {
         if let Some(cursor) = self.own_cursor(&iterable) {
             return Ok(cursor);
         }
-        if !self.traits(&iterable).is_quiet {
-            self.publish();
-        }
-        let iterator: PyObjectRef = PyIter::try_from_object(self.vm, iterable)?.into();
-        Ok(match shell::core_of(&iterator) {
-            Some(core) => Cursor::Shell {
-                shell: iterator,
-                core,
+        let is_globals = self.is_globals(&iterable);
+        let vm = self.write_back_unless(self.cache_safe(&iterable));
+        let iterator: PyObjectRef = PyIter::try_from_object(vm, iterable)?.into();
+        Ok(match generator_wrappers::holder_of(&iterator) {
+            Some(holder) => Cursor::Wrapped {
+                wrapper: iterator,
+                holder,
             },
-            None => Cursor::Foreign {
-                is_quiet: self.traits(&iterator).is_quiet,
+            None => Cursor::Object {
+                cache_safe: self.cache_safe(&iterator).filter(|_| !is_globals),
                 iterator,
             },
         })
     }
 
+    /// A cursor that reads the container directly. The globals get none, as their dict may be out
+    /// of date.
     fn own_cursor(self, iterable: &PyObject) -> Option<Cursor> {
         let vm = self.vm;
-        if let Some(list) = iterable.downcast_ref_if_exact::<PyList>(vm) {
+        if let Some(list) = iterable.exact::<PyList>(vm) {
             Some(Cursor::List {
                 list: list.to_owned(),
                 next: 0,
             })
-        } else if let Some(tuple) = iterable.downcast_ref_if_exact::<PyTuple>(vm) {
+        } else if let Some(tuple) = iterable.exact::<PyTuple>(vm) {
             Some(Cursor::Tuple {
                 tuple: tuple.to_owned(),
                 next: 0,
             })
-        } else if let Some(text) = iterable.downcast_ref_if_exact::<PyStr>(vm) {
+        } else if let Some(text) = iterable.exact::<PyStr>(vm) {
             text.kind().is_ascii().then(|| Cursor::Ascii {
                 text: text.to_owned(),
                 next: 0,
             })
-        } else if let Some(range) = iterable.downcast_ref_if_exact::<PyRange>(vm) {
+        } else if let Some(range) = iterable.exact::<PyRange>(vm) {
             Cursor::of_range(range)
         } else if self.is_globals(iterable) {
-            Some(Cursor::Foreign {
-                iterator: iterable.to_owned().get_iter(vm).ok()?.into(),
-                is_quiet: false,
-            })
+            None
         } else {
-            Some(Cursor::dict(
-                iterable.downcast_ref_if_exact(vm)?,
-                View::Keys,
-            ))
+            Some(Cursor::dict(iterable.exact(vm)?, View::Keys))
         }
     }
 
@@ -207,20 +205,20 @@ impl Runner<'_> {
             Cursor::List { list, next } => list
                 .borrow_vec()
                 .get(advance(next))
-                .map(|it| self.read(it, usage)),
+                .map(|it| self.borrowed_value(it, usage)),
             Cursor::Tuple { tuple, next } => tuple
                 .as_slice()
                 .get(advance(next))
-                .map(|it| self.read(it, usage)),
+                .map(|it| self.borrowed_value(it, usage)),
             Cursor::Ascii { text, next } => text
                 .as_bytes()
                 .get(advance(next))
-                .map(|byte| Value::Object(vm.ctx.latin1_char(*byte).into())),
+                .map(|byte| Value::Object(vm.ctx().latin1_char(*byte).into())),
             Cursor::Reversed { list, remaining } => {
                 *remaining -= 1;
                 list.borrow_vec()
                     .get(*remaining)
-                    .map(|item| self.read(item, usage))
+                    .map(|item| self.borrowed_value(item, usage))
             }
             _ => return self.next_of_other(cursor, usage),
         })
@@ -229,41 +227,44 @@ impl Runner<'_> {
     #[inline(never)]
     fn next_of_other(self, cursor: &mut Cursor, usage: Usage) -> PyResult<Option<Value>> {
         let vm = self.vm;
-        let tuple = |items: Vec<_>| Value::Object(vm.ctx.new_tuple(items).into());
+        let tuple = |items: Vec<_>| Value::Object(vm.ctx().new_tuple(items).into());
         Ok(match cursor {
             Cursor::Generator(generator) => {
                 let value = self.resume(generator, Input::Send(Value::None), false)?;
                 (!generator.is_finished()).then_some(value)
             }
-            Cursor::Shell { shell, core } => {
-                self.resume_shell(shell, core, Value::None, false)?.ok()
-            }
-            Cursor::Foreign { iterator, is_quiet } => {
-                self.next_foreign(iterator, *is_quiet, usage)?
-            }
+            Cursor::Wrapped { wrapper, holder } => self
+                .resume_wrapped(wrapper, holder, Value::None, false)?
+                .ok(),
+            Cursor::Object {
+                iterator,
+                cache_safe,
+            } => self.next_of_object(iterator, *cache_safe, usage)?,
             Cursor::Dict {
                 view: View::Keys, ..
             } => self
                 .next_entry(cursor)?
-                .map(|(key, _)| self.adopt(key, usage)),
+                .map(|(key, _)| self.owned_value(key, usage)),
             Cursor::Dict {
                 view: View::Values, ..
             } => self
                 .next_entry(cursor)?
-                .map(|(_, value)| self.adopt(value, usage)),
+                .map(|(_, value)| self.owned_value(value, usage)),
             Cursor::Map { function, items } => {
-                let Some(item) = self.next(items, Usage::Kept)? else {
+                let Some(item) = self.next(items, Usage::Escaping)? else {
                     return Ok(None);
                 };
                 match self.call_key(function, &item.into_object(vm)) {
-                    Err(raised) if raised.fast_isinstance(vm.ctx.exceptions.stop_iteration) => None,
+                    Err(raised) if raised.fast_isinstance(vm.ctx().exceptions.stop_iteration) => {
+                        None
+                    }
                     result => Some(result?),
                 }
             }
             Cursor::Zip(parts) => {
                 let mut items = Vec::with_capacity(parts.len());
                 for part in parts {
-                    let Some(item) = self.next(part, Usage::Kept)? else {
+                    let Some(item) = self.next(part, Usage::Escaping)? else {
                         return Ok(None);
                     };
                     items.push(item.into_object(vm));
@@ -271,12 +272,13 @@ impl Runner<'_> {
                 Some(tuple(items))
             }
             _ => {
-                let pair = self.next_pair(cursor, Usage::Kept, Usage::Kept)?;
+                let pair = self.next_pair(cursor, Usage::Escaping, Usage::Escaping)?;
                 pair.map(|(one, other)| tuple(vec![one.into_object(vm), other.into_object(vm)]))
             }
         })
     }
 
+    /// The two parts of the next item, without a tuple. The cursor must be one that makes pairs.
     fn next_pair(
         self,
         cursor: &mut Cursor,
@@ -291,9 +293,12 @@ impl Runner<'_> {
                 Some(one) => self.next(&mut parts[1], second)?.map(|other| (one, other)),
                 None => None,
             },
-            _ => self
-                .next_entry(cursor)?
-                .map(|(key, value)| (self.adopt(key, first), self.adopt(value, second))),
+            _ => self.next_entry(cursor)?.map(|(key, value)| {
+                (
+                    self.owned_value(key, first),
+                    self.owned_value(value, second),
+                )
+            }),
         })
     }
 
@@ -315,23 +320,22 @@ impl Runner<'_> {
         }))
     }
 
-    fn next_foreign(
+    fn next_of_object(
         self,
         iterator: &PyObject,
-        is_quiet: bool,
+        proof: Option<CacheSafe>,
         usage: Usage,
     ) -> PyResult<Option<Value>> {
-        if !is_quiet {
-            self.publish();
-        }
-        Ok(match PyIter::new(iterator).next(self.vm)? {
-            PyIterReturn::Return(item) => Some(self.adopt(item, usage)),
-            PyIterReturn::StopIteration(_) => None,
-        })
+        Ok(
+            match PyIter::new(iterator).next(self.write_back_unless(proof))? {
+                PyIterReturn::Return(item) => Some(self.owned_value(item, usage)),
+                PyIterReturn::StopIteration(_) => None,
+            },
+        )
     }
 }
 
-/// Its entries, with and without those that were deleted.
+/// The dict's number of entries, with and without the deleted ones.
 fn size_of(dict: &Py<PyDict>) -> (usize, usize) {
     let size = dict.size();
     (size.entries_size, size.used)

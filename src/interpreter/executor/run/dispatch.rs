@@ -1,36 +1,39 @@
-//! The inner loop.
+//! The inner loop, which tries each operation's fast path.
 
 use std::mem;
 
 use rustpython_vm::bytecode::BinaryOperator;
 
-use super::frame::{Detour, Frame, Quick, UNFIT};
-use crate::interpreter::executor::program::op::{Binary, Comparison, Op, Source, Verdict};
+use super::frame::{Bailout, FastResult, Frame, SLOW_PATH};
+use crate::interpreter::executor::program::op::{Binary, Comparison, Op, Source, TestTarget};
 use crate::interpreter::executor::values::numbers::{on_floats, on_ints};
 use crate::interpreter::executor::values::value::Value;
 
 impl Frame<'_> {
-    /// Runs from `position` until it returns or yields. After a detour, `position` says where.
-    pub fn dispatch(&mut self) -> Quick<Value> {
+    /// Runs from `position` until the code returns or yields, or until it bails out with something
+    /// that needs a real frame. `position` then says where.
+    pub fn dispatch(&mut self) -> FastResult<Value> {
         let (ops, runner) = (&*self.body.ops, self.runner);
         let mut next = self.position;
         loop {
             let op = &ops[next];
-            macro_rules! quick {
+            // The value of a fast path. If it bails out, the loop goes on after the slow path, or
+            // ends.
+            macro_rules! fast {
                 ($attempt:expr) => {
                     match $attempt {
                         Ok(value) => value,
-                        Err(detour) => {
-                            next = self.detour(next, Detour::from(detour))?;
+                        Err(bailout) => {
+                            next = self.bailout(next, Bailout::from(bailout))?;
                             continue;
                         }
                     }
                 };
             }
-            macro_rules! conclude {
-                ($verdict:expr, $answer:expr) => {{
+            macro_rules! finish_test {
+                ($target:expr, $answer:expr) => {{
                     let answer = $answer;
-                    next = self.conclude(*$verdict, answer, next);
+                    next = self.finish_test(*$target, answer, next);
                     continue;
                 }};
             }
@@ -50,27 +53,27 @@ impl Frame<'_> {
                 }
                 Op::Swap(one, other) => self.slots.swap((*one).into(), (*other).into()),
                 Op::Clear(register) => self.set(*register, Value::Unbound),
-                Op::RequireBound(register) => quick!(self.require_bound(*register)),
+                Op::RequireBound(register) => fast!(self.require_bound(*register)),
 
-                Op::LoadGlobal { to, global } => quick!(self.load_global(*to, global)),
-                Op::StoreGlobal { from, global } => quick!(self.store_global(*from, global)),
-                Op::MakeCell(register) => quick!(self.make_cell(*register)),
-                Op::LoadCell { to, cell } => quick!(self.load_cell(*to, *cell)),
-                Op::StoreCell { cell, from } => quick!(self.store_cell(*cell, *from)),
+                Op::LoadGlobal { to, global } => fast!(self.load_global(*to, global)),
+                Op::StoreGlobal { from, global } => fast!(self.store_global(*from, global)),
+                Op::MakeCell(register) => fast!(self.make_cell(*register)),
+                Op::LoadCell { to, cell } => fast!(self.load_cell(*to, *cell)),
+                Op::StoreCell { cell, from } => fast!(self.store_cell(*cell, *from)),
 
-                Op::Add(binary) => quick!(self.arithmetic(binary, BinaryOperator::Add)),
-                Op::Subtract(binary) => quick!(self.arithmetic(binary, BinaryOperator::Subtract)),
-                Op::Multiply(binary) => quick!(self.arithmetic(binary, BinaryOperator::Multiply)),
-                Op::Divide(binary) => quick!(self.arithmetic(binary, BinaryOperator::TrueDivide)),
+                Op::Add(binary) => fast!(self.arithmetic(binary, BinaryOperator::Add)),
+                Op::Subtract(binary) => fast!(self.arithmetic(binary, BinaryOperator::Subtract)),
+                Op::Multiply(binary) => fast!(self.arithmetic(binary, BinaryOperator::Multiply)),
+                Op::Divide(binary) => fast!(self.arithmetic(binary, BinaryOperator::TrueDivide)),
                 Op::FloorDivide(binary) => {
-                    quick!(self.arithmetic(binary, BinaryOperator::FloorDivide))
+                    fast!(self.arithmetic(binary, BinaryOperator::FloorDivide))
                 }
-                Op::Remainder(binary) => quick!(self.arithmetic(binary, BinaryOperator::Remainder)),
-                Op::OtherBinary(binary) => quick!(self.binary(binary)),
-                Op::Unary { to, from, operator } => quick!(self.unary(*to, *from, *operator)),
+                Op::Remainder(binary) => fast!(self.arithmetic(binary, BinaryOperator::Remainder)),
+                Op::OtherBinary(binary) => fast!(self.binary(binary)),
+                Op::Unary { to, from, operator } => fast!(self.unary(*to, *from, *operator)),
 
                 Op::Compare { to, comparison, .. } => {
-                    let answer = quick!(self.compare_numbers(comparison));
+                    let answer = fast!(self.compare_numbers(comparison));
                     self.set(*to, Value::bool(answer));
                 }
                 Op::JumpIfCompared {
@@ -78,40 +81,40 @@ impl Frame<'_> {
                     when,
                     label,
                 } => {
-                    if quick!(self.compare_numbers(comparison)) == *when {
+                    if fast!(self.compare_numbers(comparison)) == *when {
                         next = *label as usize;
                         continue;
                     }
                 }
-                Op::Truth { from, verdict } => {
-                    conclude!(verdict, quick!(self.truth_of_number(*from)))
+                Op::Truth { from, target } => {
+                    finish_test!(target, fast!(self.truth_of_number(*from)))
                 }
-                Op::IsNone { from, verdict } => conclude!(verdict, self.is_none(*from)),
+                Op::IsNone { from, target } => finish_test!(target, self.is_none(*from)),
                 Op::Is {
                     left,
                     right,
-                    verdict,
-                } => conclude!(verdict, self.is(*left, *right)),
+                    target,
+                } => finish_test!(target, self.is(*left, *right)),
                 Op::Contains {
                     item,
                     container,
-                    verdict,
-                } => conclude!(verdict, quick!(self.contains(*container, *item))),
+                    target,
+                } => finish_test!(target, fast!(self.contains(*container, *item))),
                 Op::Matches {
                     raised,
                     class,
-                    verdict,
-                } => conclude!(verdict, quick!(self.matches(*raised, *class))),
+                    target,
+                } => finish_test!(target, fast!(self.matches(*raised, *class))),
                 Op::Jump(label) => {
                     next = *label as usize;
                     continue;
                 }
                 Op::Loop(label) => {
-                    quick!(runner.checkpoint());
+                    fast!(runner.checkpoint());
                     next = *label as usize;
                     continue;
                 }
-                Op::Iterate { to, from } => quick!(self.iterate(*to, *from)),
+                Op::Iterate { to, from } => fast!(self.iterate(*to, *from)),
                 Op::Next {
                     to,
                     cursor,
@@ -119,12 +122,13 @@ impl Frame<'_> {
                     body,
                     exit,
                 } => {
-                    quick!(runner.checkpoint());
-                    next = quick!(self.next(*to, *cursor, *pair, *body)).unwrap_or(*exit) as usize;
+                    fast!(runner.checkpoint());
+                    next = fast!(self.next(*to, *cursor, *pair, *body)).unwrap_or(*exit) as usize;
                     continue;
                 }
 
                 Op::LoadItem { to, container, key } => {
+                    // Two subscripts in a row, as in `grid[y][x]`, are tried as one.
                     if let Some(Op::LoadItem {
                         to: end,
                         container: row,
@@ -138,58 +142,58 @@ impl Frame<'_> {
                         next += 2;
                         continue;
                     }
-                    quick!(self.load_item(*to, *container, *key))
+                    fast!(self.load_item(*to, *container, *key))
                 }
                 Op::StoreItem {
                     container,
                     key,
                     from,
-                } => quick!(self.store_item(*container, *key, *from)),
+                } => fast!(self.store_item(*container, *key, *from)),
                 Op::LoadSlice {
                     to,
                     container,
                     start,
                     stop,
-                } => quick!(self.load_slice(*to, *container, *start, *stop)),
+                } => fast!(self.load_slice(*to, *container, *start, *stop)),
                 Op::LoadAttribute {
                     to,
                     owner,
                     attribute,
-                } => quick!(self.load_attribute(*to, *owner, attribute)),
+                } => fast!(self.load_attribute(*to, *owner, attribute)),
                 Op::LoadMethod {
                     to,
                     owner,
                     attribute,
-                } => quick!(self.load_method(*to, *owner, attribute)),
+                } => fast!(self.load_method(*to, *owner, attribute)),
                 Op::StoreAttribute {
                     owner,
                     from,
                     attribute,
-                } => quick!(self.store_attribute(*owner, *from, attribute)),
-                Op::LoadInherited { to, inherited } => quick!(self.load_inherited(*to, inherited)),
+                } => fast!(self.store_attribute(*owner, *from, attribute)),
+                Op::LoadSuper { to, lookup } => fast!(self.load_super(*to, lookup)),
 
                 Op::Build {
                     to,
                     collection,
                     parts,
-                } => quick!(self.build(*to, *collection, parts)),
-                Op::Append { list, from } => quick!(self.append(*list, *from)),
-                Op::AddToSet { set, from } => quick!(self.add_to_set(*set, *from)),
-                Op::AddToDict { dict, key, from } => quick!(self.add_to_dict(*dict, *key, *from)),
-                Op::Unpack { from, targets } => quick!(self.unpack(*from, targets)),
+                } => fast!(self.build(*to, *collection, parts)),
+                Op::Append { list, from } => fast!(self.append(*list, *from)),
+                Op::AddToSet { set, from } => fast!(self.add_to_set(*set, *from)),
+                Op::AddToDict { dict, key, from } => fast!(self.add_to_dict(*dict, *key, *from)),
+                Op::Unpack { from, targets } => fast!(self.unpack(*from, targets)),
                 Op::Format {
                     to,
                     from,
                     specification,
-                } => quick!(self.format(*to, *from, specification.as_deref())),
+                } => fast!(self.format(*to, *from, specification.as_deref())),
 
                 Op::Call { to, call } => {
-                    quick!(self.call(*to, call, ops.get(next + 1).unwrap_or(op)))
+                    fast!(self.call(*to, call, ops.get(next + 1).unwrap_or(op)))
                 }
-                Op::Generate { to, comprehension } => quick!(self.generate(*to, comprehension)),
+                Op::MakeGenerator { to, expression } => fast!(self.make_generator(*to, expression)),
                 Op::Return(from) => {
                     return Ok(match self.slots.get_mut(usize::from(from.0)) {
-                        // Without a real frame, no traceback could keep the variable.
+                        // With no real frame, no traceback can keep the variable, so move it out.
                         Some(slot) if !self.is_framed => mem::take(slot),
                         _ => self.take(*from),
                     });
@@ -204,15 +208,18 @@ impl Frame<'_> {
                     from,
                     exit,
                 } => {
-                    if quick!(self.send(*to, *delegate, *from)) {
+                    if fast!(self.send(*to, *delegate, *from)) {
                         next = *exit as usize;
                         continue;
                     }
                 }
                 Op::EnterHandler { previous, raised } => self.enter_handler(*previous, *raised),
                 Op::LeaveHandler { previous } => self.leave_handler(*previous),
-                Op::Lend(loan) => quick!(self.avoid_loan(loan, ops.get(next + 1).unwrap_or(op))),
+                Op::Fallback(fallback) => {
+                    fast!(self.fast_fallback(fallback, ops.get(next + 1).unwrap_or(op)))
+                }
 
+                // These have no fast path.
                 Op::CatchResult { .. }
                 | Op::DeleteItem { .. }
                 | Op::ExitWithError { .. }
@@ -222,35 +229,38 @@ impl Frame<'_> {
                 | Op::LoadSpecial { .. }
                 | Op::Raise { .. }
                 | Op::Reraise(_)
-                | Op::StoreSlice { .. } => quick!(Quick::<()>::Err(UNFIT)),
+                | Op::StoreSlice { .. } => fast!(FastResult::<()>::Err(SLOW_PATH)),
             }
             next += 1;
         }
     }
 
-    /// Does a quiet operation the general way, and gives the next. Any other detour goes on.
+    /// Takes the slow path here and now if the operands are cache-safe, and gives the next
+    /// operation. Any other bailout needs a real frame, and is passed up.
     #[inline(never)]
-    fn detour(&mut self, position: usize, detour: Detour) -> Quick<usize> {
+    fn bailout(&mut self, position: usize, bailout: Bailout) -> FastResult<usize> {
         self.position = position;
-        if detour.0.is_some() || !self.is_quiet(&self.body.ops[position]) {
-            return Err(detour);
+        if bailout.0.is_none()
+            && let Some(proof) = self.cache_safe_operation(&self.body.ops[position])
+        {
+            return Ok(self.slow_path(self.runner.write_back_instances(proof))?);
         }
-        Ok(self.general()?)
+        Err(bailout)
     }
 
-    /// Gives the next operation.
+    /// Stores a test's answer or jumps on it, and gives the next operation.
     #[inline(always)]
-    pub fn conclude(&mut self, verdict: Verdict, answer: bool, position: usize) -> usize {
-        match verdict {
-            Verdict::Jump { when, label } if when == answer => return label as usize,
-            Verdict::Jump { .. } => {}
-            Verdict::Store { to, is_negated } => self.set(to, Value::bool(answer ^ is_negated)),
+    pub fn finish_test(&mut self, target: TestTarget, answer: bool, position: usize) -> usize {
+        match target {
+            TestTarget::Jump { when, label } if when == answer => return label as usize,
+            TestTarget::Jump { .. } => {}
+            TestTarget::Store { to, is_negated } => self.set(to, Value::bool(answer ^ is_negated)),
         }
         position + 1
     }
 
     #[inline(always)]
-    fn arithmetic(&mut self, binary: &Binary, operator: BinaryOperator) -> Quick {
+    fn arithmetic(&mut self, binary: &Binary, operator: BinaryOperator) -> FastResult {
         let result = match (self.get(binary.left), self.get(binary.right)) {
             (Value::Int(left), Value::Int(right)) => on_ints(operator, *left, *right),
             (Value::Float(left), Value::Float(right)) => {
@@ -266,7 +276,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn compare_numbers(&mut self, comparison: &Comparison) -> Quick<bool> {
+    fn compare_numbers(&mut self, comparison: &Comparison) -> FastResult<bool> {
         let order = match (self.get(comparison.left), self.get(comparison.right)) {
             (Value::Int(left), Value::Int(right)) => Some(left.cmp(right)),
             (Value::Float(left), Value::Float(right)) => left.get().partial_cmp(&right.get()),
@@ -279,7 +289,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn truth_of_number(&mut self, from: Source) -> Quick<bool> {
+    fn truth_of_number(&mut self, from: Source) -> FastResult<bool> {
         match self.get(from) {
             Value::True => Ok(true),
             Value::False | Value::None => Ok(false),

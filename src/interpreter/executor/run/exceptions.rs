@@ -3,25 +3,26 @@
 use rustpython_vm::builtins::{PyBaseException, PyBaseExceptionRef, PyTraceback, PyType};
 use rustpython_vm::exceptions::ExceptionCtor;
 use rustpython_vm::frame::FrameObjectRef;
-use rustpython_vm::function::{Callee, FuncArgs};
+
 use rustpython_vm::{AsObject, Py, PyPayload, PyResult, TryFromObject, VirtualMachine};
 
-use super::frame::{Frame, OrUnfit, Quick};
+use super::frame::{FastResult, Frame, OrSlowPath};
 use crate::interpreter::executor::program::op::{Op, Register, Source};
 use crate::interpreter::executor::values::value::Value;
-use crate::interpreter::limits::stop;
 
 impl Frame<'_> {
-    /// Gives the handler's first operation, or the exception if there is none.
+    /// Adds this call to the exception's traceback, and finds its handler. Gives the handler's
+    /// first operation, or the exception if there is none.
     pub fn unwind(
         &mut self,
         raised: PyBaseExceptionRef,
-        stand_in: &FrameObjectRef,
+        placeholder: &FrameObjectRef,
     ) -> PyResult<usize> {
         let (body, vm) = (self.body, self.runner.vm);
-        // The exception is a new instance.
-        self.runner.machine.fields.flush(vm);
-        let (op, place) = (&body.ops[self.position], body.places[self.position]);
+        // The exception is a new instance, and may have the address of a freed one that is cached.
+        self.runner.state.instances.write_back(vm);
+        let (op, origin) = (&body.ops[self.position], body.origins[self.position]);
+        // An exception that is raised again keeps its traceback and its context.
         if !matches!(
             op,
             Op::Reraise(_) | Op::CatchResult { .. } | Op::Raise { raised: None, .. }
@@ -31,16 +32,16 @@ impl Frame<'_> {
                 Op::Start | Op::Yield { .. } => vm.current_exception().is_some(),
                 _ => inner.is_none() || matches!(op, Op::Raise { .. }),
             };
-            let line = body.code.locations[place.instruction as usize].0.line;
+            let line = body.code.locations[origin.offset as usize].0.line;
             let entry =
-                PyTraceback::new(inner, stand_in.clone(), place.instruction as i32 * 2, line);
-            raised.set_traceback(Some(entry.into_ref(&vm.ctx)));
-            if let Some(context) = wants_context.then(|| being_handled(vm)).flatten() {
+                PyTraceback::new(inner, placeholder.clone(), origin.offset as i32 * 2, line);
+            raised.set_traceback(Some(entry.into_ref(vm.ctx())));
+            if let Some(context) = wants_context.then(|| vm.handled_exception()).flatten() {
                 chain(&raised, context);
             }
         }
-        // No handler may run once the run is halted.
-        let handler = place.handler.filter(|_| stop::check(vm).is_ok());
+        // No handler may run once a limit has stopped the run.
+        let handler = origin.handler.filter(|_| vm.check_stop().is_ok());
         let handler = handler.map(|index| &body.handlers[index as usize]);
         for register in (body.variables..body.registers)
             .rev()
@@ -57,13 +58,13 @@ impl Frame<'_> {
         Ok(handler.label as usize)
     }
 
-    /// The exception to raise.
+    /// The exception that a `raise` statement raises.
     pub fn raise(
         &mut self,
         raised: Option<Source>,
         cause: Option<Source>,
+        vm: &VirtualMachine,
     ) -> PyResult<PyBaseExceptionRef> {
-        let vm = self.runner.vm;
         let cause = match cause.map(|cause| self.take_object(cause)) {
             Some(cause) if vm.is_none(&cause) => Some(None),
             Some(cause) => {
@@ -78,7 +79,10 @@ impl Frame<'_> {
             None => None,
         };
         let Some(raised) = raised else {
-            return being_handled(vm)
+            return self
+                .runner
+                .vm
+                .handled_exception()
                 .ok_or_else(|| vm.new_runtime_error("No active exception to reraise"));
         };
         let raised =
@@ -89,11 +93,16 @@ impl Frame<'_> {
         Ok(raised)
     }
 
-    pub fn take_exception(&mut self, from: Source) -> PyResult<PyBaseExceptionRef> {
-        self.take_object(from).try_downcast(self.runner.vm)
+    pub fn take_exception(
+        &mut self,
+        from: Source,
+        vm: &VirtualMachine,
+    ) -> PyResult<PyBaseExceptionRef> {
+        self.take_object(from).try_downcast(vm)
     }
 
-    /// Only a call that has a real frame gets here, and with it a place of its own for this.
+    /// RustPython keeps the exception being handled for each real frame. A call that has reached a
+    /// handler has a placeholder, so this does not disturb its caller's.
     pub fn enter_handler(&mut self, previous: Register, raised: Source) {
         let vm = self.runner.vm;
         self.set(
@@ -110,18 +119,23 @@ impl Frame<'_> {
             .set_exception(self.take_object(previous).downcast().ok());
     }
 
-    pub fn matches(&mut self, raised: Source, class: Source) -> Quick<bool> {
+    pub fn matches(&mut self, raised: Source, class: Source) -> FastResult<bool> {
         let (runner, vm) = (self.runner, self.runner.vm);
         let is_exception =
-            |class: &&Py<PyType>| class.is_subtype(vm.ctx.exceptions.base_exception_type);
-        let wanted = self.get(class).exact(vm).filter(is_exception).or_unfit()?;
-        let answer = runner.is_instance(self.get(raised), wanted).or_unfit()?;
+            |class: &&Py<PyType>| class.is_subtype(vm.ctx().exceptions.base_exception_type);
+        let wanted = self
+            .get(class)
+            .exact(vm)
+            .filter(is_exception)
+            .or_slow_path()?;
+        let answer = runner
+            .is_instance(self.get(raised), wanted)
+            .or_slow_path()?;
         self.release(class);
         Ok(answer)
     }
 
-    pub fn exit_with_error(&mut self, exit: Source) -> PyResult {
-        let vm = self.runner.vm;
+    pub fn exit_with_error(&mut self, exit: Source, vm: &VirtualMachine) -> PyResult {
         let none = || (vm.ctx.none(), vm.ctx.none(), vm.ctx.none());
         let details = vm
             .current_exception()
@@ -130,29 +144,13 @@ impl Frame<'_> {
     }
 }
 
-/// RustPython shows the exceptions of outer frames only through `sys.exception`.
-fn being_handled(vm: &VirtualMachine) -> Option<PyBaseExceptionRef> {
-    vm.current_exception().or_else(|| {
-        let function = vm
-            .sys_module
-            .def?
-            .methods
-            .iter()
-            .find(|it| it.name == "exception")?;
-        (function.func)(vm, FuncArgs::default(), Callee::named(function.name))
-            .ok()?
-            .downcast()
-            .ok()
-    })
-}
-
 /// Makes `context` the context of `raised`, and cuts the cycle that this could close.
 fn chain(raised: &Py<PyBaseException>, context: PyBaseExceptionRef) {
     if context.is(raised) {
         return;
     }
     let contexts = || std::iter::successors(Some(context.clone()), |link| link.__context__());
-    // A snippet can make a cycle of its own, in which the slower walk is caught up with.
+    // A snippet can make a cycle of contexts. A second walk at half the speed detects it.
     let slower = contexts().flat_map(|link| [link.clone(), link]);
     for (link, slower) in contexts().zip(slower) {
         match link.__context__() {
@@ -165,7 +163,7 @@ fn chain(raised: &Py<PyBaseException>, context: PyBaseExceptionRef) {
     raised.set_context(Some(context));
 }
 
-/// Drops the entry of a frame that only we have added.
+/// Drops the traceback's first entry, which is for a frame that only the executor needs.
 pub fn hide_own_frame(raised: &Py<PyBaseException>) {
     raised.set_traceback(
         raised

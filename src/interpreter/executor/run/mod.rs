@@ -1,22 +1,24 @@
-//! Runs translated code.
+//! Interprets translated code.
 //!
-//! An operation first tries a quick path. Where none fits, it is done as RustPython would do it:
-//! at once if its operands are *quiet*, and otherwise under a real frame, with all published.
+//! An operation first tries its *fast path*, from `dispatch`. If that does not apply, it *bails
+//! out* to the *slow path*, which does what RustPython's instruction would. With cache-safe
+//! operands the slow path runs at once. Otherwise the call first gets a placeholder frame, in
+//! `activation`, and the caches are written back.
 
 pub mod activation;
 mod attributes;
 pub mod binding;
-mod calls;
+pub mod calls;
 mod collections;
 mod conditions;
 mod cursors;
 mod dispatch;
 mod exceptions;
+mod fallbacks;
 pub mod frame;
-mod general;
+pub mod generator_wrappers;
 pub mod generators;
 mod items;
-mod loans;
 mod operators;
-pub mod shell;
+mod slow_path;
 mod variables;

@@ -8,24 +8,24 @@ use rustpython_vm::common::wtf8::Wtf8Buf;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
-use super::frame::{Frame, OrUnfit, Quick, UNFIT, require};
+use super::frame::{FastResult, Frame, OrSlowPath, SLOW_PATH, require};
 use crate::interpreter::executor::program::op::{Binary, Source, Target, Unary};
 use crate::interpreter::executor::values::numbers::{Number, operate};
-use crate::interpreter::executor::values::text::{Text, WORTH_GROWING};
+use crate::interpreter::executor::values::string_builder::{MIN_BUILDER_BYTES, StringBuilder};
 use crate::interpreter::executor::values::value::Value;
 use crate::interpreter::limits::{estimate, memory};
 use crate::interpreter::vm::code::UNPACK;
 
 impl Frame<'_> {
     #[inline(never)]
-    pub fn binary(&mut self, binary: &Binary) -> Quick {
+    pub fn binary(&mut self, binary: &Binary) -> FastResult {
         let vm = self.runner.vm;
         let (left, right) = (self.get(binary.left), self.get(binary.right));
         let is_bool = |value: &Value| matches!(value, Value::True | Value::False);
         let result = match (Number::of(left, vm), Number::of(right, vm)) {
-            // `True & True` is a bool.
-            (Some(_), Some(_)) if is_bool(left) && is_bool(right) => return Err(UNFIT),
-            (Some(left), Some(right)) => operate(binary.operator, left, right).or_unfit()?,
+            // `True & True` is a bool, where the fast path would give an int.
+            (Some(_), Some(_)) if is_bool(left) && is_bool(right) => return Err(SLOW_PATH),
+            (Some(left), Some(right)) => operate(binary.operator, left, right).or_slow_path()?,
             _ => self.concatenate(binary)?,
         };
         self.release(binary.left);
@@ -34,52 +34,53 @@ impl Frame<'_> {
         Ok(())
     }
 
-    fn concatenate(&mut self, binary: &Binary) -> Quick<Value> {
+    /// `+` on strings. A long result that is assigned to a variable becomes a `StringBuilder`.
+    fn concatenate(&mut self, binary: &Binary) -> FastResult<Value> {
         let vm = self.runner.vm;
         require(matches!(
             binary.operator,
             BinaryOperator::Add | BinaryOperator::InplaceAdd
         ))?;
-        let piece = self.get(binary.right).exact::<PyStr>(vm).or_unfit()?;
+        let piece = self.get(binary.right).exact::<PyStr>(vm).or_slow_path()?;
         let mut text = match self.get(binary.left) {
-            Value::Text(_) if binary.is_assigned && binary.left == binary.to.register.into() => {
+            Value::Builder(_) if binary.is_assigned && binary.left == binary.to.register.into() => {
                 let piece = piece.to_owned();
-                if let Value::Text(text) = self.slot(binary.to.register) {
+                if let Value::Builder(text) = self.slot(binary.to.register) {
                     text.append(&piece, vm)?;
                 }
                 return Ok(mem::take(self.slot(binary.to.register)));
             }
-            Value::Text(text) if binary.is_assigned => text.clone(),
+            Value::Builder(text) if binary.is_assigned => text.clone(),
             left => {
-                let start = left.exact::<PyStr>(vm).or_unfit()?;
+                let start = left.exact::<PyStr>(vm).or_slow_path()?;
                 let length = start.as_bytes().len() + piece.as_bytes().len();
-                if length >= WORTH_GROWING {
+                if length >= MIN_BUILDER_BYTES {
                     require(binary.is_assigned)?;
-                    Box::new(Text::new(start))
+                    Box::new(StringBuilder::new(start))
                 } else {
                     let mut joined = Wtf8Buf::with_capacity(length);
                     joined.push_wtf8(start.as_wtf8());
                     joined.push_wtf8(piece.as_wtf8());
-                    return Ok(Value::Object(vm.ctx.new_str(joined).into()));
+                    return Ok(Value::Object(vm.ctx().new_str(joined).into()));
                 }
             }
         };
         text.append(piece, vm)?;
-        Ok(Value::Text(text))
+        Ok(Value::Builder(text))
     }
 
-    pub fn any_binary(&mut self, binary: &Binary) -> PyResult<()> {
+    pub fn slow_binary(&mut self, binary: &Binary, vm: &VirtualMachine) -> PyResult<()> {
         let operands = (
             self.take_object(binary.left),
             self.take_object(binary.right),
         );
-        let result = apply(binary.operator, &operands.0, &operands.1, self.runner.vm)?;
+        let result = apply(binary.operator, &operands.0, &operands.1, vm)?;
         drop(operands);
         self.put_object(binary.to, result);
         Ok(())
     }
 
-    pub fn unary(&mut self, to: Target, from: Source, operator: Unary) -> Quick {
+    pub fn unary(&mut self, to: Target, from: Source, operator: Unary) -> FastResult {
         let (value, vm) = (self.get(from), self.runner.vm);
         let has_flag = |flag| {
             Some(Value::bool(
@@ -94,20 +95,26 @@ impl Frame<'_> {
             (Unary::IsMapping, _) => has_flag(PyTypeFlags::MAPPING),
             (Unary::StoredItems, _) => value.exact::<PyDict>(vm).map(|_| value.copy()),
             (Unary::Delegate, Value::Object(object))
-                if object.class().is(vm.ctx.types.generator_type) =>
+                if object.class().is(vm.ctx().types.generator_type) =>
             {
                 Some(value.copy())
             }
             _ => None,
         };
-        let result = result.or_unfit()?;
+        let result = result.or_slow_path()?;
         self.release(from);
         self.set(to.register, result);
         Ok(())
     }
 
-    pub fn any_unary(&mut self, to: Target, from: Source, operator: Unary) -> PyResult<()> {
-        let (object, vm) = (self.take_object(from), self.runner.vm);
+    pub fn slow_unary(
+        &mut self,
+        to: Target,
+        from: Source,
+        operator: Unary,
+        vm: &VirtualMachine,
+    ) -> PyResult<()> {
+        let object = self.take_object(from);
         let result = match operator {
             Unary::Negative => vm._neg(&object)?,
             Unary::Positive => vm._pos(&object)?,
@@ -124,7 +131,7 @@ impl Frame<'_> {
                 vm.call_method(vm.ctx.ellipsis.as_object(), UNPACK, (object.clone(),))?
             }
             Unary::Length => vm.ctx.new_int(object.length(vm)?).into(),
-            Unary::Delegate => self.runner.lend(
+            Unary::Delegate => self.runner.run_instruction(
                 (Opcode::GetYieldFromIter, 0),
                 None,
                 vec![Some(object.clone())],
@@ -145,7 +152,8 @@ fn apply(
     vm: &VirtualMachine,
 ) -> PyResult {
     use BinaryOperator::*;
-    // Where memory is not counted, RustPython's own frames are searched for numbers that grew.
+    // Without the counting allocator, memory is estimated from the variables of real frames. That
+    // would miss an int that grows in a register.
     let is_int = |operand: &PyObject| operand.downcastable::<PyInt>();
     if matches!(operator, Multiply | InplaceMultiply) && is_int(left) && is_int(right) {
         memory::reserve(

@@ -1,20 +1,20 @@
-//! Global variables, and those in cells.
+//! Global variables, and the variables that closures share through cells.
 
 use std::mem;
 use std::rc::Rc;
 
 use rustpython_vm::builtins::PyBaseExceptionRef;
-use rustpython_vm::{AsObject, PyObject, PyResult};
+use rustpython_vm::{AsObject, PyObject, PyResult, VirtualMachine};
 
-use super::frame::{Frame, OrUnfit, Quick, Runner, UNFIT, require};
-use crate::interpreter::executor::program::functions::{new_cell, read_cell, write_cell};
+use super::frame::{FastResult, Frame, OrSlowPath, Runner, SLOW_PATH, require};
+use crate::interpreter::executor::program::functions::{read_cell, write_cell};
 use crate::interpreter::executor::program::globals::Global;
 use crate::interpreter::executor::program::op::{Register, Source, Target, Usage};
 use crate::interpreter::executor::values::value::Value;
 
 impl Frame<'_> {
     #[inline(always)]
-    pub fn load_global(&mut self, to: Target, global: &Rc<Global>) -> Quick {
+    pub fn load_global(&mut self, to: Target, global: &Rc<Global>) -> FastResult {
         let value = match (&*global.value.borrow(), to.usage) {
             (Value::Int(int), Usage::Operand) => Some(Value::Int(*int)),
             (Value::Float(float), Usage::Operand) => Some(Value::Float(*float)),
@@ -32,32 +32,40 @@ impl Frame<'_> {
         Ok(())
     }
 
-    pub fn find_global(&mut self, to: Target, global: &Rc<Global>) -> PyResult<()> {
-        let Runner { machine, vm } = self.runner;
-        if !machine.globals.fetch(global, true, &machine.natives, vm)? {
+    pub fn slow_load_global(
+        &mut self,
+        to: Target,
+        global: &Rc<Global>,
+        vm: &VirtualMachine,
+    ) -> PyResult<()> {
+        let runner @ Runner { state, .. } = self.runner;
+        if !state
+            .globals
+            .fetch(global, true, &state.registry, runner.vm)?
+        {
             let message = format!("name '{}' is not defined", global.name);
             return Err(vm.new_name_error(message, global.name.to_owned()));
         }
-        self.set(to.register, self.runner.read_held(global, to.usage));
+        self.set(to.register, self.runner.read_cached(global, to.usage));
         Ok(())
     }
 
     #[inline(always)]
     pub fn store_global(&mut self, from: Source, global: &Rc<Global>) -> PyResult<()> {
-        let (value, Runner { machine, vm }) = (self.take(from), self.runner);
-        if !global.is_changed() {
-            return machine.globals.store(global, value, vm);
+        let (value, Runner { state, vm }) = (self.take(from), self.runner);
+        if !global.is_dirty() {
+            return state.globals.store(global, value, vm);
         }
         global.value.replace(value).discard();
         Ok(())
     }
 
-    pub fn require_bound(&self, register: Register) -> Quick {
+    pub fn require_bound(&self, register: Register) -> FastResult {
         require(!matches!(self.get(register.into()), Value::Unbound))
     }
 
-    pub fn unbound(&self, register: Register) -> PyBaseExceptionRef {
-        let vm = self.runner.vm;
+    /// The error for reading a variable that has no value.
+    pub fn unbound(&self, register: Register, vm: &VirtualMachine) -> PyBaseExceptionRef {
         let name = self
             .body
             .variable_name(register)
@@ -79,19 +87,19 @@ impl Frame<'_> {
             Value::Unbound => None,
             value => Some(value.into_object(vm)),
         };
-        self.set(register, Value::Object(new_cell(contents, vm)?));
+        self.set(register, Value::Object(vm.new_cell(contents)?));
         Ok(())
     }
 
-    pub fn load_cell(&mut self, to: Target, cell: Register) -> Quick {
+    pub fn load_cell(&mut self, to: Target, cell: Register) -> FastResult {
         let runner = self.runner;
         let value = match self.get(cell.into()) {
             held if let Some(cell) = runner.cell_in(held) => {
-                runner.adopt(read_cell(cell, runner.vm).or_unfit()?, to.usage)
+                runner.owned_value(read_cell(cell, runner.vm).or_slow_path()?, to.usage)
             }
-            // A generator expression was given the value itself.
-            Value::Unbound => return Err(UNFIT),
-            Value::Object(object) => runner.read(object, to.usage),
+            // Otherwise the cell is elided, and the register has the value itself.
+            Value::Unbound => return Err(SLOW_PATH),
+            Value::Object(object) => runner.borrowed_value(object, to.usage),
             _ => self.peek(cell.into()),
         };
         self.set(to.register, value);
@@ -109,41 +117,42 @@ impl Runner<'_> {
     pub fn cell_in(self, value: &Value) -> Option<&PyObject> {
         value
             .object()
-            .filter(|it| it.class().is(self.vm.ctx.types.cell_type))
+            .filter(|it| it.class().is(self.vm.ctx().types.cell_type))
     }
 
+    /// The cheapest form of a global that is about to be called.
     #[inline(always)]
     fn callee(self, global: &Global, object: &PyObject) -> Value {
-        if let Some(shortcut) = global.shortcut.get() {
-            return Value::Shortcut(shortcut);
+        if let Some(builtin) = global.builtin.get() {
+            return Value::Builtin(builtin);
         }
-        if global.pin.get().0 != object.get_id() {
+        if global.last_callee.get().0 != object.get_id() {
             global
-                .pin
-                .set((object.get_id(), self.machine.pins.add(object, self.vm)));
+                .last_callee
+                .set((object.get_id(), self.state.retained.add(object, self.vm)));
         }
-        match global.pin.get().1 {
-            Some(pin) => Value::Pinned(pin),
+        match global.last_callee.get().1 {
+            Some(index) => Value::Retained(index),
             None => Value::Object(object.to_owned()),
         }
     }
 
     #[inline(never)]
-    fn read_global(self, global: &Rc<Global>, usage: Usage) -> Quick<Value> {
-        let Runner { machine, vm } = self;
+    fn read_global(self, global: &Rc<Global>, usage: Usage) -> FastResult<Value> {
+        let Runner { state, vm } = self;
         if matches!(*global.value.borrow(), Value::Unbound) {
-            require(machine.globals.fetch(global, false, &machine.natives, vm)?)?;
+            require(state.globals.fetch(global, false, &state.registry, vm)?)?;
         }
-        Ok(self.read_held(global, usage))
+        Ok(self.read_cached(global, usage))
     }
 
     #[inline(always)]
-    fn read_held(self, global: &Global, usage: Usage) -> Value {
+    fn read_cached(self, global: &Global, usage: Usage) -> Value {
         match (&mut *global.value.borrow_mut(), usage) {
             (Value::Object(object), Usage::Callee) => self.callee(global, object),
             (Value::Object(object), Usage::Operand) => Value::unboxed(object, self.vm),
             (value, Usage::Operand) => value.copy(),
-            (value, _) => value.share(self.machine.keeps_identity.get(), self.vm),
+            (value, _) => value.share(self.state.keeps_identity.get(), self.vm),
         }
     }
 }

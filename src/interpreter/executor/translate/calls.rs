@@ -1,19 +1,19 @@
-//! Translates calls, generator expressions, and the steps that RustPython runs for us.
+//! Translates calls, generator expressions, and the instructions that fall back on RustPython.
 
 use rustpython_vm::PyObjectRef;
 use rustpython_vm::builtins::{PyCode, PyTuple};
 use rustpython_vm::bytecode::{Opcode, UnpackExArgs};
 
-use super::listing::Step;
+use super::decode::Instruction;
 use super::pass::Pass;
-use super::stack::{Constant, Entry, Home, Role};
-use crate::interpreter::executor::program::attributes::Attribute;
+use super::stack::{Constant, Entry, Location, Role};
+use crate::interpreter::executor::program::attributes::AttributeCache;
 use crate::interpreter::executor::program::op::{
-    Call, Comprehension, Inherited, Loan, Op, Register, Source, Target, Unary, Usage,
+    Call, Fallback, GeneratorExpression, Op, Register, Source, SuperAttribute, Target, Unary, Usage,
 };
 
 impl Pass<'_> {
-    /// Puts a register for a method under its receiver, which is on top.
+    /// Pushes a register for a method, under its receiver, which is on top of the stack.
     fn push_method(&mut self) -> Option<Register> {
         let register = self.push_temporary(Role::Method)?;
         self.stack.swap_top(2)?;
@@ -21,7 +21,7 @@ impl Pass<'_> {
     }
 
     pub fn load_method(&mut self, name: u32) -> Option<Op> {
-        let (attribute, owner) = (self.attribute(name)?, self.peek(1, Usage::Kept)?);
+        let (attribute, owner) = (self.attribute(name)?, self.peek(1, Usage::Escaping)?);
         Some(Op::LoadMethod {
             attribute,
             owner,
@@ -29,10 +29,10 @@ impl Pass<'_> {
         })
     }
 
-    pub fn load_inherited(&mut self, argument: u32) -> Option<Op> {
+    pub fn load_super(&mut self, argument: u32) -> Option<Op> {
         let (is_method, names_class) = (argument & 1 != 0, argument & 2 != 0);
         let instance = self.stack.peek(1)?;
-        let inputs = self.pop_many(3, Usage::Kept)?.try_into().ok()?;
+        let inputs = self.pop_many(3, Usage::Escaping)?.try_into().ok()?;
         let to = if is_method {
             self.stack.entries.push(instance);
             self.push_method()?
@@ -40,9 +40,9 @@ impl Pass<'_> {
             self.target()?.register
         };
         let attribute = *self.attribute(argument >> 2)?;
-        Some(Op::LoadInherited {
+        Some(Op::LoadSuper {
             to,
-            inherited: Box::new(Inherited {
+            lookup: Box::new(SuperAttribute {
                 inputs,
                 names_class,
                 is_method,
@@ -52,7 +52,7 @@ impl Pass<'_> {
     }
 
     pub fn call_with_keywords(&mut self, count: u32) -> Option<Op> {
-        let Home::Constant(names) = self.stack.entries.pop()?.home else {
+        let Location::Constant(names) = self.stack.entries.pop()?.location else {
             return None;
         };
         let names = self
@@ -65,11 +65,11 @@ impl Pass<'_> {
 
     pub fn call(&mut self, count: u32, keywords: Vec<PyObjectRef>) -> Option<Op> {
         let callee = self.stack.peek(count + 2)?;
-        if callee.home == Home::Comprehension {
-            return self.generate(callee);
+        if callee.location == Location::GeneratorFunction {
+            return self.make_generator(callee);
         }
-        if callee.home == Home::Unpacker {
-            let from = self.pop(Usage::Kept)?;
+        if callee.location == Location::Unpacker {
+            let from = self.pop(Usage::Escaping)?;
             self.stack.entries.truncate(self.stack.entries.len() - 2);
             return Some(Op::Unary {
                 from,
@@ -77,7 +77,7 @@ impl Pass<'_> {
                 to: self.target()?,
             });
         }
-        let has_first = self.stack.peek(count + 1)?.home != Home::Null;
+        let has_first = self.stack.peek(count + 1)?.location != Location::Null;
         let arguments = self.pop_many(count + u32::from(has_first), Usage::Argument)?;
         if !has_first {
             self.stack.entries.pop();
@@ -86,9 +86,9 @@ impl Pass<'_> {
             callee: self.pop(Usage::Callee)?,
             arguments: arguments.into(),
             keywords: keywords.into(),
-            has_receiver: matches!(callee.home, Home::Temporary(_, Role::Method)),
-            may_have_generator: !self.comprehensions.is_empty(),
-            constructor: Attribute::new(self.setting.vm.ctx.names.__init__),
+            has_receiver: matches!(callee.location, Location::Temporary(_, Role::Method)),
+            may_have_generator: !self.generator_expressions.is_empty(),
+            constructor: AttributeCache::new(self.context.vm.ctx.names.__init__),
         };
         Some(Op::Call {
             call: Box::new(call),
@@ -96,59 +96,63 @@ impl Pass<'_> {
         })
     }
 
-    /// Takes in the making of a generator expression's function, if that starts at this step with a
-    /// tuple of so many cells, or with its code. Says whether it did.
-    pub fn comprehension(&mut self, cells: u32) -> Option<bool> {
+    /// Fuses the instructions that make a generator expression's function, and says whether these
+    /// were such. They start with a tuple of `cells` cells, or with the code if there are none.
+    pub fn fuse_generator_expression(&mut self, cells: u32) -> Option<bool> {
         use Opcode::{LoadConst, MakeFunction, SetFunctionAttribute};
         let expected: &[_] = match cells {
             0 => &[MakeFunction],
             _ => &[LoadConst, MakeFunction, SetFunctionAttribute],
         };
         let is_next = |(skipped, opcode): (_, &Opcode)| {
-            self.upcoming(skipped)
+            self.lookahead(skipped)
                 .is_some_and(|it| it.opcode == *opcode)
         };
         if !expected.iter().enumerate().all(is_next) {
             return Some(false);
         }
-        let load = self.listing.steps[self.current + usize::from(cells > 0)];
+        let load = self.decoded.instructions[self.current + usize::from(cells > 0)];
         let code = self
-            .constant(Constant::Listed(load.argument))?
+            .constant(Constant::Indexed(load.argument))?
             .downcast::<PyCode>()
             .ok()?;
         if code.obj_name.as_str() != "<genexpr>" {
             return Some(false);
         }
         (code.freevars.len() == cells as usize).then_some(())?;
-        (self.setting.translate_inner)(&code).then_some(())?;
-        let captured = self.pop_many(cells, Usage::Kept)?;
+        (self.context.translate_inner)(&code).then_some(())?;
+        let captured = self.pop_many(cells, Usage::Escaping)?;
         let capture = |source: Source| {
             let variable = self.variable(source.0.into())?;
-            Some((variable, self.listing.dissolved.contains(&variable.into())))
+            Some((
+                variable,
+                self.decoded.elided_cells.contains(&variable.into()),
+            ))
         };
         let cells = captured.into_iter().map(capture).collect::<Option<_>>()?;
-        self.comprehensions.insert(self.current, (code, cells));
-        self.push(Home::Comprehension);
+        self.generator_expressions
+            .insert(self.current, (code, cells));
+        self.push(Location::GeneratorFunction);
         self.next += expected.len();
         Some(true)
     }
 
-    fn generate(&mut self, function: Entry) -> Option<Op> {
-        let (code, cells) = self.comprehensions.get(&function.origin)?.clone();
+    fn make_generator(&mut self, function: Entry) -> Option<Op> {
+        let (code, cells) = self.generator_expressions.get(&function.origin)?.clone();
         let items = self.pop(Usage::Iterated)?;
-        (self.stack.entries.pop()?.home == Home::Comprehension).then_some(())?;
-        let comprehension = Box::new(Comprehension {
+        (self.stack.entries.pop()?.location == Location::GeneratorFunction).then_some(())?;
+        let expression = Box::new(GeneratorExpression {
             code,
             cells: cells.into(),
             items,
         });
-        Some(Op::Generate {
-            comprehension,
+        Some(Op::MakeGenerator {
+            expression,
             to: self.target()?,
         })
     }
 
-    /// Where so many results go, from the top of the stack down.
+    /// The targets of `count` results, from the top of the stack down.
     pub fn targets(&mut self, count: usize) -> Option<Vec<Target>> {
         let mut targets: Vec<_> = (0..count).map_while(|_| self.stored_target()).collect();
         let pushed: Vec<_> = (targets.len()..count)
@@ -158,11 +162,13 @@ impl Pass<'_> {
         Some(targets)
     }
 
-    pub fn loan(
+    /// An operation that has RustPython run the instruction. `None` if its effect on the stack is
+    /// not listed here.
+    pub fn fallback(
         &mut self,
-        Step {
+        Instruction {
             opcode, argument, ..
-        }: Step,
+        }: Instruction,
     ) -> Option<Op> {
         use Opcode::*;
         let (peeked, popped, pushed) = match opcode {
@@ -183,9 +189,9 @@ impl Pass<'_> {
             DictMerge => (argument + 3, 1, 0),
             _ => return None,
         };
-        let input = |depth| match self.stack.peek(depth)?.home {
-            Home::Null => Some(None),
-            _ => self.peek(depth, Usage::Kept).map(Some),
+        let input = |depth| match self.stack.peek(depth)?.location {
+            Location::Null => Some(None),
+            _ => self.peek(depth, Usage::Escaping).map(Some),
         };
         let inputs = (1..=peeked + popped)
             .rev()
@@ -199,12 +205,12 @@ impl Pass<'_> {
         } else {
             None
         };
-        Some(Op::Lend(Box::new(Loan {
+        Some(Op::Fallback(Box::new(Fallback {
             instruction: (opcode, if name.is_some() { 0 } else { argument }),
             name,
             inputs,
             peeked: peeked as usize,
-            made: Default::default(),
+            key_function: Default::default(),
             outputs: self.targets(pushed as usize)?.into(),
         })))
     }

@@ -1,73 +1,82 @@
-//! Does without the cells that only generator expressions read, and that no longer change by then.
-//! Such a generator is given the value itself.
+//! Elides a variable's cell if only generator expressions capture it, and the variable no longer
+//! changes by then. The generator gets a copy of the value, and both read it without a cell.
 
 use rustpython_vm::builtins::PyCode;
 use rustpython_vm::bytecode::{CodeFlags, Opcode};
 use rustpython_vm::{AsObject, Py};
 
-use super::listing::{Listing, Step, instructions, is_loop};
+use super::decode::{DecodedCode, Instruction, is_loop, raw_instructions};
 use crate::interpreter::executor::program::body::variable_names;
 use crate::interpreter::executor::program::op::Name;
 
-/// Makes plain variables of them, and gives their indexes.
-pub fn dissolve(code: &Py<PyCode>, listing: &mut Listing) -> Vec<u32> {
+/// Rewrites the instructions on such cells as ones on plain variables, and gives the variables.
+pub fn elide(code: &Py<PyCode>, decoded: &mut DecodedCode) -> Vec<u32> {
     let is_needless = |(index, name): &(u32, Name)| {
-        code.cellvars.contains(name) && is_settled(*index, listing) && is_only_read(name, code)
+        code.cellvars.contains(name)
+            && is_final_when_captured(*index, decoded)
+            && is_only_read(name, code)
     };
     let own = (0..)
         .zip(variable_names(code))
         .take(code.localspluskinds.len() - code.freevars.len());
-    let dissolved: Vec<_> = own.filter(is_needless).map(|(index, _)| index).collect();
+    let elided_cells: Vec<_> = own.filter(is_needless).map(|(index, _)| index).collect();
     let has = |flag| u32::from(code.flags.contains(flag));
     let parameters = code.arg_count
         + code.kwonlyarg_count
         + has(CodeFlags::VARARGS)
         + has(CodeFlags::VARKEYWORDS);
-    for step in listing
-        .steps
+    for instruction in decoded
+        .instructions
         .iter_mut()
-        .filter(|step| dissolved.contains(&step.argument))
+        .filter(|instruction| elided_cells.contains(&instruction.argument))
     {
-        step.opcode = match step.opcode {
+        instruction.opcode = match instruction.opcode {
             Opcode::MakeCell => Opcode::Nop,
             Opcode::StoreDeref => Opcode::StoreFast,
-            Opcode::LoadDeref if step.argument < parameters => Opcode::LoadFast,
+            Opcode::LoadDeref if instruction.argument < parameters => Opcode::LoadFast,
             Opcode::LoadDeref => Opcode::LoadFastCheck,
             other => other,
         };
     }
-    dissolved
+    elided_cells
 }
 
 /// Whether no store to the variable can follow a capture of its cell.
-fn is_settled(variable: u32, listing: &Listing) -> bool {
+fn is_final_when_captured(variable: u32, decoded: &DecodedCode) -> bool {
     use Opcode::*;
-    let steps = &listing.steps;
-    let is = |step: &Step, opcodes: &[Opcode]| {
-        step.argument == variable && opcodes.contains(&step.opcode)
+    let instructions = &decoded.instructions;
+    let is = |instruction: &Instruction, opcodes: &[Opcode]| {
+        instruction.argument == variable && opcodes.contains(&instruction.opcode)
     };
-    let Some(mut earliest) = steps
+    // A `LoadFast` of a cell variable loads the cell itself, for a closure.
+    let Some(mut earliest) = instructions
         .iter()
-        .position(|step| is(step, &[LoadFast, LoadFastCheck]))
+        .position(|instruction| is(instruction, &[LoadFast, LoadFastCheck]))
     else {
         return false;
     };
-    // Going backwards, this meets each step that the new `earliest` lets in.
-    for (index, step) in steps.iter().enumerate().rev() {
+    // Extend `earliest` to all that a loop or a handler can reach from there. Walking backwards
+    // visits the instructions that each extension adds.
+    for (index, instruction) in instructions.iter().enumerate().rev() {
         if index < earliest {
             break;
         }
-        let jump = is_loop(step.opcode).then_some(step.jump);
-        let handler = step.catch.map(|catch| listing.catches[catch].handler);
+        let jump = is_loop(instruction.opcode).then_some(instruction.jump);
+        let handler = instruction
+            .catch
+            .map(|catch| decoded.exception_entries[catch].handler);
         earliest = jump.into_iter().chain(handler).fold(earliest, usize::min);
     }
-    !steps
+    !instructions
         .iter()
-        .any(|step| is(step, &[DeleteDeref, LoadFastAndClear, StoreFast]))
-        && !steps[earliest..].iter().any(|step| is(step, &[StoreDeref]))
+        .any(|instruction| is(instruction, &[DeleteDeref, LoadFastAndClear, StoreFast]))
+        && !instructions[earliest..]
+            .iter()
+            .any(|instruction| is(instruction, &[StoreDeref]))
 }
 
-/// Whether all the inner code that has this variable is generator expressions that leave it alone.
+/// Whether all the nested code that captures the variable is generator expressions that only read
+/// it.
 fn is_only_read(name: Name, code: &Py<PyCode>) -> bool {
     use Opcode::*;
     let mut inner = code
@@ -87,7 +96,7 @@ fn is_only_read(name: Name, code: &Py<PyCode>) -> bool {
                 )
         };
         inner.obj_name.as_str() == "<genexpr>"
-            && !instructions(inner).any(changes)
+            && !raw_instructions(inner).any(changes)
             && is_only_read(name, inner)
     })
 }

@@ -1,46 +1,47 @@
-//! Translates jumps, tests, loops and exceptions, and walks the code along them.
+//! Walks the code along its jumps, and translates jumps, tests, loops and exception handling.
 
 use rustpython_vm::bytecode::{ComparisonOperator, Opcode, RaiseKind, oparg};
 
-use super::listing::{Catch, Step};
+use super::decode::{ExceptionEntry, Instruction};
 use super::pass::Pass;
-use super::stack::{Constant, Entry, Home, Role, Stack};
-use crate::interpreter::executor::program::body::{Handler, Place};
-use crate::interpreter::executor::program::op::{Comparison, Label, Op, Usage, Verdict};
+use super::stack::{Constant, Entry, Location, Role, Stack};
+use crate::interpreter::executor::program::body::{Handler, OpOrigin};
+use crate::interpreter::executor::program::op::{Comparison, Label, Op, TestTarget, Usage};
 
 impl Pass<'_> {
-    /// Translates all that can be reached. A jump's label is a step until [`Self::link`].
+    /// Translates all reachable code. Until [`Self::link`], a jump's label is an instruction's
+    /// index.
     pub fn walk(&mut self) -> Option<()> {
-        self.arrive(0, self.stack.clone())?;
+        self.record_entry(0, self.stack.clone())?;
         while let Some(start) = self.pending.pop_first() {
-            self.stack = self.arrivals[&start].clone();
+            self.stack = self.entry_stacks[&start].clone();
             self.labels.insert(start, self.ops.len() as Label);
             self.next = start;
-            while self.step()? {}
+            while self.translate_next()? {}
         }
         Some(())
     }
 
-    /// Says whether the next step follows straight on.
-    fn step(&mut self) -> Option<bool> {
-        let step = *self.listing.steps.get(self.next)?;
+    /// Translates one instruction, and says whether the walk continues straight on.
+    fn translate_next(&mut self) -> Option<bool> {
+        let instruction = *self.decoded.instructions.get(self.next)?;
         (self.current, self.next) = (self.next, self.next + 1);
-        self.place = Place {
-            instruction: step.instruction,
+        self.op_origin = OpOrigin {
+            offset: instruction.offset,
             handler: None,
         };
-        if let Some(catch) = step.catch.filter(|_| can_raise(step.opcode)) {
-            self.protect(catch)?;
+        if let Some(catch) = instruction.catch.filter(|_| can_raise(instruction.opcode)) {
+            self.attach_handler(catch)?;
         }
-        self.translate(step)?;
-        if step.opcode.is_no_fallthrough() {
+        self.translate(instruction)?;
+        if instruction.opcode.is_no_fallthrough() {
             return Some(false);
         }
-        if !self.listing.steps.get(self.next)?.is_jumped_to {
+        if !self.decoded.instructions.get(self.next)?.is_jumped_to {
             return Some(true);
         }
         self.arrange()?;
-        let label = self.leave_for(self.next)?;
+        let label = self.label_for(self.next)?;
         if self.pending.first() != Some(&self.next) {
             self.emit(Op::Jump(label));
         }
@@ -54,45 +55,49 @@ impl Pass<'_> {
         Some(())
     }
 
-    /// Goes before a jump's operands are popped.
+    /// Puts the stack as a label expects it. Call this before popping a jump's operands.
     fn arrange(&mut self) -> Option<()> {
         self.arrange_lowest(self.stack.entries.len())
     }
 
-    fn leave_for(&mut self, step: usize) -> Option<Label> {
-        self.arrive(step, self.stack.clone())?;
-        step.try_into().ok()
+    /// Records a jump from here to the instruction, and gives its label.
+    fn label_for(&mut self, instruction: usize) -> Option<Label> {
+        self.record_entry(instruction, self.stack.clone())?;
+        instruction.try_into().ok()
     }
 
-    fn arrive(&mut self, step: usize, stack: Stack) -> Option<()> {
-        if let Some(known) = self.arrivals.get(&step) {
+    fn record_entry(&mut self, instruction: usize, stack: Stack) -> Option<()> {
+        if let Some(known) = self.entry_stacks.get(&instruction) {
             return known.reconcile(&stack, self.hints);
         }
-        self.arrivals.insert(step, stack);
-        self.pending.insert(step);
+        self.entry_stacks.insert(instruction, stack);
+        self.pending.insert(instruction);
         Some(())
     }
 
-    fn protect(&mut self, index: usize) -> Option<()> {
-        let catch = &self.listing.catches[index];
+    /// Makes the operations of the current instruction raise into this exception entry's handler.
+    fn attach_handler(&mut self, index: usize) -> Option<()> {
+        let catch = &self.decoded.exception_entries[index];
         self.arrange_lowest(catch.depth)?;
         let mut stack = self.stack.clone();
         stack.entries.truncate(catch.depth);
         for position in catch.depth..=catch.depth + usize::from(catch.has_index) {
-            let home = Home::Temporary(stack.register_at(position)?, Role::Plain);
+            let location = Location::Temporary(stack.register_at(position)?, Role::Plain);
             stack.entries.push(Entry {
-                home,
+                location,
                 origin: catch.handler,
             });
         }
-        self.place.handler = Some(index.try_into().ok()?);
-        self.arrive(catch.handler, stack)
+        self.op_origin.handler = Some(index.try_into().ok()?);
+        self.record_entry(catch.handler, stack)
     }
 
+    /// Points labels at operations, and gives the handlers.
     pub fn link(&mut self) -> Option<Vec<Handler>> {
         for label in self.ops.iter_mut().filter_map(Op::label_mut) {
             *label = *self.labels.get(&(*label as usize))?;
         }
+        // A jump back to a `Next` becomes a copy of it, which saves an operation in each round.
         for index in 0..self.ops.len() {
             if let Op::Loop(head) = self.ops[index]
                 && let Op::Next {
@@ -110,67 +115,72 @@ impl Pass<'_> {
                     body,
                     exit,
                 };
-                self.places[index] = self.places[head as usize];
+                self.origins[index] = self.origins[head as usize];
             }
         }
-        let handler = |catch: &Catch| {
-            let step = catch.handler;
-            let registers =
-                self.arrivals
-                    .get(&step)?
-                    .entries
-                    .iter()
-                    .filter_map(|entry| match entry.home {
-                        Home::Temporary(register, _) => Some(register),
-                        _ => None,
-                    });
+        let handler = |catch: &ExceptionEntry| {
+            let instruction = catch.handler;
+            let registers = self
+                .entry_stacks
+                .get(&instruction)?
+                .entries
+                .iter()
+                .filter_map(|entry| match entry.location {
+                    Location::Temporary(register, _) => Some(register),
+                    _ => None,
+                });
             let mut kept: Vec<_> = registers.collect();
             let raised = kept.pop()?;
             kept.truncate(kept.len().checked_sub(catch.has_index.into())?);
             Some(Handler {
-                label: self.labels[&step],
+                label: self.labels[&instruction],
                 raised,
                 kept: kept.into(),
             })
         };
+        // An entry that covers nothing that can raise gets a blank, to keep the indexes in step.
         let unused = || Handler {
             label: 0,
             raised: 0,
             kept: Box::default(),
         };
-        let catches = self.listing.catches.iter();
+        let exception_entries = self.decoded.exception_entries.iter();
         Some(
-            catches
+            exception_entries
                 .map(|catch| handler(catch).unwrap_or_else(unused))
                 .collect(),
         )
     }
 
-    pub fn jump(&mut self, step: Step, op: fn(Label) -> Op) -> Option<Op> {
+    pub fn jump(&mut self, instruction: Instruction, op: fn(Label) -> Op) -> Option<Op> {
         self.arrange()?;
-        Some(op(self.leave_for(step.jump)?))
+        Some(op(self.label_for(instruction.jump)?))
     }
 
-    /// The jump that a test's answer goes to, and whether a `not` comes between.
-    fn upcoming_jump(&self) -> Option<(Step, bool)> {
-        let is_negated = self.upcoming(0)?.opcode == Opcode::UnaryNot;
-        let step = self.upcoming(is_negated.into())?;
-        matches!(step.opcode, Opcode::PopJumpIfTrue | Opcode::PopJumpIfFalse)
-            .then_some((step, is_negated))
+    /// The conditional jump that consumes a test's answer, and whether a `not` comes between.
+    fn following_jump(&self) -> Option<(Instruction, bool)> {
+        let is_negated = self.lookahead(0)?.opcode == Opcode::UnaryNot;
+        let instruction = self.lookahead(is_negated.into())?;
+        matches!(
+            instruction.opcode,
+            Opcode::PopJumpIfTrue | Opcode::PopJumpIfFalse
+        )
+        .then_some((instruction, is_negated))
     }
 
-    /// A step whose result is a bool. `operands` pops them.
+    /// Translates an instruction whose result is a bool, fusing a `not` or a jump that follows.
+    /// `operands` pops its operands.
     fn test<T>(
         &mut self,
         is_negated: bool,
         operands: impl FnOnce(&mut Self) -> Option<T>,
-    ) -> Option<(T, Verdict)> {
-        let Some((jump, has_not)) = self.upcoming_jump() else {
+    ) -> Option<(T, TestTarget)> {
+        let Some((jump, has_not)) = self.following_jump() else {
             let operands = operands(self)?;
-            let is_negated = is_negated ^ self.absorb(Opcode::UnaryNot).is_some();
+            let is_negated = is_negated ^ self.fuse_next(Opcode::UnaryNot).is_some();
             return Some((
                 operands,
-                Verdict::Store {
+                TestTarget::Store {
                     to: self.target()?.register,
                     is_negated,
                 },
@@ -186,63 +196,66 @@ impl Pass<'_> {
 
     fn branch<T>(
         &mut self,
-        jump: Step,
+        jump: Instruction,
         when: bool,
         operands: impl FnOnce(&mut Self) -> Option<T>,
-    ) -> Option<(T, Verdict)> {
+    ) -> Option<(T, TestTarget)> {
         self.arrange()?;
         let operands = operands(self)?;
         Some((
             operands,
-            Verdict::Jump {
+            TestTarget::Jump {
                 when,
-                label: self.leave_for(jump.jump)?,
+                label: self.label_for(jump.jump)?,
             },
         ))
     }
 
-    pub fn condition(&mut self, step: Step) -> Option<Op> {
+    pub fn condition(&mut self, instruction: Instruction) -> Option<Op> {
         use Opcode::*;
         let one = |pass: &mut Self| pass.pop(Usage::Operand);
-        let two = |pass: &mut Self| Some((pass.pop(Usage::Kept)?, pass.pop(Usage::Kept)?));
-        let is_negated = step.argument != 0;
-        Some(match step.opcode {
+        let two = |pass: &mut Self| Some((pass.pop(Usage::Escaping)?, pass.pop(Usage::Escaping)?));
+        let is_negated = instruction.argument != 0;
+        Some(match instruction.opcode {
             ToBool | UnaryNot => {
-                let (from, verdict) = self.test(step.opcode == UnaryNot, one)?;
-                Op::Truth { from, verdict }
+                let (from, target) = self.test(instruction.opcode == UnaryNot, one)?;
+                Op::Truth { from, target }
             }
             PopJumpIfTrue | PopJumpIfFalse => {
-                let (from, verdict) = self.branch(step, step.opcode == PopJumpIfTrue, one)?;
-                Op::Truth { from, verdict }
+                let (from, target) =
+                    self.branch(instruction, instruction.opcode == PopJumpIfTrue, one)?;
+                Op::Truth { from, target }
             }
             PopJumpIfNone | PopJumpIfNotNone => {
-                let (from, verdict) = self.branch(step, step.opcode == PopJumpIfNone, one)?;
-                Op::IsNone { from, verdict }
+                let (from, target) =
+                    self.branch(instruction, instruction.opcode == PopJumpIfNone, one)?;
+                Op::IsNone { from, target }
             }
             IsOp => {
-                let ((right, left), verdict) = self.test(is_negated, two)?;
+                let ((right, left), target) = self.test(is_negated, two)?;
                 Op::Is {
                     left,
                     right,
-                    verdict,
+                    target,
                 }
             }
             ContainsOp => {
-                let ((container, item), verdict) = self.test(is_negated, two)?;
+                let ((container, item), target) = self.test(is_negated, two)?;
                 Op::Contains {
                     item,
                     container,
-                    verdict,
+                    target,
                 }
             }
             _ => {
-                let operands =
-                    |pass: &mut Self| Some((pass.pop(Usage::Kept)?, pass.peek(1, Usage::Kept)?));
-                let ((class, raised), verdict) = self.test(false, operands)?;
+                let operands = |pass: &mut Self| {
+                    Some((pass.pop(Usage::Escaping)?, pass.peek(1, Usage::Escaping)?))
+                };
+                let ((class, raised), target) = self.test(false, operands)?;
                 Op::Matches {
                     raised,
                     class,
-                    verdict,
+                    target,
                 }
             }
         })
@@ -254,8 +267,8 @@ impl Pass<'_> {
             let (right, left) = (pass.pop(Usage::Operand)?, pass.pop(Usage::Operand)?);
             Some(Comparison::new(left, right, operator))
         };
-        if self.upcoming_jump().is_some()
-            && let (comparison, Verdict::Jump { when, label }) = self.test(false, operands)?
+        if self.following_jump().is_some()
+            && let (comparison, TestTarget::Jump { when, label }) = self.test(false, operands)?
         {
             return Some(Op::JumpIfCompared {
                 comparison,
@@ -272,12 +285,14 @@ impl Pass<'_> {
         })
     }
 
-    pub fn next_item(&mut self, step: Step) -> Option<Op> {
+    pub fn next_item(&mut self, instruction: Instruction) -> Option<Op> {
         self.arrange()?;
         let cursor = self.peek_register(1, Usage::Iterated)?;
-        let exit = self.leave_for(step.jump)?;
-        let is_pair = |step: Step| step.opcode == Opcode::UnpackSequence && step.argument == 2;
-        let pair = self.upcoming(0).is_some_and(is_pair);
+        let exit = self.label_for(instruction.jump)?;
+        let is_pair = |instruction: Instruction| {
+            instruction.opcode == Opcode::UnpackSequence && instruction.argument == 2
+        };
+        let pair = self.lookahead(0).is_some_and(is_pair);
         Some(Op::Next {
             to: self.target()?,
             cursor,
@@ -287,27 +302,31 @@ impl Pass<'_> {
         })
     }
 
-    pub fn send(&mut self, step: Step) -> Option<Op> {
+    pub fn send(&mut self, instruction: Instruction) -> Option<Op> {
         self.arrange()?;
-        let (from, delegate) = (self.pop(Usage::Kept)?, self.peek_register(1, Usage::Kept)?);
+        let (from, delegate) = (
+            self.pop(Usage::Escaping)?,
+            self.peek_register(1, Usage::Escaping)?,
+        );
         let to = self.push_temporary(Role::Plain)?;
         Some(Op::Send {
             to,
             delegate,
             from,
-            exit: self.leave_for(step.jump)?,
+            exit: self.label_for(instruction.jump)?,
         })
     }
 
-    /// Leaves a `None` in place of the delegate, which the next step drops.
+    /// `CleanupThrow`. It leaves a `None` in the delegate's place, which the next instruction
+    /// drops.
     pub fn catch_result(&mut self) -> Option<()> {
-        let raised = self.pop(Usage::Kept)?;
+        let raised = self.pop(Usage::Escaping)?;
         let to = raised.0.try_into().ok()?;
         self.emit(Op::CatchResult { to, raised });
         self.discard()?;
         self.discard()?;
-        self.push(Home::Temporary(to, Role::Plain));
-        self.load(Home::Constant(Constant::None))?;
+        self.push(Location::Temporary(to, Role::Plain));
+        self.load(Location::Constant(Constant::None))?;
         self.stack.swap_top(2)
     }
 
@@ -315,7 +334,7 @@ impl Pass<'_> {
         let kind = RaiseKind::try_from(argument).ok()?;
         let mut pop_if = |wanted: bool| {
             if wanted {
-                self.pop(Usage::Kept).map(Some)
+                self.pop(Usage::Escaping).map(Some)
             } else {
                 Some(None)
             }
@@ -328,7 +347,8 @@ impl Pass<'_> {
     }
 }
 
-/// Some of the others stand where the stack is not yet as a handler expects it.
+/// Only an instruction that can raise gets a handler. Some of the others run while the stack is not
+/// as the handler expects.
 fn can_raise(opcode: Opcode) -> bool {
     use Opcode::*;
     !matches!(

@@ -1,4 +1,4 @@
-//! One pass over a listing: its state, and its handling of operands and results.
+//! One pass over the decoded code: its state, and how it finds operands and places results.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,67 +6,78 @@ use rustpython_vm::builtins::PyCode;
 use rustpython_vm::bytecode::{CommonConstant, Opcode};
 use rustpython_vm::{Py, PyObjectRef, PyRef, VirtualMachine};
 
-use super::listing::{Listing, Step};
-use super::stack::{Constant, Entry, Hints, Home, Role, Stack};
-use crate::interpreter::executor::program::body::Place;
-use crate::interpreter::executor::program::globals::Globals;
+use super::decode::{DecodedCode, Instruction};
+use super::stack::{Constant, Entry, Hints, Location, Role, Stack};
+use crate::interpreter::executor::program::body::OpOrigin;
+use crate::interpreter::executor::program::globals::GlobalCache;
 use crate::interpreter::executor::program::op::{
     Capture, Label, Op, Register, Source, Target, Usage,
 };
+use crate::interpreter::executor::restricted_vm::RestrictedVm;
 use crate::interpreter::executor::values::value::Value;
 
-/// What code is translated for.
+/// What a translation depends on, besides the code.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
-    pub globals: &'a Globals,
+pub struct TranslationContext<'a> {
+    pub globals: &'a GlobalCache,
     pub keeps_identity: bool,
     /// Translates a generator expression's code, and says whether that worked.
     pub translate_inner: &'a dyn Fn(&Py<PyCode>) -> bool,
     pub vm: &'a VirtualMachine,
 }
 
-/// Any method's `None` leaves the whole code to RustPython.
+/// A `None` from any of its methods leaves the whole code object to RustPython.
 pub struct Pass<'a> {
     pub code: &'a Py<PyCode>,
-    pub listing: &'a Listing,
-    pub setting: Setting<'a>,
+    pub decoded: &'a DecodedCode,
+    pub context: TranslationContext<'a>,
     pub hints: &'a mut Hints,
     pub stack: Stack,
-    /// The step that is being translated, and the first that it has not taken in.
+    /// The instruction that is being translated.
     pub current: usize,
+    /// The first instruction that is neither translated nor fused into the current one.
     pub next: usize,
-    pub place: Place,
+    /// The origin that the next operation will get.
+    pub op_origin: OpOrigin,
     pub ops: Vec<Op>,
-    pub places: Vec<Place>,
+    pub origins: Vec<OpOrigin>,
     pub constants: Vec<Value>,
-    /// By step: the stack on arrival, and the first operation.
-    pub arrivals: BTreeMap<usize, Stack>,
+    /// For each instruction that is jumped to: the stack on arrival.
+    pub entry_stacks: BTreeMap<usize, Stack>,
+    /// For each instruction that is jumped to: its first operation.
     pub labels: BTreeMap<usize, Label>,
+    /// The instructions that are jumped to, and not yet translated.
     pub pending: BTreeSet<usize>,
-    /// By origin: the code and the cells of a generator expression.
-    pub comprehensions: BTreeMap<usize, (PyRef<PyCode>, Vec<Capture>)>,
+    /// For each instruction that pushed a `GeneratorFunction`: its code and its captures.
+    pub generator_expressions: BTreeMap<usize, (PyRef<PyCode>, Vec<Capture>)>,
 }
 
 impl Pass<'_> {
     pub fn emit(&mut self, op: Op) {
         self.ops.push(op);
-        self.places.push(self.place);
+        self.origins.push(self.op_origin);
     }
 
-    /// A later step, if only this one leads to it.
-    pub fn upcoming(&self, skipped: usize) -> Option<Step> {
-        let steps = self.listing.steps.get(self.next..=self.next + skipped)?;
-        steps
+    /// The instruction `skipped` places after the next, if no jump leads to it or to one between.
+    pub fn lookahead(&self, skipped: usize) -> Option<Instruction> {
+        let instructions = self
+            .decoded
+            .instructions
+            .get(self.next..=self.next + skipped)?;
+        instructions
             .iter()
-            .all(|step| !step.is_jumped_to)
-            .then(|| steps[skipped])
+            .all(|instruction| !instruction.is_jumped_to)
+            .then(|| instructions[skipped])
     }
 
-    /// Takes the next step in, if it has this opcode, and gives its argument.
-    pub fn absorb(&mut self, opcode: Opcode) -> Option<u32> {
-        let step = self.upcoming(0).filter(|step| step.opcode == opcode)?;
+    /// Fuses the next instruction into the current one if it has this opcode, and gives its
+    /// argument.
+    pub fn fuse_next(&mut self, opcode: Opcode) -> Option<u32> {
+        let instruction = self
+            .lookahead(0)
+            .filter(|instruction| instruction.opcode == opcode)?;
         self.next += 1;
-        Some(step.argument)
+        Some(instruction.argument)
     }
 
     pub fn variable(&self, index: u32) -> Option<Register> {
@@ -76,36 +87,36 @@ impl Pass<'_> {
             .filter(|_| (index as usize) < self.code.localspluskinds.len())
     }
 
-    /// A variable that is about to be written.
+    /// The register of a variable that is about to be written.
     pub fn overwritten(&mut self, index: u32) -> Option<Register> {
         let variable = self.variable(index)?;
-        self.stack.release(variable, self.hints)?;
+        self.stack.before_write(variable, self.hints)?;
         Some(variable)
     }
 
-    pub fn push(&mut self, home: Home) {
+    pub fn push(&mut self, location: Location) {
         self.stack.entries.push(Entry {
-            home,
+            location,
             origin: self.current,
         });
     }
 
     pub fn push_temporary(&mut self, role: Role) -> Option<Register> {
         let register = self.stack.free_register()?;
-        self.push(Home::Temporary(register, role));
+        self.push(Location::Temporary(register, role));
         Some(register)
     }
 
     /// Pushes a variable or a constant.
-    pub fn load(&mut self, home: Home) -> Option<()> {
+    pub fn load(&mut self, location: Location) -> Option<()> {
         if !self.hints.must_copy(self.current) {
-            self.push(home);
+            self.push(location);
             return Some(());
         }
         let usage = self.hints.usage_of_result(self.current);
         let from = self.source(
             Entry {
-                home,
+                location,
                 origin: self.current,
             },
             usage,
@@ -120,7 +131,7 @@ impl Pass<'_> {
         self.source(entry, usage)
     }
 
-    /// Gives them lowest first.
+    /// Pops `count` operands, and gives them lowest first.
     pub fn pop_many(&mut self, count: u32, usage: Usage) -> Option<Vec<Source>> {
         let first = self.stack.entries.len().checked_sub(count as usize)?;
         let entries = self.stack.entries.split_off(first);
@@ -139,36 +150,39 @@ impl Pass<'_> {
     }
 
     pub fn discard(&mut self) -> Option<()> {
-        if let Home::Temporary(register, _) = self.stack.entries.pop()?.home {
+        if let Location::Temporary(register, _) = self.stack.entries.pop()?.location {
             self.emit(Op::Clear(register));
         }
         Some(())
     }
 
+    /// The operand that reads a stack entry. Records the use, and adds a constant to the table.
     pub fn source(&mut self, entry: Entry, usage: Usage) -> Option<Source> {
-        self.hints.note_use(entry, usage);
-        match entry.home {
-            Home::Temporary(_, Role::Cursor) if usage != Usage::Iterated => None,
-            Home::Temporary(register, _) | Home::Variable(register) => Some(register.into()),
-            Home::Constant(constant) => {
-                let (object, vm) = (self.constant(constant)?, self.setting.vm);
+        self.hints.record_use(entry, usage);
+        match entry.location {
+            Location::Temporary(_, Role::Cursor) if usage != Usage::Iterated => None,
+            Location::Temporary(register, _) | Location::Variable(register) => {
+                Some(register.into())
+            }
+            Location::Constant(constant) => {
+                let (object, vm) = (self.constant(constant)?, self.context.vm);
                 let source = Source(u16::MAX.checked_sub(self.constants.len().try_into().ok()?)?);
                 self.constants.push(match usage {
-                    Usage::Operand => Value::unboxed(&object, vm),
-                    _ => Value::from_object(object, vm),
+                    Usage::Operand => Value::unboxed(&object, RestrictedVm::new(vm)),
+                    _ => Value::from_object(object, RestrictedVm::new(vm)),
                 });
                 (source.0 > u16::from(Register::MAX)).then_some(source)
             }
-            Home::Null | Home::Comprehension | Home::Unpacker => None,
+            Location::Null | Location::GeneratorFunction | Location::Unpacker => None,
         }
     }
 
     pub fn constant(&self, constant: Constant) -> Option<PyObjectRef> {
-        let vm = self.setting.vm;
+        let vm = self.context.vm;
         match constant {
             Constant::None => Some(vm.ctx.none()),
             Constant::Int(int) => Some(vm.ctx.new_int(int).into()),
-            Constant::Listed(index) => {
+            Constant::Indexed(index) => {
                 Some(self.code.constants.get(index as usize)?.clone().into())
             }
             Constant::Common(index) => {
@@ -178,9 +192,9 @@ impl Pass<'_> {
         }
     }
 
-    /// Takes in a store to a variable, if that comes next.
+    /// If a store to a variable comes next, fuses it, so that the result goes straight there.
     pub fn stored_target(&mut self) -> Option<Target> {
-        let index = self.absorb(Opcode::StoreFast)?;
+        let index = self.fuse_next(Opcode::StoreFast)?;
         let register = self.overwritten(index)?;
         Some(Target {
             register,
@@ -196,17 +210,18 @@ impl Pass<'_> {
         })
     }
 
-    /// Where the step's result goes. Its operands must have been popped.
+    /// Where the instruction's result goes. Pop its operands first, so that it can reuse a
+    /// register.
     pub fn target(&mut self) -> Option<Target> {
-        match self.upcoming(0).map(|step| step.opcode) {
+        match self.lookahead(0).map(|instruction| instruction.opcode) {
             Some(Opcode::StoreFast) => self.stored_target(),
             _ => self.pushed_target(),
         }
     }
 
-    /// Also takes in a pop of the result.
+    /// Like [`Self::target`], and fuses a pop of an unused result.
     pub fn target_or_none(&mut self) -> Option<Target> {
-        match self.absorb(Opcode::PopTop) {
+        match self.fuse_next(Opcode::PopTop) {
             Some(_) => Some(Target {
                 register: self.stack.free_register()?,
                 usage: Usage::Discarded,

@@ -1,26 +1,28 @@
-//! Follows RustPython's stack, and says where each of its values is.
+//! A model of RustPython's stack at translation time, which says where each value is.
 //!
-//! Loading a variable or a constant does nothing: whoever uses the value reads it where it is. When
-//! that turns out wrong, as in `a, b = b, a`, a hint makes the next pass copy it at the load.
+//! Loading a variable or a constant emits nothing: the operation that uses the value reads it where
+//! it is. If the variable changes in between, as in `a, b = b, a`, a hint makes the next pass copy
+//! it at the load.
 
 use crate::interpreter::executor::program::op::{Register, Usage};
 
 /// What one pass learns for the next.
 pub struct Hints {
-    /// For each step.
+    /// For each instruction: its load must be copied into a temporary.
     must_copy: Vec<bool>,
+    /// For each instruction: how its result is used.
     usages: Vec<Option<Usage>>,
-    /// For each variable: whether it is ever more than an operand.
-    is_kept: Vec<bool>,
+    /// For each variable: whether it is ever used as more than an operand.
+    escapes: Vec<bool>,
     pub have_changed: bool,
 }
 
 impl Hints {
-    pub fn new(steps: usize, variables: usize) -> Self {
+    pub fn new(instructions: usize, variables: usize) -> Self {
         Self {
-            must_copy: vec![false; steps],
-            usages: vec![None; steps],
-            is_kept: vec![false; variables],
+            must_copy: vec![false; instructions],
+            usages: vec![None; instructions],
+            escapes: vec![false; variables],
             have_changed: false,
         }
     }
@@ -30,69 +32,73 @@ impl Hints {
     }
 
     pub fn usage_of_result(&self, origin: usize) -> Usage {
-        self.usages[origin].unwrap_or(Usage::Kept)
+        self.usages[origin].unwrap_or(Usage::Escaping)
     }
 
     pub fn usage_of_variable(&self, variable: Register) -> Usage {
-        if self.is_kept[usize::from(variable)] {
-            Usage::Kept
+        if self.escapes[usize::from(variable)] {
+            Usage::Escaping
         } else {
             Usage::Operand
         }
     }
 
-    pub fn note_use(&mut self, entry: Entry, usage: Usage) {
-        if let Home::Variable(variable) = entry.home {
-            let is_kept = &mut self.is_kept[usize::from(variable)];
-            self.have_changed |= !*is_kept && usage != Usage::Operand;
-            *is_kept |= usage != Usage::Operand;
+    /// A value that is used in two different ways counts as escaping.
+    pub fn record_use(&mut self, entry: Entry, usage: Usage) {
+        if let Location::Variable(variable) = entry.location {
+            let escapes = &mut self.escapes[usize::from(variable)];
+            self.have_changed |= !*escapes && usage != Usage::Operand;
+            *escapes |= usage != Usage::Operand;
         }
         let known = &mut self.usages[entry.origin];
         let merged = if known.is_none_or(|known| known == usage) {
             usage
         } else {
-            Usage::Kept
+            Usage::Escaping
         };
         self.have_changed |= known.replace(merged) != Some(merged);
     }
 
-    /// `None` if the entry is not one that a copy could stand for.
+    /// Makes the next pass load the entry into a temporary. `None` if it has no value to copy.
     fn require_copy(&mut self, entry: Entry) -> Option<()> {
-        match entry.home {
-            Home::Variable(_) | Home::Constant(_) => {
+        match entry.location {
+            Location::Variable(_) | Location::Constant(_) => {
                 self.must_copy[entry.origin] = true;
                 self.have_changed = true;
                 Some(())
             }
-            Home::Temporary(..) => Some(()),
-            Home::Null | Home::Comprehension | Home::Unpacker => None,
+            Location::Temporary(..) => Some(()),
+            Location::Null | Location::GeneratorFunction | Location::Unpacker => None,
         }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Entry {
-    pub home: Home,
-    /// The step that pushed it.
+    pub location: Location,
+    /// The index of the instruction that pushed it.
     pub origin: usize,
 }
 
+/// Where a stack entry's value is when the code runs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Home {
+pub enum Location {
     Temporary(Register, Role),
     Variable(Register),
     Constant(Constant),
+    /// The null that RustPython pushes for a call with no receiver.
     Null,
     /// The function of a generator expression, which is never made.
-    Comprehension,
-    /// The function that the operand of a `**` goes through, which is never made either.
+    GeneratorFunction,
+    /// The function that snipbox's compiler passes the operand of `**` through. It is never made
+    /// either.
     Unpacker,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Plain,
-    /// What is above it is its receiver.
+    /// A callee whose receiver is the entry above it.
     Method,
     Cursor,
 }
@@ -101,7 +107,9 @@ pub enum Role {
 pub enum Constant {
     None,
     Int(u32),
-    Listed(u32),
+    /// An index into the code's constants.
+    Indexed(u32),
+    /// One of RustPython's `CommonConstant`s, such as `AssertionError`.
     Common(u32),
 }
 
@@ -119,7 +127,7 @@ impl Stack {
         }
     }
 
-    /// Counts from one, at the top.
+    /// The top entry is at depth one.
     pub fn peek(&self, depth: u32) -> Option<Entry> {
         self.entries
             .iter()
@@ -135,7 +143,7 @@ impl Stack {
         Some(())
     }
 
-    /// The register that belongs to a position.
+    /// The temporary that a position on the stack has at every label.
     pub fn register_at(&self, position: usize) -> Option<Register> {
         (self.first_temporary + position).try_into().ok()
     }
@@ -149,43 +157,43 @@ impl Stack {
     }
 
     fn holder_of(&self, register: Register) -> Option<usize> {
-        let holds =
-            |entry: &Entry| matches!(entry.home, Home::Temporary(held, _) if held == register);
+        let holds = |entry: &Entry| matches!(entry.location, Location::Temporary(held, _) if held == register);
         self.entries.iter().position(holds)
     }
 
-    /// Moves each of the lowest temporaries to the register of its position, as every path into a
-    /// label must. Gives the swaps that do so.
+    /// Moves each temporary among the lowest `depth` entries to its position's register, so that
+    /// all paths into a label agree. Gives the swaps to emit.
     pub fn arrange(&mut self, depth: usize) -> Option<Vec<(Register, Register)>> {
         let mut swaps = Vec::new();
         for position in 0..depth {
             let wanted = self.register_at(position)?;
-            let Home::Temporary(held, role) = self.entries.get(position)?.home else {
+            let Location::Temporary(held, role) = self.entries.get(position)?.location else {
                 continue;
             };
             if held == wanted {
                 continue;
             }
             if let Some(other) = self.holder_of(wanted)
-                && let Home::Temporary(register, _) = &mut self.entries[other].home
+                && let Location::Temporary(register, _) = &mut self.entries[other].location
             {
                 *register = held;
             }
-            self.entries[position].home = Home::Temporary(wanted, role);
+            self.entries[position].location = Location::Temporary(wanted, role);
             swaps.push((held, wanted));
         }
         Some(swaps)
     }
 
-    /// Another path arrives where this stack was first seen.
+    /// Checks that a second path into a label has the same stack as this, the first. Where they
+    /// differ, it asks the next pass for copies.
     pub fn reconcile(&self, other: &Self, hints: &mut Hints) -> Option<()> {
         (self.entries.len() == other.entries.len()).then_some(())?;
         for (one, other) in self.entries.iter().zip(&other.entries) {
-            match (one.home, other.home) {
-                (Home::Comprehension, _) if one.origin != other.origin => return None,
+            match (one.location, other.location) {
+                (Location::GeneratorFunction, _) if one.origin != other.origin => return None,
                 (first, second) if first == second => {}
                 // A comprehension's handler drops its cursor or its result, whichever is there.
-                (Home::Temporary(_, first), Home::Temporary(_, second)) => {
+                (Location::Temporary(_, first), Location::Temporary(_, second)) => {
                     (first != Role::Method && second != Role::Method).then_some(())?;
                 }
                 _ => hints.require_copy(*one).and(hints.require_copy(*other))?,
@@ -194,12 +202,12 @@ impl Stack {
         Some(())
     }
 
-    /// A variable is about to change.
-    pub fn release(&self, variable: Register, hints: &mut Hints) -> Option<()> {
+    /// Call this before a variable changes. The entries that still refer to it need copies.
+    pub fn before_write(&self, variable: Register, hints: &mut Hints) -> Option<()> {
         let mut readers = self
             .entries
             .iter()
-            .filter(|it| it.home == Home::Variable(variable));
+            .filter(|it| it.location == Location::Variable(variable));
         readers.try_for_each(|entry| hints.require_copy(*entry))
     }
 }

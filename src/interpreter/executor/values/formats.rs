@@ -1,14 +1,14 @@
-//! The commonest format specifications: `[<>][0][width][.precision][dfs]`.
+//! A fast path for the commonest format specifications: `[<>][0][width][.precision][dfs]`.
 
 use std::fmt::Write;
 
-use rustpython_vm::VirtualMachine;
 use rustpython_vm::builtins::PyStr;
 
 use super::numbers::Number;
 use super::value::Value;
+use crate::interpreter::executor::restricted_vm::RestrictedVm;
 
-/// Anything wider goes through the size checks.
+/// A larger width or precision goes to RustPython, where the size checks see it.
 const MAX_WIDTH: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -21,6 +21,7 @@ pub struct Format {
 }
 
 impl Format {
+    /// `None` for any other specification.
     pub fn parse(mut text: &[u8]) -> Option<Self> {
         let alignment = one_of(b"<>", &mut text);
         let pads_with_zeros = alignment.is_none() && one_of(b"0", &mut text).is_some();
@@ -42,7 +43,8 @@ impl Format {
         })
     }
 
-    pub fn apply(self, value: &Value, vm: &VirtualMachine) -> Option<String> {
+    /// `None` if the value's type needs RustPython, or does not suit the specification.
+    pub fn apply(self, value: &Value, vm: RestrictedVm<'_>) -> Option<String> {
         let mut text = String::with_capacity(self.width.max(16));
         let number = Number::of(value, vm).filter(|_| !matches!(value, Value::True | Value::False));
         match (number, self.kind, self.precision) {
@@ -69,13 +71,13 @@ impl Format {
     }
 }
 
-/// A float's `repr`, where that has no exponent.
-pub fn plain_float(value: &Value, vm: &VirtualMachine) -> Option<String> {
+/// A float's `repr`, if it has no exponent.
+pub fn plain_float(value: &Value, vm: RestrictedVm<'_>) -> Option<String> {
     let Number::Float(float) = Number::of(value, vm)? else {
         return None;
     };
     let is_plain = (1e-4..1e15).contains(&float.abs());
-    // As in Python, these are the fewest digits, and a tie goes to the even one.
+    // `serde_json` prints as Python does: the fewest digits, and a tie goes to the even one.
     Some(
         serde_json::Number::from_f64(float)
             .filter(|_| is_plain)?

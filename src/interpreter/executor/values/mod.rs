@@ -1,9 +1,9 @@
-//! What registers hold, and operations on it that need no frame.
+//! What registers hold, and the operations on it that need no frame and run no other code.
 
 pub mod formats;
+pub mod known_builtin;
 pub mod numbers;
 pub mod order;
-pub mod shortcut;
 pub mod slices;
-pub mod text;
+pub mod string_builder;
 pub mod value;

@@ -1,12 +1,14 @@
-//! Arithmetic on unboxed numbers. `None` leaves a case to RustPython: an overflow, or an error.
+//! Arithmetic on unboxed numbers. `None` leaves the operation to RustPython, as for an overflow or
+//! an error.
 
 use std::cmp::Ordering;
 
+use rustpython_vm::PyObject;
 use rustpython_vm::builtins::PyFloat;
 use rustpython_vm::bytecode::BinaryOperator;
-use rustpython_vm::{PyObject, VirtualMachine};
 
 use super::value::{Value, small_int};
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 
 #[derive(Clone, Copy)]
 pub enum Number {
@@ -17,7 +19,7 @@ pub enum Number {
 impl Number {
     /// A bool counts as an int.
     #[inline(always)]
-    pub fn of(value: &Value, vm: &VirtualMachine) -> Option<Self> {
+    pub fn of(value: &Value, vm: RestrictedVm<'_>) -> Option<Self> {
         match value {
             Value::Int(int) => Some(Self::Int(*int)),
             Value::Float(float) => Some(Self::Float(float.get())),
@@ -29,8 +31,8 @@ impl Number {
     }
 
     #[inline(always)]
-    pub fn of_object(object: &PyObject, vm: &VirtualMachine) -> Option<Self> {
-        match object.downcast_ref_if_exact::<PyFloat>(vm) {
+    pub fn of_object(object: &PyObject, vm: RestrictedVm<'_>) -> Option<Self> {
+        match object.exact::<PyFloat>(vm) {
             Some(float) => Some(Self::Float(float.to_f64())),
             None => small_int(object, vm).map(Self::Int),
         }
@@ -44,6 +46,7 @@ impl Number {
         }
     }
 
+    /// `None` for an int that a float cannot hold exactly.
     #[inline(always)]
     pub fn to_exact_float(self) -> Option<f64> {
         match self {
@@ -93,6 +96,7 @@ pub fn on_ints(operator: BinaryOperator, left: i64, right: i64) -> Option<Value>
             (shifted >> right == left).then_some(shifted)?
         }
         Power | InplacePower => left.checked_pow(u32::try_from(right).ok()?)?,
+        // A zero on the left is left out for the sake of its quotient's sign.
         TrueDivide | InplaceTrueDivide if left != 0 && right != 0 => {
             return Some(Value::float(exact_float(left)? / exact_float(right)?));
         }
@@ -111,7 +115,7 @@ pub fn on_floats(operator: BinaryOperator, left: f64, right: f64) -> Option<f64>
         TrueDivide | InplaceTrueDivide if right != 0.0 => Some(left / right),
         Remainder | InplaceRemainder if left > 0.0 && right > 0.0 => Some(left % right),
         FloorDivide | InplaceFloorDivide if left > 0.0 && right > 0.0 => {
-            // The quotient is whole, but for rounding.
+            // This is a whole number, apart from rounding errors.
             let quotient = (left - left % right) / right;
             (quotient < 1e15).then(|| quotient.round())
         }

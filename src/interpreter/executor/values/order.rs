@@ -1,19 +1,20 @@
-//! Compares numbers, strings and small tuples of them. `None` leaves a case to RustPython.
+//! Compares numbers, strings and small tuples of them. `None` leaves the comparison to RustPython.
 
 use std::cmp::Ordering;
 
 use rustpython_vm::builtins::{PyStr, PyTuple};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef};
 
 use super::numbers::Number;
 use super::value::Value;
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 
-/// There is no checkpoint here, so the work must be bounded.
+/// Bounds on tuples. There is no checkpoint here, so a comparison must be short.
 const MAX_DEPTH: u8 = 3;
 const MAX_ITEMS: usize = 16;
 
 #[inline]
-pub fn of_values(left: &Value, right: &Value, vm: &VirtualMachine) -> Option<Ordering> {
+pub fn of_values(left: &Value, right: &Value, vm: RestrictedVm<'_>) -> Option<Ordering> {
     match (left, right) {
         (Value::Object(left), Value::Object(right)) => of_objects(left, right, vm),
         _ => Number::of(left, vm)?.order(Number::of(right, vm)?),
@@ -21,24 +22,29 @@ pub fn of_values(left: &Value, right: &Value, vm: &VirtualMachine) -> Option<Ord
 }
 
 #[inline]
-pub fn of_objects(left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> Option<Ordering> {
-    within(MAX_DEPTH, left, right, vm)
+pub fn of_objects(left: &PyObject, right: &PyObject, vm: RestrictedVm<'_>) -> Option<Ordering> {
+    of_objects_within(MAX_DEPTH, left, right, vm)
 }
 
 #[inline(always)]
-fn within(depth: u8, left: &PyObject, right: &PyObject, vm: &VirtualMachine) -> Option<Ordering> {
-    if let Some(left) = left.downcast_ref_if_exact::<PyStr>(vm) {
-        let right = right.downcast_ref_if_exact::<PyStr>(vm)?;
+fn of_objects_within(
+    depth: u8,
+    left: &PyObject,
+    right: &PyObject,
+    vm: RestrictedVm<'_>,
+) -> Option<Ordering> {
+    if let Some(left) = left.exact::<PyStr>(vm) {
+        let right = right.exact::<PyStr>(vm)?;
         Some(of_bytes(left.as_bytes(), right.as_bytes()))
-    } else if let Some(left) = left.downcast_ref_if_exact::<PyTuple>(vm) {
-        let right = right.downcast_ref_if_exact::<PyTuple>(vm)?;
+    } else if let Some(left) = left.exact::<PyTuple>(vm) {
+        let right = right.exact::<PyTuple>(vm)?;
         of_tuples(depth.checked_sub(1)?, left.as_slice(), right.as_slice(), vm)
     } else {
         Number::of_object(left, vm)?.order(Number::of_object(right, vm)?)
     }
 }
 
-/// Most strings differ in their first byte, or have only one.
+/// Avoids a call to `memcmp`: most strings differ in their first byte, or have only one.
 #[inline(always)]
 pub fn of_bytes(left: &[u8], right: &[u8]) -> Ordering {
     match (left, right) {
@@ -52,7 +58,7 @@ fn of_tuples(
     depth: u8,
     left: &[PyObjectRef],
     right: &[PyObjectRef],
-    vm: &VirtualMachine,
+    vm: RestrictedVm<'_>,
 ) -> Option<Ordering> {
     (left.len().min(right.len()) <= MAX_ITEMS).then_some(())?;
     for (left, right) in left
@@ -60,7 +66,7 @@ fn of_tuples(
         .zip(right)
         .filter(|(left, right)| !left.is(*right))
     {
-        match within(depth, left, right, vm)? {
+        match of_objects_within(depth, left, right, vm)? {
             Ordering::Equal => {}
             order => return Some(order),
         }
@@ -68,9 +74,9 @@ fn of_tuples(
     Some(left.len().cmp(&right.len()))
 }
 
-/// `==`, which also knows that values of different plain kinds differ.
+/// `==`. Beyond [`of_values`], it knows that values of different [`Kind`]s are unequal.
 #[inline]
-pub fn are_equal(left: &Value, right: &Value, vm: &VirtualMachine) -> Option<bool> {
+pub fn are_equal(left: &Value, right: &Value, vm: RestrictedVm<'_>) -> Option<bool> {
     if let (Some(left), Some(right)) = (left.exact::<PyStr>(vm), right.exact::<PyStr>(vm)) {
         let (one, other) = (left.as_bytes(), right.as_bytes());
         return Some(left.is(right) || one.len() == other.len() && of_bytes(one, other).is_eq());
@@ -84,9 +90,9 @@ pub fn are_equal(left: &Value, right: &Value, vm: &VirtualMachine) -> Option<boo
     }
 }
 
-/// Whether a search for `wanted` stops at `item`.
+/// Whether `in` finds `wanted` at `item`: they are identical or equal.
 #[inline]
-pub fn is_match(wanted: &Value, item: &PyObject, vm: &VirtualMachine) -> Option<bool> {
+pub fn is_match(wanted: &Value, item: &PyObject, vm: RestrictedVm<'_>) -> Option<bool> {
     match wanted {
         Value::Object(wanted) if wanted.is(item) => Some(true),
         Value::Object(wanted) => of_objects(wanted, item, vm).map(Ordering::is_eq),
@@ -108,10 +114,10 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(value: &Value, vm: &VirtualMachine) -> Option<Self> {
+    fn of(value: &Value, vm: RestrictedVm<'_>) -> Option<Self> {
         match value {
             Value::None => Some(Self::None),
-            Value::Text(_) => Some(Self::Text),
+            Value::Builder(_) => Some(Self::Text),
             _ if value.exact::<PyStr>(vm).is_some() => Some(Self::Text),
             _ if value.exact::<PyTuple>(vm).is_some() => Some(Self::Tuple),
             _ => Number::of(value, vm).map(|_| Self::Number),

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use rustpython_vm::builtins::{PyList, PySlice, PyStr, PyTuple};
-use rustpython_vm::{PyObject, PyObjectRef, VirtualMachine};
+use rustpython_vm::{PyObject, PyObjectRef};
 
 use super::value::Value;
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 
 /// Counts a negative index from the end. The result may be out of range.
 #[inline(always)]
@@ -25,7 +26,7 @@ pub struct Bounds {
 
 impl Bounds {
     #[inline]
-    pub fn new(start: &Value, stop: &Value, vm: &VirtualMachine) -> Option<Self> {
+    pub fn new(start: &Value, stop: &Value, vm: RestrictedVm<'_>) -> Option<Self> {
         let end = |end: &Value, default| match end {
             Value::None => Some(default),
             _ => end.int(vm),
@@ -36,7 +37,8 @@ impl Bounds {
         })
     }
 
-    pub fn of(slice: &PySlice, vm: &VirtualMachine) -> Option<Self> {
+    /// `None` if the slice has a step, or an end that is no small int.
+    pub fn of(slice: &PySlice, vm: RestrictedVm<'_>) -> Option<Self> {
         slice
             .step
             .as_ref()
@@ -49,6 +51,7 @@ impl Bounds {
         Self::new(&start, &Value::unboxed(&slice.stop, vm), vm)
     }
 
+    /// The indexes that the slice covers in a sequence of this length.
     pub fn within(self, length: usize) -> Range<usize> {
         let clamp = |end: i64| match end < 0 {
             true => length.saturating_sub(end.unsigned_abs() as usize),
@@ -58,28 +61,29 @@ impl Bounds {
         start..clamp(self.stop).max(start)
     }
 
-    pub fn cut(self, sequence: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> {
-        if let Some(list) = sequence.downcast_ref_if_exact::<PyList>(vm) {
+    /// Slices a list, a tuple or an ASCII string. A whole tuple or string is its own slice.
+    pub fn slice_of(self, sequence: &PyObject, vm: RestrictedVm<'_>) -> Option<PyObjectRef> {
+        if let Some(list) = sequence.exact::<PyList>(vm) {
             let items = list.borrow_vec();
             return Some(
-                vm.ctx
+                vm.ctx()
                     .new_list(items[self.within(items.len())].to_vec())
                     .into(),
             );
         }
-        if let Some(text) = sequence.downcast_ref_if_exact::<PyStr>(vm) {
+        if let Some(text) = sequence.exact::<PyStr>(vm) {
             let ascii = text.kind().is_ascii().then_some(text.as_wtf8())?;
             let range = self.within(ascii.len());
             return Some(match range.len() == ascii.len() {
                 true => sequence.to_owned(),
-                false => vm.ctx.new_str(&ascii[range]).into(),
+                false => vm.ctx().new_str(&ascii[range]).into(),
             });
         }
-        let items = sequence.downcast_ref_if_exact::<PyTuple>(vm)?.as_slice();
+        let items = sequence.exact::<PyTuple>(vm)?.as_slice();
         let range = self.within(items.len());
         Some(match range.len() == items.len() {
             true => sequence.to_owned(),
-            false => vm.ctx.new_tuple(items[range].to_vec()).into(),
+            false => vm.ctx().new_tuple(items[range].to_vec()).into(),
         })
     }
 }

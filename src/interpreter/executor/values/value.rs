@@ -1,4 +1,4 @@
-//! What a register holds.
+//! What a register holds: a Python object, or an unboxed form that gets an object only when needed.
 
 use std::mem;
 
@@ -8,49 +8,56 @@ use rustpython_vm::builtins::{
     PyType,
 };
 use rustpython_vm::function::PyMethodDef;
-use rustpython_vm::{
-    AsObject, Context, Py, PyObject, PyObjectRef, PyPayload, PyRef, VirtualMachine,
-};
+use rustpython_vm::{AsObject, Context, Py, PyObject, PyObjectRef, PyPayload, PyRef};
 
-use super::shortcut::Shortcut;
-use super::text::Text;
+use super::known_builtin::KnownBuiltin;
+use super::string_builder::StringBuilder;
+use crate::interpreter::executor::classes::CacheSafe;
+use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 
-/// Every payload is one word and none is an `f64`, so a value travels in two machine registers.
+/// Every payload is one word and none is an `f64`, so a value is passed in two CPU registers.
+///
+/// `Builtin`, `Native`, `Retained`, `RetainedMethod` and `Method` exist only between the load of a
+/// callee and its call.
 #[derive(Default)]
 pub enum Value {
+    /// An empty register, or a variable with no value.
     #[default]
     Unbound,
     None,
     False,
     True,
     Int(i64),
-    Float(Real),
-    /// A builtin that is about to be called.
-    Shortcut(Shortcut),
-    /// A native method that is about to be called on its receiver.
+    Float(FloatBits),
+    /// A builtin function or method that may have a fast path.
+    Builtin(KnownBuiltin),
+    /// A native method, not bound to its receiver.
     Native(&'static PyMethodDef),
-    /// A pinned function that is about to be called, without and with a receiver.
-    Pinned(usize),
-    PinnedMethod(usize),
-    /// Never `None` or a bool. It may be a number that has an identity to keep.
+    /// A function, by its index in `RetainedFunctions`.
+    Retained(usize),
+    /// The same, to be called with a receiver.
+    RetainedMethod(usize),
+    /// Never `None` or a bool. It may be a number whose identity must be kept.
     Object(PyObjectRef),
-    /// A function that is about to be called on its receiver.
+    /// A Python function, not bound to its receiver.
     Method(PyObjectRef),
-    Text(Box<Text>),
+    /// A `str` that `+=` is growing.
+    Builder(Box<StringBuilder>),
     Cursor(Box<Cursor>),
 }
 
+/// An `f64` as an integer, so that it travels in the same CPU register as any other payload.
 #[derive(Clone, Copy)]
-pub struct Real(u64);
+pub struct FloatBits(u64);
 
-impl Real {
+impl FloatBits {
     #[inline(always)]
     pub fn get(self) -> f64 {
         f64::from_bits(self.0)
     }
 }
 
-/// An iterator that no Python code can see, and so needs no object.
+/// An iterator that no Python code can see, and that therefore needs no object.
 pub enum Cursor {
     Range {
         next: i64,
@@ -69,6 +76,7 @@ pub enum Cursor {
         tuple: PyTupleRef,
         next: usize,
     },
+    /// The characters of an ASCII string.
     Ascii {
         text: PyStrRef,
         next: usize,
@@ -77,6 +85,7 @@ pub enum Cursor {
         dict: PyDictRef,
         view: View,
         next: usize,
+        /// The dict's size at the start, to detect a change during the loop.
         size: (usize, usize),
     },
     Enumerate {
@@ -88,18 +97,21 @@ pub enum Cursor {
         function: PyObjectRef,
         items: Box<Cursor>,
     },
-    Generator(Suspended),
-    /// One of our generators that has an object.
-    Shell {
-        shell: PyObjectRef,
-        core: PyObjectRef,
+    /// A translated generator with no Python object.
+    Generator(GeneratorState),
+    /// A translated generator that has a Python object: see `run/generator_wrappers.rs`.
+    Wrapped {
+        wrapper: PyObjectRef,
+        holder: PyObjectRef,
     },
-    Foreign {
+    /// Any other iterator, which RustPython steps.
+    Object {
         iterator: PyObjectRef,
-        is_quiet: bool,
+        cache_safe: Option<CacheSafe>,
     },
 }
 
+/// Which part of a dict's entries a cursor gives.
 #[derive(Clone, Copy)]
 pub enum View {
     Keys,
@@ -107,16 +119,16 @@ pub enum View {
     Items,
 }
 
-/// A generator between two of its steps.
-pub struct Suspended {
+/// A translated generator between two of its steps.
+pub struct GeneratorState {
     pub code: PyRef<PyCode>,
-    /// Empty once it has finished.
+    /// Its registers. Empty once it has finished.
     pub slots: Box<[Value]>,
-    /// The operation where it stands: zero until it has started.
+    /// The operation at which it is suspended: zero until it has started.
     pub position: u32,
-    /// The exception that it was handling.
+    /// The exception that it was handling when it yielded.
     pub handling: Option<PyBaseExceptionRef>,
-    /// An item that a shortcut took, and could not use.
+    /// An item that a builtin's fast path took and could not use. The next step gives it again.
     pub returned_item: Option<PyObjectRef>,
 }
 
@@ -128,95 +140,97 @@ impl Value {
 
     #[inline(always)]
     pub fn float(number: f64) -> Self {
-        Self::Float(Real(number.to_bits()))
+        Self::Float(FloatBits(number.to_bits()))
     }
 
+    /// Keeps a number's identity. Only values that have one object anyway are unboxed.
     #[inline]
-    pub fn from_object(object: PyObjectRef, vm: &VirtualMachine) -> Self {
+    pub fn from_object(object: PyObjectRef, vm: RestrictedVm<'_>) -> Self {
         match Self::singleton(&object, vm) {
             Some(value) => value,
             None => Self::Object(object),
         }
     }
 
-    /// Keeps a number's identity.
+    /// Like [`Self::from_object`], for a borrowed object.
     #[inline]
-    pub fn of(object: &PyObject, vm: &VirtualMachine) -> Self {
+    pub fn of(object: &PyObject, vm: RestrictedVm<'_>) -> Self {
         Self::singleton(object, vm).unwrap_or_else(|| Self::Object(object.to_owned()))
     }
 
-    /// For a value whose identity will not matter if it is a number.
+    /// Unboxes a number too. For a use where its identity cannot matter.
     #[inline]
-    pub fn unboxed(object: &PyObject, vm: &VirtualMachine) -> Self {
+    pub fn unboxed(object: &PyObject, vm: RestrictedVm<'_>) -> Self {
         Self::number(object, vm).unwrap_or_else(|| Self::of(object, vm))
     }
 
-    /// Like [`Self::unboxed`], for an object that is ours to keep.
+    /// Like [`Self::unboxed`], for an owned object.
     #[inline]
-    pub fn unbox(object: PyObjectRef, vm: &VirtualMachine) -> Self {
+    pub fn unbox(object: PyObjectRef, vm: RestrictedVm<'_>) -> Self {
         Self::number(&object, vm).unwrap_or_else(|| Self::from_object(object, vm))
     }
 
-    /// A NaN keeps its object, by which alone it is found in a list.
+    /// A NaN stays boxed: it equals nothing, so only its identity finds it in a list.
     #[inline(always)]
-    pub fn number(object: &PyObject, vm: &VirtualMachine) -> Option<Self> {
-        match object.downcast_ref_if_exact::<PyFloat>(vm) {
+    pub fn number(object: &PyObject, vm: RestrictedVm<'_>) -> Option<Self> {
+        match object.exact::<PyFloat>(vm) {
             Some(float) => (!float.to_f64().is_nan()).then(|| Self::float(float.to_f64())),
             None => small_int(object, vm).map(Self::Int),
         }
     }
 
+    /// `None`, a bool, or one of the small ints that RustPython preallocates.
     #[inline(always)]
-    fn singleton(object: &PyObject, vm: &VirtualMachine) -> Option<Self> {
+    fn singleton(object: &PyObject, vm: RestrictedVm<'_>) -> Option<Self> {
         if !object.is_immortal() {
             None
-        } else if object.class().is(vm.ctx.types.int_type) {
+        } else if object.class().is(vm.ctx().types.int_type) {
             small_int(object, vm)
                 .filter(|int| is_cached(*int))
                 .map(Self::Int)
-        } else if object.class().is(vm.ctx.types.bool_type) {
-            Some(Self::bool(object.is(&vm.ctx.true_value)))
+        } else if object.class().is(vm.ctx().types.bool_type) {
+            Some(Self::bool(object.is(&vm.ctx().true_value)))
         } else {
-            object.is(&vm.ctx.none).then_some(Self::None)
+            object.is(&vm.ctx().none).then_some(Self::None)
         }
     }
 
     #[inline]
-    pub fn into_object(self, vm: &VirtualMachine) -> PyObjectRef {
+    pub fn into_object(self, vm: RestrictedVm<'_>) -> PyObjectRef {
         match self {
             Self::Object(object) | Self::Method(object) => object,
             other => other.to_object(vm),
         }
     }
 
-    /// A number gets a new object each time.
-    pub fn to_object(&self, vm: &VirtualMachine) -> PyObjectRef {
+    /// An unboxed number gets a new object each time. Use [`Self::box_in_place`] for a variable.
+    pub fn to_object(&self, vm: RestrictedVm<'_>) -> PyObjectRef {
         match self {
-            Self::Int(int) => vm.ctx.new_int(*int).into(),
-            Self::Float(float) => vm.ctx.new_float(float.get()).into(),
-            Self::True => vm.ctx.true_value.clone().into(),
-            Self::False => vm.ctx.false_value.clone().into(),
+            Self::Int(int) => vm.ctx().new_int(*int).into(),
+            Self::Float(float) => vm.ctx().new_float(float.get()).into(),
+            Self::True => vm.ctx().true_value.clone().into(),
+            Self::False => vm.ctx().false_value.clone().into(),
             Self::Object(object) | Self::Method(object) => object.clone(),
-            Self::Text(text) => text.finish(vm).into(),
-            Self::None => vm.ctx.none(),
+            Self::Builder(text) => text.finish(vm).into(),
+            Self::None => vm.ctx().none(),
             Self::Unbound
-            | Self::Shortcut(_)
+            | Self::Builtin(_)
             | Self::Native(_)
-            | Self::Pinned(_)
-            | Self::PinnedMethod(_)
+            | Self::Retained(_)
+            | Self::RetainedMethod(_)
             | Self::Cursor(_) => {
                 unreachable!("only a call or a loop reads this register")
             }
         }
     }
 
-    /// The value as an object, which from now on is this value's identity.
+    /// Gives the value an object and keeps it, so that later reads see the same one.
     #[inline]
-    pub fn settle(&mut self, vm: &VirtualMachine) -> PyObjectRef {
+    pub fn box_in_place(&mut self, vm: RestrictedVm<'_>) -> PyObjectRef {
         match self {
             Self::Object(object) => object.clone(),
-            Self::Int(int) if is_cached(*int) => vm.ctx.new_int(*int).into(),
-            Self::Int(_) | Self::Float(_) | Self::Text(_) => {
+            Self::Int(int) if is_cached(*int) => vm.ctx().new_int(*int).into(),
+            Self::Int(_) | Self::Float(_) | Self::Builder(_) => {
                 let object = self.to_object(vm);
                 self.replace(Self::Object(object.clone()));
                 object
@@ -225,28 +239,28 @@ impl Value {
         }
     }
 
-    /// A second reference to the value. Two copies of a number would later get two objects, so it
-    /// is settled first where that could show.
+    /// A second reference to the value. Two copies of an unboxed number would later get two
+    /// objects, so it is boxed first if the snippet could notice that.
     #[inline(always)]
-    pub fn share(&mut self, keeps_identity: bool, vm: &VirtualMachine) -> Self {
+    pub fn share(&mut self, keeps_identity: bool, vm: RestrictedVm<'_>) -> Self {
         match self {
             Self::Object(object) => Self::Object(object.clone()),
             Self::Int(int) if !keeps_identity => Self::Int(*int),
             Self::Float(float) if !keeps_identity && !float.get().is_nan() => Self::Float(*float),
-            Self::Text(_) if !keeps_identity => self.copy(),
-            _ => self.share_settled(vm),
+            Self::Builder(_) if !keeps_identity => self.copy(),
+            _ => self.share_boxed(vm),
         }
     }
 
-    fn share_settled(&mut self, vm: &VirtualMachine) -> Self {
+    fn share_boxed(&mut self, vm: RestrictedVm<'_>) -> Self {
         match self {
             Self::Int(int) if is_cached(*int) => Self::Int(*int),
-            Self::Int(_) | Self::Float(_) | Self::Text(_) => Self::Object(self.settle(vm)),
+            Self::Int(_) | Self::Float(_) | Self::Builder(_) => Self::Object(self.box_in_place(vm)),
             _ => self.copy(),
         }
     }
 
-    /// A second reference, with no care for a number's identity.
+    /// A second reference, without regard to a number's identity. A cursor cannot be copied.
     #[inline]
     pub fn copy(&self) -> Self {
         match self {
@@ -256,22 +270,23 @@ impl Value {
             Self::True => Self::True,
             Self::Int(int) => Self::Int(*int),
             Self::Float(float) => Self::Float(*float),
-            Self::Shortcut(shortcut) => Self::Shortcut(*shortcut),
+            Self::Builtin(builtin) => Self::Builtin(*builtin),
             Self::Native(method) => Self::Native(method),
-            Self::Pinned(pin) => Self::Pinned(*pin),
-            Self::PinnedMethod(pin) => Self::PinnedMethod(*pin),
+            Self::Retained(index) => Self::Retained(*index),
+            Self::RetainedMethod(index) => Self::RetainedMethod(*index),
             Self::Object(object) => Self::Object(object.clone()),
             Self::Method(function) => Self::Method(function.clone()),
-            Self::Text(text) => Self::Text(text.clone()),
+            Self::Builder(text) => Self::Builder(text.clone()),
         }
     }
 
-    /// An assignment that calls no destructor for a value that has none.
+    /// Assigns, and skips the call to `drop` when the old value owns nothing.
     #[inline(always)]
     pub fn replace(&mut self, new: Self) {
         mem::replace(self, new).discard();
     }
 
+    /// Drops the value, with no call when it owns nothing.
     #[inline(always)]
     pub fn discard(self) {
         match self.owns_something() {
@@ -292,7 +307,7 @@ impl Value {
     pub fn owns_something(&self) -> bool {
         matches!(
             self,
-            Self::Object(_) | Self::Method(_) | Self::Text(_) | Self::Cursor(_)
+            Self::Object(_) | Self::Method(_) | Self::Builder(_) | Self::Cursor(_)
         )
     }
 
@@ -306,34 +321,34 @@ impl Value {
 
     /// The object, if its class is `T`'s and not a subclass.
     #[inline(always)]
-    pub fn exact<T: PyPayload>(&self, vm: &VirtualMachine) -> Option<&Py<T>> {
-        self.object()?.downcast_ref_if_exact(vm)
+    pub fn exact<T: PyPayload>(&self, vm: RestrictedVm<'_>) -> Option<&Py<T>> {
+        self.object()?.exact(vm)
     }
 
-    /// An `int` that fits, and is no bool.
+    /// An exact `int` that fits in 64 bits. A bool is not one.
     #[inline(always)]
-    pub fn int(&self, vm: &VirtualMachine) -> Option<i64> {
+    pub fn int(&self, vm: RestrictedVm<'_>) -> Option<i64> {
         match self {
             Self::Int(int) => Some(*int),
             _ => small_int(self.object()?, vm),
         }
     }
 
-    pub fn class<'a>(&'a self, vm: &VirtualMachine) -> Option<&'a Py<PyType>> {
-        let types = &vm.ctx.types;
+    pub fn class<'a>(&'a self, vm: RestrictedVm<'_>) -> Option<&'a Py<PyType>> {
+        let types = &vm.ctx().types;
         Some(match self {
             Self::Object(object) => object.class(),
             Self::None => types.none_type,
             Self::False | Self::True => types.bool_type,
             Self::Int(_) => types.int_type,
             Self::Float(_) => types.float_type,
-            Self::Text(_) => types.str_type,
+            Self::Builder(_) => types.str_type,
             _ => return None,
         })
     }
 
-    /// Whether nothing could notice when it is freed.
-    pub fn is_inert(&self, vm: &VirtualMachine) -> bool {
+    /// Whether freeing it late would go unnoticed: it runs no code, and holds little memory.
+    pub fn is_trivial_to_drop(&self, vm: RestrictedVm<'_>) -> bool {
         const SHORT: usize = 256;
         let is_short = |text: &Py<PyStr>| text.as_bytes().len() < SHORT;
         !self.owns_something()
@@ -342,7 +357,7 @@ impl Value {
             || self.exact(vm).is_some_and(is_short)
     }
 
-    /// Visits each reference that it owns, for the collector.
+    /// Visits each reference that it owns, for the cycle collector.
     pub fn traverse(&self, visit: &mut dyn FnMut(&PyObject)) {
         match self {
             Self::Object(object) | Self::Method(object) => visit(object),
@@ -366,16 +381,16 @@ impl Cursor {
             }
             Self::Zip(parts) => parts.iter().for_each(|part| part.traverse(visit)),
             Self::Generator(generator) => generator.traverse(visit),
-            Self::Shell { shell, core } => {
-                visit(shell);
-                visit(core);
+            Self::Wrapped { wrapper, holder } => {
+                visit(wrapper);
+                visit(holder);
             }
-            Self::Foreign { iterator, .. } => visit(iterator),
+            Self::Object { iterator, .. } => visit(iterator),
         }
     }
 }
 
-impl Suspended {
+impl GeneratorState {
     pub fn new(code: &Py<PyCode>, slots: Box<[Value]>) -> Self {
         Self {
             code: code.to_owned(),
@@ -400,16 +415,16 @@ impl Suspended {
 }
 
 #[inline(always)]
-pub fn small_int(object: &PyObject, vm: &VirtualMachine) -> Option<i64> {
-    let int = object.downcast_ref_if_exact::<PyInt>(vm)?.as_bigint();
-    // The first conversion takes a fraction of the second's time.
+pub fn small_int(object: &PyObject, vm: RestrictedVm<'_>) -> Option<i64> {
+    let int = object.exact::<PyInt>(vm)?.as_bigint();
+    // `to_u64` is several times faster than `to_i64`.
     match int.to_u64() {
         Some(int) => int.try_into().ok(),
         None => int.to_i64(),
     }
 }
 
-/// RustPython has one object for each of these.
+/// Whether RustPython has a single preallocated object for this int.
 #[inline(always)]
 fn is_cached(int: i64) -> bool {
     let cached = Context::INT_CACHE_POOL_RANGE;

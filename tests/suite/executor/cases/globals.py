@@ -147,3 +147,29 @@ def build(piece):
     return earlier, before[295:], text[295:]
 for piece in ("ab", "é", "\U0001f600z", "\ud800"):
     print(ascii(build(piece)))
+# --- a coroutine that native code resumes from a subscript
+from collections import defaultdict
+from functools import partial
+class Pause:
+    __await__ = staticmethod(partial(iter, range(9)))
+async def watch():
+    global seen
+    while True:
+        print(count)
+        seen += 100
+        await Pause()
+async def stream():
+    while True:
+        yield print(count)
+resumers = [partial(watch().send, None), watch().__await__().__next__, partial(stream().asend(None).send, None)]
+for resume in resumers:
+    table, count, seen = defaultdict(resume), 0, 0
+    for n in range(1 if resume is resumers[-1] else 3):
+        count += 1
+        count += 1
+        seen += 1
+        try:
+            table[n]
+        except StopIteration:
+            pass
+        print(seen)

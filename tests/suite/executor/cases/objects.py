@@ -473,3 +473,41 @@ for items in ([1, 2], (1000, 2.5, "c", None), [*range(300)], "abc", {1: 2, 3: 4}
         print(split(items))
     except (TypeError, ValueError) as error:
         print(repr(error))
+# --- a key whose hash is native code that reads its attribute
+from operator import attrgetter
+class Key:
+    __hash__ = property(attrgetter("n.__hash__"))
+def in_set_display(key): return {key}
+def in_dict_display(key): return {key: 0}
+def in_set_comprehension(key): return {key for _ in "a"}
+def in_dict_comprehension(key): return {key: 0 for _ in "a"}
+def in_set_call(key): return set(key for _ in "a")
+def in_subscript(key):
+    table = {}
+    table[key] = 0
+    return table
+def is_found(collect):
+    key = Key()
+    for n in range(5):
+        key.n = n
+    return key in collect(key)
+for collect in (in_set_display, in_dict_display, in_set_comprehension, in_dict_comprehension, in_set_call, in_subscript):
+    is_found(collect)
+    print(is_found(collect))
+# --- keys that are tuples of every kind
+from collections import namedtuple
+from operator import attrgetter
+Pair = namedtuple("Pair", "a b")
+class Loud(Pair):
+    def __hash__(self):
+        print("hashed", count)
+        return 1
+class Key:
+    __hash__ = property(attrgetter("n.__hash__"))
+table, count, key = {}, 0, Key()
+for make in (Pair, Loud, lambda a, b: (a, b), lambda a, b: (b,) * 20, lambda a, b: (((b,),),)):
+    for n in range(5):
+        count += 1
+        key.n = n
+    table[make(1, key)] = table[make(1, 2)] = count
+    print(table.get(make(1, key)), make(1, 2) in table, make(1, 3) in table, len(table))
