@@ -1,4 +1,4 @@
-//! Nothing but time may tell the executor from RustPython.
+//! Runs code with and without the executor. Only the time that it takes may differ.
 
 mod generator;
 mod limits;
@@ -53,7 +53,7 @@ impl BothWays {
     }
 }
 
-/// Each part of a file is a run of its own. One that must fail says so in a comment.
+/// Each `# --- title` in a file starts a run. The title of one that must fail ends in `(fails)`.
 #[test]
 fn cases_end_the_same_both_ways() {
     let (both, mut faults, mut count) = (BothWays::new(), Vec::new(), 0);
@@ -76,7 +76,7 @@ fn cases_end_the_same_both_ways() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// `SNIPBOX_SEEDS=1000..5000` runs others.
+/// Every program must compile and run to its end. `SNIPBOX_SEEDS=1000..5000` runs other programs.
 #[test]
 fn generated_programs_end_the_same_both_ways() {
     let seeds = std::env::var("SNIPBOX_SEEDS").unwrap_or("0..150".to_owned());
@@ -84,16 +84,11 @@ fn generated_programs_end_the_same_both_ways() {
     let grammar = fs::read_to_string(here("grammar.txt")).unwrap();
     let prelude = fs::read_to_string(here("prelude.py")).unwrap();
     let seeds = first.parse::<u32>().unwrap()..end.parse().unwrap();
-    let (both, mut faults, mut uncompiled) = (BothWays::new(), Vec::new(), 0);
-    for seed in seeds.clone() {
+    let (both, mut faults) = (BothWays::new(), Vec::new());
+    for seed in seeds {
         let program = prelude.clone() + &Generator::new(&grammar, seed).program();
         let fault = match both.run(&program) {
             Ok(outcome) if outcome["status"] == "ok" => continue,
-            // RustPython's compiler fails on some nests of comprehensions.
-            Ok(outcome) if outcome["error"]["type"] == "SyntaxError" => {
-                uncompiled += 1;
-                continue;
-            }
             Ok(outcome) => outcome["error"]["traceback"].to_string(),
             Err(difference) => difference,
         };
@@ -101,7 +96,6 @@ fn generated_programs_end_the_same_both_ways() {
         fs::write(&path, program).unwrap();
         faults.push(format!("{}\n{fault}", path.display()));
     }
-    assert!(uncompiled <= seeds.len() / 5, "too few programs ran");
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
@@ -127,7 +121,7 @@ fn a_session_keeps_functions_and_generators_between_runs() {
     assert_eq!(stdout("print(next(steps))"), "22\n");
 }
 
-/// RustPython has the old text and the new at once, where the executor adds to one.
+/// RustPython holds the old string and the new one at once. The executor appends in place.
 #[test]
 fn the_flag_turns_it_off() {
     let code = "text = ''\nfor _ in range(12): text += 'x' * 2**20";
