@@ -16,8 +16,8 @@ use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
 use crate::run::Start;
 use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
+use crate::run::pool::{Queue, WorkerPool};
 use crate::run::shared::Shared;
-use crate::run::supply::{Queue, Supply};
 use crate::workspace::Workspace;
 use crate::workspace::{Folders, check_mounts};
 
@@ -180,9 +180,9 @@ impl SandboxBuilder {
         options.mounts = check_mounts(options.mounts)?;
         let (mut folders, mut workspace) = (Folders::default(), None);
         if isolation != Isolation::Docker {
-            folders = Folders::open(options.workspace.as_deref(), &options.mounts)?;
             let supplied = options.workspace.as_deref().map(Workspace::supplied);
             workspace = supplied.transpose()?.map(Arc::new);
+            folders = Folders::open(workspace.clone(), &options.mounts)?;
         }
 
         let grants = &allowlist.grants();
@@ -201,7 +201,7 @@ impl SandboxBuilder {
             limits,
             isolation,
             is_executor_off: !options.executor,
-            supply: Arc::new(Supply::new(backend, queue)),
+            pool: Arc::new(WorkerPool::new(backend, queue)),
             workspace,
             folders,
             mount_points: options.mounts.into_iter().map(|(_, at)| at).collect(),

@@ -13,7 +13,7 @@ use crate::interpreter::limits::memory;
 use crate::interpreter::vm::wrappers::Original;
 
 thread_local! {
-    // Saved runs depend on this generator's output.
+    // Saved runs depend on this generator's output, so the algorithm must not change.
     static SEEDED: RefCell<Option<ChaCha20Rng>> = const { RefCell::new(None) };
 }
 
@@ -40,30 +40,31 @@ pub fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {
     Ok(bytes.into())
 }
 
-/// Runs `work` on the system's randomness. A run is not always the one that loads a module, so
-/// what that draws must not move a seeded sequence.
-pub fn aside<T>(work: impl FnOnce() -> T) -> T {
+/// Runs `work` on the system's randomness. A module may or may not be loaded already, so what it
+/// draws while it loads must not advance the seeded sequence.
+pub fn outside_run<T>(work: impl FnOnce() -> T) -> T {
     let seeded = SEEDED.take();
     let result = work();
     SEEDED.set(seeded);
     result
 }
 
-/// A seed for the generator behind `random`'s functions. Drawing it leaves [`urandom`] where it was.
-pub fn seed_aside(vm: &VirtualMachine) -> PyResult<BigInt> {
+/// A seed for the generator behind `random`'s functions. It comes from a separate stream, so that
+/// it does not advance [`urandom`].
+pub fn shared_generator_seed(vm: &VirtualMachine) -> PyResult<BigInt> {
     let mut bytes = [0; 32];
     match SEEDED.with_borrow(|seeded| seeded.as_ref().map(ChaCha20Rng::get_seed)) {
         Some(seed) => {
-            let mut aside = ChaCha20Rng::from_seed(seed);
-            aside.set_stream(1);
-            aside.fill_bytes(&mut bytes);
+            let mut generator = ChaCha20Rng::from_seed(seed);
+            generator.set_stream(1);
+            generator.fill_bytes(&mut bytes);
         }
         None => bytes.copy_from_slice(urandom(32, vm)?.as_bytes()),
     }
     Ok(BigInt::from_bytes_le(Sign::Plus, &bytes))
 }
 
-/// `Random.seed`, which with no argument would ask the system itself.
+/// `Random.seed`. With no argument, RustPython's would bypass [`urandom`] and ask the system.
 pub fn seed_generator(
     mut arguments: FuncArgs,
     original: Original<'_>,

@@ -8,14 +8,14 @@ use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::host_functions::{self, Borrowed};
+use super::host_functions::{self, RunFunction};
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::compile::{self, Source};
 use crate::interpreter::environment;
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
 use crate::interpreter::library::{Library, changes, hooks};
-use crate::interpreter::limits::notes;
+use crate::interpreter::limits::side_table;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::Request;
@@ -26,14 +26,14 @@ pub struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
-    /// The last run's own host functions.
-    borrowed: RefCell<Vec<Borrowed>>,
+    /// The host functions that were given to the last run only.
+    run_functions: RefCell<Vec<RunFunction>>,
 }
 
 engine_local!(Namespace);
 
 impl Namespace {
-    /// The one that the last run left, or a fresh one.
+    /// The namespace that the last run left, or a new one.
     pub fn open(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         if let Some(namespace) = Self::current() {
             return Ok(namespace);
@@ -44,20 +44,22 @@ impl Namespace {
             globals,
             sources: RefCell::default(),
             script_name: RefCell::default(),
-            borrowed: RefCell::default(),
+            run_functions: RefCell::default(),
         };
         Ok(namespace.install())
     }
 
-    /// No VM may be entered, so that dropping a snippet's objects runs none of its code.
+    /// Drops all that the run or session has kept. No VM may be entered, so that dropping a
+    /// snippet's objects runs none of its code.
     pub fn close() {
         executor::close();
         Views::uninstall();
         hooks::forget_all();
         changes::forget_all();
         environment::reset();
-        notes::close();
-        // Each function refers back to the globals, so only this frees them without a collection.
+        side_table::close();
+        // Each function refers back to the globals, so only clearing them frees them without a
+        // collection.
         Self::uninstall().inspect(|namespace| namespace.globals.clear());
     }
 
@@ -65,12 +67,12 @@ impl Namespace {
         self.globals.set_item(vm.ctx.intern_str(name), value, vm)
     }
 
-    /// Takes the last run's own host functions away, and defines this run's.
-    pub fn offer_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
-        for function in self.borrowed.take() {
-            function.give_back(&self.globals, vm)?;
+    /// Removes the host functions that were for the last run only, and defines this run's.
+    pub fn define_functions(&self, request: &Request, vm: &VirtualMachine) -> PyResult<()> {
+        for function in self.run_functions.take() {
+            function.remove(&self.globals, vm)?;
         }
-        self.borrowed
+        self.run_functions
             .replace(host_functions::define(request, &self.globals, vm)?);
         Ok(())
     }
@@ -108,7 +110,7 @@ impl Namespace {
             .unwrap_or_else(|| self.views.policy.run_as_snippet(piece, &self.globals, vm))
     }
 
-    /// Gives the snippet the names that a file has, where it could open one.
+    /// Sets `sys.argv[0]`, and also `__file__` if the allowlist grants `open`.
     pub fn name_script(&self, filename: &str, vm: &VirtualMachine) -> PyResult<()> {
         let name = filename
             .rsplit('/')
@@ -135,7 +137,7 @@ impl Namespace {
 }
 
 fn compile_file(path: &str, text: &str, vm: &VirtualMachine) -> PyResult<PyRef<PyCode>> {
-    // The last source is the running snippet's.
+    // Insert at the front, since the last source must stay the running snippet's.
     Namespace::of(vm)?
         .sources
         .borrow_mut()

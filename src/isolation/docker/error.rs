@@ -1,11 +1,10 @@
 //! Why Docker isolation is not available.
 
-use std::io;
 use std::path::PathBuf;
 
 use crate::config::{DEFAULT_IMAGE, Setting};
 
-/// Why Docker isolation, or its workspace, is not available. `detail` is what the engine said.
+/// Why Docker isolation is not available. `detail` is what the engine said.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
@@ -89,14 +88,6 @@ pub enum DockerError {
         setting: String,
         value: String,
         expected: &'static str,
-    },
-    /// The workspace, or a file in it, could not be used.
-    #[error("cannot {action} {path:?}: {cause}")]
-    #[non_exhaustive]
-    Workspace {
-        action: &'static str,
-        path: PathBuf,
-        cause: io::Error,
     },
 }
 

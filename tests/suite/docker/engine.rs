@@ -219,12 +219,5 @@ fn settings_that_would_read_as_a_flag_or_as_no_limit_are_refused() {
         assert!(matches!(error, Error::Setting(_)), "{error:?}");
         assert!(error.to_string().contains(cause), "{error}");
     }
-    for (folder, cause) in [
-        (mock.file("absent"), "absent"),
-        (mock.program(), "Not a directory"),
-    ] {
-        let error = with(|it| it).workspace(folder).build().unwrap_err();
-        assert!(error.to_string().contains(cause), "{error}");
-    }
     assert_eq!(mock.calls("info"), 0);
 }

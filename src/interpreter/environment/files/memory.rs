@@ -1,4 +1,4 @@
-//! Files in the engine's own memory, which count toward `max_memory` like any other.
+//! An in-memory file system, which counts toward `max_memory` like any other allocation.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -11,15 +11,15 @@ type Inode = u64;
 type Result<T> = std::result::Result<T, Errno>;
 
 const ROOT: Inode = 1;
-/// The owner's bits, since the snippet owns all that it can change.
+/// Only the owner's permission bits matter, since the snippet owns all that it can change.
 const READ: u32 = 0o400;
 const WRITE: u32 = 0o200;
 const SEARCH: u32 = 0o100;
 
-/// Renaming can bury a file deeper than any path reaches.
+/// Renaming can nest a file deeper than any path reaches. Such a file is not reported.
 const MAX_REPORTED_PATH: usize = 4096;
 
-pub struct Memory {
+pub struct MemoryFs {
     nodes: HashMap<Inode, Node>,
     last_inode: Inode,
 }
@@ -29,11 +29,12 @@ struct Node {
     mode: u32,
     accessed: i64,
     modified: i64,
-    names: u64,
+    links: u64,
     handles: u64,
-    /// Part of the machine: it stays as it is, though the entries of a folder may change.
-    is_fixed: bool,
-    /// Written, or given a name, since changes were last forgotten.
+    /// Exists from the start, as `/tmp` does. It cannot be removed, renamed or given another mode,
+    /// though a folder's entries may change.
+    is_permanent: bool,
+    /// Written, linked or renamed since the last `forget_changes`.
     is_changed: bool,
 }
 
@@ -44,8 +45,8 @@ enum Contents {
     Device,
 }
 
-impl Memory {
-    /// `mounts` need a folder to be listed under.
+impl MemoryFs {
+    /// Each of `mounts` gets an empty folder, so that its parent lists it.
     pub fn new(mounts: &[String], now: i64) -> Self {
         let mut memory = Self {
             nodes: HashMap::new(),
@@ -73,12 +74,12 @@ impl Memory {
                 .for_each(|end| add(&mount[..end], folder(), 0o555));
         }
         for node in memory.nodes.values_mut() {
-            (node.is_fixed, node.is_changed) = (true, false);
+            (node.is_permanent, node.is_changed) = (true, false);
         }
         memory
     }
 
-    /// The bytes that `operation` would add.
+    /// The bytes that `operation` would allocate.
     pub fn growth(&self, operation: &FileOp) -> u64 {
         let size = |handle| self.nodes.get(handle).map_or(0, Node::size);
         match operation {
@@ -172,7 +173,7 @@ impl Memory {
         node.handles -= 1;
     }
 
-    /// Visits each changed file under `folder` with its path from there, until `visit` breaks.
+    /// Visits each changed file under `folder`, with its relative path, until `visit` breaks.
     pub fn visit_changes(
         &self,
         folder: &str,
@@ -182,10 +183,11 @@ impl Memory {
         else {
             return;
         };
-        // The limits are lifted by now, so this holds one path, and one cursor for each folder in it.
+        // The limits no longer apply, so use little memory: one path, and one iterator for each
+        // folder in it.
         let mut path = String::new();
         let mut cursors = vec![(top.iter(), path.len(), false)];
-        // A file with many names would otherwise be copied once for each.
+        // A file with many hard links would otherwise be copied once for each.
         let mut sent = HashSet::new();
         while let Some((entries, folder_length, has_moved)) = cursors.last_mut() {
             let Some((name, inode)) = entries.next() else {
@@ -244,7 +246,7 @@ impl Memory {
 
     fn owned(&mut self, path: &str) -> Result<&mut Node> {
         Some(self.node(self.find(path)?))
-            .filter(|node| !node.is_fixed)
+            .filter(|node| !node.is_permanent)
             .ok_or(Errno::NotPermitted)
     }
 
@@ -283,7 +285,7 @@ impl Memory {
             mode: node.mode,
             size: node.size(),
             inode,
-            links: node.names,
+            links: node.links,
             accessed: node.accessed,
             modified: node.modified,
         })
@@ -309,17 +311,17 @@ impl Memory {
             mode,
             accessed: now,
             modified: now,
-            names: 1,
+            links: 1,
             handles: 0,
-            is_fixed: false,
+            is_permanent: false,
             is_changed,
         };
         self.nodes.insert(self.last_inode, node);
         self.last_inode
     }
 
-    /// The folder and the name for something new.
-    fn vacancy<'a>(&self, path: &'a str) -> Result<(Inode, &'a str)> {
+    /// The parent folder and the name for a new entry at `path`, if one may be created there.
+    fn new_entry<'a>(&self, path: &'a str) -> Result<(Inode, &'a str)> {
         let (folder, name) = self.parent_of(path)?;
         match self.child(folder, name) {
             Ok(_) => Err(Errno::Exists),
@@ -335,7 +337,7 @@ impl Memory {
     }
 
     fn create(&mut self, path: &str, contents: Contents, mode: u32, now: i64) -> Result<Inode> {
-        let (folder, name) = self.vacancy(path)?;
+        let (folder, name) = self.new_entry(path)?;
         let inode = self.add(contents, mode, now);
         self.enter(folder, name, inode, now);
         Ok(inode)
@@ -367,24 +369,24 @@ impl Memory {
     }
 
     fn link(&mut self, from: &str, to: &str, now: i64) -> Result<()> {
-        let (inode, (folder, name)) = (self.find(from)?, self.vacancy(to)?);
+        let (inode, (folder, name)) = (self.find(from)?, self.new_entry(to)?);
         let node = self.owned(from)?;
         if node.kind() == FileKind::Folder {
             return Err(Errno::NotPermitted);
         }
-        (node.names, node.is_changed) = (node.names + 1, true);
+        (node.links, node.is_changed) = (node.links + 1, true);
         self.enter(folder, name, inode, now);
         Ok(())
     }
 
-    /// The folder, the name and the node of something that may lose that name.
+    /// The parent folder, the name and the inode of `path`, if it may be removed or renamed.
     fn movable<'a>(&self, path: &'a str) -> Result<(Inode, &'a str, Inode)> {
         let (inode, (folder, name)) = (
             self.find(path)?,
             self.parent_of(path).map_err(|_| Errno::Busy)?,
         );
         self.require(folder, WRITE)?;
-        (!self.nodes[&inode].is_fixed)
+        (!self.nodes[&inode].is_permanent)
             .then_some((folder, name, inode))
             .ok_or(Errno::Busy)
     }
@@ -400,7 +402,7 @@ impl Memory {
         }
         self.entries(folder).remove(name);
         self.node(folder).modified = now;
-        self.node(inode).names -= 1;
+        self.node(inode).links -= 1;
         self.free_if_unused(inode);
         Ok(())
     }
@@ -418,7 +420,7 @@ impl Memory {
             Ok(_) => self.remove(to, self.nodes[&inode].kind() == FileKind::Folder, now)?,
             Err(_) => {}
         }
-        let (folder, name) = self.vacancy(to)?;
+        let (folder, name) = self.new_entry(to)?;
         self.entries(old_folder).remove(old_name);
         self.node(old_folder).modified = now;
         self.node(inode).is_changed = true;
@@ -427,7 +429,7 @@ impl Memory {
     }
 
     fn free_if_unused(&mut self, inode: Inode) {
-        if self.nodes[&inode].names + self.nodes[&inode].handles == 0 {
+        if self.nodes[&inode].links + self.nodes[&inode].handles == 0 {
             self.nodes.remove(&inode);
         }
     }

@@ -1,4 +1,4 @@
-//! `functools.lru_cache`. RustPython's searches a dict's deleted entries for the oldest one.
+//! `functools.lru_cache`. RustPython's scans a dict's tombstones to find the oldest entry.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -10,8 +10,8 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use super::classes::{Blueprint, Members, native_class};
-use super::ring::{self, End, Ring};
+use super::classes::{ClassBuilder, Members, native_class};
+use super::linked_map::{self, End, LinkedMap};
 
 #[derive(Debug)]
 pub struct CachedFunction {
@@ -21,13 +21,14 @@ pub struct CachedFunction {
     info_class: PyObjectRef,
     /// Divides a key's positional arguments from the rest.
     divider: PyObjectRef,
-    /// An object of its own, since the reset looks for a cache's contents one step further in.
+    /// A separate object, since the reset expects a cache's contents two references away from the
+    /// function.
     cache: PyRef<Cache>,
 }
 
 native_class!(
     CachedFunction,
-    Blueprint::new("functools._lru_cache_wrapper", define)
+    ClassBuilder::new("functools._lru_cache_wrapper", define)
         .flags(&[PyTypeFlags::HAS_DICT, PyTypeFlags::HAS_WEAKREF])
         .constructor(new),
     holds
@@ -43,14 +44,14 @@ native_class!(
 #[derive(Debug, Default)]
 struct Cache {
     /// In the order of use.
-    results: PyMutex<Ring<PyObjectRef>>,
+    results: PyMutex<LinkedMap<PyObjectRef>>,
     hits: AtomicU64,
     misses: AtomicU64,
 }
 
 native_class!(
     Cache,
-    Blueprint::new("functools._lru_table", |_| {}),
+    ClassBuilder::new("functools._lru_table", |_| {}),
     holds
         | it
         | it.results
@@ -127,7 +128,8 @@ fn info(cached: &Py<CachedFunction>, vm: &VirtualMachine) -> PyResult {
 fn clear(cached: &Py<CachedFunction>) {
     cached.cache.hits.store(0, Relaxed);
     cached.cache.misses.store(0, Relaxed);
-    // Whatever is freed may call the function, so it goes after the lock.
+    // Freeing an entry may call the cached function, so drop the entries after the lock is
+    // released.
     let old = cached.cache.results.lock().clear();
     drop(old);
 }
@@ -141,7 +143,7 @@ fn call(cached: &PyObject, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult
     }
     let key = cached.key(&arguments, vm);
     let hash = key.hash(vm)?;
-    if let Some(index) = ring::find(&cache.results, &key, hash, vm)? {
+    if let Some(index) = linked_map::find(&cache.results, &key, hash, vm)? {
         cache.hits.fetch_add(1, Relaxed);
         let mut results = cache.results.lock();
         if cached.capacity.is_some() {
@@ -152,7 +154,7 @@ fn call(cached: &PyObject, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult
     cache.misses.fetch_add(1, Relaxed);
     let result = cached.function.call(arguments, vm)?;
     // The function may have called itself with the same arguments.
-    if ring::find(&cache.results, &key, hash, vm)?.is_none() {
+    if linked_map::find(&cache.results, &key, hash, vm)?.is_none() {
         let mut results = cache.results.lock();
         let is_full = cached.capacity == Some(results.entries().len());
         let oldest = results.end(End::Oldest).filter(|_| is_full);

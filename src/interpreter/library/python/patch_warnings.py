@@ -1,4 +1,4 @@
-"""Sets the module up as `warnings` would. `catch_warnings` would keep the real module."""
+"""Initialises the module as `warnings` would, and hides it from `catch_warnings` objects."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ if TYPE_CHECKING:
 
 
 def patch(warnings: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     warnings._set_module(warnings)
     warnings._setup_defaults()
     members, show = vars(warnings), warnings.showwarning
-    # Stands for `showwarning`, which need not be granted.
+    # A placeholder for the real `showwarning`, which need not be granted.
     usual = object()
 
     def setting(name: str) -> property:
         def change(_: object, new: object) -> None:
-            note_global(members, name)
+            record_global(members, name)
             members[name] = show if new is usual else new
 
         return property(lambda _: usual if members[name] is show else members[name], change)

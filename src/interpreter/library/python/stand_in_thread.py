@@ -1,4 +1,4 @@
-"""Threads that take turns on one stack.
+"""Cooperative threads that all run on one stack.
 
 A thread starts once another waits, sleeps or ends, and then runs to its own end. If it has to wait
 for a thread that lies beneath it on the stack, it is unwound.
@@ -34,7 +34,7 @@ last_ident = MAIN
 
 
 class Unwound(SystemExit):
-    """`threading` lets this end a thread in silence."""
+    """Ends a stuck thread. `threading` reports nothing for a `SystemExit`."""
 
 
 class _ThreadHandle:
@@ -43,7 +43,7 @@ class _ThreadHandle:
     is_daemon = has_ended = is_stuck = False
 
     def is_done(self) -> bool:
-        # A loop that only asks would never let the thread start.
+        # A loop that only polls `is_alive` would never let the thread start.
         self.polls += 1
         if self.polls > 100 and self in unstarted:
             self.run()
@@ -87,7 +87,7 @@ def start_joinable_thread(function: Any, handle: _ThreadHandle, daemon: bool) ->
 
 
 def run_one(*, daemons_too: bool) -> bool:
-    """Runs a thread that has not started, and says whether there was one."""
+    """Runs a thread that has not started, and returns whether there was one."""
     choices = [it for it in unstarted[:100] if not it.is_daemon] or unstarted[:daemons_too]
     if choices:
         choices[0].run()
@@ -107,7 +107,8 @@ def sleep(seconds: float) -> None:
 
     _snipbox.sleep(min(seconds, 0))
     end = monotonic() + seconds
-    # Above another thread, one that needed a lock of the sleeper's would be stuck.
+    # Only the main thread runs others while it sleeps. A thread started above another could need a
+    # lock that the sleeper holds, and be stuck.
     while not running and run_one(daemons_too=False):
         pass
     _snipbox.sleep(max(end - monotonic(), 0))
@@ -152,7 +153,7 @@ def stack_size(size: int = 0, /) -> int:
     return 0
 
 
-def patience(blocking: bool, timeout: float) -> float | None:
+def wait_timeout(blocking: bool, timeout: float) -> float | None:
     if timeout == -1:
         return None if blocking else 0
     if not blocking:
@@ -167,7 +168,7 @@ class lock:
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         if self._is_locked and not wait_until(
-            lambda: not self._is_locked, patience(blocking, timeout)
+            lambda: not self._is_locked, wait_timeout(blocking, timeout)
         ):
             return False
         self._is_locked = True
@@ -193,7 +194,7 @@ class RLock:
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         ident = running[-1].ident if running else MAIN
         is_taken = self._count and self._owner != ident
-        if is_taken and not wait_until(lambda: not self._count, patience(blocking, timeout)):
+        if is_taken and not wait_until(lambda: not self._count, wait_timeout(blocking, timeout)):
             return False
         self._owner = ident
         self._count += 1
@@ -228,7 +229,7 @@ LockType = allocate_lock = lock
 
 
 class _local:
-    """Its attributes are exchanged whenever another thread takes its turn."""
+    """`threading.local`. Its attributes are swapped whenever another thread runs."""
 
     __slots__ = ("__dict__", "__weakref__", "_arguments")
     _arguments: tuple[Any, Any]
@@ -247,7 +248,7 @@ class _local:
 
 
 class Counter:
-    """For the library's `itertools.count`, whose state no reset can see."""
+    """Replaces the library's `itertools.count` objects, whose state no reset can restore."""
 
     def __init__(self, start: int) -> None:
         self._next = start

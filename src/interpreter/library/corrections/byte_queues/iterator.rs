@@ -8,23 +8,23 @@ use rustpython_vm::{
 };
 
 use super::queue::Queue;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// The array and the next index, until it has run out.
+/// The array and the next index, or `None` once the iterator is exhausted.
 #[derive(Debug)]
 struct Bytes(PyMutex<Option<(PyRef<PyByteArray>, usize)>>);
 
 native_class!(
     Bytes,
-    Blueprint::new("bytearray_iterator", define),
+    ClassBuilder::new("bytearray_iterator", define),
     holds | it | it.0.lock().iter().map(|(array, _)| array.as_object())
 );
 
 pub fn replace_iterator(class: NativeType) -> bool {
-    // Made now, it is fitted with the other types.
+    // Create the class now, so that it gets its overrides with the other native types.
     Bytes::class(Context::genesis());
     let iterate = |array: PyObjectRef, vm: &VirtualMachine| {
         Ok(Bytes(Some((array.try_downcast(vm)?, 0)).into()).into_pyobject(vm))

@@ -1,11 +1,11 @@
-//! The characters and rules of one kind of file.
+//! `_csv.Dialect`: the special characters and quoting rules of one kind of CSV file.
 
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyInt, PyStr, PyTypeRef};
 use rustpython_vm::common::wtf8::{CodePoint, Wtf8Buf};
 use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::{FromArgs, Py, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::loader::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 
@@ -41,7 +41,7 @@ impl Quoting {
 
 native_class!(
     Dialect,
-    Blueprint::new("_csv.Dialect", define).constructor(new)
+    ClassBuilder::new("_csv.Dialect", define).constructor(new)
 );
 
 /// A `csv.Error`.
@@ -120,7 +120,8 @@ fn new(_: PyTypeRef, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
 }
 
 impl Dialect {
-    /// The settings that a reader could not tell from each other, or from a line's end.
+    /// Names the settings whose characters a reader could not tell from each other, or from a
+    /// line's end.
     fn clash(&self) -> Option<String> {
         let all = [
             ("delimiter", Some(self.delimiter)),
@@ -150,7 +151,7 @@ impl Dialect {
     }
 }
 
-/// Reads each setting from its keyword, or else from the dialect that is being varied.
+/// Reads each setting from its keyword, or else from the base dialect.
 struct Settings<'a> {
     base: Option<PyObjectRef>,
     vm: &'a VirtualMachine,

@@ -1,4 +1,5 @@
-//! A native function that is called with too many arguments, too few, or an unknown keyword.
+//! Rewords the error of a native function that is called with too many arguments, too few, or an
+//! unknown keyword.
 //!
 //! RustPython has one wording for all. CPython's depends on the function's signature.
 
@@ -37,7 +38,7 @@ pub fn reword(
         let count = count.checked_sub(is_unbound.into())?;
         let signature = Signature::of(function, vm)?;
         if ["get", "pop", "setdefault", "fromkeys"].contains(&&*signature.name) {
-            wording::blame_key(error, vm);
+            wording::reword_unhashable_key(error, vm);
         }
         signature.complaint(&message, count, keywords)
     };
@@ -53,7 +54,7 @@ struct Signature {
     full_name: String,
     required: usize,
     positional: usize,
-    /// Of the positional parameters, those that have no keyword.
+    /// The number of positional-only parameters.
     unnamed: usize,
     keywords: Vec<String>,
     takes_any_count: bool,
