@@ -89,7 +89,7 @@ impl Engine {
             let interpreter = library::boot(signals);
             let (library, policy, baseline) = interpreter.enter(|vm| {
                 let booted = || -> PyResult<_> {
-                    let library = library::install(overrides::fit, vm)?;
+                    let library = library::install(overrides::install, vm)?;
                     guards::install(&library, vm)?;
                     run::install(&library, vm)?;
                     guards::callers::install(&library, vm)?;

@@ -74,7 +74,7 @@ fn overrides_of_type(class: NativeType, name: &str, vm: &VirtualMachine) -> Vec<
 }
 
 /// Installs the overrides of a native module that has just been made, and of any new native types.
-pub fn fit(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
+pub fn install(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> {
     ownership::keep_descriptors(vm);
     override_classes(module, vm)?;
     override_functions(module, vm)
