@@ -1,13 +1,12 @@
-"""Values that are no builtins, on their way in and out. The native module calls these."""
+"""Converts the values that are not builtins, for the native module."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
 import os
-import re
 from collections import deque
-from collections.abc import Callable, ItemsView, KeysView, Mapping, ValuesView
+from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from enum import Enum
@@ -18,7 +17,7 @@ from zoneinfo import ZoneInfo
 from ._data import Opaque
 from ._snipbox import require_plain
 
-# Going in.
+# Into a sandbox.
 
 
 def can_send(value: object) -> bool:
@@ -31,19 +30,19 @@ def can_send(value: object) -> bool:
 
 
 def reduce(value: Any) -> tuple[str | None, object]:
-    """A type's name and its fields, as in `Value::from_fields`, or `None` and a simpler object."""
+    """A type name and fields as in `src/value/fields.rs`, or `None` and a simpler object."""
     if isinstance(value, datetime):
-        return "datetime.datetime", f"{_day(value)} {_time_of_day(value)}"
+        return "datetime", (value.year, value.month, value.day, *_time_fields(value))
     if isinstance(value, date):
-        return "datetime.date", _day(value)
+        return "date", (value.year, value.month, value.day)
     if isinstance(value, time):
-        return "datetime.time", _time_of_day(value)
+        return "time", _time_fields(value)
     if isinstance(value, timedelta):
-        return "datetime.timedelta", f"{value.days} {value.seconds} {value.microseconds}"
+        return "timedelta", (value.days, value.seconds, value.microseconds)
     if isinstance(value, Decimal):
-        return "decimal.Decimal", Decimal.__str__(value)
+        return "Decimal", (Decimal.__str__(value),)
     if isinstance(value, UUID):
-        return "uuid.UUID", value.hex
+        return "UUID", (value.bytes,)
     return None, _simpler(value)
 
 
@@ -74,20 +73,16 @@ def _simpler(value: Any) -> object:
     raise TypeError(f"the type {kind.__name__} is not plain data; {advice}")
 
 
-def _day(value: date) -> str:
-    return f"{value.year} {value.month} {value.day}"
-
-
-def _time_of_day(value: datetime | time) -> str:
-    numbers = f"{value.hour} {value.minute} {value.second} {value.microsecond} {value.fold}"
-    key = value.tzinfo.key if isinstance(value.tzinfo, ZoneInfo) else None
-    offset = value.utcoffset()
-    if offset is None and key is None:
-        return numbers
-    offset = offset or timedelta()
+def _time_fields(value: datetime | time) -> tuple[object, ...]:
+    clock = value.hour, value.minute, value.second, value.microsecond, int(value.fold)
+    zone, offset = value.tzinfo, value.utcoffset()
+    microseconds = None if offset is None else offset // timedelta.resolution
+    if isinstance(zone, ZoneInfo) and zone.key and _find_zone(zone.key):
+        return *clock, microseconds, None, zone.key
+    if offset is None:
+        return *clock, None, None, None
     name = value.tzname()
-    own_name = name if name != timezone(offset).tzname(None) else None
-    return f"{numbers};{offset // timedelta.resolution};{key or ''};{own_name or ''}"
+    return *clock, microseconds, None if name == timezone(offset).tzname(None) else name, None
 
 
 def reduce_for_json(value: object) -> tuple[str | None, object]:
@@ -113,87 +108,49 @@ def from_epoch(now: object) -> tuple[bool, timedelta]:
     return distance < timedelta(), abs(distance)
 
 
-# Coming out. The text is the snippet's own, so it is matched against what `repr` gives for the
-# real types, and never evaluated.
-
-_NUMBERS = r"(?P<numbers>\d{1,6}(?:, \d{1,6}){1,6})"
-_DELTA = (
-    r"datetime\.timedelta\((?:0|(?:days=(?P<days>-?\d{1,9}))?(?:, )?"
-    r"(?:seconds=(?P<seconds>\d{1,5}))?(?:, )?(?:microseconds=(?P<microseconds>\d{1,6}))?)\)"
-)
-_ZONE = (
-    r"(?P<utc>datetime\.timezone\.utc)"
-    rf"|datetime\.timezone\({_DELTA}(?:, (?P<name>'[^'\\]*'|\"[^\"\\]*\"))?\)"
-    r"|(?:zoneinfo\.)?ZoneInfo\(key='(?P<key>[\w+-]{1,32}(?:/[\w+-]{1,32}){0,3})'\)"
-)
-_CLOCK = rf"{_NUMBERS}(?P<fold>, fold=1)?(?P<zone>, tzinfo=(?:{_ZONE}))?(?P<late_fold>, fold=1)?"
-
-
-def _numbers(match: re.Match[str]) -> list[Any]:
-    return [int(number) for number in match["numbers"].split(",")]
-
-
-def _delta(match: re.Match[str]) -> timedelta:
-    return timedelta(*(int(match[unit] or 0) for unit in ("days", "seconds", "microseconds")))
+# Out of a sandbox. The native module has checked each field, and that a key is no other path.
 
 
 @functools.lru_cache(maxsize=1024)
-def _is_missing_zone(key: str) -> bool:
-    """`ZoneInfo` would search the disk for it each time."""
+def _find_zone(key: str) -> ZoneInfo | None:
+    """Cached, since `ZoneInfo` searches the disk each time for a zone that is missing."""
     try:
-        ZoneInfo(key)
-    except LookupError:
-        return True
-    return False
-
-
-def _zone(match: re.Match[str]) -> tzinfo | None:
-    if not match["zone"]:
+        return ZoneInfo(key)
+    except (LookupError, OSError, TypeError, ValueError):
         return None
-    if match["utc"]:
-        return timezone.utc
-    if match["key"]:
-        if _is_missing_zone(match["key"]):
-            raise LookupError(match["key"])
-        return ZoneInfo(match["key"])
-    return (
-        timezone(_delta(match), match["name"][1:-1]) if match["name"] else timezone(_delta(match))
-    )
 
 
-def _clock(kind: Callable[..., object]) -> Callable[[re.Match[str]], object]:
-    def build(match: re.Match[str]) -> object:
-        fold = 1 if match["fold"] or match["late_fold"] else 0
-        return kind(*_numbers(match), tzinfo=_zone(match), fold=fold)
-
-    return build
-
-
-@functools.cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def _zone(microseconds: int | None, name: str | None, key: str | None) -> tzinfo | None:
+    if key is not None:
+        if zone := _find_zone(key):
+            return zone
+        raise LookupError(key)
+    if microseconds is None:
+        return None
+    offset = timedelta(microseconds=microseconds)
+    return timezone(offset) if name is None else timezone(offset, name)
 
 
-_READERS: dict[str, tuple[str, Callable[[re.Match[str]], object]]] = {
-    "date": (rf"datetime\.date\({_NUMBERS}\)", lambda match: date(*_numbers(match))),
-    "datetime": (rf"datetime\.datetime\({_CLOCK}\)", _clock(datetime)),
-    "time": (rf"datetime\.time\({_CLOCK}\)", _clock(time)),
-    "timedelta": (_DELTA, _delta),
-    "Decimal": (r"Decimal\('([\w.+-]+)'\)", lambda match: Decimal(match[1])),
-    "UUID": (r"UUID\('([0-9a-f-]{36})'\)", lambda match: UUID(match[1])),
-}
+def _build(type_name: str, fields: list[Any]) -> object:
+    if type_name == "Decimal":
+        return Decimal(fields[0])
+    if type_name == "UUID":
+        return UUID(bytes=fields[0])
+    if type_name == "timedelta":
+        return timedelta(*fields)
+    if type_name == "date":
+        return date(*fields)
+    *numbers, fold, offset, name, key = fields
+    kind: Any = time if type_name == "time" else datetime
+    return kind(*numbers, _zone(offset, name, key), fold=fold)
 
 
-def rebuild(type_name: str, text: str, is_key: bool) -> object:
-    """The value whose `repr` is `text`, if it is of one of the six types. Otherwise an `Opaque`."""
-    if type_name in _READERS:
-        pattern, build = _READERS[type_name]
-        if match := _compiled(pattern).fullmatch(text):
-            try:
-                value = build(match)
-                if is_key:
-                    hash(value)
-                return value
-            except (ArithmeticError, LookupError, OSError, TypeError, ValueError):
-                pass
-    return Opaque(type_name, text)
+def rebuild(type_name: str, fields: list[Any], is_key: bool) -> object:
+    """`None` if this machine lacks the value's zone, or if it is a key that cannot be hashed."""
+    try:
+        value = _build(type_name, fields)
+        if is_key:
+            hash(value)
+    except (ArithmeticError, LookupError, TypeError):
+        return None
+    return value

@@ -1,4 +1,4 @@
-//! What came of a tool's call, as `_tools.py` gives it.
+//! A tool's result or exception, as `_tools.py` gives it.
 
 use std::ops::ControlFlow;
 

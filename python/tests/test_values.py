@@ -1,8 +1,9 @@
-"""What crosses the sandbox's edge."""
+"""Values on their way into a sandbox and out again."""
 
 import collections
 import dataclasses
 import enum
+import json
 import pathlib
 import random
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -23,6 +24,7 @@ VALUES = [
     datetime(2024, 1, 2, 3, tzinfo=timezone.utc),
     datetime(2024, 1, 2, fold=1, tzinfo=timezone(timedelta(hours=-5), "it's; EST")),
     time(1, fold=1, tzinfo=timezone(timedelta(seconds=1, microseconds=2))),
+    time(1, tzinfo=timezone(timedelta(hours=1), "\\'\"\n")),
     *(timedelta(), timedelta.min, timedelta.max, timedelta(microseconds=-1), timedelta(seconds=5)),
     *map(Decimal, ["0.10", "-0", "1E+400", "NaN", "-Infinity", "1." + "3" * 60]),
     UUID(int=2**127 + 5),
@@ -50,6 +52,15 @@ def test_a_zone_keeps_its_rules(sandbox):
     back, summer, clock = sandbox.run(code, inputs={"when": winter}).value
     assert (repr(back), summer) == (repr(winter), timedelta(hours=2))
     assert repr(clock) == repr(winter.timetz())
+
+
+def test_a_zone_that_the_image_lacks_enters_as_its_offset(docker_image):
+    when = datetime(2024, 7, 1, tzinfo=ZoneInfo("Europe/Oslo"))
+    options = {"isolation": "docker", "image": docker_image, "timeout": 120}
+    with Sandbox("unrestricted", **options) as sandbox, sandbox.session() as session:
+        session.run("import zoneinfo\nzoneinfo.reset_tzpath([])").raise_for_status()
+        back = session.run("when", inputs={"when": when}).value
+    assert (back, back.tzname()) == (when, "Europe/Oslo")
 
 
 def test_any_other_zone_enters_as_its_offset(local):
@@ -196,6 +207,7 @@ def test_a_forged_repr_is_never_evaluated(local, tmp_path):
     trap = f"open({str(tmp_path / 'sprung')!r}, 'w')"
     forged = [
         ("date", f"datetime.date(2024, 1, {trap})"),
+        ("date", "datetime.date(2024, 1, 1)"),
         ("date", "datetime.date(2024, 13, 1)"),
         ("date", "datetime.date(1, 1, 1, 1)"),
         ("Decimal", f"Decimal({trap})"),
@@ -219,6 +231,50 @@ def forge(name, text):
     keys = local.run(code, inputs={"forged": forged}).raise_for_status().value
     assert [(key.type_name, key.repr) for key in keys] == forged
     assert not (tmp_path / "sprung").exists()
+
+
+def test_what_this_python_cannot_make_is_opaque(sandbox):
+    keys = ["../../etc/passwd", "/etc/passwd", "Europe", "No/Where", "leapseconds"]
+    code = """
+import datetime, decimal, zoneinfo
+def noon_in(key):
+    zone = zoneinfo.ZoneInfo.no_cache("UTC")
+    zone._key = key
+    return datetime.time(12, tzinfo=zone)
+decimal.getcontext().capitals = 0
+[noon_in(key) for key in keys], decimal.Decimal("sNaN"), decimal.Decimal("1E+9")"""
+    times, *decimals = sandbox.run(code, inputs={"keys": keys}).raise_for_status().value
+    assert [(type(it), it.repr) for it in times] == [
+        (Opaque, f"datetime.time(12, 0, tzinfo=zoneinfo.ZoneInfo(key={key!r}))") for key in keys
+    ]
+    assert repr(decimals) == "[Decimal('sNaN'), Decimal('1E+9')]"
+
+
+def test_a_subclass_enters_as_its_base_and_leaves_as_text(anywhere):
+    class Day(date):
+        pass
+
+    code = "class Own(type(day)): pass\nday, Own(2024, 1, 2)"
+    day, own = anywhere.run(code, inputs={"day": Day(2024, 1, 2)}).raise_for_status().value
+    assert (repr(day), type(own), own.type_name) == ("datetime.date(2024, 1, 2)", Opaque, "Own")
+
+
+def test_their_json_is_their_repr(local):
+    values = [value for value in VALUES if isinstance(value, date | time | timedelta | Decimal)]
+    outcome = local.run("values", inputs={"values": values})
+    assert json.loads(outcome.to_json())["value"] == list(map(repr, values))
+
+
+def test_dates_in_a_run_saved_in_version_1_keep_their_meaning():
+    samples = pathlib.Path(__file__).parents[2] / "tests/suite/library/saved"
+    given = (samples / "dates.txt").read_text().splitlines()
+    sandbox = Sandbox("script", timeout=120, functions={"echo": print, "note": print})
+    paused = sandbox.load((samples / "version-1-dates.bin").read_bytes())
+    assert paused.kwargs == {"when": datetime(2024, 4, 1, 2, 30, tzinfo=ZoneInfo("Europe/Oslo"))}
+    _, *lists, _ = paused.resume(True).raise_for_status().value
+    for values in [paused.args[0], *lists]:
+        assert list(map(repr, values)) == given
+        assert Opaque not in map(type, values)
 
 
 def test_keys_that_cpython_cannot_hash_still_arrive(local):

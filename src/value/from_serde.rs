@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::ser;
 
-use super::{Value, ValueError, handover};
+use super::{Value, ValueError, passthrough};
 
 type Result<T = Value, E = ValueError> = std::result::Result<T, E>;
 
@@ -109,8 +109,8 @@ impl ser::Serializer for Serializer {
         name: &'static str,
         value: &T,
     ) -> Result {
-        if name == handover::TOKEN {
-            return handover::request(self.depth, || drop(value.serialize(self)));
+        if name == passthrough::TOKEN {
+            return passthrough::request(self.depth, || drop(value.serialize(self)));
         }
         value.serialize(self)
     }

@@ -54,7 +54,7 @@ impl FromStr for Integer {
         let parsed = is_decimal.then(|| text.parse().ok()).flatten();
         parsed
             .map(Self)
-            .ok_or_else(|| ValueError(format!("{text:?} is not a decimal integer")))
+            .ok_or_else(|| ValueError::unparsable(text, "a decimal integer"))
     }
 }
 

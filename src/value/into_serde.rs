@@ -1,12 +1,13 @@
 //! A [`Value`] as any serde type.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use num_traits::ToPrimitive;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, Error as _, Expected, IntoDeserializer, Unexpected, Visitor};
 
-use super::{Integer, Value, ValueError, handover};
+use super::{Integer, Value, ValueError, passthrough};
 
 type Result<T> = std::result::Result<T, ValueError>;
 
@@ -79,6 +80,18 @@ fn visit_integer<'de, V: Visitor<'de>>(Integer(int): &Integer, visitor: V) -> Re
     }
 }
 
+impl Deserializer<'_> {
+    /// Offers a date, time, decimal or UUID as `text`, which other crates' types can parse.
+    fn visit_text<'de, V: Visitor<'de>>(self, text: String, visitor: V) -> Result<V::Value> {
+        // A visitor that takes no text blames a `str`, which the snippet never gave.
+        let name_real_type = |error: ValueError| match error.0.strip_suffix(", got str") {
+            Some(expected) => ValueError(format!("{expected}, got {}", self.0.type_name())),
+            None => error,
+        };
+        visitor.visit_string(text).map_err(name_real_type)
+    }
+}
+
 impl<'de> de::Deserializer<'de> for Deserializer<'de> {
     type Error = ValueError;
 
@@ -94,6 +107,12 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
                 SeqDeserializer::new(items.iter().map(Deserializer)).deserialize_any(visitor)
             }
             Value::Dict(pairs) => entries(pairs).deserialize_any(visitor),
+            Value::Date(date) => self.visit_text(date.to_string(), visitor),
+            Value::Time(time) => self.visit_text(time.isoformat(), visitor),
+            Value::DateTime(both) => self.visit_text(both.isoformat(), visitor),
+            Value::TimeDelta(delta) => self.visit_text(delta.to_string(), visitor),
+            Value::Decimal(decimal) => self.visit_text(decimal.to_string(), visitor),
+            Value::Uuid(uuid) => self.visit_text(uuid.to_string(), visitor),
             Value::Other { type_name, .. } => Err(ValueError::invalid_type(
                 Unexpected::Other(type_name),
                 &visitor,
@@ -107,6 +126,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
                 Some(float) => visitor.visit_f64(float),
                 None => Err(ValueError::custom("the int is too large for a float")),
             },
+            Value::Decimal(decimal) => visitor.visit_f64(decimal.to_f64()),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -141,10 +161,26 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value> {
-        if name == handover::TOKEN {
-            return handover::offer(self.0, || visitor.visit_unit());
+        if name == passthrough::TOKEN {
+            return passthrough::offer(self.0, || visitor.visit_unit());
         }
         visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        match (self.0, name, fields) {
+            (Value::TimeDelta(delta), "Duration", ["secs", "nanos"]) => {
+                let duration = Duration::try_from(*delta)?;
+                let parts = [duration.as_secs(), duration.subsec_nanos().into()];
+                SeqDeserializer::new(parts.into_iter()).deserialize_any(visitor)
+            }
+            _ => self.deserialize_any(visitor),
+        }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -168,6 +204,6 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 char str string bytes byte_buf unit
-        unit_struct tuple_struct map struct identifier
+        unit_struct tuple_struct map identifier
     }
 }

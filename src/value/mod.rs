@@ -1,21 +1,29 @@
 //! Python values as plain data.
 
+pub(crate) mod codec;
+mod datetime;
+mod decimal;
 mod fields;
 mod from_serde;
-mod handover;
 mod integer;
 mod into_serde;
 mod json;
+mod passthrough;
 mod repr;
+mod text_serde;
+mod uuid;
 
 use std::fmt::Display;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use integer::Integer;
+pub use self::datetime::{Date, DateTime, Time, TimeDelta, TimeZone};
+pub use self::decimal::Decimal;
+pub use self::integer::Integer;
+pub use self::uuid::Uuid;
 
-/// A Python value that crosses the sandbox's edge.
+/// A Python value that is copied into or out of a sandbox.
 ///
 /// It displays as Python's `repr` and serializes as [`to_json`](Self::to_json) describes.
 ///
@@ -52,7 +60,20 @@ pub enum Value {
     Set(Vec<Value>),
     /// A `dict`, in its own order.
     Dict(Vec<(Value, Value)>),
-    /// Anything else. It can leave the sandbox but not enter it.
+    /// A `datetime.date`.
+    Date(Date),
+    /// A `datetime.time`. With a `tzinfo` that is no [`TimeZone`], it is `Other`.
+    Time(Time),
+    /// A `datetime.datetime`. With a `tzinfo` that is no [`TimeZone`], it is `Other`.
+    DateTime(DateTime),
+    /// A `datetime.timedelta`.
+    TimeDelta(TimeDelta),
+    /// A `decimal.Decimal`.
+    Decimal(Decimal),
+    /// A `uuid.UUID`.
+    Uuid(Uuid),
+    /// Anything else, and an instance of a subclass of the last six. It can leave the sandbox but
+    /// not enter it.
     #[non_exhaustive]
     Other {
         /// The name of its type.
@@ -68,6 +89,13 @@ pub enum Value {
 pub struct ValueError(String);
 
 impl ValueError {
+    /// A snippet may have chosen `text`, so only its start is shown.
+    fn unparsable(text: &str, expected: &str) -> Self {
+        let start = &text[..text.floor_char_boundary(60)];
+        let more = if start.len() < text.len() { "..." } else { "" };
+        Self(format!("{start:?}{more} is not {expected}"))
+    }
+
     fn too_deep() -> Self {
         Self(format!(
             "the value nests more than {} deep; flatten it",
@@ -100,24 +128,32 @@ impl Value {
 
     /// What `values` take as a copy, counted as for [`Value::size_budget`].
     pub(crate) fn cost_of<'a>(values: impl IntoIterator<Item = &'a Self>) -> u64 {
-        values.into_iter().map(Self::cost).sum()
+        let cost = |value: &Self| Self::NODE_COST + value.contents_cost();
+        values.into_iter().map(cost).sum()
     }
 
-    fn cost(&self) -> u64 {
-        Self::NODE_COST
-            + match self {
-                Self::None | Self::Bool(_) | Self::Float(_) => 0,
-                // A small number's bytes are part of its node.
-                Self::Int(int) => int.0.bits().saturating_sub(u128::BITS.into()) / 8,
-                Self::Str(text) => text.len() as u64,
-                Self::Bytes(bytes) => bytes.len() as u64,
-                Self::List(items) | Self::Tuple(items) | Self::Set(items) => Self::cost_of(items),
-                Self::Dict(pairs) => pairs
-                    .iter()
-                    .map(|(key, value)| key.cost() + value.cost())
-                    .sum(),
-                Self::Other { type_name, repr } => (type_name.len() + repr.len()) as u64,
-            }
+    /// What it costs beyond [`NODE_COST`](Self::NODE_COST).
+    pub(crate) fn contents_cost(&self) -> u64 {
+        match self {
+            Self::None | Self::Bool(_) | Self::Float(_) => 0,
+            Self::Date(_) | Self::TimeDelta(_) | Self::Uuid(_) => 0,
+            // A small number's bytes are part of its node.
+            Self::Int(int) => int.0.bits().saturating_sub(u128::BITS.into()) / 8,
+            Self::Str(text) => text.len() as u64,
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::List(items) | Self::Tuple(items) | Self::Set(items) => Self::cost_of(items),
+            Self::Dict(pairs) => Self::cost_of(pairs.iter().flat_map(|(key, value)| [key, value])),
+            Self::Time(time) => time.zone_cost(),
+            Self::DateTime(both) => both.time().zone_cost(),
+            Self::Decimal(decimal) => decimal.as_str().len() as u64,
+            Self::Other { type_name, repr } => (type_name.len() + repr.len()) as u64,
+        }
+    }
+
+    /// A [`Value::Other`].
+    #[doc(hidden)] // For the Python package.
+    pub fn other(type_name: String, repr: String) -> Self {
+        Self::Other { type_name, repr }
     }
 
     /// Converts any serde type. Structs and maps become dicts, sequences become lists, and tuples
@@ -144,6 +180,12 @@ impl Value {
             Self::Tuple(_) => "tuple",
             Self::Set(_) => "set",
             Self::Dict(_) => "dict",
+            Self::Date(_) => "date",
+            Self::Time(_) => "time",
+            Self::DateTime(_) => "datetime",
+            Self::TimeDelta(_) => "timedelta",
+            Self::Decimal(_) => "Decimal",
+            Self::Uuid(_) => "UUID",
             Self::Other { type_name, .. } => type_name,
         }
     }
@@ -161,17 +203,17 @@ impl Value {
         }
     }
 
-    /// Converts `value` and checks that an interpreter can rebuild it.
+    /// Converts `value` and checks that it can enter a sandbox.
     pub(crate) fn for_snippet<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {
         let value = Self::from_serde(value)?;
-        value.check_rebuildable(false)?;
+        value.check_can_enter(false)?;
         Ok(value)
     }
 
-    /// Checks that an interpreter can rebuild this value.
+    /// Checks that this value can enter a sandbox.
     pub(crate) fn into_snippet(self) -> Result<Self, ValueError> {
         let value = self.within_depth()?;
-        value.check_rebuildable(false)?;
+        value.check_can_enter(false)?;
         Ok(value)
     }
 
@@ -182,25 +224,24 @@ impl Value {
         }
     }
 
-    fn check_rebuildable(&self, hashed: bool) -> Result<(), ValueError> {
-        let check_all = |items: &[Self], hashed| {
+    fn check_can_enter(&self, is_key: bool) -> Result<(), ValueError> {
+        let check_all = |items: &[Self], is_key| {
             let mut items = items.iter();
-            items.try_for_each(|item| item.check_rebuildable(hashed))
+            items.try_for_each(|item| item.check_can_enter(is_key))
         };
         match self {
-            Self::Other { type_name, .. } if fields::TYPES.contains(&type_name.as_str()) => Ok(()),
             Self::Other { type_name, .. } => Err(ValueError(format!(
                 "a {type_name} left the sandbox as text only and cannot enter it; pass plain data"
             ))),
-            Self::List(_) | Self::Dict(_) if hashed => Err(ValueError(format!(
+            Self::List(_) | Self::Dict(_) if is_key => Err(ValueError(format!(
                 "a {} cannot be a dict's key or a set's member; use a tuple",
                 self.type_name()
             ))),
-            Self::List(items) | Self::Tuple(items) => check_all(items, hashed),
+            Self::List(items) | Self::Tuple(items) => check_all(items, is_key),
             Self::Set(items) => check_all(items, true),
             Self::Dict(pairs) => pairs.iter().try_for_each(|(key, value)| {
-                key.check_rebuildable(true)?;
-                value.check_rebuildable(false)
+                key.check_can_enter(true)?;
+                value.check_can_enter(false)
             }),
             _ => Ok(()),
         }
@@ -248,3 +289,9 @@ value_from!(Bool: bool);
 value_from!(Int: Integer, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
 value_from!(Float: f32, f64);
 value_from!(Str: &str, String);
+value_from!(Date: Date);
+value_from!(Time: Time);
+value_from!(DateTime: DateTime);
+value_from!(TimeDelta: TimeDelta);
+value_from!(Decimal: Decimal);
+value_from!(Uuid: Uuid);

@@ -15,11 +15,11 @@ const MAX_REDUCTIONS: usize = 4;
 
 pub struct Entering {
     /// Once this is spent, containers are cut short. The crate then refuses what was copied, as
-    /// past `max_memory`: so a structure with shared parts is never spelt out in full.
+    /// past `max_memory`: so a structure with shared parts is never copied in full.
     budget: Option<u64>,
     depth_left: usize,
-    /// The function of `_values.py` for what is no builtin.
-    reducer: &'static str,
+    /// Whether what is no builtin becomes its `repr`.
+    is_for_json: bool,
 }
 
 /// `object` as the command would print it, where what JSON cannot hold is its `repr`.
@@ -28,7 +28,7 @@ pub fn for_json(object: &Bound<'_, PyAny>) -> PyResult<Value> {
         budget: Some(u64::MAX),
         // An outcome is a dict around its value.
         depth_left: Value::MAX_DEPTH + 1,
-        reducer: "reduce_for_json",
+        is_for_json: true,
     };
     entering.value(object)
 }
@@ -38,11 +38,11 @@ impl Entering {
         Self {
             budget: Some(max_memory),
             depth_left: Value::MAX_DEPTH,
-            reducer: "reduce",
+            is_for_json: false,
         }
     }
 
-    /// An error says that `name` is at fault.
+    /// Converts `object`. An error calls it `name`.
     pub fn named(&mut self, name: &str, object: &Bound<'_, PyAny>) -> PyResult<Value> {
         let py = object.py();
         self.value(object).map_err(|error| {
@@ -64,11 +64,17 @@ impl Entering {
             if let Some(value) = self.builtin(&object)? {
                 return Ok(value);
             }
-            let reduced = helper(object.py(), self.reducer)?.call1((&object,))?;
+            let reducer = if self.is_for_json {
+                "reduce_for_json"
+            } else {
+                "reduce"
+            };
+            let reduced = helper(object.py(), reducer)?.call1((&object,))?;
             match reduced.extract::<(Option<String>, Bound<'_, PyAny>)>()? {
-                (Some(type_name), text) => {
-                    return Ok(Value::from_fields(type_name, text.extract()?));
+                (Some(type_name), repr) if self.is_for_json => {
+                    return Ok(Value::other(type_name, repr.extract()?));
                 }
+                (Some(type_name), fields) => return self.by_fields(&type_name, &fields),
                 (None, simpler) => object = simpler,
             }
         }
@@ -76,6 +82,21 @@ impl Entering {
         Err(PyTypeError::new_err(format!(
             "the type {name} is not plain data"
         )))
+    }
+
+    /// A date, time, decimal or UUID.
+    fn by_fields(&mut self, type_name: &str, fields: &Bound<'_, PyAny>) -> PyResult<Value> {
+        // Fields count toward neither the depth nor the budget, but for their text.
+        let mut copier = Self::within(u64::MAX);
+        let fields = fields.try_iter()?.map(|field| {
+            let field = copier.builtin(&field?)?;
+            field.ok_or_else(|| PyTypeError::new_err(format!("this {type_name} is not plain data")))
+        });
+        let fields = fields.collect::<PyResult<Vec<_>>>()?;
+        let texts = fields.iter().filter_map(Value::as_str);
+        self.spend(texts.map(str::len).sum::<usize>() as u64);
+        Value::from_fields(type_name, &fields)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
     }
 
     fn builtin(&mut self, object: &Bound<'_, PyAny>) -> PyResult<Option<Value>> {
@@ -99,7 +120,7 @@ impl Entering {
             // Copied first, since converting a value can run code that changes it.
             let parts: Vec<_> = dict.iter().flat_map(<[_; 2]>::from).collect();
             let mut parts = self.items(parts)?.into_iter();
-            // A key at which the budget ended must still count.
+            // Keep a key at which the budget ran out, so that the copy is past the limit.
             let pair = || Some((parts.next()?, parts.next().unwrap_or_default()));
             Value::Dict(std::iter::from_fn(pair).collect())
         } else if let Ok(bytes) = object.cast::<PyBytes>() {

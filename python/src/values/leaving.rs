@@ -10,15 +10,15 @@ use snipbox::{Integer, Value};
 use super::{helper, signed};
 
 /// The time that rebuilding gets, however little the run has left.
-const LEAST_TIME: Duration = Duration::from_millis(500);
+const MIN_TIME: Duration = Duration::from_millis(500);
 
 /// Keys that were chosen to collide make CPython's tables quadratic. So filling tables may take
 /// this long, and a hundred times what an ordinary key needs.
 const HASHING_TIME: Duration = Duration::from_secs(2);
 const TIME_FOR_A_KEY: Duration = Duration::from_micros(10);
 
-/// How many keys go in between two looks at the clock.
-const STRIDE: usize = 32;
+/// How many keys are inserted between two readings of the clock.
+const BATCH: usize = 32;
 
 /// The deadline holds only after this many steps, so that a busy machine fails no small value.
 const FREE_STEPS: usize = 256;
@@ -36,14 +36,16 @@ pub struct Leaving<'py> {
     deadline: Instant,
     steps: usize,
     hashing_time: Duration,
+    /// `rebuild` and `Opaque` of `_values.py`, once they have been looked up.
     rebuild: Option<Object<'py>>,
-    /// How many of each there have been so far.
+    opaque: Option<Object<'py>>,
+    /// How many of each have been converted so far.
     large_integers: usize,
     decimals: usize,
 }
 
 enum Stop {
-    Late,
+    TimedOut,
     Raised(PyErr),
 }
 
@@ -53,9 +55,9 @@ impl From<PyErr> for Stop {
     }
 }
 
-fn unless_late<T>(result: Result<T, Stop>) -> PyResult<Option<T>> {
+fn unless_timed_out<T>(result: Result<T, Stop>) -> PyResult<Option<T>> {
     result.map(Some).or_else(|stop| match stop {
-        Stop::Late => Ok(None),
+        Stop::TimedOut => Ok(None),
         Stop::Raised(error) => Err(error),
     })
 }
@@ -64,10 +66,11 @@ impl<'py> Leaving<'py> {
     pub fn new(py: Python<'py>, time_left: Duration) -> Self {
         Self {
             py,
-            deadline: Instant::now() + time_left.max(LEAST_TIME),
+            deadline: Instant::now() + time_left.max(MIN_TIME),
             steps: 0,
             hashing_time: HASHING_TIME,
             rebuild: None,
+            opaque: None,
             large_integers: 0,
             decimals: 0,
         }
@@ -75,7 +78,7 @@ impl<'py> Leaving<'py> {
 
     /// `None` if the time ran out.
     pub fn value(&mut self, value: &Value) -> PyResult<Option<Object<'py>>> {
-        unless_late(self.convert(value, false))
+        unless_timed_out(self.convert(value, false))
     }
 
     /// `None` if the time ran out.
@@ -84,7 +87,7 @@ impl<'py> Leaving<'py> {
         args: &[Value],
         kwargs: &[(String, Value)],
     ) -> PyResult<Option<Arguments<'py>>> {
-        unless_late(self.each_argument(args, kwargs, |this, value| this.convert(value, false)))
+        unless_timed_out(self.each_argument(args, kwargs, |this, value| this.convert(value, false)))
     }
 
     /// Like [`arguments`](Self::arguments), but one that there is no time for is an `Opaque`.
@@ -95,7 +98,7 @@ impl<'py> Leaving<'py> {
     ) -> PyResult<Arguments<'py>> {
         self.each_argument(args, kwargs, |this, value| match this.value(value)? {
             Some(object) => Ok(object),
-            None => this.left_out(value),
+            None => this.placeholder(value),
         })
     }
 
@@ -137,30 +140,32 @@ impl<'py> Leaving<'py> {
                 match is_filled {
                     true if is_key => py.get_type::<PyFrozenSet>().call1((set,))?,
                     true => set.into_any(),
-                    false => self.left_out(value)?,
+                    false => self.placeholder(value)?,
                 }
             }
             Value::Dict(pairs) if !is_key => {
                 let Some(keys) = self.keys(pairs.iter().map(|pair| &pair.0))? else {
-                    return Ok(self.left_out(value)?);
+                    return Ok(self.placeholder(value)?);
                 };
                 let items = self.all(pairs.iter().map(|pair| &pair.1), false)?;
                 let (dict, pairs) = (PyDict::new(py), Vec::from_iter(keys.iter().zip(&items)));
                 match self.fill(&pairs, |(key, item)| dict.set_item(key, item))? {
                     true => dict.into_any(),
-                    false => self.left_out(value)?,
+                    false => self.placeholder(value)?,
                 }
             }
             Value::Other {
                 type_name, repr, ..
             } => {
                 self.count_steps(1)?;
-                self.decimals += usize::from(type_name == "Decimal");
-                self.rebuild(type_name, repr, is_key)?
+                self.opaque(type_name, repr)?
             }
             _ => {
                 self.count_steps(1)?;
-                self.left_out(value)?
+                match value.to_fields() {
+                    Some(fields) => self.by_fields(value, &fields, is_key)?,
+                    None => self.placeholder(value)?,
+                }
             }
         })
     }
@@ -191,15 +196,15 @@ impl<'py> Leaving<'py> {
         entries: &[T],
         insert: impl Fn(&T) -> PyResult<()>,
     ) -> Result<bool, Stop> {
-        for stride in entries.chunks(STRIDE) {
-            self.count_steps(stride.len())?;
-            if entries.len() <= STRIDE {
-                stride.iter().try_for_each(&insert)?;
+        for batch in entries.chunks(BATCH) {
+            self.count_steps(batch.len())?;
+            if entries.len() <= BATCH {
+                batch.iter().try_for_each(&insert)?;
                 break;
             }
             let began = Instant::now();
-            stride.iter().try_for_each(&insert)?;
-            let allowed = self.hashing_time + TIME_FOR_A_KEY * STRIDE as u32;
+            batch.iter().try_for_each(&insert)?;
+            let allowed = self.hashing_time + TIME_FOR_A_KEY * BATCH as u32;
             self.hashing_time = allowed.saturating_sub(began.elapsed());
             if self.hashing_time.is_zero() {
                 return Ok(false);
@@ -211,7 +216,7 @@ impl<'py> Leaving<'py> {
     fn count_steps(&mut self, steps: usize) -> Result<(), Stop> {
         self.steps += steps;
         match self.steps > FREE_STEPS && Instant::now() >= self.deadline {
-            true => Err(Stop::Late),
+            true => Err(Stop::TimedOut),
             false => Ok(()),
         }
     }
@@ -229,15 +234,38 @@ impl<'py> Leaving<'py> {
     }
 
     /// An `Opaque` that gives only the value's type.
-    fn left_out(&mut self, value: &Value) -> PyResult<Object<'py>> {
-        self.rebuild(value.type_name(), "...", false)
+    fn placeholder(&mut self, value: &Value) -> PyResult<Object<'py>> {
+        self.opaque(value.type_name(), "...")
     }
 
-    fn rebuild(&mut self, type_name: &str, repr: &str, is_key: bool) -> PyResult<Object<'py>> {
-        let rebuild = match &self.rebuild {
-            Some(rebuild) => rebuild,
-            None => self.rebuild.insert(helper(self.py, "rebuild")?),
-        };
-        rebuild.call1((type_name, repr, is_key))
+    fn opaque(&mut self, type_name: &str, repr: &str) -> PyResult<Object<'py>> {
+        cached(&mut self.opaque, self.py, "Opaque")?.call1((type_name, repr))
     }
+
+    /// A date, time, decimal or UUID, or an `Opaque` if this Python cannot make it.
+    fn by_fields(
+        &mut self,
+        value: &Value,
+        fields: &[Value],
+        is_key: bool,
+    ) -> Result<Object<'py>, Stop> {
+        self.decimals += usize::from(matches!(value, Value::Decimal(_)));
+        let arguments = (value.type_name(), self.all(fields, false)?, is_key);
+        let object = cached(&mut self.rebuild, self.py, "rebuild")?.call1(arguments)?;
+        Ok(match object.is_none() {
+            true => self.opaque(value.type_name(), &value.to_string())?,
+            false => object,
+        })
+    }
+}
+
+fn cached<'a, 'py>(
+    slot: &'a mut Option<Object<'py>>,
+    py: Python<'py>,
+    name: &str,
+) -> PyResult<&'a Object<'py>> {
+    Ok(match slot {
+        Some(object) => object,
+        None => slot.insert(helper(py, name)?),
+    })
 }

@@ -10,7 +10,8 @@ use crate::interpreter::library::Library;
 use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
-use crate::interpreter::vm::text::lossy;
+use crate::interpreter::vm::ownership::is_own_class;
+use crate::interpreter::vm::text::{self, lossy};
 use crate::outcome::Limit;
 use crate::value::{Integer, Value};
 
@@ -18,13 +19,10 @@ pub fn to_python(value: &Value, vm: &VirtualMachine) -> PyResult {
     convert(value, false, vm)
 }
 
-fn convert(value: &Value, must_hash: bool, vm: &VirtualMachine) -> PyResult {
+fn convert(value: &Value, is_key: bool, vm: &VirtualMachine) -> PyResult {
     stop::checkpoint(vm)?;
-    let all = |items: &[Value], must_hash| -> PyResult<Vec<_>> {
-        items
-            .iter()
-            .map(|item| convert(item, must_hash, vm))
-            .collect()
+    let all = |items: &[Value], is_key| -> PyResult<Vec<_>> {
+        items.iter().map(|item| convert(item, is_key, vm)).collect()
     };
     Ok(match value {
         Value::None => vm.ctx.none(),
@@ -32,14 +30,10 @@ fn convert(value: &Value, must_hash: bool, vm: &VirtualMachine) -> PyResult {
         Value::Int(Integer(number)) => vm.ctx.new_bigint(number).into(),
         Value::Float(number) => vm.ctx.new_float(*number).into(),
         Value::Str(text) => vm.ctx.new_str(text.as_str()).into(),
-        // Only what `Value::from_fields` made gets this far.
-        Value::Other { type_name, repr } => {
-            Library::call("_rebuild", "rebuild", (type_name.clone(), repr.clone()), vm)?
-        }
         Value::Bytes(bytes) => vm.ctx.new_bytes(bytes.clone()).into(),
         Value::List(items) => vm.ctx.new_list(all(items, false)?).into(),
-        Value::Tuple(items) => vm.ctx.new_tuple(all(items, must_hash)?).into(),
-        Value::Set(items) if must_hash => {
+        Value::Tuple(items) => vm.ctx.new_tuple(all(items, is_key)?).into(),
+        Value::Set(items) if is_key => {
             PyFrozenSet::from_iter(vm, all(items, true)?)?.into_pyobject(vm)
         }
         Value::Set(items) => {
@@ -56,48 +50,84 @@ fn convert(value: &Value, must_hash: bool, vm: &VirtualMachine) -> PyResult {
             }
             dict.into()
         }
+        _ => {
+            let type_name = value.type_name();
+            let refusal = || vm.new_type_error(format!("a {type_name} cannot enter the sandbox"));
+            let fields = all(&value.to_fields().ok_or_else(refusal)?, false)?;
+            let arguments = (type_name.to_owned(), vm.ctx.new_list(fields));
+            Library::call("_rebuild", "rebuild", arguments, vm)?
+        }
     })
 }
 
-/// Copies objects out of the sandbox. The copy has a budget of its own and is off the meter,
-/// since another thread frees it.
+/// Copies objects out of the sandbox. The copy has a budget of its own and does not count
+/// toward the run's memory, since another thread frees it.
 pub struct Export {
     budget: u64,
     /// The containers that are being copied, outermost first.
-    open: Vec<usize>,
+    ancestors: Vec<usize>,
 }
 
 impl Export {
     pub fn new() -> Self {
         Self {
             budget: Value::size_budget(limits::current().max_memory),
-            open: Vec::new(),
+            ancestors: Vec::new(),
         }
     }
 
     pub fn value(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Value> {
         self.spend(Value::NODE_COST, vm)?;
-        if vm.is_none(object) {
-            Ok(Value::None)
-        } else if object.class().is(vm.ctx.types.bool_type) {
-            Ok(Value::Bool(object.is(&vm.ctx.true_value)))
-        } else if let Some(int) = object.downcast_ref::<PyInt>() {
-            self.spend(int.as_bigint().bits() / 8, vm)?;
-            Ok(Value::Int(Integer(uncounted(|| int.as_bigint().clone()))))
-        } else if let Some(float) = object.downcast_ref::<PyFloat>() {
-            Ok(Value::Float(float.to_f64()))
-        } else if let Some(string) = object.downcast_ref::<PyStr>() {
-            self.text(string, vm).map(Value::Str)
-        } else if let Some(bytes) = object.downcast_ref::<PyBytes>() {
-            self.bytes(bytes.as_bytes(), vm)
-        } else if let Some(bytes) = object.downcast_ref::<PyByteArray>() {
-            byte_queues::settle(object);
-            self.bytes(&bytes.borrow_buf(), vm)
+        if let Some(scalar) = self.scalar(object, vm)? {
+            Ok(scalar)
         } else if let Some((build, parts)) = container(object, vm)? {
             self.container(object, &parts, build, vm)
+        } else if let Some(value) = self.by_fields(object, vm)? {
+            Ok(value)
         } else {
             self.other(object, vm)
         }
+    }
+
+    fn scalar(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Option<Value>> {
+        Ok(Some(if vm.is_none(object) {
+            Value::None
+        } else if object.class().is(vm.ctx.types.bool_type) {
+            Value::Bool(object.is(&vm.ctx.true_value))
+        } else if let Some(int) = object.downcast_ref::<PyInt>() {
+            self.spend(int.as_bigint().bits() / 8, vm)?;
+            Value::Int(Integer(uncounted(|| int.as_bigint().clone())))
+        } else if let Some(float) = object.downcast_ref::<PyFloat>() {
+            Value::Float(float.to_f64())
+        } else if let Some(string) = object.downcast_ref::<PyStr>() {
+            Value::Str(self.text(string, vm)?)
+        } else if let Some(bytes) = object.downcast_ref::<PyBytes>() {
+            self.bytes(bytes.as_bytes(), vm)?
+        } else if let Some(bytes) = object.downcast_ref::<PyByteArray>() {
+            byte_queues::settle(object);
+            self.bytes(&bytes.borrow_buf(), vm)?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// A date, time, decimal or UUID. `None` for any other object, and for one whose fields the
+    /// snippet has made invalid.
+    fn by_fields(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Option<Value>> {
+        let Ok(Some((type_name, objects))) = fields_of(object, vm) else {
+            // Reading the fields may have met a limit.
+            return stop::checkpoint(vm).map(|()| None);
+        };
+        let budget = self.budget;
+        let mut fields = uncounted(|| Vec::with_capacity(objects.len()));
+        for object in &objects {
+            fields.extend(self.scalar(object, vm)?);
+        }
+        let value = uncounted(move || Value::from_fields(type_name, &fields).ok());
+        // Only the value is kept, so only the value is paid for.
+        self.budget = budget;
+        self.spend(value.as_ref().map_or(0, Value::contents_cost), vm)?;
+        Ok(value)
     }
 
     fn container(
@@ -107,7 +137,7 @@ impl Export {
         build: Build,
         vm: &VirtualMachine,
     ) -> PyResult<Value> {
-        if self.open.len() >= Value::MAX_DEPTH || self.open.contains(&object.get_id()) {
+        if self.ancestors.len() >= Value::MAX_DEPTH || self.ancestors.contains(&object.get_id()) {
             return Ok(Value::Other {
                 type_name: self.type_name(object, vm)?,
                 repr: uncounted(|| "...".to_owned()),
@@ -116,12 +146,12 @@ impl Export {
         if parts.len() as u64 * Value::NODE_COST > self.budget {
             return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
         }
-        self.open.push(object.get_id());
+        self.ancestors.push(object.get_id());
         let mut items = uncounted(|| Vec::with_capacity(parts.len()));
         for part in parts {
             items.push(self.value(part, vm)?);
         }
-        self.open.pop();
+        self.ancestors.pop();
         Ok(uncounted(|| build(items)))
     }
 
@@ -155,6 +185,92 @@ impl Export {
         self.budget = left.ok_or_else(|| stop::raise(Halt::Limit(Limit::MaxMemory), vm))?;
         stop::checkpoint(vm)
     }
+}
+
+/// The type name and the fields that [`Value::from_fields`] takes, if `object` is of one of its
+/// types and not of a subclass.
+fn fields_of(
+    object: &PyObject,
+    vm: &VirtualMachine,
+) -> PyResult<Option<(&'static str, Vec<PyObjectRef>)>> {
+    const TYPES: [(&str, &str, &[&str]); 6] = [
+        ("datetime", "date", &["year", "month", "day"]),
+        (
+            "datetime",
+            "time",
+            &["hour", "minute", "second", "microsecond", "fold"],
+        ),
+        (
+            "datetime",
+            "datetime",
+            &[
+                "year",
+                "month",
+                "day",
+                "hour",
+                "minute",
+                "second",
+                "microsecond",
+                "fold",
+            ],
+        ),
+        (
+            "datetime",
+            "timedelta",
+            &["days", "seconds", "microseconds"],
+        ),
+        ("decimal", "Decimal", &[]),
+        ("uuid", "UUID", &["bytes"]),
+    ];
+    let Some(&(_, name, attributes)) = TYPES.iter().find(|it| is_exactly(object, it.0, it.1, vm))
+    else {
+        return Ok(None);
+    };
+    let fields = attributes.iter().map(|name| object.get_attr(*name, vm));
+    let mut fields = fields.collect::<PyResult<Vec<_>>>()?;
+    match name {
+        "Decimal" => fields.push(object.str(vm)?.into()),
+        "time" | "datetime" => match zone_fields(object, vm)? {
+            Some(zone) => fields.extend(zone),
+            None => return Ok(None),
+        },
+        _ => {}
+    }
+    Ok(Some((name, fields)))
+}
+
+/// The offset, name and key of a time's zone. `None` if only its own code knows its rules.
+fn zone_fields(time: &PyObject, vm: &VirtualMachine) -> PyResult<Option<[PyObjectRef; 3]>> {
+    let (zone, none) = (time.get_attr("tzinfo", vm)?, || vm.ctx.none());
+    let (name, key) = if vm.is_none(&zone) {
+        return Ok(Some([none(), none(), none()]));
+    } else if is_exactly(&zone, "datetime", "timezone", vm) {
+        let arguments = vm.call_method(&zone, "__getinitargs__", ())?;
+        let name = arguments.try_downcast_ref::<PyTuple>(vm)?.as_slice().get(1);
+        (vm.unwrap_or_none(name.cloned()), none())
+    } else if is_exactly(&zone, "zoneinfo", "ZoneInfo", vm)
+        && let key = zone.get_attr("key", vm)?
+        && !vm.is_none(&key)
+    {
+        (none(), key)
+    } else {
+        return Ok(None);
+    };
+    let mut offset = vm.call_method(time, "utcoffset", ())?;
+    if !vm.is_none(&offset) {
+        offset = vm._floordiv(&offset, &*offset.get_attr("resolution", vm)?)?;
+    }
+    Ok(Some([offset, name, key]))
+}
+
+/// Whether the class of `object` is the library's `module.name`. It loads no module.
+fn is_exactly(object: &PyObject, module: &str, name: &str, vm: &VirtualMachine) -> bool {
+    let class = object.class();
+    if *class.name() != *name || is_own_class(class) {
+        return false;
+    }
+    let found = class.as_object().get_attr("__module__", vm);
+    found.is_ok_and(|found| text::of(&found).is_some_and(|found| found == module))
 }
 
 type Build = fn(Vec<Value>) -> Value;

@@ -1,4 +1,4 @@
-//! The way in for `fuzz/`, since messages are not public.
+//! The entry point for `fuzz/`, since messages are not public.
 
 use super::{Caps, Decoder, Up};
 use crate::allowlist::Limits;

@@ -1,62 +1,48 @@
 //! The messages that workers and containers exchange with their parent.
 //!
-//! A frame is a `size`, then that many bytes: a tag and its fields. Numbers are little-endian; the
-//! letters in brackets are those of Python's `struct`.
+//! A frame is a `size`, then that many bytes: a tag and its fields. [`crate::value::codec`] describes
+//! the fields, but for these:
 //!
 //! | field | layout |
 //! |---|---|
-//! | `size` | 8 bytes (`<Q`) |
-//! | `id` | 8 bytes (`<Q`): the number of a question, which its worker uses only once |
-//! | `blob` | a `size`, then that many bytes |
-//! | `text` | a `blob` of strict UTF-8 |
-//! | `place` | a line or column (`<I`), from 1; 0 if unknown |
-//! | `packed` | a `postcard` of the Rust type, which a container never reads or writes |
-//! | `[x]` | a `size`, then that many of `x` |
+//! | `size` | 8 bytes, little-endian |
+//! | `id` | a `number` for a question, which its worker uses only once |
+//! | `place` | a `number` for a line or column, from 1; 0 if unknown |
+//! | `derived` | postcard's encoding of the Rust type, which a container never reads or writes |
 //!
 //! | tag, from the parent | fields |
 //! |---|---|
-//! | `S` setup | `text`: JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text size]` limits by key, in nanoseconds, bytes or calls, `packed` environment, `size` 1 if the executor is off |
+//! | `S` setup | `size`, then that much JSON, whose keys each isolation level chooses |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text number]` limits by key, in nanoseconds, bytes or calls, `derived` environment, one byte: 1 if the executor is off |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |
 //! | `I` a piece of stdin | `id`, `blob`, which is empty at the end |
-//! | `M` the machine answers | `id`, `packed` |
+//! | `M` a reply about files or time | `id`, `derived` |
 //! | `Z` reset | one byte: 1 if the worker may poll |
 //!
 //! | tag, to the parent | fields |
 //! |---|---|
-//! | `h` hello | `text`, whose meaning each isolation level chooses |
+//! | `h` hello | `size`, then that much UTF-8, whose meaning each isolation level chooses |
 //! | `1` stdout, `2` stderr | the rest of the frame, any bytes |
-//! | `q` question | `id`, then one of the questions below |
+//! | `q` question | `id`, then a question |
 //! | `w` a question is withdrawn | `id` |
 //! | `d` something was denied | a denial |
-//! | `n` another notice | `packed` |
+//! | `n` another notice | `derived` |
 //! | `v` finished | `value` |
 //! | `x` raised | `text` type, `text` message, `place` line, column and end column, `text` traceback, a denial |
 //! | `l` limit | one byte: `t` timeout, `m` memory, `o` output, `s` source |
 //! | `k` crashed | `text` reason |
 //!
-//! | tag of a question | fields |
-//! |---|---|
-//! | `c` call | `text` name, `[value]` arguments, `[text value]` keyword arguments |
-//! | `i` stdin | `size`: the most that is wanted |
-//! | `m` the machine | `packed` |
+//! A question is `c` and a call (`text` name, `[value]` arguments, `[text value]` keyword arguments),
+//! `i` and the `number` of bytes of stdin that are wanted, or `m` and a `derived` about files or time.
+//!
+//! Setup and hello must never change, since they are how two releases find that they differ.
 //!
 //! Several questions may be open, and their replies come in any order. A worker ignores a reply that
 //! it does not wait for, in a run or between runs.
 //!
 //! A denial is `-` for none, or else `b` (builtin), `m` (module) or `a` (attribute) and a `text`.
-//!
-//! | tag of a `value` | fields |
-//! |---|---|
-//! | `N`, `T`, `F` | None, True, False |
-//! | `i` int | `blob`: two's complement, little-endian |
-//! | `f` float | 8 bytes (`<d`) |
-//! | `s` str, `b` bytes | `text`, `blob` |
-//! | `l` list, `t` tuple, `e` set | `[value]` |
-//! | `d` dict | `[value value]` |
-//! | `o` other | `text` type, `text` repr |
 //!
 //! The parent trusts nothing that it reads: see [`Caps`]. A sender with a value past its budget, or
 //! a frame past its cap, sends the memory limit in its place.
@@ -65,20 +51,21 @@ mod decode;
 mod encode;
 #[cfg(fuzzing)]
 mod fuzz;
+mod shared;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use decode::Decoder;
-
+pub(crate) use self::decode::Decoder;
 use crate::allowlist::Limits;
 use crate::isolation::Event;
 use crate::request::{CallId, HostReply, Request};
 use crate::value::Value;
+pub(crate) use crate::value::codec::DecodeError as WireError;
 
 /// Raise it with every change to the messages. A container needs no check, since its side of them
 /// is part of this program.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(crate) const PROTOCOL: u32 = 3;
+pub(crate) const PROTOCOL: u32 = 4;
 
 /// A message from the parent.
 #[derive(Debug)]
@@ -99,25 +86,6 @@ pub(crate) enum Up {
     Event(Event),
 }
 
-/// Why bytes are not a message. Nothing after them can be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum WireError {
-    #[error("a message is too large")]
-    TooLarge,
-    #[error("a value is nested too deeply")]
-    TooDeep,
-    #[error("a message is shorter or longer than its fields")]
-    WrongLength,
-    #[error("a message has the unknown tag {0:#04x}")]
-    UnknownTag(u8),
-    #[error("a message has text that is not UTF-8")]
-    NotText,
-    #[error("a message has an unknown limit")]
-    UnknownLimit,
-    #[error("a message is malformed")]
-    Malformed,
-}
-
 /// The most that one message may take.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Caps {
@@ -125,16 +93,13 @@ pub(crate) struct Caps {
     pub frame: u64,
     /// The cost of its values once decoded, counted as for [`Value::size_budget`].
     pub values: u64,
-    /// Containers inside one another.
-    pub depth: usize,
 }
 
 impl Caps {
-    /// For what the parent sends, which a worker has no reason to doubt.
+    /// For what the parent sends, which a worker trusts.
     pub const NONE: Self = Self {
         frame: u64::MAX,
         values: u64::MAX,
-        depth: usize::MAX,
     };
 
     /// For what a worker under `limits` sends.
@@ -146,7 +111,6 @@ impl Caps {
         Self {
             frame: most,
             values: most,
-            depth: Value::MAX_DEPTH + 1,
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::allowlist::Denial;
 use crate::outcome::{Exception, Limit, Stream};
 use crate::request::{Ending, EnvironmentQuestion, EnvironmentReply, HostCall, Notice, Question};
 use crate::value::Integer;
+use crate::value::codec::Writer;
 
 fn caps() -> Caps {
     Caps::for_worker(&Limits {
@@ -40,6 +41,10 @@ fn values() -> impl Strategy<Value = Value> {
         any::<String>().prop_map(Value::Str),
         any::<Vec<u8>>().prop_map(Value::Bytes),
         any::<(String, String)>().prop_map(|(type_name, repr)| Value::Other { type_name, repr }),
+        Just(Value::DateTime(
+            "2024-10-27T02:30+01:00[Europe/Oslo]".parse().unwrap()
+        )),
+        any::<(i128, i32)>().prop_map(|(n, e)| crate::Decimal::new(n, e).into()),
     ];
     leaf.prop_recursive(4, 32, 4, |inner| {
         prop_oneof![
@@ -190,40 +195,118 @@ fn a_frame_past_the_cap_is_refused_from_its_size_alone() {
 #[test]
 fn depth_is_capped() {
     let nest = |depth| (0..depth).fold(Value::None, |inner, _| Value::List(vec![inner]));
-    assert!(decode(&finished(nest(caps().depth)).encode()).is_ok());
-    let error = decode(&finished(nest(caps().depth + 1)).encode()).unwrap_err();
+    assert!(decode(&finished(nest(Value::MAX_DEPTH)).encode()).is_ok());
+    let error = decode(&finished(nest(Value::MAX_DEPTH + 1)).encode()).unwrap_err();
     assert_eq!(error, WireError::TooDeep);
 }
 
 #[test]
 fn a_small_frame_cannot_decode_to_a_large_value() {
     let nones = |count| finished(Value::List(vec![Value::None; count])).encode();
-    let most = (caps().values / Value::NODE_COST) as usize - 1;
+    let most = (caps().values / Value::NODE_COST) as usize;
     assert!(decode(&nones(most)).is_ok());
     assert_eq!(decode(&nones(most + 1)).unwrap_err(), WireError::TooLarge);
 }
 
 #[test]
 fn garbage_is_an_error() {
-    let cases: [(&[u8], WireError); 6] = [
+    let cases: [(&[u8], WireError); 9] = [
         (b"", WireError::WrongLength),
         (b"?", WireError::UnknownTag(b'?')),
         (b"F", WireError::UnknownTag(b'F')),
         (b"vNN", WireError::WrongLength),
         (
-            b"vl\xff\xff\xff\xff\xff\xff\xff\x7f",
+            b"vL\xff\xff\xff\xff\xff\xff\xff\x7f",
             WireError::WrongLength,
         ),
-        (b"vs\x01\0\0\0\0\0\0\0\xff", WireError::NotText),
+        (b"vS\x01\xff", WireError::NotText),
+        (b"vB\x02", WireError::Malformed),
+        (b"vX\x04date\x01X", WireError::UnknownTag(b'X')),
+        (b"vX\x04date\x01L\0", WireError::UnknownTag(b'L')),
     ];
     for (body, expected) in cases {
         assert_eq!(decode(&frame(body)).unwrap_err(), expected, "{body:?}");
     }
 }
 
+/// A result with these fields, which are given as the items of a JSON array.
+fn decode_fields(type_name: &str, fields: &str) -> Result<Value, WireError> {
+    let Ok(Value::List(fields)) = Value::from_json(&format!("[{fields}]")) else {
+        panic!("{fields}")
+    };
+    let mut body = Writer::default();
+    body.put((b'v', b'X', type_name))
+        .each(&fields, Writer::value);
+    match decode(&frame(&body.0))? {
+        Some(Up::Event(Event::Ended(Ending::Finished(value)))) => Ok(value),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn every_field_of_a_date_or_its_like_is_checked() {
+    assert!(decode_fields("time", "23, 59, 59, 999999, 1, 86399999999, null, null").is_ok());
+    for (type_name, fields) in [
+        ("int", "1"),
+        ("date", "2023, 2, 29"),
+        ("date", "0, 1, 1"),
+        ("date", "65537, 1, 1"),
+        ("date", "2024, 1"),
+        ("date", "2024, 1, 1, 1"),
+        ("date", "2024, 1, 1.0"),
+        ("time", "24, 0, 0, 0, 0, null, null, null"),
+        ("time", "0, 0, 60, 0, 0, null, null, null"),
+        ("time", "0, 0, 0, 1000000, 0, null, null, null"),
+        ("time", "0, 0, 0, 0, 2, null, null, null"),
+        ("time", "0, 0, 0, 0, 0, 86400000000, null, null"),
+        ("time", "0, 0, 0, 0, 0, -9223372036854775808, null, null"),
+        ("time", "0, 0, 0, 0, 0, 0, 1, null"),
+        ("time", r#"0, 0, 0, 0, 0, null, "name", null"#),
+        ("time", r#"0, 0, 0, 0, 0, 0, "name", "UTC""#),
+        ("datetime", "2024, 1"),
+        (
+            "datetime",
+            r#"2024, 1, 1, 0, 0, 0, 0, 0, null, null, "UTC""#,
+        ),
+        ("timedelta", "999999999, 86400, 0"),
+        (
+            "timedelta",
+            "99999999999999999999999999999999999999999, 0, 0",
+        ),
+        ("Decimal", r#""1E99999999999999999999999""#),
+        ("Decimal", r#""1'); print('""#),
+        ("UUID", "1"),
+    ] {
+        assert_eq!(
+            decode_fields(type_name, fields),
+            Err(WireError::Malformed),
+            "{type_name} {fields}"
+        );
+    }
+    assert_eq!(
+        decode(&frame(b"vX\x04UUID\x01Y\x01\0")).unwrap_err(),
+        WireError::Malformed
+    );
+}
+
+#[test]
+fn a_zone_s_key_is_never_another_path() {
+    for key in [
+        "",
+        "../../etc/passwd",
+        "/etc/passwd",
+        "a//b",
+        "a/b/c/d/e",
+        "a.b",
+    ] {
+        let value = decode_fields("time", &format!("0, 0, 0, 0, 0, null, null, {key:?}"));
+        assert!(matches!(value, Ok(Value::Other { .. })), "{value:?}");
+    }
+}
+
 #[test]
 fn an_integer_of_no_bytes_is_zero() {
-    let decoded = decode(&frame(b"vi\0\0\0\0\0\0\0\0")).unwrap().unwrap();
+    let decoded = decode(&frame(b"vI\0")).unwrap().unwrap();
     let zero = finished(Value::Int(Integer(BigInt::from(0))));
     assert_eq!(format!("{decoded:?}"), format!("{zero:?}"));
 }

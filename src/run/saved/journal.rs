@@ -1,8 +1,10 @@
-//! All that a run has asked and been told, in order. Each entry is a tag and its fields.
+//! A run's host calls and all that it got from outside, in order. Each entry is a tag and its
+//! fields. No type of ours is written by a derive, so that changing a type cannot change the format.
 
-use super::bytes::{Reader, Writer};
 use crate::file_ops::{Access, Errno, FileKind, FileOp, FileReply, FileResult, Stat};
 use crate::request::{HostCall, HostReply};
+use crate::value::Value;
+use crate::value::codec::{DecodeError, Reader, Result, Writer};
 
 const KINDS: [(u8, FileKind); 4] = [
     (b'f', FileKind::File),
@@ -16,7 +18,7 @@ pub struct Journal(pub(super) Writer);
 
 pub enum Entry<'a> {
     Call(HostCall),
-    /// To the run's call of this number, from 0.
+    /// The answer to the run's call of this number, from 0.
     Answer(u64, HostReply),
     Stdin(&'a [u8]),
     Clock {
@@ -64,25 +66,12 @@ impl Journal {
 
     /// The entry at `position`, and the position of the next. `None` at the end, or if it is damaged.
     pub fn entry(&self, position: usize, max_memory: u64) -> Option<(Entry<'_>, usize)> {
-        let mut reader = Reader::new(&self.0.0[position..], max_memory);
-        let entry = match reader.take()? {
-            b'c' => Entry::Call(reader.call()?),
-            b'r' => Entry::Answer(
-                reader.take()?,
-                HostReply::Return(reader.value()?.into_snippet().ok()?),
-            ),
-            b'x' => {
-                let (number, kind, message) = reader.take()?;
-                Entry::Answer(number, HostReply::Raise { kind, message })
+        let mut reader = reader(&self.0.0[position..], max_memory);
+        let entry = match take_entry(&mut reader).ok()? {
+            Entry::Answer(number, HostReply::Return(value)) => {
+                Entry::Answer(number, HostReply::Return(value.into_snippet().ok()?))
             }
-            b'i' => Entry::Stdin(reader.blob()?),
-            b't' => {
-                let (wall, steady) = reader.take()?;
-                Entry::Clock { wall, steady }
-            }
-            b'w' => Entry::Woken(reader.each(Reader::take)?),
-            b'f' => Entry::File(reader.blob()?, take_result(&mut reader)?),
-            _ => return None,
+            entry => entry,
         };
         Some((entry, self.size() - reader.rest.len()))
     }
@@ -97,12 +86,60 @@ impl Journal {
     }
 }
 
-/// Whether two calls are the same to the bit, as two `nan` are and `0.0` and `-0.0` are not.
-pub fn is_same_call(one: &HostCall, other: &HostCall) -> bool {
-    Writer::default().call(one).0 == Writer::default().call(other).0
+/// A reader of saved bytes. Its budget has room for all the text in them, and for values that take
+/// twice `max_memory`: the run's own limits decide the rest.
+pub(super) fn reader(bytes: &[u8], max_memory: u64) -> Reader<'_> {
+    let budget = max_memory.saturating_mul(2);
+    Reader::new(bytes, budget.saturating_add(bytes.len() as u64))
 }
 
-/// Tells an operation from others, without keeping what it wrote.
+pub(super) fn take_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>> {
+    Ok(match reader.take()? {
+        b'c' => Entry::Call(reader.call()?),
+        b'r' => Entry::Answer(reader.take()?, HostReply::Return(reader.value()?)),
+        b'x' => {
+            let (number, kind, message) = reader.take()?;
+            Entry::Answer(number, HostReply::Raise { kind, message })
+        }
+        b'i' => Entry::Stdin(reader.blob()?),
+        b't' => {
+            let (wall, steady) = reader.take()?;
+            Entry::Clock { wall, steady }
+        }
+        b'w' => Entry::Woken(reader.each(Reader::take)?),
+        b'f' => Entry::File(reader.blob()?, take_result(reader)?),
+        tag => return Err(DecodeError::UnknownTag(tag)),
+    })
+}
+
+/// Whether a replayed call is the saved one.
+pub fn is_same_call(one: &HostCall, other: &HostCall) -> bool {
+    let is_same_keyword = |a: &(_, _), b: &(_, _)| a.0 == b.0 && is_same(&a.1, &b.1);
+    one.name == other.name
+        && all_pairs(&one.args, &other.args, is_same)
+        && all_pairs(&one.kwargs, &other.kwargs, is_same_keyword)
+}
+
+/// Floats are compared by their bits, so two `nan` are the same, and `0.0` and `-0.0` are not.
+/// Dates and their like are compared by `repr`, which leaves out an IANA zone's offset: a later
+/// release may have other rules for the zone.
+fn is_same(one: &Value, other: &Value) -> bool {
+    use Value::{Dict, Float, List, Set, Tuple};
+    match (one, other) {
+        (Float(a), Float(b)) => a.to_bits() == b.to_bits(),
+        (List(a), List(b)) | (Tuple(a), Tuple(b)) | (Set(a), Set(b)) => all_pairs(a, b, is_same),
+        (Dict(a), Dict(b)) => all_pairs(a, b, |a, b| is_same(&a.0, &b.0) && is_same(&a.1, &b.1)),
+        _ if one == other => true,
+        _ if one.to_fields().or_else(|| other.to_fields()).is_none() => false,
+        _ => one.type_name() == other.type_name() && one.to_string() == other.to_string(),
+    }
+}
+
+fn all_pairs<T>(one: &[T], other: &[T], test: impl Fn(&T, &T) -> bool) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(a, b)| test(a, b))
+}
+
+/// Identifies a file operation, with only a checksum of the bytes that it wrote.
 pub fn fingerprint(operation: &FileOp) -> Vec<u8> {
     let mut out = Writer::default();
     match operation {
@@ -153,27 +190,9 @@ fn put_result(out: &mut Writer, result: &FileResult) {
     match result {
         Err(errno) => out.put((b'!', Errno::ALL[*errno as usize].1)),
         Ok(FileReply::Done) => out.put(b'.'),
-        Ok(FileReply::Stat(stat)) => {
-            let Stat {
-                kind,
-                mode,
-                size,
-                inode,
-                links,
-                accessed,
-                modified,
-            } = stat;
-            out.put((
-                b's',
-                tag(kind),
-                mode,
-                size,
-                inode,
-                links,
-                accessed,
-                modified,
-            ))
-        }
+        Ok(FileReply::Stat(stat)) => out
+            .put((b's', tag(&stat.kind), stat.mode, stat.size, stat.inode))
+            .put((stat.links, stat.accessed, stat.modified)),
         Ok(FileReply::Entries(entries)) => out
             .put(b'l')
             .each(entries, |out, (name, kind)| out.put((name, tag(kind)))),
@@ -184,18 +203,17 @@ fn put_result(out: &mut Writer, result: &FileResult) {
     };
 }
 
-fn take_result(reader: &mut Reader) -> Option<FileResult> {
+fn take_result(reader: &mut Reader) -> Result<FileResult> {
     let kind = |reader: &mut Reader| {
         let tag: u8 = reader.take()?;
-        KINDS.iter().find(|it| it.0 == tag).map(|it| it.1)
+        let known = KINDS.iter().find(|it| it.0 == tag);
+        known.map(|it| it.1).ok_or(DecodeError::UnknownTag(tag))
     };
-    Some(Ok(match reader.take()? {
+    Ok(Ok(match reader.take()? {
         b'!' => {
             let name: &str = reader.take()?;
-            return Errno::ALL
-                .iter()
-                .find(|it| it.1 == name)
-                .map(|it| Err(it.0));
+            let known = Errno::ALL.iter().find(|it| it.1 == name);
+            return known.map(|it| Err(it.0)).ok_or(DecodeError::Malformed);
         }
         b'.' => FileReply::Done,
         b's' => FileReply::Stat(Stat {
@@ -207,11 +225,11 @@ fn take_result(reader: &mut Reader) -> Option<FileResult> {
             accessed: reader.take()?,
             modified: reader.take()?,
         }),
-        b'l' => FileReply::Entries(reader.each(|it| Some((it.take()?, kind(it)?)))?),
+        b'l' => FileReply::Entries(reader.each(|it| Ok((it.take()?, kind(it)?)))?),
         b'k' => FileReply::Target(reader.take()?),
         b'o' => FileReply::Opened(reader.take()?),
         b'R' => FileReply::Bytes(reader.blob()?.to_vec()),
         b'W' => FileReply::Written(reader.take()?),
-        _ => return None,
+        tag => return Err(DecodeError::UnknownTag(tag)),
     }))
 }

@@ -1,22 +1,22 @@
 //! A paused run as data. An interpreter's heap cannot be saved, so this is what the run began with
-//! and a journal of all that it has been told, from which another worker can reach the same place.
+//! and a journal of all that it got from outside, which another worker can replay.
 //!
 //! Users store these bytes. A change to what is written needs a new version, and the old one must
-//! still be read: `tests/suite/library/saved` has a sample of each.
+//! still be read: `tests/suite/library/saved` has a sample of each. Values are written by
+//! `value/codec.rs`, and calls and limits by `isolation/wire/shared.rs`.
 
-mod bytes;
 mod envelope;
 mod journal;
+mod version_1;
 
 use std::time::Duration;
 
-use self::bytes::{Reader, Writer};
 use super::functions::{Answerer, Function};
 use super::names::check_global;
-use crate::allowlist::{LimitKey, Limits};
 use crate::error::Error;
 use crate::file_ops::WORKSPACE;
 use crate::request::{Environment, HostCall, Request};
+use crate::value::codec::{self, DecodeError, Reader, Writer};
 use crate::workspace::{Changes, place_files};
 pub use journal::{Entry, Journal, fingerprint, is_same_call};
 
@@ -44,7 +44,7 @@ const ROLES: [(u8, Role); 3] = [
     (b'p', Role::Pausing),
 ];
 
-/// How things stood when the run paused.
+/// The run's state at the pause, which a replay is checked against.
 #[derive(Default)]
 pub struct Pause {
     /// The number of the call to answer, from 0.
@@ -65,7 +65,7 @@ impl Saved {
         let mut request = request.clone();
         let environment = &mut request.environment;
         if environment.folders.iter().any(|folder| folder == WORKSPACE) {
-            // They are written there, once.
+            // The files are written to the workspace once, so a replay needs no copy.
             environment.files = Vec::new();
         }
         let role = |function: &Function| match function.answerer {
@@ -93,7 +93,7 @@ impl Saved {
             .any(|(other, role)| role == Role::Pausing && other == name)
     }
 
-    /// The call that it paused at, if the whole journal can be read and has that.
+    /// The call that it paused at, if that is in the journal and every entry can be read.
     pub fn paused_call(&self) -> Option<HostCall> {
         let (mut calls, mut end, mut found) = (0.., 0, None);
         for (entry, next) in self.journal.entries(0, self.request.limits.max_memory) {
@@ -111,58 +111,60 @@ impl Saved {
         let (request, pause) = (&self.request, &self.pause);
         let environment = &request.environment;
         let mut out = Writer::default();
-        out.each(LimitKey::ALL, |out, key| {
-            out.put((key.name(), key.get(&request.limits)))
-        })
-        .put((&request.code, &request.filename))
-        .named_values(&request.inputs)
-        .each(self.functions(), |out, (name, role)| {
-            let tag = ROLES.iter().find(|it| it.1 == role).map_or(0, |it| it.0);
-            out.put((name, tag, environment.awaitable.contains(name)))
-        })
-        .each(&environment.files, |out, (path, bytes)| {
-            out.put(path).blob(bytes)
-        })
-        .each(&environment.folders, Writer::put)
-        .put((environment.seed.unwrap_or_default(), environment.now))
-        .blob(&self.journal.0.0)
-        .put((pause.call, pause.spent.as_nanos() as u64, &pause.printed))
-        .blob(&pause.unread_stdin)
-        .put((pause.changes.written, pause.changes.made))
-        .each(pause.changes.paths(), Writer::put);
+        out.limits(&request.limits)
+            .put((&request.code, &request.filename))
+            .named_values(&request.inputs)
+            .each(self.functions(), |out, (name, role)| {
+                let tag = ROLES.iter().find(|it| it.1 == role).map_or(0, |it| it.0);
+                out.put((name, tag, environment.awaitable.contains(name)))
+            })
+            .each(&environment.files, |out, (path, bytes)| {
+                out.put(path).blob(bytes)
+            })
+            .each(&environment.folders, Writer::put)
+            .put((environment.seed.unwrap_or_default(), environment.now))
+            .blob(&self.journal.0.0)
+            .put((pause.call, pause.spent.as_nanos() as u64, &pause.printed))
+            .blob(&pause.unread_stdin)
+            .put((pause.changes.written, pause.changes.made))
+            .each(pause.changes.paths(), Writer::put);
         envelope::seal(&out.0)
     }
 
-    /// Trusts none of `bytes`, and takes no more memory for values than `max_memory`.
+    /// Checks all of `bytes`. `max_memory` bounds the memory that their values may take.
     pub fn from_bytes(bytes: &[u8], max_memory: u64) -> Result<Self, Error> {
-        let body = envelope::open(bytes).map_err(|reason| Error::Saved { reason })?;
-        let mut reader = Reader::new(body, max_memory);
-        let saved = Self::read(&mut reader).filter(|_| reader.rest.is_empty());
-        saved.ok_or_else(unreadable)
+        let (version, body) = envelope::open(bytes).map_err(|reason| Error::Saved { reason })?;
+        let saved = journal::reader(body, max_memory).whole(Self::read);
+        let mut saved = saved.map_err(|_| unreadable())?;
+        if version == 1 {
+            version_1::migrate(&mut saved, max_memory).map_err(|_| unreadable())?;
+        }
+        for (_, input) in &mut saved.request.inputs {
+            let checked = std::mem::take(input).into_snippet();
+            *input = checked.map_err(|_| unreadable())?;
+        }
+        Ok(saved)
     }
 
-    fn read(reader: &mut Reader) -> Option<Self> {
-        let mut limits = Limits::default();
-        reader.each(|reader| {
-            let (name, amount): (&str, u64) = reader.take()?;
-            let key = LimitKey::ALL.into_iter().find(|key| key.name() == name);
-            key.map(|key| key.set(&mut limits, amount))
-        })?;
+    fn read(reader: &mut Reader) -> codec::Result<Self> {
+        let limits = reader.limits()?;
         let (code, filename) = reader.take()?;
-        let inputs = reader.each(|it| Some((name(it)?, it.value()?.into_snippet().ok()?)))?;
+        let inputs = reader.each(|it| Ok((global_name(it)?, it.value()?)))?;
         let mut awaitable = Vec::new();
         let functions = reader.each(|reader| {
-            let (name, (tag, is_awaitable)): (_, (u8, bool)) = (name(reader)?, reader.take()?);
+            let name = global_name(reader)?;
+            let (tag, is_awaitable): (u8, bool) = reader.take()?;
             awaitable.extend(is_awaitable.then(|| name.clone()));
-            Some((name, ROLES.iter().find(|it| it.0 == tag)?.1))
+            let role = ROLES.iter().find(|it| it.0 == tag);
+            Ok((name, role.ok_or(DecodeError::UnknownTag(tag))?.1))
         })?;
         if functions.len() > MAX_FUNCTIONS {
-            return None;
+            return Err(DecodeError::TooLarge);
         }
         let (functions, roles) = functions.into_iter().unzip();
-        let files = reader.each(|it| Some((it.take()?, it.blob()?.to_vec())))?;
+        let files = reader.each(|it| Ok((it.take()?, it.blob()?.to_vec())))?;
         let environment = Box::new(Environment {
-            files: place_files(files).ok()?,
+            files: place_files(files).map_err(|_| DecodeError::Malformed)?,
             folders: reader.each(Reader::take)?,
             awaitable,
             seed: Some(reader.take()?),
@@ -170,7 +172,7 @@ impl Saved {
             is_recorded: true,
             is_in_session: false,
         });
-        Some(Self {
+        Ok(Self {
             request: Request {
                 code,
                 filename,
@@ -197,10 +199,10 @@ impl Saved {
     }
 }
 
-fn name(reader: &mut Reader) -> Option<String> {
-    reader
-        .take()
-        .filter(|name: &String| check_global(name, "").is_ok())
+fn global_name(reader: &mut Reader) -> codec::Result<String> {
+    let name: String = reader.take()?;
+    check_global(&name, "").map_err(|_| DecodeError::Malformed)?;
+    Ok(name)
 }
 
 pub fn unreadable() -> Error {

@@ -12,13 +12,14 @@ use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{Value, handover};
+use super::{Value, passthrough};
 
 impl Value {
     /// The value as JSON. Integers are exact at any size, and a tuple is an array.
     ///
-    /// What JSON cannot hold appears as its `repr` text: bytes, a set, `nan`, `inf`, a key that
-    /// is no string, and a whole dict if two of its keys would then be the same.
+    /// What JSON cannot hold appears as its `repr` text: bytes, a set, `nan`, `inf`, a date,
+    /// time, decimal or UUID, a key that is no string, and a whole dict if two of its keys would
+    /// then be the same.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("every value has a JSON form")
     }
@@ -26,18 +27,7 @@ impl Value {
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(handover::TOKEN, &Wrapped(self))
-    }
-}
-
-struct Wrapped<'a>(&'a Value);
-
-impl Serialize for Wrapped<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if handover::answer(self.0) {
-            return serializer.serialize_unit();
-        }
-        JsonForm(self.0).serialize(serializer)
+        passthrough::serialize(self, JsonForm(self), serializer)
     }
 }
 
@@ -60,7 +50,7 @@ impl Serialize for JsonForm<'_> {
             Value::List(items) | Value::Tuple(items) => {
                 serializer.collect_seq(items.iter().map(JsonForm))
             }
-            Value::Dict(pairs) if keys_stay_apart(pairs) => {
+            Value::Dict(pairs) if has_distinct_json_keys(pairs) => {
                 let pairs = pairs.iter().map(|(k, v)| (Key(k), JsonForm(v)));
                 serializer.collect_map(pairs)
             }
@@ -90,8 +80,8 @@ impl Serialize for Key<'_> {
     }
 }
 
-/// Compares keyed hashes of the texts. If two collide, the dict is only shown as its `repr`.
-fn keys_stay_apart(pairs: &[(Value, Value)]) -> bool {
+/// Compares keyed hashes of the keys' texts. A chance collision only shows the dict as its `repr`.
+fn has_distinct_json_keys(pairs: &[(Value, Value)]) -> bool {
     struct Digest<H>(H);
     impl<H: Hasher> Write for Digest<H> {
         fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -109,7 +99,7 @@ fn keys_stay_apart(pairs: &[(Value, Value)]) -> bool {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(handover::TOKEN, ValueVisitor)
+        deserializer.deserialize_newtype_struct(passthrough::TOKEN, ValueVisitor)
     }
 }
 
@@ -140,7 +130,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
-        Ok(handover::take().unwrap_or_default())
+        Ok(passthrough::take().unwrap_or_default())
     }
 
     fn visit_none<E: de::Error>(self) -> Result<Value, E> {

@@ -1,4 +1,4 @@
-//! Reads JSON in one pass, and tells beforehand what that would cost.
+//! Reads JSON in one pass, and estimates its memory first.
 
 use std::fmt;
 
@@ -21,7 +21,7 @@ impl Value {
             .map_err(|error| ValueError(format!("invalid JSON: {error}")))
     }
 
-    /// About how many bytes [`from_json`](Self::from_json) would need, told without building
+    /// About how many bytes [`from_json`](Self::from_json) would need, found without building
     /// anything: 64 for each value and key, and the length of each string. A number of over 4,300
     /// digits is slow to convert, and counts 64 for each digit.
     ///
@@ -134,7 +134,7 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
-        gather(|| seq.next_element_seed(&mut *self)).map(Value::List)
+        collect_exact(|| seq.next_element_seed(&mut *self)).map(Value::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
@@ -145,12 +145,12 @@ impl<'de> Visitor<'de> for &mut Builder<'_> {
             self.0.find(|token| token[0] == b'"');
             Ok(Some((key.into(), map.next_value_seed(&mut *self)?)))
         };
-        gather(pair).map(Value::Dict)
+        collect_exact(pair).map(Value::Dict)
     }
 }
 
-/// Leaves no spare room, which `measure_json` does not count.
-fn gather<T, E>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
+/// Leaves no spare capacity, which `measure_json` does not count.
+fn collect_exact<T, E>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
     let mut items = Vec::with_capacity(1);
     while let Some(item) = next()? {
         items.push(item);

@@ -1,9 +1,10 @@
 //! `Value` to and from JSON and serde types.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use snipbox::{Integer, Value};
+use snipbox::{Date, DateTime, Decimal, Integer, Time, TimeDelta, TimeZone, Uuid, Value};
 
 use super::values::seeded_values;
 use crate::support::assert_contains;
@@ -70,6 +71,90 @@ fn python_types_convert_to_their_nearest_rust_types() {
         &Value::from(300).to_serde::<u8>().unwrap_err().to_string(),
         "300",
     );
+}
+
+fn parsed<T: std::str::FromStr<Err: std::fmt::Debug> + Into<Value>>(text: &str) -> Value {
+    text.parse::<T>().unwrap().into()
+}
+
+#[test]
+fn dates_and_their_like_fill_other_crates_types() {
+    let oslo = parsed::<DateTime>("2024-10-27T02:30+01:00[Europe/Oslo]");
+    assert_eq!(oslo.to_serde(), Ok("2024-10-27T02:30:00+01:00".to_owned()));
+    // Their `Deserialize` hands a string to their parser.
+    let text = |value: &Value| value.to_serde::<String>().unwrap();
+    let instant: jiff::Timestamp = text(&oslo).parse().unwrap();
+    assert_eq!(instant.to_string(), "2024-10-27T01:30:00Z");
+    assert_eq!(text(&parsed::<Date>("2024-02-29")), "2024-02-29");
+    assert_eq!(text(&parsed::<Time>("01:02")), "01:02:00");
+    let span = parsed::<TimeDelta>("PT129600.5S");
+    assert_eq!(text(&span), "PT36H0.5S");
+    assert_eq!(span.to_serde(), Ok(Duration::from_millis(129_600_500)));
+    assert!(parsed::<TimeDelta>("-PT1S").to_serde::<Duration>().is_err());
+    let id = "67e55044-10b1-426f-9247-bb680e5fe0c8";
+    assert_eq!(parsed::<Uuid>(id).to_serde(), Ok(id.to_owned()));
+    assert_eq!(parsed::<Decimal>("0.50").to_serde(), Ok(0.5_f64));
+    assert_eq!(parsed::<Decimal>("0.50").to_serde(), Ok("0.50".to_owned()));
+    let error = oslo.to_serde::<u8>().unwrap_err();
+    assert_eq!(error.to_string(), "expected int, got datetime");
+}
+
+#[test]
+fn our_own_types_are_variants_in_a_value_and_text_in_json() {
+    type All = (Date, Time, DateTime, TimeDelta, Decimal, Uuid);
+    let json = r#"["0001-01-01","23:59:59.000001-00:00:01.500000","2024-10-27T02:30:00+01:00[Europe/Oslo]","-PT23999999976H","-sNaN7","67e55044-10b1-426f-9247-bb680e5fe0c8"]"#;
+    let all: All = serde_json::from_str(json).unwrap();
+    assert_eq!(serde_json::to_string(&all).unwrap(), json);
+    let value = Value::from_serde(&all).unwrap();
+    assert_contains(&value.to_json(), r#"["datetime.date(1, 1, 1)","#);
+    assert_eq!(value.to_serde().as_ref(), Ok(&all));
+    assert_eq!(Value::from_json(json).unwrap().to_serde(), Ok(all));
+}
+
+#[test]
+fn a_decimal_displays_as_python_s_str() {
+    for (text, shown) in [
+        ("+007.50", "7.50"),
+        ("-0.0", "-0.0"),
+        ("0e3", "0E+3"),
+        ("5.", "5"),
+        ("12e3", "1.2E+4"),
+        ("0.000001", "0.000001"),
+        ("0.0000001", "1E-7"),
+        ("0.0000000", "0E-7"),
+        ("1234e-9", "0.000001234"),
+        ("-INF", "-Infinity"),
+        ("nan000", "NaN"),
+        ("1e999999999999999999", "1E+999999999999999999"),
+    ] {
+        assert_eq!(text.parse::<Decimal>().unwrap().as_str(), shown);
+    }
+}
+
+#[test]
+fn what_python_cannot_hold_cannot_be_made() {
+    fn refuse<T: std::str::FromStr + std::fmt::Debug>(texts: &str) {
+        for text in texts.split('|') {
+            assert!(text.parse::<T>().is_err(), "{text:?}");
+        }
+    }
+    refuse::<Date>("|0000-01-01|2023-02-29|2024-13-01|2024-1-1|+024-01-01|2024-01-01T00:00|é");
+    refuse::<Time>(
+        "|24:00|00:60|23:59:60|1:00|01:00:00.|01:00+24:00|01:00+00:60|01:00Zé|01:00[No/Where]|01:00[../x]",
+    );
+    refuse::<DateTime>(
+        "2024-01-01|2024-01-01T00:00+05:00[Europe/Oslo]|2024-01-01T00:00[europe/oslo]",
+    );
+    refuse::<TimeDelta>("|P1M|PT24000000000H");
+    refuse::<Decimal>(
+        "|.|-|--1|1e|e1|1.2.3|1 |nanx|xnan|٣|10e999999999999999999|1e-9223372036854775808",
+    );
+    refuse::<Uuid>("|67e55044|67e55044-10b1-426f-9247-bb680e5fe0cg");
+    assert!(Date::new(u16::MAX, 1, 1).is_err() && Date::new(1, 255, 255).is_err());
+    assert!(Time::new(255, 0, 0, 0).is_err() && Time::new(0, 0, 0, u32::MAX).is_err());
+    assert!(TimeDelta::new(i64::MIN, i64::MIN, i64::MIN).is_err());
+    assert!(TimeDelta::try_from(Duration::MAX).is_err());
+    assert!(TimeZone::fixed(TimeDelta::new(-1, 0, 0).unwrap(), None).is_err());
 }
 
 #[test]

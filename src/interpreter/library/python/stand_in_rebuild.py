@@ -1,4 +1,4 @@
-"""Dates, decimals and UUIDs from their fields, as `Value::from_fields` describes them.
+"""Builds dates, times, decimals and UUIDs from their fields, as `src/value/fields.rs` lists them.
 
 The container's runner uses this file too, so it keeps to Python 3.9.
 """
@@ -11,32 +11,30 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def rebuild(type_name: str, fields: str) -> object:
-    if type_name == "decimal.Decimal":
+def rebuild(type_name: str, fields: list[Any]) -> object:
+    if type_name == "Decimal":
         import decimal
 
-        return decimal.Decimal(fields)
-    if type_name == "uuid.UUID":
+        return decimal.Decimal(fields[0])
+    if type_name == "UUID":
         import uuid
 
-        return uuid.UUID(fields)
+        return uuid.UUID(bytes=fields[0])
     import datetime
 
-    numbers, _, zone = fields.partition(";")
-    parts: list[Any] = [int(number) for number in numbers.split()]
-    if type_name == "datetime.timedelta":
-        return datetime.timedelta(*parts)
-    if type_name == "datetime.date":
-        return datetime.date(*parts)
-    kind: Any = datetime.time if type_name == "datetime.time" else datetime.datetime
-    return kind(*parts[:-1], time_zone(zone) if zone else None, fold=parts[-1])
+    if type_name == "timedelta":
+        return datetime.timedelta(*fields)
+    if type_name == "date":
+        return datetime.date(*fields)
+    *numbers, fold, offset, name, key = fields
+    kind: Any = datetime.time if type_name == "time" else datetime.datetime
+    return kind(*numbers, time_zone(offset, name, key), fold=fold)
 
 
-def time_zone(fields: str) -> tzinfo:
+def time_zone(microseconds: int | None, name: str | None, key: str | None) -> tzinfo | None:
     import datetime
 
-    microseconds, key, name = fields.split(";", 2)
-    if key:
+    if key is not None:
         try:
             import zoneinfo
 
@@ -44,5 +42,7 @@ def time_zone(fields: str) -> tzinfo:
         except (ImportError, KeyError):
             # An image may lack the zone. The offset still gives the same instant.
             name = key
-    offset = datetime.timedelta(microseconds=int(microseconds))
-    return datetime.timezone(offset, name) if name else datetime.timezone(offset)
+    elif microseconds is None:
+        return None
+    offset = datetime.timedelta(microseconds=microseconds or 0)
+    return datetime.timezone(offset) if name is None else datetime.timezone(offset, name)

@@ -1,4 +1,4 @@
-"""The interpreter's messages. `src/isolation/wire/mod.rs` gives the format."""
+"""The interpreter's messages. `src/isolation/wire` and `src/value/codec.rs` give the format."""
 
 from __future__ import annotations
 
@@ -9,14 +9,27 @@ from .rebuild import rebuild
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from .settings import Setup
 
 SIZE = struct.Struct("<Q")
-PLACE = struct.Struct("<I")
 FLOAT = struct.Struct("<d")
 
 # Bytes of an integer that its node's cost covers.
 SMALL_INTEGER = 16
+
+# The attributes that are each type's first fields, as `src/value/fields.rs` lists them.
+DAY = ("year", "month", "day")
+CLOCK = ("hour", "minute", "second", "microsecond", "fold")
+ATTRIBUTES = {
+    "datetime.date": DAY,
+    "datetime.time": CLOCK,
+    "datetime.datetime": DAY + CLOCK,
+    "datetime.timedelta": ("days", "seconds", "microseconds"),
+    "decimal.Decimal": (),
+    "uuid.UUID": ("bytes",),
+}
 
 
 class TooLarge(BaseException):
@@ -54,45 +67,68 @@ class Writer:
         return self
 
     def size(self, size: int) -> Writer:
-        return self.tag(SIZE.pack(size))
+        """A `number` of the codec."""
+        while size > 0x7F:
+            self._frame.append(size & 0x7F | 0x80)
+            size >>= 7
+        self._frame.append(size)
+        return self
 
     def place(self, place: int | None) -> Writer:
-        return self.tag(PLACE.pack(place if place and 0 < place < 1 << 32 else 0))
+        return self.size(place if place and 0 < place < 1 << 32 else 0)
 
     def text(self, text: str) -> Writer:
         return self._blob(utf8(text))
 
     def value(self, value: object) -> Writer:
         self._charge(self._node_cost)
-        # The type is asked, not the value, whose `__class__` and methods may say anything.
+        # `isinstance` alone would believe a forged `__class__`.
         kind = type(value)
         if value is None:
             return self.tag(b"N")
         if kind is bool:
-            return self.tag(b"T" if value else b"F")
+            return self.tag(b"B\1" if value else b"B\0")
         if issubclass(kind, int) and isinstance(value, int):
             length = int.bit_length(value) // 8 + 1
             self._budget += min(length, SMALL_INTEGER)
-            return self.tag(b"i")._blob(int.to_bytes(value, length, "little", signed=True))
+            return self.tag(b"I")._blob(int.to_bytes(value, length, "little", signed=True))
         if issubclass(kind, float):
-            return self.tag(b"f" + FLOAT.pack(value))
+            return self.tag(b"F" + FLOAT.pack(value))
         if issubclass(kind, str) and isinstance(value, str):
-            return self.tag(b"s").text(value)
+            return self.tag(b"S").text(value)
         if issubclass(kind, (bytes, bytearray)) and isinstance(value, (bytes, bytearray)):
-            return self.tag(b"b")._blob(memoryview(value))
+            return self.tag(b"Y")._blob(memoryview(value))
         if issubclass(kind, (list, tuple, set, frozenset, dict)):
             return self._container(value)
+        try:
+            fields = _fields(value)
+        except Exception:
+            fields = None
+        if fields:
+            return self._by_fields(kind.__name__, fields)
         try:
             shown = repr(value)
         except Exception:
             shown = f"<{kind.__name__} object>"
-        return self.tag(b"o").text(kind.__name__).text(shown)
+        return self.tag(b"O").text(kind.__name__).text(shown)
+
+    def _by_fields(self, type_name: str, fields: list[object]) -> Writer:
+        # As the parent counts it: the value's text, and one more node for a zone.
+        has_zone = type_name in ("time", "datetime") and fields[-3:] != [None] * 3
+        self._charge(sum(len(utf8(field)) for field in fields if isinstance(field, str)))
+        self._charge(self._node_cost * has_zone)
+        budget, self._budget = self._budget, sys.maxsize
+        self.tag(b"X").text(type_name).size(len(fields))
+        for field in fields:
+            self.value(field)
+        self._budget = budget
+        return self
 
     def _container(self, value: object) -> Writer:
         if id(value) in self._ancestors or len(self._ancestors) >= self._max_depth:
-            return self.tag(b"o").text(type(value).__name__).text("...")
+            return self.tag(b"O").text(type(value).__name__).text("...")
         tag, items = _contents(value)
-        self.tag(tag).size(len(items) // 2 if tag == b"d" else len(items))
+        self.tag(tag).size(len(items) // 2 if tag == b"D" else len(items))
         self._ancestors.add(id(value))
         for item in items:
             self.value(item)
@@ -111,20 +147,45 @@ class Writer:
             raise TooLarge
 
 
+def _class_name(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__name__}"
+
+
+def _fields(value: Any) -> list[object] | None:
+    """Of a date, time, decimal or UUID. `None` for a subclass, or a zone with rules of its own."""
+    class_name = _class_name(value)
+    if class_name not in ATTRIBUTES:
+        return None
+    if class_name == "decimal.Decimal":
+        return [str(value)]
+    fields = [getattr(value, attribute) for attribute in ATTRIBUTES[class_name]]
+    if class_name not in ("datetime.time", "datetime.datetime"):
+        return fields
+    zone, name, key = value.tzinfo, None, None
+    if _class_name(zone) == "datetime.timezone":
+        name = (*zone.__getinitargs__(), None)[1]
+    elif _class_name(zone) == "zoneinfo.ZoneInfo" and isinstance(zone.key, str):
+        key = zone.key
+    elif zone is not None:
+        return None
+    offset = value.utcoffset()
+    return [*fields, None if offset is None else offset // offset.resolution, name, key]
+
+
 def _contents(value: object) -> tuple[bytes, list[object]]:
-    """A container's tag, and a copy of its items that no `repr` can change under us."""
+    """A container's tag, and a copy of its items that a `repr` cannot change while we read it."""
     if isinstance(value, dict):
         ordered = getattr(sys.modules.get("collections"), "OrderedDict", dict)
         pairs = (ordered if isinstance(value, ordered) else dict).items(value)
-        return b"d", [part for pair in pairs for part in pair]
+        return b"D", [part for pair in pairs for part in pair]
     if isinstance(value, list):
-        return b"l", list.copy(value)
+        return b"L", list.copy(value)
     if isinstance(value, tuple):
-        return b"t", list(tuple.__iter__(value))
+        return b"T", list(tuple.__iter__(value))
     if isinstance(value, set):
-        return b"e", list(set.__iter__(value))
+        return b"E", list(set.__iter__(value))
     assert isinstance(value, frozenset)
-    return b"e", list(frozenset.__iter__(value))
+    return b"E", list(frozenset.__iter__(value))
 
 
 class Reader:
@@ -138,7 +199,15 @@ class Reader:
         return bytes(self._take(1))
 
     def size(self) -> int:
-        return int.from_bytes(self._take(SIZE.size), "little")
+        """A `number` of the codec."""
+        number = shift = 0
+        while True:
+            byte = self._frame[self._at]
+            self._at += 1
+            number |= (byte & 0x7F) << shift
+            if byte <= 0x7F:
+                return number
+            shift += 7
 
     def blob(self) -> memoryview:
         return self._take(self.size())
@@ -146,30 +215,36 @@ class Reader:
     def text(self) -> str:
         return str(self.blob(), "utf-8")
 
+    def setup(self) -> str:
+        """The text of a setup message, whose length has a fixed size."""
+        return str(self._take(SIZE.unpack(self._take(SIZE.size))[0]), "utf-8")
+
     def texts(self) -> list[str]:
         return [self.text() for _ in range(self.size())]
 
     def value(self, hashable: bool = False) -> object:
         tag = self.tag()
-        if tag in b"NTF":
-            return None if tag == b"N" else tag == b"T"
-        if tag == b"i":
+        if tag == b"N":
+            return None
+        if tag == b"B":
+            return self.tag() == b"\1"
+        if tag == b"I":
             return int.from_bytes(self.blob(), "little", signed=True)
-        if tag == b"f":
+        if tag == b"F":
             return FLOAT.unpack(self._take(FLOAT.size))[0]
-        if tag == b"s":
+        if tag == b"S":
             return self.text()
-        if tag == b"b":
+        if tag == b"Y":
             return bytes(self.blob())
-        if tag == b"o":
-            return rebuild(self.text(), self.text())
+        if tag == b"X":
+            return rebuild(self.text(), [self.value() for _ in range(self.size())])
         count = range(self.size())
-        if tag == b"d":
+        if tag == b"D":
             return {self.value(hashable=True): self.value() for _ in count}
-        items = [self.value(hashable or tag == b"e") for _ in count]
-        if tag == b"e":
+        items = [self.value(hashable or tag == b"E") for _ in count]
+        if tag == b"E":
             return frozenset(items) if hashable else set(items)
-        return tuple(items) if tag == b"t" else items
+        return tuple(items) if tag == b"T" else items
 
     def _take(self, size: int) -> memoryview:
         self._at += size

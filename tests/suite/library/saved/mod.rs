@@ -3,14 +3,37 @@
 use std::path::Path;
 use std::time::Duration;
 
-use snipbox::{Allowlist, Error, Limit, Sandbox, SandboxBuilder, Snippet, Status, Value};
+use snipbox::{Allowlist, DateTime, Error, Limit, Sandbox, SandboxBuilder, Snippet, Status, Value};
 
 use super::pausing::{ended, paused, reloaded, start};
+use super::values::dates_and_their_like;
 use super::{Level, repr};
 use crate::support::assert_contains;
 
 /// `version-1.py`, paused at its second `ask`. Never write it anew: users have bytes like these.
 const VERSION_1: &[u8] = include_bytes!("version-1.bin");
+
+/// `dates.py`, paused at its second `ask`, in each version. Never write them anew either. The first
+/// is from the Python package, the only way to pass such values in then.
+const DATES: [&[u8]; 2] = [
+    include_bytes!("version-1-dates.bin"),
+    include_bytes!("version-2-dates.bin"),
+];
+
+/// The answer to the first `ask` of `dates.py`.
+fn next_day() -> Value {
+    let day: DateTime = "2024-04-01T02:30[Europe/Oslo]".parse().unwrap();
+    day.into()
+}
+
+/// What `dates.py` runs in.
+fn dates_sandbox(level: &Level) -> Sandbox {
+    let builder = level.script().function("echo", ["x"], |x: Value| Ok(x));
+    builder
+        .function("note", ["values"], |_: Vec<Value>| Ok(()))
+        .build()
+        .unwrap()
+}
 
 /// What `version-1.py` runs in.
 fn sample_sandbox(level: &Level) -> SandboxBuilder {
@@ -24,19 +47,11 @@ fn sample_sandbox(level: &Level) -> SandboxBuilder {
 #[test]
 #[ignore = "writes the sample for a new version of the format"]
 fn write_a_sample() {
-    let sandbox = sample_sandbox(&Level::in_process()).build().unwrap();
-    let snippet = Snippet::new(include_str!("version-1.py")).input("city", "Oslo");
-    let first = paused(start(
-        &sandbox,
-        snippet.stdin("one\ntwo\n").file("in.txt", "given"),
-    ));
-    let mut second = paused(first.resume(Err(snipbox::HostError::new("KeyError", "no"))));
+    let snippet = Snippet::new(include_str!("dates.py")).input("given", dates_and_their_like());
+    let first = paused(start(&dates_sandbox(&Level::in_process()), snippet));
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sample.bin");
-    std::fs::write(&path, second.dump()).unwrap();
-    println!(
-        "{path:?}: {}",
-        ended(second.resume(Ok(true.into()))).value()
-    );
+    std::fs::write(&path, paused(first.resume(Ok(next_day()))).dump()).unwrap();
+    println!("{path:?}");
 }
 
 /// The bytes with `old` changed to `new`, and a checksum to match.
@@ -82,6 +97,28 @@ at_embedded_levels! {
         assert_eq!(outcome.file("out.txt"), Some(&b"made"[..]));
         assert_eq!(repr(Ok(outcome)), "(True, [None, True, 1000000000000000000000000000000, 0.5, 'é', b'\\xff', (1,), {2}, {'key': 3}], \
             'import os\\n', ['mod.rs'], 2, \"'no'\", (580382045, '2f3446f2'), 1798519578651634857, 'two', 199972611)");
+    }
+
+    fn saved_dates_keep_their_meaning_in_every_version(level) {
+        let (sandbox, given) = (dates_sandbox(&level), Value::List(dates_and_their_like()));
+        let saved_again = sandbox.load(DATES[0]).unwrap().dump();
+        for saved in [DATES[0], DATES[1], &saved_again] {
+            let loaded = sandbox.load(saved).unwrap();
+            assert_eq!(loaded.call().args, std::slice::from_ref(&given));
+            assert_eq!(loaded.call().kwargs, [("when".to_owned(), next_day())]);
+            let expected = Value::Tuple(vec![true.into(), given.clone(), given.clone(), next_day()]);
+            assert_eq!(ended(loaded.resume(Ok(true.into()))).value(), &expected);
+        }
+    }
+
+    fn a_replay_with_another_date_diverges(level) {
+        let sandbox = dates_sandbox(&level);
+        for saved in DATES {
+            for (old, new) in [("(2024, 3, 31", "(2024, 3, 30"), ("gap.replace(fold=1", "gap.replace(fold=0"), ("\"1.5", "\"1.6"), ("hours=1", "hours=2")] {
+                let forged = forged(saved, old.as_bytes(), new.as_bytes());
+                assert_contains(&divergence(&sandbox, &forged), "this time it called note(");
+            }
+        }
     }
 
     fn a_replay_that_diverges_names_the_call(level) {
@@ -144,8 +181,8 @@ fn damaged_or_cut_off_bytes_are_refused() {
         "not what dump() gave",
     );
     assert_contains(
-        &refusal(&sandbox, &forged(VERSION_1, b"\0\x01\0", b"\0\x09\0")),
-        "version 9",
+        &refusal(&sandbox, &forged(VERSION_1, b"\0\x01\0", b"\0\x03\0")),
+        "version 3",
     );
 }
 
@@ -177,6 +214,31 @@ fn forged_bytes_are_refused_or_load_as_a_run_that_saves_again() {
         &[&b"\x04deep"[..], &b"L\x01".repeat(10_000)].concat(),
     );
     assert_contains(&refusal(&sandbox, &nested), "damaged");
+}
+
+#[test]
+fn forged_dates_are_refused_or_load_as_a_run_that_saves_again() {
+    let sandbox = dates_sandbox(&Level::in_process());
+    for saved in DATES {
+        let mut refused = 0;
+        for index in 0..saved.len() {
+            let mut bytes = saved.to_vec();
+            bytes[index] = b"9'X;\x7f"[index % 5];
+            match sandbox.load(&resealed(bytes)) {
+                Ok(mut loaded) => assert!(sandbox.load(&loaded.dump()).is_ok()),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > saved.len() / 10, "{refused}");
+    }
+}
+
+#[test]
+fn a_repr_is_never_parsed_in_a_run_of_today() {
+    let sandbox = Level::in_process().sandbox();
+    let code = "class date:\n def __repr__(self): return 'datetime.date(2024, 1, 2)'\nask(date())";
+    let loaded = reloaded(&sandbox, start(&sandbox, Snippet::new(code)));
+    assert!(matches!(loaded.call().args[..], [Value::Other { .. }]));
 }
 
 #[test]
