@@ -86,7 +86,9 @@ pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFuncti
 pub use run::{Call, Event, Paused, Run, Snippet, Step};
 pub use sandbox::{Sandbox, SandboxBuilder, Session, run_restricted_code};
 pub use source::{SourceError, decode_source};
-pub use value::{Integer, Value, ValueError};
+pub use value::{
+    Date, DateTime, Decimal, Integer, Time, TimeDelta, TimeZone, Uuid, Value, ValueError,
+};
 pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
 
 #[cfg(all(doctest, feature = "tokio"))]

@@ -107,9 +107,9 @@ def slow_rebuilding(monkeypatch):
     """Makes `MANY_DATES` take longer to rebuild than any timeout here."""
     rebuild = _values.rebuild
 
-    def slowly(type_name: str, text: str, is_key: bool) -> object:
+    def slowly(type_name: str, fields: list, is_key: bool) -> object:
         time.sleep(0.005)
-        return rebuild(type_name, text, is_key)
+        return rebuild(type_name, fields, is_key)
 
     monkeypatch.setattr(_values, "rebuild", slowly)
 
@@ -136,9 +136,10 @@ def test_a_missing_zone_is_looked_for_once(local, monkeypatch):
     asked, real = [], _values.ZoneInfo
     monkeypatch.setattr(_values, "ZoneInfo", lambda key: asked.append(key) or real(key))
     code = """
-class datetime:
-    def __repr__(self): return "datetime.datetime(2001, 1, 1, tzinfo=ZoneInfo(key='Not/There'))"
-[datetime()] * 100"""
+import datetime, zoneinfo
+zone = zoneinfo.ZoneInfo.no_cache("UTC")
+zone._key = "Not/There"
+[datetime.datetime(2001, 1, 1, tzinfo=zone)] * 100"""
     assert {type(it) for it in local.run(code).value} == {Opaque}
     assert asked == ["Not/There"]
 

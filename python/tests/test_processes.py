@@ -134,7 +134,7 @@ def test_the_interpreter_exits_with_everything_open(output_of, level):
         "sandbox.run('forever()')",
         "sandbox.run('1', inputs={'slow': Slow()})",
         "sandbox.run('slow()', functions={'slow': Slow})",
-        "setattr(snipbox._values, 'rebuild', forever), sandbox.run('len')",
+        "setattr(snipbox._values, 'Opaque', forever), sandbox.run('len')",
     ],
 )
 def test_the_interpreter_exits_while_a_daemon_thread_runs_python_for_us(output_of, work):

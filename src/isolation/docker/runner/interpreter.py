@@ -60,7 +60,7 @@ class Interpreter:
                 sys.exit()
 
     def _run(self) -> Writer:
-        awaitable = eval(self._line.next_order(SETUP).text())["awaitable"]
+        awaitable = eval(self._line.next_order(SETUP).setup())["awaitable"]
         request = self._line.next_order(REQUEST)
         source = Source(request.text(), request.text())
         log.begin_run(self._line)

@@ -106,11 +106,13 @@ fn open_calls_and_unread_replies_count_toward_max_memory() {
     // It writes to the line itself, and reads nothing.
     let asks_on = "
 import itertools, struct
-def blob(data): return struct.pack('<Q', len(data)) + data
+def varint(n): return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+def blob(data): return varint(len(data)) + data
 line = open(901, 'wb')
 for number in itertools.count():
-    arguments = struct.pack('<Q', bool(size)) + (b'b' + blob(bytes(size))) * bool(size) + bytes(8)
-    line.write(blob(b'q' + struct.pack('<Q', number) + b'c' + blob(name.encode()) + arguments))
+    arguments = varint(bool(size)) + (b'Y' + blob(bytes(size))) * bool(size) + varint(0)
+    call = b'q' + varint(number) + b'c' + blob(name.encode()) + arguments
+    line.write(struct.pack('<Q', len(call)) + call)
     line.flush()";
     for (name, size) in [("ask", 1 << 20), ("fetch", 0)] {
         let snippet = Snippet::new(asks_on)
