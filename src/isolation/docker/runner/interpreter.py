@@ -62,7 +62,7 @@ class Interpreter:
                 sys.exit()
 
     def _run(self) -> Writer:
-        awaitable = eval(self._channel.next_message(SETUP).text())["awaitable"]
+        awaitable = eval(self._channel.next_message(SETUP).setup())["awaitable"]
         request = self._channel.next_message(REQUEST)
         source = Source(request.text(), request.text())
         log.begin_run(self._channel)
