@@ -1,10 +1,10 @@
 //! Reads the text files that a command is given. A path of `-` is stdin.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use snipbox::{Limits, SourceError, decode_source};
+use snipbox::{Limits, decode_source, decode_text};
 
 use super::failure::Failure;
 
@@ -31,43 +31,23 @@ pub fn read_snippet(path: &Path) -> Result<String, Failure> {
 /// Like [`read_snippet`], but it stops once the text is sure to be longer than `max_source`.
 pub fn read_up_to(path: &Path, max_source: u64) -> Result<String, Failure> {
     // No encoding needs more than eight bytes for one byte of decoded text: CRLF in UTF-32.
-    let most = max_source.saturating_add(2).saturating_mul(8);
-    let bytes = read_start(path, most)?;
-    Ok(match bytes.len() as u64 == most {
+    let max_bytes = max_source.saturating_add(2).saturating_mul(8);
+    let bytes = read_start(path, max_bytes)?;
+    Ok(match bytes.len() as u64 == max_bytes {
         true => String::from_utf8_lossy(&bytes).into_owned(),
         false => decode_source(&name(path), &bytes)?,
     })
 }
 
-/// The text of an input, or `None` if the file has more than `room` bytes.
-pub fn read_input(path: &Path, room: u64) -> Result<Option<String>, Failure> {
-    match read_whole(path, room.min(MAX_FILE_SIZE))? {
-        Some(bytes) => Ok(Some(decode_input(&name(path), bytes)?)),
-        None if room >= MAX_FILE_SIZE || known_size(path) > MAX_FILE_SIZE => Err(too_large(path)),
+/// The text of an input, or `None` if the file has more than `max_bytes`.
+pub fn read_input(path: &Path, max_bytes: u64) -> Result<Option<String>, Failure> {
+    match read_whole(path, max_bytes.min(MAX_FILE_SIZE))? {
+        Some(bytes) => Ok(Some(decode_text(&name(path), bytes)?)),
+        None if max_bytes >= MAX_FILE_SIZE || known_size(path) > MAX_FILE_SIZE => {
+            Err(too_large(path))
+        }
         None => Ok(None),
     }
-}
-
-/// Data that is valid UTF-8 is UTF-8, whatever its first lines say. The other encodings of source
-/// files stay readable, since programs rely on that; UTF-16 can be valid UTF-8 too, NULs and all.
-fn decode_input(name: &str, bytes: Vec<u8>) -> Result<String, SourceError> {
-    let mut text = match String::from_utf8(bytes) {
-        Ok(text) => text,
-        Err(error) => return decode_source(name, error.as_bytes()),
-    };
-    if text.contains('\0')
-        && let Ok(wide) = decode_source(name, text.as_bytes())
-    {
-        return Ok(wide);
-    }
-    text.truncate(text.trim_end_matches('\x1a').len());
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    for ending in ["\r\n", "\r"] {
-        if text.contains(ending) {
-            text = text.replace(ending, "\n");
-        }
-    }
-    Ok(text)
 }
 
 fn too_large(path: &Path) -> Failure {
@@ -78,12 +58,12 @@ fn too_large(path: &Path) -> Failure {
     Failure::file(name(path), io::Error::other(cause))
 }
 
-/// `None` if there are more than `most` bytes. A regular file is then not read at all.
-fn read_whole(path: &Path, most: u64) -> Result<Option<Vec<u8>>, Failure> {
-    if known_size(path) > most {
+/// `None` if there are more than `max_bytes`. A regular file is then not read at all.
+fn read_whole(path: &Path, max_bytes: u64) -> Result<Option<Vec<u8>>, Failure> {
+    if known_size(path) > max_bytes {
         return Ok(None);
     }
-    Ok(Some(read_start(path, most + 1)?).filter(|bytes| bytes.len() as u64 <= most))
+    Ok(Some(read_start(path, max_bytes + 1)?).filter(|bytes| bytes.len() as u64 <= max_bytes))
 }
 
 /// Zero for a pipe or a device.
@@ -93,12 +73,46 @@ fn known_size(path: &Path) -> u64 {
         .map_or(0, |file| file.len())
 }
 
-fn read_start(path: &Path, most: u64) -> Result<Vec<u8>, Failure> {
+fn read_start(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     let read = match is_stdin(path) {
-        true => io::stdin().take(most).read_to_end(&mut bytes),
-        false => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
+        true => io::stdin().take(max_bytes).read_to_end(&mut bytes),
+        false => File::open(path).and_then(|file| file.take(max_bytes).read_to_end(&mut bytes)),
     };
     read.map_err(|error| Failure::file(name(path), error))?;
     Ok(bytes)
+}
+
+/// Reads through the next newline and no further, for a line that is too long to hold.
+pub struct RestOfLine<'a, R> {
+    reader: &'a mut R,
+    pub length: u64,
+    pub has_newline: bool,
+}
+
+impl<'a, R> RestOfLine<'a, R> {
+    pub fn new(reader: &'a mut R) -> Self {
+        Self {
+            reader,
+            length: 0,
+            has_newline: false,
+        }
+    }
+}
+
+impl<R: BufRead> Read for RestOfLine<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.has_newline {
+            return Ok(0);
+        }
+        let bytes = self.reader.fill_buf()?;
+        let bytes = &bytes[..bytes.len().min(out.len())];
+        let newline = memchr::memchr(b'\n', bytes);
+        let count = newline.map_or(bytes.len(), |at| at + 1);
+        out[..count].copy_from_slice(&bytes[..count]);
+        self.reader.consume(count);
+        self.length += count as u64;
+        self.has_newline = newline.is_some();
+        Ok(count)
+    }
 }

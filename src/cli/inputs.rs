@@ -45,7 +45,7 @@ impl InputArgs {
         let mut loader = Loader {
             values: Vec::new(),
             max_memory,
-            room: max_memory,
+            bytes_left: max_memory,
         };
         for (name, json) in &self.input {
             let shown = one_line(name);
@@ -72,14 +72,14 @@ impl InputArgs {
 struct Loader {
     values: Vec<(String, Value)>,
     max_memory: u64,
-    room: u64,
+    bytes_left: u64,
 }
 
 impl Loader {
     /// The file's name and text.
     fn read(&self, path: &Path) -> Result<(String, String), Failure> {
         let origin = one_line(&files::name(path));
-        match files::read_input(path, self.room)? {
+        match files::read_input(path, self.bytes_left)? {
             Some(text) => Ok((origin, text)),
             None => Err(self.too_large(&origin)),
         }
@@ -93,8 +93,8 @@ impl Loader {
     }
 
     fn charge(&mut self, size: u64, origin: &str) -> Result<(), Failure> {
-        self.room = self
-            .room
+        self.bytes_left = self
+            .bytes_left
             .checked_sub(size)
             .ok_or_else(|| self.too_large(origin))?;
         Ok(())

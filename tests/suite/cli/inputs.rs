@@ -35,23 +35,39 @@ fn data_that_is_valid_utf8_is_utf8_whatever_it_says() {
 }
 
 #[test]
-fn data_reads_the_same_however_it_was_saved() {
-    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [
-        "\u{feff}[1,\r\n2,\r3]\x1a".as_bytes().to_vec(),
-        utf16("\u{feff}[1,\r\n2,\r\n3]"),
-        utf16("[1,\n2,\n3]"),
-    ] {
-        assert_eq!(given("--input-text", &bytes).json()["value"], "[1,\n2,\n3]");
+fn data_loses_its_byte_order_mark_and_keeps_its_line_ends() {
+    let utf16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let savings = |text: &str| {
+        let marked = format!("\u{feff}{text}");
+        [utf16(&marked), marked.into_bytes(), text.into()]
+    };
+    let csv = "name,note\r\nAda,\"one\rtwo\r\nthree\"\r\n";
+    for bytes in savings(csv) {
+        assert_eq!(given("--input-text", &bytes).json()["value"], csv);
+    }
+    for bytes in savings("[1,\r\n2,\r3]") {
         assert_eq!(
             given("--input-file", &bytes).json()["value"],
             json!([1, 2, 3])
         );
     }
-    assert_contains(
-        &given("--input-text", b"a\ncaf\xe9").stderr,
-        "<stdin>:2:4: byte 0xE9",
-    );
+    for (bytes, cause) in [
+        (b"a\ncaf\xe9".to_vec(), "<stdin>:2:4: byte 0xE9"),
+        (utf16("[1, 2]"), "without a byte order mark"),
+    ] {
+        for flag in ["--input-text", "--input-file"] {
+            let ran = given(flag, &bytes);
+            assert_eq!(ran.code, Some(2));
+            assert_contains(&ran.stderr, cause);
+        }
+    }
+}
+
+#[test]
+fn the_prompt_names_the_encoding_that_it_needs() {
+    let ran = snipbox_with_stdin(["repl"], b"'caf\xe9'\n");
+    assert_eq!(ran.code, Some(2));
+    assert_contains(&ran.stderr, "not valid UTF-8; send the code as UTF-8");
 }
 
 #[test]
