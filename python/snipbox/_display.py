@@ -21,12 +21,12 @@ _IMAGE_TYPES = {
     ".svg": "image/svg+xml",
     ".webp": "image/webp",
 }
-_IMAGE_BYTES = 16 << 20
-_MOST_FILES = 100
-_MOST_TEXT = 100_000
+_MAX_IMAGE_BYTES = 16 << 20
+_MAX_FILES = 100
+_MAX_TEXT = 100_000
 
 
-class Shown(Protocol):
+class Displayable(Protocol):
     """What a notebook needs of an outcome."""
 
     stdout: str
@@ -40,10 +40,10 @@ class Shown(Protocol):
 
     def read(self, path: str) -> bytes: ...
 
-    def _complaint(self) -> str: ...
+    def _failure_text(self) -> str: ...
 
 
-class _Abridger(reprlib.Repr):
+class _ShortRepr(reprlib.Repr):
     def __init__(self, items: int, characters: int) -> None:
         super().__init__()
         self.maxlist = self.maxtuple = self.maxset = self.maxfrozenset = self.maxdict = items
@@ -64,39 +64,39 @@ class _Abridger(reprlib.Repr):
         return "{" + ", ".join(parts + ["..."] * (len(x) > self.maxdict)) + "}"
 
 
-short = _Abridger(items=8, characters=120).repr
-_long = _Abridger(items=50, characters=2000).repr
+short = _ShortRepr(items=8, characters=120).repr
+_long = _ShortRepr(items=50, characters=2000).repr
 
 
-def as_html(outcome: Shown) -> str:
+def as_html(outcome: Displayable) -> str:
     parts = [
         _block(outcome.stdout),
         _block(outcome.stderr, "color:#b8860b"),
         _block("" if outcome.value is None else _long(outcome.value)),
-        _block("" if outcome.status == "ok" else outcome._complaint(), "color:#d33"),
+        _block("" if outcome.status == "ok" else outcome._failure_text(), "color:#d33"),
     ]
-    room, listed = _IMAGE_BYTES, []
-    for file in outcome.files[:_MOST_FILES]:
-        image = _image(outcome, file.path) if file.size <= room else None
+    bytes_left, listed = _MAX_IMAGE_BYTES, []
+    for file in outcome.files[:_MAX_FILES]:
+        image = _image(outcome, file.path) if file.size <= bytes_left else None
         if image:
             parts.append(image)
-            room -= file.size
+            bytes_left -= file.size
         else:
             listed.append(f"{file.path} ({file.size:,} bytes)")
-    if len(outcome.files) > _MOST_FILES:
-        listed.append(f"and {len(outcome.files) - _MOST_FILES:,} more files")
+    if len(outcome.files) > _MAX_FILES:
+        listed.append(f"and {len(outcome.files) - _MAX_FILES:,} more files")
     footer = "\n".join([*listed, f"{outcome.status} in {outcome.duration_ms:.1f} ms"])
     return f"<div>{''.join(parts)}{_block(footer, 'opacity:.6')}</div>"
 
 
 def _block(text: str, style: str = "") -> str:
-    if len(text) > _MOST_TEXT:
-        half = _MOST_TEXT // 2
-        text = f"{text[:half]}\n[{len(text) - _MOST_TEXT:,} characters left out]\n{text[-half:]}"
+    if len(text) > _MAX_TEXT:
+        half = _MAX_TEXT // 2
+        text = f"{text[:half]}\n[{len(text) - _MAX_TEXT:,} characters left out]\n{text[-half:]}"
     return text and f'<pre style="{style}">{html.escape(escape_controls(text))}</pre>'
 
 
-def _image(outcome: Shown, path: str) -> str | None:
+def _image(outcome: Displayable, path: str) -> str | None:
     kind = _IMAGE_TYPES.get(posixpath.splitext(path)[1].lower())
     try:
         data = kind and base64.b64encode(outcome.read(path)).decode()

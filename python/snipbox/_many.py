@@ -19,13 +19,13 @@ _KEYS = ("id", "code", "expect_stdout", *_OPTIONS)
 
 
 @dataclass
-class _Underway:
-    """What a task's result needs from this side."""
+class _PendingTask:
+    """What Python keeps of a task until its result comes."""
 
     id: object
     calls: Calls
     context: contextvars.Context
-    mistake: Exception | None = None
+    error: Exception | None = None
 
     def begin(
         self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], reply: _snipbox.Reply
@@ -46,17 +46,17 @@ class _Underway:
 def run_many(
     sandbox: _snipbox.Sandbox, tools: Tools, tasks: Iterator[object], jobs: int | None
 ) -> Iterator[TaskOutcome]:
-    underway: deque[_Underway] = deque()
+    pending: deque[_PendingTask] = deque()
     source_errors: list[Exception] = []
-    tasks_taken = _feed(sandbox, tools, tasks, underway, source_errors)
+    tasks_taken = _feed(sandbox, tools, tasks, pending, source_errors)
     batch = sandbox.run_many(tasks_taken, jobs)
     # It runs at exit, while the jobs' threads can still take the GIL and so come to an end.
     at_exit = weakref.finalize(tasks_taken, batch.close_at_exit)
     try:
         while (result := batch.wait()) is not None:
-            task = underway.popleft()
-            if task.mistake is not None:
-                yield _failure(task.id, "task", task.mistake)
+            task = pending.popleft()
+            if task.error is not None:
+                yield _failure(task.id, "task", task.error)
             elif isinstance(result, Exception):
                 yield _failure(
                     task.id, "task" if isinstance(result, ValueError) else "sandbox", result
@@ -76,19 +76,19 @@ def _feed(
     sandbox: _snipbox.Sandbox,
     tools: Tools,
     tasks: Iterable[object],
-    underway: deque[_Underway],
+    pending: deque[_PendingTask],
     source_errors: list[Exception],
 ) -> Iterator[_snipbox.Task | None]:
     declared = declare(tools)
     try:
         for task in tasks:
             own_id = task.get("id") if isinstance(task, Mapping) else None
-            entry = _Underway(own_id, Calls(tools), contextvars.copy_context())
-            underway.append(entry)
+            entry = _PendingTask(own_id, Calls(tools), contextvars.copy_context())
+            pending.append(entry)
             try:
                 native = sandbox.task(*_parts(task), declared, entry.begin)
             except (TypeError, ValueError) as error:
-                native, entry.mistake = None, error
+                native, entry.error = None, error
             yield native
     except Exception as error:
         # The tasks that were taken before it still get their results.

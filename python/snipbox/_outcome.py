@@ -26,9 +26,12 @@ class _Contents:
     # `None` for a file that lies in the workspace.
     _contents: Mapping[str, bytes | None] = {}
     _read_workspace: Callable[[str], bytes] | None = None
+    # What a reply for a model is made from. It is a second copy of the data, so only adapters ask.
+    _native: tuple[_snipbox.NativeOutcome, _snipbox.Sandbox] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_read_workspace"}
+        unpicklable = ("_read_workspace", "_native")
+        return {name: value for name, value in vars(self).items() if name not in unpicklable}
 
 
 @dataclasses.dataclass(repr=False)
@@ -78,7 +81,7 @@ class Outcome(_Contents):
     def _json_fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(Outcome)}
 
-    def _complaint(self) -> str:
+    def _failure_text(self) -> str:
         if self.error is None:
             return self.summary + (f" (line {self.line})" if self.line else "")
         hint = f"\nHint: {self.error.hint}" if self.error.hint else ""
@@ -117,7 +120,7 @@ class SnippetError(Error):
         self.outcome = outcome
 
     def __str__(self) -> str:
-        return _snipbox.escape_controls(self.outcome._complaint())
+        return _snipbox.escape_controls(self.outcome._failure_text())
 
 
 @dataclasses.dataclass(repr=False)
@@ -138,13 +141,20 @@ class TaskOutcome(Outcome):
 
 
 def conclude(
-    kind: type[AnyOutcome], fields: _Fields, calls: Calls, sandbox: _snipbox.Sandbox
+    kind: type[AnyOutcome],
+    fields: _Fields,
+    calls: Calls,
+    sandbox: _snipbox.Sandbox,
+    *,
+    for_model: bool = False,
 ) -> AnyOutcome:
-    """Joins what the sandbox saw with what the tools did."""
+    """Builds an outcome from the native fields, and from what the tools returned or raised."""
     if calls.interruption is not None:
         raise calls.interruption
-    plain, error, files, denials = fields
+    plain, error, files, denials, native = fields
     outcome = kind(*plain)
+    if for_model:
+        outcome._native = native, sandbox
     if outcome.finished_by is not None:
         outcome.value = calls.finished.get(outcome.finished_by)
     if error is not None:

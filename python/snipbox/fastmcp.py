@@ -14,12 +14,9 @@ from ._adapters import (
     agent_sandbox,
     as_source,
     at_least,
-    is_printable,
     needs_extra,
-    reply,
-    shorten,
-    shown,
 )
+from ._adapters.replies import printable, reply
 from ._adapters.returns import as_function, as_written
 
 with needs_extra("fastmcp"):
@@ -42,7 +39,7 @@ class SnipboxProvider:
     """The `sandbox_provider` of a `CodeMode`. Its runs share nothing.
 
     `allowlist` and `options` are those of `Sandbox`. The defaults are `script`, `process` and a
-    timeout of 30 seconds. Printed text and errors are cut to `max_reply` characters.
+    timeout of 30 seconds. Printed text and errors are cut to `max_reply` bytes.
     """
 
     def __init__(
@@ -66,22 +63,19 @@ class SnipboxProvider:
         inputs: Mapping[str, Any] | None = None,
         external_functions: Mapping[str, Callable[..., Any]] | None = None,
     ) -> Any:
-        """The code's result as JSON data, or else what it printed. Failure is a `ToolError`."""
+        """The code's result as JSON data, or else the reply's text. Failure is a `ToolError`."""
         code = as_source(code)
         # Reading a long source takes a while, and the server has other clients.
         function = await asyncio.to_thread(as_function, code, inputs or ())
         functions = {name: _awaited(each) for name, each in (external_functions or {}).items()}
         outcome = await self.sandbox.run_async(function or code, inputs=inputs, functions=functions)
         if outcome.status != "ok":
-            if function and outcome.error:
-                outcome.error["traceback"] = as_written(outcome.error.traceback)
+            text = reply(outcome, self._max_reply).text
             cause = outcome.error.cause if outcome.error else None
-            raise ToolError(reply(outcome, self._max_reply)) from cause
+            raise ToolError(as_written(text) if function else text) from cause
         if outcome.value is None:
-            return shorten(outcome.stdout + outcome.stderr, self._max_reply) or None
-        if not is_printable(outcome.value):
-            return shown(outcome.value)
-        return to_jsonable_python(outcome.value, bytes_mode="base64", fallback=repr)
+            return reply(outcome, self._max_reply, "logs").text or None
+        return to_jsonable_python(printable(outcome.value), bytes_mode="base64", fallback=repr)
 
 
 def _awaited(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from . import Finish, Outcome, Sandbox, SandboxOptions
 from ._adapters import (
     MAX_REPLY,
-    STATE_LOST,
     AnyAllowlist,
     agent_sandbox,
     as_source,
     at_least,
     needs_extra,
-    reply,
 )
-from ._adapters.conversations import Conversations, Turn
-from ._adapters.schemas import CODE, Stub, purpose, python_names
+from ._adapters.conversations import Conversations, SessionLease
+from ._adapters.replies import reply
+from ._adapters.schemas import CODE, ToolStub, purpose, python_names
 
 with needs_extra("langchain"):
     from langchain_core.messages import ToolCall, ToolMessage
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
 
 __all__ = ["SnipboxTool"]
 
+_EVICTED = "The session's state was lost: define variables and imports again."
 
 _Runtime = ToolRuntime[Any, Any]
 _Injected = Annotated[Any, InjectedToolArg]
@@ -51,14 +51,14 @@ class SnipboxTool(BaseTool):
     """Runs a model's code, which can call `tools`. Each conversation has its own variables.
 
     `allowlist` and `options` are those of `Sandbox`. The defaults are `script`, `process` and a
-    timeout of 30 seconds. A reply is cut to `max_reply` characters. The `max_sessions`
+    timeout of 30 seconds. A reply is cut to `max_reply` bytes. The `max_sessions`
     conversations that ran code last keep their variables.
     """
 
     _sandbox: Sandbox = PrivateAttr()
     _conversations: Conversations = PrivateAttr()
     _node: ToolNode = PrivateAttr()
-    _stubs: list[tuple[Stub, BaseTool]] = PrivateAttr()
+    _stubs: list[tuple[ToolStub, BaseTool]] = PrivateAttr()
     _max_reply: int = PrivateAttr()
 
     def __init__(
@@ -86,10 +86,12 @@ class SnipboxTool(BaseTool):
         self._max_reply = at_least(1, "max_reply", max_reply)
         self._sandbox = agent_sandbox(allowlist, options)
         # Idle sessions must leave a worker for a new one.
-        most = min(at_least(1, "max_sessions", max_sessions), options.get("max_workers") or 64)
-        self._conversations = Conversations(self._sandbox, most)
-        surroundings = self._sandbox.describe(functions=self._functions(_or_blank(None)))
-        self.description = f"{purpose('within this conversation')}\n{surroundings}"
+        max_sessions = min(
+            at_least(1, "max_sessions", max_sessions), options.get("max_workers") or 64
+        )
+        self._conversations = Conversations(self._sandbox, max_sessions)
+        environment = self._sandbox.describe(functions=self._functions(_runtime_or_empty(None)))
+        self.description = f"{purpose('within this conversation')}\n{environment}"
 
     @property
     def sandbox(self) -> Sandbox:
@@ -100,24 +102,22 @@ class SnipboxTool(BaseTool):
         self._conversations.close()
 
     def _run(self, code: str, runtime: _Injected = None) -> str:
-        code, runtime = as_source(code), _or_blank(runtime)
-        with self._conversations.turn(self._conversation(runtime)) as turn:
-            turn.ready.result()
-            return self._reply(turn.session.run(code, functions=self._functions(runtime)), turn)
+        code, runtime = as_source(code), _runtime_or_empty(runtime)
+        with self._conversations.lease(self._conversation(runtime)) as lease:
+            lease.ready.result()
+            return self._reply(lease.session.run(code, functions=self._functions(runtime)), lease)
 
     async def _arun(self, code: str, runtime: _Injected = None) -> str:
-        code, runtime = as_source(code), _or_blank(runtime)
-        with self._conversations.turn(self._conversation(runtime)) as turn:
-            await asyncio.wrap_future(turn.ready)
-            outcome = await turn.session.run_async(code, functions=self._functions(runtime))
-            return self._reply(outcome, turn)
+        code, runtime = as_source(code), _runtime_or_empty(runtime)
+        with self._conversations.lease(self._conversation(runtime)) as lease:
+            await asyncio.wrap_future(lease.ready)
+            outcome = await lease.session.run_async(code, functions=self._functions(runtime))
+            return self._reply(outcome, lease)
 
-    def _reply(self, outcome: Outcome, turn: Turn) -> str:
+    def _reply(self, outcome: Outcome, lease: SessionLease) -> str:
         if isinstance(outcome.value, GraphBubbleUp):
             raise outcome.value
-        text = reply(outcome, self._max_reply)
-        if turn.was_evicted:
-            text = f"{STATE_LOST}\n{text}"
+        text = reply(outcome, self._max_reply, preface=_EVICTED if lease.was_evicted else None).text
         if outcome.status != "ok":
             raise ToolException(text)
         return text
@@ -130,19 +130,19 @@ class SnipboxTool(BaseTool):
         if runtime.tool_call_id is None:
             return None
         # Without a thread, a conversation is known by its messages up to the first call.
-        marks = []
+        markers = []
         for message in _messages(runtime.state):
-            marks.append(getattr(message, "id", None))
+            markers.append(getattr(message, "id", None))
             for call in getattr(message, "tool_calls", ()):
                 if call["name"] == self.name:
-                    return (*marks, call["id"])
+                    return (*markers, call["id"])
         return uuid.uuid4()
 
     def _functions(self, runtime: _Runtime) -> dict[str, Callable[..., Any]]:
         return {stub.name: self._function(stub, tool, runtime) for stub, tool in self._stubs}
 
-    def _function(self, stub: Stub, tool: BaseTool, runtime: _Runtime) -> Callable[..., Any]:
-        # Ours, and not the runtime's, so that traces show the calls inside this one.
+    def _function(self, stub: ToolStub, tool: BaseTool, runtime: _Runtime) -> Callable[..., Any]:
+        # This tool's config, and not the runtime's, so that traces show the calls inside this one.
         config = ensure_config()
 
         def prepare(arguments: dict[str, Any]) -> ToolCall | dict[str, Any]:
@@ -168,8 +168,8 @@ class SnipboxTool(BaseTool):
         return stub.awaited(call_async) if _is_async(tool) else stub.plain(call)
 
 
-def _or_blank(runtime: object) -> _Runtime:
-    """Outside a graph, nothing is injected."""
+def _runtime_or_empty(runtime: object) -> _Runtime:
+    """Outside a graph nothing is injected, so an empty runtime stands in."""
     if isinstance(runtime, ToolRuntime):
         return runtime
     return ToolRuntime(
@@ -188,8 +188,8 @@ def _messages(state: Any) -> Iterable[object]:
     return state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", ())
 
 
-def _stub(name: str, tool: BaseTool) -> Stub:
-    return Stub(name, tool.description, convert_to_openai_function(tool)["parameters"])
+def _stub(name: str, tool: BaseTool) -> ToolStub:
+    return ToolStub(name, tool.description, convert_to_openai_function(tool)["parameters"])
 
 
 def _is_async(tool: BaseTool) -> bool:
@@ -198,8 +198,10 @@ def _is_async(tool: BaseTool) -> bool:
 
 def _needs_call_id(tool: BaseTool) -> bool:
     fields = getattr(tool.args_schema, "model_fields", {}).values()
-    marks = [mark for field in fields for mark in field.metadata]
-    return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
+    markers = [marker for field in fields for marker in field.metadata]
+    return any(
+        marker is InjectedToolCallId or isinstance(marker, InjectedToolCallId) for marker in markers
+    )
 
 
 def _result(tool: BaseTool, result: object) -> object:

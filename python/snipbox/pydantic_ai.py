@@ -19,9 +19,9 @@ from ._adapters import (
     as_source,
     at_least,
     needs_extra,
-    reply,
 )
-from ._adapters.schemas import CODE, Stub, purpose, python_names
+from ._adapters.replies import reply
+from ._adapters.schemas import CODE, ToolStub, purpose, python_names
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import RunContext, ToolDefinition
@@ -61,7 +61,7 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
 
     Each run of the agent has its own variables. `allowlist` and `options` are those of `Sandbox`.
     The defaults are `script`, `process` and a timeout of 30 seconds. A reply is cut to `max_reply`
-    characters. Code that fails is a retry, of which `max_retries` may come in a row.
+    bytes. Code that fails is a retry, of which `max_retries` may come in a row.
     """
 
     def __init__(
@@ -86,27 +86,29 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
         self._session = self.sandbox.session()
 
     # The base class copies itself with `dataclasses.replace`, which would build another sandbox.
-    def _around(self, wrapped: AbstractToolset[AgentDepsT]) -> SnipboxToolset[AgentDepsT]:
+    def _copy_wrapping(self, wrapped: AbstractToolset[AgentDepsT]) -> SnipboxToolset[AgentDepsT]:
         other = copy.copy(self)
         other.wrapped = wrapped
         return other
 
-    def _afresh(self, wrapped: AbstractToolset[AgentDepsT]) -> SnipboxToolset[AgentDepsT]:
-        other = self._around(wrapped)
+    def _copy_with_new_session(
+        self, wrapped: AbstractToolset[AgentDepsT]
+    ) -> SnipboxToolset[AgentDepsT]:
+        other = self._copy_wrapping(wrapped)
         other._session = self.sandbox.session()
         return other
 
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
-        return self._afresh(await self.wrapped.for_run(ctx))
+        return self._copy_with_new_session(await self.wrapped.for_run(ctx))
 
     async def for_run_step(self, ctx: RunContext[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
         wrapped = await self.wrapped.for_run_step(ctx)
-        return self if wrapped is self.wrapped else self._around(wrapped)
+        return self if wrapped is self.wrapped else self._copy_wrapping(wrapped)
 
     def visit_and_replace(
         self, visitor: Callable[[AbstractToolset[AgentDepsT]], AbstractToolset[AgentDepsT]]
     ) -> AbstractToolset[AgentDepsT]:
-        return self._around(self.wrapped.visit_and_replace(visitor))
+        return self._copy_wrapping(self.wrapped.visit_and_replace(visitor))
 
     async def __aexit__(self, *args: object) -> bool | None:
         self._session.reset()
@@ -114,7 +116,9 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
 
     async def get_tools(self, ctx: RunContext[AgentDepsT]) -> dict[str, ToolsetTool[AgentDepsT]]:
         tools = await self.wrapped.get_tools(ctx)
-        inner = {name: tool for name, tool in tools.items() if _suits_code(tool.tool_def)}
+        inner = {
+            name: tool for name, tool in tools.items() if _is_callable_from_code(tool.tool_def)
+        }
         direct = {name: tool for name, tool in tools.items() if name not in inner}
         if self._name in direct:
             raise UserError(
@@ -122,10 +126,10 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
             )
         calls = _Calls(ctx, self.wrapped, inner)
         # In Docker, describing runs a snippet.
-        surroundings = await asyncio.to_thread(self.sandbox.describe, functions=calls.functions())
+        environment = await asyncio.to_thread(self.sandbox.describe, functions=calls.functions())
         definition = ToolDefinition(
             name=self._name,
-            description=f"{purpose('until you give your answer')}\n{surroundings}",
+            description=f"{purpose('until you give your answer')}\n{environment}",
             parameters_json_schema=_SCHEMA,
             # A session runs one snippet at a time.
             sequential=True,
@@ -154,7 +158,7 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
         )
         if isinstance(outcome.value, Exception):
             raise outcome.value
-        text = reply(outcome, self._max_reply)
+        text = reply(outcome, self._max_reply).text
         if outcome.status != "ok":
             raise ModelRetry(text)
         return ToolReturn(text, content=calls.content) if calls.content else text
@@ -184,7 +188,7 @@ class SnipboxCapability(AbstractCapability[AgentDepsT]):
     def get_wrapper_toolset(
         self, toolset: AbstractToolset[AgentDepsT]
     ) -> AbstractToolset[AgentDepsT]:
-        return self._toolset._afresh(toolset)
+        return self._toolset._copy_with_new_session(toolset)
 
 
 @dataclass(kw_only=True)
@@ -192,7 +196,7 @@ class _CodeTool(ToolsetTool[AgentDepsT]):
     inner: dict[str, ToolsetTool[AgentDepsT]]
 
 
-def _suits_code(tool: ToolDefinition) -> bool:
+def _is_callable_from_code(tool: ToolDefinition) -> bool:
     """Other tools need the agent's own loop: to be approved, found or run elsewhere."""
     is_special = tool.defer_loading or tool.tool_kind or tool.unless_native or tool.with_native
     return tool.kind == "function" and not is_special
@@ -208,14 +212,14 @@ class _Calls:
     # What the tools sent for the model to see, such as images.
     content: list[UserContent] = field(default_factory=list)
     _numbers: count[int] = field(default_factory=lambda: count(1))
-    _open: int = 0
+    _in_flight: int = 0
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         functions = {}
         for name, identifier in python_names(self.tools).items():
             tool = self.tools[name].tool_def
-            stub = Stub(
+            stub = ToolStub(
                 identifier, tool.description, tool.parameters_json_schema, tool.return_schema
             )
             functions[identifier] = stub.awaited(partial(self._call, name))
@@ -248,12 +252,12 @@ class _Calls:
             tool.tool_def.sequential for tool in self.tools.values()
         )
         async with self._one_at_a_time if is_serial else nullcontext():
-            self._open += 1
+            self._in_flight += 1
             try:
                 if ctx.usage_limits is not None:
                     # A call is counted when it ends, and so is the one that runs the snippet.
-                    calls = ctx.usage.tool_calls + self._open + 1
+                    calls = ctx.usage.tool_calls + self._in_flight + 1
                     ctx.usage_limits.check_before_tool_call(RunUsage(tool_calls=calls))
                 return await manager.handle_call(call, wrap_validation_errors=False)
             finally:
-                self._open -= 1
+                self._in_flight -= 1

@@ -30,7 +30,7 @@ _RESULT_COLUMNS = ("passed", "status", "summary", "stdout", "stderr", "value", "
 _MAX_CHUNK = 16
 
 
-def _recipe(allowlist: AnyAllowlist, options: SandboxOptions) -> bytes:
+def _pickled_config(allowlist: AnyAllowlist, options: SandboxOptions) -> bytes:
     """What a worker builds its sandbox from. An allowlist's file is read here, on the driver."""
     if not isinstance(allowlist, Allowlist):
         allowlist = Allowlist(allowlist)
@@ -39,8 +39,8 @@ def _recipe(allowlist: AnyAllowlist, options: SandboxOptions) -> bytes:
 
 
 @functools.lru_cache(maxsize=4)
-def _warm_sandbox(recipe: bytes) -> Sandbox:
-    allowlist, options = cloudpickle.loads(recipe)
+def _warm_sandbox(config: bytes) -> Sandbox:
+    allowlist, options = cloudpickle.loads(config)
     return Sandbox(allowlist, **options)
 
 
@@ -63,7 +63,7 @@ class Grader:
         **options: Unpack[SandboxOptions],
     ) -> None:
         self._jobs = at_least(1, "jobs", jobs)
-        self._recipe = _recipe(allowlist, options)
+        self._pickled_config = _pickled_config(allowlist, options)
 
     def __call__(self, batch: Any) -> Any:
         """Takes a batch as a dict of arrays or as a pandas or Arrow table, and gives the same."""
@@ -73,7 +73,7 @@ class Grader:
             raise ValueError(f"the dataset needs a column `code`, and has {names}")
         columns = {name: _plain(batch[name]) for name in _TASK_COLUMNS if name in names}
         tasks = (_task(dict(zip(columns, row))) for row in zip(*columns.values()))
-        outcomes = _warm_sandbox(self._recipe).run_many(tasks, jobs=self._jobs)
+        outcomes = _warm_sandbox(self._pickled_config).run_many(tasks, jobs=self._jobs)
         rows = [_result(outcome) for outcome in outcomes]
         added = {name: [row[at] for row in rows] for at, name in enumerate(_RESULT_COLUMNS)}
         if is_arrow:
@@ -102,7 +102,7 @@ class Reward:
         # Trainers log each reward under its function's name.
         self.__name__ = "passes_tests"
         self._is_local = local
-        self._recipe = _recipe(allowlist, options)
+        self._pickled_config = _pickled_config(allowlist, options)
 
     def __call__(
         self, completions: Sequence[Completion], tests: Sequence[Tests], **_columns: object
@@ -117,18 +117,18 @@ class Reward:
             for completion, own in zip(completions, tests)
         ]
         if self._is_local or not ray.is_initialized():
-            sandbox = _warm_sandbox(self._recipe)
+            sandbox = _warm_sandbox(self._pickled_config)
             with ThreadPoolExecutor(os.cpu_count()) as threads:
                 return list(threads.map(lambda pair: float(passes(sandbox, *pair)), pairs))
         cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
         size = min(len(pairs) // (4 * cores) + 1, _MAX_CHUNK)
         chunks = [pairs[start : start + size] for start in range(0, len(pairs), size)]
-        scores = ray.get([_score_remotely.remote(self._recipe, chunk) for chunk in chunks])
+        scores = ray.get([_score_remotely.remote(self._pickled_config, chunk) for chunk in chunks])
         return [score for chunk in scores for score in chunk]
 
 
-def _score(recipe: bytes, pairs: list[tuple[str, Checks]]) -> list[float]:
-    return [float(passes(_warm_sandbox(recipe), *pair)) for pair in pairs]
+def _score(config: bytes, pairs: list[tuple[str, Checks]]) -> list[float]:
+    return [float(passes(_warm_sandbox(config), *pair)) for pair in pairs]
 
 
 _score_remotely = ray.remote(_score)
@@ -146,19 +146,19 @@ def _plain(value: Any) -> Any:
 
 
 def _task(row: dict[str, Any]) -> dict[str, Any]:
-    """A table gives each row the keys of all rows, and fills the gaps."""
-    task = {name: value for name, value in row.items() if not _is_gap(value)}
+    """Drops the missing values with which a table gives each row the keys of all rows."""
+    task = {name: value for name, value in row.items() if not _is_missing(value)}
     for name in ("inputs", "files"):
         if isinstance(task.get(name), str):
             # Other text stays as it is, and so fails its own task alone.
             with suppress(ValueError, RecursionError):
                 task[name] = json.loads(task[name])
     if isinstance(files := task.get("files"), dict):
-        task["files"] = {path: text for path, text in files.items() if not _is_gap(text)}
+        task["files"] = {path: text for path, text in files.items() if not _is_missing(text)}
     return task
 
 
-def _is_gap(value: object) -> bool:
+def _is_missing(value: object) -> bool:
     is_nan = isinstance(value, float) and math.isnan(value)
     return value is None or is_nan or type(value).__name__ == "NAType"
 

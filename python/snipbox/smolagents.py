@@ -5,19 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import Finish, SandboxOptions
-from ._adapters import (
-    AnyAllowlist,
-    agent_sandbox,
-    at_least,
-    complaint,
-    is_printable,
-    needs_extra,
-    shorten,
-    shown,
-)
+from . import Finish, Outcome, SandboxOptions
+from ._adapters import AnyAllowlist, agent_sandbox, at_least, needs_extra
 from ._adapters.assignments import final_value_snippets
 from ._adapters.handles import Handles
+from ._adapters.replies import printable, reply
 from ._adapters.schemas import is_variable_name
 
 with needs_extra("smolagents"):
@@ -35,7 +27,7 @@ class SnipboxExecutor(PythonExecutor):
     """The `executor` of one `CodeAgent`. It keeps variables until `cleanup`.
 
     `allowlist` and `options` are those of `Sandbox`. The defaults are `script`, `process` and a
-    timeout of 30 seconds. What a step prints is cut to `max_reply` characters.
+    timeout of 30 seconds. A step's logs and its error are each cut to `max_reply` bytes.
     """
 
     def __init__(
@@ -81,18 +73,19 @@ class SnipboxExecutor(PythonExecutor):
             self._unsent = dict(self._variables)
         elif outcome.status != "limit":
             self._unsent = {}
-        logs = shorten(outcome.stdout + outcome.stderr, self._max_reply)
+        logs = reply(outcome, self._max_reply, "logs").text
+        # The agent appends the value with no separator.
+        logs = logs and f"{logs}\n"
         self.state["_print_outputs"] = logs
         if outcome.status != "ok":
             cause = outcome.error.cause if outcome.error else None
-            raise InterpreterError(shorten(complaint(outcome), self._max_reply)) from cause
+            raise InterpreterError(self._failure(outcome)) from cause
         is_final = outcome.finished_by == _FINAL_ANSWER
         value = outcome.value
         if value is None and not is_final:
             value = self._last_assigned(code_action)
-        # The agent prints the value outside its `try`.
-        value = value if is_printable(value) else shown(value)
-        return CodeOutput(output=value, logs=logs, is_final_answer=is_final)
+        # The agent prints the value outside its `try`, so printing must not raise.
+        return CodeOutput(output=printable(value), logs=logs, is_final_answer=is_final)
 
     def cleanup(self) -> None:
         """Forgets the variables and frees the worker. The executor can be used again."""
@@ -107,12 +100,16 @@ class SnipboxExecutor(PythonExecutor):
 
         return function
 
+    def _failure(self, outcome: Outcome) -> str:
+        # A value that took too long to rebuild is a failure that only Python knows of.
+        return reply(outcome, self._max_reply, "failure").text or outcome.summary
+
     def _last_assigned(self, code: str) -> Any:
         for snippet in final_value_snippets(code):
             outcome = self._session.run(snippet)
             if outcome.state_lost:
                 self._unsent = dict(self._variables)
-                raise InterpreterError(complaint(outcome))
+                raise InterpreterError(self._failure(outcome))
             if outcome.status == "ok":
                 return outcome.value
         return None

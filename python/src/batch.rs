@@ -38,7 +38,7 @@ impl Task {
         limits: Limits,
     ) -> Self {
         const PARAMETERS: [&str; 2] = ["*args", "**kwargs"];
-        // The first sign that the task has begun.
+        // The task's start is not known here, so its time is counted from its first call.
         let first_call = Arc::new(OnceLock::new());
         for (name, is_awaited) in functions {
             let (begin, own_name) = (begin.clone().unbind(), name.clone());
@@ -87,7 +87,7 @@ fn call(
         let work = begin.call1(py, (name, args, kwargs, Reply { sender, limits }))?;
         Ok::<_, PyErr>((!work.is_none(py)).then_some(work))
     });
-    let work = Work(begun.and_then(Result::ok).flatten());
+    let work = PendingCall(begun.and_then(Result::ok).flatten());
     async move {
         let answer = receiver.await;
         drop(work);
@@ -96,9 +96,9 @@ fn call(
 }
 
 /// A future of Python's, which is cancelled once nobody waits for it.
-struct Work(Option<Py<PyAny>>);
+struct PendingCall(Option<Py<PyAny>>);
 
-impl Drop for Work {
+impl Drop for PendingCall {
     fn drop(&mut self) {
         if let Some(future) = self.0.take() {
             attach(|py| drop(future.call_method0(py, "cancel")));
@@ -122,13 +122,13 @@ impl Reply {
     }
 }
 
-/// Python's iterator gives a `Task`, or `None` to keep the place of one that it could not make.
-struct Feed {
+/// Takes tasks from a Python iterator, where `None` holds the place of a task that was invalid.
+struct TaskSource {
     tasks: Py<PyIterator>,
     raised: Arc<OnceLock<PyErr>>,
 }
 
-impl Feed {
+impl TaskSource {
     fn next_task(&self, py: Python<'_>) -> PyResult<Option<batch::Task>> {
         let Some(task) = self.tasks.bind(py).clone().next().transpose()? else {
             return Ok(None);
@@ -142,7 +142,7 @@ impl Feed {
     }
 }
 
-impl Iterator for Feed {
+impl Iterator for TaskSource {
     type Item = batch::Task;
 
     fn next(&mut self) -> Option<batch::Task> {
@@ -156,7 +156,7 @@ impl Iterator for Feed {
 /// Close it before it is dropped: its jobs may need the GIL to end.
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Batch {
-    results: Slot<Results<Feed>>,
+    results: Slot<Results<TaskSource>>,
     raised: Arc<OnceLock<PyErr>>,
     timeout: Duration,
     is_exiting: AtomicBool,
@@ -170,11 +170,11 @@ impl Batch {
         timeout: Duration,
     ) -> Self {
         let raised = Arc::<OnceLock<PyErr>>::default();
-        let feed = Feed {
+        let source = TaskSource {
             tasks,
             raised: raised.clone(),
         };
-        let results = Slot::new(sandbox.run_many(feed, jobs), "the batch has ended");
+        let results = Slot::new(sandbox.run_many(source, jobs), "the batch has ended");
         Self {
             results,
             raised,
@@ -191,7 +191,7 @@ impl Batch {
         let _guard = ExitGuard::new();
         loop {
             if self.is_exiting.load(Ordering::Relaxed) {
-                // It ends a daemon thread without a word.
+                // `SystemExit` ends a daemon thread silently.
                 return Err(PySystemExit::new_err(()));
             }
             let next = self
@@ -208,7 +208,7 @@ impl Batch {
                 Poll::Ready(None) => Ok(None),
                 Poll::Ready(Some(Err(error))) => exception(error).into_bound_py_any(py).map(Some),
                 Poll::Ready(Some(Ok(graded))) => {
-                    let (status, fields) = outcome::fields(py, &graded.outcome, self.timeout)?;
+                    let (status, fields) = outcome::fields(py, graded.outcome, self.timeout)?;
                     let result = (graded.passed && status == Status::Ok, fields);
                     result.into_bound_py_any(py).map(Some)
                 }
@@ -229,7 +229,7 @@ impl Batch {
         let give_up = Instant::now() + EXIT_GRACE;
         while let Some(time_left) = give_up.checked_duration_since(Instant::now()) {
             let Ok(results) = this.results.take() else {
-                // `wait` has them, and will soon give them back.
+                // `wait` has borrowed the results, and will soon return them.
                 py.detach(|| thread::sleep(Duration::from_millis(5)));
                 continue;
             };

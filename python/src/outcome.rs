@@ -1,28 +1,80 @@
-//! An outcome as the tuple that `_outcome.py` takes apart.
+//! An outcome as the tuple that `_outcome.py` takes apart, and as a reply for a model.
 
 use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
-use snipbox::{Exception, Limit, Outcome, Status};
+use snipbox::{Exception, Limit, Outcome, Reply, ReplyOptions, ReplyParts, Status};
 
+use crate::exit::ExitGuard;
+use crate::sandbox::Sandbox;
 use crate::values::Leaving;
 
-const LATE: &str = "Error: rebuilding the result took longer than the run's timeout; return \
+const REBUILD_TIMED_OUT: &str = "Error: rebuilding the result took longer than the run's timeout; return \
                     plainer data, or less of it";
 
-/// Also gives the status, which is `limit` if rebuilding the value outlasts `timeout`.
+/// The outcome as Rust has it. A reply is made from this, and not from the rebuilt Python objects,
+/// whose `repr` can differ from the sandbox's.
+#[pyclass(frozen, module = "snipbox._snipbox")]
+pub struct NativeOutcome {
+    outcome: Outcome,
+    rebuild_timed_out: bool,
+}
+
+/// A MIME type and a file's bytes.
+type Picture = (&'static str, Vec<u8>);
+
+#[pymethods]
+impl NativeOutcome {
+    /// The text and the pictures. `value` is shown in place of the outcome's own.
+    fn reply(
+        &self,
+        sandbox: &Bound<'_, Sandbox>,
+        max_bytes: usize,
+        parts: &str,
+        preface: Option<&str>,
+        value: Option<&str>,
+    ) -> PyResult<(String, Vec<Picture>)> {
+        let _guard = ExitGuard::new();
+        let mut options = ReplyOptions::new(max_bytes).parts(match parts {
+            "all" => ReplyParts::All,
+            "logs" => ReplyParts::Logs,
+            "failure" => ReplyParts::Failure,
+            _ => return Err(PyValueError::new_err("parts is all, logs or failure")),
+        });
+        if let Some(preface) = preface {
+            options = options.preface(preface);
+        }
+        if let Some(value) = self
+            .rebuild_timed_out
+            .then_some(REBUILD_TIMED_OUT)
+            .or(value)
+        {
+            options = options.value(value);
+        }
+        let (py, sandbox) = (sandbox.py(), sandbox.get().handle()?);
+        let reply = py.detach(move || Reply::new(&sandbox, &self.outcome, &options));
+        let pictures = reply.pictures.into_iter();
+        Ok((
+            reply.text,
+            pictures.map(|it| (it.mime_type, it.bytes)).collect(),
+        ))
+    }
+}
+
+/// The tuple, and the status, which is `limit` if rebuilding the value outlasts `timeout`.
 pub fn fields<'py>(
     py: Python<'py>,
-    outcome: &Outcome,
+    outcome: Outcome,
     timeout: Duration,
 ) -> PyResult<(Status, Bound<'py, PyAny>)> {
     let time_left = timeout.saturating_sub(outcome.duration());
     let value = Leaving::new(py, time_left).value(outcome.value())?;
     let (status, summary, limit) = match value {
         Some(_) => (outcome.status(), outcome.summary(), outcome.limit()),
-        None => (Status::Limit, LATE, Some(Limit::Timeout)),
+        None => (Status::Limit, REBUILD_TIMED_OUT, Some(Limit::Timeout)),
     };
     let files = outcome.files().iter().map(|file| {
         let contents = file.contents().map(|bytes| PyBytes::new(py, bytes));
@@ -42,11 +94,20 @@ pub fn fields<'py>(
         outcome.line(),
     );
     let error = outcome.error().map(|it| error_fields(py, it)).transpose()?;
-    let fields = (plain, error, Vec::from_iter(files), Vec::from_iter(denials));
+    let (plain, files, denials) = (
+        plain.into_bound_py_any(py)?,
+        Vec::from_iter(files).into_bound_py_any(py)?,
+        Vec::from_iter(denials).into_bound_py_any(py)?,
+    );
+    let native = NativeOutcome {
+        rebuild_timed_out: status != outcome.status(),
+        outcome,
+    };
+    let fields = (plain, error, files, denials, native);
     Ok((status, fields.into_bound_py_any(py)?))
 }
 
-/// As in the command's JSON, whose text could be six times as large.
+/// The keys of the command's JSON. Built directly, since JSON text could be six times as large.
 fn error_fields<'py>(py: Python<'py>, error: &Exception) -> PyResult<Bound<'py, PyDict>> {
     let fields = PyDict::new(py);
     fields.set_item("type", error.type_name())?;

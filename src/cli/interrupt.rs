@@ -38,10 +38,10 @@ pub fn nothing_runs() {
     *lock(&CURRENT) = None;
 }
 
-/// Calls `last_act` if a signal makes the process exit, since no destructor runs then.
+/// Calls `hook` if a signal makes the process exit, since no destructor runs then.
 #[cfg(unix)]
-pub fn before_exit(last_act: impl FnOnce() + Send + 'static) {
-    *lock(&BEFORE_EXIT) = Some(Box::new(last_act));
+pub fn before_exit(hook: impl FnOnce() + Send + 'static) {
+    *lock(&BEFORE_EXIT) = Some(Box::new(hook));
 }
 
 /// Whether SIGTERM or SIGHUP came.
@@ -72,7 +72,7 @@ fn watch_for_termination() -> std::io::Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop)
 }
 
-/// A bit for each signal that our parent, as `nohup` does, has told to do nothing. Only Linux tells.
+/// A bit for each signal that was inherited as ignored, as under `nohup`. Zero outside Linux.
 #[cfg(unix)]
 fn ignored_signals() -> u128 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
@@ -90,8 +90,8 @@ fn cancel_or_exit() {
 }
 
 fn exit_now() -> ! {
-    if let Some(last_act) = lock(&BEFORE_EXIT).take() {
-        last_act();
+    if let Some(hook) = lock(&BEFORE_EXIT).take() {
+        hook();
     }
     clean_up();
     std::process::exit(Exit::Cancelled as i32)
@@ -113,7 +113,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct OpenSandbox(Sandbox);
 
 impl OpenSandbox {
-    /// Call [`on_ctrl_c`] first, so that no signal falls between making and noting the workspace.
+    /// Call [`on_ctrl_c`] first, so that no signal falls between creating and registering the workspace.
     pub fn build(builder: SandboxBuilder) -> Result<Self, Error> {
         let sandbox = builder.build()?;
         *lock(&OPEN) = Some(sandbox.clone());

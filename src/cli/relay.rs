@@ -26,10 +26,10 @@ impl Relay {
     pub fn push(&mut self, stream: Stream, text: &str) {
         self.written += text.len();
         if self.writer.is_none() && self.written > DIRECT_BYTES {
-            let (wake, wakings) = mpsc::sync_channel(1);
+            let (wake, wake_ups) = mpsc::sync_channel(1);
             let backlog = Arc::clone(&self.backlog);
             let thread = thread::Builder::new().spawn(move || {
-                for () in wakings {
+                for () in wake_ups {
                     let batch = std::mem::take(&mut *lock(&backlog));
                     batch.print();
                 }
@@ -39,7 +39,7 @@ impl Relay {
         match &self.writer {
             Some((wake, _)) => {
                 lock(&self.backlog).push(stream, text);
-                // If a waking is waiting, it will find this text too.
+                // If a wake-up is pending already, it will find this text too.
                 let _ = wake.try_send(());
             }
             None => terminal::print_untrusted(stream, text),

@@ -11,6 +11,7 @@ use snipbox::Stream;
 pub use snipbox::escape_controls as harmless;
 
 use super::harmless_json::HarmlessJson;
+pub(super) use crate::escape::one_line;
 
 static WRITE_FAILURE: Mutex<Option<io::Error>> = Mutex::new(None);
 
@@ -46,11 +47,6 @@ fn labelled(label: &str, colour: AnsiColor, message: &str) {
         "{style}{label}{style:#}: {}\n",
         harmless(message)
     ));
-}
-
-/// A name or a flag's value, which must not pass for a further line of ours.
-pub fn one_line(text: &str) -> String {
-    harmless(text).replace('\r', "\\r").replace('\n', "\\n")
 }
 
 /// Streams one JSON document: indented on a terminal, and otherwise on one line.

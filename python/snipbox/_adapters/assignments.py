@@ -23,7 +23,7 @@ def final_value_snippets(code: str) -> list[str]:
             pass
         case _:
             return []
-    # Reading the target must not do again what assigning to it did.
+    # Reading the target must not repeat a side effect of the assignment.
     if any(isinstance(node, ast.Call | ast.Await | ast.NamedExpr) for node in ast.walk(target)):
         return []
     value = ast.unparse(target)
@@ -33,17 +33,17 @@ def final_value_snippets(code: str) -> list[str]:
 
 def _unless_huge(value: object) -> object:
     """Runs in the sandbox, where copying out a huge value would cost the session."""
-    pending, room = [value], 100_000
+    pending, budget = [value], 100_000
     while pending:
         item = pending.pop()
         if isinstance(item, (str, bytes, bytearray)):
-            room -= len(item) // 64
+            budget -= len(item) // 64
         elif isinstance(item, int):
-            room -= item.bit_length() // 16
+            budget -= item.bit_length() // 16
         elif hasattr(item, "__len__") and not isinstance(item, (range, type)):
-            room -= len(item)
-            if room >= 0 and isinstance(item, (list, tuple, set, frozenset, dict)):
+            budget -= len(item)
+            if budget >= 0 and isinstance(item, (list, tuple, set, frozenset, dict)):
                 pending += item.values() if isinstance(item, dict) else item
-        if room < 0:
+        if budget < 0:
             return f"<{type(value).__name__}, too large to show>"
     return value

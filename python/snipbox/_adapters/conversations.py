@@ -15,7 +15,7 @@ _MAX_REMEMBERED = 10_000
 
 
 @dataclass
-class Turn:
+class SessionLease:
     """One call's place in its session's queue."""
 
     session: Session
@@ -33,19 +33,19 @@ class _Conversation:
 
 
 class Conversations:
-    """Keeps the `most` sessions that were used last, and any others while they are in use."""
+    """Keeps the `max_sessions` most recently used sessions, and any others that are in use."""
 
-    def __init__(self, sandbox: Sandbox, most: int) -> None:
+    def __init__(self, sandbox: Sandbox, max_sessions: int) -> None:
         self._sandbox = sandbox
-        self._most = most
+        self._max_sessions = max_sessions
         self._lock = threading.Lock()
         self._open: OrderedDict[Hashable, _Conversation] = OrderedDict()
         self._evicted: OrderedDict[Hashable, bool] = OrderedDict()
 
     @contextmanager
-    def turn(self, key: Hashable) -> Iterator[Turn]:
+    def lease(self, key: Hashable) -> Iterator[SessionLease]:
         ended: Future[None] = Future()
-        # So that a waiter who is cancelled does not cancel it.
+        # A running future cannot be cancelled, as a cancelled waiter would otherwise do.
         ended.set_running_or_notify_cancel()
         with self._lock:
             if key not in self._open:
@@ -54,25 +54,27 @@ class Conversations:
             self._open.move_to_end(key)
             conversation = self._open[key]
             conversation.open_calls += 1
-            turn = Turn(conversation.session, conversation.last_call, self._evicted.pop(key, False))
+            lease = SessionLease(
+                conversation.session, conversation.last_call, self._evicted.pop(key, False)
+            )
             conversation.last_call = ended
         try:
-            self._trim(self._most)
-            yield turn
+            self._evict_down_to(self._max_sessions)
+            yield lease
         finally:
-            turn.ready.add_done_callback(lambda _: ended.set_result(None))
+            lease.ready.add_done_callback(lambda _: ended.set_result(None))
             with self._lock:
                 conversation.open_calls -= 1
             # Another conversation may be waiting for this one's worker.
-            self._trim(self._most)
+            self._evict_down_to(self._max_sessions)
 
     def close(self) -> None:
-        self._trim(0)
+        self._evict_down_to(0)
 
-    def _trim(self, most: int) -> None:
+    def _evict_down_to(self, max_sessions: int) -> None:
         with self._lock:
             idle = [key for key, each in self._open.items() if not each.open_calls]
-            keys = idle[: max(len(self._open) - most, 0)]
+            keys = idle[: max(len(self._open) - max_sessions, 0)]
             sessions = [self._open.pop(key).session for key in keys]
             self._evicted.update(dict.fromkeys(keys, True))
             while len(self._evicted) > _MAX_REMEMBERED:

@@ -10,11 +10,12 @@ from itertools import pairwise
 
 _NAME = "_snippet"
 _FRAME = re.compile(r'^(  File "<snippet>", line )(\d{1,9})(.*)$', re.MULTILINE)
+_STOPPED = re.compile(r"^(It was stopped on line )(\d{1,9})(\.)$", re.MULTILINE)
 _CALLER = re.compile(rf"^  File .*\n    (?:await )?{_NAME}\(\)\n(?: +[~^]+\n)?", re.MULTILINE)
 
 
 def as_function(code: str, inputs: Iterable[str]) -> str | None:
-    """`code` as the body of a function that is called, or None if it has no need to be."""
+    """`code` as the body of a function that is called, or None if it has no top-level `return`."""
     code = code.replace("\r\n", "\n").replace("\r", "\n")
     try:
         tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
@@ -36,16 +37,16 @@ def as_function(code: str, inputs: Iterable[str]) -> str | None:
 
 
 def as_written(text: str) -> str:
-    """Takes the function out of the tracebacks in `text`."""
+    """Takes the function out of a reply's tracebacks, and its two lines out of line numbers."""
 
-    def frame(found: re.Match[str]) -> str:
+    def renumber(found: re.Match[str]) -> str:
         return f"{found[1]}{int(found[2]) - 2}{found[3].replace(_NAME, '<module>')}"
 
-    return _FRAME.sub(frame, _CALLER.sub("", text))
+    return _STOPPED.sub(renumber, _FRAME.sub(renumber, _CALLER.sub("", text)))
 
 
 def _outside_functions(tokens: list[tokenize.TokenInfo]) -> Iterator[tokenize.TokenInfo]:
-    """Of a function's definition, only the words up to its name are left."""
+    """The tokens outside function bodies. Of a `def` line, only those up to the name."""
     # For each open block, whether it is a function's body.
     blocks: list[bool] = []
     line_defines = last_line_defined = False

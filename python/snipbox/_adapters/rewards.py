@@ -26,7 +26,7 @@ _END = "the tests ran to their end"
 class Checks:
     # Code that runs after the program, with its variables.
     scripts: list[str]
-    # Tasks of a batch, but for their code.
+    # Batch tasks, each without its `code`.
     cases: list[dict[str, Any]]
 
 
@@ -88,12 +88,12 @@ def _passes_scripts(sandbox: Sandbox, program: str, scripts: list[str]) -> bool:
             return False
         tests = "\n".join(scripts)
         if "unittest" in tests:
-            session.run(_STAY_AFTER_UNITTESTS)
+            session.run(_KEEP_UNITTEST_FROM_EXITING)
         # `exit(0)` in a function under test has the status "ok" too, but leaves no value.
         return bool(session.run(f"{tests}\n{_END!r}").value == _END)
 
 
-def _stay_after_unittests() -> None:
+def _keep_unittest_from_exiting() -> None:
     """Runs in the sandbox. `unittest.main` exits, which could not be told from a program's exit."""
     import unittest
 
@@ -108,4 +108,4 @@ def _stay_after_unittests() -> None:
     unittest.main = checked  # type: ignore[assignment]
 
 
-_STAY_AFTER_UNITTESTS = f"from __future__ import annotations\n{inspect.getsource(_stay_after_unittests)}_stay_after_unittests()"
+_KEEP_UNITTEST_FROM_EXITING = f"from __future__ import annotations\n{inspect.getsource(_keep_unittest_from_exiting)}_keep_unittest_from_exiting()"

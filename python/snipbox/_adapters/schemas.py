@@ -68,14 +68,18 @@ class _Verbatim:
         return self.text
 
 
-class Stub:
-    """The Python face of one tool. Its functions pass `call` the arguments by the tool's names."""
+class ToolStub:
+    """A tool as a Python function, which passes `call` the arguments under the schema's names."""
 
     def __init__(
-        self, name: str, description: str | None, takes: Schema, returns: Schema | None = None
+        self,
+        name: str,
+        description: str | None,
+        parameters_schema: Schema,
+        returns: Schema | None = None,
     ) -> None:
         self.name = name
-        own = _resolve(takes, takes)
+        own = _resolve(parameters_schema, parameters_schema)
         properties: Mapping[str, Any] = own.get("properties") or {}
         required = own.get("required") or ()
         names = python_names(properties)
@@ -90,7 +94,7 @@ class Stub:
                     names[key],
                     inspect.Parameter.POSITIONAL_OR_KEYWORD,
                     default=inspect.Parameter.empty if key in required else default,
-                    annotation=_Verbatim(_type(details, takes)),
+                    annotation=_Verbatim(_type(details, parameters_schema)),
                 )
             )
             if details.get("description"):
@@ -108,20 +112,20 @@ class Stub:
         def function(*args: Any, **kwargs: Any) -> Any:
             return call(self._bind(args, kwargs))
 
-        return self._dress(function)
+        return self._with_signature(function)
 
     def awaited(self, call: Callable[[dict[str, Any]], Awaitable[Any]]) -> Callable[..., Any]:
         async def function(*args: Any, **kwargs: Any) -> Any:
             return await call(self._bind(args, kwargs))
 
-        return self._dress(function)
+        return self._with_signature(function)
 
-    def _dress(self, function: Any) -> Callable[..., Any]:
+    def _with_signature(self, function: Any) -> Callable[..., Any]:
         function.__name__ = function.__qualname__ = self.name
         function.__signature__ = self._signature
         function.__doc__ = self._doc
-        dressed: Callable[..., Any] = function
-        return dressed
+        typed: Callable[..., Any] = function
+        return typed
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -148,7 +152,7 @@ def _type(schema: object, root: Schema, within: tuple[str, ...] = ()) -> str:
     if not isinstance(schema, Mapping):
         return "Any"
     if "$ref" in schema:
-        # Types can hold themselves, and those that hold each other many times over multiply.
+        # A recursive type never ends, and deeply nested references grow exponentially.
         if schema["$ref"] in within or len(within) > 3:
             return "dict"
         return _type(_resolve(schema, root), root, (*within, schema["$ref"]))

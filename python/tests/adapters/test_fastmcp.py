@@ -55,7 +55,7 @@ return {'total': stock['count'] * price['result']}
         task.replace("ITEM", "'tea'"),
         "return stock",
     )
-    assert first.content[0].text == "{'count': 6}\n"
+    assert first.content[0].text == "{'count': 6}"
     assert failed.is_error and "no Tea here" in failed.content[0].text
     assert retried.structured_content == {"total": 18}
     assert forgotten.is_error and "NameError" in forgotten.content[0].text
@@ -86,7 +86,7 @@ def test_the_wall_clock_stops_a_runaway_and_frees_its_worker():
         ("return f'''a\n{given}\nb''' + 'c\\\nd'", "a\n2\nbcd"),
         ("return (1 +\n2) + \\\n3", 6),
         ("try:\n    return 1\nexcept BaseException:\n    return 2", 1),
-        ("try:\n    return\nfinally:\n    print(await twice(4))", "8\n"),
+        ("try:\n    return\nfinally:\n    print(await twice(4))", "8"),
         ("n = 0\ndef bump():\n    global n, m\n    n += 1\nbump()\nreturn n", 1),
         ("import datetime\nreturn {1: {datetime.date(2020, 1, 2)}}", {"1": ["2020-01-02"]}),
         ("return [range(2), b'\\xff']", ["range(0, 2)", "_w=="]),
@@ -112,6 +112,7 @@ def test_results(provider, code, result):
         ("x = 1\nreturn x +", "(?s)line 2\n.*SyntaxError"),
         ("import asyncio\nawait asyncio.sleep(0)\nreturn 1 / 0", r"\):\n.*line 3, in <module>"),
         ("return (", "never closed"),
+        ("print('x' * 10**7)\nreturn 1", r"(?s)\[limit\].*max_output.*stopped on line 1\.$"),
         ("import socket\nreturn 1", r"(?s)^\[denied\].*use what it grants"),
     ],
 )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 import snipbox
-from snipbox._adapters import agent_sandbox, reply
-from snipbox._adapters.schemas import Stub, python_names
+from snipbox._adapters import agent_sandbox
+from snipbox._adapters.schemas import ToolStub, python_names
 
 
 def test_names_become_distinct_identifiers():
@@ -28,7 +28,7 @@ def test_a_schema_becomes_a_signature():
         "additionalProperties": True,
         "$defs": {"Node": node},
     }
-    function = Stub("find", None, schema, {"type": "array", "items": {"type": "number"}}).plain(
+    function = ToolStub("find", None, schema, {"type": "array", "items": {"type": "number"}}).plain(
         dict
     )
     assert str(inspect.signature(function)) == (
@@ -37,14 +37,6 @@ def test_a_schema_becomes_a_signature():
         "-> list[float]"
     )
     assert function(1, tree=None, more=2) == {"user-id": 1, "tree": None, "more": 2}
-
-
-def test_a_reply_has_the_parts_of_the_mcp_servers():
-    sandbox = snipbox.Sandbox("script")
-    outcome = sandbox.run("import sys\nprint(1)\nprint(2, file=sys.stderr)\n'3'")
-    assert reply(outcome, 100) == "1\n[stderr]\n2\n[value]\n'3'"
-    assert reply(sandbox.run("pass"), 100) == "Code executed successfully"
-    assert reply(sandbox.run("print('ab' * 9)"), 4) == "ab\n[14 more characters left out]\nab"
 
 
 def test_a_chosen_allowlist_keeps_its_timeout():

@@ -149,8 +149,8 @@ def test_variables_are_sent_once_and_again_after_a_limit():
 
 
 def test_long_logs_keep_both_ends():
-    logs = SnipboxExecutor(max_reply=10)("print('a' * 50 + 'z' * 49)").logs
-    assert logs == "aaaaa\n[90 more characters left out]\nzzzz\n"
+    logs = SnipboxExecutor(max_reply=36)("print('a' * 50 + 'z' * 49)").logs
+    assert logs == "aaaaa\n[89 more bytes left out]\nzzzzz\n"
 
 
 def test_images_pass_from_tool_to_tool_and_into_the_answer():

@@ -9,6 +9,8 @@ use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use snipbox::Limits;
 
+use crate::cli::files::RestOfLine;
+
 const MAX_LINE: u64 = 16 << 20;
 
 pub enum Line {
@@ -26,11 +28,8 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     if length < MAX_LINE || line.ends_with(b"\n") {
         return Ok((length > 0).then(|| parse(line)));
     }
-    // Some clients put the id last.
-    let mut rest = RestOfLine {
-        input,
-        has_ended: false,
-    };
+    // The line is too long. Scan the rest for its id, which some clients put last.
+    let mut rest = RestOfLine::new(input);
     let envelope = Envelope::of(BufReader::new(line.chain(&mut rest)));
     io::copy(&mut rest, &mut io::sink())?;
     let cause = format!(
@@ -114,25 +113,5 @@ impl<'de> Visitor<'de> for &mut Envelope {
             }
         }
         Ok(())
-    }
-}
-
-/// Reads up to the next newline, and no further.
-struct RestOfLine<'a, R> {
-    input: &'a mut R,
-    has_ended: bool,
-}
-
-impl<R: BufRead> Read for RestOfLine<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.has_ended {
-            return Ok(0);
-        }
-        let mut piece = Vec::new();
-        self.input
-            .take(buffer.len() as u64)
-            .read_until(b'\n', &mut piece)?;
-        self.has_ended = piece.ends_with(b"\n");
-        piece.as_slice().read(buffer)
     }
 }

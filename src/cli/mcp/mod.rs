@@ -1,11 +1,9 @@
 //! `snipbox mcp`.
 
-mod closing;
-mod files;
 mod lines;
-mod reply;
 mod server;
 mod sessions;
+mod shutdown;
 mod tools;
 mod transport;
 
@@ -28,21 +26,21 @@ use super::terminal;
 
 const EXAMPLES: &str = "\
 Examples:
-  snipbox mcp -a script --max-reply 32KiB
-  snipbox mcp -a script --mount /srv/data:/data --workspace /srv/out
-  snipbox mcp -a agent.toml --timeout 30s --input-file orders=orders.json
+  snipbox mcp
+  snipbox mcp --mount /srv/data:/data --workspace /srv/out
+  snipbox mcp -a agent.toml --timeout 2m --input-file orders=orders.json
 
 In an MCP client's settings:
-  {\"mcpServers\": {\"python\": {\"command\": \"snipbox\", \"args\": [\"mcp\", \"-a\", \"script\"]}}}";
+  {\"mcpServers\": {\"python\": {\"command\": \"snipbox\", \"args\": [\"mcp\"]}}}";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("allowlist", |arg| arg.default_value("stdlib")))]
+#[command(mut_arg("allowlist", |arg| arg.default_value("script")))]
 #[command(mut_arg("isolation", |arg| arg.default_value("process")))]
 pub struct Args {
-    /// Cut a longer reply to its head and tail, such as 32KiB. The session is kept
-    #[arg(long, value_name = "SIZE", value_parser = reply_size)]
-    max_reply: Option<usize>,
+    /// Cut a longer reply to its head and tail. The session is kept
+    #[arg(long, value_name = "SIZE", default_value = "32KiB", value_parser = reply_size)]
+    max_reply: usize,
     /// How many named sessions there may be at once
     #[arg(long, value_name = "COUNT", default_value = "16")]
     max_sessions: NonZeroUsize,
@@ -59,7 +57,7 @@ pub struct Args {
 
 fn reply_size(text: &str) -> Result<usize, String> {
     match Limits::parse_size(text).map_err(|error| error.to_string())? {
-        0 => Err("it cannot be zero; to cut no reply, leave the flag out".to_owned()),
+        0 => Err("it cannot be zero; to cut no reply, give a large size such as 1GiB".to_owned()),
         size => Ok(usize::try_from(size).unwrap_or(usize::MAX)),
     }
 }
@@ -86,10 +84,10 @@ impl Args {
                  pass -a script, or --allow open",
             );
         }
-        let with_the_shared_one = self.max_sessions.saturating_add(1);
+        let sessions_with_shared = self.max_sessions.saturating_add(1);
         let builder = self
             .sandbox
-            .builder_for_sessions(allowlist, with_the_shared_one)?;
+            .builder_for_sessions(allowlist, sessions_with_shared)?;
         let cancel = interrupt::on_ctrl_c();
         let sandbox = OpenSandbox::build(builder)?;
         let sessions = Sessions::new(self.max_sessions.get(), self.session_timeout);
@@ -98,9 +96,9 @@ impl Args {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
-        let runtime = runtime.map_err(|error| broken(&error))?;
-        let (stdio, writer) =
-            transport::open(Arc::clone(&server.closing)).map_err(|error| broken(&error))?;
+        let runtime = runtime.map_err(|error| server_failure(&error))?;
+        let (stdio, writer) = transport::open(Arc::clone(&server.shutdown))
+            .map_err(|error| server_failure(&error))?;
         let exit = runtime.block_on(async {
             tokio::select! {
                 served = serve(server.into(), stdio) => served.map(|()| Exit::Ok),
@@ -118,15 +116,15 @@ impl Args {
 }
 
 async fn serve(server: Arc<Server>, stdio: Stdio) -> Result<(), Failure> {
-    server.try_inputs().await?;
+    server.validate_inputs().await?;
     let service = match Arc::clone(&server).serve(stdio).await {
         Ok(service) => service,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
-        Err(error) => return Err(broken(&error)),
+        Err(error) => return Err(server_failure(&error)),
     };
     tokio::select! {
-        ended = service.waiting() => ended.map(drop).map_err(|error| broken(&error)),
-        never = server.sessions.expire_for_ever() => never,
+        ended = service.waiting() => ended.map(drop).map_err(|error| server_failure(&error)),
+        never = server.sessions.expire_periodically() => never,
     }
 }
 
@@ -136,6 +134,6 @@ async fn cancelled(handle: &CancelHandle) {
     }
 }
 
-fn broken(error: &dyn std::error::Error) -> Failure {
+fn server_failure(error: &dyn std::error::Error) -> Failure {
     Failure::unavailable(format_args!("the MCP server stopped: {error}"))
 }

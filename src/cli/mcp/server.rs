@@ -2,52 +2,44 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use snipbox::{Sandbox, Status};
+use snipbox::{Outcome, Reply, ReplyOptions, Sandbox, Status};
 use tokio::sync::OnceCell;
 
-use super::closing::Closing;
-use super::files::Written;
-use super::reply::{self, Room};
 use super::sessions::Sessions;
+use super::shutdown::Shutdown;
 use super::tools::{self, RESET, RUN, ResetArguments, RunArguments};
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
+use crate::reply::excerpt;
 
-const CLOSED: &str = "The call was stopped, because the server's input ended.";
+const INPUT_ENDED: &str = "The call was stopped, because the server's input ended.";
 
 pub struct Server {
-    /// Declared first, so that the workers go before the sandbox.
+    /// Declared first, so that the workers are dropped before the sandbox.
     pub sessions: Sessions,
-    pub closing: Arc<Closing>,
+    pub shutdown: Arc<Shutdown>,
     sandbox: Sandbox,
     inputs: Arc<Inputs>,
-    room: Room,
+    max_reply: usize,
     tools: OnceCell<Vec<Tool>>,
 }
 
 /// A tool's result, or why it did nothing.
-type Answer = Result<CallToolResult, String>;
+type ToolResult = Result<CallToolResult, String>;
 
 impl Server {
-    pub fn new(
-        sandbox: Sandbox,
-        inputs: Inputs,
-        sessions: Sessions,
-        max_reply: Option<usize>,
-    ) -> Self {
+    pub fn new(sandbox: Sandbox, inputs: Inputs, sessions: Sessions, max_reply: usize) -> Self {
         Self {
             sessions,
-            closing: Arc::default(),
-            room: Room {
-                max_output: sandbox.limits().max_output,
-                max_reply,
-            },
+            shutdown: Arc::default(),
+            max_reply,
             sandbox,
             inputs: inputs.into(),
             tools: OnceCell::new(),
@@ -55,48 +47,59 @@ impl Server {
     }
 
     /// Shows a bad input to the user at the start, and not to the model at every call.
-    pub async fn try_inputs(&self) -> Result<(), Failure> {
+    pub async fn validate_inputs(&self) -> Result<(), Failure> {
         match self.sessions.find_or_add(None) {
-            Some(queue) if self.inputs.iter().next().is_some() => {
-                queue.lock().await.open(&self.sandbox, &self.inputs).await
+            Some(slot) if self.inputs.iter().next().is_some() => {
+                slot.lock().await.open(&self.sandbox, &self.inputs).await
             }
             _ => Ok(()),
         }
     }
 
-    async fn run_python(&self, arguments: JsonObject) -> Answer {
-        let RunArguments { code, session } =
-            RunArguments::parse(arguments).map_err(|error| self.room.fit(error))?;
-        let queue = self
+    async fn run_python(&self, arguments: JsonObject) -> ToolResult {
+        let RunArguments { code, session } = RunArguments::parse(arguments)
+            .map_err(|error| excerpt::head_and_tail(error, self.max_reply))?;
+        let slot = self
             .sessions
             .find_or_add(session.get())
-            .ok_or_else(|| self.no_room())?;
-        let mut slot = queue.lock().await;
-        if self.closing.is_too_late() {
-            return Err(CLOSED.to_owned());
+            .ok_or_else(|| self.too_many_sessions())?;
+        let mut slot = slot.lock().await;
+        if self.shutdown.refuses_calls() {
+            return Err(INPUT_ENDED.to_owned());
         }
         let not_run =
             |failure: Failure| format!("The sandbox could not run the code: {}", failure.message());
         slot.open(&self.sandbox, &self.inputs)
             .await
             .map_err(not_run)?;
-        let ran = self.closing.limit(slot.run(code)).await.ok_or(CLOSED)?;
+        let ran = self
+            .shutdown
+            .unless_overdue(slot.run(code))
+            .await
+            .ok_or(INPUT_ENDED)?;
         let (outcome, loss) = ran.map_err(not_run)?;
-        let Written {
-            lines,
-            mut pictures,
-        } = Written::of(outcome.files(), self.sandbox.workspace());
-        let mut content = vec![ContentBlock::text(reply::text(
-            &outcome, loss, &lines, self.room,
-        ))];
-        content.append(&mut pictures);
-        Ok(match outcome.status() {
-            Status::Ok => CallToolResult::success(content),
-            _ => CallToolResult::error(content),
-        })
+        Ok(self.tool_result(&outcome, loss))
     }
 
-    fn no_room(&self) -> String {
+    /// `loss` says why the session's earlier state is gone.
+    fn tool_result(&self, outcome: &Outcome, loss: Option<&str>) -> CallToolResult {
+        let mut options = ReplyOptions::new(self.max_reply);
+        if let Some(loss) = loss {
+            options = options.preface(loss);
+        }
+        let reply = Reply::new(&self.sandbox, outcome, &options);
+        let mut content = vec![ContentBlock::text(reply.text)];
+        for picture in reply.pictures {
+            let base64 = BASE64_STANDARD.encode(picture.bytes);
+            content.push(ContentBlock::image(base64, picture.mime_type));
+        }
+        match outcome.status() {
+            Status::Ok => CallToolResult::success(content),
+            _ => CallToolResult::error(content),
+        }
+    }
+
+    fn too_many_sessions(&self) -> String {
         format!(
             "There are already {} named sessions, which is the most (--max-sessions). Use one that \
              you have, or end one with {RESET}. One also ends after {} without a call.",
@@ -105,9 +108,9 @@ impl Server {
         )
     }
 
-    async fn reset_session(&self, arguments: JsonObject) -> Answer {
-        let ResetArguments { session } =
-            ResetArguments::parse(arguments).map_err(|error| self.room.fit(error))?;
+    async fn reset_session(&self, arguments: JsonObject) -> ToolResult {
+        let ResetArguments { session } = ResetArguments::parse(arguments)
+            .map_err(|error| excerpt::head_and_tail(error, self.max_reply))?;
         self.sessions.reset(session.get()).await;
         Ok(CallToolResult::success(vec![ContentBlock::text(
             "The session was reset.",

@@ -15,40 +15,42 @@ const EXPIRED: &str =
     "The session was idle for too long and lost its state, so this code ran in a fresh session.";
 
 /// How many ended sessions can still be told why they ended.
-const LOSSES_KEPT: usize = 1024;
+const MAX_LOSSES_KEPT: usize = 1024;
 
 /// The lock is fair, so a session's calls run in the order that they came in.
-pub type Queue = Arc<tokio::sync::Mutex<Slot>>;
+pub type SharedSlot = Arc<tokio::sync::Mutex<SessionSlot>>;
 
-/// A place for one session.
+/// Holds one session name's state, across the sessions that end and restart under it.
 #[derive(Default)]
-pub struct Slot {
-    live: Option<Live>,
+pub struct SessionSlot {
+    active: Option<ActiveSession>,
     /// Why the last session here ended, until a reply has said so.
     loss: Option<&'static str>,
 }
 
-struct Live {
+struct ActiveSession {
     session: Session,
     runs: usize,
     idle_since: Instant,
 }
 
-impl Slot {
+impl SessionSlot {
     /// Starts a session with the inputs, unless there is one.
     pub async fn open(&mut self, sandbox: &Sandbox, inputs: &Inputs) -> Result<(), Failure> {
-        if self.live.is_some() {
+        if self.active.is_some() {
             return Ok(());
         }
         let mut session = sandbox.session();
-        let outcome = session.run_async(inputs.give_to(Snippet::new(""))).await?;
+        // Unnamed, it would take `<snippet-1>` from the model's first call.
+        let snippet = Snippet::new("").filename("<inputs>");
+        let outcome = session.run_async(inputs.give_to(snippet)).await?;
         if outcome.status() != Status::Ok {
             let cause = outcome.summary().trim_start_matches("Error: ");
             return Err(Failure::unavailable(format_args!(
                 "the session did not start: {cause}"
             )));
         }
-        self.live = Some(Live {
+        self.active = Some(ActiveSession {
             session,
             runs: 0,
             idle_since: Instant::now(),
@@ -59,15 +61,15 @@ impl Slot {
     /// Runs `code` in the session that [`open`](Self::open) started. Also returns why an earlier
     /// one ended. Dropping the future stops the snippet, and ends the session.
     pub async fn run(&mut self, code: String) -> Result<(Outcome, Option<&'static str>), Failure> {
-        let mut live = self.live.take().ok_or_else(Failure::bug)?;
+        let mut active = self.active.take().ok_or_else(Failure::bug)?;
         let loss = self.loss.replace(CANCELLED);
-        live.runs += 1;
-        let snippet = Snippet::new(code).filename(format!("<snippet-{}>", live.runs));
-        let outcome = live.session.run_async(snippet).await;
+        active.runs += 1;
+        let snippet = Snippet::new(code).filename(format!("<snippet-{}>", active.runs));
+        let outcome = active.session.run_async(snippet).await;
         self.loss = None;
         let outcome = outcome?;
-        live.idle_since = Instant::now();
-        self.live = Some(live).filter(|_| !outcome.state_lost());
+        active.idle_since = Instant::now();
+        self.active = Some(active).filter(|_| !outcome.state_lost());
         Ok((outcome, loss))
     }
 
@@ -77,7 +79,7 @@ impl Slot {
 }
 
 pub struct Sessions {
-    shared: Queue,
+    shared: SharedSlot,
     named: Mutex<Named>,
     pub max_named: usize,
     pub max_idle: Duration,
@@ -85,78 +87,78 @@ pub struct Sessions {
 
 #[derive(Default)]
 struct Named {
-    queues: HashMap<String, Queue>,
+    slots: HashMap<String, SharedSlot>,
     losses: VecDeque<(String, &'static str)>,
 }
 
 impl Sessions {
     pub fn new(max_named: usize, max_idle: Duration) -> Self {
         Self {
-            shared: Queue::default(),
+            shared: SharedSlot::default(),
             named: Mutex::default(),
             max_named,
             max_idle,
         }
     }
 
-    /// The queue of a session, which is made if need be. `None` if there is no room for it.
-    pub fn find_or_add(&self, name: Option<&str>) -> Option<Queue> {
+    /// A session's slot, which is made if need be. `None` at `max_named`.
+    pub fn find_or_add(&self, name: Option<&str>) -> Option<SharedSlot> {
         let Some(name) = name else {
             return Some(Arc::clone(&self.shared));
         };
-        let mut named = self.swept();
-        if !named.queues.contains_key(name) {
-            if named.queues.len() >= self.max_named {
+        let mut named = self.lock_and_expire();
+        if !named.slots.contains_key(name) {
+            if named.slots.len() >= self.max_named {
                 return None;
             }
-            let slot = Slot {
-                live: None,
+            let slot = SessionSlot {
+                active: None,
                 loss: named.take_loss(name),
             };
-            named.queues.insert(name.to_owned(), Arc::new(slot.into()));
+            named.slots.insert(name.to_owned(), Arc::new(slot.into()));
         }
-        named.queues.get(name).cloned()
+        named.slots.get(name).cloned()
     }
 
     /// Forgets a session's state once its earlier calls have run.
     pub async fn reset(&self, name: Option<&str>) {
-        let queue = name.map_or(Some(Arc::clone(&self.shared)), |name| {
-            let mut named = self.swept();
+        let slot = name.map_or(Some(Arc::clone(&self.shared)), |name| {
+            let mut named = self.lock_and_expire();
             named.take_loss(name);
-            named.queues.get(name).cloned()
+            named.slots.get(name).cloned()
         });
-        if let Some(queue) = queue {
-            queue.lock().await.reset();
+        if let Some(slot) = slot {
+            slot.lock().await.reset();
         }
     }
 
     /// Frees the workers of idle sessions even while no call comes.
-    pub async fn expire_for_ever(&self) -> ! {
+    pub async fn expire_periodically(&self) -> ! {
         let period = (self.max_idle / 4).clamp(Duration::from_millis(50), Duration::from_secs(30));
         loop {
             tokio::time::sleep(period).await;
-            drop(self.swept());
+            drop(self.lock_and_expire());
         }
     }
 
     /// The named sessions, without those that have ended or were idle for too long.
-    fn swept(&self) -> MutexGuard<'_, Named> {
+    fn lock_and_expire(&self) -> MutexGuard<'_, Named> {
         let mut named = self.named.lock().unwrap_or_else(PoisonError::into_inner);
-        let Named { queues, losses } = &mut *named;
-        queues.retain(|name, queue| {
-            // A call that runs or waits holds the queue too.
-            let Some(slot) = Arc::get_mut(queue).map(tokio::sync::Mutex::get_mut) else {
+        let Named { slots, losses } = &mut *named;
+        slots.retain(|name, slot| {
+            // A call that runs or waits holds the `Arc` too.
+            let Some(slot) = Arc::get_mut(slot).map(tokio::sync::Mutex::get_mut) else {
                 return true;
             };
-            let loss = match &slot.live {
-                Some(live) if live.idle_since.elapsed() < self.max_idle => return true,
+            let loss = match &slot.active {
+                Some(active) if active.idle_since.elapsed() < self.max_idle => return true,
                 Some(_) => Some(EXPIRED),
                 None => slot.loss,
             };
             losses.extend(loss.map(|loss| (name.clone(), loss)));
             false
         });
-        losses.drain(..losses.len().saturating_sub(LOSSES_KEPT));
+        losses.drain(..losses.len().saturating_sub(MAX_LOSSES_KEPT));
         named
     }
 }

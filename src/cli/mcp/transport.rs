@@ -8,8 +8,8 @@ use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 
-use super::closing::Closing;
 use super::lines::{self, Line};
+use super::shutdown::Shutdown;
 use crate::cli::terminal;
 
 /// `None` ends the writing.
@@ -34,7 +34,7 @@ impl Writer {
     }
 }
 
-pub fn open(closing: Arc<Closing>) -> io::Result<(Stdio, Writer)> {
+pub fn open(shutdown: Arc<Shutdown>) -> io::Result<(Stdio, Writer)> {
     let (outgoing, replies): (Outgoing, _) = mpsc::channel();
     let thread = thread::Builder::new().spawn(move || {
         for reply in replies.into_iter().map_while(|reply| reply) {
@@ -55,7 +55,7 @@ pub fn open(closing: Arc<Closing>) -> io::Result<(Stdio, Writer)> {
                 Line::Ignored => {}
             }
         }
-        closing.note_end_of_input();
+        shutdown.note_end_of_input();
     })?;
     let writer = Writer {
         outgoing: outgoing.clone(),

@@ -9,34 +9,34 @@ use rustyline::validate::Validator;
 use rustyline::{Context, Helper};
 use snipbox::{Allowlist, Value};
 
-use super::conversation::Conversation;
 use super::keys::Indenting;
+use super::session::ReplSession;
 
 const KEYWORDS: &str = "False None True and as assert async await break case continue def del elif \
     else except finally for from global if import in is lambda match nonlocal not or pass raise \
     return try while with yield";
 
 pub struct Completion<'a> {
-    conversation: &'a Conversation<'a>,
+    session: &'a ReplSession<'a>,
     indenting: Indenting,
     /// What may be defined. Few allowlists grant `dir`, so each of these is tried when it fits.
     words: BTreeSet<String>,
 }
 
 impl<'a> Completion<'a> {
-    pub fn new(conversation: &'a Conversation<'a>, indenting: Indenting) -> Self {
+    pub fn new(session: &'a ReplSession<'a>, indenting: Indenting) -> Self {
         // An unrestricted allowlist lists no builtins.
         let standard = Allowlist::preset("standard").unwrap_or_default();
-        let builtins = conversation
+        let builtins = session
             .sandbox
             .allowlist()
             .builtins()
             .chain(standard.builtins());
         let words = builtins
             .chain(["open"])
-            .chain(conversation.inputs.iter().map(|(name, _)| name));
+            .chain(session.inputs.iter().map(|(name, _)| name));
         Self {
-            conversation,
+            session,
             indenting,
             words: words.map(str::to_owned).collect(),
         }
@@ -58,11 +58,11 @@ impl<'a> Completion<'a> {
             (["from", module, "import", ..], None) if module.split('.').all(is_name) => {
                 // In a run of its own, since the import must not bind a name in the session.
                 let code = format!("import {module} as module\n{}", dir_of("module"));
-                let outcome = self.conversation.sandbox.run(code).ok();
+                let outcome = self.session.sandbox.run(code).ok();
                 strings(outcome.map(|outcome| outcome.value().clone()))
             }
             (_, Some(owner)) if owner.split('.').all(is_name) => {
-                strings(self.conversation.peek(&dir_of(owner)))
+                strings(self.session.evaluate_silently(&dir_of(owner)))
             }
             (_, Some(_)) => Vec::new(),
             (_, None) => self.globals(start),
@@ -72,24 +72,24 @@ impl<'a> Completion<'a> {
     /// The granted modules, or the granted submodules of `package`.
     fn modules(&self, package: Option<&str>) -> Vec<String> {
         let prefix = package.map_or_else(String::new, |package| format!("{package}."));
-        let entries = self.conversation.sandbox.allowlist().modules();
+        let entries = self.session.sandbox.allowlist().modules();
         let inside = entries.filter_map(|entry| entry.strip_prefix(&prefix)?.split('.').next());
         inside.map(str::to_owned).collect()
     }
 
     fn globals(&self, start: &str) -> Vec<String> {
-        let allowlist = self.conversation.sandbox.allowlist();
+        let allowlist = self.session.sandbox.allowlist();
         let has_class =
             allowlist.is_unrestricted() || allowlist.builtins().any(|name| name == "class");
         let keywords = KEYWORDS.split(' ').chain(has_class.then_some("class"));
         let is_defined = |word: &&String| {
             word.starts_with(start)
                 && self
-                    .conversation
-                    .peek(&format!("({word}) is None"))
+                    .session
+                    .evaluate_silently(&format!("({word}) is None"))
                     .is_some()
         };
-        let mut names = strings(self.conversation.peek("dir()"));
+        let mut names = strings(self.session.evaluate_silently("dir()"));
         names.extend(keywords.map(str::to_owned));
         names.extend(self.words.iter().filter(is_defined).cloned());
         names

@@ -11,46 +11,46 @@ pub const INDENT: &str = "    ";
 
 /// In a line's indentation, Tab adds a level and Backspace takes one away.
 #[derive(Clone, Default)]
-pub struct Indenting(Arc<Mutex<Offer>>);
+pub struct Indenting(Arc<Mutex<AutoIndent>>);
 
 /// What became of the indentation that a line started with.
 #[derive(Default)]
-enum Offer {
+enum AutoIndent {
     #[default]
-    Settled,
+    Inactive,
     Untouched,
     ReplaceWith(&'static str),
 }
 
 impl Indenting {
-    /// The next line starts with indentation of ours. Whoever types their own replaces it.
-    pub fn offer(&self) {
-        *self.state() = Offer::Untouched;
+    /// The next line starts auto-indented. Indentation that the user types replaces that.
+    pub fn start_auto_indent(&self) {
+        *self.state() = AutoIndent::Untouched;
     }
 
     /// The completer does the replacing, since `Cmd::Replace` leaves the cursor before its text.
     pub fn take_replacement(&self) -> Option<&'static str> {
         match std::mem::take(&mut *self.state()) {
-            Offer::ReplaceWith(text) => Some(text),
+            AutoIndent::ReplaceWith(text) => Some(text),
             _ => None,
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, Offer> {
+    fn state(&self) -> MutexGuard<'_, AutoIndent> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl ConditionalEventHandler for Indenting {
     fn handle(&self, event: &Event, _: RepeatCount, _: bool, editor: &EventContext) -> Option<Cmd> {
-        let is_untouched = matches!(std::mem::take(&mut *self.state()), Offer::Untouched);
+        let is_untouched = matches!(std::mem::take(&mut *self.state()), AutoIndent::Untouched);
         let before = editor.line()[..editor.pos()].rsplit('\n').next()?;
         let &KeyEvent(key, Modifiers::NONE) = event.get(0).filter(|_| before.trim().is_empty())?
         else {
             return None;
         };
         let replace = |text| {
-            *self.state() = Offer::ReplaceWith(text);
+            *self.state() = AutoIndent::ReplaceWith(text);
             Some(Cmd::Complete)
         };
         match key {

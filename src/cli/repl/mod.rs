@@ -1,14 +1,14 @@
 //! `snipbox repl`.
 
 mod completion;
-mod conversation;
 mod keys;
 mod prompt;
+mod session;
 
 use std::io::{self, IsTerminal};
 
-use self::conversation::Conversation;
 use self::prompt::Prompt;
+use self::session::ReplSession;
 use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
 use super::inputs::InputArgs;
@@ -53,7 +53,7 @@ impl Args {
             ));
         }
         let keeps_files = self.sandbox.environment.keeps_files();
-        converse(&Conversation::start(&sandbox, &inputs, keeps_files)?)?;
+        read_eval_print(&ReplSession::start(&sandbox, &inputs, keeps_files)?)?;
         Ok(if interrupt::is_terminated() {
             Exit::Cancelled
         } else {
@@ -62,15 +62,15 @@ impl Args {
     }
 }
 
-fn converse(conversation: &Conversation) -> Result<(), Failure> {
-    let mut prompt = Prompt::new(conversation)?;
+fn read_eval_print(session: &ReplSession) -> Result<(), Failure> {
+    let mut prompt = Prompt::new(session)?;
     while let Some(code) = prompt.read()? {
         match code.trim() {
             "" => {}
             ":quit" | "exit" | "exit()" | "quit" | "quit()" => break,
             ":help" => terminal::print(format_args!("{KEYS}\n")),
-            ":reset" => conversation.reset()?,
-            _ => conversation.run(&code)?,
+            ":reset" => session.reset()?,
+            _ => session.run(&code)?,
         }
     }
     Ok(())

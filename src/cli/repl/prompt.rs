@@ -10,8 +10,8 @@ use rustyline::{CompletionType, Config, Editor, Event, EventHandler};
 use snipbox::workbench::continuation;
 
 use super::completion::Completion;
-use super::conversation::Conversation;
 use super::keys::{INDENT, Indenting};
+use super::session::ReplSession;
 use crate::cli::failure::Failure;
 use crate::cli::{interrupt, terminal};
 
@@ -23,7 +23,7 @@ pub struct Prompt<'a> {
 }
 
 impl<'a> Prompt<'a> {
-    pub fn new(conversation: &'a Conversation<'a>) -> Result<Self, Failure> {
+    pub fn new(session: &'a ReplSession<'a>) -> Result<Self, Failure> {
         #[cfg(unix)]
         restore_terminal_on_exit();
         let config = Config::builder()
@@ -33,7 +33,7 @@ impl<'a> Prompt<'a> {
             .map_err(unreadable)?;
         let mut editor = Editor::with_config(config.build()).map_err(unreadable)?;
         let indenting = Indenting::default();
-        editor.set_helper(Some(Completion::new(conversation, indenting.clone())));
+        editor.set_helper(Some(Completion::new(session, indenting.clone())));
         editor.bind_sequence(
             Event::Any,
             EventHandler::Conditional(Box::new(indenting.clone())),
@@ -47,7 +47,7 @@ impl<'a> Prompt<'a> {
             editor,
             indenting,
             history,
-            max_source: conversation.sandbox.limits().max_source,
+            max_source: session.sandbox.limits().max_source,
         })
     }
 
@@ -82,7 +82,7 @@ impl<'a> Prompt<'a> {
             _ if !io::stdin().is_terminal() => piped_line(self.max_source),
             None => self.editor.readline(">>> "),
             Some(indentation) => {
-                self.indenting.offer();
+                self.indenting.start_auto_indent();
                 self.editor.readline_with_initial("... ", (indentation, ""))
             }
         }
@@ -146,7 +146,8 @@ fn piped_line(max_source: u64) -> Result<String, ReadlineError> {
         }
         _ => {}
     }
-    let line = String::from_utf8(line).map_err(io::Error::other)?;
+    let line = String::from_utf8(line)
+        .map_err(|_| io::Error::other("a line is not valid UTF-8; send the code as UTF-8"))?;
     Ok(line.lines().next().unwrap_or_default().to_owned())
 }
 

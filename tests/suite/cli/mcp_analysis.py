@@ -84,8 +84,6 @@ async def main(snipbox, image=None):
         arguments = ["mcp", "--timeout=5m", f"--mount={data}:/data", f"--workspace={workspace}"]
         if image:
             arguments += ["-a=unrestricted", "--isolation=docker", f"--image={image}", "--cpus=1"]
-        else:
-            arguments += ["-a=script"]
         server = StdioServerParameters(command=snipbox, args=arguments)
         with anyio.fail_after(600):
             async with Client(stdio_client(server)) as client:

@@ -37,8 +37,8 @@ async def check_session(client):
     assert failed and text.startswith("before\n[error]\nTraceback"), text
     assert "line 2" in text and "ZeroDivisionError" in text, text
 
-    failed, text = await run(client, "import os")
-    assert failed and "[denied]" in text and "allowlist 'stdlib'" in text, text
+    failed, text = await run(client, "import socket")
+    assert failed and "[denied]" in text and "allowlist 'script'" in text, text
 
     await client.call_tool("reset_session", {})
     failed, text = await run(client, "x")

@@ -141,6 +141,15 @@ fn a_long_reply_keeps_its_head_its_tail_and_the_session() {
 }
 
 #[test]
+fn by_default_the_preset_is_script_and_a_reply_has_32_kib() {
+    let mut client = Client::start(&[]);
+    assert_contains(&client.run((), "import socket"), "allowlist 'script'");
+    assert_eq!(client.run((), "print('x' * 32768)"), "x".repeat(32768));
+    let cut = client.run((), "print('x' * 32769)");
+    assert!(cut.len() <= 32768 && cut.contains("more bytes left out"));
+}
+
+#[test]
 fn sessions_share_nothing_and_do_not_wait_for_each_other() {
     let mut client = Client::start(&[]);
     for name in ["a", "b", ""] {
@@ -200,7 +209,7 @@ fn every_session_has_the_inputs_however_it_starts() {
         client.run((), "orders.append(2); orders"),
         "[value]\n[1, 2]"
     );
-    assert_contains(&client.run("a", "("), "<snippet-1>");
+    assert_contains(&client.run("a", "("), "\"<snippet-1>\"");
     assert_eq!(client.run("a", "orders"), "[value]\n[1]");
     client.reset("");
     assert_eq!(
@@ -326,13 +335,13 @@ fn the_description_names_the_folders_only_where_open_is_granted() {
         }
         assert_eq!(tool["annotations"]["destructiveHint"], true);
     }
-    let ran = snipbox([&["mcp", "--isolation=in-process"], &flags[..]].concat());
+    let ran = snipbox([&["mcp", "--isolation=in-process", "-a=stdlib"], &flags[..]].concat());
     assert_contains(&ran.stderr, "-a script");
 }
 
 #[test]
 fn a_result_lists_the_files_of_its_call_and_shows_the_pictures() {
-    let mut client = Client::start(&["-a=script", "--max-reply=4000"]);
+    let mut client = Client::start(&["--max-reply=4000"]);
     let mut content = |code: &str| {
         client.call("run_python", json!({"code": code}));
         client.reply()["result"]["content"]
@@ -378,7 +387,7 @@ write('a.png', whole); write('b', JPEG + b'\xff\xd9'); write('c.png', b'text'); 
 
 #[test]
 fn a_denial_that_was_caught_is_told_and_await_works() {
-    let mut client = Client::start(&["-a=script"]);
+    let mut client = Client::start(&[]);
     let text = client.run((), "try: import socket\nexcept Exception: print('no')");
     assert!(
         text.starts_with("no\n[caught denials]\nsocket is not in"),

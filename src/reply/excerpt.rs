@@ -6,63 +6,63 @@ use std::fmt::{self, Display, Write};
 /// string comes an escape at a time, and would take seconds.
 const MAX_PIECES_SKIPPED: usize = 8 << 20;
 
-/// How much of a value or a message is shown: they are no way around `max_output`.
-pub fn room_for_value(max_output: u64) -> usize {
+/// How much of a value or a message is shown, so that neither is a way around `max_output`.
+pub fn max_value_bytes(max_output: u64) -> usize {
     const ALWAYS_SHOWN: u64 = 4096;
     usize::try_from(max_output.max(ALWAYS_SHOWN)).unwrap_or(usize::MAX)
 }
 
-/// The first `room` bytes of `text`, and a note if there are more.
-pub fn head(text: impl Display, room: usize) -> String {
-    let excerpt = Excerpt::of(text, room, 0);
+/// The first `max_bytes` of `text`, and a note if there are more.
+pub fn head(text: impl Display, max_bytes: usize) -> String {
+    let excerpt = Excerpt::of(text, max_bytes, 0);
     match excerpt.is_whole() {
         true => excerpt.head,
         false => format!("{}\n{}", excerpt.head, excerpt.note(excerpt.head.len())),
     }
 }
 
-/// `text`, or its two ends around a note, in `room` bytes. Only the note itself can need more.
-pub fn head_and_tail(text: impl Display, room: usize) -> String {
-    let excerpt = Excerpt::of(text, room, room);
+/// `text`, or its two ends around a note, in `max_bytes`. Only the note itself can need more.
+pub fn head_and_tail(text: impl Display, max_bytes: usize) -> String {
+    let excerpt = Excerpt::of(text, max_bytes, max_bytes);
     if excerpt.is_whole() {
         return excerpt.head;
     }
-    let room = room.saturating_sub(excerpt.note(0).len() + "\n\n".len());
+    let max_bytes = max_bytes.saturating_sub(excerpt.note(0).len() + "\n\n".len());
     let tail = if excerpt.gave_up() {
         ""
     } else {
-        last_bytes(&excerpt.tail, room / 2)
+        last_bytes(&excerpt.tail, max_bytes / 2)
     };
-    let head = &excerpt.head[..excerpt.head.floor_char_boundary(room - tail.len())];
+    let head = &excerpt.head[..excerpt.head.floor_char_boundary(max_bytes - tail.len())];
     format!("{head}\n{}\n{tail}", excerpt.note(head.len() + tail.len()))
 }
 
-fn last_bytes(text: &str, most: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(most))..]
+fn last_bytes(text: &str, max_bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]
 }
 
 struct Excerpt {
     head: String,
-    head_room: usize,
+    max_head: usize,
     /// Ends as the text does, and may overlap the head.
     tail: String,
-    tail_room: usize,
+    max_tail: usize,
     /// The bytes in the text so far.
     length: usize,
     pieces_skipped: usize,
 }
 
 impl Excerpt {
-    fn of(text: impl Display, head_room: usize, tail_room: usize) -> Self {
+    fn of(text: impl Display, max_head: usize, max_tail: usize) -> Self {
         let mut excerpt = Self {
             head: String::new(),
-            head_room,
+            max_head,
             tail: String::new(),
-            tail_room,
+            max_tail,
             length: 0,
             pieces_skipped: 0,
         };
-        // It fails only by giving up, which `note` reports.
+        // Writing fails only past `MAX_PIECES_SKIPPED`, which `note` reports.
         let _ = write!(excerpt, "{text}");
         excerpt
     }
@@ -84,16 +84,16 @@ impl Excerpt {
 impl Write for Excerpt {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         if self.is_whole() {
-            let kept = text.floor_char_boundary(self.head_room - self.head.len());
+            let kept = text.floor_char_boundary(self.max_head - self.head.len());
             self.head.push_str(&text[..kept]);
         } else {
             self.pieces_skipped += 1;
         }
-        if text.len() >= self.tail_room {
-            last_bytes(text, self.tail_room).clone_into(&mut self.tail);
+        if text.len() >= self.max_tail {
+            last_bytes(text, self.max_tail).clone_into(&mut self.tail);
         } else {
-            if self.tail.len() / 2 > self.tail_room {
-                self.tail = last_bytes(&self.tail, self.tail_room).to_owned();
+            if self.tail.len() / 2 > self.max_tail {
+                self.tail = last_bytes(&self.tail, self.max_tail).to_owned();
             }
             self.tail.push_str(text);
         }

@@ -7,35 +7,36 @@ use snipbox::{Outcome, Sandbox, Session, Snippet, Status, Stream, Value};
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
 use crate::cli::relay::Relay;
-use crate::cli::{excerpt, interrupt, report, terminal};
+use crate::cli::{interrupt, report, terminal};
+use crate::reply::excerpt;
 
 /// Shared between the loop and the completer.
-pub struct Conversation<'a> {
+pub struct ReplSession<'a> {
     pub sandbox: &'a Sandbox,
     pub inputs: &'a Inputs,
     session: RefCell<Session>,
     statements: Cell<usize>,
     is_lost: Cell<bool>,
     /// Written files will be dropped, and that has not been said yet.
-    owes_notice: Cell<bool>,
+    must_warn_of_files: Cell<bool>,
 }
 
-impl<'a> Conversation<'a> {
+impl<'a> ReplSession<'a> {
     pub fn start(
         sandbox: &'a Sandbox,
         inputs: &'a Inputs,
         keeps_files: bool,
     ) -> Result<Self, Failure> {
-        let conversation = Self {
+        let repl = Self {
             sandbox,
             inputs,
             session: sandbox.session().into(),
             statements: Cell::new(0),
             is_lost: Cell::new(false),
-            owes_notice: Cell::new(!keeps_files),
+            must_warn_of_files: Cell::new(!keeps_files),
         };
-        conversation.reset()?;
-        Ok(conversation)
+        repl.reset()?;
+        Ok(repl)
     }
 
     /// Starts the interpreter at once, so that a bad input or a missing engine shows before a prompt.
@@ -69,7 +70,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// The value of `code`, if it runs. Nothing is shown.
-    pub fn peek(&self, code: &str) -> Option<Value> {
+    pub fn evaluate_silently(&self, code: &str) -> Option<Value> {
         if self.is_lost.get() {
             return None;
         }
@@ -97,10 +98,10 @@ impl<'a> Conversation<'a> {
             terminal::print("\n");
         }
         if !outcome.value().is_none() {
-            let value = excerpt::head(outcome.value(), excerpt::room_for_value(max_output));
+            let value = excerpt::head(outcome.value(), excerpt::max_value_bytes(max_output));
             terminal::print_untrusted(Stream::Stdout, &(value + "\n"));
         }
-        let notice = report::dropped_files(outcome).filter(|_| self.owes_notice.take());
+        let notice = report::dropped_files(outcome).filter(|_| self.must_warn_of_files.take());
         report::draw(outcome, notice, filename, code, max_output);
     }
 }

@@ -11,18 +11,18 @@ const QUICK_CALL: Duration = Duration::from_secs(1);
 const LAST_START: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Closing {
+pub struct Shutdown {
     ended_at: watch::Sender<Option<Instant>>,
     stopped_a_call: AtomicBool,
 }
 
-impl Closing {
+impl Shutdown {
     pub fn note_end_of_input(&self) {
         self.ended_at.send_replace(Some(Instant::now()));
     }
 
-    /// Whether the calls that wait are to be turned away.
-    pub fn is_too_late(&self) -> bool {
+    /// Whether calls that have not started are now refused.
+    pub fn refuses_calls(&self) -> bool {
         self.stopped_a_call.load(Ordering::Relaxed)
             || self
                 .ended_at
@@ -31,7 +31,7 @@ impl Closing {
     }
 
     /// Awaits `call`, unless it is slow and stdin ends.
-    pub async fn limit<T>(&self, call: impl Future<Output = T>) -> Option<T> {
+    pub async fn unless_overdue<T>(&self, call: impl Future<Output = T>) -> Option<T> {
         let overdue = async {
             tokio::time::sleep(QUICK_CALL).await;
             let _ = self.ended_at.subscribe().wait_for(Option::is_some).await;

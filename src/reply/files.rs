@@ -1,12 +1,10 @@
-//! The files that a call wrote: a list for the model to read, and pictures for it to see.
+//! The files that a run wrote: a list for the model to read, and pictures for it to see.
 
 use std::borrow::Cow;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use rmcp::model::ContentBlock;
-use snipbox::{OutputFile, Workspace};
-
-use crate::cli::terminal::one_line;
+use crate::escape::one_line;
+use crate::outcome::OutputFile;
+use crate::workspace::Workspace;
 
 const MAX_LISTED: usize = 50;
 const MAX_PICTURES: usize = 8;
@@ -19,26 +17,36 @@ const SIGNATURES: [(&[u8], &str); 2] = [
     (b"\xff\xd8\xff", "image/jpeg"),
 ];
 
-#[derive(Default)]
-pub struct Written {
-    pub lines: Vec<String>,
-    pub pictures: Vec<ContentBlock>,
+/// A picture in a [`Reply`](crate::Reply).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Picture {
+    /// `image/png` or `image/jpeg`, by the file's first bytes.
+    pub mime_type: &'static str,
+    /// The file's bytes. The snippet wrote them, so they need not be a valid picture.
+    pub bytes: Vec<u8>,
 }
 
-impl Written {
-    pub fn of(files: &[OutputFile], workspace: Option<&Workspace>) -> Self {
+#[derive(Default)]
+pub(super) struct WrittenFiles {
+    pub lines: Vec<String>,
+    pub pictures: Vec<Picture>,
+}
+
+impl WrittenFiles {
+    pub fn new(files: &[OutputFile], workspace: Option<&Workspace>) -> Self {
         let mut written = Self::default();
         let (listed, rest) = files.split_at(files.len().min(MAX_LISTED));
         for file in listed {
             let (path, size) = (one_line(file.path()), file.size());
-            let note = written.show(file, workspace);
+            let note = written.add_picture(file, workspace);
             let note = note.map_or_else(String::new, |note| format!("; {note}"));
             written.lines.push(format!("{path} ({size} bytes{note})"));
         }
-        // Of thousands of files, few are worth reading.
+        // There may be thousands more, so read only a few that are named as pictures.
         let likely = rest.iter().filter(|file| is_named_as_picture(file));
         for file in likely.take(MAX_PICTURES) {
-            written.show(file, workspace);
+            written.add_picture(file, workspace);
         }
         if !rest.is_empty() {
             written.lines.push(format!("and {} more", rest.len()));
@@ -46,8 +54,8 @@ impl Written {
         written
     }
 
-    /// Adds the file if it is a picture, or says why that cannot be.
-    fn show(&mut self, file: &OutputFile, workspace: Option<&Workspace>) -> Option<String> {
+    /// Adds the file if it is a picture, or returns why it is left out.
+    fn add_picture(&mut self, file: &OutputFile, workspace: Option<&Workspace>) -> Option<String> {
         let too_large = || "too large to show".to_owned();
         if file.size() > MAX_PICTURE_SIZE {
             return is_named_as_picture(file).then(too_large);
@@ -60,15 +68,15 @@ impl Written {
                     .ok()?,
             ),
         };
-        let (_, mime_type) = SIGNATURES.iter().find(|it| bytes.starts_with(it.0))?;
-        // Another session may have written to it since.
+        let &(_, mime_type) = SIGNATURES.iter().find(|it| bytes.starts_with(it.0))?;
+        // Another session may have written to the file since the run ended.
         if bytes.len() as u64 > MAX_PICTURE_SIZE {
             return Some(too_large());
         } else if self.pictures.len() == MAX_PICTURES {
             return Some(format!("only {MAX_PICTURES} pictures are shown"));
         }
-        let picture = ContentBlock::image(BASE64_STANDARD.encode(bytes), *mime_type);
-        self.pictures.push(picture);
+        let bytes = bytes.into_owned();
+        self.pictures.push(Picture { mime_type, bytes });
         None
     }
 }
