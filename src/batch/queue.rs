@@ -8,12 +8,12 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-/// No task is added while those that wait, and the results that wait, take this many bytes. None
-/// begins while the results alone do.
-const MAX_HELD: usize = 64 << 20;
+/// No task is added while queued tasks and untaken results hold this many bytes. No task starts
+/// while the results alone do.
+const MAX_BUFFERED_BYTES: usize = 64 << 20;
 
-/// How many tasks wait for each job. More are added once half have begun, to save wakings.
-const AHEAD: usize = 4;
+/// How many tasks wait for each job. More are added once half have begun, to save wake-ups.
+const QUEUED_PER_JOB: usize = 4;
 
 /// Gives a task's result, and the bytes that it holds on the heap.
 type Work<T, R> = dyn Fn(T) -> (R, usize) + Send + Sync;
@@ -25,16 +25,16 @@ pub struct Queue<T, R> {
     jobs: usize,
     work: Box<Work<T, R>>,
     state: Mutex<State<T, R>>,
-    /// For the jobs.
-    may_begin: Condvar,
-    /// For whoever adds tasks or takes results.
-    progressed: Condvar,
+    /// Signalled when a task may start, or the queue closes.
+    wake_jobs: Condvar,
+    /// Signalled when a task may be added, the next result is ready, or the queue closes.
+    wake_caller: Condvar,
 }
 
 struct State<T, R> {
-    /// Those that have not begun, with their sizes.
+    /// The tasks that have not begun, with their sizes.
     tasks: VecDeque<(T, usize)>,
-    /// A place for each task that has begun, until its result is taken.
+    /// A slot for each task that has begun, until its result is taken.
     results: VecDeque<Option<(thread::Result<R>, usize)>>,
     /// How many results have been taken.
     taken: u64,
@@ -47,10 +47,10 @@ struct State<T, R> {
 
 pub enum Next<R> {
     Result(R),
-    /// Another task is welcome.
-    Room,
+    /// Another task may be pushed.
+    HasCapacity,
     /// The time ran out.
-    Late,
+    TimedOut,
     /// The queue is closed, and every result has been taken.
     End,
 }
@@ -70,8 +70,8 @@ impl<T, R> Jobs<T, R> {
                 idle_threads: 0,
                 is_closed: false,
             }),
-            may_begin: Condvar::new(),
-            progressed: Condvar::new(),
+            wake_jobs: Condvar::new(),
+            wake_caller: Condvar::new(),
         }))
     }
 }
@@ -93,7 +93,7 @@ impl<T, R> Drop for Jobs<T, R> {
             std::mem::take(&mut state.threads),
         );
         drop((state, tasks));
-        self.may_begin.notify_all();
+        self.wake_jobs.notify_all();
         for thread in threads {
             // A panic in the work was caught, and nobody wants its result.
             let _ = thread.join();
@@ -120,7 +120,7 @@ impl<T: Send + 'static, R: Send + 'static> Queue<T, R> {
             drop(self.work_on_next(state));
         } else if state.idle_threads > 0 {
             drop(state);
-            self.may_begin.notify_one();
+            self.wake_jobs.notify_one();
         }
     }
 }
@@ -129,15 +129,15 @@ impl<T, R> Queue<T, R> {
     /// No more tasks will come.
     pub fn close(&self) {
         self.lock().is_closed = true;
-        self.may_begin.notify_all();
-        self.progressed.notify_all();
+        self.wake_jobs.notify_all();
+        self.wake_caller.notify_all();
     }
 
     /// For a thread that only adds tasks. Returns `false` if the queue is closed.
     #[cfg(feature = "cli")]
-    pub fn wait_for_room(&self) -> bool {
-        let is_full = |state: &mut State<T, R>| !state.is_closed && !self.has_room(state);
-        let state = self.progressed.wait_while(self.lock(), is_full);
+    pub fn wait_for_capacity(&self) -> bool {
+        let is_full = |state: &mut State<T, R>| !state.is_closed && !self.has_capacity(state);
+        let state = self.wake_caller.wait_while(self.lock(), is_full);
         !state.unwrap_or_else(PoisonError::into_inner).is_closed
     }
 
@@ -147,61 +147,63 @@ impl<T, R> Queue<T, R> {
         self.wait(Some(until), false)
     }
 
-    /// For a thread that does both.
-    pub fn next_or_room(&self, until: Option<Instant>) -> Next<R> {
+    /// For a thread that both adds tasks and takes results.
+    pub fn next_or_capacity(&self, until: Option<Instant>) -> Next<R> {
         self.wait(until, true)
     }
 
-    fn wait(&self, until: Option<Instant>, wants_room: bool) -> Next<R> {
+    fn wait(&self, until: Option<Instant>, wants_capacity: bool) -> Next<R> {
         let mut state = self.lock();
         loop {
-            if wants_room && !state.is_closed && self.has_room(&state) {
-                return Next::Room;
+            if wants_capacity && !state.is_closed && self.has_capacity(&state) {
+                return Next::HasCapacity;
             } else if let Some(Some((result, size))) = state.results.pop_front_if(|it| it.is_some())
             {
                 state.taken += 1;
-                if state.results_size >= MAX_HELD {
-                    self.may_begin.notify_all();
+                if state.results_size >= MAX_BUFFERED_BYTES {
+                    self.wake_jobs.notify_all();
                 }
                 state.results_size -= size;
-                self.call_for_tasks(&state);
+                self.wake_producer(&state);
                 drop(state);
                 return Next::Result(result.unwrap_or_else(|panic| resume_unwind(panic)));
             } else if state.is_closed && state.tasks.is_empty() && state.results.is_empty() {
                 return Next::End;
             }
             state = match until.map(|until| until.checked_duration_since(Instant::now())) {
-                Some(None) => return Next::Late,
+                Some(None) => return Next::TimedOut,
                 Some(Some(time)) => {
-                    let waited = self.progressed.wait_timeout(state, time);
+                    let waited = self.wake_caller.wait_timeout(state, time);
                     waited.unwrap_or_else(PoisonError::into_inner).0
                 }
-                None => (self.progressed.wait(state)).unwrap_or_else(PoisonError::into_inner),
+                None => (self.wake_caller.wait(state)).unwrap_or_else(PoisonError::into_inner),
             };
         }
     }
 
     /// Results pile up only behind a slow task, and never for a slow reader.
-    fn has_room(&self, state: &State<T, R>) -> bool {
-        let ahead = self.jobs.saturating_mul(AHEAD);
+    fn has_capacity(&self, state: &State<T, R>) -> bool {
+        let max_queued = self.jobs.saturating_mul(QUEUED_PER_JOB);
         let waits_for_task = state.results.front().is_none_or(Option::is_none);
-        state.tasks.len() < ahead
-            && state.tasks_size + state.results_size < MAX_HELD
-            && (waits_for_task || state.results.len() < ahead)
+        state.tasks.len() < max_queued
+            && state.tasks_size + state.results_size < MAX_BUFFERED_BYTES
+            && (waits_for_task || state.results.len() < max_queued)
     }
 
-    fn call_for_tasks(&self, state: &State<T, R>) {
-        if state.tasks.len() <= self.jobs.saturating_mul(AHEAD) / 2 && self.has_room(state) {
-            self.progressed.notify_all();
+    fn wake_producer(&self, state: &State<T, R>) {
+        if state.tasks.len() <= self.jobs.saturating_mul(QUEUED_PER_JOB) / 2
+            && self.has_capacity(state)
+        {
+            self.wake_caller.notify_all();
         }
     }
 
     fn serve(&self) {
         let mut state = self.lock();
         while !(state.is_closed && state.tasks.is_empty()) {
-            if state.tasks.is_empty() || state.results_size >= MAX_HELD {
+            if state.tasks.is_empty() || state.results_size >= MAX_BUFFERED_BYTES {
                 state.idle_threads += 1;
-                state = (self.may_begin.wait(state)).unwrap_or_else(PoisonError::into_inner);
+                state = (self.wake_jobs.wait(state)).unwrap_or_else(PoisonError::into_inner);
                 state.idle_threads -= 1;
             } else {
                 state = self.work_on_next(state);
@@ -219,19 +221,19 @@ impl<T, R> Queue<T, R> {
         let number = state.taken + state.results.len() as u64;
         state.results.push_back(None);
         state.tasks_size -= size;
-        self.call_for_tasks(&state);
+        self.wake_producer(&state);
         drop(state);
 
         let done = catch_unwind(AssertUnwindSafe(|| (self.work)(task)));
-        // The places may have twice the room that they need.
+        // A `VecDeque` may allocate twice the slots that it needs.
         let size = 2 * size_of::<Option<(R, usize)>>() + done.as_ref().map_or(0, |done| done.1);
 
         let mut state = self.lock();
-        let place = (number - state.taken) as usize;
-        state.results[place] = Some((done.map(|done| done.0), size));
+        let slot = (number - state.taken) as usize;
+        state.results[slot] = Some((done.map(|done| done.0), size));
         state.results_size += size;
-        if place == 0 {
-            self.progressed.notify_all();
+        if slot == 0 {
+            self.wake_caller.notify_all();
         }
         state
     }

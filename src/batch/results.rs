@@ -18,9 +18,9 @@ use crate::{Error, Sandbox};
 /// Dropping it cancels the tasks that run, and waits until they have stopped.
 #[must_use = "no task runs until a result is asked for"]
 pub struct Results<I> {
-    /// One for each task whose result is to come. Declared first, so that the jobs are soon done.
-    stoppers: VecDeque<CancelOnDrop>,
-    /// `None` once a forked child has been told that they stayed with its parent.
+    /// One for each task whose result is to come. Dropped first, so that `jobs` joins quickly.
+    cancel_guards: VecDeque<CancelOnDrop>,
+    /// `None` once a forked child has been told that the jobs stayed with its parent.
     jobs: Option<Local<Jobs<Task, Result<Graded, Error>>>>,
     tasks: Fuse<I>,
 }
@@ -33,7 +33,7 @@ impl<I: Iterator<Item: Into<Task>>> Results<I> {
             (result, size)
         });
         Self {
-            stoppers: VecDeque::new(),
+            cancel_guards: VecDeque::new(),
             jobs: Some(Local::new(jobs)),
             tasks: tasks.fuse(),
         }
@@ -49,25 +49,25 @@ impl<I: Iterator<Item: Into<Task>>> Results<I> {
             return Poll::Ready(self.jobs.take().map(|_| Err(Error::Forked)));
         };
         loop {
-            match jobs.next_or_room(until) {
+            match jobs.next_or_capacity(until) {
                 Next::Result(result) => {
-                    self.stoppers.pop_front();
+                    self.cancel_guards.pop_front();
                     return Poll::Ready(Some(result));
                 }
                 Next::End => return Poll::Ready(None),
-                Next::Late => return Poll::Pending,
-                Next::Room => {}
+                Next::TimedOut => return Poll::Pending,
+                Next::HasCapacity => {}
             }
             let Some(task) = self.tasks.next() else {
                 jobs.close();
                 continue;
             };
             let mut task: Task = task.into();
-            let stopper = CancelHandle::under(task.snippet.cancel.take());
-            task.snippet.cancel = Some(stopper.handle());
-            self.stoppers.push_back(stopper);
+            let cancel_guard = CancelHandle::under(task.snippet.cancel.take());
+            task.snippet.cancel = Some(cancel_guard.handle());
+            self.cancel_guards.push_back(cancel_guard);
             jobs.push(task, 0);
-            // Quick tasks behind a slow one leave room all the time.
+            // Quick tasks behind a slow one free capacity all the time, so the wait never times out.
             if until.is_some_and(|until| Instant::now() >= until) {
                 return Poll::Pending;
             }

@@ -53,7 +53,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Graded {
-    /// About what it holds on the heap.
+    /// Roughly how many bytes it holds on the heap.
     pub(crate) fn size(&self) -> usize {
         let outcome = &self.outcome;
         let error = outcome.error().into_iter();

@@ -7,7 +7,7 @@ use snipbox::{CancelHandle, Error, Sandbox, Status};
 
 use super::lines::Line;
 use super::tally::Verdict;
-use super::task::{Written, id_of};
+use super::task::{TaskLine, id_of};
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
 
@@ -17,7 +17,7 @@ pub struct Grader {
     pub cancel: CancelHandle,
 }
 
-/// A line of results. It waits its turn as data, since its JSON can be many times as large.
+/// A line of results. It is queued as data, since its JSON can be many times as large.
 #[derive(Serialize)]
 pub struct Record {
     id: Option<Box<RawValue>>,
@@ -36,25 +36,25 @@ enum Body {
 }
 
 /// Why a line has no outcome.
-enum Fault {
+enum TaskError {
     Line(Failure),
     Sandbox(Error),
 }
 
 impl Grader {
-    /// `None` if it was cancelled. An error is no fault of the line's, so it must not be recorded
+    /// `None` if it was cancelled. An error is not the line's fault, so it must not be recorded
     /// as its result: the batch stops, and can be resumed.
     pub fn grade(&self, line: &Line) -> Result<Option<Record>, Failure> {
-        let result = self.run(line).or_else(|fault| match fault {
+        let result = self.run(line).or_else(|error| match error {
             // A worker may have died as it started.
-            Fault::Sandbox(_) => self.run(line),
-            fault => Err(fault),
+            TaskError::Sandbox(_) => self.run(line),
+            error => Err(error),
         });
         let (id, body) = match result {
             Ok((_, graded)) if graded.outcome.status() == Status::Cancelled => return Ok(None),
             Ok((id, graded)) => (id, Body::Graded(Box::new(graded))),
-            Err(Fault::Sandbox(error)) => return Err(error.into()),
-            Err(Fault::Line(failure)) => {
+            Err(TaskError::Sandbox(error)) => return Err(error.into()),
+            Err(TaskError::Line(failure)) => {
                 let (failure, passed) = (failure.to_json_at(line.number), false);
                 (id_of(line), Body::NotRun { failure, passed })
             }
@@ -63,20 +63,20 @@ impl Grader {
         Ok(Some(Record { id, body }))
     }
 
-    fn run<'a>(&self, line: &'a Line) -> Result<(Option<&'a RawValue>, Graded), Fault> {
-        let written = Written::parse(line).map_err(Fault::Line)?;
-        let (id, max_memory) = (written.id, self.sandbox.limits().max_memory);
-        let task = written.into_task(&self.inputs, max_memory, self.cancel.clone());
-        match task.map_err(Fault::Line)?.grade(&self.sandbox) {
+    fn run<'a>(&self, line: &'a Line) -> Result<(Option<&'a RawValue>, Graded), TaskError> {
+        let task_line = TaskLine::parse(line).map_err(TaskError::Line)?;
+        let (id, max_memory) = (task_line.id, self.sandbox.limits().max_memory);
+        let task = task_line.into_task(&self.inputs, max_memory, self.cancel.clone());
+        match task.map_err(TaskError::Line)?.grade(&self.sandbox) {
             Ok(graded) => Ok((id, graded)),
-            // Only these are about what a line says.
+            // Only these errors are caused by the line's contents.
             Err(
                 error @ (Error::Name { .. }
                 | Error::Input { .. }
                 | Error::Value(_)
                 | Error::Path { .. }),
-            ) => Err(Fault::Line(error.into())),
-            Err(error) => Err(Fault::Sandbox(error)),
+            ) => Err(TaskError::Line(error.into())),
+            Err(error) => Err(TaskError::Sandbox(error)),
         }
     }
 }
@@ -89,7 +89,7 @@ impl Record {
         }
     }
 
-    /// About what it holds on the heap.
+    /// Roughly how many bytes it holds on the heap.
     pub fn size(&self) -> usize {
         /// What an object of JSON takes, beside its texts.
         const OBJECT_COST: usize = 1024;

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use crate::cli::failure::Failure;
 use crate::cli::files;
 
@@ -32,25 +34,30 @@ impl Lines {
             true => Box::new(io::stdin()),
             false => Box::new(File::open(path).map_err(|error| Failure::file(path, error))?),
         };
+        // UTF-8 passes unchecked, so that an invalid byte costs only its own line.
+        let source = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(source);
         Ok(Self {
             name: files::name(path),
-            reader: BufReader::with_capacity(64 << 10, source),
+            reader: BufReader::with_capacity(64 << 10, Box::new(source)),
             number: 0,
         })
     }
 
     fn read(&mut self) -> io::Result<Option<Line>> {
-        let most = MAX_LENGTH + (BYTE_ORDER_MARK.len() + "\r\n".len()) as u64;
+        let max_bytes = MAX_LENGTH + (BYTE_ORDER_MARK.len() + "\r\n".len()) as u64;
         loop {
             let mut bytes = Vec::new();
-            let read = (self.reader.by_ref().take(most)).read_until(b'\n', &mut bytes)?;
+            let read = (self.reader.by_ref().take(max_bytes)).read_until(b'\n', &mut bytes)?;
             if read == 0 {
                 return Ok(None);
-            } else if read as u64 == most && !bytes.ends_with(b"\n") {
+            } else if read as u64 == max_bytes && !bytes.ends_with(b"\n") {
                 self.reader.skip_until(b'\n')?;
             }
             self.number += 1;
-            // Files that were joined have one wherever a part begins.
+            // Concatenated files have a byte order mark wherever a part begins.
             if bytes.starts_with(BYTE_ORDER_MARK) {
                 bytes.drain(..BYTE_ORDER_MARK.len());
             }

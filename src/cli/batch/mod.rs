@@ -32,8 +32,8 @@ use crate::batch::queue::{Jobs, Next};
 
 const EXAMPLES: &str = "\
 Examples:
-  snipbox batch -a script --isolation process --cpu-time 2s tasks.jsonl
-  snipbox batch -a script tasks.jsonl --output results.jsonl --resume
+  snipbox batch --cpu-time 2s tasks.jsonl
+  snipbox batch tasks.jsonl --output results.jsonl --resume
 
 A task is one line of JSON. It needs only `code`, and may also have `inputs` and `files`:
   {\"id\": \"echo\", \"code\": \"print(int(input()) + 1)\", \"stdin\": \"41\\n\", \"expect_stdout\": \"42\\n\"}
@@ -44,10 +44,12 @@ Exits with 1 if a task did not pass.";
 const MAX_JOBS: usize = 1024;
 
 /// How often a wait for a result looks for Ctrl-C.
-const POLL: Duration = Duration::from_millis(100);
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("allowlist", |arg| arg.default_value("script")))]
+#[command(mut_arg("isolation", |arg| arg.default_value("process")))]
 pub struct Args {
     /// A file of JSON Lines, or - for stdin
     #[arg(value_hint = ValueHint::FilePath)]
@@ -79,7 +81,7 @@ fn job_count(text: &str) -> Result<NonZeroUsize, String> {
         .ok_or_else(|| format!("write a number from 1 to {MAX_JOBS}"))
 }
 
-/// An error ends the batch in its turn, after the results that come before it.
+/// An error ends the batch, but only after the results that come before it.
 type Batch = Jobs<Result<Line, Failure>, Result<Option<Record>, Failure>>;
 
 impl Args {
@@ -163,7 +165,7 @@ fn start(
     });
     let queue = Arc::clone(&batch);
     let read = move || {
-        while queue.wait_for_room()
+        while queue.wait_for_capacity()
             && let Some(line) = lines.next()
         {
             let size = line.iter().flat_map(|it| &it.bytes).map(Vec::len).sum();
@@ -189,23 +191,23 @@ fn collect(
     cancel: &CancelHandle,
     bar: &ProgressBar,
 ) -> Result<bool, Failure> {
-    // Results wait in the buffer only while the next one is there already.
-    let mut patience = Duration::ZERO;
+    // The output is flushed whenever the next result is not ready yet.
+    let mut wait = Duration::ZERO;
     loop {
-        let next = batch.next(Instant::now() + patience);
+        let next = batch.next(Instant::now() + wait);
         if let Next::Result(Ok(Some(record))) = next {
             if !output.write(&record, bar)? {
                 return Ok(false);
             }
             tally.add(record.verdict());
-            patience = Duration::ZERO;
+            wait = Duration::ZERO;
             continue;
         }
-        let is_read = output.flush()?;
+        let has_reader = output.flush()?;
         match next {
             Next::Result(Err(failure)) => return Err(failure),
             Next::End => return Ok(true),
-            Next::Late if is_read && !cancel.is_cancelled() => patience = POLL,
+            Next::TimedOut if has_reader && !cancel.is_cancelled() => wait = CANCEL_POLL_INTERVAL,
             _ => return Ok(false),
         }
     }

@@ -31,7 +31,7 @@ impl Output {
             let stream = stream.map_err(|error| Failure::file(path, error))?;
             return Ok(Self::new(path, stream));
         }
-        let file = open_alone(path)?;
+        let file = open_locked(path)?;
         if file.metadata().is_ok_and(|it| it.len() == 0) {
             return Ok(Self::new(path, file));
         }
@@ -45,7 +45,7 @@ impl Output {
             let cause = "--resume needs a regular file";
             return Err(Failure::file(path, io::Error::other(cause)));
         }
-        let file = open_alone(path)?;
+        let file = open_locked(path)?;
         let tally = resume::skip_done(&file, path, tasks)?;
         Ok((Self::new(path, file), tally))
     }
@@ -57,16 +57,16 @@ impl Output {
             true => bar.suspend(|| write_line(writer, record).and_then(|()| writer.flush())),
             false => write_line(writer, record),
         };
-        self.was_read(written)
+        self.has_reader(written)
     }
 
     /// Returns `false` if the reader has left.
     pub fn flush(&mut self) -> Result<bool, Failure> {
         let flushed = self.writer.flush();
-        self.was_read(flushed)
+        self.has_reader(flushed)
     }
 
-    fn was_read(&self, written: io::Result<()>) -> Result<bool, Failure> {
+    fn has_reader(&self, written: io::Result<()>) -> Result<bool, Failure> {
         match written {
             Ok(()) => Ok(true),
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
@@ -89,7 +89,7 @@ fn write_line(writer: &mut impl Write, record: &Record) -> io::Result<()> {
 }
 
 /// Two commands that wrote to one file would double its results.
-fn open_alone(path: &Path) -> Result<File, Failure> {
+fn open_locked(path: &Path) -> Result<File, Failure> {
     let file = File::options()
         .read(true)
         .append(true)

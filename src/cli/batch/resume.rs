@@ -1,7 +1,7 @@
-//! Goes on from the results that an earlier command left.
+//! Resumes from the results that an earlier command left.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use serde::Deserialize;
@@ -11,9 +11,10 @@ use snipbox::Status;
 use super::lines::Lines;
 use super::tally::{Tally, Verdict};
 use super::task::id_of;
-use crate::cli::excerpt;
 use crate::cli::failure::Failure;
+use crate::cli::files::RestOfLine;
 use crate::cli::terminal::one_line;
+use crate::reply::excerpt;
 
 #[derive(Deserialize)]
 struct Recorded {
@@ -59,7 +60,7 @@ pub fn skip_done(file: &File, path: &Path, tasks: &mut Lines) -> Result<Tally, F
             recorded.id.get(),
             id_of(&line).map_or("null", RawValue::get),
         );
-        // A line that could not be run may have been mended since.
+        // A line that could not be run may have been fixed since, and so have another id.
         if verdict != Verdict::NotRun && !is_same_json(was, is) {
             let [was, is] = [was, is].map(|id| one_line(&excerpt::head(id, 100)));
             let task = format!("{}:{}", one_line(&tasks.name), line.number);
@@ -80,11 +81,7 @@ fn read_result(reader: &mut impl BufRead) -> io::Result<Found> {
     let Some(&first) = reader.fill_buf()?.first() else {
         return Ok(Found::End);
     };
-    let mut line = OneLine {
-        reader,
-        length: 0,
-        has_newline: false,
-    };
+    let mut line = RestOfLine::new(reader);
     let parsed = serde_json::from_reader(BufReader::new(&mut line));
     io::copy(&mut line, &mut io::sink())?;
     Ok(match (parsed, line.has_newline) {
@@ -94,30 +91,6 @@ fn read_result(reader: &mut impl BufRead) -> io::Result<Found> {
         (Err(error), false) if first == b'{' && !error.is_data() => Found::End,
         (Err(_), _) => Found::SomethingElse,
     })
-}
-
-/// Reads up to the next newline, and with it.
-struct OneLine<'a, R> {
-    reader: &'a mut R,
-    length: u64,
-    has_newline: bool,
-}
-
-impl<R: BufRead> Read for OneLine<'_, R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.has_newline {
-            return Ok(0);
-        }
-        let bytes = self.reader.fill_buf()?;
-        let bytes = &bytes[..bytes.len().min(out.len())];
-        let newline = memchr::memchr(b'\n', bytes);
-        let count = newline.map_or(bytes.len(), |at| at + 1);
-        out[..count].copy_from_slice(&bytes[..count]);
-        self.reader.consume(count);
-        self.length += count as u64;
-        self.has_newline = newline.is_some();
-        Ok(count)
-    }
 }
 
 /// A result may escape a character that its task did not.

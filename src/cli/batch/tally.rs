@@ -29,7 +29,7 @@ pub struct Tally {
     pub passed: u64,
     /// How many of the results an earlier command wrote.
     pub resumed: u64,
-    /// The status was `ok`.
+    /// The status was `ok`, but stdout was not what the task expected.
     wrong_output: u64,
     error: u64,
     denied: u64,

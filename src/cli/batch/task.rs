@@ -1,4 +1,4 @@
-//! What a line of tasks says.
+//! Parses a line of the tasks file.
 
 use std::collections::BTreeMap;
 
@@ -8,17 +8,17 @@ use snipbox::batch::Task;
 use snipbox::{CancelHandle, Limits, Snippet, Value};
 
 use super::lines::{Line, MAX_LENGTH};
-use crate::cli::excerpt;
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
+use crate::reply::excerpt;
 
-/// serde repeats a key or a value of any length.
+/// Bounds serde's message, which quotes a key or a value of any length.
 const MAX_CAUSE: usize = 500;
 
 /// An unknown key is refused, or a misspelt `expect_stdout` would let every answer pass.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Written<'a> {
+pub struct TaskLine<'a> {
     #[serde(borrow)]
     pub id: Option<&'a RawValue>,
     code: String,
@@ -29,7 +29,7 @@ pub struct Written<'a> {
     files: Option<BTreeMap<String, String>>,
 }
 
-impl<'a> Written<'a> {
+impl<'a> TaskLine<'a> {
     pub fn parse(line: &'a Line) -> Result<Self, Failure> {
         let Some(json) = &line.bytes else {
             return Err(Failure::too_large(format_args!(

@@ -17,7 +17,7 @@ fn each_task_has_a_result_in_order_and_the_summary_counts_them() {
         json!({"id": "alone", "code": "import os\nassert not os.listdir()\nopen('c', 'w').write('n')\nn"}),
     ]);
     for level in ["in-process", "process"] {
-        let flags = ["-a=script", "--input=n=5", "--input=m=10", "--timeout=1m"];
+        let flags = ["--input=n=5", "--input=m=10", "--timeout=1m"];
         let flags = [&flags[..], &["--max-output=99", "--isolation", level]].concat();
         let (results, ran) = batch(&flags, &tasks);
         let ids = json!(["echo", 2, [3], null, "denied", "long", "alone"]);
@@ -38,6 +38,21 @@ fn each_task_has_a_result_in_order_and_the_summary_counts_them() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_defaults_are_script_and_process() {
+    // Only the process level takes this flag.
+    let flags = ["--runs-per-worker=1", "--timeout=1m"];
+    let tasks = json_lines(["import os", "import socket"].map(|code| json!({"code": code})));
+    let (results, ran) = batch(&flags, tasks);
+    assert_eq!(
+        column(&results, "/status"),
+        json!(["ok", "denied"]),
+        "{ran:?}"
+    );
+    assert_contains(&results[1]["error"].to_string(), "allowlist 'script'");
+}
+
+#[test]
 fn blank_lines_crlf_and_a_byte_order_mark_are_fine() {
     let tasks = "\u{feff}{\"id\": 1, \"code\": \"1\"}\r\n\r\n \t\n{\"id\": 2, \"code\": \"2\"}";
     let (results, ran) = batch(&[], tasks);
@@ -45,6 +60,8 @@ fn blank_lines_crlf_and_a_byte_order_mark_are_fine() {
         (ran.code, column(&results, "/value")),
         (Some(0), json!([1, 2]))
     );
+    let utf16 = Vec::from_iter(tasks.encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(column(&batch(&[], utf16).0, "/value"), json!([1, 2]));
     let (_, empty) = batch(&[], "");
     assert_eq!(empty.code, Some(0));
     assert_contains(&empty.stderr, "warning: <stdin> holds no task");
@@ -113,7 +130,7 @@ fn a_mistake_of_the_command_s_runs_no_task() {
         ("--resume", "--output"),
         ("--input=a b=1", "cannot name an input"),
         ("--input-file=n=-", "only once"),
-        ("--runs-per-worker=2", "needs --isolation process"),
+        ("--image=python", "--isolation docker"),
     ] {
         let (results, ran) = batch(&[flag], r#"{"code": "1"}"#);
         assert_eq!((ran.code, results.len()), (Some(2), 0), "{flag}");
@@ -128,7 +145,7 @@ fn under_cpu_time_only_a_timeout_that_was_asked_for_stops_a_task_that_waits() {
         json!({"code": "import time; time.sleep(5.2)"}),
         json!({"code": "while True: pass"}),
     ]);
-    let flags = ["-a=stdlib", "--cpu-time=2s", "--jobs=2"];
+    let flags = ["--cpu-time=2s", "--jobs=2"];
     let (results, ran) = batch(&flags, &tasks);
     assert_eq!(
         column(&results, "/limit"),
@@ -144,7 +161,7 @@ fn under_cpu_time_only_a_timeout_that_was_asked_for_stops_a_task_that_waits() {
 fn a_reused_worker_keeps_nothing_of_the_last_task() {
     let code = "import math, os\nprint(hasattr(math, 'x'), os.listdir())\nmath.x = open('a', 'w')";
     let tasks = json_lines(vec![json!({"code": code, "expect_stdout": "False []"}); 5]);
-    let flags = ["-a=script", "--isolation=process", "--timeout=1m", "-j1"];
+    let flags = ["--timeout=1m", "-j1"];
     let (results, ran) = batch(&[&flags[..], &["--runs-per-worker=3"]].concat(), tasks);
     assert_eq!((ran.code, results.len()), (Some(0), 5), "{ran:?}");
 }

@@ -72,6 +72,19 @@ fn wherever_the_file_was_cut_no_result_is_lost_or_doubled() {
 }
 
 #[test]
+fn the_results_of_an_earlier_release_are_kept_and_counted() {
+    let stored = include_str!("stored-results.jsonl");
+    let tasks = "\u{feff}{\"id\": \"é\", \"code\": \"print(1)\"}\r\n\
+        {\"id\": 2, \"code\": \"import os\"}\r\n{}\r\n{\"id\": 4, \"code\": \"4\"}\r\n";
+    let folder = folder(&[("tasks", tasks), ("results", stored)]);
+    let summary = run(&folder, &["--resume", "--json"]).json();
+    let counts = ["tasks", "resumed", "passed", "denied", "failure"].map(|key| &summary[key]);
+    assert_eq!(counts, [4, 3, 2, 1, 1]);
+    let added = parse(results(&folder).strip_prefix(stored).unwrap());
+    assert_eq!(column(&added, "/id"), json!([4]));
+}
+
+#[test]
 fn the_results_of_other_tasks_are_left_alone() {
     let tasks = |ids: &[u32]| json_lines(ids.iter().map(|id| json!({"id": id, "code": "1"})));
     let folder = folder(&[("tasks", &tasks(&[1, 2]))]);
@@ -99,12 +112,7 @@ fn it_goes_on_after_ctrl_c_and_after_sigkill() {
 
     let task = |id| json!({"id": id, "code": format!("while stop == {id}: pass")});
     let folder = folder(&[("tasks", &json_lines((0..30).map(task)))]);
-    let flags = [
-        "--resume",
-        "--timeout=1h",
-        "--isolation=process",
-        "--jobs=3",
-    ];
+    let flags = ["--resume", "--timeout=1h", "--jobs=3"];
     for (stop, signal, code) in [(10, Signal::INT, Some(130)), (20, Signal::KILL, None)] {
         let mut batch = command(["batch", "tasks", "--output=results"]);
         batch.args(flags).arg(format!("--input=stop={stop}"));

@@ -57,7 +57,7 @@ impl Drop for Running {
 
 #[test]
 fn a_result_comes_before_the_next_task_and_a_long_line_is_not_held() {
-    let mut batch = Running::start(&["--isolation=process"]);
+    let mut batch = Running::start(&[]);
     batch.send("6 * 7");
     assert_eq!(batch.result()["value"], 42);
     let before = batch.peak_mebibytes();
@@ -74,7 +74,7 @@ fn a_result_comes_before_the_next_task_and_a_long_line_is_not_held() {
 fn a_worker_that_is_killed_costs_one_result() {
     let folder = tempfile::tempdir().unwrap();
     let workspace = folder.path().to_str().unwrap();
-    let flags = ["-a=script", "--isolation=process", "--workspace", workspace];
+    let flags = ["--workspace", workspace];
     let mut batch = Running::start(&flags);
     batch.send("open('started', 'w').close()\nwhile True: pass");
     assert!(eventually(|| folder.path().join("started").exists()));
@@ -105,7 +105,7 @@ fn a_result_is_written_as_a_stream_and_skipped_as_one() {
     let folder = tempfile::tempdir().unwrap();
     let results = folder.path().join("results");
     let output = format!("--output={}", results.display());
-    let flags = ["--isolation=process", "--resume", &output];
+    let flags = ["--resume", &output];
     // The peak once `tasks` have their results, of which the last is small.
     let peak = |tasks: &[&str]| {
         let mut batch = Running::start(&flags);
