@@ -78,7 +78,7 @@ const FILES: &str = "open bz2 filecmp fileinput glob gzip io.FileIO io.open lzma
     shutil tarfile tempfile zipfile";
 
 /// Walks every object that a snippet can reach under `allowlist`. Then runs probes, which use and
-/// meddle with all that is granted, and judges every value that enters their frames.
+/// modify all that is granted, and checks every value that enters their frames.
 ///
 /// # Errors
 ///
@@ -123,14 +123,14 @@ fn examine(grants: &Grants, probes: &[Probe], prepare: fn(&mut Engine)) -> Resul
     Ok(reach)
 }
 
-/// Starts `work` on an engine of its own, and gives the way to wait for it.
+/// Starts `work` on an engine of its own, and returns a function that waits for it.
 fn start<T: Send + 'static>(
     grants: &Grants,
     prepare: fn(&mut Engine),
     work: impl FnOnce(&mut Engine) -> Result<T, String> + Send + 'static,
 ) -> Result<impl FnOnce() -> Result<T, String>, String> {
-    // A thread that the interpreter has had to give up never answers.
-    const PATIENCE: Duration = Duration::from_secs(600);
+    // A thread that the interpreter had to abandon never sends its result.
+    const TIMEOUT: Duration = Duration::from_secs(600);
     let (report, result) = mpsc::channel();
     let (grants, mut limits) = (grants.clone(), Limits::default());
     let stack = Stack::new(&limits);
@@ -144,7 +144,7 @@ fn start<T: Send + 'static>(
         Err(reason) => drop(report.send(Err(reason))),
     });
     spawned.map_err(|error| error.to_string())?;
-    Ok(move || (result.recv_timeout(PATIENCE)).map_err(|error| error.to_string())?)
+    Ok(move || (result.recv_timeout(TIMEOUT)).map_err(|error| error.to_string())?)
 }
 
 fn implications(grants: &Grants) -> Vec<Implication> {

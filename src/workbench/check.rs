@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::needs::{Need, Setting, Want, needs};
+use super::needs::{Context, Need, Requirement, needs};
 use crate::allowlist::names::{self, Availability};
 use crate::allowlist::{Denial, Grants, catalogue};
 use crate::source::{Locator, normalize};
@@ -41,14 +41,12 @@ impl Script {
     }
 }
 
-/// How the snippets given to [`check`] or [`suggest`](super::suggest) will be run.
+/// How the snippets given to [`check`] will be run.
 #[derive(Clone, Debug, Default)]
 pub struct CheckOptions {
     pub(super) defined: BTreeSet<String>,
     pub(super) own_modules: BTreeSet<String>,
     pub(super) docker: bool,
-    pub(super) extends: Option<Allowlist>,
-    pub(super) whole_modules: bool,
 }
 
 impl CheckOptions {
@@ -76,20 +74,6 @@ impl CheckOptions {
     #[must_use]
     pub fn docker(mut self, docker: bool) -> Self {
         self.docker = docker;
-        self
-    }
-
-    /// For `suggest`: start from `base`, and list only what it lacks.
-    #[must_use]
-    pub fn extends(mut self, base: Allowlist) -> Self {
-        self.extends = Some(base);
-        self
-    }
-
-    /// For `suggest`: grant whole modules in place of the members that are used.
-    #[must_use]
-    pub fn whole_modules(mut self, whole: bool) -> Self {
-        self.whole_modules = whole;
         self
     }
 }
@@ -151,12 +135,12 @@ pub enum FindingKind {
 ///
 /// An allowlist that needs Docker is checked as it would run there.
 pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) -> Check {
-    let judge = Judge::new(allowlist, options.docker || allowlist.needs_docker());
-    let setting = Setting {
+    let checker = Checker::new(allowlist, options.docker || allowlist.needs_docker());
+    let context = Context {
         defined: &options.defined,
         own_modules: &options.own_modules,
-        eager_annotations: judge.in_docker,
-        grants: Some(&judge.grants),
+        eager_annotations: checker.in_docker,
+        grants: Some(&checker.grants),
     };
     let mut check = Check {
         allowlist: allowlist.name().to_owned(),
@@ -168,7 +152,7 @@ pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) 
     for script in scripts {
         match script.code.len() as u64 > max_source {
             true => check.findings.push(too_long(script, max_source)),
-            false => judge.review(script, &needs(&script.code, &setting), &mut check),
+            false => checker.review(script, &needs(&script.code, &context), &mut check),
         }
     }
     check
@@ -187,14 +171,14 @@ fn too_long(script: &Script, max_source: u64) -> Finding {
     }
 }
 
-/// Holds needs against an allowlist, as the interpreter would.
-pub(super) struct Judge<'a> {
+/// Checks needs against an allowlist, as the interpreter would.
+pub(super) struct Checker<'a> {
     allowlist: &'a Allowlist,
     grants: Grants,
     in_docker: bool,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Checker<'a> {
     pub fn new(allowlist: &'a Allowlist, in_docker: bool) -> Self {
         Self {
             allowlist,
@@ -206,21 +190,21 @@ impl<'a> Judge<'a> {
     pub fn review(&self, script: &Script, needs: &[Need], check: &mut Check) {
         let mut locator = Locator::new(&script.name, &script.code);
         let mut hints = HashMap::new();
-        let room = check.findings.len() + MAX_FINDINGS;
-        for need in needs.iter().filter(|need| !need.dormant) {
-            let denial = self.denial(&need.want);
-            let (kind, name, message) = match (&denial, &need.want) {
-                (Some(_), Want::OwnModule(module)) => {
+        let max_findings = check.findings.len() + MAX_FINDINGS;
+        for need in needs.iter().filter(|need| !need.is_unevaluated) {
+            let denial = self.denial(&need.requirement);
+            let (kind, name, message) = match (&denial, &need.requirement) {
+                (Some(_), Requirement::OwnModule(module)) => {
                     let message = format!("importing your own '{module}' needs the builtin 'open'");
                     (FindingKind::Builtin, "open", message)
                 }
                 (Some(denial), _) => describe(denial),
-                (None, Want::Syntax(message)) => {
+                (None, Requirement::Syntax(message)) => {
                     (FindingKind::Syntax, "SyntaxError", message.clone())
                 }
                 _ => continue,
             };
-            if check.findings.len() == room {
+            if check.findings.len() == max_findings {
                 check.omitted += 1;
                 continue;
             }
@@ -242,14 +226,14 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether the allowlist needs no further entry for `want`.
-    pub fn already_grants(&self, want: &Want) -> bool {
-        match want {
-            Want::Member { module, name, .. } => {
+    /// Whether the allowlist needs no further entry for `requirement`.
+    pub fn already_grants(&self, requirement: &Requirement) -> bool {
+        match requirement {
+            Requirement::Member { module, name, .. } => {
                 self.can_import(module) && !self.lacks(module, name)
             }
             // What the allowlist takes out of a module stays out, until a snippet names it.
-            Want::WholeModule(module) => {
+            Requirement::WholeModule(module) => {
                 let has_all = |known: &catalogue::Module| {
                     known
                         .provided
@@ -261,27 +245,27 @@ impl<'a> Judge<'a> {
                     || (self.grants.unrestricted && self.grants.covers(module))
                     || (self.can_import(module) && catalogue::module(module).is_some_and(has_all))
             }
-            _ => self.denial(want).is_none(),
+            _ => self.denial(requirement).is_none(),
         }
     }
 
-    fn denial(&self, want: &Want) -> Option<Denial> {
-        match want {
-            Want::Builtin(name) if !self.grants.has_builtin(name) => {
+    fn denial(&self, requirement: &Requirement) -> Option<Denial> {
+        match requirement {
+            Requirement::Builtin(name) if !self.grants.has_builtin(name) => {
                 Some(Denial::Builtin(name.clone()))
             }
-            Want::Import(module) if !self.can_import(module) => {
+            Requirement::Import(module) if !self.can_import(module) => {
                 Some(Denial::Module(module.clone()))
             }
-            Want::OwnModule(module) if !self.grants.has_builtin("open") => {
+            Requirement::OwnModule(module) if !self.grants.has_builtin("open") => {
                 let is_listed = self.in_docker && self.can_import(module);
                 (!is_listed).then(|| Denial::Builtin("open".to_owned()))
             }
-            Want::Member { module, name, .. } if self.lacks(module, name) => {
+            Requirement::Member { module, name, .. } if self.lacks(module, name) => {
                 let path = format!("{module}.{name}");
                 (!self.repeats_import(module, &path)).then_some(Denial::Module(path))
             }
-            Want::Member {
+            Requirement::Member {
                 module,
                 name,
                 deeper,
@@ -294,7 +278,7 @@ impl<'a> Judge<'a> {
                     .filter(|_| !self.grants.covers(&path))
                     .map(|inner| Denial::Module(inner.to_owned()))
             }
-            Want::Attribute(name) if !self.grants.unrestricted => {
+            Requirement::Attribute(name) if !self.grants.unrestricted => {
                 Some(Denial::Attribute(name.clone()))
             }
             _ => None,

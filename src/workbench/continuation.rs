@@ -19,7 +19,7 @@ use super::parser::{statements, with_parsed};
 /// assert_eq!(continuation("for x in [1, 2]:\n    print(x)\n"), None);
 /// ```
 pub fn continuation(typed: &str) -> Option<String> {
-    // Of what the lexer can leave open, only what may span lines reaches past this newline.
+    // With a newline added, only a construct that may span lines can still be open at the end.
     let code = format!("{typed}\n");
     let last_line = typed.rsplit('\n').next().unwrap_or_default();
     let next_line = with_parsed(&code, |parsed| {
@@ -64,7 +64,7 @@ fn has_block(statement: &Stmt) -> bool {
     )
 }
 
-/// That of the last logical line, and a level more after a colon.
+/// The indentation of the last logical line, and a level more after a colon.
 fn block_indentation(code: &str, parsed: &Parsed<Mod>) -> String {
     let is_code = |token: &&Token| {
         !token.kind().is_trivia() && !matches!(token.kind(), TokenKind::Indent | TokenKind::Dedent)

@@ -29,7 +29,7 @@ pub struct Diff {
 pub struct Change {
     /// What sort of thing changes.
     pub kind: ChangeKind,
-    /// The builtin, the dotted path or the limit's key; `unrestricted` for that.
+    /// The builtin, the dotted path or the limit's key, or else `unrestricted`.
     pub name: String,
     /// Names inside it that do not change with it.
     pub except: Vec<String>,

@@ -1,4 +1,4 @@
-//! Holds the outcome of a case against what the case expects.
+//! Compares the outcome of a case with what the case expects.
 
 use std::io::Cursor;
 
@@ -62,11 +62,13 @@ fn matches(expected: &Value, actual: &Value) -> bool {
             expected.len() == actual.len()
                 && expected.iter().zip(actual).all(|(a, b)| matches(a, b))
         }
-        (Value::List(expected), Value::Set(actual)) => pair_off(expected, actual, matches),
-        (Value::Dict(expected), Value::Dict(actual)) => pair_off(expected, actual, |a, b| {
-            let key_alone = |key: &Value| Value::Dict(vec![(key.clone(), Value::None)]);
-            matches(&a.1, &b.1) && is_same_json(&key_alone(&a.0), &key_alone(&b.0))
-        }),
+        (Value::List(expected), Value::Set(actual)) => match_unordered(expected, actual, matches),
+        (Value::Dict(expected), Value::Dict(actual)) => {
+            match_unordered(expected, actual, |a, b| {
+                let key_alone = |key: &Value| Value::Dict(vec![(key.clone(), Value::None)]);
+                matches(&a.1, &b.1) && is_same_json(&key_alone(&a.0), &key_alone(&b.0))
+            })
+        }
         (Value::Int(int), Value::Float(float)) | (Value::Float(float), Value::Int(int)) => {
             float.fract() == 0.0 && format!("{:.0}", float + 0.0) == int.to_string()
         }
@@ -81,15 +83,15 @@ fn is_same_json(expected: &Value, actual: &Value) -> bool {
 }
 
 /// The snippet chose the value, and its JSON can be many times its size.
-fn json_up_to(value: &Value, most: usize) -> String {
-    let mut json = Cursor::new(vec![0; most].into_boxed_slice());
+fn json_up_to(value: &Value, max_bytes: usize) -> String {
+    let mut json = Cursor::new(vec![0; max_bytes].into_boxed_slice());
     let more = serde_json::to_writer(&mut json, value).map_or("...", |()| "");
     let written = &json.get_ref()[..json.position() as usize];
     String::from_utf8_lossy(written).into_owned() + more
 }
 
 /// Whether each item of `expected` has an item of `actual` to itself.
-fn pair_off<T>(expected: &[T], actual: &[T], matches: impl Fn(&T, &T) -> bool) -> bool {
+fn match_unordered<T>(expected: &[T], actual: &[T], matches: impl Fn(&T, &T) -> bool) -> bool {
     let mut left: Vec<_> = actual.iter().collect();
     expected.len() == actual.len()
         && expected.iter().all(|wanted| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::needs::{Setting, Want, needs};
+use super::needs::{Context, Requirement, needs};
 use crate::allowlist::names::{self, Availability};
 use crate::source::{Locator, normalize};
 use crate::{Allowlist, Outcome, Status};
@@ -18,20 +18,20 @@ pub(super) fn misspelt_module(
             && ["ImportError", "ModuleNotFoundError"].contains(&error.type_name())
     })?;
     let (code, grants) = (normalize(code), allowlist.grants());
-    let setting = Setting {
+    let context = Context {
         defined: &BTreeSet::new(),
         own_modules: &BTreeSet::new(),
         eager_annotations: false,
         grants: None,
     };
     let mut locator = Locator::new("", &code);
-    let on_its_line = needs(&code, &setting)
+    let on_its_line = needs(&code, &context)
         .into_iter()
         .filter(|need| Some(locator.place(need.span.start).line) == error.line());
     let denied = on_its_line
-        .filter_map(|need| match need.want {
-            Want::Import(module) => Some(module),
-            Want::Member { module, name, .. } if !grants.has_member(&module, &name) => {
+        .filter_map(|need| match need.requirement {
+            Requirement::Import(module) => Some(module),
+            Requirement::Member { module, name, .. } if !grants.has_member(&module, &name) => {
                 Some(format!("{module}.{name}"))
             }
             _ => None,

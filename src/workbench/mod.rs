@@ -4,13 +4,14 @@
 //!
 //! ```
 //! use snipbox::Allowlist;
-//! use snipbox::workbench::{CheckOptions, Script, check, suggest};
+//! use snipbox::workbench::{CheckOptions, Script, SuggestOptions, check, suggest};
 //!
 //! let scripts = [Script::new("root.py", "import math\nprint(math.sqrt(2))")];
 //! let options = CheckOptions::new();
 //! assert_eq!(check(&Allowlist::default(), &scripts, &options).findings[0].name, "math");
 //!
-//! let suggested = Allowlist::from_toml(&suggest(&scripts, &options).to_toml())?;
+//! let suggestion = suggest(&scripts, &SuggestOptions::new());
+//! let suggested = Allowlist::from_toml(&suggestion.to_toml())?;
 //! assert!(check(&suggested, &scripts, &options).findings.is_empty());
 //! # Ok::<(), snipbox::AllowlistError>(())
 //! ```
@@ -37,5 +38,5 @@ pub use diff::{Change, ChangeKind, Diff, diff};
 pub use expectation::Mismatch;
 pub use junit::junit;
 pub use show::{Entry, LimitEntry, Resolved, show};
-pub use suggest::{Suggested, Suggestion, suggest};
+pub use suggest::{SuggestOptions, Suggested, Suggestion, suggest};
 pub use test::{CaseResult, TestOptions, TestReport, test};

@@ -6,12 +6,47 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::check::{Check, CheckOptions, Finding, FindingKind, Judge, Script, needs_own_entry};
-use super::needs::{Need, Setting, Want, needs};
+use super::check::{Check, CheckOptions, Checker, Finding, FindingKind, Script, needs_own_entry};
+use super::needs::{Context, Need, Requirement, needs};
 use crate::allowlist::catalogue;
 use crate::allowlist::names::{self, Availability};
+use crate::escape::one_line;
 use crate::source::Locator;
 use crate::{Allowlist, Limits, Place};
+
+/// What [`suggest`] starts from, and how much it grants at a time.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SuggestOptions {
+    check: CheckOptions,
+    extends: Option<Allowlist>,
+    whole_modules: bool,
+}
+
+impl SuggestOptions {
+    /// Starts from an empty allowlist, and grants single members where it can.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How the snippets will be run, as [`check`](super::check()) would be told.
+    pub fn check_options(mut self, options: CheckOptions) -> Self {
+        self.check = options;
+        self
+    }
+
+    /// Starts from `base`, and lists only what it lacks.
+    pub fn extends(mut self, base: Allowlist) -> Self {
+        self.extends = Some(base);
+        self
+    }
+
+    /// Grants whole modules in place of the members that are used.
+    pub fn whole_modules(mut self, whole: bool) -> Self {
+        self.whole_modules = whole;
+        self
+    }
+}
 
 /// What [`suggest`] found.
 #[derive(Clone, Debug, Serialize)]
@@ -41,30 +76,30 @@ pub struct Suggested {
 }
 
 /// Finds the smallest allowlist under which `scripts` run, as far as their text shows.
-pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
+pub fn suggest(scripts: &[Script], options: &SuggestOptions) -> Suggestion {
     let base = options.extends.as_ref();
-    let in_docker = options.docker || base.is_some_and(Allowlist::needs_docker);
+    let in_docker = options.check.docker || base.is_some_and(Allowlist::needs_docker);
     let mut allowlist = base
         .cloned()
         .unwrap_or_else(|| Allowlist::empty("suggested", Path::new("")));
-    let setting = Setting {
-        defined: &options.defined,
-        own_modules: &options.own_modules,
+    let context = Context {
+        defined: &options.check.defined,
+        own_modules: &options.check.own_modules,
         eager_annotations: in_docker,
         grants: None,
     };
     let all_needs: Vec<_> = scripts
         .iter()
-        .map(|script| needs(script.code(), &setting))
+        .map(|script| needs(script.code(), &context))
         .collect();
-    let mut wanted = Wanted {
+    let mut required = Required {
         in_docker,
         prefers_whole: options.whole_modules,
-        ..Wanted::default()
+        ..Required::default()
     };
-    let base_judge = Judge::new(&allowlist, in_docker);
+    let base_checker = Checker::new(&allowlist, in_docker);
     for (script, needs) in scripts.iter().zip(&all_needs) {
-        wanted.add(script, needs, &base_judge);
+        required.add(script, needs, &base_checker);
     }
     let longest = scripts
         .iter()
@@ -73,8 +108,8 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
         .unwrap_or_default();
     let mut suggestion = Suggestion {
         extends: base.map(|base| base.name().to_owned()),
-        modules: entries(wanted.smallest_modules()),
-        builtins: entries(wanted.builtins),
+        modules: entries(required.smallest_modules()),
+        builtins: entries(required.builtins),
         max_source: (longest > allowlist.limits().max_source)
             .then(|| longest.next_multiple_of(1 << 20)),
         unmet: Vec::new(),
@@ -87,7 +122,7 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
     allowlist
         .modules
         .extend(suggestion.modules.iter().map(entry));
-    let judge = Judge::new(&allowlist, in_docker);
+    let checker = Checker::new(&allowlist, in_docker);
     let mut check = Check {
         allowlist: String::new(),
         files: 0,
@@ -95,7 +130,7 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
         omitted: 0,
     };
     for (script, needs) in scripts.iter().zip(&all_needs) {
-        judge.review(script, needs, &mut check);
+        checker.review(script, needs, &mut check);
     }
     suggestion.unmet = check.findings;
     for finding in &mut suggestion.unmet {
@@ -114,7 +149,7 @@ pub fn suggest(scripts: &[Script], options: &CheckOptions) -> Suggestion {
 type Uses = BTreeMap<String, BTreeSet<Place>>;
 
 #[derive(Default)]
-struct Wanted {
+struct Required {
     in_docker: bool,
     prefers_whole: bool,
     builtins: Uses,
@@ -123,22 +158,25 @@ struct Wanted {
     imports: Uses,
 }
 
-impl Wanted {
-    fn add(&mut self, script: &Script, needs: &[Need], base: &Judge) {
+impl Required {
+    fn add(&mut self, script: &Script, needs: &[Need], base: &Checker) {
         let mut locator = Locator::new(script.name(), script.code());
         let in_docker = self.in_docker;
         let can_grant = |availability| in_docker || availability == Availability::Everywhere;
-        for need in needs.iter().filter(|need| !base.already_grants(&need.want)) {
-            let (uses, name) = match &need.want {
-                Want::Builtin(name)
-                    if !need.dormant && can_grant(names::builtin_availability(name)) =>
+        for need in needs
+            .iter()
+            .filter(|need| !base.already_grants(&need.requirement))
+        {
+            let (uses, name) = match &need.requirement {
+                Requirement::Builtin(name)
+                    if !need.is_unevaluated && can_grant(names::builtin_availability(name)) =>
                 {
                     (&mut self.builtins, name.clone())
                 }
-                Want::OwnModule(_) => (&mut self.builtins, "open".to_owned()),
-                Want::Import(module) => (&mut self.imports, module.clone()),
-                Want::WholeModule(module) => (&mut self.whole_modules, module.clone()),
-                Want::Member { module, name, .. } => {
+                Requirement::OwnModule(_) => (&mut self.builtins, "open".to_owned()),
+                Requirement::Import(module) => (&mut self.imports, module.clone()),
+                Requirement::WholeModule(module) => (&mut self.whole_modules, module.clone()),
+                Requirement::Member { module, name, .. } => {
                     let path = format!("{module}.{name}");
                     let is_misspelt = names::path_availability(&path) == Availability::Unknown
                         && catalogue::module(module).is_some();
@@ -149,7 +187,7 @@ impl Wanted {
                         && !names::is_module(&path)
                         && can_grant(names::path_availability(&path))
                         && names::is_dotted_name(module)
-                        && !base.already_grants(&Want::WholeModule(module.clone()))
+                        && !base.already_grants(&Requirement::WholeModule(module.clone()))
                     {
                         let places = self.whole_modules.entry(module.clone()).or_default();
                         places.insert(locator.place(need.span.start));
@@ -158,7 +196,10 @@ impl Wanted {
                 }
                 _ => continue,
             };
-            let is_builtin = matches!(need.want, Want::Builtin(_) | Want::OwnModule(_));
+            let is_builtin = matches!(
+                need.requirement,
+                Requirement::Builtin(_) | Requirement::OwnModule(_)
+            );
             if is_builtin
                 || (names::is_dotted_name(&name) && can_grant(names::path_availability(&name)))
             {
@@ -223,8 +264,9 @@ impl Suggestion {
             };
             let _ = writeln!(toml, "\n{key} = [");
             for Suggested { name, needed_at } in entries {
+                // A line break in a file's name would end the comment and start a line of TOML.
                 let item = format!("\"{name}\",");
-                let _ = writeln!(toml, "    {item:width$} # {}", comment(&places(needed_at)));
+                let _ = writeln!(toml, "    {item:width$} # {}", one_line(&places(needed_at)));
             }
             toml.push_str("]\n");
         }
@@ -255,7 +297,7 @@ impl Suggestion {
                 let _ = writeln!(
                     toml,
                     "#   {}",
-                    comment(&format!("{}:{}: {label}{message}", place.file, place.line))
+                    one_line(&format!("{}:{}: {label}{message}", place.file, place.line))
                 );
             }
         }
@@ -274,11 +316,4 @@ fn places(places: &[Place]) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
-}
-
-/// A file's name may hold a line break, which would end the comment and start a line of TOML.
-fn comment(text: &str) -> String {
-    crate::escape::escape_controls(text)
-        .replace('\n', "\\n")
-        .replace('\r', "\\r")
 }

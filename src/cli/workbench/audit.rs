@@ -48,7 +48,6 @@ struct Audited {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let targets = targets::load(&self.allowlists)?;
-        let is_single = matches!(&targets[..], [only] if !only.is_from_folder);
         let (mut allowlists, mut skipped) = (Vec::new(), Vec::new());
         for target in targets {
             let allowlist = target.allowlist.name().to_owned();
@@ -75,14 +74,12 @@ impl Args {
         }
         let is_sound = |audited: &Audited| audited.audit.findings.is_empty();
         let ok = !allowlists.is_empty() && allowlists.iter().all(is_sound);
-        match (self.output.json, is_single) {
-            (true, true) => terminal::print_json(&allowlists[0].audit),
-            (true, false) => terminal::print_json(&Summary {
+        if self.output.json {
+            terminal::print_json(&Summary {
                 ok,
                 allowlists,
                 skipped,
-            }),
-            (false, _) => {}
+            });
         }
         Ok(found_if(!ok))
     }

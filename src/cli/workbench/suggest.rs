@@ -1,7 +1,8 @@
 //! `snipbox suggest`.
 
 use clap::ValueHint;
-use snipbox::{Allowlist, workbench};
+use snipbox::Allowlist;
+use snipbox::workbench::{self, SuggestOptions};
 
 use super::scripts::ScriptArgs;
 use super::{findings, found_if, warn_of_mistakes};
@@ -35,7 +36,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let (scripts, options) = self.scripts.read()?;
-        let mut options = options.whole_modules(self.whole_modules);
+        let mut options = SuggestOptions::new()
+            .check_options(options)
+            .whole_modules(self.whole_modules);
         if let Some(base) = &self.extends {
             let base = Allowlist::load(base)?;
             self.scripts.require_level_suits(&base)?;

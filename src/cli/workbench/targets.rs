@@ -9,11 +9,12 @@ use crate::cli::failure::Failure;
 
 pub struct Target {
     pub allowlist: Allowlist,
-    pub is_from_folder: bool,
+    is_from_folder: bool,
 }
 
 impl Target {
-    /// One that needs Docker is skipped elsewhere, and not refused, if nobody named it.
+    /// Outside Docker, an allowlist that needs it is skipped if a folder search found it, unless it
+    /// needs Docker only because of a misspelling.
     pub fn may_skip(&self) -> bool {
         let is_misspelling =
             |warning: &String| Some(&**warning) != self.allowlist.extends_warning();

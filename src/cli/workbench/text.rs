@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-pub use crate::cli::terminal::one_line;
+pub(super) use crate::escape::one_line;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();

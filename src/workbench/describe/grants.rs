@@ -1,4 +1,4 @@
-//! An allowlist in few words.
+//! Describes an allowlist's grants briefly.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use crate::allowlist::names::{self, Availability};
 use crate::allowlist::{Grants, catalogue};
 
 /// More members or submodules than this go under their module's name, once a list is long.
-const FEW: usize = 3;
+const MAX_SIBLINGS_LISTED: usize = 3;
 /// The bytes up to which a list of members or submodules is spelt out.
-const SHORT: usize = 300;
+const MAX_UNFOLDED_BYTES: usize = 300;
 
 pub(super) fn lines(grants: &Grants) -> Vec<Line> {
     let denied = Line::list("Denied:", denied(grants));
@@ -47,7 +47,7 @@ fn denied(grants: &Grants) -> Vec<&str> {
     let all = || grants.denied.iter().map(String::as_str);
     let (of_the_host, mut others): (Vec<_>, Vec<_>) =
         all().partition(|path| names::path_availability(path) == Availability::DockerOnly);
-    if grants.unrestricted || of_the_host.concat().len() <= SHORT {
+    if grants.unrestricted || of_the_host.concat().len() <= MAX_UNFOLDED_BYTES {
         return all().collect();
     }
     others.push("members that reach the host");
@@ -58,7 +58,7 @@ fn is_constant(name: &str) -> bool {
     matches!(name, "Ellipsis" | "NotImplemented")
 }
 
-/// Those that are granted or those that are not, whichever are fewer.
+/// The builtins that are granted or those that are not, whichever are fewer.
 fn builtins(label: &str, grants: &Grants, is_of_kind: impl Fn(&str) -> bool) -> Line {
     let known = catalogue::builtins();
     let mut all: Vec<_> = known
@@ -84,7 +84,7 @@ fn modules_and_members(grants: &Grants) -> (Vec<String>, Vec<String>) {
             None => modules.push(path.clone()),
             Some((parent, _)) if names::is_module(path) => submodules.push((parent, path)),
             Some((parent, _)) if !grants.modules.contains(parent) => members.push((parent, path)),
-            // Beside a whole package of the image's, it can only be meant as a submodule.
+            // If the image's package is granted whole, an entry inside it must be a submodule.
             Some((parent, _)) if !names::is_module(parent) => submodules.push((parent, path)),
             Some(_) => {}
         }
@@ -96,16 +96,16 @@ fn modules_and_members(grants: &Grants) -> (Vec<String>, Vec<String>) {
 
 /// The paths, or in a long list their parent and `suffix` for those that have many siblings.
 fn fold(paths: &[(&str, &String)], suffix: &str) -> Vec<String> {
-    let is_long = paths.iter().map(|(_, path)| path.len()).sum::<usize>() > SHORT;
+    let is_long = paths.iter().map(|(_, path)| path.len()).sum::<usize>() > MAX_UNFOLDED_BYTES;
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for (parent, path) in paths {
         families.entry(*parent).or_default().push((*path).clone());
     }
-    let folded = families
-        .into_iter()
-        .map(|(parent, paths)| match is_long && paths.len() > FEW {
+    let folded = families.into_iter().map(|(parent, paths)| {
+        match is_long && paths.len() > MAX_SIBLINGS_LISTED {
             true => vec![format!("{parent}{suffix}")],
             false => paths,
-        });
+        }
+    });
     folded.flatten().collect()
 }

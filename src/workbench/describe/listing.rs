@@ -1,4 +1,4 @@
-//! Lines of text, whose lists share what room there is.
+//! Lines of text, whose lists share a budget of bytes.
 
 pub(super) enum Line {
     Text(String),
@@ -16,22 +16,22 @@ impl Line {
         Self::list(label, items).unwrap_or_else(|| Self::Text(format!("{label} none.")))
     }
 
-    /// A list loses its last items until it fits in `room`.
-    fn render(&self, room: usize) -> String {
+    /// A list loses its last items until it fits in `max_bytes`.
+    fn render(&self, max_bytes: usize) -> String {
         let (label, items) = match self {
             Self::Text(text) => return text.clone(),
             Self::List(label, items) => (label, items),
         };
         let whole = format!("{label} {}.", items.join(", "));
-        if whole.len() <= room {
+        if whole.len() <= max_bytes {
             return whole;
         }
         let ending = |left_out: usize| format!(" and {left_out} more.");
-        let room = room.saturating_sub(ending(items.len()).len());
+        let max_bytes = max_bytes.saturating_sub(ending(items.len()).len());
         let mut text = label.clone();
         let mut left_out = items.len();
         for item in items {
-            if text.len() + item.len() + " ,".len() > room {
+            if text.len() + item.len() + " ,".len() > max_bytes {
                 break;
             }
             text += &format!(" {item},");
@@ -41,15 +41,15 @@ impl Line {
     }
 }
 
-/// Each list gets an equal share of `room`, and the shorter ones pass on what they do not need.
-pub(super) fn fit(lines: &[Line], mut room: usize) -> String {
+/// Each list gets an equal share of `max_bytes`, and the shorter ones pass on what they do not need.
+pub(super) fn fit(lines: &[Line], mut max_bytes: usize) -> String {
     let mut texts: Vec<_> = lines.iter().map(|line| line.render(usize::MAX)).collect();
     let mut order = Vec::from_iter(0..lines.len());
     order.sort_by_key(|&index| (matches!(lines[index], Line::List(..)), texts[index].len()));
     for (done, index) in order.into_iter().enumerate() {
-        let share = room / (lines.len() - done);
+        let share = max_bytes / (lines.len() - done);
         texts[index] = lines[index].render(share.saturating_sub("\n".len()));
-        room = room.saturating_sub(texts[index].len() + "\n".len());
+        max_bytes = max_bytes.saturating_sub(texts[index].len() + "\n".len());
     }
     texts.join("\n")
 }

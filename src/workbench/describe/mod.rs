@@ -14,7 +14,7 @@ const MAX_LENGTH: usize = 1700;
 
 const EMBEDDED_VERSION: &str = "3.14";
 
-/// They install packages, which a snippet cannot.
+/// Left out of the description: they install packages, which a snippet cannot.
 const INSTALLERS: &[&str] = &["pip", "pkg_resources", "setuptools", "wheel"];
 
 /// What a model needs to know before it writes code for `sandbox`: the Python version, what is
@@ -45,7 +45,7 @@ pub fn describe(sandbox: &Sandbox, functions: &[&str], inputs: &[&str]) -> Strin
     compose(&grants, limits, image.as_ref(), &folders, functions, inputs)
 }
 
-/// Those of the host.
+/// The host's folders that a snippet can see.
 #[derive(Default)]
 struct Folders {
     has_workspace: bool,

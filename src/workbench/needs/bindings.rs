@@ -1,4 +1,4 @@
-//! Which builtins the snippet is sure to have replaced at one point of its run.
+//! Which builtins the snippet is sure to have shadowed at a given point of its run.
 //!
 //! A module or a class body falls back to the builtin until it binds the name itself, so
 //! `sum = sum(items)` needs `sum` and `sum = 0; print(sum)` does not.
@@ -67,21 +67,21 @@ impl Sub for BuiltinSet {
     }
 }
 
-/// The builtins that are replaced on every path to one point.
+/// The builtins that are shadowed on every path to one point.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Replaced {
+pub(super) struct Shadowed {
     pub in_module: BuiltinSet,
     pub in_class: BuiltinSet,
 }
 
-impl Replaced {
+impl Shadowed {
     /// After `return`, `raise`, `break` or `continue`: no path, so it adds nothing to a `meet`.
     pub const UNREACHABLE: Self = Self {
         in_module: BuiltinSet::ALL,
         in_class: BuiltinSet::ALL,
     };
 
-    /// Where two paths come together.
+    /// What holds where two paths join: only what both have shadowed.
     pub fn meet(self, other: Self) -> Self {
         Self {
             in_module: self.in_module & other.in_module,

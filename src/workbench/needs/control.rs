@@ -4,15 +4,15 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, Stmt};
 use ruff_text_size::Ranged;
 
-use super::bindings::Replaced;
+use super::bindings::Shadowed;
 use super::scopes::{Kind, Walker};
 
 impl<'a> Walker<'a> {
-    /// Walks one of several alternatives, and returns what is replaced at its end.
-    fn branch(&mut self, walk: impl FnOnce(&mut Self)) -> Replaced {
-        let before = self.replaced;
+    /// Walks one of several alternatives, and returns what is shadowed at its end.
+    fn branch(&mut self, walk: impl FnOnce(&mut Self)) -> Shadowed {
+        let before = self.shadowed;
         walk(self);
-        std::mem::replace(&mut self.replaced, before)
+        std::mem::replace(&mut self.shadowed, before)
     }
 
     pub fn branches(&mut self, branches: &'a ast::StmtIf) {
@@ -22,22 +22,22 @@ impl<'a> Walker<'a> {
             clause.test.iter().for_each(|test| self.visit_expr(test));
             after = after.meet(self.branch(|this| this.visit_body(&clause.body)));
             if clause.test.is_none() {
-                self.replaced = Replaced::UNREACHABLE;
+                self.shadowed = Shadowed::UNREACHABLE;
             }
         }
-        self.replaced = self.replaced.meet(after);
+        self.shadowed = self.shadowed.meet(after);
     }
 
     pub fn cases(&mut self, cases: &'a ast::StmtMatch) {
         self.visit_expr(&cases.subject);
-        let mut after = Replaced::UNREACHABLE;
+        let mut after = Shadowed::UNREACHABLE;
         for case in &cases.cases {
             after = after.meet(self.branch(|this| this.visit_match_case(case)));
             if case.guard.is_none() && case.pattern.is_irrefutable() {
-                self.replaced = Replaced::UNREACHABLE;
+                self.shadowed = Shadowed::UNREACHABLE;
             }
         }
-        self.replaced = self.replaced.meet(after);
+        self.shadowed = self.shadowed.meet(after);
     }
 
     pub fn for_loop(&mut self, each: &'a ast::StmtFor) {
@@ -47,9 +47,9 @@ impl<'a> Walker<'a> {
         let exhausted = if is_never_empty(&each.iter) {
             with_target
         } else {
-            self.replaced
+            self.shadowed
         };
-        self.replaced = with_target;
+        self.shadowed = with_target;
         self.finish_loop(&each.body, exhausted.without(self.deleted), &each.orelse);
     }
 
@@ -58,33 +58,33 @@ impl<'a> Walker<'a> {
         self.visit_expr(&repeat.test);
         let is_endless = matches!(&*repeat.test, Expr::BooleanLiteral(test) if test.value);
         let exhausted = if is_endless {
-            Replaced::UNREACHABLE
+            Shadowed::UNREACHABLE
         } else {
-            self.replaced
+            self.shadowed
         };
         self.finish_loop(&repeat.body, exhausted, &repeat.orelse);
     }
 
-    fn finish_loop(&mut self, body: &'a [Stmt], exhausted: Replaced, orelse: &'a [Stmt]) {
-        let outer = self.exits.at_break.replace(Replaced::UNREACHABLE);
+    fn finish_loop(&mut self, body: &'a [Stmt], exhausted: Shadowed, orelse: &'a [Stmt]) {
+        let outer = self.exits.at_break.replace(Shadowed::UNREACHABLE);
         self.visit_body(body);
         let at_break = std::mem::replace(&mut self.exits.at_break, outer);
-        self.replaced = exhausted;
+        self.shadowed = exhausted;
         self.visit_body(orelse);
         // A `break` can pass through a `finally` or leave an `except ... as`, which both unbind.
         let at_break = at_break
-            .unwrap_or(Replaced::UNREACHABLE)
+            .unwrap_or(Shadowed::UNREACHABLE)
             .without(self.deleted);
-        self.replaced = self.replaced.meet(at_break);
+        self.shadowed = self.shadowed.meet(at_break);
     }
 
-    pub fn attempt(&mut self, attempt: &'a ast::StmtTry) {
-        let interrupted = self.replaced.without(self.deleted);
-        self.visit_body(&attempt.body);
-        self.visit_body(&attempt.orelse);
-        let mut after = self.replaced;
-        for ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
-            self.replaced = interrupted;
+    pub fn try_statement(&mut self, try_statement: &'a ast::StmtTry) {
+        let interrupted = self.shadowed.without(self.deleted);
+        self.visit_body(&try_statement.body);
+        self.visit_body(&try_statement.orelse);
+        let mut after = self.shadowed;
+        for ExceptHandler::ExceptHandler(handler) in &try_statement.handlers {
+            self.shadowed = interrupted;
             handler
                 .type_
                 .iter()
@@ -92,27 +92,27 @@ impl<'a> Walker<'a> {
             self.bind_optional(handler.name.as_ref());
             self.visit_body(&handler.body);
             handler.name.iter().for_each(|name| self.unbind(name));
-            after = after.meet(self.replaced);
+            after = after.meet(self.shadowed);
         }
-        if !attempt.finalbody.is_empty() {
-            self.replaced = interrupted;
-            self.visit_body(&attempt.finalbody);
-            after = after.without(self.deleted).with(self.replaced);
+        if !try_statement.finalbody.is_empty() {
+            self.shadowed = interrupted;
+            self.visit_body(&try_statement.finalbody);
+            after = after.without(self.deleted).with(self.shadowed);
         }
-        self.replaced = after;
+        self.shadowed = after;
     }
 
     pub fn with(&mut self, with: &'a ast::StmtWith) {
         // Once a context manager is entered, it can swallow an exception and skip the rest.
-        let mut interrupted = Replaced::UNREACHABLE;
+        let mut interrupted = Shadowed::UNREACHABLE;
         for item in &with.items {
             self.visit_with_item(item);
             if !is_call_of(&item.context_expr, "open") {
-                interrupted = interrupted.meet(self.replaced.without(self.deleted));
+                interrupted = interrupted.meet(self.shadowed.without(self.deleted));
             }
         }
         self.visit_body(&with.body);
-        self.replaced = self.replaced.meet(interrupted);
+        self.shadowed = self.shadowed.meet(interrupted);
     }
 
     pub fn jump(&mut self, stmt: &'a Stmt) {
@@ -122,15 +122,15 @@ impl<'a> Walker<'a> {
             (Stmt::Return(_), _) if !in_function => {
                 self.syntax_error("'return' outside function", stmt.range());
             }
-            (Stmt::Return(_), _) => self.exits.at_return = self.exits.at_return.meet(self.replaced),
+            (Stmt::Return(_), _) => self.exits.at_return = self.exits.at_return.meet(self.shadowed),
             (Stmt::Break(_), Some(others)) => {
-                self.exits.at_break = Some(others.meet(self.replaced))
+                self.exits.at_break = Some(others.meet(self.shadowed))
             }
             (Stmt::Break(_), None) => self.syntax_error("'break' outside loop", stmt.range()),
             (Stmt::Continue(_), None) => self.syntax_error("'continue' outside loop", stmt.range()),
             _ => {}
         }
-        self.replaced = Replaced::UNREACHABLE;
+        self.shadowed = Shadowed::UNREACHABLE;
     }
 }
 

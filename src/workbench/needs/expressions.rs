@@ -4,7 +4,7 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Comprehension, Expr, ExprContext};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::Want;
+use super::Requirement;
 use super::bindings::BuiltinSet;
 use super::scopes::{Evaluated, Kind, Walker};
 use crate::allowlist::guarded::guarded;
@@ -97,7 +97,7 @@ impl<'a> Walker<'a> {
         defaults.for_each(|default| self.visit_expr(default));
     }
 
-    /// Returns what is replaced in the module once the function has run.
+    /// Returns what is shadowed in the module once the function has run.
     pub fn function_body(
         &mut self,
         parameters: Option<&'a ast::Parameters>,
@@ -209,7 +209,7 @@ impl<'a> Walker<'a> {
 
     pub fn attribute_of_unknown(&mut self, name: &str, range: TextRange) {
         if guarded(name).is_some() {
-            self.need(Want::Attribute(name.to_owned()), range);
+            self.need(Requirement::Attribute(name.to_owned()), range);
         }
     }
 

@@ -21,7 +21,7 @@ use scopes::Walker;
 
 /// One thing that a snippet asks for, or one reason why it cannot run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Want {
+pub(super) enum Requirement {
     /// A builtin, or `class`.
     Builtin(String),
     /// That this module can be imported.
@@ -42,26 +42,27 @@ pub(super) enum Want {
     Syntax(String),
 }
 
+/// A requirement, and where the snippet has it.
 #[derive(Clone, Debug)]
 pub(super) struct Need {
-    pub want: Want,
+    pub requirement: Requirement,
     pub span: Range<usize>,
-    /// It stands in an annotation that nothing evaluates.
-    pub dormant: bool,
+    /// The use is in an annotation that nothing evaluates.
+    pub is_unevaluated: bool,
 }
 
 impl Need {
-    fn new(want: Want, range: TextRange) -> Self {
+    fn new(requirement: Requirement, range: TextRange) -> Self {
         Self {
-            want,
+            requirement,
             span: range.into(),
-            dormant: false,
+            is_unevaluated: false,
         }
     }
 }
 
-/// What the reading depends on, beside the code.
-pub(super) struct Setting<'a> {
+/// What the analysis depends on, beside the code.
+pub(super) struct Context<'a> {
     /// Inputs and host functions.
     pub defined: &'a BTreeSet<String>,
     /// The names of the files and packages that lie beside the snippet.
@@ -73,21 +74,29 @@ pub(super) struct Setting<'a> {
 }
 
 /// The needs of a snippet, in the order of its text.
-pub(super) fn needs(code: &str, setting: &Setting) -> Vec<Need> {
-    let found = parse::with_tree(code, |body| read(code, body, setting));
+pub(super) fn needs(code: &str, context: &Context) -> Vec<Need> {
+    let found = parse::with_tree(code, |body| analyse(code, body, context));
     let is_own = |module: &str| {
         let top = module.split('.').next().unwrap_or(module);
-        setting.own_modules.contains(top) && !names::is_module(top)
+        context.own_modules.contains(top) && !names::is_module(top)
     };
     let mut needs = Vec::with_capacity(found.len());
     for mut need in found {
-        match &need.want {
-            Want::Import(module) if is_own(module) => need.want = Want::OwnModule(module.clone()),
-            Want::Member { module, .. } | Want::WholeModule(module) if is_own(module) => continue,
-            // That module holds only the builtins that are granted.
-            Want::Member { module, name, .. } if module == "builtins" && is_builtin(name) => {
+        match &need.requirement {
+            Requirement::Import(module) if is_own(module) => {
+                need.requirement = Requirement::OwnModule(module.clone())
+            }
+            Requirement::Member { module, .. } | Requirement::WholeModule(module)
+                if is_own(module) =>
+            {
+                continue;
+            }
+            // The module `builtins` holds only the builtins that are granted.
+            Requirement::Member { module, name, .. }
+                if module == "builtins" && is_builtin(name) =>
+            {
                 needs.push(Need {
-                    want: Want::Builtin(name.clone()),
+                    requirement: Requirement::Builtin(name.clone()),
                     ..need.clone()
                 });
             }
@@ -99,9 +108,9 @@ pub(super) fn needs(code: &str, setting: &Setting) -> Vec<Need> {
     needs
 }
 
-fn read(code: &str, body: &[Stmt], setting: &Setting) -> Vec<Need> {
+fn analyse(code: &str, body: &[Stmt], context: &Context) -> Vec<Need> {
     let walk = |deleted| {
-        let mut walker = Walker::new(code, setting, deleted);
+        let mut walker = Walker::new(code, context, deleted);
         walker.visit_body(body);
         walker
     };

@@ -4,13 +4,14 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, InterpolatedStringElement, Pattern, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::{Need, Want};
+use super::{Need, Requirement};
 use crate::nesting;
 use crate::workbench::parser::{TOO_DEEP, statements, with_parsed};
 
 /// Calls `read` with the snippet's statements, unless it has a syntax error.
 pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Send) -> Vec<Need> {
-    let fault = |message: &str, range| vec![Need::new(Want::Syntax(message.to_owned()), range)];
+    let fault =
+        |message: &str, range| vec![Need::new(Requirement::Syntax(message.to_owned()), range)];
     let needs = with_parsed(code, |parsed| {
         // Later errors are mostly echoes of the first.
         if let Some(error) = parsed.errors().first() {
@@ -20,7 +21,7 @@ pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Se
             return fault(&error.to_string(), error.range);
         }
         let mut depth = Depth {
-            room: nesting::max_depth(code),
+            remaining: nesting::max_depth(code),
             too_deep: None,
         };
         depth.visit_body(statements(parsed));
@@ -33,18 +34,18 @@ pub(super) fn with_tree(code: &str, read: impl FnOnce(&[Stmt]) -> Vec<Need> + Se
 }
 
 struct Depth {
-    room: usize,
+    remaining: usize,
     too_deep: Option<TextRange>,
 }
 
 impl Depth {
     fn descend(&mut self, range: TextRange, walk: impl FnOnce(&mut Self)) {
-        if self.room == 0 {
+        if self.remaining == 0 {
             self.too_deep.get_or_insert(range);
         } else {
-            self.room -= 1;
+            self.remaining -= 1;
             walk(self);
-            self.room += 1;
+            self.remaining += 1;
         }
     }
 }

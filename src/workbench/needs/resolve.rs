@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use ruff_text_size::TextRange;
 
 use super::bindings::{BuiltinSet, is_builtin};
-use super::scopes::{Evaluated, Kind, MODULE, Meaning, Use, Walker};
-use super::{Need, Want};
+use super::scopes::{Binding, Evaluated, Kind, MODULE, Use, Walker};
+use super::{Need, Requirement};
 use crate::allowlist::guarded::{Denied, guarded};
 use crate::allowlist::{catalogue, names};
 
@@ -18,44 +18,46 @@ const MODULE_METADATA: &[&str] = &["__version__", "__author__"];
 
 /// What one variable may hold.
 #[derive(Clone, Default)]
-struct Holds {
+struct PossibleValues {
     modules: BTreeSet<String>,
+    /// A function, class or instance that the snippet defines.
     own: bool,
+    /// Anything else.
     foreign: bool,
 }
 
-impl Holds {
+impl PossibleValues {
     fn is_own(&self) -> bool {
         self.own && !self.foreign
     }
 }
 
-type Variables<'a> = HashMap<(usize, &'a str), Holds>;
+type Variables<'a> = HashMap<(usize, &'a str), PossibleValues>;
 
 impl<'a> Walker<'a> {
     pub fn resolve(mut self) -> Vec<Need> {
         let mut needs = std::mem::take(&mut self.needs);
         let variables = self.variables();
-        let at_first_call = self.replaced_at_first_call();
-        let nothing = Holds::default();
+        let at_first_call = self.shadowed_at_first_call();
+        let nothing = PossibleValues::default();
         for used in &self.uses {
-            let dormant = match used.evaluated {
+            let is_unevaluated = match used.evaluated {
                 Evaluated::Yes => false,
                 Evaluated::OnDemand => !self.reads_annotations,
                 Evaluated::Never => true,
             };
-            let mut add = |want, range| {
+            let mut add = |requirement, range| {
                 needs.push(Need {
-                    dormant,
-                    ..Need::new(want, range)
+                    is_unevaluated,
+                    ..Need::new(requirement, range)
                 })
             };
-            let home = self.home_of(used.scope, used.name);
+            let home = self.defining_scope(used.scope, used.name);
             let later = used
-                .behind
+                .reached_through
                 .map_or(BuiltinSet::NONE, |name| at_first_call[name]);
-            if let Some(want) = self.fallback(used, home, later) {
-                add(want, used.range);
+            if let Some(requirement) = self.fallback(used, home, later) {
+                add(requirement, used.range);
             }
             let holds = variables.get(&(home, used.name)).unwrap_or(&nothing);
             for module in &holds.modules {
@@ -64,16 +66,16 @@ impl<'a> Walker<'a> {
             let mut is_own = holds.is_own();
             for (name, range) in &used.attributes {
                 if guarded(name).is_some_and(|guard| guard.denied == Denied::Always || !is_own) {
-                    add(Want::Attribute((*name).to_owned()), *range);
+                    add(Requirement::Attribute((*name).to_owned()), *range);
                 }
-                is_own &= self.stays_own(name);
+                is_own &= self.is_own_attribute(name);
             }
         }
         for (index, scope) in self.scopes.iter().enumerate() {
             for (name, range) in &scope.nonlocals {
-                if self.home_of(index, name) == MODULE {
+                if self.defining_scope(index, name) == MODULE {
                     let message = format!("no binding for nonlocal '{name}' found");
-                    needs.push(Need::new(Want::Syntax(message), *range));
+                    needs.push(Need::new(Requirement::Syntax(message), *range));
                 }
             }
         }
@@ -81,7 +83,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The scope that holds the variable `name`, seen from `scope`.
-    fn home_of(&self, mut scope: usize, name: &str) -> usize {
+    fn defining_scope(&self, mut scope: usize, name: &str) -> usize {
         // Of the scopes inside a class, only that of type parameters sees its names.
         let mut sees_class = true;
         while scope != MODULE {
@@ -101,21 +103,21 @@ impl<'a> Walker<'a> {
     }
 
     /// What `used` needs if the snippet may not have bound the name by then.
-    fn fallback(&self, used: &Use, home: usize, replaced_later: BuiltinSet) -> Option<Want> {
+    fn fallback(&self, used: &Use, home: usize, shadowed_later: BuiltinSet) -> Option<Requirement> {
         let name = used.name;
         match self.scopes[home].kind {
             Kind::Module => {}
-            Kind::Class if !used.replaced.in_class.contains(name) => {}
+            Kind::Class if !used.shadowed.in_class.contains(name) => {}
             _ => return None,
         }
         let is_bound = self.scopes[MODULE].bound.contains(name);
         if name == "__builtins__" && !is_bound {
-            return Some(Want::Attribute(name.to_owned()));
+            return Some(Requirement::Attribute(name.to_owned()));
         }
         if is_builtin(name) {
-            let replaced = used.replaced.in_module | (replaced_later - self.deleted);
-            let is_replaced = is_bound && (replaced - self.deleted_by_functions).contains(name);
-            return (!is_replaced).then(|| Want::Builtin(name.to_owned()));
+            let shadowed = used.shadowed.in_module | (shadowed_later - self.deleted);
+            let is_shadowed = is_bound && (shadowed - self.deleted_by_functions).contains(name);
+            return (!is_shadowed).then(|| Requirement::Builtin(name.to_owned()));
         }
         // A name that `import *` would have brought in, had it been granted.
         let has_it = |module: &&&str| {
@@ -126,71 +128,75 @@ impl<'a> Walker<'a> {
             .iter()
             .filter(|_| !is_bound && home == MODULE)
             .find(has_it)?;
-        Some(Want::Member {
+        Some(Requirement::Member {
             module: (*module).to_owned(),
             name: name.to_owned(),
             deeper: Vec::new(),
         })
     }
 
-    /// For each top-level definition, what is replaced whenever its functions could be called.
+    /// For each top-level definition, what is shadowed whenever its functions could be called.
     /// That lets `main` use a `filter` that the snippet defines further down.
-    fn replaced_at_first_call(&self) -> HashMap<&'a str, BuiltinSet> {
-        let mut replaced = HashMap::new();
+    fn shadowed_at_first_call(&self) -> HashMap<&'a str, BuiltinSet> {
+        let mut shadowed = HashMap::new();
         let mut inner_uses = HashMap::<&str, Vec<&Use>>::new();
         let mut pending = self.called_early.clone();
         for used in &self.uses {
-            match used.behind {
+            match used.reached_through {
                 Some(definition) => {
-                    replaced.insert(definition, BuiltinSet::ALL);
+                    shadowed.insert(definition, BuiltinSet::ALL);
                     inner_uses.entry(definition).or_default().push(used);
                 }
-                None => pending.push((used.name, used.replaced.in_module)),
+                None => pending.push((used.name, used.shadowed.in_module)),
             }
         }
         while let Some((name, at_use)) = pending.pop() {
-            if let Some(known) = replaced.get_mut(name)
+            if let Some(known) = shadowed.get_mut(name)
                 && *known & at_use != *known
             {
                 *known = *known & at_use;
                 let inner = inner_uses[name].iter();
-                pending.extend(inner.map(|used| (used.name, *known | used.replaced.in_module)));
+                pending.extend(inner.map(|used| (used.name, *known | used.shadowed.in_module)));
             }
         }
-        replaced
+        shadowed
     }
 
     fn variables(&self) -> Variables<'a> {
         let mut variables = Variables::new();
-        for (scope, name, meaning) in &self.meanings {
-            let (modules, own) = match meaning {
-                Meaning::Module(module) => (vec![module.clone()], false),
-                Meaning::Own => (Vec::new(), true),
-                Meaning::SameAs { used, called } => {
+        for (scope, name, binding) in &self.bindings {
+            let (modules, own) = match binding {
+                Binding::Module(module) => (vec![module.clone()], false),
+                Binding::Own => (Vec::new(), true),
+                Binding::SameAs { used, called } => {
                     let used = &self.uses[*used];
-                    let source = variables.get(&(self.home_of(used.scope, used.name), used.name));
+                    let source =
+                        variables.get(&(self.defining_scope(used.scope, used.name), used.name));
                     let modules = source
                         .iter()
                         .flat_map(|source| &source.modules)
                         .filter(|_| !called);
                     let mut same = Vec::new();
                     for module in modules {
-                        self.follow_module(module, used, |want, _| {
-                            if let Want::WholeModule(module) = want {
+                        self.follow_module(module, used, |requirement, _| {
+                            if let Requirement::WholeModule(module) = requirement {
                                 same.push(module);
                             }
                         });
                     }
-                    let own = source.is_some_and(Holds::is_own)
-                        && used.attributes.iter().all(|(name, _)| self.stays_own(name));
+                    let own = source.is_some_and(PossibleValues::is_own)
+                        && used
+                            .attributes
+                            .iter()
+                            .all(|(name, _)| self.is_own_attribute(name));
                     (same, own)
                 }
             };
             let holds = variables
-                .entry((self.home_of(*scope, name), *name))
+                .entry((self.defining_scope(*scope, name), *name))
                 .or_default();
-            let room = MAX_MODULES_PER_NAME.saturating_sub(holds.modules.len());
-            holds.modules.extend(modules.into_iter().take(room));
+            let remaining = MAX_MODULES_PER_NAME.saturating_sub(holds.modules.len());
+            holds.modules.extend(modules.into_iter().take(remaining));
             holds.own |= own;
             holds.foreign |= !own;
         }
@@ -198,7 +204,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Follows `module.a.b` through submodules, to a member or to a module used as a value.
-    fn follow_module(&self, module: &str, used: &Use, mut add: impl FnMut(Want, TextRange)) {
+    fn follow_module(&self, module: &str, used: &Use, mut add: impl FnMut(Requirement, TextRange)) {
         let (mut module, mut range) = (module.to_owned(), used.range);
         let mut attributes = used.attributes.iter();
         while let Some(&(name, name_range)) = attributes.next() {
@@ -208,12 +214,12 @@ impl<'a> Walker<'a> {
                 "__dict__" => break,
                 _ if every_module_has(&module, name) => return,
                 _ if self.imported.contains(path.as_str()) => {}
-                _ if names::is_module(&path) => add(Want::Import(path.clone()), range),
+                _ if names::is_module(&path) => add(Requirement::Import(path.clone()), range),
                 _ => {
                     let deeper = attributes.map(|(name, _)| (*name).to_owned()).collect();
                     let name = name.to_owned();
                     return add(
-                        Want::Member {
+                        Requirement::Member {
                             module,
                             name,
                             deeper,
@@ -224,12 +230,12 @@ impl<'a> Walker<'a> {
             }
             module = path;
         }
-        add(Want::WholeModule(module), range);
+        add(Requirement::WholeModule(module), range);
     }
 
     /// Whether this attribute of the snippet's own object is its own too. A base, or a method
     /// that it inherits, may not be.
-    fn stays_own(&self, attribute: &str) -> bool {
+    fn is_own_attribute(&self, attribute: &str) -> bool {
         self.own_functions.contains(attribute)
             || matches!(attribute, "__class__" | "__func__" | "__self__")
     }

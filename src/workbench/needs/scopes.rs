@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use ruff_python_ast::Identifier;
 use ruff_text_size::TextRange;
 
-use super::bindings::{BuiltinSet, Replaced};
-use super::{Need, Setting, Want};
+use super::bindings::{BuiltinSet, Shadowed};
+use super::{Context, Need, Requirement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -29,7 +29,7 @@ pub(super) struct Scope<'a> {
 
 /// What a name may hold, where the text shows it.
 #[derive(Clone)]
-pub(super) enum Meaning {
+pub(super) enum Binding {
     Module(String),
     /// A function or a class that the snippet defines, `self` or `cls`.
     Own,
@@ -56,34 +56,34 @@ pub(super) struct Use<'a> {
     pub name: &'a str,
     pub range: TextRange,
     pub attributes: Vec<(&'a str, TextRange)>,
-    pub replaced: Replaced,
+    pub shadowed: Shadowed,
     pub evaluated: Evaluated,
     /// The top-level function or class that must be named before this line can run.
-    pub behind: Option<&'a str>,
+    pub reached_through: Option<&'a str>,
 }
 
 /// Where `break` and `return` lead.
 #[derive(Clone, Copy)]
 pub(super) struct Exits {
     /// `None` outside a loop.
-    pub at_break: Option<Replaced>,
-    pub at_return: Replaced,
+    pub at_break: Option<Shadowed>,
+    pub at_return: Shadowed,
 }
 
 impl Exits {
     pub const NONE: Self = Self {
         at_break: None,
-        at_return: Replaced::UNREACHABLE,
+        at_return: Shadowed::UNREACHABLE,
     };
 }
 
 pub(super) struct Walker<'a> {
     pub code: &'a str,
-    pub setting: &'a Setting<'a>,
+    pub context: &'a Context<'a>,
     pub scopes: Vec<Scope<'a>>,
     pub uses: Vec<Use<'a>>,
     /// The scope that binds, the name, and what it is bound to, in the order of the text.
-    pub meanings: Vec<(usize, &'a str, Meaning)>,
+    pub bindings: Vec<(usize, &'a str, Binding)>,
     pub needs: Vec<Need>,
     /// The modules that `import` statements name.
     pub imported: HashSet<&'a str>,
@@ -92,11 +92,11 @@ pub(super) struct Walker<'a> {
     pub own_functions: HashSet<&'a str>,
     /// Builtins that a `del` or an `except ... as` unbinds somewhere.
     pub deleted: BuiltinSet,
-    /// Those that a function unbinds in the module, which can happen at any time.
+    /// Builtins that a function unbinds in the module, which can happen at any time.
     pub deleted_by_functions: BuiltinSet,
     /// What a call of each top-level function is sure to bind in the module.
     pub bound_by_calling: HashMap<&'a str, BuiltinSet>,
-    /// Top-level classes whose own body may call their functions, and what is replaced by then.
+    /// Top-level classes whose own body may call their functions, and what is shadowed by then.
     pub called_early: Vec<(&'a str, BuiltinSet)>,
     pub eager_annotations: bool,
     pub reads_annotations: bool,
@@ -105,24 +105,24 @@ pub(super) struct Walker<'a> {
 
     // Where the walk is.
     pub scope: usize,
-    pub replaced: Replaced,
+    pub shadowed: Shadowed,
     pub exits: Exits,
     pub evaluated: Evaluated,
     /// The top-level definition being walked, if only its name leads to its functions.
     pub definition: Option<&'a str>,
-    pub behind: Option<&'a str>,
+    pub reached_through: Option<&'a str>,
     /// In a class whose decorator or base may read its annotations, as `dataclass` does.
     pub in_derived_class: bool,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(code: &'a str, setting: &'a Setting<'a>, deleted: BuiltinSet) -> Self {
+    pub fn new(code: &'a str, context: &'a Context<'a>, deleted: BuiltinSet) -> Self {
         let mut walker = Self {
             code,
-            setting,
+            context,
             scopes: Vec::new(),
             uses: Vec::new(),
-            meanings: Vec::new(),
+            bindings: Vec::new(),
             needs: Vec::new(),
             imported: HashSet::new(),
             star_imported: Vec::new(),
@@ -131,19 +131,19 @@ impl<'a> Walker<'a> {
             deleted_by_functions: BuiltinSet::NONE,
             bound_by_calling: HashMap::new(),
             called_early: Vec::new(),
-            eager_annotations: setting.eager_annotations,
+            eager_annotations: context.eager_annotations,
             reads_annotations: false,
             yields: 0,
             scope: MODULE,
-            replaced: Replaced::UNREACHABLE.without(BuiltinSet::ALL),
+            shadowed: Shadowed::UNREACHABLE.without(BuiltinSet::ALL),
             exits: Exits::NONE,
             evaluated: Evaluated::Yes,
             definition: None,
-            behind: None,
+            reached_through: None,
             in_derived_class: false,
         };
         walker.open_scope(Kind::Module);
-        setting.defined.iter().for_each(|name| walker.bind(name));
+        context.defined.iter().for_each(|name| walker.bind(name));
         walker
     }
 
@@ -171,29 +171,29 @@ impl<'a> Walker<'a> {
 
     /// Walks code that may not run.
     pub fn maybe(&mut self, walk: impl FnOnce(&mut Self)) {
-        let before = self.replaced;
+        let before = self.shadowed;
         walk(self);
-        self.replaced = self.replaced.meet(before);
+        self.shadowed = self.shadowed.meet(before);
     }
 
-    /// Walks code that runs later, if ever. Returns what it is sure to have replaced by its end.
-    pub fn later(&mut self, walk: impl FnOnce(&mut Self)) -> Replaced {
-        let (replaced, exits) = (self.replaced, self.exits);
+    /// Walks code that runs later, if ever. Returns what it is sure to have shadowed by its end.
+    pub fn later(&mut self, walk: impl FnOnce(&mut Self)) -> Shadowed {
+        let (shadowed, exits) = (self.shadowed, self.exits);
         self.exits = Exits::NONE;
         self.forget_deleted();
         walk(self);
-        let at_end = self.replaced.meet(self.exits.at_return);
-        (self.replaced, self.exits) = (replaced, exits);
+        let at_end = self.shadowed.meet(self.exits.at_return);
+        (self.shadowed, self.exits) = (shadowed, exits);
         at_end
     }
 
     /// For a point that can be reached from almost anywhere, such as the top of a loop.
     pub fn forget_deleted(&mut self) {
-        self.replaced = self.replaced.without(self.deleted);
+        self.shadowed = self.shadowed.without(self.deleted);
     }
 
     /// The scope whose variable a binding of `name` here sets, `nonlocal` aside.
-    fn home(&self, name: &str) -> usize {
+    fn binding_scope(&self, name: &str) -> usize {
         if self.scopes[self.scope].globals.contains(name) {
             MODULE
         } else {
@@ -202,20 +202,20 @@ impl<'a> Walker<'a> {
     }
 
     pub fn bind(&mut self, name: &'a str) {
-        let home = self.home(name);
+        let home = self.binding_scope(name);
         self.scopes[home].bound.insert(name);
         self.bound_by_calling.remove(name);
         let added = BuiltinSet::of(name);
         match self.scopes[home].kind {
-            Kind::Module => self.replaced.in_module = self.replaced.in_module | added,
-            Kind::Class => self.replaced.in_class = self.replaced.in_class | added,
+            Kind::Module => self.shadowed.in_module = self.shadowed.in_module | added,
+            Kind::Class => self.shadowed.in_class = self.shadowed.in_class | added,
             _ => {}
         }
     }
 
-    pub fn bind_as(&mut self, name: &'a str, meaning: Meaning) {
+    pub fn bind_as(&mut self, name: &'a str, binding: Binding) {
         self.bind(name);
-        self.meanings.push((self.scope, name, meaning));
+        self.bindings.push((self.scope, name, binding));
     }
 
     pub fn bind_optional(&mut self, name: Option<&'a Identifier>) {
@@ -226,10 +226,10 @@ impl<'a> Walker<'a> {
 
     pub fn unbind(&mut self, name: &'a str) {
         self.bind(name);
-        let (home, removed) = (self.home(name), BuiltinSet::of(name));
+        let (home, removed) = (self.binding_scope(name), BuiltinSet::of(name));
         match self.scopes[home].kind {
-            Kind::Module => self.replaced.in_module = self.replaced.in_module - removed,
-            Kind::Class => self.replaced.in_class = self.replaced.in_class - removed,
+            Kind::Module => self.shadowed.in_module = self.shadowed.in_module - removed,
+            Kind::Class => self.shadowed.in_class = self.shadowed.in_class - removed,
             _ => return,
         }
         self.deleted = self.deleted | removed;
@@ -244,23 +244,23 @@ impl<'a> Walker<'a> {
             name,
             range,
             attributes,
-            replaced: self.replaced,
+            shadowed: self.shadowed,
             evaluated: self.evaluated,
-            behind: self.behind,
+            reached_through: self.reached_through,
         });
         // A class body can call the functions that it has just defined.
         if let (Kind::Class, Some(class)) = (self.kind(), self.definition)
             && self.scopes[self.scope].bound.contains(name)
         {
-            self.called_early.push((class, self.replaced.in_module));
+            self.called_early.push((class, self.shadowed.in_module));
         }
     }
 
-    pub fn need(&mut self, want: Want, range: TextRange) {
-        self.needs.push(Need::new(want, range));
+    pub fn need(&mut self, requirement: Requirement, range: TextRange) {
+        self.needs.push(Need::new(requirement, range));
     }
 
     pub fn syntax_error(&mut self, message: &str, range: TextRange) {
-        self.need(Want::Syntax(message.to_owned()), range);
+        self.need(Requirement::Syntax(message.to_owned()), range);
     }
 }

@@ -4,9 +4,9 @@ use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{self as ast, Expr, Pattern, Stmt};
 use ruff_text_size::TextRange;
 
-use super::Want;
+use super::Requirement;
 use super::bindings::BuiltinSet;
-use super::scopes::{Evaluated, Exits, Kind, MODULE, Meaning, Walker};
+use super::scopes::{Binding, Evaluated, Exits, Kind, MODULE, Walker};
 use crate::allowlist::{catalogue, names};
 
 impl<'a> Visitor<'a> for Walker<'a> {
@@ -45,7 +45,7 @@ impl<'a> Visitor<'a> for Walker<'a> {
             Stmt::Match(cases) => self.cases(cases),
             Stmt::For(each) => self.for_loop(each),
             Stmt::While(repeat) => self.while_loop(repeat),
-            Stmt::Try(attempt) => self.attempt(attempt),
+            Stmt::Try(try_statement) => self.try_statement(try_statement),
             Stmt::With(with) => self.with(with),
             Stmt::Assert(assert) => {
                 self.visit_expr(&assert.test);
@@ -111,8 +111,8 @@ impl<'a> Walker<'a> {
         let is_method = self.kind() == Kind::Class;
         let is_plain = self.scope == MODULE && function.decorator_list.is_empty();
         let (definition, derived) = (self.definition, std::mem::take(&mut self.in_derived_class));
-        let (before, yields) = (self.replaced.in_module, self.yields);
-        let (mut after, behind) = (before, self.behind);
+        let (before, yields) = (self.shadowed.in_module, self.yields);
+        let (mut after, reached_through) = (before, self.reached_through);
         self.with_type_parameters(function.type_params.as_deref(), |this| {
             parameters
                 .iter()
@@ -123,20 +123,21 @@ impl<'a> Walker<'a> {
                 .for_each(|returns| this.visit_annotation(returns));
             // A decorator can call the function at once, without anything naming it.
             if function.decorator_list.is_empty() {
-                this.behind = definition.or(is_plain.then_some(&function.name));
+                this.reached_through = definition.or(is_plain.then_some(&function.name));
             }
-            this.definition = this.behind;
+            this.definition = this.reached_through;
             after = this.function_body(Some(parameters), function.is_async, |this| {
                 if let Some(first) = parameters.iter().next().filter(|_| is_method) {
-                    this.bind_as(first.name(), Meaning::Own);
+                    this.bind_as(first.name(), Binding::Own);
                 }
                 this.visit_body(&function.body);
             });
         });
-        (self.definition, self.in_derived_class, self.behind) = (definition, derived, behind);
+        (self.definition, self.in_derived_class, self.reached_through) =
+            (definition, derived, reached_through);
         if function.decorator_list.is_empty() {
             self.own_functions.insert(&function.name);
-            self.bind_as(&function.name, Meaning::Own);
+            self.bind_as(&function.name, Binding::Own);
         } else {
             self.bind(&function.name);
         }
@@ -152,7 +153,7 @@ impl<'a> Walker<'a> {
             && self.scope == MODULE
             && let Some(bound) = self.bound_by_calling.get(name.id.as_str())
         {
-            self.replaced.in_module = self.replaced.in_module | *bound;
+            self.shadowed.in_module = self.shadowed.in_module | *bound;
         }
     }
 
@@ -168,7 +169,7 @@ impl<'a> Walker<'a> {
             .and_then(|offset| offset.try_into().ok())
             .unwrap_or(name.start());
         self.need(
-            Want::Builtin("class".to_owned()),
+            Requirement::Builtin("class".to_owned()),
             TextRange::new(keyword, name.end()),
         );
         let is_plain = self.scope == MODULE && class.decorator_list.is_empty();
@@ -176,7 +177,7 @@ impl<'a> Walker<'a> {
             self.definition,
             self.in_derived_class,
             self.exits,
-            self.replaced.in_class,
+            self.shadowed.in_class,
         );
         self.with_type_parameters(class.type_params.as_deref(), |this| {
             class
@@ -185,16 +186,16 @@ impl<'a> Walker<'a> {
                 .for_each(|arguments| this.visit_arguments(arguments));
             this.definition = this.definition.or(is_plain.then_some(&class.name));
             this.in_derived_class = !class.decorator_list.is_empty() || class.arguments.is_some();
-            (this.exits, this.replaced.in_class) = (Exits::NONE, BuiltinSet::NONE);
+            (this.exits, this.shadowed.in_class) = (Exits::NONE, BuiltinSet::NONE);
             this.in_scope(Kind::Class, |this| this.visit_body(&class.body));
         });
         (
             self.definition,
             self.in_derived_class,
             self.exits,
-            self.replaced.in_class,
+            self.shadowed.in_class,
         ) = outer;
-        self.bind_as(&class.name, Meaning::Own);
+        self.bind_as(&class.name, Binding::Own);
     }
 
     fn with_type_parameters(
@@ -218,12 +219,12 @@ impl<'a> Walker<'a> {
 
     fn import(&mut self, alias: &'a ast::Alias) {
         let module = alias.name.as_str();
-        self.need(Want::Import(module.to_owned()), alias.name.range);
+        self.need(Requirement::Import(module.to_owned()), alias.name.range);
         self.imported.extend(names::ancestors(module));
         let top = module.split('.').next().unwrap_or(module);
         match &alias.asname {
-            Some(name) => self.bind_as(name, Meaning::Module(module.to_owned())),
-            None => self.bind_as(top, Meaning::Module(top.to_owned())),
+            Some(name) => self.bind_as(name, Binding::Module(module.to_owned())),
+            None => self.bind_as(top, Binding::Module(top.to_owned())),
         }
     }
 
@@ -231,7 +232,7 @@ impl<'a> Walker<'a> {
         let (Some(module), 0) = (&import.module, import.level) else {
             return self.relative_import(import);
         };
-        self.need(Want::Import(module.to_string()), module.range);
+        self.need(Requirement::Import(module.to_string()), module.range);
         for alias in &import.names {
             let (name, range) = (alias.name.as_str(), alias.name.range);
             let variable = alias.asname.as_ref().unwrap_or(&alias.name);
@@ -239,13 +240,13 @@ impl<'a> Walker<'a> {
             if name == "*" {
                 self.import_star(module, range);
             } else if names::is_module(&path) {
-                self.need(Want::Import(path.clone()), range);
-                self.bind_as(variable, Meaning::Module(path));
+                self.need(Requirement::Import(path.clone()), range);
+                self.bind_as(variable, Binding::Module(path));
             } else {
                 self.eager_annotations &= path != "__future__.annotations";
                 self.note_annotation_reader(name);
                 self.need(
-                    Want::Member {
+                    Requirement::Member {
                         module: module.to_string(),
                         name: name.to_owned(),
                         deeper: Vec::new(),
@@ -258,7 +259,7 @@ impl<'a> Walker<'a> {
     }
 
     fn relative_import(&mut self, import: &'a ast::StmtImportFrom) {
-        if !self.setting.own_modules.contains("__init__") {
+        if !self.context.own_modules.contains("__init__") {
             let message = "a snippet is in no package, so it has no relative imports";
             return self.syntax_error(message, import.range);
         }
@@ -271,7 +272,7 @@ impl<'a> Walker<'a> {
         if self.scope != MODULE {
             return self.syntax_error("import * is only allowed at module level", range);
         }
-        self.need(Want::WholeModule(module.to_owned()), range);
+        self.need(Requirement::WholeModule(module.to_owned()), range);
         if !self.star_imported.contains(&module) && catalogue::module(module).is_some() {
             self.star_imported.push(module);
         }
@@ -280,7 +281,7 @@ impl<'a> Walker<'a> {
             return;
         };
         let grants = self
-            .setting
+            .context
             .grants
             .filter(|grants| grants.can_import(module));
         for name in &known.provided {
@@ -308,9 +309,9 @@ impl<'a> Walker<'a> {
         }
         for target in targets {
             match target {
-                Expr::Name(name) if value.is_lambda_expr() => self.bind_as(&name.id, Meaning::Own),
+                Expr::Name(name) if value.is_lambda_expr() => self.bind_as(&name.id, Binding::Own),
                 Expr::Name(name) if root.is_name_expr() => {
-                    self.bind_as(&name.id, Meaning::SameAs { used, called });
+                    self.bind_as(&name.id, Binding::SameAs { used, called });
                 }
                 _ => self.visit_expr(target),
             }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use snipbox::Allowlist;
-use snipbox::workbench::{self, CheckOptions, Script};
+use snipbox::workbench::{self, CheckOptions, Script, SuggestOptions};
 use tempfile::TempDir;
 
 use super::allowlist;
@@ -149,7 +149,9 @@ fn suggest_grants_whole_modules() {
             "matplotlib matplotlib.pyplot",
         ),
     ] {
-        let options = CheckOptions::new().whole_modules(true).docker(docker);
+        let options = SuggestOptions::new()
+            .whole_modules(true)
+            .check_options(CheckOptions::new().docker(docker));
         let suggestion = workbench::suggest(&[Script::new("a.py", code)], &options);
         let names: Vec<_> = suggestion
             .modules

@@ -12,7 +12,7 @@ mod property;
 mod script_preset;
 mod suggest;
 
-use snipbox::workbench::{self, CheckOptions, Finding, Script, Suggestion};
+use snipbox::workbench::{self, CheckOptions, Finding, Script, SuggestOptions, Suggestion};
 use snipbox::{Allowlist, Sandbox};
 
 fn allowlist(toml: &str) -> Allowlist {
@@ -36,5 +36,5 @@ fn findings(allowlist: &Allowlist, code: &str) -> Vec<Finding> {
 }
 
 fn suggestion(code: &str) -> Suggestion {
-    workbench::suggest(&[Script::new("a.py", code)], &CheckOptions::new())
+    workbench::suggest(&[Script::new("a.py", code)], &SuggestOptions::new())
 }

@@ -1,4 +1,4 @@
-use snipbox::workbench::{self, CheckOptions, Script, Suggested, Suggestion};
+use snipbox::workbench::{self, CheckOptions, Script, SuggestOptions, Suggested, Suggestion};
 use snipbox::{Allowlist, Status};
 
 use super::{allowlist, sandbox, suggestion};
@@ -75,12 +75,15 @@ fn what_needs_docker_is_reported_and_not_granted() {
             .map(|it| it.name.clone())
             .collect::<Vec<_>>()
     };
-    let embedded = workbench::suggest(&scripts, &CheckOptions::new());
+    let embedded = workbench::suggest(&scripts, &SuggestOptions::new());
     assert_eq!(granted(&embedded), ["len", "print"]);
     assert_eq!(unmet(&embedded), ["socket", "numpy", "help", "__self__"]);
     assert!(!allowlist(&embedded.to_toml()).needs_docker());
 
-    let docker = workbench::suggest(&scripts, &CheckOptions::new().docker(true));
+    let docker = workbench::suggest(
+        &scripts,
+        &SuggestOptions::new().check_options(CheckOptions::new().docker(true)),
+    );
     assert_eq!(
         granted(&docker),
         ["help", "len", "print", "numpy.linalg", "socket.AF_INET"]
@@ -91,7 +94,7 @@ fn what_needs_docker_is_reported_and_not_granted() {
 #[test]
 fn a_file_name_cannot_add_a_line() {
     let scripts = [Script::new("a\n\"eval\", #\r\x1b.py", "abs(help)")];
-    let toml = workbench::suggest(&scripts, &CheckOptions::new()).to_toml();
+    let toml = workbench::suggest(&scripts, &SuggestOptions::new()).to_toml();
     assert_eq!(allowlist(&toml).builtins().collect::<Vec<_>>(), ["abs"]);
 }
 
