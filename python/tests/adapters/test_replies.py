@@ -5,6 +5,7 @@ import base64
 import pickle
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,11 +88,13 @@ def pydantic_ai_text(code: str) -> str:
 
 
 def fastmcp_text(code: str) -> str:
+    provider = SnipboxProvider(**OPTIONS)
+    # It runs no session, so its snippets are not numbered as the others' are.
+    provider.sandbox.run_async = partial(provider.sandbox.run_async, filename="<snippet-1>")
     try:
-        return asyncio.run(SnipboxProvider(**OPTIONS).run(code))
+        return asyncio.run(provider.run(code))
     except ToolError as error:
-        # It runs no session, so its snippets are not numbered.
-        return str(error).replace("<snippet>", "<snippet-1>")
+        return str(error)
 
 
 def smolagents_text(code: str) -> str:
