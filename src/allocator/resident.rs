@@ -1,27 +1,27 @@
-//! A coarse count of a thread's memory from the kernel's figures, where the allocator is absent.
+//! A coarse count of a thread's memory from the kernel's statistics, where the allocator is absent.
 //!
 //! The kernel knows how much the whole process holds, and how many pages each thread has touched
-//! for the first time (its page faults). It does not know who gave a page back.
+//! for the first time (its page faults). It does not know which thread freed a page.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 
-/// Growth that another thread may have caused counts for this much less.
-const DOUBT: isize = 4;
+/// Growth that another thread may have caused is divided by this.
+const UNCERTAIN_DIVISOR: isize = 4;
 const HUGE_PAGE: isize = 2 << 20;
-/// A thread that takes and frees large blocks touches pages without end. Only this much of that
-/// can make it a suspect for later growth.
+/// A thread that allocates and frees large blocks keeps faulting without growing. At most this many
+/// bytes of such faults can be blamed for later growth.
 const MAX_UNEXPLAINED: isize = 128 << 20;
 
 thread_local! {
     /// `None` on a thread that is not counted in this way.
-    static LEDGER: Cell<Option<Ledger>> = const { Cell::new(None) };
+    static ESTIMATE: Cell<Option<Estimate>> = const { Cell::new(None) };
 }
 
 #[derive(Clone, Copy, Default)]
-struct Figures {
-    /// The process's resident bytes, but for those of files.
+struct KernelStats {
+    /// The process's resident bytes, less those backed by files.
     resident: isize,
     own_faults: isize,
     other_faults: isize,
@@ -29,33 +29,34 @@ struct Figures {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Ledger {
-    last: Figures,
-    /// The most that this thread's faults can have taken.
+struct Estimate {
+    last: KernelStats,
+    /// The most bytes that this thread's faults can account for.
     touched: isize,
-    /// Growth beyond what all other threads' faults can have taken.
+    /// Growth that the faults of all other threads cannot account for.
     certain: isize,
-    /// Growth to new heights, as far as this thread's faults kept pace with it.
+    /// Growth past the process's previous peak, as far as this thread's faults can account for it.
     likely: isize,
     peak: Option<isize>,
-    /// What this thread has touched of late, and no such growth has yet been put down to.
+    /// Bytes of this thread's recent faults that `likely` has not yet matched with growth.
     unexplained: isize,
 }
 
-impl Ledger {
-    fn from(last: Figures) -> Self {
+impl Estimate {
+    fn from(last: KernelStats) -> Self {
         Self {
             last,
             ..Self::default()
         }
     }
 
-    fn add(&mut self, now: Figures) {
+    fn add(&mut self, now: KernelStats) {
         let last = std::mem::replace(&mut self.last, now);
         let growth = now.resident - last.resident;
         let own = now.own_faults - last.own_faults;
         let others = (now.other_faults - last.other_faults).max(0);
-        // One fault can bring a huge page, which shows only as growth that is left over.
+        // One fault can bring a huge page, which shows only as growth that small pages do not
+        // explain.
         let left_over = (growth - (own + others) * now.page).max(0);
         let at_most = |faults: isize| faults * now.page + left_over.min(faults * HUGE_PAGE);
         self.touched += at_most(own);
@@ -69,61 +70,61 @@ impl Ledger {
     }
 
     fn count(&self) -> isize {
-        let given_back = self.peak.map_or(0, |peak| peak - self.last.resident);
-        self.certain.max((self.likely - given_back) / DOUBT)
+        let freed = self.peak.map_or(0, |peak| peak - self.last.resident);
+        self.certain.max((self.likely - freed) / UNCERTAIN_DIVISOR)
     }
 }
 
-/// Counts this thread from now on, if the system has the figures.
+/// Counts this thread from now on, if the system has the statistics.
 pub(super) fn start() {
-    LEDGER.set(system::figures().map(Ledger::from));
+    ESTIMATE.set(system::kernel_stats().map(Estimate::from));
 }
 
 /// Starts the count anew, at zero.
 pub(super) fn reopen() {
     const LARGE: isize = 16 << 20;
-    let Some(mut ledger) = LEDGER.get() else {
+    let Some(mut estimate) = ESTIMATE.get() else {
         return;
     };
-    // Each run would otherwise add its limit to the free memory that the last one left.
-    if ledger.touched > LARGE {
-        system::give_back_free_memory();
-        ledger.last = system::figures().unwrap_or(ledger.last);
+    // The C library keeps what the last run freed, and the next run could reuse that uncounted.
+    if estimate.touched > LARGE {
+        system::release_free_memory();
+        estimate.last = system::kernel_stats().unwrap_or(estimate.last);
     }
-    LEDGER.set(Some(Ledger::from(ledger.last)));
+    ESTIMATE.set(Some(Estimate::from(estimate.last)));
 }
 
 /// The count, if it can have risen. Finding out that it cannot takes one quick system call.
 pub(super) fn count_if_risen() -> Option<isize> {
     const FEW: isize = 16;
-    let known = LEDGER.get()?.last.own_faults;
+    let known = ESTIMATE.get()?.last.own_faults;
     (system::own_faults()? - known >= FEW).then(count)?
 }
 
 /// The count, without the memory that the C library holds free.
 pub(super) fn count_in_use() -> Option<isize> {
-    LEDGER.get()?;
-    system::give_back_free_memory();
+    ESTIMATE.get()?;
+    system::release_free_memory();
     count()
 }
 
 fn count() -> Option<isize> {
-    let mut ledger = LEDGER.get()?;
-    ledger.add(system::figures()?);
-    LEDGER.set(Some(ledger));
-    Some(ledger.count())
+    let mut estimate = ESTIMATE.get()?;
+    estimate.add(system::kernel_stats()?);
+    ESTIMATE.set(Some(estimate));
+    Some(estimate.count())
 }
 
 #[cfg(target_os = "linux")]
 mod system {
-    use super::Figures;
+    use super::KernelStats;
 
-    pub(super) fn figures() -> Option<Figures> {
+    pub(super) fn kernel_stats() -> Option<KernelStats> {
         let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
         let mut pages = statm.split(' ').skip(1).map(str::parse::<isize>);
         let (resident, of_files) = (pages.next()?.ok()?, pages.next()?.ok()?);
         let (page, own_faults) = (rustix::param::page_size() as isize, own_faults()?);
-        Some(Figures {
+        Some(KernelStats {
             resident: (resident - of_files) * page,
             own_faults,
             other_faults: faults(libc::RUSAGE_SELF)? - own_faults,
@@ -144,7 +145,7 @@ mod system {
         Some((usage.ru_minflt + usage.ru_majflt) as isize)
     }
 
-    pub(super) fn give_back_free_memory() {
+    pub(super) fn release_free_memory() {
         #[cfg(target_env = "gnu")]
         // SAFETY: it touches only free blocks, under glibc's own locks.
         unsafe {
@@ -155,7 +156,7 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    pub(super) fn figures() -> Option<super::Figures> {
+    pub(super) fn kernel_stats() -> Option<super::KernelStats> {
         None
     }
 
@@ -163,7 +164,7 @@ mod system {
         None
     }
 
-    pub(super) fn give_back_free_memory() {}
+    pub(super) fn release_free_memory() {}
 }
 
 #[cfg(test)]
@@ -172,7 +173,7 @@ mod tests {
 
     const MIB: isize = 1 << 20;
     const PAGE: isize = 4096;
-    /// The faults that bring 2 MiB in small pages.
+    /// The number of faults that bring 2 MiB in small pages.
     const SMALL: isize = 512;
 
     /// Growth in MiB, own faults and others' faults.
@@ -182,21 +183,21 @@ mod tests {
         count_after_rounds(steps, 100)
     }
 
-    /// In MiB.
+    /// The count in MiB, after `steps` are repeated `rounds` times.
     fn count_after_rounds(steps: &[Step], rounds: usize) -> isize {
-        let mut now = Figures {
+        let mut now = KernelStats {
             page: PAGE,
-            ..Figures::default()
+            ..KernelStats::default()
         };
-        let mut ledger = Ledger::from(now);
-        ledger.add(now);
+        let mut estimate = Estimate::from(now);
+        estimate.add(now);
         for (growth, own, others) in steps.repeat(rounds) {
             now.resident += growth * MIB;
             now.own_faults += own;
             now.other_faults += others;
-            ledger.add(now);
+            estimate.add(now);
         }
-        ledger.count() / MIB
+        estimate.count() / MIB
     }
 
     #[test]

@@ -15,8 +15,8 @@ use crate::isolation::{Backend, Isolation};
 use crate::outcome::Limit;
 use crate::run::Start;
 use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
+use crate::run::pool::{Queue, WorkerPool};
 use crate::run::shared::Shared;
-use crate::run::supply::{Queue, Supply};
 use crate::workspace::Workspace;
 use crate::workspace::{Folders, check_mounts};
 
@@ -265,9 +265,9 @@ impl SandboxBuilder {
         let mount_points = mounts.iter().map(|(_, at)| at.clone()).collect();
         let (mut folders, mut workspace) = (Folders::default(), None);
         if isolation != Isolation::Docker {
-            folders = Folders::open(self.workspace.as_deref(), &mounts)?;
             let supplied = self.workspace.as_deref().map(Workspace::supplied);
             workspace = supplied.transpose()?.map(Arc::new);
+            folders = Folders::open(workspace.clone(), &mounts)?;
         }
 
         let grants = &allowlist.grants();
@@ -290,7 +290,7 @@ impl SandboxBuilder {
             limits,
             isolation,
             is_executor_off: self.is_executor_off,
-            supply: Arc::new(Supply::new(backend, queue)),
+            pool: Arc::new(WorkerPool::new(backend, queue)),
             workspace,
             folders,
             mount_points,

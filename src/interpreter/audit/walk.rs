@@ -13,8 +13,9 @@ use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::{ownership, text};
 
-/// Values that lead nowhere but to their type, or back to the object that they are bound to.
-const ALIKE: &[&str] = &[
+/// Types whose values lead only to their type, or back to the object that they are bound to. One
+/// value of each is enough.
+const LEAF_TYPES: &[&str] = &[
     "NoneType",
     "bool",
     "bytes",
@@ -24,21 +25,22 @@ const ALIKE: &[&str] = &[
     "str",
     "method-wrapper",
 ];
-/// `x.real.real.real` may make a new object at every step.
+/// The most newly created objects to follow in a row: `x.real.real.real` may make one at every
+/// step.
 const MAX_FRESH_STEPS: usize = 3;
 const NEARBY_STEPS: usize = 3;
 
 struct Step {
     object: PyObjectRef,
     path: String,
-    trail: Trail,
+    distance: Distance,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Trail {
+struct Distance {
     /// Steps from where the walk started.
     length: usize,
-    /// How many objects in a row, up to this one, were made by being asked for.
+    /// How many objects in a row, up to this one, were created by the access that found them.
     fresh: usize,
 }
 
@@ -50,7 +52,7 @@ pub struct Walk<'a> {
     queue: VecDeque<Step>,
     /// Holds each object, so that no other can take its address.
     seen: HashMap<usize, PyObjectRef>,
-    seen_alike: HashSet<usize>,
+    seen_kinds: HashSet<usize>,
     seen_classes: HashSet<usize>,
     reach: Reach,
     vm: &'a VirtualMachine,
@@ -69,15 +71,15 @@ impl<'a> Walk<'a> {
             is_nearby_only: false,
             queue: VecDeque::new(),
             seen: HashMap::new(),
-            seen_alike: HashSet::new(),
+            seen_kinds: HashSet::new(),
             seen_classes: HashSet::new(),
             reach: Reach::default(),
             vm,
         })
     }
 
-    /// Takes only a few steps. It leaves out what the whole walk covers, and the instances of a
-    /// snippet's own classes, whose attributes would run its code.
+    /// Limits the walk to [`NEARBY_STEPS`]. It then skips what the full walk covers, and the
+    /// instances of a snippet's own classes, whose attributes would run its code.
     pub fn nearby_only(self) -> Self {
         Self {
             is_nearby_only: true,
@@ -86,7 +88,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn start_at(&mut self, object: PyObjectRef, path: impl FnOnce() -> String) {
-        self.reach_object(object, path, Trail::default());
+        self.reach_object(object, path, Distance::default());
     }
 
     pub fn finish(mut self, mut visitor: impl FnMut(&PyObjectRef, &str)) -> Reach {
@@ -100,15 +102,25 @@ impl<'a> Walk<'a> {
         self.reach
     }
 
-    fn is_nearby(&self, Step { object, trail, .. }: &Step) -> bool {
-        trail.length <= NEARBY_STEPS
+    fn is_nearby(
+        &self,
+        Step {
+            object, distance, ..
+        }: &Step,
+    ) -> bool {
+        distance.length <= NEARBY_STEPS
             && !self.forbidden.is_granted(object)
             && !object.downcastable::<PyModule>()
-            && !ownership::is_own_class(object.class())
+            && !ownership::is_snippet_class(object.class())
             && (object.downcast_ref::<PyType>()).is_none_or(ownership::is_library_class)
     }
 
-    fn reach_object(&mut self, object: PyObjectRef, path: impl FnOnce() -> String, before: Trail) {
+    fn reach_object(
+        &mut self,
+        object: PyObjectRef,
+        path: impl FnOnce() -> String,
+        before: Distance,
+    ) {
         let fresh = if object.strong_count() == 1 {
             before.fresh + 1
         } else {
@@ -127,7 +139,7 @@ impl<'a> Walk<'a> {
             None => self.queue.push_back(Step {
                 object,
                 path,
-                trail: Trail {
+                distance: Distance {
                     length: before.length + 1,
                     fresh,
                 },
@@ -145,13 +157,14 @@ impl<'a> Walk<'a> {
         } else if class.is(types.builtin_function_or_method_type) {
             (fresh > 0).then(|| class.get_id())
         } else {
-            (class.heaptype_ext().is_none() && ALIKE.contains(&&*class.name()))
+            (class.heaptype_ext().is_none() && LEAF_TYPES.contains(&&*class.name()))
                 .then(|| class.get_id())
         };
-        kind.is_some_and(|kind| !self.seen_alike.insert(kind))
+        kind.is_some_and(|kind| !self.seen_kinds.insert(kind))
     }
 
-    /// Everything lies behind a finding, so the walk ends there. A module shows what it gives away.
+    /// Records a finding. Everything is reachable from one, so the walk goes no further, but for
+    /// listing the forbidden builtins in a module.
     fn report(&mut self, object: &PyObject, path: String, what: String) {
         self.reach.findings.push((path.clone(), what));
         let members = object
@@ -174,7 +187,7 @@ impl<'a> Walk<'a> {
                 class
                     .fully_qualified_name(vm)
                     .ok()
-                    .filter(|_| !ownership::is_own_class(class)),
+                    .filter(|_| !ownership::is_snippet_class(class)),
             );
         }
         for name in self.attribute_names(object) {
@@ -185,15 +198,16 @@ impl<'a> Walk<'a> {
                     .policy
                     .call_as_snippet(&self.getattr, arguments.into(), vm)
             {
-                self.reach_object(value, || format!("{}.{name}", step.path), step.trail);
+                self.reach_object(value, || format!("{}.{name}", step.path), step.distance);
             }
         }
         for (subscript, item) in items(object, vm) {
-            self.reach_object(item, || subscript.replace("{}", &step.path), step.trail);
+            self.reach_object(item, || subscript.replace("{}", &step.path), step.distance);
         }
     }
 
-    /// `dir` leaves out a class's own class's attributes, and whatever `__dir__` chooses to.
+    /// Every attribute name worth trying. `dir` would leave out the metaclass's attributes, and
+    /// whatever `__dir__` chooses to.
     fn attribute_names(&mut self, object: &PyObject) -> BTreeSet<String> {
         let (class, vm) = (object.class(), self.vm);
         let is_first = self.seen_classes.insert(class.get_id());
@@ -229,7 +243,7 @@ fn is_native_method(member: &PyObject, vm: &VirtualMachine) -> bool {
         || member.class().is(types.method_descriptor_type)
 }
 
-/// A container's contents, each with the expression that gets it out of `{}`.
+/// A container's contents, each with the expression that gets it. `{}` stands for the container.
 fn items(object: &PyObject, vm: &VirtualMachine) -> Vec<(String, PyObjectRef)> {
     let numbered = |items: Vec<PyObjectRef>, form: &str| -> Vec<_> {
         items

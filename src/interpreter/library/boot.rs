@@ -1,4 +1,4 @@
-//! Starts RustPython, then takes the host and its import system out of it.
+//! Starts RustPython, then removes its access to the host and its import system.
 
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -9,19 +9,20 @@ use rustpython_vm::function::{FuncArgs, OptionalArg};
 use rustpython_vm::signal::UserSignalReceiver;
 use rustpython_vm::{Context, Interpreter, PyRef, PyResult, Settings, VirtualMachine};
 
+use super::handle::Handle;
 use super::import::Import;
-use super::loader::{Fit, Library};
-use super::{abstract_classes, changes, codecs, floor, hooks, sys, xml, zones};
+use super::loader::{ApplyOverrides, Library};
+use super::{abstract_classes, changes, codecs, hooks, native_modules, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::environment;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::{ownership, text};
 
-/// What RustPython imports while it starts, and we keep.
+/// The modules that RustPython imports while it starts, and that we keep.
 const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "_weakref"];
 
-// `py_freeze!` does not tell Cargo which file it reads.
+// Makes Cargo rebuild when the file changes: `py_freeze!` does not tell it which file it reads.
 const _: &str = include_str!("python/boot_importer.py");
 
 pub fn boot(signals: UserSignalReceiver) -> Interpreter {
@@ -44,19 +45,20 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
             vm.state.gc.disable();
             let state =
                 PyRc::get_mut(&mut vm.state).expect("no one shares a VM that has not started");
-            state
-                .module_defs
-                .retain(|name, _| floor::is_native(name) || floor::BOOT_MODULES.contains(name));
+            state.module_defs.retain(|name, _| {
+                native_modules::is_native(name) || native_modules::BOOT_MODULES.contains(name)
+            });
             state.frozen.extend(rustpython_vm::py_freeze!(
                 file = "python/boot_importer.py",
                 module_name = "_frozen_importlib"
             ));
-            // RustPython makes its syntax-tree classes at each start, for a tenth of the time.
+            // RustPython sets up `_ast`'s classes at each start, which takes a tenth of the start.
+            // Defer that to the first import.
             if let Some(real) = state
                 .module_defs
                 .insert("_ast", empty_module("_ast", &vm.ctx))
             {
-                state.module_defs.insert(floor::DEFERRED_AST, real);
+                state.module_defs.insert(native_modules::DEFERRED_AST, real);
             }
         })
         .build()
@@ -72,10 +74,10 @@ fn empty_module(name: &str, context: &Context) -> &'static PyModuleDef {
     })
 }
 
-/// Makes this thread an engine's.
-pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
-    let library = Library::new(fit, vm).install();
-    keep_preloaded(&library, fit, vm)?;
+/// Sets up the library for the engine on this thread.
+pub fn install(apply_overrides: ApplyOverrides, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
+    let library = Library::new(apply_overrides, Handle::of, vm).install();
+    keep_preloaded(&library, apply_overrides, vm)?;
     let builtins = vm.builtins.dict();
     define! { vm, builtins:
         "exit" => exit,
@@ -90,13 +92,13 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
         "__import__" => import,
         "__build_class__" => build_class,
     }
-    let natives = library.own_natives(vm)?;
+    let natives = library.snipbox_natives(vm)?;
     define! { vm, natives:
         "register_unflagged" => abstract_classes::register_unflagged,
-        "is_own_class" => |class: PyTypeRef| ownership::is_own_class(&class),
+        "is_snippet_class" => |class: PyTypeRef| ownership::is_snippet_class(&class),
         "at_end" => hooks::at_end,
-        "note_global" => changes::note_global,
-        "compile_if_everyday" => super::corrections::regex::compile_if_everyday,
+        "record_global" => changes::record_global,
+        "compile_with_fast_path" => super::corrections::regex::compile_with_fast_path,
         "xml_events" => xml::events,
         "zone_data" => zones::data,
         "zone_names" => zones::names,
@@ -112,26 +114,31 @@ pub fn install(fit: Fit, vm: &VirtualMachine) -> PyResult<Rc<Library>> {
     io.set_attr("open", builtins.get_item("open", vm)?, vm)?;
     io.set_attr("open_code", vm.ctx.none(), vm)?;
     codecs::install(&library, vm)?;
-    // No snippet had a hand in what is loaded so far, so the first reset need not load it again.
+    // No snippet can have affected the modules loaded so far, so the first reset need not reload
+    // them.
     library.take_provisional();
-    library.touches.take();
+    library.usage.take();
     Ok(library)
 }
 
-/// Lets go of the library, so that a collection can free it.
+/// Drops the library's modules, so that a collection can free them.
 pub fn uninstall() {
     codecs::Finder::uninstall();
     Library::uninstall().inspect(|library| library.clear());
 }
 
-fn keep_preloaded(library: &Library, fit: Fit, vm: &VirtualMachine) -> PyResult<()> {
+fn keep_preloaded(
+    library: &Library,
+    apply_overrides: ApplyOverrides,
+    vm: &VirtualMachine,
+) -> PyResult<()> {
     let started_with = vm.sys_module.dict().get_item("modules", vm)?;
     let started_with = started_with.try_downcast::<PyDict>(vm)?;
     let importer = started_with.get_item("_frozen_importlib", vm)?;
     for (name, module) in started_with.items_vec() {
         if let Some(name) = text::of(&name).filter(|name| PRELOADED.contains(&name.as_str())) {
-            fit(module.try_downcast_ref(vm)?, vm)?;
-            library.adopt(&name, module, vm)?;
+            apply_overrides(module.try_downcast_ref(vm)?, vm)?;
+            library.add_module(&name, module, vm)?;
         } else if let Some(members) = module.dict() {
             members.clear();
         }

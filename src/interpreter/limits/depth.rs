@@ -1,11 +1,12 @@
-//! The recursion limit, less the executor's calls that RustPython has no frame for.
+//! The recursion limit. The executor's calls have no RustPython frame, so RustPython's limit is
+//! lowered by their number.
 
 use std::cell::Cell;
 
 use rustpython_vm::VirtualMachine;
 
 thread_local! {
-    /// How far RustPython's limit lies below the true one.
+    /// The number of those calls: the true limit less RustPython's.
     static HIDDEN: Cell<isize> = const { Cell::new(0) };
 }
 
@@ -15,17 +16,17 @@ pub fn limit(vm: &VirtualMachine) -> usize {
 }
 
 pub fn set_limit(limit: usize, vm: &VirtualMachine) {
-    divide(limit, HIDDEN.get(), vm);
+    apply(limit, HIDDEN.get(), vm);
 }
 
 #[inline]
 pub fn set_hidden(calls: isize, vm: &VirtualMachine) {
     if calls != HIDDEN.get() {
-        divide(limit(vm), calls, vm);
+        apply(limit(vm), calls, vm);
     }
 }
 
-fn divide(limit: usize, calls: isize, vm: &VirtualMachine) {
+fn apply(limit: usize, calls: isize, vm: &VirtualMachine) {
     let left = limit.saturating_sub_signed(calls);
     vm.recursion_limit.set(left);
     HIDDEN.set(limit.wrapping_sub(left) as isize);

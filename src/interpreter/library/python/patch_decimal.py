@@ -44,12 +44,12 @@ def patch(decimal: Any) -> None:
         context.traps.update(dict.fromkeys(signals, False))
 
     def copy(context: Any) -> Any:
-        """Its settings were checked as they were set."""
-        twin = object.__new__(contexts)
-        twin.__dict__.update(
+        """Skips `Context.__init__`, since the settings were checked when they were set."""
+        result = object.__new__(contexts)
+        result.__dict__.update(
             context.__dict__, flags=context.flags.copy(), traps=context.traps.copy()
         )
-        return twin
+        return result
 
     def set_setting(context: Any, name: str, value: Any) -> None:
         if name == "prec" and type(value) is int and value > 0:

@@ -1,4 +1,4 @@
-"""A mock of `os.environ.get` is set aside while a module loads, as one of `os.getenv` is."""
+"""Suspends a mock of `os.environ.get` while a module loads, like one of `os.getenv`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ if TYPE_CHECKING:
 
 
 def patch(os: Any) -> None:
-    from _snipbox import note_global
+    from _snipbox import record_global
 
     environment = os.environ
 
     def set_attribute(self: object, name: str, value: object) -> None:
         if self is environment:
-            note_global(vars(self), name)
+            record_global(vars(self), name)
         object.__setattr__(self, name, value)
 
     type(environment).__setattr__ = set_attribute  # type: ignore[assignment]

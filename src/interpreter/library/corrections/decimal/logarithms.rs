@@ -1,7 +1,7 @@
 //! Logarithms, and the powers that are worked out from them.
 //!
 //! Each is approximated with a bound on its error. Where the bound leaves the rounding in doubt, as
-//! it does for every exact result, this declines.
+//! it does for every exact result, the function returns `None` to fall back to `_pydecimal`.
 
 use malachite_bigint::BigInt;
 use num_traits::{One, Signed, ToPrimitive, Zero};
@@ -9,7 +9,7 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 use super::context::Context;
 use super::number::{Number, Rounding, ten_to};
 
-/// These bound the work, which has no checkpoint, and with it the error.
+/// These limits bound the time of a calculation, which has no checkpoint, and also its error.
 const MAX_PRECISION: i64 = 2000;
 const MAX_OPERAND_DIGITS: i64 = 4000;
 /// Digits beyond the precision, which a logarithm near zero uses up.
@@ -18,25 +18,25 @@ const SPARE_DIGITS: i64 = 25;
 const ERROR_BITS: u64 = 80;
 
 pub fn natural(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let logarithm = scale.logarithm(number)?;
     scale.round(&logarithm, 0, Rounding::HalfEven, context)
 }
 
 pub fn common(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let logarithm = (scale.logarithm(number)? << scale.bits) / &scale.of_ten;
     scale.round(&logarithm, 0, Rounding::HalfEven, context)
 }
 
 pub fn exponential(number: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let (value, exponent) = scale.exponential(&times(&scale.one(), number)?)?;
     scale.round(&value, exponent, Rounding::HalfEven, context)
 }
 
 pub fn power(base: &Number, power: &Number, context: &Context<'_>) -> Option<Number> {
-    let scale = Scale::new(context)?;
+    let scale = FixedPoint::new(context)?;
     let (value, exponent) = scale.exponential(&times(&scale.logarithm(base)?, power)?)?;
     scale.round(&value, exponent, context.rounding, context)
 }
@@ -45,7 +45,7 @@ fn is_bounded(number: &Number) -> bool {
     number.digits().max(number.exponent.abs()) <= MAX_OPERAND_DIGITS
 }
 
-/// A large factor would magnify the error too much.
+/// `value * factor`, or `None` for a large factor, which would magnify the error too much.
 fn times(value: &BigInt, factor: &Number) -> Option<BigInt> {
     (is_bounded(factor) && factor.adjusted() < 9).then_some(())?;
     let exponent = factor.exponent.min(0);
@@ -58,15 +58,15 @@ fn times(value: &BigInt, factor: &Number) -> Option<BigInt> {
     })
 }
 
-/// Arithmetic on integers whose last `bits` are a fraction.
-struct Scale {
+/// Fixed-point arithmetic, on integers whose last `bits` bits are the fraction.
+struct FixedPoint {
     bits: u64,
-    /// Natural logarithms.
+    /// The natural logarithms of 2 and 10.
     of_two: BigInt,
     of_ten: BigInt,
 }
 
-impl Scale {
+impl FixedPoint {
     fn new(context: &Context<'_>) -> Option<Self> {
         (context.precision <= MAX_PRECISION).then_some(())?;
         let bits = (context.precision + SPARE_DIGITS) as u64 * 10 / 3 + ERROR_BITS;
@@ -94,7 +94,7 @@ impl Scale {
         Some(rest + &self.of_two * twos + &self.of_ten * number.exponent)
     }
 
-    /// A value, and the power of ten to multiply it by.
+    /// `e ** power`, as a value and the power of ten to multiply it by.
     fn exponential(&self, power: &BigInt) -> Option<(BigInt, i64)> {
         let tens = (power / &self.of_ten).to_i32()? as i64 - i64::from(power.is_negative());
         let rest = power - &self.of_ten * tens;
@@ -116,7 +116,7 @@ impl Scale {
     ) -> Option<Number> {
         let places = context.precision + SPARE_DIGITS;
         let error = BigInt::one() << ERROR_BITS;
-        // To one digit more than the precision.
+        // Truncates a bound to one digit more than the precision.
         let cut = |bound: BigInt| {
             let number = Number {
                 is_negative: value.is_negative(),
@@ -128,7 +128,7 @@ impl Scale {
         };
         let (low, high) = (cut(value.abs() - &error)?, cut(value.abs() + &error)?);
         low.compare(&high)?.is_eq().then_some(())?;
-        context.finish_by(low.and_a_little(), rounding)
+        context.finish_by(low.with_sticky_digit(), rounding)
     }
 }
 

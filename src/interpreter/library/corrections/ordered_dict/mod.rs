@@ -16,16 +16,16 @@ use rustpython_vm::object::{MaybeTraverse, TraverseFn};
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Context, PyObject, PyObjectRef, PyPayload};
 
-use super::classes::Blueprint;
-use super::ring::Ring;
+use super::classes::ClassBuilder;
+use super::linked_map::LinkedMap;
 use crate::interpreter::vm::native_types::NativeType;
 
-/// RustPython reads it as a dict, so the dict comes first.
+/// RustPython reads an instance as a `PyDict`, so that field must come first.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct OrderedDict {
     items: PyDict,
-    order: PyMutex<Ring<()>>,
+    order: PyMutex<LinkedMap<()>>,
 }
 
 /// This is what `#[pyclass(base = PyDict)]` would write.
@@ -40,7 +40,7 @@ impl PyPayload for OrderedDict {
     }
 
     fn class(_: &Context) -> NativeType {
-        Blueprint::new("collections.OrderedDict", methods::define)
+        ClassBuilder::new("collections.OrderedDict", methods::define)
             .base(|context| context.types.dict_type)
             .flags(&[
                 PyTypeFlags::BASETYPE,

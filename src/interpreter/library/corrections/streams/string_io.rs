@@ -10,7 +10,7 @@ use rustpython_vm::{
 };
 
 use super::characters::Characters;
-use crate::interpreter::library::corrections::classes::{Blueprint, Members, native_class};
+use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::vm::native_types::{self, NativeType};
 
 const LINE_ENDS: [&str; 3] = ["\r", "\n", "\r\n"];
@@ -22,7 +22,8 @@ pub struct StringIo(PyMutex<Contents>);
 struct Contents {
     characters: Characters,
     position: usize,
-    /// As it was given. `None` turns each line end into `\n`, and with `""` any ends a line.
+    /// The `newline` argument. `None` turns each line end into `\n`, and with `""` any of them ends
+    /// a line.
     newline: Option<&'static str>,
     /// Which of [`LINE_ENDS`] have been written, if any may end a line.
     seen: [bool; 3],
@@ -31,7 +32,7 @@ struct Contents {
 
 native_class!(
     StringIo,
-    Blueprint::new("_io.StringIO", define)
+    ClassBuilder::new("_io.StringIO", define)
         .base(text_file_class)
         .flags(&[PyTypeFlags::BASETYPE])
         .constructor(new)
