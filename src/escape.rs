@@ -29,3 +29,9 @@ pub fn escape_controls(text: &str) -> Cow<'_, str> {
     }
     escaped.into()
 }
+
+/// Also escapes line breaks, so that an untrusted name cannot pass for a further line of ours.
+pub(crate) fn one_line(text: &str) -> String {
+    let escaped = escape_controls(text);
+    escaped.replace('\r', "\\r").replace('\n', "\\n")
+}

@@ -26,6 +26,7 @@
 //! | choose where they run | [`Isolation`], [`SandboxBuilder`] |
 //! | pass data, stdin and files in, stream output, cancel | [`Snippet`] |
 //! | read the result | [`Outcome`], [`Value`] |
+//! | give the result to a model | [`Reply`] |
 //! | let snippets call your code | [`HostFunction`] |
 //! | answer its calls yourself, from any event loop | [`Run`] |
 //! | pause at a call, save the run and resume it later | [`Paused`] |
@@ -62,6 +63,7 @@ mod isolation;
 mod nesting;
 mod outcome;
 mod parser;
+mod reply;
 mod request;
 mod run;
 mod sandbox;
@@ -81,11 +83,12 @@ pub use isolation::docker::{DockerError, DockerOptions};
 pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
 pub use outcome::{Denial, Exception, Limit, Outcome, OutputFile, Status, Stream};
+pub use reply::{Picture, Reply, ReplyOptions, ReplyParts};
 pub use request::CallId;
 pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFunction};
 pub use run::{Call, Event, Paused, Run, Snippet, Step};
 pub use sandbox::{Sandbox, SandboxBuilder, Session, run_restricted_code};
-pub use source::{SourceError, decode_source};
+pub use source::{SourceError, decode_source, decode_text};
 pub use value::{
     Date, DateTime, Decimal, Integer, Time, TimeDelta, TimeZone, Uuid, Value, ValueError,
 };

@@ -25,6 +25,8 @@ class _Runner:
     _native: _snipbox.Sandbox
     _starter: _snipbox.Sandbox | _snipbox.Session
     _tools: Tools
+    # Whether outcomes keep what a reply for a model is made from.
+    _for_model = False
 
     def run(
         self,
@@ -44,7 +46,7 @@ class _Runner:
         run, calls = self._start(code, functions, options)
         last = _blocking.drive(run, calls, on_output)
         assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native)
+        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
 
     async def run_async(
         self,
@@ -65,7 +67,7 @@ class _Runner:
         run, calls = self._start(code, functions, options)
         last = await _awaiting.drive(run, calls, on_output)
         assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native)
+        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
 
     def _start(
         self, code: str, functions: Functions | None, options: RunOptions
@@ -238,6 +240,7 @@ class Session(_Runner):
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
+        self._for_model = sandbox._for_model
         self._begin()
         sandbox._sessions.add(self)
 

@@ -14,6 +14,7 @@ __all__ = [
     "VERSION",
     "Allowlist",
     "Batch",
+    "NativeOutcome",
     "Notifier",
     "CallId",
     "CancelHandle",
@@ -34,12 +35,13 @@ __all__ = [
 _Options: TypeAlias = Mapping[str, object]
 _Declared: TypeAlias = list[tuple[str, bool]]
 _Scripts: TypeAlias = list[tuple[str, str]]
-# The first fields of `Outcome`, its error, its files and its denials.
+# The first fields of `Outcome`, its error, its files, its denials and Rust's own outcome.
 _Fields: TypeAlias = tuple[
     tuple[Status, str, str, str, Any, str | None, float, str | None, bool, int | None],
     dict[str, Any] | None,
     list[tuple[str, int, bytes | None]],
     list[tuple[str, str]],
+    NativeOutcome,
 ]
 _LastEvent: TypeAlias = tuple[Literal["ended"], _Fields] | tuple[Literal["paused"], Paused]
 _Event: TypeAlias = (
@@ -136,6 +138,12 @@ class Paused:
     def fields(self) -> tuple[str, tuple[Any, ...], dict[str, Any], str, str]: ...
     def dump(self) -> bytes: ...
     def resume(self, answer: Answer) -> Run: ...
+
+@final
+class NativeOutcome:
+    def reply(
+        self, sandbox: Sandbox, max_bytes: int, parts: str, preface: str | None, value: str | None
+    ) -> tuple[str, list[tuple[str, bytes]]]: ...
 
 @final
 class Notifier:

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use snipbox::workbench::{self, CheckOptions, Script};
+use snipbox::workbench::{self, CheckOptions, Script, SuggestOptions};
 
 use crate::errors::{exception, json};
 
@@ -79,7 +79,9 @@ impl Allowlist {
         extends: Option<&Bound<'_, Self>>,
     ) -> PyResult<(String, String)> {
         let options = CheckOptions::new().define(defined).docker(docker);
-        let mut options = options.whole_modules(whole_modules);
+        let mut options = SuggestOptions::new()
+            .check_options(options)
+            .whole_modules(whole_modules);
         if let Some(base) = extends {
             options = options.extends(base.get().0.clone());
         }

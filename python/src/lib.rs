@@ -46,6 +46,8 @@ mod _snipbox {
     #[pymodule_export]
     use crate::notifier::Notifier;
     #[pymodule_export]
+    use crate::outcome::NativeOutcome;
+    #[pymodule_export]
     use crate::run::{CallId, Paused, Run};
     #[pymodule_export]
     use crate::sandbox::{Sandbox, Session};

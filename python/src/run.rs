@@ -67,7 +67,7 @@ impl Run {
             Event::Ended(outcome) => {
                 // It holds no worker now, so `close` need not release the GIL.
                 drop(self.run.take());
-                let (_, fields) = outcome::fields(py, &outcome, self.limits.timeout)?;
+                let (_, fields) = outcome::fields(py, outcome, self.limits.timeout)?;
                 (intern!(py, "ended"), fields).into_bound_py_any(py)
             }
             other => Err(Error::new_err(format!("an unknown event: {other:?}"))),

@@ -23,7 +23,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    fn handle(&self) -> PyResult<snipbox::Sandbox> {
+    pub fn handle(&self) -> PyResult<snipbox::Sandbox> {
         self.sandbox.with(|sandbox| sandbox.clone())
     }
 }

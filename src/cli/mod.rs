@@ -1,12 +1,11 @@
 //! The command line: parsing and drawing, on top of the public API. It reaches past that only for
-//! the queue under `run_many`, and to set up the process's allocator.
+//! the queue under `run_many`, for cutting and escaping text, and to set up the process's allocator.
 
 mod args;
 mod batch;
 mod completions;
 mod doctor;
 mod environment;
-mod excerpt;
 mod failure;
 mod files;
 mod harmless_json;
@@ -32,7 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   snipbox run -c \"print('Hello, world!')\"
   snipbox run -a script --isolation process script.py
-  snipbox batch -a script tasks.jsonl --output results.jsonl
+  snipbox batch tasks.jsonl --output results.jsonl
   snipbox suggest script.py > agent.toml
 
 Exit codes:

@@ -4,13 +4,10 @@ use std::io::{self, IsTerminal};
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use snipbox::{Denial, Exception, Limit, Outcome, Status};
+use snipbox::{Exception, Limit, Outcome, Status};
 
-use super::excerpt;
 use super::terminal::{self, harmless, one_line};
-
-/// A snippet can try a hundred names, and each hint is a few lines long.
-const MAX_DENIALS_SHOWN: usize = 10;
+use crate::reply::{caught_denials, excerpt};
 
 /// `notice` is one more warning.
 pub fn draw(
@@ -38,15 +35,6 @@ pub fn draw(
     }
 }
 
-/// The first few, without the one that ended the run.
-pub fn caught_denials(outcome: &Outcome) -> impl Iterator<Item = &Denial> {
-    let last_hint = outcome.error().and_then(Exception::hint);
-    let denials = outcome.denials().iter();
-    denials
-        .filter(move |denial| Some(denial.hint()) != last_hint)
-        .take(MAX_DENIALS_SHOWN)
-}
-
 /// What to say of the files that a run wrote, where there is no workspace to keep them.
 pub fn dropped_files(outcome: &Outcome) -> Option<String> {
     const SHOWN: usize = 3;
@@ -66,7 +54,7 @@ pub fn dropped_files(outcome: &Outcome) -> Option<String> {
 fn draw_cause(outcome: &Outcome, filename: &str, code: &str, max_output: u64) {
     let group = match outcome.error() {
         Some(exception) => {
-            let room = excerpt::room_for_value(max_output);
+            let room = excerpt::max_value_bytes(max_output);
             let frames = excerpt::head(frames_worth_showing(exception), room);
             let end = if ends_mid_line(&frames) { "\n" } else { "" };
             terminal::eprint(format_args!("{}{end}", harmless(&frames)));

@@ -10,7 +10,7 @@ use crate::interpreter::library::Library;
 use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
-use crate::interpreter::vm::ownership::is_own_class;
+use crate::interpreter::vm::ownership::is_snippet_class;
 use crate::interpreter::vm::text::{self, lossy};
 use crate::outcome::Limit;
 use crate::value::{Integer, Value};
@@ -266,7 +266,7 @@ fn zone_fields(time: &PyObject, vm: &VirtualMachine) -> PyResult<Option<[PyObjec
 /// Whether the class of `object` is the library's `module.name`. It loads no module.
 fn is_exactly(object: &PyObject, module: &str, name: &str, vm: &VirtualMachine) -> bool {
     let class = object.class();
-    if *class.name() != *name || is_own_class(class) {
+    if *class.name() != *name || is_snippet_class(class) {
         return false;
     }
     let found = class.as_object().get_attr("__module__", vm);
