@@ -1,11 +1,10 @@
 //! The command line: parsing and drawing, on top of the public API. It reaches past that only for
-//! the queue under `run_many`, and to set up the process's allocator.
+//! the queue under `run_many`, for cutting and escaping text, and to set up the process's allocator.
 
 mod args;
 mod batch;
 mod completions;
 mod doctor;
-mod excerpt;
 mod failure;
 mod files;
 mod flags;
