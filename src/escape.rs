@@ -35,3 +35,21 @@ pub(crate) fn one_line(text: &str) -> String {
     let escaped = escape_controls(text);
     escaped.replace('\r', "\\r").replace('\n', "\\n")
 }
+
+/// A user's text in quotes, short and on one line.
+pub(crate) fn quoted(text: &str) -> String {
+    const MOST: usize = 120;
+    let mut shown = String::new();
+    for character in text.chars().take(MOST) {
+        match character {
+            '\'' | '"' | '\\' => shown.push(character),
+            _ => shown.extend(character.escape_debug()),
+        }
+    }
+    let more = if text.chars().nth(MOST).is_some() {
+        "..."
+    } else {
+        ""
+    };
+    format!("'{shown}{more}'")
+}

@@ -54,6 +54,8 @@ mod cancel;
 #[cfg(feature = "cli")]
 #[doc(hidden)] // For `main.rs` and the Python package. It is no part of the API.
 pub mod cli;
+#[doc(hidden)] // For the command and the Python package. It is no part of the API.
+pub mod config;
 mod error;
 mod escape;
 mod file_ops;
@@ -75,6 +77,7 @@ mod workspace;
 pub use allocator::Allocator;
 pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
 pub use cancel::CancelHandle;
+pub use config::SettingError;
 pub use error::Error;
 pub use escape::escape_controls;
 pub use isolation::Isolation;

@@ -29,6 +29,7 @@ __all__ = [
     "require_plain",
     "serve_if_worker",
     "set_worker",
+    "settings",
     "to_json",
 ]
 
@@ -53,6 +54,7 @@ _Event: TypeAlias = (
 
 VERSION: str
 
+def settings() -> list[tuple[str, list[str], bool]]: ...
 def set_worker(program: StrPath, arguments: list[str]) -> None: ...
 def serve_if_worker() -> None: ...
 def command(words: list[str]) -> int: ...

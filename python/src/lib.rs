@@ -52,10 +52,18 @@ mod _snipbox {
     #[pymodule_export]
     use crate::sandbox::{Sandbox, Session};
     #[pymodule_export]
+    use crate::settings::settings;
+    #[pymodule_export]
     use crate::snippet::CancelHandle;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        snipbox::config::EntryPoint::Python.enter();
+        Ok(())
+    }
 
     #[pyfunction]
     fn set_worker(program: PathBuf, arguments: Vec<OsString>) {

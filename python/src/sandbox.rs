@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyIterator};
-use snipbox::{Limits, batch, workbench};
+use snipbox::{Isolation, Limits, batch, workbench};
 
 use crate::allowlist::Allowlist;
 use crate::batch::{Batch, Task};
@@ -20,6 +20,7 @@ use crate::snippet::{self, Functions};
 pub struct Sandbox {
     sandbox: Slot<snipbox::Sandbox>,
     limits: Limits,
+    isolation: Isolation,
 }
 
 impl Sandbox {
@@ -47,6 +48,7 @@ impl Sandbox {
         let sandbox = options.py().detach(|| builder.build()).map_err(exception)?;
         Ok(Self {
             limits: sandbox.limits(),
+            isolation: sandbox.isolation(),
             sandbox: Slot::new(sandbox, "the sandbox is closed; make another"),
         })
     }
@@ -57,7 +59,8 @@ impl Sandbox {
         options: &Bound<'_, PyDict>,
         functions: Functions,
     ) -> PyResult<Run> {
-        let (snippet, limits) = snippet::read(code, options, functions, self.limits)?;
+        let (snippet, limits) =
+            snippet::read(code, options, functions, self.limits, self.isolation)?;
         let run = self.handle()?.start(snippet).map_err(exception)?;
         Ok(Run::new(run, limits))
     }
@@ -68,7 +71,8 @@ impl Sandbox {
         options: &Bound<'_, PyDict>,
         names: Vec<String>,
     ) -> PyResult<Run> {
-        let (snippet, limits) = snippet::read(code, options, Vec::new(), self.limits)?;
+        let (snippet, limits) =
+            snippet::read(code, options, Vec::new(), self.limits, self.isolation)?;
         let snippet = names
             .into_iter()
             .fold(snippet, |it, name| it.pause_at(name));
@@ -89,6 +93,7 @@ impl Sandbox {
                 "the session is closed; make another",
             ),
             limits: self.limits,
+            isolation: self.isolation,
         })
     }
 
@@ -101,7 +106,8 @@ impl Sandbox {
         functions: Functions,
         begin: &Bound<'_, PyAny>,
     ) -> PyResult<Task> {
-        let (snippet, limits) = snippet::read(code, options, Vec::new(), self.limits)?;
+        let (snippet, limits) =
+            snippet::read(code, options, Vec::new(), self.limits, self.isolation)?;
         Ok(Task::new(snippet, expect_stdout, functions, begin, limits))
     }
 
@@ -148,6 +154,7 @@ impl Sandbox {
 pub struct Session {
     session: Slot<snipbox::Session>,
     limits: Limits,
+    isolation: Isolation,
 }
 
 #[pymethods]
@@ -158,7 +165,8 @@ impl Session {
         options: &Bound<'_, PyDict>,
         functions: Functions,
     ) -> PyResult<Run> {
-        let (snippet, limits) = snippet::read(code, options, functions, self.limits)?;
+        let (snippet, limits) =
+            snippet::read(code, options, functions, self.limits, self.isolation)?;
         let run = self.session.with(|session| session.start(snippet))?;
         Ok(Run::new(run.map_err(exception)?, limits))
     }

@@ -8,6 +8,7 @@ use super::names::{
     quoted,
 };
 use super::{Allowlist, Denial, Grants, catalogue};
+use crate::config::EntryPoint;
 
 /// The presets that work at every level, narrowest first.
 static PRESETS: LazyLock<Vec<(&str, Grants)>> = LazyLock::new(|| {
@@ -25,21 +26,16 @@ impl Allowlist {
         if name.len() > 200 || !is_dotted_name(name) {
             return format!("{} is not in the allowlist '{list}'.", quoted(name));
         }
-        let (key, flag, availability, denied) = match denial {
+        let (key, availability, denied) = match denial {
             Denial::Attribute(_) => return attribute_hint(name),
             Denial::Builtin(_) => (
                 "builtins",
-                "--allow",
                 builtin_availability(name),
                 &self.denied_builtins,
             ),
-            Denial::Module(_) => (
-                "modules",
-                "--allow-module",
-                path_availability(name),
-                &self.denied_modules,
-            ),
+            Denial::Module(_) => ("modules", path_availability(name), &self.denied_modules),
         };
+        let grant = EntryPoint::spell_grant(name, matches!(denial, Denial::Module(_)));
         let line = format!("{key} = [\"{name}\"]");
         let subject = if name == "class" {
             "The class statement"
@@ -65,7 +61,7 @@ impl Allowlist {
         if let Some(Some(place)) = ancestors(name).find_map(|outer| denied.get(outer)) {
             return format!(
                 "{missing} It is denied at {}:{}. To grant it, remove it from deny, add {line} to \
-                 an allowlist that extends that one, or pass {flag} {name}.",
+                 an allowlist that extends that one, or {grant}.",
                 place.file, place.line
             );
         }
@@ -85,9 +81,7 @@ impl Allowlist {
             _ if in_docker => " The preset 'unrestricted' grants everything.".to_owned(),
             _ => String::new(),
         };
-        format!(
-            "{missing} To grant it, add {line} to the allowlist, or pass {flag} {name}.{preset}"
-        )
+        format!("{missing} To grant it, add {line} to the allowlist, or {grant}.{preset}")
     }
 }
 

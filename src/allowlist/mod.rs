@@ -6,7 +6,6 @@ mod file;
 mod grants;
 pub(crate) mod guarded;
 mod hint;
-mod limits;
 mod load;
 pub(crate) mod names;
 mod reader;
@@ -21,11 +20,11 @@ use std::path::{Path, PathBuf};
 pub use error::AllowlistError;
 pub(crate) use file::{Case, CaseCode};
 pub(crate) use grants::{Denial, Grants};
-pub(crate) use limits::LimitKey;
-pub use limits::Limits;
 use load::Layer;
 pub(crate) use load::read_file;
 
+pub(crate) use crate::config::LimitKey;
+pub use crate::config::Limits;
 pub use crate::source::Place;
 
 /// Names, each with the place that first listed it. A name added by a call has no place.
@@ -215,11 +214,6 @@ impl Allowlist {
             modules: self.modules().map(str::to_owned).collect(),
             denied: self.denied().map(str::to_owned).collect(),
         }
-    }
-
-    /// Whether one of its files sets `max_memory`.
-    pub(crate) fn sets_max_memory(&self) -> bool {
-        self.limit_places.contains_key(&LimitKey::MaxMemory)
     }
 }
 

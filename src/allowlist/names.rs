@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::catalogue;
+pub(crate) use crate::escape::quoted;
 
 /// Names that every snippet has.
 pub(crate) const UNGATED: &[&str] = &["True", "False", "None", "__name__", "__debug__"];
@@ -209,22 +210,4 @@ pub(crate) fn did_you_mean(candidate: Option<impl AsRef<str>>) -> String {
     candidate.map_or_else(String::new, |name| {
         format!("; did you mean '{}'?", name.as_ref())
     })
-}
-
-/// A user's text in quotes, short and on one line.
-pub(crate) fn quoted(text: &str) -> String {
-    const MOST: usize = 120;
-    let mut shown = String::new();
-    for character in text.chars().take(MOST) {
-        match character {
-            '\'' | '"' | '\\' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
-        }
-    }
-    let more = if text.chars().nth(MOST).is_some() {
-        "..."
-    } else {
-        ""
-    };
-    format!("'{shown}{more}'")
 }

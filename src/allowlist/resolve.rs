@@ -9,6 +9,7 @@ use super::names::{
 };
 use super::reader::{Placed, Result};
 use super::{Allowlist, AllowlistError, Entries};
+use crate::config::{EntryPoint, Isolation};
 use crate::source::Place;
 
 impl Allowlist {
@@ -57,7 +58,10 @@ impl Allowlist {
                 (Availability::Unknown, _) if name == "*" => NO_WILDCARD.to_owned(),
                 (Availability::Unknown, _) => did_you_mean(closest_builtin(name)),
                 (_, Some(_)) => "; it belongs in `modules`".to_owned(),
-                (_, None) => "; grant it as a module, with --allow-module".to_owned(),
+                (_, None) => format!(
+                    "; it is a module, so {}",
+                    EntryPoint::spell_grant(name, true)
+                ),
             };
             let cause = format!("unknown builtin {}{advice}", quoted(name));
             return Err(AllowlistError::new(place.as_ref(), cause));
@@ -143,9 +147,11 @@ impl Allowlist {
 
     /// Refuses what only Docker can give.
     pub(crate) fn require_embedded(&self) -> Result<()> {
+        let docker = EntryPoint::spell_levels(&[Isolation::Docker]);
+        let needs_docker = format!("needs Docker isolation ({docker})");
         if let Some(place) = &self.unrestricted {
             let cause = format!(
-                "the allowlist '{}' grants the whole of Python, so it {NEEDS_DOCKER}",
+                "the allowlist '{}' grants the whole of Python, so it {needs_docker}",
                 self.name
             );
             // Do not point the user at a line of a preset.
@@ -154,7 +160,7 @@ impl Allowlist {
         }
         for (name, place) in &self.builtins {
             if builtin_availability(name) != Availability::Everywhere {
-                let cause = format!("the builtin '{name}' {NEEDS_DOCKER}");
+                let cause = format!("the builtin '{name}' {needs_docker}");
                 return Err(AllowlistError::new(place.as_ref(), cause));
             }
         }
@@ -165,17 +171,17 @@ impl Allowlist {
                     let inner = catalogue::modules().map(|(module, _)| module);
                     let inner: Vec<_> = inner.filter(|module| is_within(module, path)).collect();
                     format!(
-                        "'{path}' {NEEDS_DOCKER}; without it, grant {}",
+                        "'{path}' {needs_docker}; without it, grant {}",
                         inner.join(" or ")
                     )
                 }
-                (Availability::DockerOnly, _) => format!("'{path}' {NEEDS_DOCKER}"),
+                (Availability::DockerOnly, _) => format!("'{path}' {needs_docker}"),
                 (_, Some(mistake)) if closest_path(path).is_some() && !path.contains('.') => {
-                    format!("{mistake} A third-party package {NEEDS_DOCKER}")
+                    format!("{mistake} A third-party package {needs_docker}")
                 }
                 (_, Some(mistake)) => mistake,
                 (_, None) => {
-                    format!("unknown module '{path}'; a third-party package {NEEDS_DOCKER}")
+                    format!("unknown module '{path}'; a third-party package {needs_docker}")
                 }
             };
             return Err(AllowlistError::new(place.as_ref(), cause));
@@ -211,7 +217,6 @@ impl Allowlist {
     }
 }
 
-const NEEDS_DOCKER: &str = "needs Docker isolation (--isolation docker)";
 const NO_WILDCARD: &str = "; there are no wildcards: extend a preset, or list the names";
 
 fn is_known(name: &str) -> bool {
@@ -232,7 +237,8 @@ fn unknown_path(path: &str) -> Option<String> {
     }
     if builtin_availability(path) != Availability::Unknown {
         return Some(format!(
-            "'{path}' is a builtin, not a module; grant it in `builtins` or with --allow"
+            "'{path}' is a builtin, not a module; grant it in `builtins`, or {}",
+            EntryPoint::spell_grant(path, false)
         ));
     }
     let meant = closest_path(path);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::file::{CASE_KEYS, KEYS, STATUSES, STOPPING_LIMITS};
+use super::file::{CASE_KEYS, KEYS, STATUSES, stopping_limits};
 use super::{Allowlist, Denial, Grants, LimitKey, Limits, catalogue, names};
 
 fn preset(name: &str) -> Allowlist {
@@ -113,12 +113,12 @@ fn hints_name_the_line_that_would_grant() {
     assert_eq!(
         preset("minimal").hint(&builtin("open"), false),
         "open is not in the allowlist 'minimal'. To grant it, add builtins = [\"open\"] to the \
-         allowlist, or pass --allow open. The preset 'script' has it."
+         allowlist, or call Allowlist::allow([\"open\"]). The preset 'script' has it."
     );
     for (hint, part) in [
         (
             hint("", builtin("sum"), false),
-            "builtins = [\"sum\"] to the allowlist, or pass --allow sum.",
+            "builtins = [\"sum\"] to the allowlist, or call Allowlist::allow([\"sum\"]).",
         ),
         (
             hint("", builtin("class"), false),
@@ -191,7 +191,7 @@ fn the_schema_describes_what_the_parser_reads() {
     );
     assert_lists(
         &format!("{case}/limit/enum"),
-        &mut STOPPING_LIMITS.iter().map(|(name, _)| *name),
+        &mut stopping_limits().iter().map(|(name, _)| *name),
     );
     assert_lists("/definitions/builtin/enum", &mut builtins.copied());
     assert_lists(

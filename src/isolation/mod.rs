@@ -16,22 +16,10 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::allowlist::{Denial, Limits};
 use crate::cancel::CancelHandle;
+pub use crate::config::Isolation;
 use crate::error::Error;
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
-
-/// Where a snippet runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Isolation {
-    /// The embedded interpreter, on a thread of this process.
-    #[default]
-    InProcess,
-    /// The embedded interpreter, in a confined process that by default is used once.
-    Process,
-    /// CPython, in a container.
-    Docker,
-}
 
 /// A piece of output. It need not be UTF-8, and may end inside a character.
 pub(crate) type Chunk = (Stream, Vec<u8>);
@@ -66,11 +54,6 @@ pub(crate) struct WorkerRequest {
 
 /// An isolation level, set up for one allowlist.
 pub(crate) trait Backend: Send + Sync {
-    /// Refuses a run's own `limits` if this level cannot keep them.
-    fn check_tightened(&self, _limits: &Limits, _lifetime: Lifetime) -> Result<(), Error> {
-        Ok(())
-    }
-
     /// A worker with fresh globals, or `None` if `cancel` fired first. The wait for it is outside
     /// the snippet's time.
     fn worker(

@@ -386,7 +386,12 @@ impl Run {
     /// Ends a run whose snippet never started.
     fn refuse(&self, plan: &Plan, verdict: Verdict) -> Stage {
         let limits = &plan.request.limits;
-        Stage::Ended(verdict.into_outcome(Findings::default(), &self.sandbox, limits))
+        Stage::Ended(verdict.into_outcome(
+            Findings::default(),
+            &self.sandbox,
+            limits,
+            plan.asked.as_ref(),
+        ))
     }
 
     /// Has a caller who polls woken by `time`, and soon enough to see a cancel.
@@ -411,7 +416,7 @@ impl Paused {
         let (sandbox, callbacks, resumption) = self.answer(Answer::new::<Moved>(result));
         let stage = match resumption {
             Some(Resumption::InWorker(active)) => Stage::Active(active),
-            Some(Resumption::ByReplay(plan)) => Stage::New(plan),
+            Some(Resumption::ByReplay(plan)) => Stage::New(*plan),
             None => Stage::Over,
         };
         Run::at(stage, None, &sandbox, callbacks)

@@ -8,15 +8,16 @@ use super::active::ActiveRun;
 use super::call::Call;
 use super::callbacks::Callbacks;
 use super::functions::{Answer, Answerer, Function, HostError};
-use super::plan::{Plan, check_pausable, tightened};
+use super::plan::{Plan, check_pausable};
 use super::saved::{Role, Saved, unreadable};
 use super::shared::Shared;
 use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
+use crate::config::{Limits, Scope};
 use crate::error::Error;
 use crate::forks::OwnerProcess;
 use crate::outcome::Stream;
-use crate::request::{CallId, Lifetime};
+use crate::request::CallId;
 
 /// A run that waits at a call of a function that [pauses](crate::Snippet::pause_at) it, for as long
 /// as you like. Its time stands still, and its other calls have their answers.
@@ -42,6 +43,8 @@ use crate::request::{CallId, Lifetime};
 #[must_use = "a paused run goes on only when it is resumed"]
 pub struct Paused {
     call: Call,
+    /// See [`Plan::asked`].
+    asked: Option<Box<Limits>>,
     state: State,
     sandbox: Arc<Shared>,
     callbacks: Box<Callbacks>,
@@ -70,7 +73,7 @@ impl Drop for Suspended {
 
 pub(super) enum Resumption {
     InWorker(Box<ActiveRun>),
-    ByReplay(Plan),
+    ByReplay(Box<Plan>),
 }
 
 impl Paused {
@@ -83,6 +86,7 @@ impl Paused {
         let (active, owner) = (Some(active), OwnerProcess::this_process());
         Self {
             call,
+            asked: active.as_ref().and_then(|it| it.asked).map(Box::new),
             state: State::InWorker(Suspended { active, owner }),
             sandbox,
             callbacks: Box::new(callbacks),
@@ -93,8 +97,11 @@ impl Paused {
         check_pausable(sandbox, false, &Stdin::default())?;
         let mut saved = Saved::from_bytes(bytes, sandbox.limits.max_memory)?;
         let request = &mut saved.request;
-        request.limits.validate().map_err(|_| unreadable())?;
-        request.limits = tightened(sandbox, &request.limits, Lifetime::OneRun)?;
+        let (asked, isolation) = (request.limits, sandbox.isolation);
+        asked
+            .check(isolation, Scope::Run)
+            .map_err(|_| unreadable())?;
+        request.limits = sandbox.limits.for_run(&asked, isolation, false)?;
         request.is_executor_off = sandbox.is_executor_off;
         let (had, has) = (&request.environment.folders, sandbox.folders.paths());
         if *had != has {
@@ -110,6 +117,7 @@ impl Paused {
         callbacks.functions = own_functions(&saved, sandbox)?;
         Ok(Self {
             call: Call::new(CallId(saved.pause.call), call),
+            asked: Some(Box::new(asked)),
             state: State::Saved(Box::new(saved)),
             sandbox: sandbox.clone(),
             callbacks,
@@ -171,7 +179,10 @@ impl Paused {
             self.release_worker();
         }
         let resumption = match self.state {
-            State::Saved(saved) => Some(Resumption::ByReplay(Plan::replay(*saved, answer))),
+            State::Saved(saved) => {
+                let plan = Plan::replay(*saved, self.asked.map(|it| *it), answer);
+                Some(Resumption::ByReplay(Box::new(plan)))
+            }
             State::InWorker(mut worker) => worker.active.take().map(|mut active| {
                 active.resume(self.call.id, answer, self.callbacks.cancel.clone());
                 Resumption::InWorker(active)

@@ -18,6 +18,8 @@ use crate::value::Value;
 
 pub struct Plan {
     pub request: Request,
+    /// The limits that the run asked for, which may be above the sandbox's.
+    pub asked: Option<Limits>,
     pub stdin: Stdin,
     /// Whether each piece of output is an event.
     pub streams_output: bool,
@@ -39,16 +41,16 @@ impl Plan {
         }
         snippet.start.check(sandbox.isolation)?;
         let lease = session.map(SessionSlot::lease).transpose()?;
-        let mut lifetime = Lifetime::OneRun;
         if let Some(lease) = &lease {
-            lifetime = Lifetime::Session;
             // A traceback can pass through several snippets, so each has a name of its own.
             snippet
                 .filename
                 .get_or_insert_with(|| format!("<snippet-{}>", lease.number));
         }
         let limits = match &snippet.limits {
-            Some(own) => tightened(sandbox, own, lifetime)?,
+            Some(own) => sandbox
+                .limits
+                .for_run(own, sandbox.isolation, lease.is_some())?,
             None => sandbox.limits,
         };
         let mut request = snippet.take_request(&sandbox.functions, limits)?;
@@ -66,6 +68,7 @@ impl Plan {
         }
         let plan = Self {
             request,
+            asked: snippet.limits,
             stdin: std::mem::take(&mut snippet.stdin),
             streams_output: snippet.on_output.is_some(),
             recording,
@@ -75,9 +78,14 @@ impl Plan {
     }
 
     /// `answer` is for the call that the run paused at.
-    pub fn replay(mut saved: Saved, answer: Result<Answer, HostError>) -> Self {
+    pub fn replay(
+        mut saved: Saved,
+        asked: Option<Limits>,
+        answer: Result<Answer, HostError>,
+    ) -> Self {
         Self {
             request: saved.request.clone(),
+            asked,
             stdin: Stdin::from_bytes(std::mem::take(&mut saved.pause.unread_stdin)),
             // The caller has had what the snippet prints on its way back to the pause.
             streams_output: false,
@@ -138,16 +146,4 @@ pub fn check_pausable(sandbox: &Shared, is_in_session: bool, stdin: &Stdin) -> R
     };
     let what = "pausing";
     Err(Error::Unsupported { what, reason })
-}
-
-pub fn tightened(sandbox: &Shared, own: &Limits, lifetime: Lifetime) -> Result<Limits, Error> {
-    let limits = sandbox.limits.tightened_to(own);
-    limits.validate()?;
-    if limits.max_memory < sandbox.limits.max_memory
-        && sandbox.unenforced.contains(&Limit::MaxMemory)
-    {
-        return Err(Error::MemoryNotCounted);
-    }
-    sandbox.pool.backend.check_tightened(&limits, lifetime)?;
-    Ok(limits)
 }

@@ -14,9 +14,10 @@ use tokio::task::unconstrained;
 use super::threads;
 use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
+use crate::config::Options;
 use crate::error::Error;
 use crate::forks::PerProcess;
-use crate::isolation::process::{ProcessError, ProcessOptions};
+use crate::isolation::process::ProcessError;
 use crate::isolation::{Backend, Permit, Worker, WorkerRequest};
 
 /// How many workers start at once for callers who do not block. The others may then find one that
@@ -113,7 +114,7 @@ impl WorkerPool {
 }
 
 impl Queue {
-    pub fn new(options: &ProcessOptions, limits: &Limits) -> Self {
+    pub fn new(options: &Options, limits: &Limits) -> Self {
         Self {
             permits: PerProcess::new(),
             last_moved: PerProcess::new(),

@@ -24,5 +24,5 @@ pub struct Shared {
     pub mount_points: Vec<String>,
     pub start: Start,
     pub functions: Vec<Function<'static>>,
-    pub unenforced: &'static [Limit],
+    pub unenforced: Vec<Limit>,
 }

@@ -119,7 +119,7 @@ impl Sandbox {
     ///
     /// In-process and without [`Allocator`](crate::Allocator), that is [`Limit::MaxMemory`]: a
     /// single operation past the limit is still refused, but the total is bounded only coarsely,
-    /// and only on Linux.
+    /// and only on Linux. In Docker it is [`Limit::MaxWritten`].
     ///
     /// ```
     /// use snipbox::{Error, Limit, Sandbox};
@@ -131,7 +131,7 @@ impl Sandbox {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn unenforced_limits(&self) -> &[Limit] {
-        self.0.unenforced
+        &self.0.unenforced
     }
 
     /// The folder that snippets see at `/sandbox`. Docker isolation always has one, and the

@@ -10,6 +10,7 @@ use super::check::{Check, CheckOptions, Checker, Finding, FindingKind, Script, n
 use super::needs::{Context, Need, Requirement, needs};
 use crate::allowlist::catalogue;
 use crate::allowlist::names::{self, Availability};
+use crate::config::EntryPoint;
 use crate::escape::one_line;
 use crate::source::Locator;
 use crate::{Allowlist, Limits, Place};
@@ -140,7 +141,12 @@ pub fn suggest(scripts: &[Script], options: &SuggestOptions) -> Suggestion {
             let typo = meant.map_or_else(String::new, |meant| format!("Did you mean {meant}? "));
             let name = &finding.name;
             finding.message = format!("no allowlist can grant '{name}' outside Docker");
-            finding.hint = Some(format!("{typo}To include it, pass --isolation docker."));
+            let fix = EntryPoint::choose(
+                "call CheckOptions::docker(true)",
+                "pass --isolation docker",
+                "pass isolation='docker'",
+            );
+            finding.hint = Some(format!("{typo}To include it, {fix}."));
         }
     }
     suggestion

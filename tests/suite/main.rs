@@ -4,6 +4,7 @@ mod allowlist;
 mod batch;
 mod breaches;
 mod cli;
+mod config;
 mod differential;
 mod docker;
 mod executor;

@@ -9,9 +9,9 @@ use snipbox::{Allowlist, Sandbox};
 
 use super::folders::{files_in, has_extension, modules_in};
 use super::text::one_line;
-use crate::cli::args::Level;
 use crate::cli::failure::Failure;
 use crate::cli::files;
+use snipbox::Isolation;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = None)]
@@ -31,7 +31,7 @@ pub struct ScriptArgs {
     /// Where the snippets will run. Docker can grant more [default: in-process, or docker if the
     /// allowlist needs it]
     #[arg(long, value_name = "LEVEL")]
-    isolation: Option<Level>,
+    isolation: Option<Isolation>,
 }
 
 impl ScriptArgs {
@@ -63,7 +63,11 @@ impl ScriptArgs {
 
     /// Fails as `run` would, if the level was named and cannot give what `allowlist` lists.
     pub fn require_level_suits(&self, allowlist: &Allowlist) -> Result<(), Failure> {
-        if self.isolation.is_some_and(|level| level != Level::Docker) && allowlist.needs_docker() {
+        if self
+            .isolation
+            .is_some_and(|level| level != Isolation::Docker)
+            && allowlist.needs_docker()
+        {
             Sandbox::builder().allowlist(allowlist.clone()).build()?;
         }
         Ok(())
@@ -77,7 +81,7 @@ impl ScriptArgs {
         let names = inputs.chain(self.function.iter().map(String::as_str));
         CheckOptions::new()
             .define(names.map(str::trim))
-            .docker(self.isolation == Some(Level::Docker))
+            .docker(self.isolation == Some(Isolation::Docker))
     }
 }
 

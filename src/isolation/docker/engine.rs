@@ -11,8 +11,10 @@ use serde_json::Value as Json;
 
 use super::client::{Client, Exit, read_back, scratch_file};
 use super::error::detail;
-use super::{DockerError, DockerOptions, POLL, START_TIMEOUT};
+use super::options::PullProgress;
+use super::{DockerError, POLL, START_TIMEOUT};
 use crate::cancel::CancelHandle;
+use crate::config::Options;
 use crate::workspace::unique_name;
 
 /// The label on every container of ours.
@@ -61,13 +63,14 @@ impl Engine {
     /// Pulls the image if it is missing. Returns `false` if `cancel` fired first.
     pub fn provide_image(
         &self,
-        options: &DockerOptions,
+        options: &Options,
+        on_pull: &PullProgress,
         cancel: &CancelHandle,
     ) -> Result<bool, DockerError> {
         let mut answer = self.find_image(options, cancel)?;
         let is_missing = |message: &String| !is_unreachable(message) && !cancel.is_cancelled();
         if options.pull && answer.as_ref().is_err_and(is_missing) {
-            answer = self.pull(options, cancel)?;
+            answer = self.pull(options, on_pull, cancel)?;
         }
         match answer {
             _ if cancel.is_cancelled() => Ok(false),
@@ -82,7 +85,7 @@ impl Engine {
 
     fn find_image(
         &self,
-        options: &DockerOptions,
+        options: &Options,
         cancel: &CancelHandle,
     ) -> Result<Reply<()>, DockerError> {
         let args = ["image", "inspect", "--format", "{{.Id}}", &options.image];
@@ -93,10 +96,11 @@ impl Engine {
 
     fn pull(
         &self,
-        options: &DockerOptions,
+        options: &Options,
+        on_pull: &PullProgress,
         cancel: &CancelHandle,
     ) -> Result<Reply<()>, DockerError> {
-        let progress = &options.on_pull.0;
+        let progress = &on_pull.0;
         progress(&format!("Pulling {}", options.image));
         let args = ["pull", &options.image];
         let mut client = Client::spawn(&self.program, &args, Stdio::null(), Stdio::piped())?;

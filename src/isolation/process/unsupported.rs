@@ -3,16 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{ProcessError, ProcessOptions};
+use super::ProcessError;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
+use crate::config::Options;
 use crate::error::Error;
 use crate::isolation::{Backend, Worker, WorkerRequest};
 
 pub(crate) enum ProcessBackend {}
 
 impl ProcessBackend {
-    pub fn new(_: &Grants, _: Limits, _: &ProcessOptions) -> Result<Self, Error> {
+    pub fn new(_: &Grants, _: Limits, _: &Options) -> Result<Self, Error> {
         Err(ProcessError::Unsupported.into())
     }
 }

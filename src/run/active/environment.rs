@@ -5,11 +5,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::calls::MAX_OPEN_CALLS;
 use super::{ActiveRun, broke_protocol};
+use crate::config::since_1970;
 use crate::error::Error;
 use crate::file_ops::{FileOp, MAX_TRANSFER};
 use crate::outcome::Limit;
 use crate::request::{CallId, EnvironmentQuestion, EnvironmentReply, HostReply};
-use crate::run::start::since_1970;
 use crate::run::verdict::Verdict;
 use crate::run::wait::Wait;
 use crate::workspace::{MAX_MADE, Refusal};

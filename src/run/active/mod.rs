@@ -85,6 +85,8 @@ pub struct ActiveRun {
     cancel: Option<CancelHandle>,
     sandbox: Arc<Shared>,
     limits: Limits,
+    /// See [`Plan::asked`].
+    pub asked: Option<Limits>,
     /// The time that the run had taken when it was last `started`.
     spent_before: Duration,
     started: Instant,
@@ -133,6 +135,7 @@ impl ActiveRun {
             functions,
             sandbox,
             limits,
+            asked: plan.asked,
             spent_before: Duration::ZERO,
             started,
             deadline: started + limits.timeout,
@@ -345,7 +348,12 @@ impl ActiveRun {
             open_files: self.files.open,
         });
         let (stdout, stderr) = self.output.finish();
-        let outcome = verdict.into_outcome(self.findings, &self.sandbox, &self.limits);
+        let outcome = verdict.into_outcome(
+            self.findings,
+            &self.sandbox,
+            &self.limits,
+            self.asked.as_ref(),
+        );
         Finished {
             output: self.output.take_pieces().collect(),
             outcome: outcome.map(|outcome| Outcome {

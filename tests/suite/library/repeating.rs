@@ -65,6 +65,6 @@ fn a_seed_or_a_start_that_cannot_be_kept_is_refused() {
         docker.clone().seed(1),
         docker.now(SystemTime::now()),
     ] {
-        assert!(matches!(builder.build(), Err(Error::Unsupported { .. })));
+        assert!(matches!(builder.build(), Err(Error::Setting(_))));
     }
 }

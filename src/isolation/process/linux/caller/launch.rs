@@ -17,11 +17,12 @@ use rustix::net::{SendFlags, send};
 use super::children;
 use super::template::Template;
 use crate::allowlist::{Grants, Limits};
+use crate::config::Options;
+use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::{
     DEFAULT_WORKER, SERVES, SPEAKS, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION,
     failed_step, started_as_template,
 };
-use crate::isolation::process::{ProcessError, ProcessOptions};
 use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
 
 /// How long a program may take to say that it is a worker.
@@ -53,11 +54,7 @@ enum NoHello {
 }
 
 impl Launcher {
-    pub fn new(
-        grants: &Grants,
-        limits: Limits,
-        options: &ProcessOptions,
-    ) -> Result<Self, ProcessError> {
+    pub fn new(grants: &Grants, limits: Limits, options: &Options) -> Result<Self, ProcessError> {
         // This process was meant to be a worker and is running its own `main`. If it started a
         // worker, so would that one.
         if started_as_template() {

@@ -22,9 +22,10 @@ use self::tenure::Tenure;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
+use crate::config::Options;
 use crate::error::Error;
 use crate::forks::PerProcess;
-use crate::isolation::process::{ProcessError, ProcessOptions};
+use crate::isolation::process::ProcessError;
 use crate::isolation::{Backend, MOMENT, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
@@ -48,7 +49,7 @@ pub(crate) struct ProcessBackend {
 }
 
 impl ProcessBackend {
-    pub fn new(grants: &Grants, limits: Limits, options: &ProcessOptions) -> Result<Self, Error> {
+    pub fn new(grants: &Grants, limits: Limits, options: &Options) -> Result<Self, Error> {
         let backend = Self {
             launcher: Launcher::new(grants, limits, options)?,
             limits,
