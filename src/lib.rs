@@ -26,6 +26,7 @@
 //! | choose where they run | [`Isolation`], [`SandboxBuilder`] |
 //! | pass data, stdin and files in, stream output, cancel | [`Snippet`] |
 //! | read the result | [`Outcome`], [`Value`] |
+//! | give the result to a model | [`Reply`] |
 //! | let snippets call your code | [`HostFunction`] |
 //! | answer its calls yourself, from any event loop | [`Run`] |
 //! | pause at a call, save the run and resume it later | [`Paused`] |
@@ -53,6 +54,8 @@ mod cancel;
 #[cfg(feature = "cli")]
 #[doc(hidden)] // For `main.rs` and the Python package. It is no part of the API.
 pub mod cli;
+#[doc(hidden)] // For the command and the Python package. It is no part of the API.
+pub mod config;
 mod error;
 mod escape;
 mod file_ops;
@@ -62,6 +65,7 @@ mod isolation;
 mod nesting;
 mod outcome;
 mod parser;
+mod reply;
 mod request;
 mod run;
 mod sandbox;
@@ -73,6 +77,7 @@ mod workspace;
 pub use allocator::Allocator;
 pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
 pub use cancel::CancelHandle;
+pub use config::SettingError;
 pub use error::Error;
 pub use escape::escape_controls;
 pub use isolation::Isolation;
@@ -81,13 +86,16 @@ pub use isolation::docker::{DockerError, DockerOptions};
 pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
 pub use outcome::{Denial, Exception, Limit, Outcome, OutputFile, Status, Stream};
+pub use reply::{Picture, Reply, ReplyOptions, ReplyParts};
 pub use request::CallId;
 pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFunction};
 pub use run::{Call, Event, Paused, Run, Snippet, Step};
 pub use sandbox::{Sandbox, SandboxBuilder, Session, run_restricted_code};
-pub use source::{SourceError, decode_source};
-pub use value::{Integer, Value, ValueError};
-pub use workspace::{EntryKind, Workspace, WorkspaceEntry};
+pub use source::{SourceError, decode_source, decode_text};
+pub use value::{
+    Date, DateTime, Decimal, Integer, Time, TimeDelta, TimeZone, Uuid, Value, ValueError,
+};
+pub use workspace::{EntryKind, Workspace, WorkspaceEntry, WorkspaceError};
 
 #[cfg(all(doctest, feature = "tokio"))]
 #[doc = include_str!("../docs/library.md")]

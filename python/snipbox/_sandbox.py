@@ -25,6 +25,8 @@ class _Runner:
     _native: _snipbox.Sandbox
     _starter: _snipbox.Sandbox | _snipbox.Session
     _tools: Tools
+    # Whether outcomes keep what a reply for a model is made from.
+    _for_model = False
 
     def run(
         self,
@@ -44,7 +46,7 @@ class _Runner:
         run, calls = self._start(code, functions, options)
         last = _blocking.drive(run, calls, on_output)
         assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native)
+        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
 
     async def run_async(
         self,
@@ -65,7 +67,7 @@ class _Runner:
         run, calls = self._start(code, functions, options)
         last = await _awaiting.drive(run, calls, on_output)
         assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native)
+        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
 
     def _start(
         self, code: str, functions: Functions | None, options: RunOptions
@@ -113,10 +115,11 @@ class Sandbox(_Runner):
 
     def _open(self, allowlist: Allowlist, tools: Tools, options: SandboxOptions) -> None:
         self._native = self._starter = _snipbox.Sandbox(allowlist._native, options, declare(tools))
-        self._allowlist, self._tools, self._options = allowlist, tools, _anchored(options)
+        self._allowlist, self._tools = allowlist, tools
+        self._options = _with_absolute_paths(options)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         if self.isolation == "docker":
-            # Python drops no module's variables for sure at exit, and the folder would stay.
+            # Python may exit without collecting a global, and the temporary folder would stay.
             weakref.finalize(self, self._native.close)
 
     @property
@@ -217,14 +220,14 @@ class Sandbox(_Runner):
         return f"Sandbox({self._allowlist.name!r}{keywords})"
 
 
-def _anchored(options: SandboxOptions) -> SandboxOptions:
-    """With absolute paths, which mean the same wherever the sandbox is unpickled."""
-    anchored = options.copy()
+def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
+    """Absolute paths mean the same wherever the sandbox is unpickled."""
+    absolute = options.copy()
     if workspace := options.get("workspace"):
-        anchored["workspace"] = os.path.abspath(workspace)
+        absolute["workspace"] = os.path.abspath(workspace)
     if mounts := options.get("mounts"):
-        anchored["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
-    return anchored
+        absolute["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
+    return absolute
 
 
 class Session(_Runner):
@@ -237,6 +240,7 @@ class Session(_Runner):
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
+        self._for_model = sandbox._for_model
         self._begin()
         sandbox._sessions.add(self)
 

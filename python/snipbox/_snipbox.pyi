@@ -14,6 +14,7 @@ __all__ = [
     "VERSION",
     "Allowlist",
     "Batch",
+    "NativeOutcome",
     "Notifier",
     "CallId",
     "CancelHandle",
@@ -28,18 +29,20 @@ __all__ = [
     "require_plain",
     "serve_if_worker",
     "set_worker",
+    "settings",
     "to_json",
 ]
 
 _Options: TypeAlias = Mapping[str, object]
 _Declared: TypeAlias = list[tuple[str, bool]]
 _Scripts: TypeAlias = list[tuple[str, str]]
-# The first fields of `Outcome`, its error, its files and its denials.
+# The first fields of `Outcome`, its error, its files, its denials and Rust's own outcome.
 _Fields: TypeAlias = tuple[
     tuple[Status, str, str, str, Any, str | None, float, str | None, bool, int | None],
     dict[str, Any] | None,
     list[tuple[str, int, bytes | None]],
     list[tuple[str, str]],
+    NativeOutcome,
 ]
 _LastEvent: TypeAlias = tuple[Literal["ended"], _Fields] | tuple[Literal["paused"], Paused]
 _Event: TypeAlias = (
@@ -51,6 +54,7 @@ _Event: TypeAlias = (
 
 VERSION: str
 
+def settings() -> list[tuple[str, list[str], bool]]: ...
 def set_worker(program: StrPath, arguments: list[str]) -> None: ...
 def serve_if_worker() -> None: ...
 def command(words: list[str]) -> int: ...
@@ -127,7 +131,7 @@ class CallId:
 @final
 class Run:
     def wait(self, wants_output: bool) -> _Event: ...
-    def poll(self, notifier: Notifier, number: int) -> _Event | None: ...
+    def poll(self, notifier: Notifier, token: int) -> _Event | None: ...
     def answer(self, call: CallId, answer: Answer) -> None: ...
     def close(self) -> None: ...
 
@@ -138,11 +142,17 @@ class Paused:
     def resume(self, answer: Answer) -> Run: ...
 
 @final
+class NativeOutcome:
+    def reply(
+        self, sandbox: Sandbox, max_bytes: int, parts: str, preface: str | None, value: str | None
+    ) -> tuple[str, list[tuple[str, bytes]]]: ...
+
+@final
 class Notifier:
     def __new__(cls) -> Self: ...
     def fileno(self) -> int: ...
-    def ring(self, number: int) -> None: ...
-    def listen(self) -> list[int]: ...
+    def notify(self, token: int) -> None: ...
+    def take(self) -> list[int]: ...
 
 @final
 class Task: ...

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::catalogue;
+pub(crate) use crate::escape::quoted;
 
 /// Names that every snippet has.
 pub(crate) const UNGATED: &[&str] = &["True", "False", "None", "__name__", "__debug__"];
@@ -49,7 +50,7 @@ pub(crate) fn path_availability(path: &str) -> Availability {
     {
         return listed;
     }
-    // Only Docker has what lies deeper in the standard library, so nothing lists those names.
+    // A module of the standard library that is not fully catalogued may have any name, in Docker.
     let lists_inside = |outer| {
         catalogue::modules().any(|(module, _)| is_within(module, outer) && is_fully_listed(module))
     };
@@ -124,7 +125,7 @@ pub(crate) fn closest<'a>(
         7..=100 => 2,
         _ => return None,
     };
-    // Each letter that `name` lacks is an edit, which rules most candidates out at a glance.
+    // Each letter of a candidate that `name` lacks costs an edit, which rules most out cheaply.
     let mut lacks = [true; 128];
     lowered
         .bytes()
@@ -186,21 +187,22 @@ static CHILDREN: LazyLock<BTreeMap<&str, Vec<&str>>> = LazyLock::new(|| {
 
 /// The module or member that an unknown dotted path is most likely a misspelling of.
 pub(crate) fn closest_path(path: &str) -> Option<String> {
-    let mut mended = String::new();
+    let mut corrected = String::new();
     for name in path.split('.') {
-        let candidates = CHILDREN.get(mended.as_str());
-        let is_unlisted =
-            path_availability(&mended) == Availability::DockerOnly && !has_submodules(&mended);
+        let candidates = CHILDREN.get(corrected.as_str());
+        let is_unlisted = path_availability(&corrected) == Availability::DockerOnly
+            && !has_submodules(&corrected);
         let name = match is_unlisted || candidates?.binary_search(&name).is_ok() {
             true => name,
             false => closest(name, candidates?.iter().copied())?,
         };
-        if !mended.is_empty() {
-            mended.push('.');
+        if !corrected.is_empty() {
+            corrected.push('.');
         }
-        mended.push_str(name);
+        corrected.push_str(name);
     }
-    (mended != path && path_availability(&mended) != Availability::Unknown).then_some(mended)
+    (corrected != path && path_availability(&corrected) != Availability::Unknown)
+        .then_some(corrected)
 }
 
 /// `; did you mean 'x'?`, or nothing.
@@ -208,22 +210,4 @@ pub(crate) fn did_you_mean(candidate: Option<impl AsRef<str>>) -> String {
     candidate.map_or_else(String::new, |name| {
         format!("; did you mean '{}'?", name.as_ref())
     })
-}
-
-/// A user's text in quotes, short and on one line.
-pub(crate) fn quoted(text: &str) -> String {
-    const MOST: usize = 120;
-    let mut shown = String::new();
-    for character in text.chars().take(MOST) {
-        match character {
-            '\'' | '"' | '\\' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
-        }
-    }
-    let more = if text.chars().nth(MOST).is_some() {
-        "..."
-    } else {
-        ""
-    };
-    format!("'{shown}{more}'")
 }

@@ -137,14 +137,15 @@ impl From<Error> for Failure {
         match error {
             Error::Allowlist(error) => error.into(),
             Error::Source(error) => error.into(),
-            Error::Name { .. }
+            Error::Setting(_)
+            | Error::Name { .. }
             | Error::Input { .. }
             | Error::Value(_)
             | Error::Unsupported { .. }
             | Error::Folder { .. }
             | Error::Path { .. } => Self::usage(error),
             Error::Stdin(error) => Self::file("stdin", error),
-            Error::Docker(DockerError::InvalidSetting { .. } | DockerError::Workspace { .. }) => {
+            Error::Docker(DockerError::InvalidSetting { .. }) | Error::Workspace(_) => {
                 Self::usage(error)
             }
             Error::Docker(_) => Self::new("docker", Exit::Crashed, error),

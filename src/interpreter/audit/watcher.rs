@@ -12,8 +12,7 @@ use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::frame::{FrameObject, FrameObjectRef};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::probes::Program;
-use crate::interpreter::guards::RELAY;
+use crate::interpreter::guards::TRAMPOLINE;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::ownership::{is_library_code, is_mutable_class};
@@ -21,10 +20,11 @@ use crate::interpreter::vm::text;
 
 /// The items of a longer container are seen only if the snippet takes them out.
 const MAX_PARTS: usize = 300;
-/// How far inside a value to look as it enters, since it may be mended a moment later.
+/// How deep to look into a value as it enters a frame, since its contents may be replaced a moment
+/// later.
 const DEPTH: usize = 2;
 
-/// Where a value first entered.
+/// Where a value first entered a snippet's frame.
 pub struct Place {
     program: Rc<str>,
     code: PyRef<PyCode>,
@@ -54,10 +54,11 @@ pub struct Watcher {
 engine_local!(Watcher);
 
 impl Watcher {
-    /// Watches until [`pause`](Self::pause). The executor must be off, since it makes no frames.
-    pub fn watch(&self, program: &Program, vm: &VirtualMachine) {
-        self.program.replace(program.name.as_str().into());
-        self.steps_left.set(program.most_steps());
+    /// Watches the program `name` until [`pause`](Self::pause), and stops it after `max_steps`
+    /// trace events. The executor must be off, since it makes no frames.
+    pub fn watch(&self, name: &str, max_steps: usize, vm: &VirtualMachine) {
+        self.program.replace(name.into());
+        self.steps_left.set(max_steps);
         vm.trace_func
             .replace(vm.new_function("trace", trace).into());
         vm.use_tracing.set(true);
@@ -73,7 +74,7 @@ impl Watcher {
         let seen = self.values.borrow().clone();
         for (value, place) in seen {
             for part in parts(&value) {
-                self.note(part, DEPTH, &mut || place.clone(), vm);
+                self.record(part, DEPTH, &mut || place.clone(), vm);
             }
         }
         self.values.borrow().clone()
@@ -93,7 +94,7 @@ impl Watcher {
     fn look_at(&self, frame: &Py<FrameObject>, vm: &VirtualMachine) -> PyResult<()> {
         let (code, builtins) = (frame.iframe().code(), frame.iframe().builtins());
         let mut values = frame.as_object().gc_get_referents();
-        // The frame holds these for itself.
+        // A frame refers to its code and its builtins without the snippet having them.
         for own in [code.as_object(), builtins] {
             if let Some(index) = values.iter().position(|value| value.is(own)) {
                 values.swap_remove(index);
@@ -111,13 +112,13 @@ impl Watcher {
         };
         for value in values {
             if !self.ids.borrow().contains(&value.get_id()) && !is_for_syntax(&value, code, vm)? {
-                self.note(value, DEPTH, &mut place, vm);
+                self.record(value, DEPTH, &mut place, vm);
             }
         }
         Ok(())
     }
 
-    fn note(
+    fn record(
         &self,
         value: PyObjectRef,
         depth: usize,
@@ -130,7 +131,7 @@ impl Watcher {
         self.values.borrow_mut().push((value.clone(), place()));
         if let Some(depth) = depth.checked_sub(1) {
             for part in parts(&value) {
-                self.note(part, depth, place, vm);
+                self.record(part, depth, place, vm);
             }
         }
     }
@@ -144,7 +145,7 @@ fn trace(frame: FrameObjectRef, event: PyStrRef, _: PyObjectRef, vm: &VirtualMac
         None => return Err(stop::raise(Halt::Interrupted, vm)),
     }
     let code = frame.iframe().code();
-    if is_library_code(code) || code.source_path().as_str() == RELAY {
+    if is_library_code(code) || code.source_path().as_str() == TRAMPOLINE {
         return Ok(vm.ctx.none());
     }
     watcher.look_at(&frame, vm)?;
@@ -168,7 +169,8 @@ fn is_atom(value: &PyObject, vm: &VirtualMachine) -> bool {
     atoms.iter().any(|atom| value.class().is(*atom))
 }
 
-/// `class`, and a call of `any` or `all`, put a builtin on the stack that the snippet cannot take.
+/// Whether `value` is a builtin that `class`, or a call of `any` or `all`, puts on the stack, where
+/// the snippet cannot take it.
 fn is_for_syntax(value: &PyObject, code: &Py<PyCode>, vm: &VirtualMachine) -> PyResult<bool> {
     if !(value.class()).is(vm.ctx.types.builtin_function_or_method_type) {
         return Ok(false);

@@ -6,7 +6,7 @@ use rustpython_vm::{
     AsObject, Context, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
-use super::host::Line;
+use super::host::HostConnection;
 use crate::allocator::uncounted;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
@@ -101,7 +101,7 @@ pub fn flush_replacements(vm: &VirtualMachine) {
         if let Ok(Some(stream)) = sys.get_item_opt(name, vm)
             && !stream.downcastable::<OutputStream>()
         {
-            // It may be closed, or no stream at all.
+            // The replacement may be closed, or may not be a stream at all.
             let _ = vm.call_method(&stream, "flush", ());
         }
     }
@@ -111,21 +111,21 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
     OutputStream(stream).into_pyobject(vm)
 }
 
-/// Passes output to the host. The host cuts it at `max_output`; we stop the snippet there.
+/// Passes output to the host, which truncates it at `max_output`. Past that, the run is halted.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
-    let Some(line) = Line::current() else {
+    let Some(connection) = HostConnection::current() else {
         return Ok(());
     };
     let room = limits::current()
         .max_output
-        .saturating_sub(line.printed.get());
+        .saturating_sub(connection.printed.get());
     let end = bytes
         .len()
         .min(usize::try_from(room.saturating_add(1)).unwrap_or(usize::MAX));
-    line.printed.update(|printed| printed + end as u64);
+    connection.printed.update(|printed| printed + end as u64);
     if end > 0 {
-        uncounted(|| line.host.write(stream, &bytes[..end]));
+        uncounted(|| connection.host.write(stream, &bytes[..end]));
     }
     match end as u64 > room {
         true => Err(stop::raise(Halt::Limit(Limit::MaxOutput), vm)),
@@ -133,7 +133,8 @@ pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> 
     }
 }
 
-/// `print`. A line of plain values goes out in one write, which a worker pays a system call for.
+/// `print`. A line of plain values goes out in one write, since each write costs a worker a system
+/// call.
 pub fn print(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let stdout = vm
         .sys_module

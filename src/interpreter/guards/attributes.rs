@@ -10,22 +10,22 @@ use super::{denial, inert};
 use crate::allowlist::guarded::{Denied, Guarded};
 use crate::interpreter::library::{Library, changes, is_library_module};
 use crate::interpreter::vm::descriptors::{read, replace, write};
+use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
-use crate::interpreter::vm::lifted::is_lifted;
 use crate::interpreter::vm::native_types::{self, NativeType};
-use crate::interpreter::vm::ownership::{is_mutable_class, is_own_class, is_own_function};
+use crate::interpreter::vm::ownership::{is_mutable_class, is_own_function, is_snippet_class};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::{Original, wrap_method};
 
 /// These evaluate a function's annotations in that function's own scope.
 const ANNOTATION_READERS: &[&str] = &["annotationlib", "typing"];
-/// These walk down from an abstract class to find out what counts as one.
+/// These call `__subclasses__` of an abstract class, to find out what counts as an instance of it.
 const SUBCLASS_READERS: &[&str] = &["abc", "functools"];
-/// The library's abstract classes that such a walk has to find.
+/// The modules whose abstract classes [`SUBCLASS_READERS`] must be able to find.
 pub const ABSTRACT_MODULES: &[&str] = &["collections.abc", "numbers", "io"];
 
-/// Puts the guard on one of its types, and says whether that has the attribute.
+/// Guards an attribute of `class`, and returns whether the class has that attribute.
 pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) -> bool {
     let name = guarded.name;
     if name == "__subclasses__" {
@@ -33,7 +33,7 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
     }
     let get = move |real: &PyObject, owner: &PyObject, vm: &VirtualMachine| {
         let value = read(real, owner, vm)?;
-        if is_lifted(name) {
+        if is_guard_disabled(name) {
             return Ok(value);
         }
         match Policy::current() {
@@ -64,18 +64,20 @@ fn allowed_value(
     Ok(match (guarded.name, guarded.denied) {
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
-        // It compares them with a module's, for a function whose module the snippet never imported.
+        // `doctest` only compares a function's globals with its module's, so `None` is enough.
         ("__globals__", _) if caller_is_one_of(&["doctest"], vm) => Some(vm.ctx.none()),
         ("__self__", _) => (!is_private_owner(&real, vm)?).then_some(real),
-        // `types.coroutine` would make new code. Given none, it wraps the function.
+        // `types.coroutine` would make a new code object. Given `None`, it wraps the function
+        // instead.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
         (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
-        (name, Denied::UnlessOwn | Denied::Always) => inert::version_of(name, real, vm)?,
+        (name, Denied::UnlessOwn | Denied::Always) => inert::proxy_for(name, real, vm)?,
         (_, Denied::OutOfReach) => None,
     })
 }
 
-/// `len.__self__` is the builtins module, and `random.random.__self__` a private global.
+/// Whether a method's `__self__` must be hidden: `len.__self__` is the builtins module, and
+/// `random.random.__self__` a private global.
 fn is_private_owner(bound: &PyObject, vm: &VirtualMachine) -> PyResult<bool> {
     Ok(vm.is_none(bound)
         || bound.downcastable::<PyModule>()
@@ -117,7 +119,8 @@ pub fn write_while_loading(
     write_if(is_loading, real, function, value, vm)
 }
 
-/// `AttributeError.obj`. Native code looks into real modules under a snippet's frames too.
+/// Writes `AttributeError.obj`, but stores `None` for an object that library code was reading, or
+/// for a real module, which native code also reads while a snippet's frame is innermost.
 pub fn write_unless_private(
     real: &PyObject,
     error: PyObjectRef,
@@ -125,7 +128,10 @@ pub fn write_unless_private(
     vm: &VirtualMachine,
 ) -> PyResult<()> {
     let is_module = matches!(&object, PySetterValue::Assign(object) if is_library_module(object));
-    match Policy::current().is_some() && (is_module || caller_is_library(vm)) && !is_lifted("obj") {
+    match Policy::current().is_some()
+        && (is_module || caller_is_library(vm))
+        && !is_guard_disabled("obj")
+    {
         true => write(real, error, PySetterValue::Assign(vm.ctx.none()), vm),
         false => write(real, error, object, vm),
     }
@@ -155,7 +161,7 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
         .args
         .first()
         .and_then(|class| class.downcast_ref::<PyType>());
-    let Some(class) = class.filter(|class| Policy::current().is_some() && !is_own_class(class))
+    let Some(class) = class.filter(|class| Policy::current().is_some() && !is_snippet_class(class))
     else {
         return original(arguments);
     };
@@ -175,16 +181,17 @@ fn subclasses(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
             .and_then(|module| text::of(&module));
         module.is_some_and(|module| ABSTRACT_MODULES.contains(&module.as_str()))
     };
-    // A module that is loading would call the hooks of a snippet's class.
-    let is_visible = |class: &PyTypeRef| match is_own_class(class) {
-        true => !changes::are_set_aside(),
+    // Hide a snippet's classes from a module that is loading, which would call their hooks.
+    let is_visible = |class: &PyTypeRef| match is_snippet_class(class) {
+        true => !changes::are_suspended(),
         false => is_abstract(class),
     };
     let visible = all.into_iter().filter(is_visible);
     Ok(PyList::from(visible.map(PyObjectRef::from).collect::<Vec<_>>()).into_pyobject(vm))
 }
 
-/// `[].append.__reduce__()` returns `getattr` and the method's `__self__`, and an iterator's `iter`.
+/// Guards `__reduce__`. `[].append.__reduce__()` returns `getattr` and the method's `__self__`, and
+/// an iterator's returns `iter`, whether or not they are granted.
 pub fn reduce(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let recipe = original(arguments)?;
     let parts = recipe

@@ -1,5 +1,5 @@
-//! The second layer: what a snippet can do with something that it should never have had. And what
-//! it can do to a module that is loading, which needs an engine that has not loaded it.
+//! Tests the second layer of guards: what a snippet can do with an object that it should never have
+//! had, and to a module that is loading. Each needs a new engine.
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
@@ -141,7 +141,7 @@ fn getframe_and_our_natives_check_who_calls_them() {
         &[("leaked(0)", NO_FRAME), ("call(leaked, 0)", NO_FRAME)],
     );
     assert_with_leak(
-        |library, vm| Ok(library.own_natives(vm)?.into()),
+        |library, vm| Ok(library.snipbox_natives(vm)?.into()),
         &[
             ("leaked['urandom'](1)", "NameError: name 'urandom'"),
             ("leaked['at_end'](0, print)", "NameError: name 'at_end'"),
@@ -200,7 +200,7 @@ fn a_module_loads_as_if_the_snippet_had_changed_nothing() {
 }
 
 #[test]
-fn a_hook_that_cannot_be_set_aside_is_refused() {
+fn a_hook_that_cannot_be_suspended_is_refused() {
     for hook in [
         "lambda name: seen.append(name)",
         "steps().send",
@@ -221,7 +221,7 @@ fn a_hook_that_cannot_be_set_aside_is_refused() {
     }
 }
 
-/// RustPython calls a function that it has met before at the same place without any slot.
+/// RustPython specialises a call site that it has run often, and then bypasses the `call` slot.
 #[test]
 fn a_hook_is_refused_however_often_it_has_been_called() {
     let code = "import logging\nseen = []\ndef hook(name): seen.append(name)\n\

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyStrRef};
 use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::plans::Plan;
+use super::importable::ViewMembers;
 use super::policy::Policy;
 use super::{denial, live_members};
 use crate::allowlist::{Denial, catalogue};
@@ -18,7 +18,7 @@ use crate::interpreter::vm::{modules, own_types, text};
 /// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
 pub type CompileFile = fn(&str, &str, &VirtualMachine) -> PyResult<PyRef<PyCode>>;
 
-/// The views of one run or session.
+/// The module views of one run or session.
 pub struct Views {
     /// `__main__`, and a view of each module that a snippet has imported.
     pub modules: PyDictRef,
@@ -34,12 +34,12 @@ engine_local!(Views);
 impl Drop for Views {
     fn drop(&mut self) {
         self.modules.clear();
-        self.policy.relay_globals.clear();
+        self.policy.trampoline_globals.clear();
     }
 }
 
 impl Views {
-    /// No view yet, but for `__main__`, which has these globals.
+    /// Starts with only `__main__`, which has these globals.
     pub fn new(
         globals: PyDictRef,
         compile_file: CompileFile,
@@ -57,19 +57,19 @@ impl Views {
     }
 
     pub(super) fn has(&self, module: &str) -> bool {
-        self.policy.plans.has(module)
+        self.policy.importable.has(module)
     }
 
     pub(super) fn get(&self, module: &str, vm: &VirtualMachine) -> PyResult {
         let policy = &self.policy;
-        let Some(plan) = policy.plans.get(module, &policy.grants, vm) else {
+        let Some(granted) = policy.importable.get(module, &policy.grants, vm) else {
             let message = format!("import of '{module}' is not allowed");
             return Err(denial::import(module, message, module, vm));
         };
         if let Some(view) = self.modules.get_item_opt(module, vm)? {
             return Ok(view);
         }
-        let view = self.make(module, plan, vm)?;
+        let view = self.make(module, granted, vm)?;
         self.modules.set_item(module, view.clone(), vm)?;
         if let Some((parent, child)) = module.rsplit_once('.') {
             self.get(parent, vm)?
@@ -78,10 +78,10 @@ impl Views {
         Ok(view)
     }
 
-    fn make(&self, module: &str, plan: &Plan, vm: &VirtualMachine) -> PyResult {
+    fn make(&self, module: &str, granted: &ViewMembers, vm: &VirtualMachine) -> PyResult {
         let contents = vm.ctx.new_dict();
-        if !plan.members.is_empty() {
-            self.fill(&contents, module, plan, vm)?;
+        if !granted.members.is_empty() {
+            self.fill(&contents, module, granted, vm)?;
         }
         new_view(module, contents, vm)
     }
@@ -90,7 +90,7 @@ impl Views {
         &self,
         contents: &PyDictRef,
         module: &str,
-        plan: &Plan,
+        granted: &ViewMembers,
         vm: &VirtualMachine,
     ) -> PyResult<()> {
         let real = match module {
@@ -101,13 +101,14 @@ impl Views {
             real.unwrap_or_else(|| vm.ctx.new_dict()),
             live_members::of(module),
         );
-        let mut public = Vec::with_capacity(plan.members.len());
-        for &name in &plan.members {
+        let mut public = Vec::with_capacity(granted.members.len());
+        for &name in &granted.members {
             match real.get_item_opt(name, vm)? {
                 _ if module == "sys" && name.as_str() == "modules" => {
                     contents.set_item(name, self.modules.clone().into(), vm)?
                 }
-                // A submodule comes as a view of its own.
+                // A live member is read through the view's class, and a submodule gets a view of
+                // its own.
                 Some(member) if live.contains(&name.as_str()) || is_library_module(&member) => {}
                 Some(member) => contents.set_item(name, member, vm)?,
                 None if module == "builtins" => continue,
@@ -131,7 +132,7 @@ impl Views {
     pub(super) fn withholds(&self, module: &str, name: &str, vm: &VirtualMachine) -> bool {
         let (grants, path) = (&self.policy.grants, format!("{module}.{name}"));
         let Some(entry) = catalogue::module(module) else {
-            // A package that is imported only for a submodule's sake.
+            // A package that can be imported only because one of its submodules is granted.
             return self.has(module) && !name.starts_with("__") && !grants.opens(&path);
         };
         if entry.provided.contains(&name) {
@@ -162,7 +163,8 @@ fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult 
     Ok(view)
 }
 
-/// Fetches a granted submodule, or a member that is made on first use, such as `typing.Pattern`.
+/// A view's `__getattr__`. It fetches a granted submodule, or a member that is made on first use,
+/// such as `typing.Pattern`.
 fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
     let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
     let path = format!("{module}.{member}");
@@ -182,12 +184,13 @@ fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyRe
     let error = vm.new_attribute_error(format!("module '{module}' has no attribute '{member}'"));
     if views.withholds(&module, &member, vm) {
         let is_library = caller_is_library(vm);
-        // An error that the library raises does not say which object it is about.
+        // An error raised in library code has no `obj`, so record what was denied.
         if is_library {
             let path = vm.new_pyobj(path.as_str());
             error.as_object().set_attr(denial::DENIED_PATH, path, vm)?;
         }
-        // The library tries private names in passing.
+        // The library probes for private names and handles the error, which is no denial of the
+        // snippet.
         if !(is_library && member.starts_with('_')) {
             report_denial(Denial::Module(path));
         }

@@ -10,17 +10,18 @@ use rustpython_vm::scope::Scope;
 use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
-use super::handle::Handle;
-use super::touches::Touches;
-use super::{changes, floor, python_files, shared_generator};
+use super::usage::ModuleUsage;
+use super::{changes, native_modules, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::environment::{clock, random};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
-use crate::interpreter::vm::{code, modules, ownership, turn};
+use crate::interpreter::vm::{code, modules, ownership, type_lock};
 
-/// Puts the overrides into a native module that has just been made, and into its types.
-pub type Fit = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
+/// Applies the overrides to a native module that has just been created, and to its types.
+pub type ApplyOverrides = fn(&Py<PyModule>, &VirtualMachine) -> PyResult<()>;
 
+/// Gives the handle that Python code holds in place of the real module of this name.
+pub type HandleOf = fn(&str, PyObjectRef, &VirtualMachine) -> PyResult;
 /// Gives the snippet's view of a module, if the allowlist opens it.
 pub type FindView = fn(&str, &VirtualMachine) -> PyResult<Option<PyObjectRef>>;
 
@@ -29,31 +30,38 @@ pub struct Library {
     pub modules: PyDictRef,
     /// The builtins as RustPython made them, before the guards replaced any.
     pub native_builtins: PyDictRef,
-    /// The functions of `_snipbox`, before they were made to check their callers.
+    /// The functions of `_snipbox` without the wrappers that check their callers.
     pub unchecked_natives: PyDictRef,
     pub find_view: Cell<Option<FindView>>,
-    fit: Fit,
-    /// Modules loaded since the snapshot. A snippet may have interfered with their loading.
+    apply_overrides: ApplyOverrides,
+    handle_of: HandleOf,
+    /// Modules loaded since the snapshot. A snippet may have interfered with their loading, so the
+    /// reset loads them again.
     provisional: RefCell<Vec<String>>,
-    pub touches: Touches,
-    /// Whether state that must differ from run to run is still the last run's.
-    is_stale: Cell<bool>,
+    pub usage: ModuleUsage,
+    /// Whether the generator behind `random`'s functions still has an earlier run's state.
+    needs_reseed: Cell<bool>,
     is_making_native: Cell<bool>,
 }
 
 engine_local!(Library);
 
 impl Library {
-    pub(super) fn new(fit: Fit, vm: &VirtualMachine) -> Self {
+    pub(super) fn new(
+        apply_overrides: ApplyOverrides,
+        handle_of: HandleOf,
+        vm: &VirtualMachine,
+    ) -> Self {
         Self {
             modules: vm.ctx.new_dict(),
             native_builtins: vm.ctx.new_dict(),
             unchecked_natives: vm.ctx.new_dict(),
             find_view: Cell::default(),
-            fit,
+            apply_overrides,
+            handle_of,
             provisional: RefCell::default(),
-            touches: Touches::default(),
-            is_stale: Cell::new(true),
+            usage: ModuleUsage::default(),
+            needs_reseed: Cell::new(true),
             is_making_native: Cell::new(false),
         }
     }
@@ -62,12 +70,12 @@ impl Library {
         self.provisional.take()
     }
 
-    pub fn mark_stale(&self) {
-        self.is_stale.set(true);
+    pub fn mark_for_reseed(&self) {
+        self.needs_reseed.set(true);
     }
 
     pub fn is_loading(&self) -> bool {
-        self.touches.is_loading()
+        self.usage.is_loading()
     }
 
     pub fn is_making_native_module(&self) -> bool {
@@ -84,7 +92,7 @@ impl Library {
     }
 
     pub fn exists(&self, module: &str, vm: &VirtualMachine) -> bool {
-        floor::is_native(module)
+        native_modules::is_native(module)
             || python_files::alias(module).is_some()
             || python_files::stand_in(module).is_some()
             || vm.state.frozen.contains_key(module)
@@ -96,10 +104,10 @@ impl Library {
     }
 
     pub fn load(&self, name: &str, vm: &VirtualMachine) -> PyResult {
-        self.touches.note(name);
+        self.usage.record(name);
         let module = self.find_or_create(name, vm)?;
-        if self.is_stale.get() && shared_generator::is_used_by(name) && !self.is_loading() {
-            self.is_stale
+        if self.needs_reseed.get() && shared_generator::is_used_by(name) && !self.is_loading() {
+            self.needs_reseed
                 .set(!shared_generator::reseed(&self.modules, vm)?);
         }
         Ok(module)
@@ -107,7 +115,7 @@ impl Library {
 
     /// Seeds the generator behind `random`'s functions now, or else when it is first used.
     pub fn reseed(&self, vm: &VirtualMachine) -> PyResult<()> {
-        self.is_stale
+        self.needs_reseed
             .set(!shared_generator::reseed(&self.modules, vm)?);
         Ok(())
     }
@@ -123,19 +131,20 @@ impl Library {
         if let Some(module) = self.modules.get_item_opt(name, vm)? {
             return Ok(module);
         }
-        // Loading is not the snippet's recursion.
+        // The frames of a loading module do not count toward the snippet's recursion limit.
         let recursion_limit = vm.recursion_limit.replace(
             vm.recursion_limit
                 .get()
                 .max(vm.current_recursion_depth() + LOADING_DEPTH),
         );
-        // Some cycles of imports work from one end only, so the order is that of starting.
+        // List the module in the order in which loading started: some import cycles work from one
+        // end only, and the reset reloads in this order.
         let place = self.provisional.borrow().len();
-        let create = || random::aside(|| clock::aside(|| self.create(name, vm)));
-        let loaded = changes::set_aside(|| self.touches.while_loading(name, create), vm);
+        let create = || random::outside_run(|| clock::outside_run(|| self.create(name, vm)));
+        let loaded = changes::suspend_during(|| self.usage.while_loading(name, create), vm);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| {
-            // It may be without its patch.
+            // Drop the half-loaded module, which may lack its patch.
             drop(self.modules.pop_item(name, vm));
             if let Some((parent, child)) = &parent {
                 drop(parent.del_attr(vm.ctx.intern_str(*child), vm));
@@ -143,7 +152,7 @@ impl Library {
         })?;
         self.provisional.borrow_mut().insert(place, name.to_owned());
         if let Some((parent, child)) = parent {
-            let handle = Handle::of(name, module.clone(), vm)?;
+            let handle = (self.handle_of)(name, module.clone(), vm)?;
             parent.set_attr(vm.ctx.intern_str(child), handle, vm)?;
         }
         Ok(module)
@@ -151,7 +160,7 @@ impl Library {
 
     /// The members of `_snipbox`: native functions for our own Python files, which
     /// `python/_snipbox.pyi` describes. Each part of the interpreter adds its own.
-    pub fn own_natives(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
+    pub fn snipbox_natives(&self, vm: &VirtualMachine) -> PyResult<PyDictRef> {
         const NAME: &str = "_snipbox";
         if let Some(members) = self
             .modules
@@ -161,7 +170,7 @@ impl Library {
             return Ok(members);
         }
         let members = vm.ctx.new_dict();
-        self.adopt(NAME, modules::new(NAME, members.clone(), vm)?, vm)?;
+        self.add_module(NAME, modules::new(NAME, members.clone(), vm)?, vm)?;
         Ok(members)
     }
 
@@ -178,11 +187,11 @@ impl Library {
             .call(arguments, vm)
     }
 
-    /// Takes in a module that already exists.
-    pub fn adopt(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
+    /// Adds a module that already exists, after removing what reaches the host.
+    pub fn add_module(&self, name: &str, module: PyObjectRef, vm: &VirtualMachine) -> PyResult<()> {
         if let Some(members) = module.dict() {
-            floor::strip(name, &members, vm)?;
-            if floor::is_native(name) || name == "builtins" || name == "sys" {
+            native_modules::strip(name, &members, vm)?;
+            if native_modules::is_native(name) || name == "builtins" || name == "sys" {
                 // Native code keeps such classes for the whole process.
                 for class in members
                     .values_vec()
@@ -208,8 +217,9 @@ impl Library {
                 false,
                 vm,
             )?
-        } else if let Some(definition) = floor::definition(name, vm) {
-            // Its types are the whole process's, and other threads wait while they are made.
+        } else if let Some(definition) = native_modules::definition(name, vm) {
+            // Uncounted: the whole process shares its types, and other threads wait while they are
+            // created.
             allocator::uncounted(|| self.create_native(name, definition, vm))?
         } else if let Some(frozen) = vm.state.frozen.get(name) {
             self.execute(
@@ -226,7 +236,7 @@ impl Library {
             let globals = vm.ctx.new_dict();
             globals.set_item("__name__", vm.ctx.new_str(name).into(), vm)?;
             run_as_library(code::compile(source, Mode::Exec, name, vm)?, &globals, vm)?;
-            let handle = Handle::of(name, module.clone(), vm)?;
+            let handle = (self.handle_of)(name, module.clone(), vm)?;
             globals.get_item("patch", vm)?.call((handle,), vm)?;
         }
         Ok(module)
@@ -238,10 +248,11 @@ impl Library {
         definition: &'static PyModuleDef,
         vm: &VirtualMachine,
     ) -> PyResult {
-        let _turn = turn::take();
+        let _lock = type_lock::acquire();
         let module = definition.create_module(vm)?;
         self.modules.set_item(name, module.clone().into(), vm)?;
-        // It imports through the innermost frame's `__import__`, which must not be a snippet's.
+        // Initialise the module under a library frame: it imports through the innermost frame's
+        // `__import__`, which must not be a snippet's.
         let execute = |module: PyRef<PyModule>, vm: &VirtualMachine| {
             module
                 .def
@@ -254,9 +265,9 @@ impl Library {
         let was_making = self.is_making_native.replace(true);
         let executed = run_as_library(call, &globals, vm);
         self.is_making_native.set(was_making);
-        (self.fit)(&module, vm)?;
+        (self.apply_overrides)(&module, vm)?;
         executed?;
-        self.adopt(name, module.clone().into(), vm)?;
+        self.add_module(name, module.clone().into(), vm)?;
         Ok(module.into())
     }
 
@@ -275,18 +286,19 @@ impl Library {
             name.rsplit_once('.').map_or("", |(parent, _)| parent)
         };
         globals.set_item("__package__", vm.ctx.new_str(package).into(), vm)?;
-        // A module that calls this function is importing a name that a snippet may have chosen.
+        // A module that calls `__import__` itself passes a name that a snippet may have chosen, so
+        // it gets the snippet's import.
         if name != "encodings"
-            && let Some(as_snippet) = self.own_natives(vm)?.get_item_opt("__import__", vm)?
+            && let Some(as_snippet) = self.snipbox_natives(vm)?.get_item_opt("__import__", vm)?
         {
             globals.set_item("__import__", as_snippet, vm)?;
         }
         self.modules.set_item(name, module.clone(), vm)?;
-        // A sibling that it imports may import it in turn.
+        // Set it on its package before it runs, since a sibling that it imports may import it back.
         if let Some((parent, child)) = name.rsplit_once('.') {
             self.modules.get_item(parent, vm)?.set_attr(
                 vm.ctx.intern_str(child),
-                Handle::of(name, module.clone(), vm)?,
+                (self.handle_of)(name, module.clone(), vm)?,
                 vm,
             )?;
         }

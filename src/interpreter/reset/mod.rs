@@ -1,4 +1,4 @@
-//! Undoes a run, so that the interpreter can stay warm.
+//! Undoes a run, so that the interpreter can be reused.
 
 pub mod barrier;
 mod scopes;
@@ -18,7 +18,7 @@ use crate::allowlist::Limits;
 use scopes::Scopes;
 use snapshot::Snapshot;
 
-/// The library as no snippet has touched it.
+/// The state of the library before any snippet has changed it.
 #[derive(Default)]
 pub struct Baseline {
     pub snapshot: Snapshot,
@@ -40,31 +40,32 @@ impl Baseline {
         barrier::watch(Default::default());
     }
 
-    /// Forgets the globals and undoes all that snippets did. Says whether that worked.
+    /// Forgets the globals and undoes all that snippets did. Returns whether that worked.
     pub fn restore(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
-        changes::disregard(|| self.undo_run(library, interpreter))
+        changes::as_if_suspended(|| self.undo_run(library, interpreter))
     }
 
     fn undo_run(&mut self, library: &Library, interpreter: &Interpreter) -> bool {
         Namespace::close();
-        if barrier::take_breach() {
+        if barrier::take_was_written() {
             return false;
         }
         let mut loaded = Vec::new();
-        let touched = library.touches.take();
-        if !touched.is_empty() {
-            library.mark_stale();
+        let used = library.usage.take();
+        if !used.is_empty() {
+            library.mark_for_reseed();
             loaded = library.take_provisional();
-            let scope = self.scopes.of(touched, &self.snapshot, library);
-            codecs::forget(&interpreter.global_state);
+            let scope = self.scopes.of(used, &self.snapshot, library);
+            codecs::unregister(&interpreter.global_state);
             let restore = |vm: &VirtualMachine| {
                 (
                     library::reset_settings(vm),
                     self.snapshot.restore(scope, vm),
-                    codecs::offer(vm),
+                    codecs::register(vm),
                 )
             };
-            if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_whole) {
+            if !matches!(interpreter.enter(restore), (_, restored, Ok(())) if restored.is_complete)
+            {
                 return false;
             }
         }
@@ -76,16 +77,17 @@ impl Baseline {
         is_clean && (loaded.is_empty() || self.extend(&loaded, library, interpreter))
     }
 
-    /// Says whether the library is whole afterwards.
+    /// Frees what finished runs have left, and returns whether the library is intact afterwards.
     pub fn free_leftovers(&self, library: &Library, interpreter: &Interpreter) -> bool {
         let mut roots = vec![library.modules.clone().into()];
         roots.extend(Policy::current().iter().flat_map(|policy| policy.objects()));
         collector::free_leftovers(&interpreter.global_state, roots);
-        // Their registries are out of the collector's sight, and so were emptied too.
+        // The collector cannot see into abstract classes' registries, so those were emptied too.
         interpreter.enter(|vm| self.snapshot.restore_abstract_classes(true, vm).is_some())
     }
 
-    /// Imports `modules` while no snippet can interfere, and keeps them. Says whether that worked.
+    /// Imports `modules` while no snippet can interfere, and takes a new baseline that includes
+    /// them. Returns whether that worked.
     pub fn extend(
         &mut self,
         modules: &[String],
@@ -100,7 +102,7 @@ impl Baseline {
             }
             let extended = Self::take(library, vm);
             library.take_provisional();
-            library.touches.take();
+            library.usage.take();
             extended
         });
         let Ok(extended) = extended else { return false };

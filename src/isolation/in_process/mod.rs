@@ -23,8 +23,8 @@ use crate::error::Error;
 use crate::forks::ForkBlocker;
 use crate::interpreter::Engine;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::{Backend, Chunk, Event, GRACE, MOMENT, Worker, WorkerRequest};
-use crate::request::{CallId, HostReply, Lifetime, Notice, Request};
+use crate::isolation::{Backend, Event, GRACE, MOMENT, Unreported, Worker, WorkerRequest};
+use crate::request::{CallId, HostReply, Lifetime, Request};
 
 /// Speeds up a program that makes one in-process run and then exits. The part of the boot that
 /// needs no allowlist starts now on another thread, and the first engine is neither reset nor
@@ -57,7 +57,6 @@ impl InProcessBackend {
             has_run: false,
             time_to_finish: Duration::ZERO,
             stopwatch: None,
-            last_notices: Vec::new(),
         })
     }
 }
@@ -91,7 +90,6 @@ struct ThreadWorker {
     /// The processor time that a native call may still use after its run is stopped.
     time_to_finish: Duration,
     stopwatch: Option<Stopwatch>,
-    last_notices: Vec<Notice>,
 }
 
 impl Worker for ThreadWorker {
@@ -131,21 +129,16 @@ impl Worker for ThreadWorker {
         }
     }
 
-    fn stop(&mut self) -> Vec<Chunk> {
+    fn stop(&mut self) -> Unreported {
         let Some(thread) = &self.thread else {
-            return Vec::new();
+            return Unreported::default();
         };
         let has_stopped = thread.stop_within(GRACE);
-        let words = thread.mailbox.unreported();
+        let unreported = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.detach(self.time_to_finish);
         }
-        self.last_notices = words.notices;
-        words.output
-    }
-
-    fn last_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.last_notices)
+        unreported
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {

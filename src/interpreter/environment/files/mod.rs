@@ -1,4 +1,4 @@
-//! The file system of one run or session: its own memory, and folders that the caller serves.
+//! The file system of one run or session: files in memory, and host folders that the caller serves.
 
 mod descriptors;
 mod failure;
@@ -13,7 +13,7 @@ use std::rc::Rc;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::clock;
-use super::host::{self, Host, Line};
+use super::host::{self, Host, HostConnection};
 use crate::allocator::uncounted;
 use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost};
 use crate::interpreter::limits::{self, memory::reserve};
@@ -21,10 +21,10 @@ use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::{EnvironmentQuestion, EnvironmentReply, Notice};
 use descriptors::Descriptors;
 use failure::Result;
-use memory::Memory;
+use memory::MemoryFs;
 
 pub struct Files {
-    memory: RefCell<Memory>,
+    memory: RefCell<MemoryFs>,
     folders: Vec<String>,
     /// Resolved, and empty for the root.
     current_folder: RefCell<String>,
@@ -33,18 +33,18 @@ pub struct Files {
 
 engine_local!(Files);
 
-/// Who keeps a file: a folder of the host's, by its index, or else memory.
-type Keeper = Option<usize>;
+/// Where a file is stored: the index of a host folder in `Files::folders`, or `None` for memory.
+type Storage = Option<usize>;
 
 impl Files {
-    /// Made on first use, since most runs have none.
+    /// The file system, which is made on first use, since most runs use no file.
     pub fn get(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
         if let Some(files) = Self::current() {
             return Ok(files);
         }
-        let folders = Line::of(vm)?.folders.clone();
+        let folders = HostConnection::of(vm)?.folders.clone();
         let files = Self {
-            memory: RefCell::new(Memory::new(&folders, clock::read(vm)?.wall)),
+            memory: RefCell::new(MemoryFs::new(&folders, clock::read(vm)?.wall)),
             folders,
             current_folder: RefCell::new(WORKSPACE.to_owned()),
             descriptors: RefCell::default(),
@@ -59,7 +59,8 @@ impl Files {
         let put = || -> Result<()> {
             for (end, _) in path.match_indices('/').skip(1) {
                 let path = path[..end].to_owned();
-                // One that is in the way fails the next step.
+                // Ignore the error: the folder exists already, or else opening the file fails
+                // below.
                 let _ = files.perform(None, FileOp::MakeFolder { path, mode: 0o755 }, vm);
             }
             let access = Access {
@@ -88,7 +89,7 @@ impl Files {
     }
 
     /// Sends the caller each file in memory that the run made or changed in the workspace.
-    pub(super) fn hand_over(&self, host: &dyn Host) {
+    pub(super) fn send_changes(&self, host: &dyn Host) {
         let mut memory = self.memory.borrow_mut();
         let mut listed = 0;
         memory.visit_changes(WORKSPACE, |path, contents| {
@@ -101,7 +102,7 @@ impl Files {
                     })
                 });
             }
-            // The caller counts alike, and ends the run on the file that passes the limit.
+            // The caller keeps the same count, and ends the run on the file that passes the limit.
             listed += listing_cost(path);
             match listed > limits::current().max_memory {
                 true => ControlFlow::Break(()),
@@ -111,9 +112,10 @@ impl Files {
         memory.forget_changes();
     }
 
-    fn keeper_of(&self, path: &str) -> Keeper {
-        if clock::is_aside() {
-            // Not every run loads the module that asks, and a replay must ask the same.
+    fn storage_of(&self, path: &str) -> Storage {
+        if clock::is_outside_run() {
+            // A loading module gets no host folder: not every run loads it, and a replay must make
+            // the same requests.
             return None;
         }
         let holds = |folder: &str| {
@@ -131,11 +133,16 @@ impl Files {
         operation: impl FnOnce(String) -> FileOp,
         vm: &VirtualMachine,
     ) -> Result<FileReply> {
-        self.perform(self.keeper_of(path), operation(path.to_owned()), vm)
+        self.perform(self.storage_of(path), operation(path.to_owned()), vm)
     }
 
-    fn perform(&self, keeper: Keeper, operation: FileOp, vm: &VirtualMachine) -> Result<FileReply> {
-        if keeper.is_some() {
+    fn perform(
+        &self,
+        storage: Storage,
+        operation: FileOp,
+        vm: &VirtualMachine,
+    ) -> Result<FileReply> {
+        if storage.is_some() {
             let pick = |reply| match reply {
                 EnvironmentReply::File(result) => Some(result),
                 _ => None,

@@ -23,9 +23,10 @@ use self::template::Template;
 use self::worker::ProcessWorker;
 use crate::allowlist::{Grants, Limits};
 use crate::cancel::CancelHandle;
+use crate::config::Options;
 use crate::error::Error;
 use crate::forks::PerProcess;
-use crate::isolation::process::{ProcessError, ProcessOptions};
+use crate::isolation::process::ProcessError;
 use crate::isolation::{Backend, MOMENT, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
@@ -51,7 +52,7 @@ pub(crate) struct ProcessBackend {
 }
 
 impl ProcessBackend {
-    pub fn new(grants: &Grants, limits: Limits, options: &ProcessOptions) -> Result<Self, Error> {
+    pub fn new(grants: &Grants, limits: Limits, options: &Options) -> Result<Self, Error> {
         let backend = Self {
             launcher: Launcher::new(grants, limits, options)?,
             limits,

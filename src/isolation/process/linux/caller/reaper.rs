@@ -14,14 +14,14 @@ use rustix::process::Pid;
 
 use super::children;
 use super::fork::Fork;
+use crate::isolation::Permit;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::protocol::failed_step;
-use crate::isolation::slots::Slot;
 
 pub(super) enum Task {
     RefillSpares,
-    /// Kill and reap a fork, and only then free its slot.
-    Discard(Fork, Option<Slot>),
+    /// Kill and reap a fork, and only then free its permit.
+    Discard(Fork, Option<Permit>),
     Quit,
 }
 
@@ -51,7 +51,7 @@ impl Reaper {
             for task in inbox {
                 match task {
                     Task::RefillSpares => refill_spares(),
-                    Task::Discard(fork, _slot) => {
+                    Task::Discard(fork, _permit) => {
                         refill_spares();
                         fork.kill_and_reap();
                     }

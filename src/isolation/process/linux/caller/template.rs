@@ -21,9 +21,9 @@ use super::limited_fork::LimitedFork;
 use super::lock::lock;
 use super::reaper::{Reaper, Task};
 use super::{children, memory};
+use crate::isolation::Permit;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::protocol::failed_step;
-use crate::isolation::slots::Slot;
 use crate::isolation::wire::Caps;
 
 /// Dropping it kills all its forks, so each worker holds a reference to it.
@@ -147,8 +147,8 @@ impl Template {
         self.reaper.send(Task::RefillSpares);
     }
 
-    pub fn discard(&self, fork: Fork, slot: Option<Slot>) {
-        self.reaper.send(Task::Discard(fork, slot));
+    pub fn discard(&self, fork: Fork, permit: Option<Permit>) {
+        self.reaper.send(Task::Discard(fork, permit));
     }
 
     /// Kills the template and its idle forks. The forks that are in use go on.

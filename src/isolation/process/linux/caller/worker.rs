@@ -9,9 +9,8 @@ use super::limited_fork::LimitedFork;
 use super::memory::MemoryGuard;
 use super::template::Template;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::slots::Slot;
 use crate::isolation::wire::{Caps, Down, Up};
-use crate::isolation::{Chunk, Event, GRACE, Unreported, Worker, WorkerRequest};
+use crate::isolation::{Event, GRACE, Permit, Unreported, Worker, WorkerRequest};
 use crate::outcome::Limit;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
@@ -20,12 +19,11 @@ pub(super) struct ProcessWorker {
     /// `None` only while it is dropped.
     limited: Option<LimitedFork>,
     lifetime: Lifetime,
-    slot: Option<Slot>,
+    permit: Option<Permit>,
     stopwatch: Option<Stopwatch>,
     is_over_memory: bool,
     has_ended_cleanly: bool,
     is_reset_sent: bool,
-    last_notices: Vec<Notice>,
 }
 
 impl ProcessWorker {
@@ -37,12 +35,11 @@ impl ProcessWorker {
             template,
             limited: Some(limited),
             lifetime: wanted.lifetime,
-            slot: wanted.slot.clone(),
+            permit: wanted.permit.clone(),
             stopwatch: None,
             is_over_memory: false,
             has_ended_cleanly: false,
             is_reset_sent: false,
-            last_notices: Vec::new(),
         }
     }
 
@@ -126,17 +123,17 @@ impl Worker for ProcessWorker {
         self.limited.as_ref().map_or(0, |it| it.fork.unsent()) as u64
     }
 
-    fn stop(&mut self) -> Vec<Chunk> {
+    fn stop(&mut self) -> Unreported {
         self.has_ended_cleanly = false;
-        let (fork, mut words) = (self.fork(), Unreported::default());
+        let (fork, mut unreported) = (self.fork(), Unreported::default());
         fork.ask_to_stop();
         let until = Instant::now() + GRACE;
         while Instant::now() < until
-            && words.has_room()
+            && unreported.has_room()
             && let Ok(Some(Up::Event(event))) = fork.receive(until)
         {
             let is_last = matches!(event, Event::Told(Notice::StoppedAt(_)) | Event::Ended(_));
-            words.add(event);
+            unreported.add(event);
             if is_last {
                 break;
             }
@@ -144,14 +141,9 @@ impl Worker for ProcessWorker {
         fork.kill();
         // All that it printed is in the pipe by now, since a fork buffers no output.
         while let Ok(Some(Up::Event(event))) = fork.receive(Instant::now()) {
-            words.add(event);
+            unreported.add(event);
         }
-        self.last_notices = words.notices;
-        words.output
-    }
-
-    fn last_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.last_notices)
+        unreported
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {
@@ -168,7 +160,7 @@ impl Drop for ProcessWorker {
             self.template.end_run();
         }
         if !(self.has_ended_cleanly && limited.can_serve_again()) {
-            return self.template.discard(limited.fork, self.slot.take());
+            return self.template.discard(limited.fork, self.permit.take());
         }
         if !self.is_reset_sent {
             limited.fork.send(&Down::Reset { may_poll: false });
@@ -202,7 +194,7 @@ mod tests {
         let wanted = WorkerRequest {
             lifetime: Lifetime::OneRun,
             limits: Limits::default(),
-            slot: None,
+            permit: None,
             has_own_workspace: false,
         };
         let mut worker = ProcessWorker::new(
