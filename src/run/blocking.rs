@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use futures::FutureExt;
 
 use super::callbacks::Callbacks;
-use super::functions::{Answerer, Answering};
+use super::functions::{Answering, Handler};
 use super::plan::Plan;
 use super::shared::Shared;
 use super::snippet::offered;
@@ -52,9 +52,9 @@ pub fn run(
             Some(Event::Call(call)) => {
                 match functions()
                     .find(|it| it.name == call.name)
-                    .map(|it| &it.answerer)
+                    .map(|it| &it.handler)
                 {
-                    Some(Answerer::Closure(closure)) => {
+                    Some(Handler::Closure(closure)) => {
                         pending.push((call.id, closure.call(call.without_id(), &snippet.contexts)));
                     }
                     _ => _ = run.answer(call.id, Err(call.only_declared())),

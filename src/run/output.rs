@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use encoding_rs::{Decoder, UTF_8};
+
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
@@ -12,8 +14,8 @@ pub struct Output {
     /// Bytes left of `max_output`.
     room: u64,
     overflowed: bool,
-    stdout: Decoder,
-    stderr: Decoder,
+    /// Stdout and stderr, each with the decoder that holds a character whose end has not arrived.
+    streams: [(String, Decoder); 2],
 }
 
 impl Output {
@@ -23,8 +25,7 @@ impl Output {
             is_streamed: false,
             room: max_output,
             overflowed: false,
-            stdout: Decoder::default(),
-            stderr: Decoder::default(),
+            streams: [(); 2].map(|()| (String::new(), UTF_8.new_decoder_without_bom_handling())),
         }
     }
 
@@ -35,7 +36,7 @@ impl Output {
             self.overflowed = true;
         }
         self.room -= bytes.len() as u64;
-        self.append(stream, |decoder| decoder.decode(bytes));
+        self.append(stream, &bytes, false);
     }
 
     pub fn take_pieces(&mut self) -> impl ExactSizeIterator<Item = (Stream, String)> {
@@ -48,68 +49,29 @@ impl Output {
 
     /// Stdout and stderr so far.
     pub fn printed(&self) -> [&str; 2] {
-        [&self.stdout.text, &self.stderr.text]
+        self.streams.each_ref().map(|(text, _)| text.as_str())
     }
 
     /// Stdout and stderr.
     pub fn finish(&mut self) -> (String, String) {
         // A character that the limit cut in two is left out: it was not invalid.
         if self.room > 0 {
-            self.append(Stream::Stdout, Decoder::finish);
-            self.append(Stream::Stderr, Decoder::finish);
+            self.append(Stream::Stdout, &[], true);
+            self.append(Stream::Stderr, &[], true);
         }
-        (take(&mut self.stdout.text), take(&mut self.stderr.text))
+        (take(&mut self.streams[0].0), take(&mut self.streams[1].0))
     }
 
-    fn append(&mut self, stream: Stream, decode: impl FnOnce(&mut Decoder)) {
-        let decoder = match stream {
-            Stream::Stdout => &mut self.stdout,
-            Stream::Stderr => &mut self.stderr,
-        };
-        let start = decoder.text.len();
-        decode(decoder);
-        if self.is_streamed && decoder.text.len() > start {
-            let text = decoder.text[start..].to_owned();
-            self.pieces.push((stream, text));
-        }
-    }
-}
-
-/// Decodes UTF-8 that arrives in pieces, with U+FFFD for what is invalid.
-#[derive(Default)]
-struct Decoder {
-    text: String,
-    /// The start of a character whose end has not arrived.
-    unfinished: Vec<u8>,
-}
-
-impl Decoder {
-    fn decode(&mut self, mut bytes: Vec<u8>) {
-        if !self.unfinished.is_empty() {
-            bytes.splice(..0, self.unfinished.drain(..));
-        }
-        match String::from_utf8(bytes) {
-            Ok(text) if self.text.is_empty() => self.text = text,
-            Ok(text) => self.text.push_str(&text),
-            Err(error) => self.decode_lossily(error.as_bytes()),
-        }
-    }
-
-    fn decode_lossily(&mut self, bytes: &[u8]) {
-        let mut parts = bytes.utf8_chunks().peekable();
-        while let Some(part) = parts.next() {
-            self.text.push_str(part.valid());
-            match str::from_utf8(part.invalid()).map_err(|error| error.error_len()) {
-                Ok(_) => {}
-                Err(None) if parts.peek().is_none() => self.unfinished = part.invalid().to_vec(),
-                Err(_) => self.text.push(char::REPLACEMENT_CHARACTER),
-            }
-        }
-    }
-
-    fn finish(&mut self) {
-        if !self.unfinished.is_empty() {
-            self.text.push(char::REPLACEMENT_CHARACTER);
+    /// Decodes UTF-8 that arrives in pieces, with U+FFFD for what is invalid.
+    fn append(&mut self, stream: Stream, bytes: &[u8], is_last: bool) {
+        let (text, decoder) = &mut self.streams[stream as usize];
+        let mut piece =
+            String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or(0));
+        let _ = decoder.decode_to_string(bytes, &mut piece, is_last);
+        text.push_str(&piece);
+        if self.is_streamed && !piece.is_empty() {
+            piece.shrink_to_fit();
+            self.pieces.push((stream, piece));
         }
     }
 }

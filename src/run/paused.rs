@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::active::ActiveRun;
 use super::call::Call;
 use super::callbacks::Callbacks;
-use super::functions::{Answer, Answerer, Function, HostError};
+use super::functions::{Answer, Function, Handler, HostError};
 use super::plan::{Plan, check_pausable};
 use super::saved::{Role, Saved, unreadable};
 use super::shared::Shared;
@@ -215,10 +215,10 @@ impl Paused {
 fn own_functions(saved: &Saved, sandbox: &Shared) -> Result<Vec<Function<'static>>, Error> {
     let mut own = Vec::new();
     for (name, role) in saved.functions() {
-        let answerer = match role {
-            Role::Pausing => Answerer::Resumer,
+        let handler = match role {
+            Role::Pausing => Handler::Pausing,
             _ if sandbox.functions.iter().any(|it| it.name == *name) => continue,
-            Role::Declared => Answerer::Driver,
+            Role::Declared => Handler::Declared,
             Role::Closure => {
                 let reason = format!(
                     "it had the host function {name}(); give this sandbox one of that name"
@@ -226,7 +226,7 @@ fn own_functions(saved: &Saved, sandbox: &Shared) -> Result<Vec<Function<'static
                 return Err(Error::Saved { reason });
             }
         };
-        own.push(Function::plain(name.clone(), answerer));
+        own.push(Function::new(name.clone(), handler));
     }
     Ok(own)
 }

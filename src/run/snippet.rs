@@ -8,7 +8,9 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::functions::{Answerer, Contexts, DynamicFunction, Function, HostFunction};
+use super::functions::{
+    Contexts, DynamicFunction, Function, Handler, HostFunction, function_methods,
+};
 use super::names;
 use super::start::Start;
 use super::stdin::Stdin;
@@ -134,72 +136,41 @@ impl<'a> Snippet<'a> {
     /// Lets this run alone call `function` as `name`, in place of a sandbox's function or a
     /// session's variable of that name. See [`HostFunction`].
     pub fn function<Shape, const N: usize>(
-        mut self,
+        self,
         name: impl Into<String>,
         parameters: [&str; N],
         function: impl HostFunction<Shape, N> + Send + 'a,
     ) -> Self {
-        Function::typed_with_lock(name.into(), parameters, function).add_to(&mut self.functions);
-        self
+        self.with(Function::new(
+            name,
+            Handler::typed_with_lock(parameters, function),
+        ))
     }
 
     /// Like [`function`](Self::function), for a [`DynamicFunction`].
     pub fn dynamic_function<Shape>(
-        mut self,
+        self,
         name: impl Into<String>,
         parameters: impl IntoIterator<Item: Into<String>>,
         function: impl DynamicFunction<Shape> + Send + 'a,
     ) -> Self {
-        let parameters = parameters.into_iter().map(Into::into).collect();
-        Function::dynamic_with_lock(name.into(), parameters, function).add_to(&mut self.functions);
-        self
+        let handler = Handler::dynamic_with_lock(parameters, function);
+        self.with(Function::new(name, handler))
     }
 
-    /// Like [`function`](Self::function), for one whose calls are events of the
-    /// [`Run`](crate::Run).
-    pub fn declare_function(mut self, name: impl Into<String>) -> Self {
-        Function::plain(name.into(), Answerer::Driver).add_to(&mut self.functions);
-        self
-    }
-
-    /// Like [`SandboxBuilder::awaitable_function`](crate::SandboxBuilder::awaitable_function), for
-    /// this run alone. The closure is called on other threads, so it cannot borrow.
-    pub fn awaitable_function<Shape, const N: usize>(
-        self,
-        name: impl Into<String>,
-        parameters: [&str; N],
-        function: impl HostFunction<Shape, N> + Send + Sync + 'static,
-    ) -> Self {
-        self.with(Function::typed(name.into(), parameters, function).awaitable())
-    }
-
-    /// Like [`awaitable_function`](Self::awaitable_function), for a [`DynamicFunction`].
-    pub fn awaitable_dynamic_function<Shape>(
-        self,
-        name: impl Into<String>,
-        parameters: impl IntoIterator<Item: Into<String>>,
-        function: impl DynamicFunction<Shape> + Send + Sync + 'static,
-    ) -> Self {
-        let parameters = parameters.into_iter().map(Into::into).collect();
-        self.with(Function::dynamic(name.into(), parameters, function).awaitable())
-    }
-
-    /// Like [`declare_function`](Self::declare_function), for one that the snippet `await`s.
-    pub fn declare_awaitable_function(self, name: impl Into<String>) -> Self {
-        self.with(Function::plain(name.into(), Answerer::Driver).awaitable())
-    }
+    function_methods!();
 
     /// Lets the snippet call `name`, with any arguments, and pauses the run at each call. See
     /// [`Paused`](crate::Paused).
     ///
     /// Such a snippet is for [`Sandbox::start`](crate::Sandbox::start), at an embedded level.
     pub fn pause_at(self, name: impl Into<String>) -> Self {
-        self.with(Function::plain(name.into(), Answerer::Resumer))
+        self.with(Function::new(name, Handler::Pausing))
     }
 
     /// Like [`pause_at`](Self::pause_at), for a function that the snippet `await`s.
     pub fn pause_at_awaitable(self, name: impl Into<String>) -> Self {
-        self.with(Function::plain(name.into(), Answerer::Resumer).awaitable())
+        self.with(Function::new(name, Handler::Pausing).awaitable())
     }
 
     fn with(mut self, function: Function<'a>) -> Self {

@@ -15,11 +15,10 @@ use crate::isolation::docker::{DockerBackend, DockerOptions};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
 use crate::run::Start;
-use crate::run::functions::{Answerer, DynamicFunction, Function, HostFunction};
+use crate::run::functions::{DynamicFunction, Function, Handler, HostFunction, function_methods};
 use crate::run::pool::{Queue, WorkerPool};
 use crate::run::shared::Shared;
-use crate::workspace::Workspace;
-use crate::workspace::{Folders, check_mounts};
+use crate::workspace::{Folders, Workspace, check_mounts};
 
 /// The settings of a [`Sandbox`]. A limit set here overrides the allowlist's. A setting that the
 /// isolation level cannot enforce is an error on building.
@@ -68,68 +67,28 @@ impl SandboxBuilder {
 
     /// Lets every snippet call `function` as `name`. See [`HostFunction`].
     pub fn function<Shape, const N: usize>(
-        mut self,
+        self,
         name: impl Into<String>,
         parameters: [&str; N],
         function: impl HostFunction<Shape, N> + Send + Sync + 'static,
     ) -> Self {
-        Function::typed(name.into(), parameters, function).add_to(&mut self.functions);
-        self
+        self.with(Function::new(name, Handler::typed(parameters, function)))
     }
 
     /// Like [`function`](Self::function), for a [`DynamicFunction`].
     pub fn dynamic_function<Shape>(
-        mut self,
+        self,
         name: impl Into<String>,
         parameters: impl IntoIterator<Item: Into<String>>,
         function: impl DynamicFunction<Shape> + Send + Sync + 'static,
     ) -> Self {
-        let parameters = parameters.into_iter().map(Into::into).collect();
-        Function::dynamic(name.into(), parameters, function).add_to(&mut self.functions);
-        self
+        self.with(Function::new(name, Handler::dynamic(parameters, function)))
     }
 
-    /// Lets every snippet call `name`, with any arguments. Each call is an event of the
-    /// [`Run`](crate::Run), for its caller to answer. Under `run` and `run_async`, where nobody
-    /// can, it raises `RuntimeError`.
-    pub fn declare_function(mut self, name: impl Into<String>) -> Self {
-        Function::plain(name.into(), Answerer::Driver).add_to(&mut self.functions);
-        self
-    }
+    function_methods!();
 
-    /// Like [`function`](Self::function), for one that snippets `await`, so that its calls overlap.
-    ///
-    /// A run has up to 64 in flight, and more wait their turn. Cancelling a task drops the future of
-    /// an async closure. A blocking one gets a thread for each call, which is left to finish.
-    pub fn awaitable_function<Shape, const N: usize>(
-        mut self,
-        name: impl Into<String>,
-        parameters: [&str; N],
-        function: impl HostFunction<Shape, N> + Send + Sync + 'static,
-    ) -> Self {
-        let function = Function::typed(name.into(), parameters, function);
-        function.awaitable().add_to(&mut self.functions);
-        self
-    }
-
-    /// Like [`awaitable_function`](Self::awaitable_function), for a [`DynamicFunction`].
-    pub fn awaitable_dynamic_function<Shape>(
-        mut self,
-        name: impl Into<String>,
-        parameters: impl IntoIterator<Item: Into<String>>,
-        function: impl DynamicFunction<Shape> + Send + Sync + 'static,
-    ) -> Self {
-        let parameters = parameters.into_iter().map(Into::into).collect();
-        let function = Function::dynamic(name.into(), parameters, function);
-        function.awaitable().add_to(&mut self.functions);
-        self
-    }
-
-    /// Like [`declare_function`](Self::declare_function), for one that snippets `await`. Cancelling
-    /// a task [withdraws](crate::Event::Withdrawn) its call.
-    pub fn declare_awaitable_function(mut self, name: impl Into<String>) -> Self {
-        let function = Function::plain(name.into(), Answerer::Driver);
-        function.awaitable().add_to(&mut self.functions);
+    fn with(mut self, function: Function<'static>) -> Self {
+        function.add_to(&mut self.functions);
         self
     }
 

@@ -20,18 +20,19 @@ pub struct Function<'a> {
     pub name: String,
     /// A snippet awaits its calls.
     pub is_awaitable: bool,
-    pub answerer: Answerer<'a>,
+    pub handler: Handler<'a>,
 }
 
+/// What answers a function's calls.
 #[derive(Clone)]
-pub enum Answerer<'a> {
+pub enum Handler<'a> {
     Closure(Closure<'a>),
     /// A closure whose calls go on side by side, on other threads.
-    Overlapping(Closure<'static>),
-    /// Whoever drives the run.
-    Driver,
-    /// Whoever resumes the run, which pauses at each call.
-    Resumer,
+    AwaitableClosure(Closure<'static>),
+    /// Each call is an event, for whoever steps the run.
+    Declared,
+    /// The run pauses at each call.
+    Pausing,
 }
 
 #[derive(Clone)]
@@ -54,97 +55,69 @@ impl<F> Body for (F, Caller<F>) {
     }
 }
 
-impl<'a> Function<'a> {
+impl<'a> Handler<'a> {
     pub fn typed<Shape, const N: usize, F: HostFunction<Shape, N> + Send + Sync + 'a>(
-        name: String,
         parameters: [&str; N],
         function: F,
     ) -> Self {
-        let (signature, is_async) = (Signature::typed(&parameters), function.is_async());
-        Self::new(
-            name,
-            signature,
-            is_async,
-            function,
-            |function, arguments, contexts| F::call(function, arguments, contexts),
-        )
+        let call: Caller<F> = |it, arguments, contexts| F::call(it, arguments, contexts);
+        Self::closure(Signature::typed(&parameters), F::IS_ASYNC, (function, call))
     }
 
     /// For a closure that is not `Sync`. The lock is held until it returns, not for its future.
     pub fn typed_with_lock<Shape, const N: usize, F: HostFunction<Shape, N> + Send + 'a>(
-        name: String,
         parameters: [&str; N],
         function: F,
     ) -> Self {
-        let (signature, is_async) = (Signature::typed(&parameters), function.is_async());
-        Self::new(
-            name,
-            signature,
-            is_async,
-            Mutex::new(function),
-            |function, arguments, contexts| F::call(lock(function), arguments, contexts),
-        )
+        let call: Caller<_> = |it, arguments, contexts| F::call(lock(it), arguments, contexts);
+        let body = (Mutex::new(function), call);
+        Self::closure(Signature::typed(&parameters), F::IS_ASYNC, body)
     }
 
     pub fn dynamic<Shape, F: DynamicFunction<Shape> + Send + Sync + 'a>(
-        name: String,
-        parameters: Vec<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
         function: F,
     ) -> Self {
-        let signature = Signature::dynamic(parameters);
-        Self::new(
-            name,
-            signature,
+        let call: Caller<F> = |it, arguments, contexts| F::call(it, arguments, contexts);
+        Self::closure(
+            Signature::dynamic(parameters),
             F::IS_ASYNC,
-            function,
-            |function, arguments, contexts| F::call(function, arguments, contexts),
+            (function, call),
         )
     }
 
     pub fn dynamic_with_lock<Shape, F: DynamicFunction<Shape> + Send + 'a>(
-        name: String,
-        parameters: Vec<String>,
+        parameters: impl IntoIterator<Item: Into<String>>,
         function: F,
     ) -> Self {
-        let signature = Signature::dynamic(parameters);
-        Self::new(
-            name,
-            signature,
-            F::IS_ASYNC,
-            Mutex::new(function),
-            |function, arguments, contexts| F::call(lock(function), arguments, contexts),
-        )
+        let call: Caller<_> = |it, arguments, contexts| F::call(lock(it), arguments, contexts);
+        let body = (Mutex::new(function), call);
+        Self::closure(Signature::dynamic(parameters), F::IS_ASYNC, body)
     }
 
-    pub fn plain(name: String, answerer: Answerer<'a>) -> Self {
+    fn closure(signature: Signature, is_async: bool, body: impl Body + Send + Sync + 'a) -> Self {
+        Self::Closure(Closure {
+            is_async,
+            signature,
+            body: Arc::new(body),
+        })
+    }
+}
+
+impl<'a> Function<'a> {
+    pub fn new(name: impl Into<String>, handler: Handler<'a>) -> Self {
         Self {
-            name,
+            name: name.into(),
             is_awaitable: false,
-            answerer,
+            handler,
         }
     }
 
-    fn new<F: Send + Sync + 'a>(
-        name: String,
-        signature: Signature,
-        is_async: bool,
-        function: F,
-        caller: Caller<F>,
-    ) -> Self {
-        let body = Arc::new((function, caller));
-        let closure = Closure {
-            is_async,
-            signature,
-            body,
-        };
-        Self::plain(name, Answerer::Closure(closure))
-    }
-
     pub fn closure(&self) -> Option<&Closure<'a>> {
-        match &self.answerer {
-            Answerer::Closure(closure) => Some(closure),
-            Answerer::Overlapping(closure) => Some(closure),
-            Answerer::Driver | Answerer::Resumer => None,
+        match &self.handler {
+            Handler::Closure(closure) => Some(closure),
+            Handler::AwaitableClosure(closure) => Some(closure),
+            Handler::Declared | Handler::Pausing => None,
         }
     }
 
@@ -153,16 +126,16 @@ impl<'a> Function<'a> {
         Function {
             name: self.name.clone(),
             is_awaitable: self.is_awaitable,
-            answerer: match &self.answerer {
-                Answerer::Overlapping(closure) => Answerer::Overlapping(closure.clone()),
-                Answerer::Closure(_) | Answerer::Driver => Answerer::Driver,
-                Answerer::Resumer => Answerer::Resumer,
+            handler: match &self.handler {
+                Handler::AwaitableClosure(closure) => Handler::AwaitableClosure(closure.clone()),
+                Handler::Closure(_) | Handler::Declared => Handler::Declared,
+                Handler::Pausing => Handler::Pausing,
             },
         }
     }
 
     pub fn pauses(&self) -> bool {
-        matches!(self.answerer, Answerer::Resumer)
+        matches!(self.handler, Handler::Pausing)
     }
 
     /// Adds this to `functions`, in place of any of its name.
@@ -183,8 +156,8 @@ impl Function<'static> {
         Self {
             name: self.name,
             is_awaitable: true,
-            answerer: match self.answerer {
-                Answerer::Closure(closure) => Answerer::Overlapping(closure),
+            handler: match self.handler {
+                Handler::Closure(closure) => Handler::AwaitableClosure(closure),
                 other => other,
             },
         }

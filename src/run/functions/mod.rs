@@ -5,6 +5,7 @@ mod context;
 mod dynamic;
 mod error;
 mod function;
+mod methods;
 mod signature;
 mod typed;
 
@@ -12,5 +13,6 @@ pub use answer::{Answer, Answering, Finish, Moved};
 pub use context::{Context, Contexts};
 pub use dynamic::DynamicFunction;
 pub use error::HostError;
-pub use function::{Answerer, Closure, Function};
+pub use function::{Closure, Function, Handler};
+pub(crate) use methods::function_methods;
 pub use typed::HostFunction;

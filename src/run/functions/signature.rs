@@ -39,7 +39,7 @@ impl Signature {
         Self(names.iter().map(parameter).collect())
     }
 
-    pub fn dynamic(parameters: Vec<String>) -> Self {
+    pub fn dynamic(parameters: impl IntoIterator<Item: Into<String>>) -> Self {
         let parameter = |spelt: String| {
             let name = spelt.strip_suffix(OPTIONAL);
             Parameter {
@@ -47,7 +47,12 @@ impl Signature {
                 name: name.unwrap_or(&spelt).into(),
             }
         };
-        Self(parameters.into_iter().map(parameter).collect())
+        Self(
+            parameters
+                .into_iter()
+                .map(|it| parameter(it.into()))
+                .collect(),
+        )
     }
 
     pub fn check_names(&self) -> Result<(), Error> {
@@ -95,7 +100,7 @@ impl Signature {
             None if more_args.is_empty() => {}
             None => {
                 let plural = if positional == 1 { "" } else { "s" };
-                return Err(call.refusal(format_args!(
+                return Err(call.type_error(format_args!(
                     "takes at most {positional} positional argument{plural}, not {given}"
                 )));
             }
@@ -111,14 +116,13 @@ impl Signature {
                 Some(index) if slots[index].is_none() => slots[index] = Some(value),
                 Some(_) => {
                     return Err(
-                        call.refusal(format_args!("got multiple values for argument '{name}'"))
+                        call.type_error(format_args!("got multiple values for argument '{name}'"))
                     );
                 }
                 None if with_stars(2).is_some() => more_kwargs.push((Value::Str(name), value)),
                 None => {
-                    return Err(
-                        call.refusal(format_args!("got an unexpected keyword argument '{name}'"))
-                    );
+                    return Err(call
+                        .type_error(format_args!("got an unexpected keyword argument '{name}'")));
                 }
             }
         }
@@ -150,13 +154,13 @@ struct Call<'a> {
 
 impl Call<'_> {
     /// A `TypeError` that shows the signature, so that a model can mend its call.
-    fn refusal(&self, complaint: impl Display) -> HostError {
-        let message = format!("{}({}) {complaint}", self.function, self.signature);
+    fn type_error(&self, problem: impl Display) -> HostError {
+        let message = format!("{}({}) {problem}", self.function, self.signature);
         HostError::new("TypeError", message)
     }
 
-    fn lacks(&self, name: &str) -> HostError {
-        self.refusal(format_args!("is missing the argument '{name}'"))
+    fn missing(&self, name: &str) -> HostError {
+        self.type_error(format_args!("is missing the argument '{name}'"))
     }
 }
 
@@ -173,9 +177,9 @@ impl Arguments<'_> {
         match self.slots[index].take() {
             Some(value) => value.to_serde().map_err(|error| {
                 self.call
-                    .refusal(format_args!("got a wrong argument '{name}': {error}"))
+                    .type_error(format_args!("got a wrong argument '{name}': {error}"))
             }),
-            None => T::deserialize(Absent).map_err(|_| self.call.lacks(name)),
+            None => T::deserialize(Absent).map_err(|_| self.call.missing(name)),
         }
     }
 
@@ -184,7 +188,7 @@ impl Arguments<'_> {
         let value = |(slot, parameter): (Option<Value>, &Parameter)| {
             let default = parameter.is_optional.then_some(Value::None);
             slot.or(default)
-                .ok_or_else(|| self.call.lacks(&parameter.name))
+                .ok_or_else(|| self.call.missing(&parameter.name))
         };
         let parameters = self.call.signature.0.iter();
         self.slots.into_iter().zip(parameters).map(value).collect()

@@ -47,7 +47,7 @@ use super::signature::Arguments;
 )]
 pub trait HostFunction<Shape, const N: usize> {
     #[doc(hidden)]
-    fn is_async(&self) -> bool;
+    const IS_ASYNC: bool;
 
     // The types in this signature cannot be named outside the crate, which seals the trait.
     #[doc(hidden)]
@@ -69,9 +69,7 @@ macro_rules! host_function {
             $($context: Any + Send + Sync,)?
             $($argument: DeserializeOwned,)*
         {
-            fn is_async(&self) -> bool {
-                R::IS_ASYNC
-            }
+            const IS_ASYNC: bool = R::IS_ASYNC;
 
             fn call<'a>(
                 function: impl Deref<Target = Self> + 'a,

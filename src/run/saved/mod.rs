@@ -11,7 +11,7 @@ mod version_1;
 
 use std::time::Duration;
 
-use super::functions::{Answerer, Function};
+use super::functions::{Function, Handler};
 use super::names::check_global;
 use crate::error::Error;
 use crate::file_ops::WORKSPACE;
@@ -68,10 +68,10 @@ impl Saved {
             // The files are written to the workspace once, so a replay needs no copy.
             environment.files = Vec::new();
         }
-        let role = |function: &Function| match function.answerer {
-            Answerer::Closure(_) | Answerer::Overlapping(_) => Role::Closure,
-            Answerer::Driver => Role::Declared,
-            Answerer::Resumer => Role::Pausing,
+        let role = |function: &Function| match function.handler {
+            Handler::Closure(_) | Handler::AwaitableClosure(_) => Role::Closure,
+            Handler::Declared => Role::Declared,
+            Handler::Pausing => Role::Pausing,
         };
         Self {
             request,
