@@ -121,7 +121,7 @@ fn past_sixteen_stuck_threads_runs_are_refused() {
     let ran = run_cases(32);
     assert_eq!(ran.code, Some(5), "{ran:?}");
     assert_contains(&ran.stderr, "16 threads are still stuck");
-    assert_contains(&ran.stderr, "use process isolation");
+    assert_contains(&ran.stderr, "use --isolation process");
 }
 
 /// Every interpreter shares `list`, whose flags say that it matches a sequence pattern.
