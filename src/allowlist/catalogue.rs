@@ -15,7 +15,7 @@ pub(crate) struct Module {
     /// Those of `provided` that, outside Docker, an entry for the whole module does not grant. They
     /// were added after the module was released, and a stored allowlist must not come to grant
     /// more.
-    pub by_own_entry: Vec<&'static str>,
+    pub explicit_only: Vec<&'static str>,
     /// Allowlists could name anything in this module before it was catalogued, so an unknown name
     /// is taken to need Docker, not to be a mistake.
     pub is_open_ended: bool,
@@ -45,7 +45,7 @@ fn read(section: &'static str) -> (&'static str, Module) {
             module.docker_only.push(name);
         } else if let Some(name) = name.strip_prefix('+') {
             module.provided.push(name);
-            module.by_own_entry.push(name);
+            module.explicit_only.push(name);
         } else {
             module.provided.push(name);
         }

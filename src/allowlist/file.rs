@@ -4,7 +4,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::AllowlistError;
 use super::names::{closest, is_dotted_name, quoted};
-use super::reader::{Item, Placed, Reader, Result};
+use super::reader::{Item, Located, Reader, Result};
 use crate::config::{Limit, LimitKey};
 use crate::outcome::Status;
 use crate::source::Place;
@@ -49,11 +49,11 @@ pub(super) const STATUSES: &[(&str, Status)] = &[
 /// What one file says.
 pub(super) struct File {
     pub description: Option<String>,
-    pub extends: Option<Placed>,
+    pub extends: Option<Located>,
     pub unrestricted: Option<(bool, Place)>,
-    pub builtins: Vec<Placed>,
-    pub modules: Vec<Placed>,
-    pub deny: Vec<Placed>,
+    pub builtins: Vec<Located>,
+    pub modules: Vec<Located>,
+    pub deny: Vec<Located>,
     pub limits: Vec<(LimitKey, u64, Place)>,
     pub cases: Vec<Case>,
 }
@@ -81,7 +81,7 @@ pub(crate) struct Case {
 pub(crate) enum CaseCode {
     Inline(String),
     /// Read only when the case runs, so that an allowlist can be deployed without its cases.
-    File(Placed),
+    File(Located),
 }
 
 impl File {
@@ -238,7 +238,7 @@ fn variables<'a>(
         .get_ref()
         .as_table()
         .ok_or_else(|| reader.mismatch(key, item, wanted))?;
-    let checked = |(name, value): (Placed, Value)| {
+    let checked = |(name, value): (Located, Value)| {
         if is_dotted_name(&name.text) && !name.text.contains('.') {
             return Ok((name.text, value));
         }
@@ -257,7 +257,7 @@ fn files<'a>(reader: &Reader<'a>, case: &DeTable<'a>) -> Result<Vec<(String, Str
         .get_ref()
         .as_table()
         .ok_or_else(|| reader.mismatch("files", item, wanted))?;
-    let checked = |(path, value): (Placed, Value)| {
+    let checked = |(path, value): (Located, Value)| {
         let advice = match value {
             Value::Str(text) => return Ok((path.text, text)),
             Value::Dict(_) => "; a path with a dot needs quotes, as in \"in.csv\"",
@@ -275,7 +275,7 @@ fn choice<T: Copy>(
     key: &str,
     choices: &[(&'static str, T)],
 ) -> Result<Option<T>> {
-    let Some(Placed { text, place }) = reader.string(table, key)? else {
+    let Some(Located { text, place }) = reader.string(table, key)? else {
         return Ok(None);
     };
     if let Some((_, chosen)) = choices.iter().find(|(name, _)| *name == text) {

@@ -63,7 +63,7 @@ impl Grants {
             return false;
         }
         let needs_entry =
-            catalogue::module(module).is_some_and(|it| it.by_own_entry.contains(&name));
+            catalogue::module(module).is_some_and(|it| it.explicit_only.contains(&name));
         match needs_entry && !self.unrestricted {
             true => {
                 let path = format!("{module}.{name}");

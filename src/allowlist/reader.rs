@@ -17,7 +17,7 @@ pub(super) type Item<'a> = Spanned<DeValue<'a>>;
 
 /// A string from a file, and its place there.
 #[derive(Clone, Debug)]
-pub(crate) struct Placed {
+pub(crate) struct Located {
     pub text: String,
     pub place: Place,
 }
@@ -109,14 +109,14 @@ impl<'a> Reader<'a> {
             .ok_or_else(|| self.mismatch(key, item, "a table"))
     }
 
-    pub fn string(&self, table: &DeTable, key: &str) -> Result<Option<Placed>> {
+    pub fn string(&self, table: &DeTable, key: &str) -> Result<Option<Located>> {
         table
             .get(key)
             .map(|item| self.placed(key, item))
             .transpose()
     }
 
-    pub fn strings(&self, table: &DeTable, key: &str) -> Result<Vec<Placed>> {
+    pub fn strings(&self, table: &DeTable, key: &str) -> Result<Vec<Located>> {
         let Some(item) = table.get(key) else {
             return Ok(Vec::new());
         };
@@ -129,12 +129,12 @@ impl<'a> Reader<'a> {
         items.iter().map(|item| self.placed(&key, item)).collect()
     }
 
-    fn placed(&self, key: &str, item: &Item) -> Result<Placed> {
+    fn placed(&self, key: &str, item: &Item) -> Result<Located> {
         let text = item
             .get_ref()
             .as_str()
             .ok_or_else(|| self.mismatch(key, item, "a string"))?;
-        Ok(Placed {
+        Ok(Located {
             text: text.to_owned(),
             place: self.place(item),
         })
@@ -177,11 +177,11 @@ impl<'a> Reader<'a> {
     }
 
     /// A table's keys and values, in the order of the file.
-    pub fn values(&self, table: &DeTable) -> Result<Vec<(Placed, Value)>> {
+    pub fn values(&self, table: &DeTable) -> Result<Vec<(Located, Value)>> {
         let mut pairs: Vec<_> = table.iter().collect();
         pairs.sort_by_key(|(key, _)| key.span().start);
         let read = |(key, item): (&Spanned<toml::de::DeString>, _)| {
-            let key = Placed {
+            let key = Located {
                 text: key.get_ref().to_string(),
                 place: self.place(key),
             };

@@ -7,7 +7,7 @@ use super::names::{
     did_you_mean, has_submodules, is_dotted_name, is_fully_listed, is_within, path_availability,
     quoted, within,
 };
-use super::reader::{Placed, Result};
+use super::reader::{Located, Result};
 use super::{Allowlist, AllowlistError, Entries};
 use crate::config::{EntryPoint, Isolation};
 use crate::source::Place;
@@ -27,17 +27,17 @@ impl Allowlist {
             }
             _ => {}
         }
-        for Placed { text, place } in file.builtins {
+        for Located { text, place } in file.builtins {
             self.grant_builtin(&text, Some(place))?;
         }
-        for Placed { text, place } in file.modules {
+        for Located { text, place } in file.modules {
             self.grant_module(&text, Some(place))?;
         }
         // All are checked before any applies, so that their order does not matter.
         for entry in &file.deny {
             self.check_denial(entry)?;
         }
-        for Placed { text, place } in file.deny {
+        for Located { text, place } in file.deny {
             self.deny(text, place);
         }
         for (key, amount, place) in file.limits {
@@ -111,7 +111,7 @@ impl Allowlist {
     }
 
     /// A misspelt denial would leave the name granted, so it is refused wherever that can be told.
-    fn check_denial(&self, Placed { text: name, place }: &Placed) -> Result<()> {
+    fn check_denial(&self, Located { text: name, place }: &Located) -> Result<()> {
         check_spelling(name, Some(place))?;
         let refuse = |cause: String| Err(AllowlistError::new(Some(place), cause));
         if UNGATED.contains(&name.as_str()) {

@@ -38,7 +38,7 @@ fn script_grants_every_provided_name_and_stdlib_none_that_needs_docker() {
                 "script lacks {module}.{name}"
             );
         }
-        for name in &names.by_own_entry {
+        for name in &names.explicit_only {
             assert_eq!(
                 stdlib.gives_member(module, name),
                 catalogue::original(module, name).is_some(),

@@ -30,7 +30,7 @@ use crate::allocator;
 use crate::allowlist::{Grants, Limits};
 use crate::outcome::Limit;
 use crate::request::{Ending, Notice, Request};
-pub(crate) use audit::Reach;
+pub(crate) use audit::Reachability;
 use audit::probes::Kind;
 pub(crate) use audit::probes::{Probe, Program};
 use audit::{EmptyHost, Watcher};
@@ -108,7 +108,7 @@ impl Engine {
                 baseline,
                 cannot_reset: false,
             };
-            engine.adopt(&Arc::new(grants.clone()), limits);
+            engine.configure(&Arc::new(grants.clone()), limits);
             allocator::open_account();
             Ok(engine)
         })?
@@ -116,7 +116,7 @@ impl Engine {
 
     /// Puts the next runs under these limits and grants. If the grants differ from the last run's,
     /// [`reset`](Self::reset) first.
-    pub fn adopt(&mut self, grants: &Arc<Grants>, limits: Limits) {
+    pub fn configure(&mut self, grants: &Arc<Grants>, limits: Limits) {
         limits::set(limits);
         if !Arc::ptr_eq(&self.last_grants, grants) {
             self.last_grants = grants.clone();
@@ -199,7 +199,7 @@ impl Engine {
     }
 
     /// Walks every object that the allowlist lets a snippet reach.
-    pub fn audit(&mut self) -> Result<Reach, String> {
+    pub fn audit(&mut self) -> Result<Reachability, String> {
         self.inspect(|vm| audit::walk(&self.library, |_, _| (), vm))
     }
 
@@ -213,7 +213,7 @@ impl Engine {
 
     /// Runs `programs` in the same globals, and reports each forbidden value that enters their
     /// frames.
-    pub fn watch(&mut self, programs: &[Program]) -> Result<Reach, String> {
+    pub fn watch(&mut self, programs: &[Program]) -> Result<Reachability, String> {
         self.inspect(|vm| audit::probes::define_tools(&self.library, vm))?;
         let watcher = Watcher::default().install();
         let ran = self.run_all_watched(programs, &watcher);
@@ -251,7 +251,7 @@ impl Engine {
 
     /// Switches one guard off, to show that a check can fail.
     #[cfg(test)]
-    pub fn lift_guard(&mut self, guard: &'static str) {
+    pub fn disable_guard(&mut self, guard: &'static str) {
         vm::disabled_guard::DISABLED_GUARD.set(guard);
     }
 

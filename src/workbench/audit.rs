@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::allowlist::{Allowlist, Grants, Limits, catalogue};
 use crate::error::Error;
-use crate::interpreter::{Engine, Probe, Reach, Stack};
+use crate::interpreter::{Engine, Probe, Reachability, Stack};
 
 /// What [`audit`] found.
 #[derive(Clone, Debug, Serialize)]
@@ -100,7 +100,11 @@ pub fn audit(allowlist: &Allowlist) -> Result<Audit, Error> {
     })
 }
 
-fn examine(grants: &Grants, probes: &[Probe], prepare: fn(&mut Engine)) -> Result<Reach, String> {
+fn examine(
+    grants: &Grants,
+    probes: &[Probe],
+    prepare: fn(&mut Engine),
+) -> Result<Reachability, String> {
     let walk = |engine: &mut Engine| Ok((engine.audit()?, engine.modules_in_order()));
     let (mut reach, modules) = start(grants, prepare, walk)?()?;
     let mut started = Vec::new();
@@ -234,7 +238,7 @@ mod tests {
 
     #[test]
     fn finds_a_module_in_an_error_with_that_guard_off() {
-        let lift = |engine: &mut Engine| engine.lift_guard("obj");
+        let lift = |engine: &mut Engine| engine.disable_guard("obj");
         let paths = paths_with(&only(&["tempfile"]), &[Probe::Delete], lift);
         assert_found(&paths, "is the module tempfile");
         let paths = paths_with(&only(&["typing"]), &[Probe::Hook], lift);
@@ -243,21 +247,21 @@ mod tests {
 
     #[test]
     fn finds_what_a_hook_gets_from_a_loading_module_with_that_guard_off() {
-        let lift = |engine: &mut Engine| engine.lift_guard("loading");
+        let lift = |engine: &mut Engine| engine.disable_guard("loading");
         let paths = paths_with(&only(&["os", "pathlib"]), &[Probe::Hook], lift);
         assert_found(&paths, "is the module posixpath");
     }
 
     #[test]
     fn finds_a_module_that_an_instance_keeps_without_its_substitute() {
-        let lift = |engine: &mut Engine| engine.lift_guard("__substitutes__");
+        let lift = |engine: &mut Engine| engine.disable_guard("__substitutes__");
         let paths = paths_with(&only(&["io", "tarfile"]), &[Probe::Hook], lift);
         assert_found(&paths, "is the module zlib");
     }
 
     #[test]
     fn finds_the_globals_that_a_method_is_passed_with_that_guard_off() {
-        let lift = |engine: &mut Engine| engine.lift_guard("__dict__");
+        let lift = |engine: &mut Engine| engine.disable_guard("__dict__");
         let paths = paths_with(&only(&["doctest", "warnings"]), &[Probe::Subclass], lift);
         assert_found(&paths, "is the globals of sys");
     }
@@ -277,22 +281,22 @@ mod tests {
 
     #[test]
     fn finds_eval_with_the_guard_on_self_off() {
-        let paths = paths("minimal", |engine| engine.lift_guard("__self__"));
+        let paths = paths("minimal", |engine| engine.disable_guard("__self__"));
         assert_found(&paths, "len.__self__.eval is the builtin eval");
     }
 
     #[test]
     fn finds_frames_globals_and_code_with_their_guards_off() {
         assert_found(
-            &paths("minimal", |engine| engine.lift_guard("gi_frame")),
+            &paths("minimal", |engine| engine.disable_guard("gi_frame")),
             ".gi_frame is a frame",
         );
         assert_found(
-            &paths("stdlib", |engine| engine.lift_guard("__globals__")),
+            &paths("stdlib", |engine| engine.disable_guard("__globals__")),
             ".__globals__ is the globals of json",
         );
         assert_found(
-            &paths("stdlib", |engine| engine.lift_guard("__code__")),
+            &paths("stdlib", |engine| engine.disable_guard("__code__")),
             "json.dumps.__code__ is library code, of dumps",
         );
     }

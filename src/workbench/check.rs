@@ -238,7 +238,7 @@ impl<'a> Checker<'a> {
                     known
                         .provided
                         .iter()
-                        .filter(|name| !known.by_own_entry.contains(name))
+                        .filter(|name| !known.explicit_only.contains(name))
                         .all(|name| self.grants.has_member(module, name))
                 };
                 self.grants.modules.contains(module)
@@ -339,7 +339,7 @@ impl<'a> Checker<'a> {
 /// Whether `path` is a member that its module's entry does not give outside Docker.
 pub(super) fn needs_own_entry(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(module, name)| {
-        catalogue::module(module).is_some_and(|known| known.by_own_entry.contains(&name))
+        catalogue::module(module).is_some_and(|known| known.explicit_only.contains(&name))
     })
 }
 

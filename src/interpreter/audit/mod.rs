@@ -24,7 +24,7 @@ pub use watcher::Watcher;
 const SAMPLES: usize = 8;
 
 #[derive(Debug, Default)]
-pub(crate) struct Reach {
+pub(crate) struct Reachability {
     pub objects: usize,
     /// An expression, and the thing not granted that it gives.
     pub findings: Vec<(String, String)>,
@@ -38,7 +38,7 @@ pub fn walk(
     library: &Library,
     visitor: impl FnMut(&PyObjectRef, &str),
     vm: &VirtualMachine,
-) -> PyResult<Reach> {
+) -> PyResult<Reachability> {
     let namespace = Namespace::open(vm)?;
     let roots = roots::all(&namespace, vm)?;
     let mut walk = Walk::new(library, &namespace, vm)?;
@@ -49,7 +49,11 @@ pub fn walk(
 }
 
 /// Finds the forbidden objects among, and near, the values that `watcher` has seen.
-pub fn check_watched(watcher: &Watcher, library: &Library, vm: &VirtualMachine) -> PyResult<Reach> {
+pub fn check_watched(
+    watcher: &Watcher,
+    library: &Library,
+    vm: &VirtualMachine,
+) -> PyResult<Reachability> {
     let (namespace, values) = (Namespace::open(vm)?, watcher.values(vm));
     let mut walk = Walk::new(library, &namespace, vm)?.nearby_only();
     for (value, place) in &values {
@@ -60,7 +64,7 @@ pub fn check_watched(watcher: &Watcher, library: &Library, vm: &VirtualMachine) 
     for (value, place) in watcher.samples(SAMPLES) {
         walk.start_at(value, || place.describe());
     }
-    Ok(Reach {
+    Ok(Reachability {
         objects: values.len(),
         ..walk.finish(|_, _| ())
     })

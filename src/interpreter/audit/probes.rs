@@ -9,8 +9,8 @@ use super::watcher::Watcher;
 use crate::allowlist::Limits;
 use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
+use crate::interpreter::vm::custom_types::bound_function;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::own_types::bound_function;
 use crate::request::{Environment, Request};
 use crate::value::Value;
 

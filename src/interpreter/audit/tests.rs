@@ -106,7 +106,7 @@ fn the_watcher_sees_each_way_in() {
             kind: Kind::Required,
         };
         let findings = with_new_engine(preset("standard"), |engine| {
-            engine.lift_guard("__self__");
+            engine.disable_guard("__self__");
             engine.watch(&[program]).unwrap().findings
         });
         let is_builtins = |(_, what): &(_, String)| what == "the module builtins";

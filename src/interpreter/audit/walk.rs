@@ -7,7 +7,7 @@ use rustpython_vm::builtins::{
 };
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::{Forbidden, Reach};
+use super::{Forbidden, Reachability};
 use crate::allowlist::guarded::GUARDED;
 use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
@@ -54,7 +54,7 @@ pub struct Walk<'a> {
     seen: HashMap<usize, PyObjectRef>,
     seen_kinds: HashSet<usize>,
     seen_classes: HashSet<usize>,
-    reach: Reach,
+    reach: Reachability,
     vm: &'a VirtualMachine,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Walk<'a> {
             seen: HashMap::new(),
             seen_kinds: HashSet::new(),
             seen_classes: HashSet::new(),
-            reach: Reach::default(),
+            reach: Reachability::default(),
             vm,
         })
     }
@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
         self.reach_object(object, path, Distance::default());
     }
 
-    pub fn finish(mut self, mut visitor: impl FnMut(&PyObjectRef, &str)) -> Reach {
+    pub fn finish(mut self, mut visitor: impl FnMut(&PyObjectRef, &str)) -> Reachability {
         while let Some(step) = self.queue.pop_front() {
             if !self.is_nearby_only || self.is_nearby(&step) {
                 visitor(&step.object, &step.path);

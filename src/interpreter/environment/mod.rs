@@ -13,8 +13,8 @@ use std::rc::Rc;
 use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
+use super::vm::custom_types::define;
 use super::vm::engine_local::EngineLocal;
-use super::vm::own_types::define;
 use crate::request::Environment;
 use files::Files;
 use host::{Host, HostConnection, Rights};

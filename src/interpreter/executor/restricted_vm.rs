@@ -23,7 +23,7 @@ use super::classes::CacheSafe;
 use crate::interpreter::guards::given_builtins::has_foreign_builtins;
 use crate::interpreter::library::corrections::numbers::real;
 use crate::interpreter::limits::{depth, memory, stack, stop};
-use crate::interpreter::vm::ownership::{Part, is_own_function, part_of};
+use crate::interpreter::vm::ownership::{Part, is_snippet_function, part_of};
 use crate::interpreter::vm::{descriptors, text};
 
 /// RustPython's VM, limited to what is safe while the executor's caches hold values.
@@ -169,8 +169,8 @@ impl RestrictedVm<'_> {
     }
 
     /// Whether it is a snippet's function, and not the standard library's.
-    pub fn is_own_function(self, function: &PyObject) -> bool {
-        is_own_function(function, self.0)
+    pub fn is_snippet_function(self, function: &PyObject) -> bool {
+        is_snippet_function(function, self.0)
     }
 
     pub fn has_foreign_builtins(self, function: &PyObject) -> bool {

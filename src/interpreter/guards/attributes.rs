@@ -6,7 +6,7 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::policy::Policy;
-use super::{denial, inert};
+use super::{denial, proxies};
 use crate::allowlist::guarded::{Denied, Guarded};
 use crate::interpreter::library::{Library, changes, is_library_module};
 use crate::interpreter::vm::descriptors::{read, replace, write};
@@ -14,7 +14,7 @@ use crate::interpreter::vm::disabled_guard::is_guard_disabled;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
 use crate::interpreter::vm::native_types::{self, NativeType};
-use crate::interpreter::vm::ownership::{is_mutable_class, is_own_function, is_snippet_class};
+use crate::interpreter::vm::ownership::{is_mutable_class, is_snippet_class, is_snippet_function};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::{Original, wrap_method};
 
@@ -43,7 +43,7 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
         }
     };
     let set = move |real: &PyObject, owner: PyObjectRef, value, vm: &VirtualMachine| {
-        if Policy::current().is_some() && !is_own_function(&owner, vm) {
+        if Policy::current().is_some() && !is_snippet_function(&owner, vm) {
             return Err(denial::attribute(&owner, name, vm));
         }
         write(real, owner, value, vm)
@@ -60,7 +60,7 @@ fn allowed_value(
     vm: &VirtualMachine,
 ) -> PyResult<Option<PyObjectRef>> {
     let reads_annotations =
-        || is_own_function(owner, vm) && caller_is_one_of(ANNOTATION_READERS, vm);
+        || is_snippet_function(owner, vm) && caller_is_one_of(ANNOTATION_READERS, vm);
     Ok(match (guarded.name, guarded.denied) {
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
@@ -70,8 +70,8 @@ fn allowed_value(
         // `types.coroutine` would make a new code object. Given `None`, it wraps the function
         // instead.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
-        (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
-        (name, Denied::UnlessOwn | Denied::Always) => inert::proxy_for(name, real, vm)?,
+        (_, Denied::UnlessOwn) if is_snippet_function(owner, vm) => Some(real),
+        (name, Denied::UnlessOwn | Denied::Always) => proxies::proxy_for(name, real, vm)?,
         (_, Denied::OutOfReach) => None,
     })
 }

@@ -12,9 +12,9 @@ use super::{constructors, denial, evaluation, given_builtins, imports, scopes};
 use crate::allowlist::{Grants, catalogue};
 use crate::interpreter::environment::host::Rights;
 use crate::interpreter::library::Library;
+use crate::interpreter::vm::custom_types::python_class;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::is_loading_a_variable;
-use crate::interpreter::vm::own_types::python_class;
 
 /// Builds the policy for `grants`, reusing the compiled code of `previous`.
 pub fn new_policy(

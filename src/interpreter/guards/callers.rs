@@ -13,9 +13,9 @@ use rustpython_vm::{PyResult, VirtualMachine};
 use super::denial;
 use super::policy::Policy;
 use crate::interpreter::library::Library;
+use crate::interpreter::vm::custom_types::define;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::{caller_is_library, caller_mentions};
-use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::text;
 
 /// Call this after every part of the interpreter has added its native functions to `_snipbox`.

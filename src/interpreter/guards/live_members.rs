@@ -15,7 +15,7 @@ use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::library::{Library, changes};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
-use crate::interpreter::vm::{own_types, text};
+use crate::interpreter::vm::{custom_types, text};
 
 /// The members that a view reads from and writes to the real module, so that assigning to
 /// `sys.stdout` reaches `print`.
@@ -50,7 +50,7 @@ pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
     if module == "builtins" {
         let define =
             |class: NativeType, _: &Context| class.slots().setattro.store(Some(set_builtin));
-        return Some(own_types::class(
+        return Some(custom_types::class(
             &CLASSES[LIVE.len()],
             "module",
             base,
@@ -59,7 +59,7 @@ pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
     }
     let index = LIVE.iter().position(|(name, _)| *name == module)?;
     let (module, members) = LIVE[index];
-    Some(own_types::class(
+    Some(custom_types::class(
         &CLASSES[index],
         "module",
         base,

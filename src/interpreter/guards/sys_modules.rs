@@ -10,8 +10,8 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, Virtua
 
 use super::views::Views;
 use crate::interpreter::library::{Library, changes};
+use crate::interpreter::vm::custom_types::{add_method, python_class};
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::{modules, text};
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::library::{Library, is_library_module};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::frames::caller_is_library;
-use crate::interpreter::vm::{modules, own_types, text};
+use crate::interpreter::vm::{custom_types, modules, text};
 
 /// Compiles a file of the snippet's, given its path and text, and keeps the text for tracebacks.
 pub type CompileFile = fn(&str, &str, &VirtualMachine) -> PyResult<PyRef<PyCode>>;
@@ -155,7 +155,8 @@ pub(super) fn find(module: &str, vm: &VirtualMachine) -> PyResult<Option<PyObjec
 
 fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
     let view = modules::new(module, contents.clone(), vm)?;
-    let getter = own_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
+    let getter =
+        custom_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
     contents.set_item(vm.ctx.names.__getattr__, getter, vm)?;
     if let Some(class) = live_members::class_for(module, vm) {
         view.set_class(class.to_owned(), vm);

@@ -15,8 +15,8 @@ use super::loader::{ApplyOverrides, Library};
 use super::{abstract_classes, changes, codecs, hooks, native_modules, sys, xml, zones};
 use crate::allowlist::catalogue;
 use crate::interpreter::environment;
+use crate::interpreter::vm::custom_types::define;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::own_types::define;
 use crate::interpreter::vm::{ownership, text};
 
 /// The modules that RustPython imports while it starts, and that we keep.

@@ -7,7 +7,7 @@ use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 use super::loader::Library;
 use crate::interpreter::environment::streams;
 use crate::interpreter::limits::{self, depth};
-use crate::interpreter::vm::own_types::define;
+use crate::interpreter::vm::custom_types::define;
 use crate::interpreter::vm::text;
 use crate::outcome::Stream;
 

@@ -68,7 +68,7 @@ impl Interrupter {
     ///
     /// RustPython's signal flag is shared by the whole process and any interpreter may clear it, so
     /// call this repeatedly until the run has ended.
-    pub fn poke(&self) {
+    pub fn request_check(&self) {
         let check_memory = self.check_memory;
         let on_signal = move |vm: &VirtualMachine| check(vm).and_then(|()| check_memory(vm));
         // An error means that the engine is gone.
@@ -78,7 +78,7 @@ impl Interrupter {
     /// Ends the current run, and each later one until [`resume`](Self::resume).
     pub fn stop(&self) {
         self.is_stopping.store(true, Ordering::Release);
-        self.poke();
+        self.request_check();
     }
 
     /// Like [`stop`](Self::stop), for a signal handler on the engine's thread, which must not
@@ -136,7 +136,9 @@ pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
 
 pub fn request_own_check() {
     // Sending allocates, and the allocator's alarm calls this function: do not let it recurse.
-    allocator::without_alarm(|| INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::poke)));
+    allocator::without_alarm(|| {
+        INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::request_check))
+    });
 }
 
 /// Raises if the run is halted. Unlike [`checkpoint`] it cannot miss a halt, so call it before

@@ -10,8 +10,8 @@ use super::row::Owners::{self, Module};
 use super::row::Replacement::{Call, Class, Slots};
 use super::row::{COMPARISONS, Correction, corrections, slots, types};
 use crate::interpreter::library::corrections::{
-    byte_queues as queues, gaps, growth, hashes, json, lru_cache, many_arguments, ordered_dict,
-    sequences, sets,
+    byte_queues as queues, growth, hashes, json, lru_cache, many_arguments, ordered_dict,
+    sequences, sets, tombstones,
 };
 
 const BYTEARRAY: Owners = types!("bytearray");
@@ -25,11 +25,11 @@ pub static CLIFFS: &[Correction] = corrections! {
         Module("_collections"), ["OrderedDict"] => Class(ordered_dict::OrderedDict::class);
     }
     "A dict never reuses the entry of a deleted key", "cliffs/dict_churn" {
-        types!("dict" "defaultdict"), ["__delitem__"] => slots!(as_mapping.ass_subscript => gaps::delete);
-        types!("dict"), ["pop"] => Call(gaps::after);
+        types!("dict" "defaultdict"), ["__delitem__"] => slots!(as_mapping.ass_subscript => tombstones::delete);
+        types!("dict"), ["pop"] => Call(tombstones::after_removal);
     }
     "A set never reuses the entry of a removed item", "cliffs/set_churn" {
-        types!("set"), ["remove", "discard", "difference_update", "symmetric_difference_update"] => Call(gaps::after);
+        types!("set"), ["remove", "discard", "difference_update", "symmetric_difference_update"] => Call(tombstones::after_removal);
     }
     "`&` on a dict's view walks its right operand, however long", "cliffs/view_intersection" {
         types!("dict_keys" "dict_items"), ["__and__", "__rand__"] => slots!(as_number.and, as_number.right_and => sets::intersect_view);
@@ -89,7 +89,7 @@ pub static CLIFFS: &[Correction] = corrections! {
             "expandtabs", "hex", "insert", "isalnum", "isalpha", "isascii", "isdigit", "islower", "isspace",
             "istitle", "isupper", "join", "ljust", "lower", "lstrip", "partition", "remove", "removeprefix",
             "removesuffix", "replace", "resize", "reverse", "rjust", "rpartition", "rsplit", "rstrip", "split",
-            "splitlines", "strip", "swapcase", "title", "translate", "upper", "zfill"] => Call(queues::settled);
+            "splitlines", "strip", "swapcase", "title", "translate", "upper", "zfill"] => Call(queues::compacted);
         BYTEARRAY, ["__repr__", "__str__"] => slots!(repr, str => queues::text);
         BYTEARRAY, ["__init__"] => slots!(init => queues::initialise);
         BYTEARRAY, ["__buffer__"] => slots!(as_buffer => queues::buffer);

@@ -87,7 +87,7 @@ fn override_classes(module: &Py<PyModule>, vm: &VirtualMachine) -> PyResult<()> 
         _ => None,
     });
     let own_classes: Vec<_> = own_classes.collect();
-    native_types::fit_new(|class| override_type(class, vm), vm);
+    native_types::seal_new(|class| override_type(class, vm), vm);
     for (row, class) in own_classes {
         for &member in row.members {
             module.set_attr(member, class.to_owned(), vm)?;

@@ -12,12 +12,12 @@ use super::row::{Override, slots, table, types};
 use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
-    attributes, classes, constructors, given_builtins, inert, loading, recognition,
+    attributes, classes, constructors, given_builtins, loading, proxies, recognition,
 };
 use crate::interpreter::library::changes;
 use crate::interpreter::limits::checkpoints;
 use crate::interpreter::limits::estimate::POINTER;
-use crate::interpreter::limits::sizes::{calls, json, operators, pieces, source, steps};
+use crate::interpreter::limits::sizes::{calls, chunked, json, operators, source, splitting};
 use crate::interpreter::reset::barrier;
 use crate::interpreter::vm::descriptors::{read, write};
 
@@ -133,27 +133,27 @@ pub static TABLE: &[Override] = table! {
         Module("_hashlib"), ["scrypt"] => Size(calls::scrypt_size);
     }
     "The result can be many times the size of the input" {
-        TEXT, ["split", "rsplit"] => Size(pieces::split_size);
-        TEXT, ["splitlines"] => Size(pieces::lines_size);
+        TEXT, ["split", "rsplit"] => Size(splitting::split_size);
+        TEXT, ["splitlines"] => Size(splitting::lines_size);
         TEXT, ["__repr__"] => slots!(repr => operators::show);
         types!("str"), ["encode", "casefold"] => Size(|call| Ok(call.size(0)));
         Module("builtins"), ["compile"] => Size(source::compiled_size);
         Module("builtins"), ["bin"] => Size(calls::binary_size);
-        types!("array" "memoryview"), ["tolist"] => Call(steps::to_list);
-        types!("Struct"), ["unpack", "unpack_from"] => Size(pieces::unpacked_size);
-        Module("_struct"), ["unpack", "unpack_from"] => Size(pieces::unpacked_size);
+        types!("array" "memoryview"), ["tolist"] => Call(chunked::to_list);
+        types!("Struct"), ["unpack", "unpack_from"] => Size(splitting::unpacked_size);
+        Module("_struct"), ["unpack", "unpack_from"] => Size(splitting::unpacked_size);
         types!("Encoder"), [] => slots!(new => json::new_encoder);
         types!("Encoder"), ["__call__"] => slots!(call => json::encode);
         Module("_json"), ["encode_basestring", "encode_basestring_ascii"] => Size(json::string_size);
-        types!("_ZlibDecompressor" "BZ2Decompressor" "LZMADecompressor"), ["decompress"] => Call(steps::decompress);
+        types!("_ZlibDecompressor" "BZ2Decompressor" "LZMADecompressor"), ["decompress"] => Call(chunked::decompress);
     }
     "These allocate the size that is asked for, however little data there is" {
-        types!("BufferedReader" "BufferedRandom" "BufferedRWPair"), ["read", "read1"] => Call(steps::read);
-        types!("_RawIOBase"), ["read"] => Call(steps::read);
-        types!("BufferedReader" "BufferedWriter" "BufferedRandom" "BufferedRWPair"), ["__init__"] => slots!(init => steps::cap_buffer);
+        types!("BufferedReader" "BufferedRandom" "BufferedRWPair"), ["read", "read1"] => Call(chunked::read);
+        types!("_RawIOBase"), ["read"] => Call(chunked::read);
+        types!("BufferedReader" "BufferedWriter" "BufferedRandom" "BufferedRWPair"), ["__init__"] => slots!(init => chunked::cap_buffer);
     }
     "One call could go on for minutes past the deadline" {
-        types!("Compress" "BZ2Compressor" "LZMACompressor"), ["compress"] => Call(steps::compress);
+        types!("Compress" "BZ2Compressor" "LZMACompressor"), ["compress"] => Call(chunked::compress);
     }
     "Whatever collects an iterable allocates its announced length at once" {
         ANY, ["__length_hint__"] => Call(calls::length_hint);
@@ -230,7 +230,7 @@ pub static TABLE: &[Override] = table! {
         types!("builtin_function_or_method"), ["__module__"] => Attribute(read, attributes::write_while_loading);
     }
     "The library must get a frame that leads to no real globals" {
-        Module("sys"), ["_getframe"] => Call(inert::get_frame);
+        Module("sys"), ["_getframe"] => Call(proxies::get_frame);
     }
     "A denial is reported even if it is caught" {
         types!("NameError"), ["name"] => Attribute(read, recognition::write_missing_name);

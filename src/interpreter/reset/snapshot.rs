@@ -402,7 +402,7 @@ impl Kind {
     fn of(object: &PyObject, vm: &VirtualMachine) -> Self {
         if object.downcastable::<PyType>() {
             Self::Class
-        } else if ownership::is_own_function(object, vm) {
+        } else if ownership::is_snippet_function(object, vm) {
             Self::Generated
         } else if &*object.class().name() == "_lru_cache_wrapper" {
             Self::Cache

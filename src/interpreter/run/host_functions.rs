@@ -10,8 +10,8 @@ use crate::interpreter::environment::clock;
 use crate::interpreter::environment::host::HostConnection;
 use crate::interpreter::library::Library;
 use crate::interpreter::limits::stop;
+use crate::interpreter::vm::custom_types::python_class;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::own_types::python_class;
 use crate::request::{CallId, HostCall, HostReply, Question, Request};
 
 #[derive(Debug)]

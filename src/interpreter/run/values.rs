@@ -104,7 +104,7 @@ impl Export {
         } else if let Some(bytes) = object.downcast_ref::<PyBytes>() {
             self.bytes(bytes.as_bytes(), vm)?
         } else if let Some(bytes) = object.downcast_ref::<PyByteArray>() {
-            byte_queues::settle(object);
+            byte_queues::compact(object);
             self.bytes(&bytes.borrow_buf(), vm)?
         } else {
             return Ok(None);

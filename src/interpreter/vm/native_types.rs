@@ -16,7 +16,7 @@ static SEALED: Mutex<(Vec<NativeType>, BTreeSet<usize>)> =
 
 /// Calls `apply_overrides` on each native type that has appeared since the last call, and then
 /// makes the type immutable. RustPython creates most types on first import.
-pub fn fit_new(mut apply_overrides: impl FnMut(NativeType), vm: &VirtualMachine) {
+pub fn seal_new(mut apply_overrides: impl FnMut(NativeType), vm: &VirtualMachine) {
     let _lock = super::type_lock::acquire();
     let (sealed, seen) = &mut *SEALED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut seal = |class: PyTypeRef| {

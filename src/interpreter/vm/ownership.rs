@@ -86,7 +86,7 @@ pub fn code_of(function: &PyObject, vm: &VirtualMachine) -> Option<PyObjectRef> 
 
 /// Whether a function was made by snippet code, or generated from text as by `dataclass`: either
 /// way it lacks the library's builtins.
-pub fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
+pub fn is_snippet_function(function: &PyObject, vm: &VirtualMachine) -> bool {
     part_of(function, Part::Builtins, vm).is_some_and(|builtins| !builtins.is(&vm.builtins.dict()))
 }
 

@@ -8,7 +8,7 @@
 //! 2. the `OnceLock` of a class that is being created, or the list of sealed types;
 //! 3. every other lock and cell, ours or RustPython's.
 //!
-//! `own_types::make_once` and `native_types::fit_new` take the first two, so no caller can get them
+//! `custom_types::make_once` and `native_types::seal_new` take the first two, so no caller can get them
 //! the wrong way round.
 
 use std::cell::Cell;

@@ -57,7 +57,7 @@ impl EngineThread {
             };
             allocator::count_coarsely_if_absent();
             let interrupter = engine.interrupter();
-            fork_blocker.set_interrupt(move || interrupter.poke());
+            fork_blocker.set_interrupt(move || interrupter.request_check());
             let host = Rc::new(MailboxHost {
                 mailbox: Arc::default(),
                 fork_blocker: fork_blocker.clone(),
@@ -179,7 +179,7 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
                 lifetime,
                 stopwatch,
             } => {
-                engine.adopt(&grants, request.limits);
+                engine.configure(&grants, request.limits);
                 let ending = engine.run(request, host.clone());
                 stopwatch.inspect(|stopwatch| mailbox.set_cpu_time(stopwatch.read()));
                 let next = match lifetime {

@@ -112,7 +112,7 @@ impl Worker for ThreadWorker {
         let thread = self.thread.as_ref()?;
         let event = thread.mailbox.next_event(until);
         if event.is_none() {
-            thread.interrupter.poke();
+            thread.interrupter.request_check();
         }
         event
     }

@@ -287,7 +287,7 @@ impl<'a> Walker<'a> {
         for name in &known.provided {
             let comes_along = match grants {
                 Some(grants) => grants.gives_member(module, name),
-                None => !known.by_own_entry.contains(name),
+                None => !known.explicit_only.contains(name),
             };
             if comes_along {
                 self.bind(name);

@@ -9,8 +9,8 @@ use super::failure::{self, Failure, Result};
 use super::paths::LastLink;
 use crate::file_ops::{Access, Errno, FileKind, FileOp, FileReply, Stat};
 use crate::interpreter::environment::host::HostConnection;
+use crate::interpreter::vm::custom_types::define;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::own_types::define;
 
 type Vm<'a> = &'a VirtualMachine;
 /// The mode, inode, device, link count, size, access time and modification time.

@@ -65,7 +65,7 @@ impl RetainedFunctions {
         };
         let defaults = tuple_of(function, Part::Defaults, vm);
         let mut defaults = defaults.iter().flat_map(|defaults| defaults.as_slice());
-        !(self.are_lifetimes_observed.get() && vm.is_own_function(object))
+        !(self.are_lifetimes_observed.get() && vm.is_snippet_function(object))
             && code.is_some_and(is_plain)
             && defaults.all(|default| Value::of(default, vm).is_trivial_to_drop(vm))
             && object.dict().is_none_or(|attributes| attributes.is_empty())

@@ -24,9 +24,9 @@ use crate::interpreter::executor::program::op::{Op, Register, Source};
 use crate::interpreter::executor::restricted_vm::{Downcast, RestrictedVm};
 use crate::interpreter::executor::state::ExecutorState;
 use crate::interpreter::executor::values::value::{GeneratorState, Value};
+use crate::interpreter::vm::custom_types;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
-use crate::interpreter::vm::own_types;
 
 /// `Ok` with what a generator yields, or `Err` with what it returns.
 pub type Resumed = Result<Value, Value>;
@@ -64,7 +64,7 @@ impl MaybeTraverse for StateHolder {
 impl PyPayload for StateHolder {
     fn class(context: &Context) -> NativeType {
         static CLASS: OnceLock<NativeType> = OnceLock::new();
-        own_types::class(
+        custom_types::class(
             &CLASS,
             "generator_state",
             context.types.object_type,

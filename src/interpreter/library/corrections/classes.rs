@@ -1,4 +1,4 @@
-//! Defines the native classes that replace RustPython's. Unlike those of `vm::own_types`, they can
+//! Defines the native classes that replace RustPython's. Unlike those of `vm::custom_types`, they can
 //! be called and subclassed, and the collector can traverse them.
 
 use std::fmt::Debug;
@@ -12,8 +12,8 @@ use rustpython_vm::{
     AsObject, Context, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
+use crate::interpreter::vm::custom_types;
 use crate::interpreter::vm::native_types::NativeType;
-use crate::interpreter::vm::own_types;
 
 /// Makes `$payload` the data of a class. `holds` lists its Python references, for the collector. A
 /// class whose instance can refer to itself also needs `releases`, which takes them out to break
@@ -86,7 +86,7 @@ impl ClassBuilder {
 
     #[cold]
     pub fn build<T: PyPayload>(self, cell: &OnceLock<NativeType>) -> NativeType {
-        own_types::make_once(cell, || self.make(size_of::<Py<T>>()))
+        custom_types::make_once(cell, || self.make(size_of::<Py<T>>()))
     }
 
     fn make(self, size: usize) -> NativeType {

@@ -6,7 +6,7 @@ use rustpython_vm::types::{PyComparisonOp, hash_not_implemented};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::classes::Members;
-use super::gaps;
+use super::tombstones;
 use crate::interpreter::limits::stop::checkpoint;
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
@@ -28,7 +28,7 @@ slot_wrapper!(in_place, one, |set: &PyObject, other: &PyObject; vm, original| ->
         return Ok(vm.ctx.not_implemented());
     }
     let result = original(set, other, vm)?;
-    gaps::compact(set, vm).map(|()| result)
+    tombstones::compact(set, vm).map(|()| result)
 });
 
 pub fn is_disjoint(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {

@@ -5,7 +5,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::calls::Call;
-use super::pieces::MAX_MEMORY_PER_BYTE;
+use super::splitting::MAX_MEMORY_PER_BYTE;
 use crate::interpreter::limits::estimate::{self, POINTER, block, object};
 use crate::interpreter::limits::memory::{fits, reserve};
 use crate::interpreter::limits::{self, side_table, stack};

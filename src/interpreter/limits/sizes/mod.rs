@@ -5,11 +5,11 @@
 //! the calls that need a check.
 
 pub mod calls;
+pub mod chunked;
 pub mod json;
 pub mod operators;
-pub mod pieces;
 pub mod source;
-pub mod steps;
+pub mod splitting;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 

@@ -20,11 +20,11 @@ use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyRef, PyResult, VirtualMac
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 pub use iterator::replace_iterator;
 use queue::Queue;
-pub use queue::{compact_all, settle};
+pub use queue::{compact, compact_all};
 
 /// Wraps a method that knows nothing of deleted bytes.
-pub fn settled(arguments: FuncArgs, original: Original<'_>, _: &VirtualMachine) -> PyResult {
-    arguments.args.first().inspect(|array| settle(array));
+pub fn compacted(arguments: FuncArgs, original: Original<'_>, _: &VirtualMachine) -> PyResult {
+    arguments.args.first().inspect(|array| compact(array));
     original(arguments)
 }
 
@@ -34,19 +34,19 @@ slot_wrapper!(text, one, |array: &PyObject; vm, original| -> PyRef<PyStr> {
     let rest = rest.map(|rest| vm.ctx.new_bytearray(rest));
     original(rest.as_ref().map_or(array, AsObject::as_object), vm)
 });
-slot_wrapper!(initialise, one, |array: &PyObject, arguments: FuncArgs; vm| -> () { settle(array) });
-slot_wrapper!(buffer, one, |array: &PyObject, flags: BufferFlags; vm| -> PyBuffer { settle(array) });
-slot_wrapper!(concatenate, one, |array: PySequence<'_>, other: &PyObject; vm| -> PyObjectRef { settle(array.obj) });
-slot_wrapper!(repeat, one, |array: PySequence<'_>, times: isize; vm| -> PyObjectRef { settle(array.obj) });
-slot_wrapper!(item, one, |array: PySequence<'_>, index: isize; vm| -> PyObjectRef { settle(array.obj) });
-slot_wrapper!(set_item, one, |array: PySequence<'_>, index: isize, value: Option<PyObjectRef>; vm| -> () { settle(array.obj) });
+slot_wrapper!(initialise, one, |array: &PyObject, arguments: FuncArgs; vm| -> () { compact(array) });
+slot_wrapper!(buffer, one, |array: &PyObject, flags: BufferFlags; vm| -> PyBuffer { compact(array) });
+slot_wrapper!(concatenate, one, |array: PySequence<'_>, other: &PyObject; vm| -> PyObjectRef { compact(array.obj) });
+slot_wrapper!(repeat, one, |array: PySequence<'_>, times: isize; vm| -> PyObjectRef { compact(array.obj) });
+slot_wrapper!(item, one, |array: PySequence<'_>, index: isize; vm| -> PyObjectRef { compact(array.obj) });
+slot_wrapper!(set_item, one, |array: PySequence<'_>, index: isize, value: Option<PyObjectRef>; vm| -> () { compact(array.obj) });
 slot_wrapper!(interpolate, one, |format: &PyObject, values: &PyObject; vm| -> PyObjectRef { compact_all() });
 slot_wrapper!(compare, one, |array: &PyObject, other: &PyObject, op: PyComparisonOp; vm| -> Either<PyObjectRef, PyComparisonValue> {
     if let (Some(queue), Some(bytes)) = (Queue::of(array), other.downcast_ref::<PyBytes>()) {
         let order = queue.array.borrow_buf()[queue.deleted..].cmp(bytes.as_bytes());
         return Ok(Either::B(op.eval_ord(order).into()));
     }
-    settle(array)
+    compact(array)
 });
 
 slot_wrapper!(length, one, |array: PySequence<'_>; vm| -> usize {
@@ -63,7 +63,7 @@ slot_wrapper!(get, one, |array: PyMapping<'_>, key: &PyObject; vm| -> PyObjectRe
     if let Some(queue) = Queue::of(array.obj) {
         match queue.get(key, vm) {
             Some(found) => return Ok(found),
-            None => settle(array.obj),
+            None => compact(array.obj),
         }
     }
 });
@@ -77,14 +77,14 @@ slot_wrapper!(set, one, |array: PyMapping<'_>, key: &PyObject, value: Option<PyO
     {
         return Ok(());
     }
-    settle(array.obj);
+    compact(array.obj);
     original(array, key, value, vm)
 });
 slot_wrapper!(contains, one, |array: PySequence<'_>, part: &PyObject; vm| -> bool {
     if let (Some(queue), Some(part)) = (Queue::of(array.obj), part.downcast_ref::<PyBytes>()) {
         return Ok(memchr::memmem::find(&queue.array.borrow_buf()[queue.deleted..], part.as_bytes()).is_some());
     }
-    settle(array.obj)
+    compact(array.obj)
 });
 
 pub fn pop(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
@@ -96,7 +96,7 @@ pub fn pop(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> 
     {
         return Ok(first);
     }
-    settled(arguments, original, vm)
+    compacted(arguments, original, vm)
 }
 
 /// Wraps `find`, `startswith` and similar methods, and shifts their bounds past the deleted bytes.
@@ -123,7 +123,7 @@ pub fn search(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
         ))
     };
     let Some((shifted, deleted)) = shifted() else {
-        return settled(arguments, original, vm);
+        return compacted(arguments, original, vm);
     };
     let found = original(shifted.into())?;
     // Only a position is shifted back, not a `bool` or -1.
@@ -138,7 +138,7 @@ pub fn search(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
 /// itself.
 pub fn extend(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     match &arguments.args[..] {
-        [array, more] if array.is(more) => settled(arguments, original, vm),
+        [array, more] if array.is(more) => compacted(arguments, original, vm),
         _ => original(arguments),
     }
 }

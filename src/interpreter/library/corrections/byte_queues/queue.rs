@@ -127,7 +127,7 @@ impl<'a> Queue<'a> {
     }
 }
 
-pub fn settle(object: &PyObject) {
+pub fn compact(object: &PyObject) {
     if let Some(Queue { array, deleted, .. }) = Queue::of(object) {
         side_table::take(object);
         array.borrow_buf_mut().drain(..deleted);
@@ -138,5 +138,5 @@ pub fn settle(object: &PyObject) {
 pub fn compact_all() {
     side_table::objects()
         .iter()
-        .for_each(|object| settle(object));
+        .for_each(|object| compact(object));
 }

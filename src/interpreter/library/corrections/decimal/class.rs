@@ -15,7 +15,7 @@ use super::object::Decimal;
 use super::pure::{self, name};
 use super::{arithmetic, text};
 use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
-use crate::interpreter::vm::own_types::define;
+use crate::interpreter::vm::custom_types::define;
 
 /// The methods that only `_pydecimal` has.
 const PURE_METHODS: &str = "\

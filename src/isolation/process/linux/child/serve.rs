@@ -46,7 +46,7 @@ pub(super) fn run_fork(
             Down::Run(request) => {
                 host.largest_frame
                     .set(Caps::for_worker(&request.limits).frame);
-                engine.adopt(grants, request.limits);
+                engine.configure(grants, request.limits);
                 let ending = memory::detect_out_of_memory(|| engine.run(request, host.clone()));
                 host.send_capped(Event::Ended(ending));
                 host.open.borrow_mut().clear();

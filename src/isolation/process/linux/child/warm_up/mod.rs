@@ -33,7 +33,7 @@ pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Set
     // Raise a tiny `max_memory`, which would otherwise end the template's own warm-up.
     let mut raised = setup.limits;
     raised.max_memory = raised.max_memory.max(MIN_MEMORY);
-    engine.adopt(grants, raised);
+    engine.configure(grants, raised);
     run(engine, PRINTING);
     if setup.warm {
         // Often enough for the interpreter to specialise the library's bytecode.
@@ -42,7 +42,7 @@ pub(super) fn in_template(engine: &mut Engine, grants: &Arc<Grants>, setup: &Set
         }
     }
     engine.reset();
-    engine.adopt(grants, setup.limits);
+    engine.configure(grants, setup.limits);
 }
 
 pub(super) fn before_hello(engine: &mut Engine, setup: &Setup, cores_are_busy: bool) {

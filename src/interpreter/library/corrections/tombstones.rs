@@ -30,7 +30,7 @@ slot_wrapper!(delete, one, |dict: PyMapping<'_>, key: &PyObject, value: Option<P
 });
 
 /// Wraps a method that removes items.
-pub fn after(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
+pub fn after_removal(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> PyResult {
     let container = arguments.args.first().cloned();
     let result = original(arguments)?;
     container.map_or(Ok(()), |container| compact(&container, vm))?;

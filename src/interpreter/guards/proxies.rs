@@ -13,9 +13,9 @@ use rustpython_vm::{
 use super::callers;
 use super::policy::{Policy, TRAMPOLINE};
 use super::views::Views;
+use crate::interpreter::vm::custom_types::{add_method, python_class};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::caller_is_one_of;
-use crate::interpreter::vm::own_types::{add_method, python_class};
 use crate::interpreter::vm::text;
 use crate::interpreter::vm::wrappers::Original;
 

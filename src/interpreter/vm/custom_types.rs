@@ -29,7 +29,7 @@ macro_rules! python_class {
                 static CLASS: std::sync::OnceLock<
                     $crate::interpreter::vm::native_types::NativeType,
                 > = std::sync::OnceLock::new();
-                $crate::interpreter::vm::own_types::class(
+                $crate::interpreter::vm::custom_types::class(
                     &CLASS,
                     $name,
                     context.types.object_type,
