@@ -75,17 +75,16 @@ pub mod workbench;
 mod workspace;
 
 pub use allocator::Allocator;
-pub use allowlist::{Allowlist, AllowlistError, Limits, Place};
+pub use allowlist::{Allowlist, AllowlistError, Place};
 pub use cancel::CancelHandle;
-pub use config::SettingError;
+pub use config::{Isolation, Limit, Limits, SettingError};
 pub use error::Error;
 pub use escape::escape_controls;
-pub use isolation::Isolation;
 pub use isolation::docker::{DockerError, DockerOptions};
 #[doc(hidden)]
 pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
-pub use outcome::{Denial, Exception, Limit, Outcome, OutputFile, Status, Stream};
+pub use outcome::{Denial, Exception, Outcome, OutputFile, Status, Stream};
 pub use reply::{Picture, Reply, ReplyOptions, ReplyParts};
 pub use request::CallId;
 pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFunction};

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::allowlist::{Denial, Limits};
+use crate::allowlist::Denial;
+use crate::config::{Limit, Limits};
 use crate::file_ops::{FileOp, FileResult};
-use crate::outcome::{Exception, Limit};
+use crate::outcome::Exception;
 use crate::value::Value;
 
 /// One snippet to run.

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use snipbox::{HostError, Limits, Value};
 
 use crate::exit::ExitGuard;
-use crate::values::Entering;
+use crate::values::ToSandbox;
 
 /// `Break` ends the run. Its value stays on Python's side.
 pub type Answer = Result<ControlFlow<Value, Value>, HostError>;
@@ -25,7 +25,7 @@ pub fn read(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
     let (kind, payload): (Bound<'_, PyAny>, Bound<'_, PyAny>) = answer.extract()?;
     Ok(match kind.extract::<&str>()? {
         "return" => {
-            let value = Entering::within(limits.max_memory).named("the result", &payload)?;
+            let value = ToSandbox::within(limits.max_memory).named("the result", &payload)?;
             Ok(ControlFlow::Continue(value))
         }
         "raise" => {

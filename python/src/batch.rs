@@ -16,18 +16,18 @@ use snipbox::batch::{self, Results};
 use snipbox::{CancelHandle, HostError, Limits, Snippet, Status, Value};
 
 use crate::answer::{self, Answer};
+use crate::closable::Closable;
 use crate::errors::exception;
 use crate::exit::ExitGuard;
-use crate::slot::Slot;
 use crate::snippet::Functions;
-use crate::values::Leaving;
+use crate::values::FromSandbox;
 use crate::{BETWEEN_SIGNALS, outcome};
 
 /// How long Python's exit waits for a batch's tasks to stop. A tool may never return.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
-pub struct Task(Slot<batch::Task>);
+pub struct Task(Closable<batch::Task>);
 
 impl Task {
     pub fn new(
@@ -57,7 +57,7 @@ impl Task {
         if let Some(text) = expect_stdout {
             task = task.expect_stdout(text);
         }
-        Self(Slot::new(task, "the task has been given to a batch"))
+        Self(Closable::new(task, "the task has been given to a batch"))
     }
 }
 
@@ -77,13 +77,16 @@ fn call(
 ) -> impl Future<Output = Answer> + use<> {
     let (sender, receiver) = oneshot::channel();
     let begun = attach(|py| {
-        let mut leaving = Leaving::new(py, time_left);
-        let (args, kwargs) = (leaving.value(&arguments[0])?, leaving.value(&arguments[1])?);
+        let mut from_sandbox = FromSandbox::new(py, time_left);
+        let (args, kwargs) = (
+            from_sandbox.value(&arguments[0])?,
+            from_sandbox.value(&arguments[1])?,
+        );
         let (Some(args), Some(kwargs)) = (args, kwargs) else {
             let _ = sender.send(Err(answer::too_late()));
             return Ok(None);
         };
-        let sender = Slot::new(sender, "the call has its answer");
+        let sender = Closable::new(sender, "the call has its answer");
         let work = begin.call1(py, (name, args, kwargs, Reply { sender, limits }))?;
         Ok::<_, PyErr>((!work.is_none(py)).then_some(work))
     });
@@ -108,7 +111,7 @@ impl Drop for PendingCall {
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Reply {
-    sender: Slot<oneshot::Sender<Answer>>,
+    sender: Closable<oneshot::Sender<Answer>>,
     limits: Limits,
 }
 
@@ -156,7 +159,7 @@ impl Iterator for TaskSource {
 /// Close it before it is dropped: its jobs may need the GIL to end.
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Batch {
-    results: Slot<Results<TaskSource>>,
+    results: Closable<Results<TaskSource>>,
     raised: Arc<OnceLock<PyErr>>,
     timeout: Duration,
     is_exiting: AtomicBool,
@@ -174,7 +177,7 @@ impl Batch {
             tasks,
             raised: raised.clone(),
         };
-        let results = Slot::new(sandbox.run_many(source, jobs), "the batch has ended");
+        let results = Closable::new(sandbox.run_many(source, jobs), "the batch has ended");
         Self {
             results,
             raised,
@@ -196,7 +199,7 @@ impl Batch {
             }
             let next = self
                 .results
-                .lend(py, |it| it.next_within(BETWEEN_SIGNALS))?;
+                .without_gil(py, |it| it.next_within(BETWEEN_SIGNALS))?;
             if let Some(error) = self.raised.get() {
                 return Err(error.clone_ref(py));
             }

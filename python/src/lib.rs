@@ -6,6 +6,7 @@
 mod allowlist;
 mod answer;
 mod batch;
+mod closable;
 mod errors;
 mod exit;
 mod keywords;
@@ -14,7 +15,6 @@ mod outcome;
 mod run;
 mod sandbox;
 mod settings;
-mod slot;
 mod snippet;
 mod values;
 
@@ -94,8 +94,9 @@ mod _snipbox {
     #[pyfunction]
     fn require_plain(object: &Bound<'_, PyAny>) -> PyResult<()> {
         let _guard = ExitGuard::new();
-        let mut entering = crate::values::Entering::within(snipbox::Limits::default().max_memory);
-        entering.named("the value", object).map(drop)
+        let mut to_sandbox =
+            crate::values::ToSandbox::within(snipbox::Limits::default().max_memory);
+        to_sandbox.named("the value", object).map(drop)
     }
 
     #[pyfunction]

@@ -10,7 +10,7 @@ use snipbox::{Exception, Limit, Outcome, Reply, ReplyOptions, ReplyParts, Status
 
 use crate::exit::ExitGuard;
 use crate::sandbox::Sandbox;
-use crate::values::Leaving;
+use crate::values::FromSandbox;
 
 const REBUILD_TIMED_OUT: &str = "Error: rebuilding the result took longer than the run's timeout; return \
                     plainer data, or less of it";
@@ -71,7 +71,7 @@ pub fn fields<'py>(
     timeout: Duration,
 ) -> PyResult<(Status, Bound<'py, PyAny>)> {
     let time_left = timeout.saturating_sub(outcome.duration());
-    let value = Leaving::new(py, time_left).value(outcome.value())?;
+    let value = FromSandbox::new(py, time_left).value(outcome.value())?;
     let (status, summary, limit) = match value {
         Some(_) => (outcome.status(), outcome.summary(), outcome.limit()),
         None => (Status::Limit, REBUILD_TIMED_OUT, Some(Limit::Timeout)),

@@ -10,11 +10,11 @@ use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
 use snipbox::{Event, Limits, Stream, Value};
 
+use crate::closable::Closable;
 use crate::errors::{Error, exception};
 use crate::exit::ExitGuard;
 use crate::notifier::Notifier;
-use crate::slot::Slot;
-use crate::values::Leaving;
+use crate::values::FromSandbox;
 use crate::{BETWEEN_SIGNALS, answer, outcome};
 
 #[pyclass(frozen, eq, hash, module = "snipbox._snipbox")]
@@ -23,7 +23,7 @@ pub struct CallId(snipbox::CallId);
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Run {
-    run: Slot<snipbox::Run>,
+    run: Closable<snipbox::Run>,
     limits: Limits,
     began: Instant,
 }
@@ -31,7 +31,7 @@ pub struct Run {
 impl Run {
     pub fn new(run: snipbox::Run, limits: Limits) -> Self {
         Self {
-            run: Slot::new(run, "the run has ended"),
+            run: Closable::new(run, "the run has ended"),
             limits,
             began: Instant::now(),
         }
@@ -43,7 +43,8 @@ impl Run {
         let converted = match event {
             Event::Call(call) => {
                 let time_left = self.limits.timeout.saturating_sub(self.began.elapsed());
-                let arguments = Leaving::new(py, time_left).arguments(&call.args, &call.kwargs)?;
+                let arguments =
+                    FromSandbox::new(py, time_left).arguments(&call.args, &call.kwargs)?;
                 let Some((args, kwargs)) = arguments else {
                     let refusal = Err::<Value, _>(answer::too_late());
                     self.run.with(|run| run.answer(call.id, refusal))?;
@@ -93,7 +94,10 @@ impl Run {
             }
         };
         loop {
-            if let Some(event) = self.run.lend(py, until_signal_check)?.map_err(exception)?
+            if let Some(event) = self
+                .run
+                .without_gil(py, until_signal_check)?
+                .map_err(exception)?
                 && let Some(converted) = self.to_python(py, event)?
             {
                 return Ok(converted);
@@ -110,7 +114,7 @@ impl Run {
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, waker) = (notifier.py(), notifier.get().waker(token));
         let poll = |run: &mut snipbox::Run| run.poll_event(&mut Context::from_waker(&waker));
-        while let Poll::Ready(event) = self.run.lend(py, poll)? {
+        while let Poll::Ready(event) = self.run.without_gil(py, poll)? {
             if let Some(converted) = self.to_python(py, event.map_err(exception)?)? {
                 return Ok(Some(converted));
             }
@@ -137,14 +141,14 @@ impl Run {
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Paused {
-    paused: Slot<snipbox::Paused>,
+    paused: Closable<snipbox::Paused>,
     limits: Limits,
 }
 
 impl Paused {
     pub fn new(paused: snipbox::Paused, limits: Limits) -> Self {
         let when_empty = "this pause was resumed already; to resume one twice, load its dump twice";
-        let paused = Slot::new(paused, when_empty);
+        let paused = Closable::new(paused, when_empty);
         Self { paused, limits }
     }
 }
@@ -158,13 +162,16 @@ impl Paused {
             let (stdout, stderr) = (paused.stdout().to_owned(), paused.stderr().to_owned());
             (paused.call().clone(), stdout, stderr)
         })?;
-        let mut leaving = Leaving::new(py, self.limits.timeout);
-        let (args, kwargs) = leaving.arguments_or_opaque(&call.args, &call.kwargs)?;
+        let mut from_sandbox = FromSandbox::new(py, self.limits.timeout);
+        let (args, kwargs) = from_sandbox.arguments_or_opaque(&call.args, &call.kwargs)?;
         (call.name, args, kwargs, stdout, stderr).into_bound_py_any(py)
     }
 
     fn dump<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.paused.lend(py, |it| it.dump())?))
+        Ok(PyBytes::new(
+            py,
+            &self.paused.without_gil(py, |it| it.dump())?,
+        ))
     }
 
     fn resume(&self, answer: &Bound<'_, PyAny>) -> PyResult<Run> {

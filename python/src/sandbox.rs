@@ -9,16 +9,16 @@ use snipbox::{Isolation, Limits, batch, workbench};
 
 use crate::allowlist::Allowlist;
 use crate::batch::{Batch, Task};
+use crate::closable::Closable;
 use crate::errors::{Error, exception};
 use crate::exit::ExitGuard;
 use crate::run::{Paused, Run};
 use crate::settings;
-use crate::slot::Slot;
 use crate::snippet::{self, Functions};
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Sandbox {
-    sandbox: Slot<snipbox::Sandbox>,
+    sandbox: Closable<snipbox::Sandbox>,
     limits: Limits,
     isolation: Isolation,
 }
@@ -49,7 +49,7 @@ impl Sandbox {
         Ok(Self {
             limits: sandbox.limits(),
             isolation: sandbox.isolation(),
-            sandbox: Slot::new(sandbox, "the sandbox is closed; make another"),
+            sandbox: Closable::new(sandbox, "the sandbox is closed; make another"),
         })
     }
 
@@ -88,7 +88,7 @@ impl Sandbox {
 
     fn session(&self) -> PyResult<Session> {
         Ok(Session {
-            session: Slot::new(
+            session: Closable::new(
                 self.handle()?.session(),
                 "the session is closed; make another",
             ),
@@ -152,7 +152,7 @@ impl Sandbox {
 
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct Session {
-    session: Slot<snipbox::Session>,
+    session: Closable<snipbox::Session>,
     limits: Limits,
     isolation: Isolation,
 }

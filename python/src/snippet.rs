@@ -11,7 +11,7 @@ use snipbox::{Isolation, Limits, Snippet};
 use crate::errors::exception;
 use crate::exit::ExitGuard;
 use crate::keywords::{self, PATH, TEXT};
-use crate::values::Entering;
+use crate::values::ToSandbox;
 
 /// Names of host functions, each with whether the snippet awaits it.
 pub type Functions = Vec<(String, bool)>;
@@ -51,9 +51,9 @@ pub fn read(
     for keyword in keywords::given(options)? {
         match keyword.name.as_str() {
             "inputs" => {
-                let mut entering = Entering::within(sandbox_limits.max_memory);
+                let mut to_sandbox = ToSandbox::within(sandbox_limits.max_memory);
                 for (name, input) in keyword.entries()? {
-                    let value = entering.named(&input.name, &input.value)?;
+                    let value = to_sandbox.named(&input.name, &input.value)?;
                     snippet = snippet.input_value(name.get::<String>(TEXT)?, value);
                 }
             }

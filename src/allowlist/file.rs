@@ -3,9 +3,10 @@
 use toml::de::{DeTable, DeValue};
 
 use super::AllowlistError;
-use super::names::{closest, is_dotted_name, quoted};
+use super::names::{closest, is_dotted_name};
 use super::reader::{Item, Located, Reader, Result};
 use crate::config::{Limit, LimitKey};
+use crate::escape::quoted;
 use crate::outcome::Status;
 use crate::source::Place;
 use crate::value::Value;

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use super::guarded::guarded;
 use super::names::{
     Availability, ancestors, builtin_availability, closest_path, is_dotted_name, path_availability,
-    quoted,
 };
 use super::{Allowlist, Denial, Grants, catalogue};
 use crate::config::EntryPoint;
+use crate::escape::quoted;
 
 /// The presets that work at every level, narrowest first.
 static PRESETS: LazyLock<Vec<(&str, Grants)>> = LazyLock::new(|| {

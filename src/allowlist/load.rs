@@ -5,9 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::file::File;
-use super::names::{closest, quoted};
+use super::names::closest;
 use super::reader::Result;
 use super::{Allowlist, AllowlistError};
+use crate::escape::quoted;
 use crate::source::{Place, decode_allowlist, normalize};
 
 /// In the order of [`Allowlist::PRESETS`].

@@ -23,8 +23,7 @@ pub(crate) use grants::{Denial, Grants};
 use load::Layer;
 pub(crate) use load::read_file;
 
-pub(crate) use crate::config::LimitKey;
-pub use crate::config::Limits;
+use crate::config::{LimitKey, Limits};
 pub use crate::source::Place;
 
 /// Names, each with the place that first listed it. A name added by a call has no place.

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::catalogue;
-pub(crate) use crate::escape::quoted;
 
 /// Names that every snippet has.
 pub(crate) const UNGATED: &[&str] = &["True", "False", "None", "__name__", "__debug__"];

@@ -8,7 +8,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::AllowlistError;
-use super::names::{closest, quoted};
+use super::names::closest;
+use crate::escape::quoted;
 use crate::source::{Locator, Place};
 use crate::value::{Integer, Value};
 

@@ -5,11 +5,12 @@ use super::file::File;
 use super::names::{
     Availability, UNGATED, ancestors, builtin_availability, closest, closest_builtin, closest_path,
     did_you_mean, has_submodules, is_dotted_name, is_fully_listed, is_within, path_availability,
-    quoted, within,
+    within,
 };
 use super::reader::{Located, Result};
 use super::{Allowlist, AllowlistError, Entries};
 use crate::config::{EntryPoint, Isolation};
+use crate::escape::quoted;
 use crate::source::Place;
 
 impl Allowlist {

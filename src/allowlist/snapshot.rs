@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Allowlist, AllowlistError, Entries, Limits, Place};
+use super::{Allowlist, AllowlistError, Entries, Place};
+use crate::config::Limits;
 
 /// All that decides what a snippet may do.
 #[derive(Serialize, Deserialize)]

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use super::file::{CASE_KEYS, KEYS, STATUSES, stopping_limits};
-use super::{Allowlist, Denial, Grants, LimitKey, Limits, catalogue, names};
+use super::{Allowlist, Denial, Grants, catalogue, names};
+use crate::config::{LimitKey, Limits};
 
 fn preset(name: &str) -> Allowlist {
     Allowlist::preset(name).unwrap()

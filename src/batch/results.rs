@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::queue::{Jobs, Next};
 use super::task::{Graded, Task};
 use crate::cancel::{CancelHandle, CancelOnDrop};
-use crate::forks::Local;
+use crate::forks::ProcessLocal;
 use crate::{Error, Sandbox};
 
 /// What [`Sandbox::run_many`] returns: an iterator with one result for each task.
@@ -21,7 +21,7 @@ pub struct Results<I> {
     /// One for each task whose result is to come. Dropped first, so that `jobs` joins quickly.
     cancel_guards: VecDeque<CancelOnDrop>,
     /// `None` once a forked child has been told that the jobs stayed with its parent.
-    jobs: Option<Local<Jobs<Task, Result<Graded, Error>>>>,
+    jobs: Option<ProcessLocal<Jobs<Task, Result<Graded, Error>>>>,
     tasks: Fuse<I>,
 }
 
@@ -34,7 +34,7 @@ impl<I: Iterator<Item: Into<Task>>> Results<I> {
         });
         Self {
             cancel_guards: VecDeque::new(),
-            jobs: Some(Local::new(jobs)),
+            jobs: Some(ProcessLocal::new(jobs)),
             tasks: tasks.fuse(),
         }
     }
@@ -45,7 +45,7 @@ impl<I: Iterator<Item: Into<Task>>> Results<I> {
     }
 
     fn next_until(&mut self, until: Option<Instant>) -> Poll<Option<Result<Graded, Error>>> {
-        let Some(jobs) = self.jobs.as_ref().and_then(Local::get) else {
+        let Some(jobs) = self.jobs.as_ref().and_then(ProcessLocal::get) else {
             return Poll::Ready(self.jobs.take().map(|_| Err(Error::Forked)));
         };
         loop {

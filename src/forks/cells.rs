@@ -7,13 +7,13 @@ use once_cell::race::OnceBox;
 use super::owner::OwnerProcess;
 
 /// A value that only the process which created it can use. A forked child leaks it.
-pub struct Local<T> {
+pub struct ProcessLocal<T> {
     owner: OwnerProcess,
     /// `None` only while it is dropped.
     value: Option<T>,
 }
 
-impl<T> Local<T> {
+impl<T> ProcessLocal<T> {
     pub fn new(value: T) -> Self {
         Self {
             owner: OwnerProcess::this_process(),
@@ -30,7 +30,7 @@ impl<T> Local<T> {
     }
 }
 
-impl<T> Drop for Local<T> {
+impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
         if !self.owner.is_this_process() {
             std::mem::forget(self.value.take());
@@ -39,7 +39,7 @@ impl<T> Drop for Local<T> {
 }
 
 /// A value that each process creates at first use. A child appends its own to its ancestors' list.
-pub struct PerProcess<T>(OnceBox<(Local<T>, PerProcess<T>)>);
+pub struct PerProcess<T>(OnceBox<(ProcessLocal<T>, PerProcess<T>)>);
 
 impl<T> PerProcess<T> {
     pub const fn new() -> Self {
@@ -50,7 +50,7 @@ impl<T> PerProcess<T> {
     pub fn get_or(&self, make: impl Fn() -> T) -> &T {
         let (value, next) = self
             .0
-            .get_or_init(|| Box::new((Local::new(make()), Self::new())));
+            .get_or_init(|| Box::new((ProcessLocal::new(make()), Self::new())));
         value.get().unwrap_or_else(|| next.get_or(make))
     }
 

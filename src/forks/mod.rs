@@ -10,5 +10,5 @@ mod cells;
 mod owner;
 
 pub use blockers::{ForkBlocker, allow_forks};
-pub use cells::{Lazy, Local, PerProcess};
+pub use cells::{Lazy, PerProcess, ProcessLocal};
 pub use owner::OwnerProcess;

@@ -27,8 +27,8 @@ use std::sync::Arc;
 use rustpython_vm::{Interpreter, PyResult, VirtualMachine};
 
 use crate::allocator;
-use crate::allowlist::{Grants, Limits};
-use crate::outcome::Limit;
+use crate::allowlist::Grants;
+use crate::config::{Limit, Limits};
 use crate::request::{Ending, Notice, Request};
 pub(crate) use audit::Reachability;
 use audit::probes::Kind;

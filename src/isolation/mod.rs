@@ -14,9 +14,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::allowlist::{Denial, Limits};
+use crate::allowlist::Denial;
 use crate::cancel::CancelHandle;
-pub use crate::config::Isolation;
+use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
@@ -26,13 +26,13 @@ pub(crate) type Chunk = (Stream, Vec<u8>);
 
 /// Something that a running snippet did.
 #[derive(Debug)]
-pub(crate) enum Event {
+pub(crate) enum WorkerEvent {
     Output(Chunk),
     /// The snippet wants a [`Worker::reply`]. It may go on, and ask more, before that comes.
-    Asked(CallId, Question),
+    Question(CallId, Question),
     /// It no longer wants this reply, and ignores one that is on its way.
     Withdrawn(CallId),
-    Told(Notice),
+    Notice(Notice),
     /// The run's last event. After `Limit` or `Crashed` the worker is only dropped.
     Ended(Ending),
 }
@@ -62,14 +62,14 @@ pub(crate) trait Backend: Send + Sync {
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error>;
 
-    /// A worker with fresh globals, if there is one within [`MOMENT`].
+    /// A worker with fresh globals, if there is one within [`SHORT_WAIT`].
     fn warm_worker(&self, _demand: &WorkerRequest) -> Option<Box<dyn Worker>> {
         None
     }
 }
 
 /// How long a stopped snippet may take to unwind, and so to name its line.
-const GRACE: Duration = Duration::from_millis(100);
+const STOP_GRACE: Duration = Duration::from_millis(100);
 
 /// What a stopped worker had not yet reported.
 #[derive(Default)]
@@ -83,16 +83,16 @@ impl Unreported {
     /// More than any pipe between a snippet and us can hold.
     const MAX_BYTES: usize = 16 << 20;
 
-    fn add(&mut self, event: Event) {
-        self.size += size_of::<Event>();
+    fn add(&mut self, event: WorkerEvent) {
+        self.size += size_of::<WorkerEvent>();
         match event {
-            Event::Output(chunk) => {
+            WorkerEvent::Output(chunk) => {
                 self.size += chunk.1.len();
                 self.output.push(chunk);
             }
             // A file may be cut short.
-            Event::Told(Notice::File { .. }) => {}
-            Event::Told(notice) => {
+            WorkerEvent::Notice(Notice::File { .. }) => {}
+            WorkerEvent::Notice(notice) => {
                 if let Notice::Denied(
                     Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name),
                 ) = &notice
@@ -101,7 +101,7 @@ impl Unreported {
                 }
                 self.notices.push(notice);
             }
-            Event::Asked(..) | Event::Withdrawn(_) | Event::Ended(_) => {}
+            WorkerEvent::Question(..) | WorkerEvent::Withdrawn(_) | WorkerEvent::Ended(_) => {}
         }
     }
 
@@ -111,7 +111,7 @@ impl Unreported {
 }
 
 /// A wait that is too short to be worth another thread.
-const MOMENT: Duration = Duration::from_micros(200);
+const SHORT_WAIT: Duration = Duration::from_micros(200);
 
 /// One interpreter: a thread, a fork or a container. Dropping it frees what it holds.
 ///
@@ -128,13 +128,13 @@ pub(crate) trait Worker: Send {
     fn start(&mut self, request: Request);
 
     /// The next event, or `None` if there is none by `until`, which is never far off.
-    fn next_event(&mut self, until: Instant) -> Option<Event>;
+    fn next_event(&mut self, until: Instant) -> Option<WorkerEvent>;
 
     /// Wakes `waker` once [`next_event`](Self::next_event) has more to do, which may be now.
     /// Output alone need not wake it.
     fn wake_on_event(&mut self, waker: &Waker);
 
-    /// Answers an [`Event::Asked`], in any order.
+    /// Answers an [`WorkerEvent::Question`], in any order.
     fn reply(&mut self, id: CallId, reply: HostReply);
 
     /// Bytes of requests and replies that wait here, because the worker has not taken them.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 pub use denial::Denial;
 pub use file::OutputFile;
 
-pub use crate::config::Limit;
+use crate::config::Limit;
 use crate::value::Value;
 
 /// What a snippet did. It serializes as the JSON of `snipbox run --json`.

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 
 use super::plan::Plan;
-use super::shared::Shared;
+use super::sandbox_state::SandboxState;
 use super::snippet::OnOutput;
 use super::{Event, Run, SessionSlot, Snippet, Stage, threads};
 use crate::error::Error;
@@ -13,7 +13,7 @@ use crate::outcome::Outcome;
 /// The loop runs on a thread of ours, so that it keeps the deadline whatever the caller's runtime
 /// is doing. Dropping the future aborts the loop, and so stops the snippet.
 pub async fn run(
-    sandbox: &Arc<Shared>,
+    sandbox: &Arc<SandboxState>,
     mut slot: Option<&mut SessionSlot>,
     mut snippet: Snippet<'static>,
 ) -> Result<Outcome, Error> {

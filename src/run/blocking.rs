@@ -8,7 +8,7 @@ use futures::FutureExt;
 use super::callbacks::Callbacks;
 use super::functions::{Answering, Handler};
 use super::plan::Plan;
-use super::shared::Shared;
+use super::sandbox_state::SandboxState;
 use super::snippet::offered;
 use super::wait::Wait;
 use super::{Event, Run, SessionSlot, Snippet, Stage};
@@ -18,7 +18,7 @@ use crate::request::CallId;
 
 /// Calls the plain closures and the output callback on this thread, which is why they may borrow.
 pub fn run(
-    sandbox: &Arc<Shared>,
+    sandbox: &Arc<SandboxState>,
     session: Option<&mut SessionSlot>,
     mut snippet: Snippet<'_>,
 ) -> Result<Outcome, Error> {

@@ -9,7 +9,7 @@ use futures::FutureExt;
 
 use super::call::Call;
 use super::functions::{Answer, Closure, Contexts, Function, HostError};
-use super::shared::Shared;
+use super::sandbox_state::SandboxState;
 use super::snippet::{OnOutput, Snippet};
 use super::threads::{self, JoinHandle};
 use super::wait::Wait;
@@ -65,7 +65,7 @@ impl Callbacks {
     }
 
     /// Starts the closure that answers `call`, or gives the call back if it has none.
-    pub fn start(&mut self, call: Call, sandbox: &Shared) -> Option<Call> {
+    pub fn start(&mut self, call: Call, sandbox: &SandboxState) -> Option<Call> {
         let mut functions = self.functions.iter().chain(&sandbox.functions);
         let function = functions.find(|function| function.name == call.name);
         let Some((closure, is_awaitable)) =

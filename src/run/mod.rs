@@ -10,7 +10,7 @@
 //! | `active` | The run while it has a worker: its deadline, its output and its questions. |
 //! | `functions`, `callbacks` | Host functions, and calling their closures on other threads. |
 //! | `paused`, `recording`, `saved` | A run that waits at a call, and replaying one. |
-//! | `verdict` | The outcome. |
+//! | `end_reason` | The outcome. |
 
 mod active;
 #[cfg(feature = "tokio")]
@@ -18,23 +18,23 @@ pub mod awaited;
 pub mod blocking;
 mod call;
 mod callbacks;
+mod end_reason;
 mod event;
-mod findings;
 pub mod functions;
 mod names;
+mod notices;
 mod output;
 mod paused;
 mod plan;
 pub mod pool;
 mod recording;
+pub mod sandbox_state;
 mod saved;
+mod seed_and_clock;
 mod session_slot;
-pub mod shared;
 mod snippet;
-mod start;
 mod stdin;
 mod threads;
-mod verdict;
 mod wait;
 
 use std::collections::VecDeque;
@@ -48,21 +48,21 @@ use futures::future::BoxFuture;
 pub use self::call::Call;
 pub use self::event::{Event, Step};
 pub use self::paused::Paused;
+pub use self::seed_and_clock::SeedAndClock;
 pub use self::session_slot::SessionSlot;
 pub use self::snippet::Snippet;
-pub use self::start::Start;
 
 use self::active::{ActiveRun, Finished, Progress};
 use self::callbacks::Callbacks;
-use self::findings::Findings;
+use self::end_reason::EndReason;
 use self::functions::{Answer, Finish, HostError, Moved};
+use self::notices::Notices;
 use self::paused::Resumption;
 use self::plan::Plan;
 use self::pool::{Acquired, Acquisition};
+use self::sandbox_state::SandboxState;
 use self::session_slot::{SessionLease, SessionWorker};
-use self::shared::Shared;
 use self::threads::{JoinHandle, Timer};
-use self::verdict::Verdict;
 use self::wait::{IDLE_TICK, TICK, Wait};
 use crate::error::Error;
 use crate::forks::OwnerProcess;
@@ -101,7 +101,7 @@ pub struct Run {
     // These two are declared first, so that a worker is dropped before its backend and workspace.
     stage: Stage,
     session: Option<SessionLease>,
-    sandbox: Arc<Shared>,
+    sandbox: Arc<SandboxState>,
     callbacks: Callbacks,
     /// What has happened, and the caller has not yet taken.
     events: VecDeque<Event>,
@@ -124,7 +124,7 @@ enum Stage {
 impl Run {
     /// Checks the snippet. Nothing runs until the first step.
     pub(crate) fn new(
-        sandbox: &Arc<Shared>,
+        sandbox: &Arc<SandboxState>,
         session: Option<&mut SessionSlot>,
         mut snippet: Snippet<'static>,
     ) -> Result<Self, Error> {
@@ -137,7 +137,7 @@ impl Run {
     fn at(
         stage: Stage,
         session: Option<SessionLease>,
-        sandbox: &Arc<Shared>,
+        sandbox: &Arc<SandboxState>,
         callbacks: Callbacks,
     ) -> Self {
         Self {
@@ -275,7 +275,7 @@ impl Run {
         let next = match stage {
             Stage::New(plan) => self.acquire_worker(plan, wait),
             Stage::Acquiring(plan, _) if self.callbacks.is_cancelled() => {
-                Ok(self.refuse(&plan, Verdict::Cancelled))
+                Ok(self.refuse(&plan, EndReason::Cancelled))
             }
             Stage::Acquiring(plan, mut acquiring) => match wait.poll(&mut acquiring) {
                 Poll::Ready(worker) => worker.and_then(|it| self.start(plan, it.map(Into::into))),
@@ -298,17 +298,17 @@ impl Run {
     }
 
     fn acquire_worker(&mut self, mut plan: Plan, wait: Wait) -> Result<Stage, Error> {
-        if let Some(verdict) = plan.exceeded_limit(&self.sandbox) {
-            return Ok(self.refuse(&plan, verdict));
+        if let Some(reason) = plan.exceeded_limit(&self.sandbox) {
+            return Ok(self.refuse(&plan, reason));
         } else if self.callbacks.is_cancelled() {
-            return Ok(self.refuse(&plan, Verdict::Cancelled));
+            return Ok(self.refuse(&plan, EndReason::Cancelled));
         }
         let environment = &mut plan.request.environment;
-        self.sandbox.folders.take_in(&mut environment.files)?;
+        self.sandbox.folders.write_inputs(&mut environment.files)?;
         if let Some(worker) = self.session.as_ref().and_then(SessionLease::take_worker) {
             return self.start_on(plan, worker);
         } else if !environment.is_recorded {
-            self.sandbox.start.fill(environment);
+            self.sandbox.seed_and_clock.fill(environment);
         }
         let wanted = plan.worker_request(&self.sandbox);
         let cancel = self.callbacks.cancel.clone().unwrap_or_default();
@@ -323,7 +323,7 @@ impl Run {
     fn start(&mut self, plan: Plan, worker: Option<SessionWorker>) -> Result<Stage, Error> {
         match worker {
             Some(worker) if !self.callbacks.is_cancelled() => self.start_on(plan, worker),
-            _ => Ok(self.refuse(&plan, Verdict::Cancelled)),
+            _ => Ok(self.refuse(&plan, EndReason::Cancelled)),
         }
     }
 
@@ -349,7 +349,7 @@ impl Run {
         self.events
             .extend(active.withdrawn.drain(..).map(Event::Withdrawn));
         match (progress, wait) {
-            (Progress::Ended(verdict), _) => return self.finish_with(active, verdict, wait),
+            (Progress::Ended(reason), _) => return self.finish_with(active, reason, wait),
             (Progress::Paused(call), _) => {
                 let callbacks = mem::take(&mut self.callbacks);
                 let paused = Paused::new(call, active, self.sandbox.clone(), callbacks);
@@ -367,11 +367,11 @@ impl Run {
         Stage::Active(active)
     }
 
-    fn finish_with(&mut self, active: Box<ActiveRun>, verdict: Verdict, wait: Wait) -> Stage {
+    fn finish_with(&mut self, active: Box<ActiveRun>, reason: EndReason, wait: Wait) -> Stage {
         if active.is_slow_to_finish() && !matches!(wait, Wait::Block) {
-            return Stage::Finishing(threads::spawn_blocking(|| active.finish(verdict)));
+            return Stage::Finishing(threads::spawn_blocking(|| active.finish(reason)));
         }
-        self.end(active.finish(verdict))
+        self.end(active.finish(reason))
     }
 
     fn end(&mut self, finished: Finished) -> Stage {
@@ -384,10 +384,10 @@ impl Run {
     }
 
     /// Ends a run whose snippet never started.
-    fn refuse(&self, plan: &Plan, verdict: Verdict) -> Stage {
+    fn refuse(&self, plan: &Plan, reason: EndReason) -> Stage {
         let limits = &plan.request.limits;
-        Stage::Ended(verdict.into_outcome(
-            Findings::default(),
+        Stage::Ended(reason.into_outcome(
+            Notices::default(),
             &self.sandbox,
             limits,
             plan.asked.as_ref(),

@@ -9,8 +9,8 @@ use super::call::Call;
 use super::callbacks::Callbacks;
 use super::functions::{Answer, Function, Handler, HostError};
 use super::plan::{Plan, check_pausable};
+use super::sandbox_state::SandboxState;
 use super::saved::{Role, Saved, unreadable};
-use super::shared::Shared;
 use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
 use crate::config::{Limits, Scope};
@@ -46,7 +46,7 @@ pub struct Paused {
     /// See [`Plan::asked`].
     asked: Option<Box<Limits>>,
     state: State,
-    sandbox: Arc<Shared>,
+    sandbox: Arc<SandboxState>,
     callbacks: Box<Callbacks>,
 }
 
@@ -80,7 +80,7 @@ impl Paused {
     pub(super) fn new(
         call: Call,
         active: Box<ActiveRun>,
-        sandbox: Arc<Shared>,
+        sandbox: Arc<SandboxState>,
         callbacks: Callbacks,
     ) -> Self {
         let (active, owner) = (Some(active), OwnerProcess::this_process());
@@ -93,7 +93,7 @@ impl Paused {
         }
     }
 
-    pub(crate) fn load(sandbox: &Arc<Shared>, bytes: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn load(sandbox: &Arc<SandboxState>, bytes: &[u8]) -> Result<Self, Error> {
         check_pausable(sandbox, false, &Stdin::default())?;
         let mut saved = Saved::from_bytes(bytes, sandbox.limits.max_memory)?;
         let request = &mut saved.request;
@@ -174,7 +174,7 @@ impl Paused {
     pub(super) fn answer(
         mut self,
         answer: Result<Answer, HostError>,
-    ) -> (Arc<Shared>, Callbacks, Option<Resumption>) {
+    ) -> (Arc<SandboxState>, Callbacks, Option<Resumption>) {
         if matches!(&self.state, State::InWorker(worker) if !worker.owner.is_this_process()) {
             self.release_worker();
         }
@@ -212,7 +212,7 @@ impl Paused {
 }
 
 /// The functions that need no closure. Each of the others must be the sandbox's.
-fn own_functions(saved: &Saved, sandbox: &Shared) -> Result<Vec<Function<'static>>, Error> {
+fn own_functions(saved: &Saved, sandbox: &SandboxState) -> Result<Vec<Function<'static>>, Error> {
     let mut own = Vec::new();
     for (name, role) in saved.functions() {
         let handler = match role {

@@ -1,18 +1,17 @@
 //! A snippet that has passed its checks, and all that its run starts with.
 
+use super::end_reason::EndReason;
 use super::functions::{Answer, HostError};
 use super::recording::Recording;
+use super::sandbox_state::SandboxState;
 use super::saved::Saved;
+use super::seed_and_clock::SeedAndClock;
 use super::session_slot::{SessionLease, SessionSlot};
-use super::shared::Shared;
 use super::snippet::{Snippet, offered};
-use super::start::Start;
 use super::stdin::Stdin;
-use super::verdict::Verdict;
-use crate::allowlist::Limits;
+use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
-use crate::isolation::{Isolation, WorkerRequest};
-use crate::outcome::Limit;
+use crate::isolation::WorkerRequest;
 use crate::request::{Lifetime, Request};
 use crate::value::Value;
 
@@ -31,7 +30,7 @@ pub struct Plan {
 impl Plan {
     /// Takes all from `snippet` but its callbacks, and reserves the session for this run.
     pub fn new(
-        sandbox: &Shared,
+        sandbox: &SandboxState,
         session: Option<&mut SessionSlot>,
         snippet: &mut Snippet<'_>,
     ) -> Result<(Self, Option<SessionLease>), Error> {
@@ -39,7 +38,7 @@ impl Plan {
         if pauses {
             check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
         }
-        snippet.start.check(sandbox.isolation)?;
+        snippet.seed_and_clock.check(sandbox.isolation)?;
         let lease = session.map(SessionSlot::lease).transpose()?;
         if let Some(lease) = &lease {
             // A traceback can pass through several snippets, so each has a name of its own.
@@ -58,11 +57,11 @@ impl Plan {
         let environment = &mut request.environment;
         environment.folders = sandbox.folders.paths();
         environment.is_in_session = lease.is_some();
-        snippet.start.fill(environment);
+        snippet.seed_and_clock.fill(environment);
         let mut recording = None;
         if pauses {
-            sandbox.start.fill(environment);
-            Start::make_replayable(environment)?;
+            sandbox.seed_and_clock.fill(environment);
+            SeedAndClock::make_replayable(environment)?;
             let saved = Saved::begin(&request, offered(&snippet.functions, &sandbox.functions));
             recording = Some(Box::new(Recording::new(saved, None)));
         }
@@ -94,7 +93,7 @@ impl Plan {
         }
     }
 
-    pub fn worker_request(&self, sandbox: &Shared) -> WorkerRequest {
+    pub fn worker_request(&self, sandbox: &SandboxState) -> WorkerRequest {
         let (lifetime, limits) = match self.request.environment.is_in_session {
             true => (Lifetime::Session, sandbox.limits),
             false => (Lifetime::OneRun, self.request.limits),
@@ -108,7 +107,7 @@ impl Plan {
     }
 
     /// The limit that it is past before it starts.
-    pub fn exceeded_limit(&self, sandbox: &Shared) -> Option<Verdict> {
+    pub fn exceeded_limit(&self, sandbox: &SandboxState) -> Option<EndReason> {
         let Request {
             code,
             inputs,
@@ -123,18 +122,22 @@ impl Plan {
             .filter(|_| sandbox.workspace.is_none());
         let files: u64 = in_memory.map(|(_, contents)| contents.len() as u64).sum();
         if code.len() as u64 > limits.max_source {
-            Some(Verdict::limit(Limit::MaxSource))
+            Some(EndReason::limit(Limit::MaxSource))
         } else if inputs > limits.max_memory {
-            Some(Verdict::too_large("the snippet's inputs are", limits))
+            Some(EndReason::too_large("the snippet's inputs are", limits))
         } else if inputs + files > limits.max_memory {
-            Some(Verdict::too_large("the snippet's files are", limits))
+            Some(EndReason::too_large("the snippet's files are", limits))
         } else {
             None
         }
     }
 }
 
-pub fn check_pausable(sandbox: &Shared, is_in_session: bool, stdin: &Stdin) -> Result<(), Error> {
+pub fn check_pausable(
+    sandbox: &SandboxState,
+    is_in_session: bool,
+    stdin: &Stdin,
+) -> Result<(), Error> {
     let reason = if sandbox.isolation == Isolation::Docker {
         "CPython in Docker cannot be replayed; use in-process or process isolation"
     } else if is_in_session {

@@ -12,9 +12,8 @@ use tokio::sync::Semaphore;
 use tokio::task::unconstrained;
 
 use super::threads;
-use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
-use crate::config::Options;
+use crate::config::{Limits, Options};
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::isolation::process::ProcessError;

@@ -1,8 +1,8 @@
 //! The journal of a run that can pause, and how far a replay has come in it.
 
+use super::functions::{Answer, HostError};
+use super::saved::{Entry, Saved};
 use crate::request::HostCall;
-use crate::run::functions::{Answer, HostError};
-use crate::run::saved::{Entry, Saved};
 
 pub struct Recording {
     pub saved: Saved,

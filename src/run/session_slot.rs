@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::Error;
-use crate::forks::Local;
+use crate::forks::ProcessLocal;
 use crate::isolation::Worker;
 use crate::workspace::OpenFiles;
 
@@ -22,7 +22,7 @@ impl From<Box<dyn Worker>> for SessionWorker {
 
 pub struct SessionSlot {
     /// Shared with the session's run.
-    state: Local<Arc<Mutex<State>>>,
+    state: ProcessLocal<Arc<Mutex<State>>>,
     /// How many snippets the session was given.
     runs: u64,
 }
@@ -56,7 +56,7 @@ pub struct SessionLease {
 impl SessionSlot {
     pub fn new() -> Self {
         Self {
-            state: Local::new(Arc::default()),
+            state: ProcessLocal::new(Arc::default()),
             runs: 0,
         }
     }
@@ -100,7 +100,7 @@ impl SessionSlot {
         } else {
             Loss::None
         };
-        self.state = Local::new(Arc::new(Mutex::new(State {
+        self.state = ProcessLocal::new(Arc::new(Mutex::new(State {
             worker,
             loss,
             ..State::default()

@@ -12,10 +12,10 @@ use super::functions::{
     Contexts, DynamicFunction, Function, Handler, HostFunction, function_methods,
 };
 use super::names;
-use super::start::Start;
+use super::seed_and_clock::SeedAndClock;
 use super::stdin::Stdin;
-use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
+use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
 use crate::request::{Environment, Request};
@@ -47,7 +47,7 @@ pub struct Snippet<'a> {
     inputs: Vec<(String, Result<Value, ValueError>)>,
     files: Vec<(String, Vec<u8>)>,
     pub(super) stdin: Stdin,
-    pub(super) start: Start,
+    pub(super) seed_and_clock: SeedAndClock,
     pub(super) functions: Vec<Function<'a>>,
     pub(super) contexts: Contexts,
     pub(super) on_output: Option<OnOutput<'a>>,
@@ -71,7 +71,7 @@ impl<'a> Snippet<'a> {
             inputs: Vec::new(),
             files: Vec::new(),
             stdin: Stdin::default(),
-            start: Start::default(),
+            seed_and_clock: SeedAndClock::default(),
             functions: Vec::new(),
             contexts: Contexts::default(),
             on_output: None,
@@ -90,13 +90,14 @@ impl<'a> Snippet<'a> {
     /// Sets a variable before the snippet starts. The value is a [`Value`] or any serde type; it
     /// travels as data and never as source. A bad name or value makes `run` fail.
     pub fn input(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
-        self.inputs.push((name.into(), Value::for_snippet(&value)));
+        self.inputs
+            .push((name.into(), Value::input_from_serde(&value)));
         self
     }
 
     /// Like [`input`](Self::input), but takes the value without a copy.
     pub fn input_value(mut self, name: impl Into<String>, value: Value) -> Self {
-        self.inputs.push((name.into(), value.into_snippet()));
+        self.inputs.push((name.into(), value.checked_as_input()));
         self
     }
 
@@ -123,13 +124,13 @@ impl<'a> Snippet<'a> {
 
     /// Like [`SandboxBuilder::seed`](crate::SandboxBuilder::seed), from this run on.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.start.seed = Some(seed);
+        self.seed_and_clock.seed = Some(seed);
         self
     }
 
     /// Like [`SandboxBuilder::now`](crate::SandboxBuilder::now), from this run on.
     pub fn now(mut self, time: SystemTime) -> Self {
-        self.start.now = Some(time);
+        self.seed_and_clock.now = Some(time);
         self
     }
 

@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 
 use futures::FutureExt;
 
-use crate::run::threads::{self, JoinHandle};
+use super::threads::{self, JoinHandle};
 
 type Reader = Box<dyn Read + Send>;
 

@@ -14,10 +14,10 @@ use crate::isolation::Backend;
 use crate::isolation::docker::{DockerBackend, DockerOptions};
 use crate::isolation::in_process::InProcessBackend;
 use crate::isolation::process::{ProcessBackend, ProcessOptions};
-use crate::run::Start;
+use crate::run::SeedAndClock;
 use crate::run::functions::{DynamicFunction, Function, Handler, HostFunction, function_methods};
 use crate::run::pool::{Queue, WorkerPool};
-use crate::run::shared::Shared;
+use crate::run::sandbox_state::SandboxState;
 use crate::workspace::{Folders, Workspace, check_mounts};
 
 /// The settings of a [`Sandbox`]. A limit set here overrides the allowlist's. A setting that the
@@ -155,7 +155,7 @@ impl SandboxBuilder {
             }
         };
         let queue = (isolation == Isolation::Process).then(|| Queue::new(&options, &limits));
-        Ok(Sandbox(Arc::new(Shared {
+        Ok(Sandbox(Arc::new(SandboxState {
             allowlist,
             limits,
             isolation,
@@ -164,7 +164,7 @@ impl SandboxBuilder {
             workspace,
             folders,
             mount_points: options.mounts.into_iter().map(|(_, at)| at).collect(),
-            start: Start {
+            seed_and_clock: SeedAndClock {
                 seed: options.seed,
                 now: options.now,
             },

@@ -10,12 +10,12 @@ use std::sync::Arc;
 pub use builder::SandboxBuilder;
 pub use session::Session;
 
-use crate::allowlist::{Allowlist, Limits};
+use crate::allowlist::Allowlist;
+use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
 use crate::forks::Lazy;
-use crate::isolation::Isolation;
-use crate::outcome::{Limit, Outcome};
-use crate::run::shared::Shared;
+use crate::outcome::Outcome;
+use crate::run::sandbox_state::SandboxState;
 use crate::run::{self, Paused, Run, Snippet};
 use crate::workspace::Workspace;
 
@@ -37,7 +37,7 @@ use crate::workspace::Workspace;
 /// # Ok::<(), snipbox::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Sandbox(Arc<Shared>);
+pub struct Sandbox(Arc<SandboxState>);
 
 impl Sandbox {
     /// The tightest sandbox: the `minimal` preset and the default limits, in this process.

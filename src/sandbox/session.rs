@@ -5,8 +5,7 @@ use std::fmt;
 use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::run::Snippet;
-use crate::run::{self, Run, SessionSlot};
+use crate::run::{self, Run, SessionSlot, Snippet};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.

@@ -204,14 +204,14 @@ impl Value {
     }
 
     /// Converts `value` and checks that it can enter a sandbox.
-    pub(crate) fn for_snippet<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {
+    pub(crate) fn input_from_serde<T: Serialize + ?Sized>(value: &T) -> Result<Self, ValueError> {
         let value = Self::from_serde(value)?;
         value.check_can_enter(false)?;
         Ok(value)
     }
 
     /// Checks that this value can enter a sandbox.
-    pub(crate) fn into_snippet(self) -> Result<Self, ValueError> {
+    pub(crate) fn checked_as_input(self) -> Result<Self, ValueError> {
         let value = self.within_depth()?;
         value.check_can_enter(false)?;
         Ok(value)

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::allowlist::{Allowlist, Grants, Limits, catalogue};
+use crate::allowlist::{Allowlist, Grants, catalogue};
+use crate::config::Limits;
 use crate::error::Error;
 use crate::interpreter::{Engine, Probe, Reachability, Stack};
 

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::check::needs_own_entry;
 use crate::Allowlist;
 use crate::allowlist::names::{self, Availability};
-use crate::allowlist::{Grants, LimitKey, catalogue};
+use crate::allowlist::{Grants, catalogue};
+use crate::config::LimitKey;
 
 /// What [`diff`] returns.
 #[derive(Clone, Debug, Serialize)]

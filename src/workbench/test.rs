@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::expectation::{Mismatch, mismatches};
 use super::misspelling::misspelt_module;
-use crate::allowlist::names::quoted;
 use crate::allowlist::{Case, CaseCode, read_file};
+use crate::escape::quoted;
 use crate::source::decode_source;
 use crate::{
     Allowlist, AllowlistError, CancelHandle, Error, Outcome, Place, Sandbox, Snippet, Status, Value,

@@ -47,7 +47,7 @@ impl Folders {
     }
 
     /// Moves a run's input files to the workspace, if there is one.
-    pub fn take_in(&self, files: &mut Vec<(String, ByteBuf)>) -> Result<(), WorkspaceError> {
+    pub fn write_inputs(&self, files: &mut Vec<(String, ByteBuf)>) -> Result<(), WorkspaceError> {
         (self.workspace.as_ref()).map_or(Ok(()), |it| it.write_inputs(files))
     }
 

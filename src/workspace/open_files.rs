@@ -80,7 +80,7 @@ impl OpenFiles {
 
     /// Keeps track of which files are open, and where they are, after an operation that succeeded
     /// now or before a pause.
-    pub fn follow(&mut self, operation: &FileOp, reply: &FileReply) {
+    pub fn track(&mut self, operation: &FileOp, reply: &FileReply) {
         match (operation, reply) {
             (FileOp::Open { path, access, .. }, FileReply::Opened(handle)) => {
                 self.add(*handle, path, *access, None);

@@ -33,7 +33,7 @@ impl FileServer {
         match self.perform(operation, folders, deadline) {
             Ok(_) if self.changes.paths_cost > self.max_memory => Err(Refusal::TooManyChanges),
             Ok(reply) => {
-                self.open.follow(operation, &reply);
+                self.open.track(operation, &reply);
                 Ok(Ok(reply))
             }
             // A search for links gives up at the deadline.

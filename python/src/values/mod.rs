@@ -1,13 +1,13 @@
 //! Converts between CPython's objects and [`Value`](snipbox::Value). The builtin types are done
 //! here, and the others by `_values.py`.
 
-mod entering;
-mod leaving;
+mod from_sandbox;
+mod to_sandbox;
 
 use pyo3::prelude::*;
 
-pub use entering::{Entering, for_json};
-pub use leaving::Leaving;
+pub use from_sandbox::FromSandbox;
+pub use to_sandbox::{ToSandbox, for_json};
 
 /// A function of `_values.py`, which is not imported until one is needed.
 pub fn helper<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {

@@ -6,7 +6,7 @@ use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::watcher::Watcher;
-use crate::allowlist::Limits;
+use crate::config::Limits;
 use crate::interpreter::library::Library;
 use crate::interpreter::run::Namespace;
 use crate::interpreter::vm::custom_types::bound_function;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use super::probes::{Kind, Probe, Program, exercises};
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
+use crate::config::Limits;
 use crate::interpreter::tests::{preset, with_new_engine};
 use crate::interpreter::{Engine, limits};
 

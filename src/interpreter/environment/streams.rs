@@ -8,13 +8,14 @@ use rustpython_vm::{
 
 use super::host::HostConnection;
 use crate::allocator::uncounted;
+use crate::config::Limit;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::custom_types::{add_method, python_class};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::native_types::NativeType;
 use crate::interpreter::vm::wrappers::Original;
-use crate::outcome::{Limit, Stream};
+use crate::outcome::Stream;
 
 #[derive(Debug)]
 struct OutputStream(Stream);

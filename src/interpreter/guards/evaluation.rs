@@ -13,6 +13,7 @@ use super::policy::Policy;
 use super::scopes::require_snippet_caller;
 use super::views::Views;
 use super::{callers, denial, given_builtins};
+use crate::config::Limit;
 use crate::interpreter::library::Library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::memory::reserve;
@@ -21,7 +22,6 @@ use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::caller_is_one_of;
-use crate::outcome::Limit;
 
 pub const EVALUATED_TEXT: &str = "<string>";
 

@@ -5,12 +5,12 @@ use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 use super::loading;
 use super::views::Views;
 use crate::allowlist::names::is_dotted_name;
+use crate::config::Limit;
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::environment::files::natives::{is_folder, read_whole};
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::{modules, text};
-use crate::outcome::Limit;
 
 pub fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if !views.policy.grants.has_builtin("open") || !is_dotted_name(name) {

@@ -10,7 +10,7 @@ use rustpython_vm::{AsObject, PyResult, VirtualMachine, frame};
 use super::stop::{self, Halt};
 use super::{collector, estimate, side_table, stack};
 use crate::allocator::{self, AlarmCause};
-use crate::outcome::Limit;
+use crate::config::Limit;
 use crate::request::Ending;
 
 const UNLIMITED: isize = isize::MAX;

@@ -19,8 +19,7 @@ use std::cell::Cell;
 use rustpython_vm::VirtualMachine;
 use rustpython_vm::signal::UserSignalReceiver;
 
-use crate::allowlist::Limits;
-use crate::outcome::Limit;
+use crate::config::{Limit, Limits};
 use crate::request::Ending;
 use crate::value::Value;
 pub(crate) use stack::Stack;

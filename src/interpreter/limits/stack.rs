@@ -11,7 +11,7 @@ use std::io;
 use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::allocator::stack_position;
-use crate::allowlist::Limits;
+use crate::config::Limits;
 
 /// Room for the code that runs after a check has passed or failed.
 const MARGIN: usize = 1 << 20;

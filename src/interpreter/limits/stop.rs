@@ -15,7 +15,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use super::{shared_locks, stack};
 use crate::allocator;
-use crate::outcome::Limit;
+use crate::config::Limit;
 use crate::request::Ending;
 
 /// Why a run is being unwound.

@@ -14,7 +14,7 @@ use super::limits::collector;
 use super::run::Namespace;
 use super::vm::engine_local::EngineLocal;
 use crate::allocator;
-use crate::allowlist::Limits;
+use crate::config::Limits;
 use scopes::Scopes;
 use snapshot::Snapshot;
 

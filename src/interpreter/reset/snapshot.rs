@@ -15,7 +15,7 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::barrier;
-use crate::allowlist::Limits;
+use crate::config::Limits;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::{descriptors, ownership, text};
 

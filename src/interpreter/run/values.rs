@@ -6,13 +6,13 @@ use rustpython_vm::builtins::{
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use crate::allocator::uncounted;
+use crate::config::Limit;
 use crate::interpreter::library::Library;
 use crate::interpreter::library::corrections::byte_queues;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::ownership::is_snippet_class;
 use crate::interpreter::vm::text::{self, lossy};
-use crate::outcome::Limit;
 use crate::value::{Integer, Value};
 
 pub fn to_python(value: &Value, vm: &VirtualMachine) -> PyResult {

@@ -56,7 +56,7 @@ pub(super) struct Confinement<'a> {
 
 /// What the supervisor found in its container before any snippet ran.
 #[derive(Debug, Deserialize)]
-pub(super) struct Findings {
+pub(super) struct ContainerFacts {
     pub python_minor: u8,
     uid: u32,
     has_capabilities: bool,
@@ -133,7 +133,7 @@ impl Confinement<'_> {
 
     /// Checks the engine's `record` of a container, and what was `found` inside it. An engine that
     /// cannot set a limit goes on without it, and only warns.
-    pub fn verify(&self, record: &Json, found: &Findings) -> Result<(), DockerError> {
+    pub fn verify(&self, record: &Json, found: &ContainerFacts) -> Result<(), DockerError> {
         let options = self.options;
         let host = &record["HostConfig"];
         let has_runtime = |name: &String| host["Runtime"] == *name || record["OCIRuntime"] == *name;
@@ -174,7 +174,7 @@ fn field(key: &str, value: &str) -> String {
     format!("\"{key}={}\"", value.replace('"', "\"\""))
 }
 
-impl Findings {
+impl ContainerFacts {
     /// Whether `/sandbox` is the folder that we saw `before` and `after` the container started. A
     /// remote daemon may have another folder at that path, and we put no marker file in the user's.
     pub fn saw_workspace(&self, before: Identity, after: Identity) -> bool {

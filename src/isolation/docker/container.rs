@@ -18,7 +18,7 @@ use super::DockerError;
 use super::client::{Client, Exit};
 use super::engine::Engine;
 use super::stdin_writer::StdinWriter;
-use crate::allowlist::Limits;
+use crate::config::Limits;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 
@@ -180,7 +180,7 @@ impl Container {
     }
 
     /// The client's exit status and stderr, once the container is [`Report::Gone`].
-    pub fn unreported(&mut self) -> (Option<Exit>, String) {
+    pub fn exit_and_stderr(&mut self) -> (Option<Exit>, String) {
         (self.client.wait(GRACE_PERIOD), self.client.stderr_text())
     }
 

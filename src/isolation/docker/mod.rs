@@ -1,7 +1,7 @@
 //! Docker isolation: CPython in a locked container, one for each run or session.
 //!
 //! `docker run` starts a supervisor (`runner/supervisor.py`), which waits. The snippet is sent only
-//! after the engine's record and the supervisor's findings show every limit in place.
+//! after the engine's record and the supervisor's report show every limit in place.
 
 mod client;
 mod confinement;
@@ -28,7 +28,7 @@ use crate::forks::PerProcess;
 use crate::isolation::{Backend, Worker, WorkerRequest};
 use crate::workspace::Workspace;
 use client::Exit;
-use confinement::{Confinement, Findings};
+use confinement::{Confinement, ContainerFacts};
 use container::{Container, Report};
 use engine::Engine;
 use options::PullProgress;
@@ -127,7 +127,7 @@ impl DockerBackend {
         let bundle = runner::bundle(&self.grants, wanted, &self.options.mounts);
         let mut container = Container::spawn(self.engine.clone(), name, &args, bundle)?;
 
-        let found = self.await_findings(&mut container, limits, cancel)?;
+        let found = self.await_ready(&mut container, limits, cancel)?;
         let record = self.engine.inspect(&container.name, cancel)?;
         // An engine that dropped one flag cannot be counted on to remove the container.
         confinement
@@ -153,21 +153,21 @@ impl DockerBackend {
         Ok(DockerWorker::new(container, workspace, wanted, &found))
     }
 
-    fn await_findings(
+    fn await_ready(
         &self,
         container: &mut Container,
         limits: &Limits,
         cancel: &CancelHandle,
-    ) -> Result<Findings, DockerError> {
+    ) -> Result<ContainerFacts, DockerError> {
         let started = Instant::now();
         while started.elapsed() < START_TIMEOUT && !cancel.is_cancelled() {
-            let findings = match container.receive(Instant::now() + POLL) {
+            let facts = match container.receive(Instant::now() + POLL) {
                 None => continue,
                 Some(Report::Gone) => return Err(self.why_not_started(container, limits)),
                 Some(Report::Ready(json)) => serde_json::from_slice(&json).ok(),
                 Some(_) => None,
             };
-            return findings.ok_or_else(|| self.no_python("it printed something else".into()));
+            return facts.ok_or_else(|| self.no_python("it printed something else".into()));
         }
         Err(DockerError::Start {
             detail: format!("it was not ready after {} s", START_TIMEOUT.as_secs()),
@@ -175,7 +175,7 @@ impl DockerBackend {
     }
 
     fn why_not_started(&self, container: &mut Container, limits: &Limits) -> DockerError {
-        let (exit, detail) = container.unreported();
+        let (exit, detail) = container.exit_and_stderr();
         let code = exit.and_then(Exit::code);
         let said = detail.to_lowercase();
         let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));

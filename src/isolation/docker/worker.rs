@@ -8,14 +8,14 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::client::Exit;
-use super::confinement::Findings;
+use super::confinement::ContainerFacts;
 use super::container::{Container, GRACE_PERIOD, Report, ToSupervisor};
 use super::old_python::OldPython;
 use super::{DockerError, stack};
+use crate::config::Limit;
 use crate::error::Error;
-use crate::isolation::wire::{Caps, Decoder, Down, Up};
-use crate::isolation::{Event, Unreported, Worker, WorkerRequest};
-use crate::outcome::Limit;
+use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker};
+use crate::isolation::{Unreported, Worker, WorkerEvent, WorkerRequest};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 use crate::value::Value;
 use crate::workspace::{Snapshot, Workspace};
@@ -49,7 +49,7 @@ impl DockerWorker {
         container: Container,
         workspace: Arc<Workspace>,
         request: &WorkerRequest,
-        found: &Findings,
+        found: &ContainerFacts,
     ) -> Self {
         Self {
             container,
@@ -74,22 +74,23 @@ impl DockerWorker {
         }
     }
 
-    fn stopped_at(&self, stack: &[u8]) -> Option<Event> {
-        stack::line_in(stack, &self.filename).map(|line| Event::Told(Notice::StoppedAt(line)))
+    fn stopped_at(&self, stack: &[u8]) -> Option<WorkerEvent> {
+        stack::line_in(stack, &self.filename)
+            .map(|line| WorkerEvent::Notice(Notice::StoppedAt(line)))
     }
 
     /// The next event of a run that is over.
-    fn final_event(&mut self) -> Option<Event> {
-        let notice = self.notices.pop_front().map(Event::Told);
-        notice.or_else(|| self.ending.take().map(Event::Ended))
+    fn final_event(&mut self) -> Option<WorkerEvent> {
+        let notice = self.notices.pop_front().map(WorkerEvent::Notice);
+        notice.or_else(|| self.ending.take().map(WorkerEvent::Ended))
     }
 
     /// The next event among the interpreter's messages that have arrived.
-    fn relayed_event(&mut self) -> Option<Event> {
+    fn relayed_event(&mut self) -> Option<WorkerEvent> {
         loop {
-            let fault = match self.decoder.next_up() {
+            let fault = match self.decoder.next_from_worker() {
                 Ok(None) => return None,
-                Ok(Some(Up::Event(Event::Ended(
+                Ok(Some(FromWorker::Event(WorkerEvent::Ended(
                     ending @ (Ending::Finished(_) | Ending::Raised { .. }),
                 )))) => {
                     if self.unconfirmed_ending.replace(ending).is_none() {
@@ -98,17 +99,17 @@ impl DockerWorker {
                     }
                     "the run ended twice".to_owned()
                 }
-                Ok(Some(Up::Event(
-                    event @ (Event::Output(_)
-                    | Event::Asked(..)
-                    | Event::Withdrawn(_)
-                    | Event::Told(Notice::Denied(_))
-                    | Event::Ended(_)),
+                Ok(Some(FromWorker::Event(
+                    event @ (WorkerEvent::Output(_)
+                    | WorkerEvent::Question(..)
+                    | WorkerEvent::Withdrawn(_)
+                    | WorkerEvent::Notice(Notice::Denied(_))
+                    | WorkerEvent::Ended(_)),
                 ))) => return Some(event),
                 Ok(Some(_)) => "a message is out of place".to_owned(),
                 Err(error) => error.to_string(),
             };
-            return Some(Event::Ended(broke_protocol(&fault)));
+            return Some(WorkerEvent::Ended(broke_protocol(&fault)));
         }
     }
 
@@ -125,7 +126,7 @@ impl DockerWorker {
     }
 
     fn container_died(&mut self) -> Ending {
-        let (exit, mut stderr) = self.container.unreported();
+        let (exit, mut stderr) = self.container.exit_and_stderr();
         match self.container.ran_out_of_memory(exit) {
             Some(true) => return Ending::Limit(Limit::MaxMemory),
             None if stderr.is_empty() => {
@@ -167,25 +168,25 @@ impl Worker for DockerWorker {
         self.decoder.set_caps(Caps::for_worker(&request.limits));
         self.container.send(ToSupervisor::Begin(&request.limits));
         let setup = json!({ "awaitable": request.environment.awaitable }).to_string();
-        for message in [Down::Setup(setup), Down::Run(request)] {
+        for message in [ToWorker::Setup(setup), ToWorker::Run(request)] {
             self.container.send(ToSupervisor::Relay(&message.encode()));
         }
     }
 
-    fn next_event(&mut self, until: Instant) -> Option<Event> {
+    fn next_event(&mut self, until: Instant) -> Option<WorkerEvent> {
         if self.ending.is_some() {
             return self.final_event();
         }
         let mut is_past_until = false;
         let mut ending = loop {
             match self.relayed_event() {
-                Some(Event::Ended(ending)) => break ending,
+                Some(WorkerEvent::Ended(ending)) => break ending,
                 None if is_past_until => return None,
                 None => {}
                 event => return event,
             }
             break match self.container.receive(until)? {
-                Report::Output(chunk) => return Some(Event::Output(chunk)),
+                Report::Output(chunk) => return Some(WorkerEvent::Output(chunk)),
                 Report::Relayed(bytes) => {
                     self.decoder.push(&bytes);
                     is_past_until = Instant::now() >= until;
@@ -238,7 +239,7 @@ impl Worker for DockerWorker {
 
     fn reply(&mut self, id: CallId, reply: HostReply) {
         self.container
-            .send(ToSupervisor::Relay(&Down::Reply(id, reply).encode()));
+            .send(ToSupervisor::Relay(&ToWorker::Reply(id, reply).encode()));
     }
 
     fn unsent(&self) -> u64 {
@@ -252,7 +253,7 @@ impl Worker for DockerWorker {
         let mut has_exited = self.ending.is_some();
         while !has_exited && unreported.has_room() && Instant::now() < until {
             match self.container.receive(until) {
-                Some(Report::Output(chunk)) => unreported.add(Event::Output(chunk)),
+                Some(Report::Output(chunk)) => unreported.add(WorkerEvent::Output(chunk)),
                 Some(Report::Stack(stack)) => {
                     if let Some(event) = self.stopped_at(&stack) {
                         unreported.add(event);
@@ -261,8 +262,8 @@ impl Worker for DockerWorker {
                 Some(Report::Relayed(bytes)) => {
                     self.decoder.push(&bytes);
                     unreported.size += bytes.len();
-                    while let Ok(Some(Up::Event(event))) = self.decoder.next_up() {
-                        if matches!(event, Event::Told(Notice::Denied(_))) {
+                    while let Ok(Some(FromWorker::Event(event))) = self.decoder.next_from_worker() {
+                        if matches!(event, WorkerEvent::Notice(Notice::Denied(_))) {
                             unreported.add(event);
                         }
                     }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::allowlist::Grants;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::open_questions::OpenQuestions;
-use crate::isolation::{Event, Unreported, polling};
+use crate::isolation::{Unreported, WorkerEvent, polling};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
 
@@ -60,7 +60,7 @@ pub(super) enum Phase {
 struct State {
     phase: Phase,
     command: Option<Command>,
-    events: VecDeque<Event>,
+    events: VecDeque<WorkerEvent>,
     /// The bytes of output queued since `events` was last empty.
     backlog: usize,
     open: OpenQuestions,
@@ -77,7 +77,7 @@ impl State {
     /// Output alone does not wake the caller, which collects it with the next other event or when
     /// its wait times out.
     fn has_urgent_event(&self) -> bool {
-        let is_urgent = |event: &Event| !matches!(event, Event::Output(_));
+        let is_urgent = |event: &WorkerEvent| !matches!(event, WorkerEvent::Output(_));
         self.events.len() > 1
             || self.backlog > MAX_BACKLOG
             || self.events.back().is_some_and(is_urgent)
@@ -104,7 +104,7 @@ impl Mailbox {
             match (state.phase, &command) {
                 (Phase::Dead, Command::Run { .. }) => {
                     let reason = "the interpreter's thread has ended".to_owned();
-                    let crash = Event::Ended(Ending::Crashed(reason));
+                    let crash = WorkerEvent::Ended(Ending::Crashed(reason));
                     state.events.push_back(crash);
                 }
                 (Phase::Dead, _) | (_, Command::Exit) => {}
@@ -115,7 +115,7 @@ impl Mailbox {
         });
     }
 
-    pub fn next_event(&self, until: Instant) -> Option<Event> {
+    pub fn next_event(&self, until: Instant) -> Option<WorkerEvent> {
         let mut state = self.wait(Some(until), State::has_urgent_event);
         let event = state.events.pop_front();
         if state.events.is_empty() && std::mem::take(&mut state.backlog) > MAX_BACKLOG {
@@ -171,13 +171,13 @@ impl Mailbox {
         let mut state = self.lock();
         state.backlog += bytes.len();
         match state.events.back_mut() {
-            Some(Event::Output((last, queued))) if *last == stream => {
+            Some(WorkerEvent::Output((last, queued))) if *last == stream => {
                 queued.extend_from_slice(bytes)
             }
             _ => {
                 state
                     .events
-                    .push_back(Event::Output((stream, bytes.into())));
+                    .push_back(WorkerEvent::Output((stream, bytes.into())));
                 state.backlog += EVENT_COST;
             }
         }
@@ -196,7 +196,7 @@ impl Mailbox {
     pub fn ask(&self, question: Question) -> CallId {
         self.change(|state| {
             let id = state.open.add();
-            state.events.push_back(Event::Asked(id, question));
+            state.events.push_back(WorkerEvent::Question(id, question));
             id
         })
     }
@@ -210,12 +210,12 @@ impl Mailbox {
     pub fn withdraw(&self, id: CallId) {
         self.change(|state| {
             state.open.close(id);
-            state.events.push_back(Event::Withdrawn(id));
+            state.events.push_back(WorkerEvent::Withdrawn(id));
         });
     }
 
     pub fn tell(&self, notice: Notice) {
-        self.change(|state| state.events.push_back(Event::Told(notice)));
+        self.change(|state| state.events.push_back(WorkerEvent::Notice(notice)));
     }
 
     /// Records the run's final processor time, so that the reset does not count toward it.
@@ -225,7 +225,7 @@ impl Mailbox {
 
     pub fn end_run(&self, ending: Ending, next: Phase) {
         self.change(|state| {
-            state.events.push_back(Event::Ended(ending));
+            state.events.push_back(WorkerEvent::Ended(ending));
             state.phase = next;
         });
     }

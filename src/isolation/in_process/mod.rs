@@ -23,7 +23,9 @@ use crate::error::Error;
 use crate::forks::ForkBlocker;
 use crate::interpreter::Engine;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::{Backend, Event, GRACE, MOMENT, Unreported, Worker, WorkerRequest};
+use crate::isolation::{
+    Backend, SHORT_WAIT, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest,
+};
 use crate::request::{CallId, HostReply, Lifetime, Request};
 
 /// Speeds up a program that makes one in-process run and then exits. The part of the boot that
@@ -76,7 +78,7 @@ impl Backend for InProcessBackend {
 
     fn warm_worker(&self, wanted: &WorkerRequest) -> Option<Box<dyn Worker>> {
         stuck::has_room().ok()?.then_some(())?;
-        let thread = pool::take_warm(&wanted.limits, MOMENT)?;
+        let thread = pool::take_warm(&wanted.limits, SHORT_WAIT)?;
         Some(self.worker_on(thread, wanted))
     }
 }
@@ -108,7 +110,7 @@ impl Worker for ThreadWorker {
         }
     }
 
-    fn next_event(&mut self, until: Instant) -> Option<Event> {
+    fn next_event(&mut self, until: Instant) -> Option<WorkerEvent> {
         let thread = self.thread.as_ref()?;
         let event = thread.mailbox.next_event(until);
         if event.is_none() {
@@ -133,7 +135,7 @@ impl Worker for ThreadWorker {
         let Some(thread) = &self.thread else {
             return Unreported::default();
         };
-        let has_stopped = thread.stop_within(GRACE);
+        let has_stopped = thread.stop_within(STOP_GRACE);
         let unreported = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.detach(self.time_to_finish);

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::engine_thread::EngineThread;
 use super::mailbox::Phase;
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
+use crate::config::Limits;
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::interpreter::Stack;

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::ProcessError;
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
-use crate::config::Options;
+use crate::config::{Limits, Options};
 use crate::error::Error;
 use crate::isolation::{Backend, Worker, WorkerRequest};
 

@@ -1,9 +1,10 @@
 //! Bytes to messages.
 
-use super::{Caps, Down, SIZE_BYTES, Up, WireError};
+use super::{Caps, FromWorker, SIZE_BYTES, ToWorker, WireError};
 use crate::allowlist::Denial;
-use crate::isolation::Event;
-use crate::outcome::{Exception, Limit, Stream};
+use crate::config::Limit;
+use crate::isolation::WorkerEvent;
+use crate::outcome::{Exception, Stream};
 use crate::request::{
     CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question, Request,
 };
@@ -39,12 +40,12 @@ impl Decoder {
     }
 
     /// The next message to the parent, or `None` until all of it has arrived.
-    pub fn next_up(&mut self) -> Result<Option<Up>> {
+    pub fn next_from_worker(&mut self) -> Result<Option<FromWorker>> {
         self.next(up)
     }
 
     /// The next message from the parent, or `None` until all of it has arrived.
-    pub fn next_down(&mut self) -> Result<Option<Down>> {
+    pub fn next_to_worker(&mut self) -> Result<Option<ToWorker>> {
         self.next(down)
     }
 
@@ -70,10 +71,10 @@ impl Decoder {
     }
 }
 
-fn down(frame: &mut Reader) -> Result<Down> {
+fn down(frame: &mut Reader) -> Result<ToWorker> {
     Ok(match frame.take()? {
-        b'S' => Down::Setup(handshake(frame)?),
-        b'R' => Down::Run(Request {
+        b'S' => ToWorker::Setup(handshake(frame)?),
+        b'R' => ToWorker::Run(Request {
             code: frame.take()?,
             filename: frame.take()?,
             inputs: frame.named_values()?,
@@ -83,40 +84,40 @@ fn down(frame: &mut Reader) -> Result<Down> {
             environment: frame.take()?,
             is_executor_off: frame.take()?,
         }),
-        b'Z' => Down::Reset {
+        b'Z' => ToWorker::Reset {
             may_poll: frame.take()?,
         },
         b'I' => {
             let (id, stdin) = (id(frame)?, EnvironmentReply::Stdin(frame.blob()?.to_vec()));
-            Down::Reply(id, HostReply::Environment(stdin))
+            ToWorker::Reply(id, HostReply::Environment(stdin))
         }
-        b'M' => Down::Reply(id(frame)?, HostReply::Environment(frame.take()?)),
-        b'V' => Down::Reply(id(frame)?, HostReply::Return(frame.value()?)),
+        b'M' => ToWorker::Reply(id(frame)?, HostReply::Environment(frame.take()?)),
+        b'V' => ToWorker::Reply(id(frame)?, HostReply::Return(frame.value()?)),
         b'X' => {
             let (id, kind, message) = frame.take()?;
-            Down::Reply(CallId(id), HostReply::Raise { kind, message })
+            ToWorker::Reply(CallId(id), HostReply::Raise { kind, message })
         }
-        b'F' => Down::Reply(id(frame)?, HostReply::Finish),
+        b'F' => ToWorker::Reply(id(frame)?, HostReply::Finish),
         tag => return Err(WireError::UnknownTag(tag)),
     })
 }
 
-fn up(frame: &mut Reader) -> Result<Up> {
-    Ok(Up::Event(match frame.take()? {
-        b'h' => return handshake(frame).map(Up::Hello),
-        b'1' => Event::Output((Stream::Stdout, std::mem::take(&mut frame.rest).to_vec())),
-        b'2' => Event::Output((Stream::Stderr, std::mem::take(&mut frame.rest).to_vec())),
-        b'q' => Event::Asked(id(frame)?, question(frame)?),
-        b'w' => Event::Withdrawn(id(frame)?),
-        b'd' => Event::Told(Notice::Denied(denial(frame)?.ok_or(WireError::Malformed)?)),
-        b'n' => Event::Told(frame.take()?),
-        b'v' => Event::Ended(Ending::Finished(frame.value()?)),
-        b'x' => Event::Ended(Ending::Raised {
+fn up(frame: &mut Reader) -> Result<FromWorker> {
+    Ok(FromWorker::Event(match frame.take()? {
+        b'h' => return handshake(frame).map(FromWorker::Hello),
+        b'1' => WorkerEvent::Output((Stream::Stdout, std::mem::take(&mut frame.rest).to_vec())),
+        b'2' => WorkerEvent::Output((Stream::Stderr, std::mem::take(&mut frame.rest).to_vec())),
+        b'q' => WorkerEvent::Question(id(frame)?, question(frame)?),
+        b'w' => WorkerEvent::Withdrawn(id(frame)?),
+        b'd' => WorkerEvent::Notice(Notice::Denied(denial(frame)?.ok_or(WireError::Malformed)?)),
+        b'n' => WorkerEvent::Notice(frame.take()?),
+        b'v' => WorkerEvent::Ended(Ending::Finished(frame.value()?)),
+        b'x' => WorkerEvent::Ended(Ending::Raised {
             exception: Box::new(exception(frame)?),
             denial: denial(frame)?,
         }),
-        b'l' => Event::Ended(Ending::Limit(limit(frame)?)),
-        b'k' => Event::Ended(Ending::Crashed(frame.take()?)),
+        b'l' => WorkerEvent::Ended(Ending::Limit(limit(frame)?)),
+        b'k' => WorkerEvent::Ended(Ending::Crashed(frame.take()?)),
         tag => return Err(WireError::UnknownTag(tag)),
     }))
 }

@@ -1,13 +1,14 @@
 //! Messages to bytes.
 
-use super::{Down, SIZE_BYTES, Up};
+use super::{FromWorker, SIZE_BYTES, ToWorker};
 use crate::allowlist::Denial;
-use crate::isolation::Event;
-use crate::outcome::{Limit, Stream};
+use crate::config::Limit;
+use crate::isolation::WorkerEvent;
+use crate::outcome::Stream;
 use crate::request::{Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question};
 use crate::value::codec::Writer;
 
-impl Down {
+impl ToWorker {
     /// The whole frame.
     pub fn encode(&self) -> Vec<u8> {
         frame(|out| match self {
@@ -32,18 +33,22 @@ impl Down {
     }
 }
 
-impl Up {
+impl FromWorker {
     /// The whole frame.
     pub fn encode(&self) -> Vec<u8> {
         frame(|out| match self {
             Self::Hello(text) => handshake(out, b'h', text),
-            Self::Event(Event::Output((Stream::Stdout, bytes))) => out.put(b'1').raw(bytes),
-            Self::Event(Event::Output((Stream::Stderr, bytes))) => out.put(b'2').raw(bytes),
-            Self::Event(Event::Asked(id, asked)) => put_question(out.put((b'q', id.0)), asked),
-            Self::Event(Event::Withdrawn(id)) => out.put((b'w', id.0)),
-            Self::Event(Event::Told(Notice::Denied(it))) => put_denial(out.put(b'd'), Some(it)),
-            Self::Event(Event::Told(notice)) => out.put((b'n', notice)),
-            Self::Event(Event::Ended(ended)) => put_ending(out, ended),
+            Self::Event(WorkerEvent::Output((Stream::Stdout, bytes))) => out.put(b'1').raw(bytes),
+            Self::Event(WorkerEvent::Output((Stream::Stderr, bytes))) => out.put(b'2').raw(bytes),
+            Self::Event(WorkerEvent::Question(id, asked)) => {
+                put_question(out.put((b'q', id.0)), asked)
+            }
+            Self::Event(WorkerEvent::Withdrawn(id)) => out.put((b'w', id.0)),
+            Self::Event(WorkerEvent::Notice(Notice::Denied(it))) => {
+                put_denial(out.put(b'd'), Some(it))
+            }
+            Self::Event(WorkerEvent::Notice(notice)) => out.put((b'n', notice)),
+            Self::Event(WorkerEvent::Ended(ended)) => put_ending(out, ended),
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The entry point for `fuzz/`, since messages are not public.
 
-use super::{Caps, Decoder, Up};
-use crate::allowlist::Limits;
-use crate::isolation::{Event, Isolation};
+use super::{Caps, Decoder, FromWorker};
+use crate::config::{Isolation, Limits};
+use crate::isolation::WorkerEvent;
 use crate::request::Ending;
 use crate::value::Value;
 
@@ -14,12 +14,12 @@ impl Isolation {
         let (mut stream, mut results) = (decoder(), Vec::new());
         for piece in bytes.chunks(61) {
             stream.push(piece);
-            while let Some(message) = stream.next_up().transpose() {
+            while let Some(message) = stream.next_from_worker().transpose() {
                 let Ok(message) = message else { return results };
                 let (frame, mut again) = (message.encode(), decoder());
                 again.push(&frame);
-                assert_eq!(again.next_up().unwrap().unwrap().encode(), frame);
-                if let Up::Event(Event::Ended(Ending::Finished(value))) = message {
+                assert_eq!(again.next_from_worker().unwrap().unwrap().encode(), frame);
+                if let FromWorker::Event(WorkerEvent::Ended(Ending::Finished(value))) = message {
                     results.push(value);
                 }
             }

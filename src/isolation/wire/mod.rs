@@ -56,8 +56,8 @@ mod shared;
 mod tests;
 
 pub(crate) use self::decode::Decoder;
-use crate::allowlist::Limits;
-use crate::isolation::Event;
+use crate::config::Limits;
+use crate::isolation::WorkerEvent;
 use crate::request::{CallId, HostReply, Request};
 use crate::value::Value;
 pub(crate) use crate::value::codec::DecodeError as WireError;
@@ -69,7 +69,7 @@ pub(crate) const PROTOCOL: u32 = 4;
 
 /// A message from the parent.
 #[derive(Debug)]
-pub(crate) enum Down {
+pub(crate) enum ToWorker {
     Setup(String),
     Run(Request),
     Reply(CallId, HostReply),
@@ -81,9 +81,9 @@ pub(crate) enum Down {
 
 /// A message to the parent.
 #[derive(Debug)]
-pub(crate) enum Up {
+pub(crate) enum FromWorker {
     Hello(String),
-    Event(Event),
+    Event(WorkerEvent),
 }
 
 /// The most that one message may take.

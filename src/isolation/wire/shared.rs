@@ -1,7 +1,7 @@
 //! The parts of a request that messages and saved runs both hold. A change here needs a new
 //! version of the saved runs' format.
 
-use crate::allowlist::{LimitKey, Limits};
+use crate::config::{LimitKey, Limits};
 use crate::request::HostCall;
 use crate::value::codec::{DecodeError, Reader, Result, Writer};
 

@@ -4,7 +4,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::allowlist::Denial;
-use crate::outcome::{Exception, Limit, Stream};
+use crate::config::Limit;
+use crate::outcome::{Exception, Stream};
 use crate::request::{Ending, EnvironmentQuestion, EnvironmentReply, HostCall, Notice, Question};
 use crate::value::Integer;
 use crate::value::codec::Writer;
@@ -16,14 +17,14 @@ fn caps() -> Caps {
     })
 }
 
-fn decode(bytes: &[u8]) -> Result<Option<Up>, WireError> {
+fn decode(bytes: &[u8]) -> Result<Option<FromWorker>, WireError> {
     let mut decoder = Decoder::new(caps());
     decoder.push(bytes);
-    decoder.next_up()
+    decoder.next_from_worker()
 }
 
-fn finished(value: Value) -> Up {
-    Up::Event(Event::Ended(Ending::Finished(value)))
+fn finished(value: Value) -> FromWorker {
+    FromWorker::Event(WorkerEvent::Ended(Ending::Finished(value)))
 }
 
 fn frame(body: &[u8]) -> Vec<u8> {
@@ -105,10 +106,10 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
     ];
     let named = vec![("key".to_owned(), Value::Bool(true))];
     let mut ups = vec![
-        Up::Hello("hello".into()),
-        Up::Event(Event::Output((Stream::Stdout, vec![0xff, 0]))),
-        Up::Event(Event::Output((Stream::Stderr, vec![]))),
-        Up::Event(Event::Asked(
+        FromWorker::Hello("hello".into()),
+        FromWorker::Event(WorkerEvent::Output((Stream::Stdout, vec![0xff, 0]))),
+        FromWorker::Event(WorkerEvent::Output((Stream::Stderr, vec![]))),
+        FromWorker::Event(WorkerEvent::Question(
             CallId(1),
             Question::Call(HostCall {
                 name: "f".into(),
@@ -116,31 +117,33 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
                 kwargs: named.clone(),
             }),
         )),
-        Up::Event(Event::Withdrawn(CallId(u64::MAX))),
-        Up::Event(Event::Asked(
+        FromWorker::Event(WorkerEvent::Withdrawn(CallId(u64::MAX))),
+        FromWorker::Event(WorkerEvent::Question(
             CallId(2),
             Question::Environment(EnvironmentQuestion::Stdin(1 << 20)),
         )),
-        Up::Event(Event::Asked(
+        FromWorker::Event(WorkerEvent::Question(
             CallId(3),
             Question::Environment(EnvironmentQuestion::Clock),
         )),
-        Up::Event(Event::Told(Notice::Denied(Denial::Module("os".into())))),
-        Up::Event(Event::Told(Notice::StoppedAt(7))),
+        FromWorker::Event(WorkerEvent::Notice(Notice::Denied(Denial::Module(
+            "os".into(),
+        )))),
+        FromWorker::Event(WorkerEvent::Notice(Notice::StoppedAt(7))),
     ];
-    ups.extend(endings.map(|ending| Up::Event(Event::Ended(ending))));
+    ups.extend(endings.map(|ending| FromWorker::Event(WorkerEvent::Ended(ending))));
     let downs = [
-        Down::Setup("{}".into()),
-        Down::Reset { may_poll: true },
-        Down::Reply(
+        ToWorker::Setup("{}".into()),
+        ToWorker::Reset { may_poll: true },
+        ToWorker::Reply(
             CallId(2),
             HostReply::Environment(EnvironmentReply::Stdin(vec![0xff])),
         ),
-        Down::Reply(
+        ToWorker::Reply(
             CallId(3),
             HostReply::Environment(EnvironmentReply::Ready(vec![1])),
         ),
-        Down::Run(Request {
+        ToWorker::Run(Request {
             environment: Box::default(),
             code: "f()".into(),
             filename: "<snippet>".into(),
@@ -157,15 +160,15 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
                 ..Limits::default()
             },
         }),
-        Down::Reply(CallId(3), HostReply::Return(Value::Float(0.5))),
-        Down::Reply(
+        ToWorker::Reply(CallId(3), HostReply::Return(Value::Float(0.5))),
+        ToWorker::Reply(
             CallId(2),
             HostReply::Raise {
                 kind: "KeyError".into(),
                 message: "key".into(),
             },
         ),
-        Down::Reply(CallId(1), HostReply::Finish),
+        ToWorker::Reply(CallId(1), HostReply::Finish),
     ];
 
     fn check<T: std::fmt::Debug>(
@@ -181,8 +184,8 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         }
         assert_eq!(format!("{decoded:?}"), format!("{messages:?}"));
     }
-    check(&ups, Up::encode, Decoder::next_up);
-    check(&downs, Down::encode, Decoder::next_down);
+    check(&ups, FromWorker::encode, Decoder::next_from_worker);
+    check(&downs, ToWorker::encode, Decoder::next_to_worker);
 }
 
 #[test]
@@ -238,7 +241,7 @@ fn decode_fields(type_name: &str, fields: &str) -> Result<Value, WireError> {
     body.put((b'v', b'X', type_name))
         .each(&fields, Writer::value);
     match decode(&frame(&body.0))? {
-        Some(Up::Event(Event::Ended(Ending::Finished(value)))) => Ok(value),
+        Some(FromWorker::Event(WorkerEvent::Ended(Ending::Finished(value)))) => Ok(value),
         other => panic!("{other:?}"),
     }
 }

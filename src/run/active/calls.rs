@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{ActiveRun, broke_protocol};
-use crate::outcome::Limit;
+use crate::config::Limit;
 use crate::request::{CallId, HostCall, HostReply};
 use crate::run::call::Call;
+use crate::run::end_reason::EndReason;
 use crate::run::functions::{Answer, HostError};
-use crate::run::verdict::Verdict;
 use crate::value::Value;
 
 /// How many calls may wait for their answers at once.
@@ -28,7 +28,7 @@ pub struct OpenCall {
 }
 
 impl ActiveRun {
-    pub(super) fn open_call(&mut self, id: CallId, call: HostCall) -> Result<(), Verdict> {
+    pub(super) fn open_call(&mut self, id: CallId, call: HostCall) -> Result<(), EndReason> {
         if self.is_open(id) {
             return Err(broke_protocol("gave two calls one number"));
         } else if self.open_calls.len() == MAX_OPEN_CALLS {
@@ -37,7 +37,7 @@ impl ActiveRun {
             self.worker.reply(id, HostError::from(message).into_reply());
             return Ok(());
         } else if self.limits.max_host_calls == Some(self.calls_made) {
-            return Err(Verdict::limit(Limit::MaxHostCalls));
+            return Err(EndReason::limit(Limit::MaxHostCalls));
         } else if !self.functions.contains(&call.name) {
             self.calls_made += 1;
             let reason = "belonged to an earlier run and cannot be called now";
@@ -52,7 +52,7 @@ impl ActiveRun {
             .fold(cost, |sum, open| sum + open.cost)
             > self.limits.max_memory
         {
-            return Err(Verdict::limit(Limit::MaxMemory));
+            return Err(EndReason::limit(Limit::MaxMemory));
         }
         let mut open = OpenCall {
             id,
@@ -83,7 +83,7 @@ impl ActiveRun {
         let reply = match answer {
             Ok(Answer::Finish(value)) => {
                 let name = call.function;
-                self.early_end = Some(Verdict::FinishedBy { name, value });
+                self.early_end = Some(EndReason::FinishedBy { name, value });
                 self.deadline = self.deadline.min(Instant::now() + UNWIND_TIME);
                 let calls = self.open_calls.iter().map(|call| call.id);
                 let waits = self.waits.drain(..).map(|wait| wait.id);
@@ -97,7 +97,7 @@ impl ActiveRun {
             // Without a reply the snippet stays where it is, and the next step ends it.
             _ if self.is_cancelled() || Instant::now() >= self.deadline => return true,
             Ok(Answer::Return(value)) if Value::cost_of([&value]) > self.limits.max_memory => {
-                self.early_end = Some(Verdict::limit(Limit::MaxMemory));
+                self.early_end = Some(EndReason::limit(Limit::MaxMemory));
                 self.deadline = Instant::now();
                 return true;
             }

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::calls::MAX_OPEN_CALLS;
 use super::{ActiveRun, broke_protocol};
-use crate::config::since_1970;
+use crate::config::{Limit, since_1970};
 use crate::error::Error;
 use crate::file_ops::{FileOp, MAX_TRANSFER};
-use crate::outcome::Limit;
 use crate::request::{CallId, EnvironmentQuestion, EnvironmentReply, HostReply};
-use crate::run::verdict::Verdict;
+use crate::run::end_reason::EndReason;
 use crate::run::wait::Wait;
 use crate::workspace::{MAX_MADE, Refusal};
 
@@ -26,7 +25,7 @@ impl ActiveRun {
         &mut self,
         id: CallId,
         question: EnvironmentQuestion,
-    ) -> Result<(), Verdict> {
+    ) -> Result<(), EndReason> {
         if self.waits.len() + self.reads.len() >= MAX_OPEN_CALLS {
             return Err(broke_protocol("waits for too many things at once"));
         } else if let Some(reply) = self.replay_question(&question)? {
@@ -63,21 +62,21 @@ impl ActiveRun {
         self.worker.reply(id, HostReply::Environment(reply));
     }
 
-    fn serve_file(&mut self, id: CallId, operation: &FileOp) -> Result<(), Verdict> {
+    fn serve_file(&mut self, id: CallId, operation: &FileOp) -> Result<(), EndReason> {
         let served = self
             .files
             .serve(operation, &self.sandbox.folders, self.deadline);
         let result = served.map_err(|refusal| match refusal {
-            Refusal::TooManyBytes => Verdict::limit(Limit::MaxWritten),
-            Refusal::TooManyFiles => Verdict::Exceeded(
+            Refusal::TooManyBytes => EndReason::limit(Limit::MaxWritten),
+            Refusal::TooManyFiles => EndReason::Exceeded(
                 Limit::MaxWritten,
                 format!("the snippet made more than the {MAX_MADE} files and folders that max_written allows"),
             ),
-            Refusal::TooManyChanges => Verdict::too_many_changed_files(&self.limits),
+            Refusal::TooManyChanges => EndReason::too_many_changed_files(&self.limits),
             Refusal::FolderTooLarge => {
-                Verdict::too_large("the list of a folder that the snippet read is", &self.limits)
+                EndReason::too_large("the list of a folder that the snippet read is", &self.limits)
             }
-            Refusal::OutOfTime => Verdict::limit(Limit::Timeout),
+            Refusal::OutOfTime => EndReason::limit(Limit::Timeout),
             Refusal::Lost(path) => self.diverged(format!("the file {path:?}, which it had open, is gone or cannot be opened")),
         })?;
         // A collector may close a file at another moment in a replay.
@@ -90,13 +89,13 @@ impl ActiveRun {
 
     /// Answers the questions for stdin that it can. If one is left, gives the waker that will say
     /// when there is more.
-    pub(super) fn serve_stdin(&mut self, wait: Wait) -> Result<Option<Waker>, Verdict> {
+    pub(super) fn serve_stdin(&mut self, wait: Wait) -> Result<Option<Waker>, EndReason> {
         while let Some(&(id, length)) = self.reads.front() {
             let waker = wait.waker();
             let Poll::Ready(read) = self.stdin.poll_read(length, &waker) else {
                 return Ok(Some(waker));
             };
-            let bytes = read.map_err(|error| Verdict::failed(Error::Stdin(error)))?;
+            let bytes = read.map_err(|error| EndReason::failed(Error::Stdin(error)))?;
             self.reads.pop_front();
             self.record(|journal| journal.add_stdin(&bytes));
             self.reply(id, EnvironmentReply::Stdin(bytes));

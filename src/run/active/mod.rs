@@ -17,20 +17,20 @@ use std::time::{Duration, Instant};
 use self::calls::OpenCall;
 use self::environment::PendingWait;
 use super::call::Call;
-use super::findings::Findings;
+use super::end_reason::EndReason;
+use super::notices::Notices;
 use super::output::Output;
 use super::plan::Plan;
 use super::recording::Recording;
+use super::sandbox_state::SandboxState;
 use super::session_slot::SessionWorker;
-use super::shared::Shared;
 use super::stdin::Stdin;
-use super::verdict::Verdict;
 use super::wait::{IDLE_TICK, TICK, Wait};
-use crate::allowlist::Limits;
 use crate::cancel::CancelHandle;
+use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
-use crate::isolation::{Chunk, Event as WorkerEvent, Isolation, Worker};
-use crate::outcome::{Limit, Outcome, Stream};
+use crate::isolation::{Chunk, Worker, WorkerEvent};
+use crate::outcome::{Outcome, Stream};
 use crate::request::{CallId, Ending, EnvironmentQuestion, HostReply, Notice, Question};
 use crate::workspace::{Changes, FileServer};
 
@@ -62,7 +62,7 @@ pub enum Progress {
     Busy,
     /// The snippet waits at this call, and its time stands still.
     Paused(Call),
-    Ended(Verdict),
+    Ended(EndReason),
 }
 
 /// What is left of a run once its snippet has stopped.
@@ -83,7 +83,7 @@ pub struct ActiveRun {
     state: WorkerState,
     is_in_session: bool,
     cancel: Option<CancelHandle>,
-    sandbox: Arc<Shared>,
+    sandbox: Arc<SandboxState>,
     limits: Limits,
     /// See [`Plan::asked`].
     pub asked: Option<Limits>,
@@ -102,16 +102,16 @@ pub struct ActiveRun {
     /// Questions for stdin, each with the most that it takes.
     reads: VecDeque<(CallId, usize)>,
     files: FileServer,
-    findings: Findings,
+    notices: Notices,
     recording: Option<Box<Recording>>,
     /// Set once a host function's answer has ended the run. Until the deadline the snippet may
     /// unwind, so that a session keeps its variables. What it prints or calls then is ignored.
-    early_end: Option<Verdict>,
+    early_end: Option<EndReason>,
 }
 
 impl ActiveRun {
     pub fn start(
-        sandbox: Arc<Shared>,
+        sandbox: Arc<SandboxState>,
         worker: SessionWorker,
         plan: Plan,
         cancel: Option<CancelHandle>,
@@ -152,7 +152,7 @@ impl ActiveRun {
                 max_written: limits.max_written,
                 max_memory: limits.max_memory,
             },
-            findings: Findings::default(),
+            notices: Notices::default(),
             recording: plan.recording,
             early_end: None,
         }
@@ -173,23 +173,23 @@ impl ActiveRun {
     pub fn advance(&mut self, wait: Wait) -> Progress {
         let now = Instant::now();
         let progress = if self.is_cancelled() {
-            Progress::Ended(Verdict::Cancelled)
+            Progress::Ended(EndReason::Cancelled)
         } else if now >= self.deadline {
             Progress::Ended(self.drain_past_deadline())
         } else if self.is_past_cpu_time(now) {
-            Progress::Ended(Verdict::limit(Limit::CpuTime))
+            Progress::Ended(EndReason::limit(Limit::CpuTime))
         } else if let Some(progress) = self.advance_recording() {
             progress
         } else {
             self.receive(now, wait)
         };
-        let verdict = match progress {
-            _ if self.output.overflowed() => Verdict::limit(Limit::MaxOutput),
-            Progress::Ended(verdict) => self.early_end.take().unwrap_or(verdict),
+        let reason = match progress {
+            _ if self.output.overflowed() => EndReason::limit(Limit::MaxOutput),
+            Progress::Ended(reason) => self.early_end.take().unwrap_or(reason),
             progress => return progress,
         };
         self.withdraw_all();
-        Progress::Ended(self.unless_diverged(verdict))
+        Progress::Ended(self.unless_diverged(reason))
     }
 
     fn is_cancelled(&self) -> bool {
@@ -209,7 +209,7 @@ impl ActiveRun {
         let until = wait.next_check(now).min(self.deadline);
         let until = self.end_of_wait().map_or(until, |end| end.min(until));
         let event = match self.serve_stdin(wait) {
-            Err(verdict) => return Progress::Ended(verdict),
+            Err(reason) => return Progress::Ended(reason),
             Ok(None) => self.worker.next_event(until),
             // Stdin's reader or the worker may be next, and either wakes the same waker.
             Ok(Some(waker)) => self.worker.next_event(now).or_else(|| {
@@ -246,24 +246,24 @@ impl ActiveRun {
             WorkerEvent::Output(_) if self.early_end.is_some() => {}
             WorkerEvent::Output(chunk) => self.output.push(chunk),
             // The worker sends questions without reading replies; stop it before they fill our memory.
-            WorkerEvent::Asked(..) if self.worker.unsent() > self.limits.max_memory => {
-                return Progress::Ended(Verdict::limit(Limit::MaxMemory));
+            WorkerEvent::Question(..) if self.worker.unsent() > self.limits.max_memory => {
+                return Progress::Ended(EndReason::limit(Limit::MaxMemory));
             }
-            WorkerEvent::Asked(id, question)
+            WorkerEvent::Question(id, question)
                 if self.early_end.is_some() && !is_cleanup(&question) =>
             {
                 self.worker.reply(id, HostReply::Finish)
             }
-            WorkerEvent::Asked(id, question) => {
+            WorkerEvent::Question(id, question) => {
                 let taken = match question {
                     Question::Call(call) => self.open_call(id, call),
                     Question::Environment(question) => self.ask_environment(id, question),
                 };
-                if let Err(verdict) = taken {
-                    return Progress::Ended(verdict);
+                if let Err(reason) = taken {
+                    return Progress::Ended(reason);
                 }
             }
-            WorkerEvent::Told(notice) => self.findings.note(notice, self.limits.max_memory),
+            WorkerEvent::Notice(notice) => self.notices.add(notice, self.limits.max_memory),
             WorkerEvent::Withdrawn(id) => self.withdraw(id),
             WorkerEvent::Ended(ending) => {
                 self.state = match ending {
@@ -271,25 +271,25 @@ impl ActiveRun {
                     Ending::Limit(_) => WorkerState::Unusable,
                     Ending::Crashed(_) => WorkerState::Crashed,
                 };
-                return Progress::Ended(Verdict::Ended(ending));
+                return Progress::Ended(EndReason::Ended(ending));
             }
         }
         Progress::Busy
     }
 
     /// The snippet may have ended while its caller was held up, as by a slow reader of its output.
-    fn drain_past_deadline(&mut self) -> Verdict {
+    fn drain_past_deadline(&mut self) -> EndReason {
         let (now, mut events) = (Instant::now(), 0..DRAIN_EVENTS);
         while now.elapsed() < DRAIN_TIME
             && events.next().is_some()
             && let Some(event) = self.worker.next_event(now)
-            && !matches!(event, WorkerEvent::Asked(..))
+            && !matches!(event, WorkerEvent::Question(..))
         {
-            if let Progress::Ended(verdict) = self.handle(event) {
-                return verdict;
+            if let Progress::Ended(reason) = self.handle(event) {
+                return reason;
             }
         }
-        Verdict::limit(Limit::Timeout)
+        EndReason::limit(Limit::Timeout)
     }
 
     fn keeps_worker(&self) -> bool {
@@ -309,37 +309,38 @@ impl ActiveRun {
         }
         let unreported = self.worker.stop();
         for notice in unreported.notices {
-            self.findings.note(notice, self.limits.max_memory);
+            self.notices.add(notice, self.limits.max_memory);
         }
         unreported.output
     }
 
     /// Stops the snippet and makes its outcome. The worker is dropped, unless a session keeps it.
-    pub fn finish(mut self, verdict: Verdict) -> Finished {
+    pub fn finish(mut self, reason: EndReason) -> Finished {
         let (duration, keeps_worker) = (self.spent(), self.keeps_worker());
-        let is_finished_by_host = matches!(verdict, Verdict::FinishedBy { .. });
+        let is_finished_by_host = matches!(reason, EndReason::FinishedBy { .. });
         let output = self.stop();
         if !is_finished_by_host {
             output.into_iter().for_each(|chunk| self.output.push(chunk));
         }
-        let verdict = match verdict {
-            Verdict::Ended(Ending::Limit(Limit::Timeout)) if self.output.overflowed() => {
-                Verdict::limit(Limit::MaxOutput)
+        let reason = match reason {
+            EndReason::Ended(Ending::Limit(Limit::Timeout)) if self.output.overflowed() => {
+                EndReason::limit(Limit::MaxOutput)
             }
-            verdict if self.state == WorkerState::Crashed && !is_finished_by_host => {
-                self.worker.diagnose_crash().map_or(verdict, Verdict::Ended)
-            }
-            verdict => verdict,
+            reason if self.state == WorkerState::Crashed && !is_finished_by_host => self
+                .worker
+                .diagnose_crash()
+                .map_or(reason, EndReason::Ended),
+            reason => reason,
         };
         if self.state != WorkerState::Idle && self.sandbox.isolation != Isolation::Docker {
             // The worker may have been stopped part way through sending its files.
-            self.findings.files.clear();
+            self.notices.files.clear();
         }
         let max_memory = self.limits.max_memory;
         for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
-            self.findings
-                .note(Notice::FileLeft { path, size }, max_memory);
-            if self.findings.has_too_many_files(max_memory) {
+            self.notices
+                .add(Notice::FileLeft { path, size }, max_memory);
+            if self.notices.has_too_many_files(max_memory) {
                 break;
             }
         }
@@ -348,8 +349,8 @@ impl ActiveRun {
             open_files: self.files.open,
         });
         let (stdout, stderr) = self.output.finish();
-        let outcome = verdict.into_outcome(
-            self.findings,
+        let outcome = reason.into_outcome(
+            self.notices,
             &self.sandbox,
             &self.limits,
             self.asked.as_ref(),
@@ -375,6 +376,6 @@ fn is_cleanup(question: &Question) -> bool {
     )
 }
 
-fn broke_protocol(fault: &str) -> Verdict {
-    Verdict::Ended(Ending::Crashed(format!("the interpreter {fault}")))
+fn broke_protocol(fault: &str) -> EndReason {
+    EndReason::Ended(Ending::Crashed(format!("the interpreter {fault}")))
 }

@@ -7,10 +7,10 @@ use crate::escape::escape_controls;
 use crate::file_ops::{FileOp, FileReply};
 use crate::request::{CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostCall};
 use crate::run::call::Call;
+use crate::run::end_reason::EndReason;
 use crate::run::functions::{Answer, HostError};
 use crate::run::recording::Recording;
 use crate::run::saved::{Entry, Journal, Pause, Saved, fingerprint, is_same_call};
-use crate::run::verdict::Verdict;
 
 impl ActiveRun {
     pub(super) fn record(&mut self, add: impl FnOnce(&mut Journal)) {
@@ -20,7 +20,7 @@ impl ActiveRun {
     }
 
     /// Returns whether the call is one for the caller to answer now.
-    pub(super) fn record_call(&mut self, call: &HostCall) -> Result<bool, Verdict> {
+    pub(super) fn record_call(&mut self, call: &HostCall) -> Result<bool, EndReason> {
         let Some(recording) = &mut self.recording else {
             return Ok(true);
         };
@@ -40,7 +40,7 @@ impl ActiveRun {
     pub(super) fn replay_question(
         &mut self,
         question: &EnvironmentQuestion,
-    ) -> Result<Option<EnvironmentReply>, Verdict> {
+    ) -> Result<Option<EnvironmentReply>, EndReason> {
         use EnvironmentQuestion::{Clock, File, Stdin, Wait};
         let Some(recording) = self.recording.as_ref().filter(|it| it.replay.is_some()) else {
             return Ok(None);
@@ -64,7 +64,7 @@ impl ActiveRun {
             {
                 result
                     .iter()
-                    .for_each(|reply| self.files.open.follow(operation, reply));
+                    .for_each(|reply| self.files.open.track(operation, reply));
                 (EnvironmentReply::File(result), next)
             }
             _ => {
@@ -93,7 +93,7 @@ impl ActiveRun {
         if recording.saved.journal.size() as u64 > self.limits.max_memory {
             let subject =
                 "all that a run has read and been told is kept for its pauses, and that is";
-            return Some(Progress::Ended(Verdict::too_large(subject, &self.limits)));
+            return Some(Progress::Ended(EndReason::too_large(subject, &self.limits)));
         } else if recording.replay.is_none() {
             let (id, _, call) = self.pausing_call()?;
             let call = Call::new(id, call.clone());
@@ -165,7 +165,7 @@ impl ActiveRun {
         })
     }
 
-    fn end_replay(&mut self) -> Result<(), Verdict> {
+    fn end_replay(&mut self) -> Result<(), EndReason> {
         let Some(Recording { saved, .. }) = self.recording.as_deref() else {
             return Ok(());
         };
@@ -189,22 +189,24 @@ impl ActiveRun {
     }
 
     /// A snippet that ends by itself during a replay has gone another way than before.
-    pub(super) fn unless_diverged(&self, verdict: Verdict) -> Verdict {
-        match verdict {
-            _ if self.recording.as_ref().is_none_or(|it| it.replay.is_none()) => verdict,
-            Verdict::Ended(Ending::Finished(_)) => self.diverged("this time it ended first".into()),
-            Verdict::Ended(Ending::Raised { exception, .. }) => self.diverged(format!(
+    pub(super) fn unless_diverged(&self, reason: EndReason) -> EndReason {
+        match reason {
+            _ if self.recording.as_ref().is_none_or(|it| it.replay.is_none()) => reason,
+            EndReason::Ended(Ending::Finished(_)) => {
+                self.diverged("this time it ended first".into())
+            }
+            EndReason::Ended(Ending::Raised { exception, .. }) => self.diverged(format!(
                 "this time it ended on {}",
                 brief(&exception.to_string())
             )),
-            verdict => verdict,
+            reason => reason,
         }
     }
 
-    pub(super) fn diverged(&self, reason: String) -> Verdict {
+    pub(super) fn diverged(&self, reason: String) -> EndReason {
         let call = self.recording.as_ref().and_then(|it| it.call_ahead());
         let call = call.as_ref().map(shown).unwrap_or_default();
-        Verdict::failed(Error::Diverged { call, reason })
+        EndReason::failed(Error::Diverged { call, reason })
     }
 }
 

@@ -43,7 +43,7 @@ pub enum Moved {}
 
 impl<T: Serialize> IntoAnswer<Serialized> for T {
     fn into_answer(self) -> Result<Answer, ValueError> {
-        Value::for_snippet(&self).map(Answer::Return)
+        Value::input_from_serde(&self).map(Answer::Return)
     }
 }
 
@@ -55,7 +55,7 @@ impl<T: Serialize> IntoAnswer<Serialized> for Finish<T> {
 
 impl IntoAnswer<Moved> for Value {
     fn into_answer(self) -> Result<Answer, ValueError> {
-        self.into_snippet().map(Answer::Return)
+        self.checked_as_input().map(Answer::Return)
     }
 }
 

@@ -69,7 +69,7 @@ impl Journal {
         let mut reader = reader(&self.0.0[position..], max_memory);
         let entry = match take_entry(&mut reader).ok()? {
             Entry::Answer(number, HostReply::Return(value)) => {
-                Entry::Answer(number, HostReply::Return(value.into_snippet().ok()?))
+                Entry::Answer(number, HostReply::Return(value.checked_as_input().ok()?))
             }
             entry => entry,
         };

@@ -140,7 +140,7 @@ impl Saved {
             version_1::migrate(&mut saved, max_memory).map_err(|_| unreadable())?;
         }
         for (_, input) in &mut saved.request.inputs {
-            let checked = std::mem::take(input).into_snippet();
+            let checked = std::mem::take(input).checked_as_input();
             *input = checked.map_err(|_| unreadable())?;
         }
         Ok(saved)

@@ -10,14 +10,14 @@ use futures::channel::oneshot;
 use futures::future::{AbortHandle, AbortRegistration, Abortable, Aborted};
 use tokio::runtime::Handle;
 
-use crate::forks::Local;
+use crate::forks::ProcessLocal;
 
 type Report<T> = std::thread::Result<Result<T, Aborted>>;
 
 /// Gives the work's result, or `None` if it was aborted or has no thread in this process. A panic
 /// in the work is passed on. Unlike tokio's, it aborts the work when it is dropped, and a forked
 /// child can drop it.
-pub struct JoinHandle<T>(Local<(oneshot::Receiver<Report<T>>, AbortHandle)>);
+pub struct JoinHandle<T>(ProcessLocal<(oneshot::Receiver<Report<T>>, AbortHandle)>);
 
 /// The other end of a [`JoinHandle`].
 pub struct Task<T> {
@@ -36,7 +36,7 @@ impl<T> JoinHandle<T> {
             abort,
             callers_runtime,
         };
-        (Self(Local::new((result, aborter))), task)
+        (Self(ProcessLocal::new((result, aborter))), task)
     }
 
     /// Has the work dropped at its next `await`. This future ends once that has happened.

@@ -19,7 +19,7 @@ use tokio::task::{Unconstrained, unconstrained};
 use tokio::time::Sleep;
 
 pub use self::join_handle::JoinHandle;
-use crate::forks::{Local, PerProcess};
+use crate::forks::{PerProcess, ProcessLocal};
 
 /// `None` if the system has no thread to give. tokio panics then, here and in `spawn_blocking`.
 fn runtime() -> Option<&'static Runtime> {
@@ -81,17 +81,17 @@ pub fn spawn_local<T: Send + 'static>(
 
 /// Wakes a waker once, at the time that was set last.
 #[derive(Default)]
-pub struct Timer(Option<Local<Pin<Box<Unconstrained<Sleep>>>>>);
+pub struct Timer(Option<ProcessLocal<Pin<Box<Unconstrained<Sleep>>>>>);
 
 impl Timer {
     pub fn wake_at(&mut self, time: Instant, waker: &Waker) {
         self.0 = runtime().map(|runtime| {
             let _entered = runtime.enter();
-            Local::new(Box::pin(unconstrained(tokio::time::sleep_until(
+            ProcessLocal::new(Box::pin(unconstrained(tokio::time::sleep_until(
                 time.into(),
             ))))
         });
-        let sleep = self.0.as_mut().and_then(Local::get_mut);
+        let sleep = self.0.as_mut().and_then(ProcessLocal::get_mut);
         // Without a runtime, the deadline is kept by polling again at once.
         if sleep.is_none_or(|it| it.poll_unpin(&mut Context::from_waker(waker)).is_ready()) {
             waker.wake_by_ref();

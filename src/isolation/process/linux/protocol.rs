@@ -6,7 +6,8 @@ use std::{env, io};
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
+use crate::config::Limits;
 
 /// The last argument of a template.
 pub(super) const TEMPLATE_ARGUMENT: &str = "--snipbox-worker";

@@ -15,11 +15,11 @@ use rustix::process::Pid;
 
 use super::children;
 use super::readiness::{self, Interest};
+use crate::config::Limit;
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::protocol::{NO_SECCOMP, STOP_SIGNAL};
-use crate::isolation::wire::{Caps, Decoder, Down, Up, WireError};
-use crate::isolation::{Event, MOMENT, polling};
-use crate::outcome::Limit;
+use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker, WireError};
+use crate::isolation::{SHORT_WAIT, WorkerEvent, polling};
 use crate::request::Ending;
 
 /// What Rust's runtime writes to stderr before it aborts on a failed allocation.
@@ -73,11 +73,11 @@ impl Fork {
     pub fn wait_for_hello(&mut self, timeout: Duration) -> Option<Startup> {
         if self.pid.is_none() {
             match self.receive(Instant::now() + timeout).transpose()? {
-                Ok(Up::Hello(pid)) => {
+                Ok(FromWorker::Hello(pid)) => {
                     let pid = pid.parse().ok().filter(|pid| *pid > 0);
                     self.pid = pid.and_then(Pid::from_raw);
                 }
-                Ok(Up::Event(Event::Ended(Ending::Crashed(reason)))) => {
+                Ok(FromWorker::Event(WorkerEvent::Ended(Ending::Crashed(reason)))) => {
                     return Some(Startup::Failed(match reason.strip_prefix(NO_SECCOMP) {
                         Some(reason) => ProcessError::NoSeccomp {
                             reason: reason.to_owned(),
@@ -99,7 +99,7 @@ impl Fork {
     /// ignored: a fork that has run a snippet is not trusted.
     pub fn wait_for_reset(&mut self, timeout: Duration) -> Option<bool> {
         let message = self.receive(Instant::now() + timeout).transpose()?;
-        Some(matches!(message, Ok(Up::Hello(_))) && !self.has_hung_up())
+        Some(matches!(message, Ok(FromWorker::Hello(_))) && !self.has_hung_up())
     }
 
     fn has_hung_up(&self) -> bool {
@@ -135,7 +135,7 @@ impl Fork {
 
     /// Busy-polls for the next messages: a short run ends sooner than a sleeping thread wakes.
     pub fn poll_briefly(&mut self) {
-        self.polls_until = Some(Instant::now() + MOMENT);
+        self.polls_until = Some(Instant::now() + SHORT_WAIT);
     }
 
     pub fn forget_waker(&mut self) {
@@ -143,13 +143,13 @@ impl Fork {
     }
 
     /// Sends what fits now. [`receive`](Self::receive) sends the rest.
-    pub fn send(&mut self, message: &Down) {
+    pub fn send(&mut self, message: &ToWorker) {
         self.queue(message);
         self.flush();
     }
 
     /// Buffers a message until the next [`send`](Self::send).
-    pub fn queue(&mut self, message: &Down) {
+    pub fn queue(&mut self, message: &ToWorker) {
         if self.outbox.is_empty() {
             self.outbox = message.encode();
         } else {
@@ -172,10 +172,14 @@ impl Fork {
     }
 
     /// The next message, or `None` if there is none by `until`.
-    pub fn receive(&mut self, until: Instant) -> Result<Option<Up>, ReceiveError> {
+    pub fn receive(&mut self, until: Instant) -> Result<Option<FromWorker>, ReceiveError> {
         let mut has_waited = false;
         loop {
-            if let Some(message) = self.decoder.next_up().map_err(ReceiveError::Malformed)? {
+            if let Some(message) = self
+                .decoder
+                .next_from_worker()
+                .map_err(ReceiveError::Malformed)?
+            {
                 return Ok(Some(message));
             }
             let timeout = until.saturating_duration_since(Instant::now());

@@ -17,14 +17,14 @@ use rustix::net::{SendFlags, send};
 
 use super::children;
 use super::template::Template;
-use crate::allowlist::{Grants, Limits};
-use crate::config::Options;
+use crate::allowlist::Grants;
+use crate::config::{Limits, Options};
 use crate::isolation::process::ProcessError;
 use crate::isolation::process::linux::protocol::{
     HELLO_SEPARATOR, Setup, TEMPLATE_ARGUMENT, TEMPLATE_VARIABLE, VERSION, failed_step,
     started_as_template,
 };
-use crate::isolation::wire::{Caps, Decoder, Down, PROTOCOL, Up};
+use crate::isolation::wire::{Caps, Decoder, FromWorker, PROTOCOL, ToWorker};
 
 /// How long a program may take to say that it is a worker.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -107,7 +107,7 @@ impl Launcher {
             reason: format!("cannot encode its setup: {error}"),
         })?;
         let template = self.spawn()?;
-        let reason = match self.handshake(template.control(), &Down::Setup(setup).encode()) {
+        let reason = match self.handshake(template.control(), &ToWorker::Setup(setup).encode()) {
             Ok(hello) => match hello.split_once(HELLO_SEPARATOR) {
                 Some((version, protocol)) => {
                     return self
@@ -196,9 +196,9 @@ impl Launcher {
                 Ok(0) | Err(_) => return Err(NoHello::Closed),
                 Ok(count) => decoder.push(&buffer[..count]),
             }
-            match decoder.next_up() {
+            match decoder.next_from_worker() {
                 Ok(None) => {}
-                Ok(Some(Up::Hello(hello))) => return Ok(hello),
+                Ok(Some(FromWorker::Hello(hello))) => return Ok(hello),
                 _ => return Err(NoHello::Invalid(NOT_A_HELLO)),
             }
         }

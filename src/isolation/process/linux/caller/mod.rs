@@ -21,13 +21,13 @@ use self::limited_fork::LimitedFork;
 use self::lock::lock;
 use self::template::Template;
 use self::worker::ProcessWorker;
-use crate::allowlist::{Grants, Limits};
+use crate::allowlist::Grants;
 use crate::cancel::CancelHandle;
-use crate::config::Options;
+use crate::config::{Limits, Options};
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::isolation::process::ProcessError;
-use crate::isolation::{Backend, MOMENT, Worker, WorkerRequest};
+use crate::isolation::{Backend, SHORT_WAIT, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
 pub(in crate::isolation::process) use launch::{set_default_worker, use_this_program_as_worker};
@@ -203,7 +203,7 @@ impl Backend for ProcessBackend {
         if self.is_for_reuse(wanted)
             && let Some(mut used) = template.take_used()
         {
-            match used.fork.wait_for_reset(MOMENT) {
+            match used.fork.wait_for_reset(SHORT_WAIT) {
                 Some(true) => return Some(Box::new(ProcessWorker::new(template, used, wanted))),
                 Some(false) => template.discard(used.fork, None),
                 None => template.put_used(used),
@@ -214,7 +214,7 @@ impl Backend for ProcessBackend {
             return None;
         }
         let mut fork = template.take_spare()?;
-        match fork.wait_for_hello(MOMENT) {
+        match fork.wait_for_hello(SHORT_WAIT) {
             Some(Startup::Ready) => return Some(self.new_worker(template, fork, wanted)),
             None => template.put_spare(fork),
             Some(Startup::DiedIdle) => template.discard(fork, None),

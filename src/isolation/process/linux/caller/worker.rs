@@ -8,10 +8,10 @@ use super::fork::{Fork, ReceiveError};
 use super::limited_fork::LimitedFork;
 use super::memory::MemoryGuard;
 use super::template::Template;
+use crate::config::Limit;
 use crate::isolation::cpu_clock::Stopwatch;
-use crate::isolation::wire::{Caps, Down, Up};
-use crate::isolation::{Event, GRACE, Permit, Unreported, Worker, WorkerRequest};
-use crate::outcome::Limit;
+use crate::isolation::wire::{Caps, FromWorker, ToWorker};
+use crate::isolation::{Permit, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
 pub(super) struct ProcessWorker {
@@ -71,17 +71,17 @@ impl Worker for ProcessWorker {
         }
         limited.fork.set_caps(Caps::for_worker(&limits));
         if sends_reset {
-            limited.fork.queue(&Down::Run(request));
-            limited.fork.send(&Down::Reset { may_poll });
+            limited.fork.queue(&ToWorker::Run(request));
+            limited.fork.send(&ToWorker::Reset { may_poll });
             if may_poll {
                 limited.fork.poll_briefly();
             }
         } else {
-            limited.fork.send(&Down::Run(request));
+            limited.fork.send(&ToWorker::Run(request));
         }
     }
 
-    fn next_event(&mut self, mut until: Instant) -> Option<Event> {
+    fn next_event(&mut self, mut until: Instant) -> Option<WorkerEvent> {
         let LimitedFork { fork, memory, .. } = self.limited.as_mut()?;
         if memory.as_mut().is_some_and(MemoryGuard::is_exceeded) {
             // Its output so far is still read from the pipe below.
@@ -91,24 +91,26 @@ impl Worker for ProcessWorker {
             until = until.min(memory.next_check);
         }
         let garbage = match fork.receive(until).transpose()? {
-            Ok(Up::Event(event @ (Event::Output(_) | Event::Told(_)))) => return Some(event),
-            _ if self.is_over_memory => {
-                return Some(Event::Ended(Ending::Limit(Limit::MaxMemory)));
+            Ok(FromWorker::Event(event @ (WorkerEvent::Output(_) | WorkerEvent::Notice(_)))) => {
+                return Some(event);
             }
-            Ok(Up::Event(event)) => {
+            _ if self.is_over_memory => {
+                return Some(WorkerEvent::Ended(Ending::Limit(Limit::MaxMemory)));
+            }
+            Ok(FromWorker::Event(event)) => {
                 self.has_ended_cleanly = matches!(
                     event,
-                    Event::Ended(Ending::Finished(_) | Ending::Raised { .. })
+                    WorkerEvent::Ended(Ending::Finished(_) | Ending::Raised { .. })
                 );
                 return Some(event);
             }
-            Err(ReceiveError::Died) => return Some(Event::Ended(fork.cause_of_death())),
+            Err(ReceiveError::Died) => return Some(WorkerEvent::Ended(fork.cause_of_death())),
             Err(ReceiveError::Malformed(error)) => error.to_string(),
-            Ok(Up::Hello(_)) => "a hello came during a run".to_owned(),
+            Ok(FromWorker::Hello(_)) => "a hello came during a run".to_owned(),
         };
         fork.kill();
         let reason = format!("the worker sent garbage: {garbage}");
-        Some(Event::Ended(Ending::Crashed(reason)))
+        Some(WorkerEvent::Ended(Ending::Crashed(reason)))
     }
 
     fn wake_on_event(&mut self, waker: &Waker) {
@@ -116,7 +118,7 @@ impl Worker for ProcessWorker {
     }
 
     fn reply(&mut self, id: CallId, reply: HostReply) {
-        self.fork().send(&Down::Reply(id, reply));
+        self.fork().send(&ToWorker::Reply(id, reply));
     }
 
     fn unsent(&self) -> u64 {
@@ -127,12 +129,15 @@ impl Worker for ProcessWorker {
         self.has_ended_cleanly = false;
         let (fork, mut unreported) = (self.fork(), Unreported::default());
         fork.ask_to_stop();
-        let until = Instant::now() + GRACE;
+        let until = Instant::now() + STOP_GRACE;
         while Instant::now() < until
             && unreported.has_room()
-            && let Ok(Some(Up::Event(event))) = fork.receive(until)
+            && let Ok(Some(FromWorker::Event(event))) = fork.receive(until)
         {
-            let is_last = matches!(event, Event::Told(Notice::StoppedAt(_)) | Event::Ended(_));
+            let is_last = matches!(
+                event,
+                WorkerEvent::Notice(Notice::StoppedAt(_)) | WorkerEvent::Ended(_)
+            );
             unreported.add(event);
             if is_last {
                 break;
@@ -140,7 +145,7 @@ impl Worker for ProcessWorker {
         }
         fork.kill();
         // All that it printed is in the pipe by now, since a fork buffers no output.
-        while let Ok(Some(Up::Event(event))) = fork.receive(Instant::now()) {
+        while let Ok(Some(FromWorker::Event(event))) = fork.receive(Instant::now()) {
             unreported.add(event);
         }
         unreported
@@ -163,7 +168,7 @@ impl Drop for ProcessWorker {
             return self.template.discard(limited.fork, self.permit.take());
         }
         if !self.is_reset_sent {
-            limited.fork.send(&Down::Reset { may_poll: false });
+            limited.fork.send(&ToWorker::Reset { may_poll: false });
         }
         limited.runs_left -= 1;
         limited.fork.forget_waker();
@@ -179,7 +184,7 @@ mod tests {
     use std::process::Command;
 
     use super::*;
-    use crate::allowlist::Limits;
+    use crate::config::Limits;
     use crate::outcome::Stream;
 
     /// How a run ends whose fork prints, writes `bytes` and `stderr`, and then dies.
@@ -203,16 +208,16 @@ mod tests {
             &wanted,
         );
 
-        let output = Up::Event(Event::Output((Stream::Stdout, b"kept".to_vec())));
+        let output = FromWorker::Event(WorkerEvent::Output((Stream::Stdout, b"kept".to_vec())));
         their_pipe.write_all(&output.encode()).unwrap();
         their_pipe.write_all(bytes).unwrap();
         their_socket.write_all(stderr.as_bytes()).unwrap();
         drop(their_pipe);
         let until = Instant::now() + Duration::from_secs(60);
         let first = worker.next_event(until);
-        assert!(matches!(first, Some(Event::Output((_, text))) if text == b"kept"));
+        assert!(matches!(first, Some(WorkerEvent::Output((_, text))) if text == b"kept"));
         match worker.next_event(until) {
-            Some(Event::Ended(Ending::Crashed(reason))) => reason,
+            Some(WorkerEvent::Ended(Ending::Crashed(reason))) => reason,
             other => format!("{other:?}"),
         }
     }
@@ -224,7 +229,7 @@ mod tests {
             "the worker sent garbage: a message is too large"
         );
         assert_eq!(
-            ending_after(&Up::Hello("1".to_owned()).encode(), ""),
+            ending_after(&FromWorker::Hello("1".to_owned()).encode(), ""),
             "the worker sent garbage: a hello came during a run"
         );
         assert_eq!(ending_after(&[9, 0, 0], ""), "the worker died");

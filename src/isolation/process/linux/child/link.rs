@@ -12,8 +12,8 @@ use rustix::stdio::stdin;
 
 use super::stop_signal;
 use super::sys::exit;
-use crate::isolation::Event;
-use crate::isolation::wire::{Caps, Decoder, Down, Up};
+use crate::isolation::WorkerEvent;
+use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker};
 use crate::request::Ending;
 
 /// What the caller sends the template to get one fork.
@@ -56,9 +56,9 @@ impl Default for Inbox {
 
 impl Inbox {
     /// `None` once the caller has gone, or has stopped the run.
-    pub fn receive(&mut self) -> Option<Down> {
+    pub fn receive(&mut self) -> Option<ToWorker> {
         while !stop_signal::was_received() {
-            if let Some(message) = self.0.next_down().ok()? {
+            if let Some(message) = self.0.next_to_worker().ok()? {
                 return Some(message);
             }
             // Small, since a fork pays for each page of stack that it touches.
@@ -90,12 +90,12 @@ pub(super) fn poll_briefly() {
 pub(super) fn report_failure(pipe: impl AsFd, reason: &str) {
     send_event(
         pipe.as_fd(),
-        Event::Ended(Ending::Crashed(reason.to_owned())),
+        WorkerEvent::Ended(Ending::Crashed(reason.to_owned())),
     );
 }
 
-pub(super) fn send_event(to: BorrowedFd, event: Event) {
-    send(to, &Up::Event(event).encode());
+pub(super) fn send_event(to: BorrowedFd, event: WorkerEvent) {
+    send(to, &FromWorker::Event(event).encode());
 }
 
 /// Writes a whole frame. If the caller has gone, the next `receive` shows it.

@@ -8,8 +8,8 @@ use rustix::param::page_size;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::allocator;
+use crate::config::Limit;
 use crate::isolation::process::linux::protocol::MIN_MEMORY;
-use crate::outcome::Limit;
 use crate::request::Ending;
 
 const MIB: usize = 1 << 20;

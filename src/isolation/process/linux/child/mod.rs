@@ -21,15 +21,15 @@ use self::link::{ForkRequest, Inbox, report_failure, send};
 use self::sys::{Side, exit, fork_sibling};
 use super::protocol::{HELLO_SEPARATOR, Setup, VERSION, failed_step};
 use crate::interpreter::{Engine, Stack};
-use crate::isolation::wire::{Down, PROTOCOL, Up};
+use crate::isolation::wire::{FromWorker, PROTOCOL, ToWorker};
 
 pub(super) fn run_template() -> ! {
-    let Some(Down::Setup(setup)) = Inbox::default().receive() else {
+    let Some(ToWorker::Setup(setup)) = Inbox::default().receive() else {
         exit(2)
     };
     // Say hello first: another version's setup may not parse, and the caller must learn why.
     let hello = format!("{VERSION}{HELLO_SEPARATOR}{PROTOCOL}");
-    send(stdin(), &Up::Hello(hello).encode());
+    send(stdin(), &FromWorker::Hello(hello).encode());
     let failure = match serde_json::from_str(&setup) {
         Ok(setup) => serve_requests(setup),
         Err(error) => format!("its setup is from another build of snipbox: {error}"),

@@ -11,12 +11,13 @@ use super::link::{ForkRequest, Inbox, poll_briefly, send, send_event};
 use super::sys::exit;
 use super::{memory, stop_signal, warm_up};
 use crate::allowlist::Grants;
+use crate::config::Limit;
 use crate::interpreter::{Engine, Host};
-use crate::isolation::Event;
+use crate::isolation::WorkerEvent;
 use crate::isolation::open_questions::OpenQuestions;
 use crate::isolation::process::linux::protocol::Setup;
-use crate::isolation::wire::{Caps, Down, Up};
-use crate::outcome::{Limit, Stream};
+use crate::isolation::wire::{Caps, FromWorker, ToWorker};
+use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Notice, Question};
 
 /// Output goes in pieces of this size, so that the caller can stop a flood part way.
@@ -36,30 +37,30 @@ pub(super) fn run_fork(
     engine.after_fork();
     warm_up::before_hello(engine, setup, request.cores_are_busy);
     let host = Rc::new(PipeHost::default());
-    let hello = Up::Hello(pid.as_raw_pid().to_string()).encode();
+    let hello = FromWorker::Hello(pid.as_raw_pid().to_string()).encode();
     send(PIPE, &hello);
     warm_up::while_idle(engine, setup, request.cores_are_busy);
     // After its last run the fork waits here to be killed. Exiting at once would compete for a core
     // with the caller, which is about to wake.
     loop {
         match host.next_message() {
-            Down::Run(request) => {
+            ToWorker::Run(request) => {
                 host.largest_frame
                     .set(Caps::for_worker(&request.limits).frame);
                 engine.configure(grants, request.limits);
                 let ending = memory::detect_out_of_memory(|| engine.run(request, host.clone()));
-                host.send_capped(Event::Ended(ending));
+                host.send_capped(WorkerEvent::Ended(ending));
                 host.open.borrow_mut().clear();
             }
-            Down::Reset { may_poll } if engine.reset() => {
+            ToWorker::Reset { may_poll } if engine.reset() => {
                 send(PIPE, &hello);
                 if may_poll {
                     poll_briefly();
                 }
             }
             // A late reply, which the last run did not wait for.
-            Down::Reply(..) => {}
-            Down::Reset { .. } | Down::Setup(_) => exit(2),
+            ToWorker::Reply(..) => {}
+            ToWorker::Reset { .. } | ToWorker::Setup(_) => exit(2),
         }
     }
 }
@@ -70,20 +71,20 @@ struct PipeHost {
     largest_frame: Cell<u64>,
     open: RefCell<OpenQuestions>,
     /// A `Reset` that arrived during a run.
-    next: Cell<Option<Down>>,
+    next: Cell<Option<ToWorker>>,
 }
 
 impl PipeHost {
     /// Sends `event`, or the memory limit if the caller would reject a frame of its size.
-    fn send_capped(&self, event: Event) {
-        let mut frame = Up::Event(event).encode();
+    fn send_capped(&self, event: WorkerEvent) {
+        let mut frame = FromWorker::Event(event).encode();
         if frame.len() as u64 > self.largest_frame.get() {
-            frame = Up::Event(Event::Ended(Ending::Limit(Limit::MaxMemory))).encode();
+            frame = FromWorker::Event(WorkerEvent::Ended(Ending::Limit(Limit::MaxMemory))).encode();
         }
         send(PIPE, &frame);
     }
 
-    fn next_message(&self) -> Down {
+    fn next_message(&self) -> ToWorker {
         let receive = || self.inbox.borrow_mut().receive();
         self.next.take().or_else(receive).unwrap_or_else(|| exit(0))
     }
@@ -93,13 +94,13 @@ impl Host for PipeHost {
     /// Buffers nothing, so that neither a kill nor a crash loses output.
     fn write(&self, stream: Stream, bytes: &[u8]) {
         for piece in bytes.chunks(OUTPUT_PIECE) {
-            send_event(PIPE, Event::Output((stream, piece.to_vec())));
+            send_event(PIPE, WorkerEvent::Output((stream, piece.to_vec())));
         }
     }
 
     fn ask(&self, question: Question) -> CallId {
         let id = self.open.borrow_mut().add();
-        self.send_capped(Event::Asked(id, question));
+        self.send_capped(WorkerEvent::Question(id, question));
         id
     }
 
@@ -107,11 +108,11 @@ impl Host for PipeHost {
         let mut open = self.open.borrow_mut();
         while !open.is_answered(wanted) {
             match self.inbox.borrow_mut().receive() {
-                Some(Down::Reply(id, reply)) => open.answer(id, reply),
-                reset @ Some(Down::Reset { .. }) => self.next.set(reset),
+                Some(ToWorker::Reply(id, reply)) => open.answer(id, reply),
+                reset @ Some(ToWorker::Reset { .. }) => self.next.set(reset),
                 None if stop_signal::was_received() => break,
                 None => exit(0),
-                Some(Down::Setup(_) | Down::Run(_)) => exit(2),
+                Some(ToWorker::Setup(_) | ToWorker::Run(_)) => exit(2),
             }
         }
         open.close(wanted).unwrap_or(HostReply::Finish)
@@ -119,15 +120,15 @@ impl Host for PipeHost {
 
     fn withdraw(&self, id: CallId) {
         self.open.borrow_mut().close(id);
-        send_event(PIPE, Event::Withdrawn(id));
+        send_event(PIPE, WorkerEvent::Withdrawn(id));
     }
 
     fn tell(&self, notice: Notice) {
-        send_event(PIPE, Event::Told(notice));
+        send_event(PIPE, WorkerEvent::Notice(notice));
     }
 
     fn abandon(&self, ending: Ending) {
-        send_event(PIPE, Event::Ended(ending));
+        send_event(PIPE, WorkerEvent::Ended(ending));
         exit(0)
     }
 }

@@ -31,7 +31,7 @@ type Arguments<'py> = (Bound<'py, PyTuple>, Bound<'py, PyDict>);
 
 /// Copying takes time in proportion to a value's size, which is bounded. A call into Python, or
 /// filling a table, can take far longer: each is a step, and steps have a deadline.
-pub struct Leaving<'py> {
+pub struct FromSandbox<'py> {
     py: Python<'py>,
     deadline: Instant,
     steps: usize,
@@ -62,7 +62,7 @@ fn unless_timed_out<T>(result: Result<T, Stop>) -> PyResult<Option<T>> {
     })
 }
 
-impl<'py> Leaving<'py> {
+impl<'py> FromSandbox<'py> {
     pub fn new(py: Python<'py>, time_left: Duration) -> Self {
         Self {
             py,

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::findings::{Findings, clipped, name_of};
+use super::notices::{Notices, clipped, name_of};
+use super::sandbox_state::SandboxState;
 use crate::allowlist::Denial;
-use crate::config::{Isolation, Limits, Setting, SettingValue};
+use crate::config::{Isolation, Limit, Limits, Setting, SettingValue};
 use crate::error::Error;
-use crate::outcome::{self, Limit, Outcome, Status};
+use crate::outcome::{self, Outcome, Status};
 use crate::request::Ending;
-use crate::run::shared::Shared;
 use crate::value::Value;
 
 /// A result's integers may always have this many digits. Past it they need room in `max_output`:
@@ -17,7 +17,7 @@ use crate::value::Value;
 const FREE_DIGITS: u64 = 2_000_000;
 
 /// How a run ended, as its worker or its caller decided.
-pub enum Verdict {
+pub enum EndReason {
     Ended(Ending),
     FinishedBy {
         name: String,
@@ -30,7 +30,7 @@ pub enum Verdict {
     Failed(Box<Error>),
 }
 
-impl Verdict {
+impl EndReason {
     pub fn limit(limit: Limit) -> Self {
         Self::Ended(Ending::Limit(limit))
     }
@@ -54,8 +54,8 @@ impl Verdict {
     /// `asked` those that it asked for, if any.
     pub fn into_outcome(
         self,
-        mut findings: Findings,
-        sandbox: &Shared,
+        mut notices: Notices,
+        sandbox: &SandboxState,
         limits: &Limits,
         asked: Option<&Limits>,
     ) -> Result<Outcome, Error> {
@@ -64,34 +64,34 @@ impl Verdict {
             ..
         }) = &self
         {
-            findings.add_denial(denial.clone());
+            notices.add_denial(denial.clone());
         }
-        let verdict = match self {
+        let reason = match self {
             Self::Ended(Ending::Finished(_) | Ending::Raised { .. }) | Self::FinishedBy { .. }
-                if findings.has_too_many_files(limits.max_memory) =>
+                if notices.has_too_many_files(limits.max_memory) =>
             {
                 Self::too_many_changed_files(limits)
             }
-            verdict => verdict,
+            reason => reason,
         };
-        let mut outcome = verdict.into_bare_outcome(sandbox, limits)?;
+        let mut outcome = reason.into_bare_outcome(sandbox, limits)?;
         if let Some(asked) = asked {
             point_at_sandbox_limit(&mut outcome, asked, limits);
         }
         let was_stopped = matches!(outcome.status, Status::Limit | Status::Cancelled);
-        let denials = findings.denials.iter().map(|denial| outcome::Denial {
+        let denials = notices.denials.iter().map(|denial| outcome::Denial {
             name: name_of(&mut denial.clone()).clone(),
             hint: hint(denial, sandbox),
         });
         Ok(Outcome {
-            line: findings.line.filter(|_| was_stopped),
+            line: notices.line.filter(|_| was_stopped),
             denials: denials.collect(),
-            files: findings.into_files(),
+            files: notices.into_files(),
             ..outcome
         })
     }
 
-    fn into_bare_outcome(self, sandbox: &Shared, limits: &Limits) -> Result<Outcome, Error> {
+    fn into_bare_outcome(self, sandbox: &SandboxState, limits: &Limits) -> Result<Outcome, Error> {
         let ok = |value, finished_by| Outcome {
             value,
             finished_by,
@@ -146,7 +146,7 @@ impl Verdict {
     }
 }
 
-fn hint(denial: &Denial, sandbox: &Shared) -> String {
+fn hint(denial: &Denial, sandbox: &SandboxState) -> String {
     let in_docker = sandbox.isolation == Isolation::Docker;
     sandbox.allowlist.hint(denial, in_docker)
 }

@@ -13,7 +13,7 @@ use super::{helper, signed};
 /// An enum of numpy scalars takes two steps to become a builtin. Some objects never do.
 const MAX_REDUCTIONS: usize = 4;
 
-pub struct Entering {
+pub struct ToSandbox {
     /// Once this is spent, containers are cut short. The crate then refuses what was copied, as
     /// past `max_memory`: so a structure with shared parts is never copied in full.
     budget: Option<u64>,
@@ -24,16 +24,16 @@ pub struct Entering {
 
 /// `object` as the command would print it, where what JSON cannot hold is its `repr`.
 pub fn for_json(object: &Bound<'_, PyAny>) -> PyResult<Value> {
-    let mut entering = Entering {
+    let mut to_sandbox = ToSandbox {
         budget: Some(u64::MAX),
         // An outcome is a dict around its value.
         depth_left: Value::MAX_DEPTH + 1,
         is_for_json: true,
     };
-    entering.value(object)
+    to_sandbox.value(object)
 }
 
-impl Entering {
+impl ToSandbox {
     pub fn within(max_memory: u64) -> Self {
         Self {
             budget: Some(max_memory),

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use super::functions::Function;
 use super::pool::WorkerPool;
-use super::start::Start;
-use crate::allowlist::{Allowlist, Limits};
-use crate::isolation::Isolation;
-use crate::outcome::Limit;
-use crate::workspace::Folders;
-use crate::workspace::Workspace;
+use super::seed_and_clock::SeedAndClock;
+use crate::allowlist::Allowlist;
+use crate::config::{Isolation, Limit, Limits};
+use crate::workspace::{Folders, Workspace};
 
-pub struct Shared {
+pub struct SandboxState {
     pub allowlist: Allowlist,
     pub limits: Limits,
     pub isolation: Isolation,
@@ -22,7 +20,7 @@ pub struct Shared {
     pub folders: Folders,
     /// Where snippets see the read-only folders.
     pub mount_points: Vec<String>,
-    pub start: Start,
+    pub seed_and_clock: SeedAndClock,
     pub functions: Vec<Function<'static>>,
     pub unenforced: Vec<Limit>,
 }

@@ -7,7 +7,7 @@ use crate::request::{MAX_DENIALS, Notice};
 use crate::workspace::is_plain_path;
 
 #[derive(Default)]
-pub struct Findings {
+pub struct Notices {
     pub denials: Vec<Denial>,
     pub line: Option<u32>,
     pub files: Vec<OutputFile>,
@@ -16,8 +16,8 @@ pub struct Findings {
     held: u64,
 }
 
-impl Findings {
-    pub fn note(&mut self, notice: Notice, max_memory: u64) {
+impl Notices {
+    pub fn add(&mut self, notice: Notice, max_memory: u64) {
         match notice {
             Notice::Denied(denial) => self.add_denial(denial),
             Notice::StoppedAt(line) => self.line = Some(line),

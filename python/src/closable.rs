@@ -8,12 +8,12 @@ use crate::errors::Error;
 
 /// Its lock is held only with the GIL, and never around Python code. So no thread waits for it, and
 /// no fork finds it held.
-pub struct Slot<T> {
+pub struct Closable<T> {
     value: Mutex<Option<T>>,
     when_empty: &'static str,
 }
 
-impl<T: Send> Slot<T> {
+impl<T: Send> Closable<T> {
     pub fn new(value: T, when_empty: &'static str) -> Self {
         let value = Mutex::new(Some(value));
         Self { value, when_empty }
@@ -24,8 +24,8 @@ impl<T: Send> Slot<T> {
         self.lock().as_mut().map(work).ok_or_else(|| self.empty())
     }
 
-    /// For work that may block. The slot is empty meanwhile, and the GIL is released.
-    pub fn lend<R: Send>(
+    /// For work that may block. It is empty meanwhile, and the GIL is released.
+    pub fn without_gil<R: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut T) -> R + Send,

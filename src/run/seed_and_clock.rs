@@ -7,12 +7,12 @@ use crate::error::Error;
 use crate::request::Environment;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Start {
+pub struct SeedAndClock {
     pub seed: Option<u64>,
     pub now: Option<SystemTime>,
 }
 
-impl Start {
+impl SeedAndClock {
     /// Checks a run's own seed and clock.
     pub fn check(&self, isolation: Isolation) -> Result<(), Error> {
         for (setting, value) in [
