@@ -21,16 +21,17 @@ def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:
                 event = run.wait(on_output is not None)
             if event[0] == "call":
                 _, call, name, args, kwargs = event
-                step = calls.begin(name, args, kwargs)
-                if isinstance(step, tuple):
-                    run.answer(call, step)
+                # An async tool gives a coroutine in place of the tuple.
+                answer = calls.begin(name, args, kwargs)
+                if isinstance(answer, tuple):
+                    run.answer(call, answer)
                     continue
                 if background is None:
                     # It imports asyncio, which takes longer than the rest of the package.
                     from ._background import BackgroundCalls
 
                     background = BackgroundCalls(run)
-                background.start(call, step)
+                background.start(call, answer)
             elif event[0] == "output":
                 if on_output is not None:
                     on_output(event[1], event[2])

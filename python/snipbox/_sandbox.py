@@ -23,7 +23,7 @@ class _Runner:
     """What sandboxes and sessions do alike."""
 
     _native: _snipbox.Sandbox
-    _starter: _snipbox.Sandbox | _snipbox.Session
+    _native_runner: _snipbox.Sandbox | _snipbox.Session
     _tools: Tools
     # Whether outcomes keep what a reply for a model is made from.
     _for_model = False
@@ -73,9 +73,9 @@ class _Runner:
         self, code: str, functions: Functions | None, options: RunOptions
     ) -> tuple[_snipbox.Run, Calls]:
         if functions is None:
-            return self._starter.start(code, options, []), Calls(self._tools)
+            return self._native_runner.start(code, options, []), Calls(self._tools)
         own = collect(functions)
-        return self._starter.start(code, options, declare(own)), Calls(self._tools | own)
+        return self._native_runner.start(code, options, declare(own)), Calls(self._tools | own)
 
     def close(self) -> None:
         raise NotImplementedError
@@ -114,7 +114,7 @@ class Sandbox(_Runner):
         self._open(as_allowlist(allowlist), collect(functions), options)
 
     def _open(self, allowlist: Allowlist, tools: Tools, options: SandboxOptions) -> None:
-        self._native = self._starter = _snipbox.Sandbox(allowlist._native, options, declare(tools))
+        self._native = self._native_runner = _snipbox.Sandbox(allowlist._native, options, declare(tools))
         self._allowlist, self._tools = allowlist, tools
         self._options = _with_absolute_paths(options)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -245,8 +245,8 @@ class Session(_Runner):
         sandbox._sessions.add(self)
 
     def _begin(self) -> None:
-        self._starter = self._native.session()
-        self._end = weakref.finalize(self, self._starter.close)
+        self._native_runner = self._native.session()
+        self._end = weakref.finalize(self, self._native_runner.close)
 
     def reset(self) -> None:
         """Forgets everything that earlier snippets defined."""

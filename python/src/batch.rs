@@ -40,7 +40,7 @@ impl Task {
         const PARAMETERS: [&str; 2] = ["*args", "**kwargs"];
         // The task's start is not known here, so its time is counted from its first call.
         let first_call = Arc::new(OnceLock::new());
-        for (name, is_awaited) in functions {
+        for (name, is_awaitable) in functions {
             let (begin, own_name) = (begin.clone().unbind(), name.clone());
             let first_call = Arc::clone(&first_call);
             let closure = move |arguments: Vec<Value>| {
@@ -48,7 +48,7 @@ impl Task {
                 let time_left = limits.timeout.saturating_sub(spent);
                 call(&begin, &own_name, &arguments, limits, time_left)
             };
-            snippet = match is_awaited {
+            snippet = match is_awaitable {
                 true => snippet.awaitable_dynamic_function(name, PARAMETERS, closure),
                 false => snippet.dynamic_function(name, PARAMETERS, closure),
             };

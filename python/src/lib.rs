@@ -61,7 +61,7 @@ mod _snipbox {
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-        snipbox::config::EntryPoint::Python.enter();
+        snipbox::config::EntryPoint::Python.set_current();
         Ok(())
     }
 

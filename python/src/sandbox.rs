@@ -39,8 +39,8 @@ impl Sandbox {
     ) -> PyResult<Self> {
         let _guard = ExitGuard::new();
         let mut builder = settings::builder(&allowlist.get().0, options)?;
-        for (name, is_awaited) in functions {
-            builder = match is_awaited {
+        for (name, is_awaitable) in functions {
+            builder = match is_awaitable {
                 true => builder.declare_awaitable_function(name),
                 false => builder.declare_function(name),
             };

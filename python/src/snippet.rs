@@ -84,10 +84,11 @@ pub fn read(
     if limits != sandbox_limits {
         snippet = snippet.limits(limits);
     }
-    let declare = |snippet: Snippet<'static>, (name, is_awaited): (String, bool)| match is_awaited {
-        true => snippet.declare_awaitable_function(name),
-        false => snippet.declare_function(name),
-    };
+    let declare =
+        |snippet: Snippet<'static>, (name, is_awaitable): (String, bool)| match is_awaitable {
+            true => snippet.declare_awaitable_function(name),
+            false => snippet.declare_function(name),
+        };
     let mut for_values = sandbox_limits;
     for_values.timeout = limits.timeout.min(sandbox_limits.timeout);
     Ok((functions.into_iter().fold(snippet, declare), for_values))

@@ -78,7 +78,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
     if std::env::var_os("SNIPBOX_DEBUG").is_none() {
         panic::set_hook(Box::new(|_| {}));
     }
-    EntryPoint::Cli.enter();
+    EntryPoint::Cli.set_current();
     crate::allocator::share_one_arena_if_limited();
     let words = Vec::from_iter(words);
     let names_a_level = |word: &OsString| word.as_encoded_bytes().starts_with(b"--isolation");

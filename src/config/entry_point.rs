@@ -17,7 +17,7 @@ pub enum EntryPoint {
 
 impl EntryPoint {
     /// Writes every later message for this entry point. The default is Rust.
-    pub fn enter(self) {
+    pub fn set_current(self) {
         CURRENT.store(self as u8, Relaxed);
     }
 

@@ -25,7 +25,7 @@ macro_rules! settings {
                 $(#[doc = $details:literal])*
                 $Variant:ident($field:ident: $Type:ty = $default:expr) {
                     kind: $kind:expr, levels: $levels:expr, per_run: $per_run:literal,
-                    method: $method:ident $(($($parameter:tt)+))? $(, stops: $excess:literal)?
+                    method: $method:ident $(($($parameter:tt)+))? $(, stops: $summary_phrase:literal)?
                 }
             )*}
         )*}
@@ -56,14 +56,14 @@ macro_rules! settings {
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         pub enum Limit { $($($($(
-            #[doc = concat!("The snippet ", $excess, " than its `", stringify!($field), "`.")]
+            #[doc = concat!("The snippet ", $summary_phrase, " than its `", stringify!($field), "`.")]
             $Variant,
         )?)*)*)* }
 
         impl Limit {
             /// Each with its setting, and with what a snippet did to meet it.
             pub(crate) const ALL: &[(Self, Setting, &str)] =
-                &[$($($($( (Self::$Variant, Setting::$Variant, $excess), )?)*)*)*];
+                &[$($($($( (Self::$Variant, Setting::$Variant, $summary_phrase), )?)*)*)*];
         }
 
         $(

@@ -65,7 +65,7 @@ impl Kind {
     }
 
     /// What `value` must be, unless it is that.
-    pub(super) fn unmet_by(&self, value: &SettingValue) -> Option<String> {
+    pub(super) fn expected_if_invalid(&self, value: &SettingValue) -> Option<String> {
         let is_name = |text: &str| {
             !text.is_empty() && !text.starts_with('-') && text.chars().all(|c| c.is_ascii_graphic())
         };

@@ -123,7 +123,7 @@ impl Limit {
     }
 
     /// What a snippet did to meet it, such as `ran longer`.
-    pub(crate) fn excess(self) -> &'static str {
+    pub(crate) fn summary_phrase(self) -> &'static str {
         Self::ALL[self as usize].2
     }
 

@@ -118,7 +118,7 @@ impl Setting {
 
     /// Refuses a value outside its range.
     pub fn check_value(self, value: &SettingValue, scope: Scope) -> Result<(), SettingError> {
-        let Some(expected) = self.kind().unmet_by(value) else {
+        let Some(expected) = self.kind().expected_if_invalid(value) else {
             return Ok(());
         };
         let name = self.spell(scope);

@@ -44,7 +44,7 @@ pub(crate) type Permit = Arc<OwnedSemaphorePermit>;
 #[derive(Clone)]
 pub(crate) struct WorkerRequest {
     pub lifetime: Lifetime,
-    /// None of its runs will have wider ones.
+    /// The widest limits of any of its runs.
     pub limits: Limits,
     /// Where workers are bounded in number: to be kept until this one is gone.
     pub permit: Option<Permit>,
@@ -63,7 +63,7 @@ pub(crate) trait Backend: Send + Sync {
     ) -> Result<Option<Box<dyn Worker>>, Error>;
 
     /// A worker with fresh globals, if there is one within [`SHORT_WAIT`].
-    fn warm_worker(&self, _demand: &WorkerRequest) -> Option<Box<dyn Worker>> {
+    fn warm_worker(&self, _wanted: &WorkerRequest) -> Option<Box<dyn Worker>> {
         None
     }
 }

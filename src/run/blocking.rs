@@ -28,7 +28,7 @@ pub fn run(
     let mut callbacks = Callbacks::default();
     callbacks.functions = functions().map(|it| it.without_plain_closure()).collect();
     (callbacks.contexts, callbacks.cancel) = (snippet.contexts.clone(), snippet.cancel);
-    let mut run = Run::at(Stage::New(plan), session, sandbox, callbacks);
+    let mut run = Run::from_stage(Stage::New(plan), session, sandbox, callbacks);
     // A closure that is not async is done at its first poll.
     let mut pending: Vec<(CallId, Answering)> = Vec::new();
     loop {

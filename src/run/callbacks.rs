@@ -17,7 +17,7 @@ use crate::cancel::CancelHandle;
 use crate::outcome::Stream;
 use crate::request::CallId;
 
-/// Of awaitable calls. The worker keeps to this too, but cannot know of withdrawn calls that still
+/// How many awaitable calls of one run are at work at once. The worker keeps to this too, but cannot know of withdrawn calls that still
 /// block a thread.
 const MAX_IN_FLIGHT: usize = 64;
 
@@ -87,7 +87,7 @@ impl Callbacks {
             id,
             answer: match is_async {
                 true => threads::spawn_local(work),
-                false => threads::spawn_ready(work),
+                false => threads::spawn_blocking_future(work),
             },
             is_async,
             is_awaitable,
@@ -100,7 +100,11 @@ impl Callbacks {
         if let Some(index) = self.queued.iter().position(|(_, call)| call.id == id) {
             return self.queued.remove(index).is_some();
         }
-        let Some(call) = self.in_flight.iter_mut().find(|call| call.id == id) else {
+        let Some(call) = self
+            .in_flight
+            .iter_mut()
+            .find(|call| call.id == id && !call.is_withdrawn)
+        else {
             return false;
         };
         call.answer.abort();
@@ -123,11 +127,13 @@ impl Callbacks {
         let waker = wait.waker();
         for (index, call) in self.in_flight.iter_mut().enumerate() {
             if let Poll::Ready(answer) = call.answer.poll_unpin(&mut Context::from_waker(&waker)) {
+                let call = self.in_flight.remove(index);
+                // After a replay, a withdrawn call's id may be another call's.
+                if call.is_withdrawn {
+                    return self.next_answer(wait);
+                }
                 let no_thread = || Err("the host has no thread for this call".into());
-                return Some((
-                    self.in_flight.remove(index).id,
-                    answer.unwrap_or_else(no_thread),
-                ));
+                return Some((call.id, answer.unwrap_or_else(no_thread)));
             }
         }
         None
@@ -139,7 +145,7 @@ impl Callbacks {
 
     /// Whether the run must stand still. So plain closures are called one at a time and none outlives
     /// the outcome, and a withdrawn call's future is dropped before the run goes on.
-    pub fn holds_run(&self) -> bool {
+    pub fn must_wait_for_closure(&self) -> bool {
         self.in_flight.iter().any(|call| match call.is_async {
             true => call.is_withdrawn,
             false => !call.is_awaitable,

@@ -170,9 +170,9 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
 }
 
 fn describe(limit: Limit, limits: &Limits) -> String {
-    let (excess, setting) = (limit.excess(), limit.setting());
+    let (phrase, setting) = (limit.summary_phrase(), limit.setting());
     let amount = setting.format(&limits.get(setting));
-    format!("the snippet {excess} than its {limit} of {amount}")
+    format!("the snippet {phrase} than its {limit} of {amount}")
 }
 
 /// If the run met a limit after asking for more, says that the one to raise is the sandbox's.

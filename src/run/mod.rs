@@ -118,6 +118,7 @@ enum Stage {
     Finishing(JoinHandle<Finished>),
     /// The outcome follows the events that are queued.
     Ended(Result<Outcome, Error>),
+    /// The run has paused, or its stage is being replaced.
     Over,
 }
 
@@ -131,10 +132,15 @@ impl Run {
         let (mut plan, session) = Plan::new(sandbox, session, &mut snippet)?;
         plan.streams_output = true;
         let callbacks = Callbacks::from(snippet);
-        Ok(Self::at(Stage::New(plan), session, sandbox, callbacks))
+        Ok(Self::from_stage(
+            Stage::New(plan),
+            session,
+            sandbox,
+            callbacks,
+        ))
     }
 
-    fn at(
+    fn from_stage(
         stage: Stage,
         session: Option<SessionLease>,
         sandbox: &Arc<SandboxState>,
@@ -223,7 +229,8 @@ impl Run {
             while let Some((call, answer)) = self.callbacks.next_answer(wait) {
                 self.reply(call, answer);
             }
-            let has_waited = if self.callbacks.holds_run() {
+            // False while there is an event or a new stage that no waker knows of.
+            let may_return = if self.callbacks.must_wait_for_closure() {
                 wait.park();
                 true
             } else if let Some(event) = self.events.pop_front() {
@@ -239,16 +246,16 @@ impl Run {
                 outcome.state_lost = session.is_some_and(SessionLease::end);
                 return Ok(Some(Event::Ended(outcome)));
             } else if self.callbacks.is_idle() {
-                self.advance(wait)
+                self.advance_stage(wait)
             } else {
                 // A closure or the worker may be next, and either wakes the same waker.
-                let is_idle = self.advance(Wait::Poll(&wait.waker()));
+                let is_idle = self.advance_stage(Wait::Poll(&wait.waker()));
                 if is_idle {
                     wait.park();
                 }
                 is_idle
             };
-            if has_waited && wait.is_over() {
+            if may_return && wait.is_over() {
                 return Ok(None);
             }
         }
@@ -267,9 +274,9 @@ impl Run {
         }
     }
 
-    /// Does the next piece of the current stage. Returns whether that gave no event and no new
-    /// stage, in which case a waker is woken when there is more to do.
-    fn advance(&mut self, wait: Wait) -> bool {
+    /// Does the next piece of the current stage. Returns whether the run is idle: it has no
+    /// new event and no new stage, and a waker is woken when there is more to do.
+    fn advance_stage(&mut self, wait: Wait) -> bool {
         let stage = mem::replace(&mut self.stage, Stage::Over);
         let before = mem::discriminant(&stage);
         let next = match stage {
@@ -278,13 +285,15 @@ impl Run {
                 Ok(self.refuse(&plan, EndReason::Cancelled))
             }
             Stage::Acquiring(plan, mut acquiring) => match wait.poll(&mut acquiring) {
-                Poll::Ready(worker) => worker.and_then(|it| self.start(plan, it.map(Into::into))),
+                Poll::Ready(worker) => {
+                    worker.and_then(|it| self.start_unless_cancelled(plan, it.map(Into::into)))
+                }
                 Poll::Pending => {
                     self.wake_at(Instant::now() + IDLE_TICK, wait);
                     Ok(Stage::Acquiring(plan, acquiring))
                 }
             },
-            Stage::Active(active) => Ok(self.drive(active, wait)),
+            Stage::Active(active) => Ok(self.watch_worker(active, wait)),
             Stage::Finishing(mut finishing) => match wait.poll(&mut finishing) {
                 Poll::Ready(finished) => {
                     finished.map(|it| self.end(it)).ok_or_else(Error::no_thread)
@@ -306,7 +315,7 @@ impl Run {
         let environment = &mut plan.request.environment;
         self.sandbox.folders.write_inputs(&mut environment.files)?;
         if let Some(worker) = self.session.as_ref().and_then(SessionLease::take_worker) {
-            return self.start_on(plan, worker);
+            return self.start(plan, worker);
         } else if !environment.is_recorded {
             self.sandbox.seed_and_clock.fill(environment);
         }
@@ -314,20 +323,27 @@ impl Run {
         let cancel = self.callbacks.cancel.clone().unwrap_or_default();
         let may_block = matches!(wait, Wait::Block);
         match self.sandbox.pool.acquire(wanted, cancel, may_block) {
-            Acquisition::Ready(worker) => self.start(plan, worker?.map(Into::into)),
+            Acquisition::Ready(worker) => {
+                self.start_unless_cancelled(plan, worker?.map(Into::into))
+            }
             Acquisition::Pending(acquiring) => Ok(Stage::Acquiring(plan, acquiring)),
         }
     }
 
-    /// With a new worker. A cancelled session does not keep it: it has not had the seed or the clock.
-    fn start(&mut self, plan: Plan, worker: Option<SessionWorker>) -> Result<Stage, Error> {
+    /// With a new worker. A cancelled session must not keep it, since the seed and the clock travel
+    /// only with the request that a new worker is acquired for.
+    fn start_unless_cancelled(
+        &mut self,
+        plan: Plan,
+        worker: Option<SessionWorker>,
+    ) -> Result<Stage, Error> {
         match worker {
-            Some(worker) if !self.callbacks.is_cancelled() => self.start_on(plan, worker),
+            Some(worker) if !self.callbacks.is_cancelled() => self.start(plan, worker),
             _ => Ok(self.refuse(&plan, EndReason::Cancelled)),
         }
     }
 
-    fn start_on(&mut self, mut plan: Plan, mut worker: SessionWorker) -> Result<Stage, Error> {
+    fn start(&mut self, mut plan: Plan, mut worker: SessionWorker) -> Result<Stage, Error> {
         if let Err(error) = worker.worker.prepare(&mut plan.request) {
             if let Some(session) = &self.session {
                 session.give_back(worker);
@@ -340,7 +356,7 @@ impl Run {
         Ok(Stage::Active(Box::new(active)))
     }
 
-    fn drive(&mut self, mut active: Box<ActiveRun>, wait: Wait) -> Stage {
+    fn watch_worker(&mut self, mut active: Box<ActiveRun>, wait: Wait) -> Stage {
         let progress = active.advance(wait);
         self.events
             .extend(active.output.take_pieces().map(Event::output));
@@ -349,7 +365,7 @@ impl Run {
         self.events
             .extend(active.withdrawn.drain(..).map(Event::Withdrawn));
         match (progress, wait) {
-            (Progress::Ended(reason), _) => return self.finish_with(active, reason, wait),
+            (Progress::Ended(reason), _) => return self.stop_worker(active, reason, wait),
             (Progress::Paused(call), _) => {
                 let callbacks = mem::take(&mut self.callbacks);
                 let paused = Paused::new(call, active, self.sandbox.clone(), callbacks);
@@ -367,7 +383,7 @@ impl Run {
         Stage::Active(active)
     }
 
-    fn finish_with(&mut self, active: Box<ActiveRun>, reason: EndReason, wait: Wait) -> Stage {
+    fn stop_worker(&mut self, active: Box<ActiveRun>, reason: EndReason, wait: Wait) -> Stage {
         if active.is_slow_to_finish() && !matches!(wait, Wait::Block) {
             return Stage::Finishing(threads::spawn_blocking(|| active.finish(reason)));
         }
@@ -419,7 +435,7 @@ impl Paused {
             Some(Resumption::ByReplay(plan)) => Stage::New(*plan),
             None => Stage::Over,
         };
-        Run::at(stage, None, &sandbox, callbacks)
+        Run::from_stage(stage, None, &sandbox, callbacks)
     }
 }
 

@@ -12,8 +12,8 @@ pub struct Notices {
     pub line: Option<u32>,
     pub files: Vec<OutputFile>,
     /// What the paths and the contents of `files` take. Each may be up to `max_memory`.
-    listed: u64,
-    held: u64,
+    path_bytes: u64,
+    content_bytes: u64,
 }
 
 impl Notices {
@@ -42,9 +42,9 @@ impl Notices {
             return;
         };
         file.size = file.size.saturating_add(piece.len() as u64);
-        self.held += piece.len() as u64;
+        self.content_bytes += piece.len() as u64;
         match &mut file.contents {
-            Some(contents) if self.held <= max_memory => contents.extend(piece),
+            Some(contents) if self.content_bytes <= max_memory => contents.extend(piece),
             contents => *contents = None,
         }
     }
@@ -56,8 +56,8 @@ impl Notices {
         contents: Option<Vec<u8>>,
         max_memory: u64,
     ) -> bool {
-        self.listed += listing_cost(&path);
-        let is_taken = self.listed <= max_memory && is_plain_path(&path);
+        self.path_bytes += listing_cost(&path);
+        let is_taken = self.path_bytes <= max_memory && is_plain_path(&path);
         self.files.extend(is_taken.then_some(OutputFile {
             path,
             size,
@@ -68,7 +68,7 @@ impl Notices {
 
     /// Whether files were left out for want of room.
     pub fn has_too_many_files(&self, max_memory: u64) -> bool {
-        self.listed > max_memory
+        self.path_bytes > max_memory
     }
 
     pub fn into_files(mut self) -> Vec<OutputFile> {

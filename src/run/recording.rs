@@ -11,7 +11,7 @@ pub struct Recording {
 
 /// The way back to a pause. Nothing on it reaches the host or the caller.
 pub struct Replay {
-    /// Of the journal's next entry.
+    /// The byte offset of the journal's next entry.
     pub position: usize,
     /// For the call that the run paused at.
     pub answer: Result<Answer, HostError>,

@@ -22,7 +22,7 @@ pub struct OpenCall {
     pub number: u64,
     function: String,
     cost: u64,
-    pub is_awaited: bool,
+    pub is_awaitable: bool,
     /// Set if the call is held back from the caller: it pauses the run, or is being replayed.
     pub held: Option<HostCall>,
 }
@@ -59,10 +59,10 @@ impl ActiveRun {
             number: self.calls_made,
             function: call.name.clone(),
             cost,
-            is_awaited: self.awaitable.contains(&call.name),
+            is_awaitable: self.awaitable.contains(&call.name),
             held: None,
         };
-        match self.record_call(&call)? {
+        match self.record_or_replay_call(&call)? {
             true => self.new_calls.push(Call::new(id, call)),
             false => open.held = Some(call),
         }

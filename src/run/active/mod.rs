@@ -238,7 +238,7 @@ impl ActiveRun {
     fn is_blocked(&self) -> bool {
         !self.waits.is_empty()
             || !self.reads.is_empty()
-            || self.open_calls.iter().any(|call| !call.is_awaited)
+            || self.open_calls.iter().any(|call| !call.is_awaitable)
     }
 
     fn handle(&mut self, event: WorkerEvent) -> Progress {

@@ -20,7 +20,7 @@ impl ActiveRun {
     }
 
     /// Returns whether the call is one for the caller to answer now.
-    pub(super) fn record_call(&mut self, call: &HostCall) -> Result<bool, EndReason> {
+    pub(super) fn record_or_replay_call(&mut self, call: &HostCall) -> Result<bool, EndReason> {
         let Some(recording) = &mut self.recording else {
             return Ok(true);
         };

@@ -38,6 +38,7 @@ pub trait IntoAnswer<How> {
     fn into_answer(self) -> Result<Answer, ValueError>;
 }
 
+// `How` is one of these markers. They keep the impls for serde types and for `Value` apart.
 pub enum Serialized {}
 pub enum Moved {}
 
@@ -82,6 +83,7 @@ pub trait Returned<When, How> {
     fn resolve(self) -> impl Future<Output = Result<Answer, HostError>>;
 }
 
+// `When` is one of these markers, for a result and for a future of one.
 pub enum Now {}
 pub enum Later {}
 

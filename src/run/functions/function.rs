@@ -48,7 +48,8 @@ trait Body {
 
 type Caller<F> = for<'c> fn(&'c F, Arguments<'c>, &'c Contexts) -> Answering<'c>;
 
-/// The pointer keeps the closure's `Shape` out of the type, since nothing says how long that lives.
+/// `Shape`, the marker that picks a closure's `HostFunction` impl, has no lifetime bound. The function
+/// pointer keeps it out of this type.
 impl<F> Body for (F, Caller<F>) {
     fn call<'c>(&'c self, arguments: Arguments<'c>, contexts: &'c Contexts) -> Answering<'c> {
         (self.1)(&self.0, arguments, contexts)

@@ -1,8 +1,8 @@
-//! The threads and timers of runs whose callers poll, or wait only for a while. A plain blocking
-//! run uses none.
+//! The threads and timers that runs share. They start at first use, which a blocking Rust run with
+//! only plain closures never makes.
 //!
-//! They are a tokio runtime of our own. Each process makes one at first use, so a forked child
-//! never waits for a thread of its parent's.
+//! They are two tokio runtimes of our own. Each process makes its own, so a forked child never waits
+//! for a thread of its parent's.
 
 mod join_handle;
 mod local_pool;
@@ -21,43 +21,64 @@ use tokio::time::Sleep;
 pub use self::join_handle::JoinHandle;
 use crate::forks::{PerProcess, ProcessLocal};
 
-/// `None` if the system has no thread to give. tokio panics then, here and in `spawn_blocking`.
-fn runtime() -> Option<&'static Runtime> {
-    static RUNTIME: PerProcess<OnceLock<Runtime>> = PerProcess::new();
-    let runtime = RUNTIME.get();
-    if runtime.get().is_none() {
-        let built = catch_unwind(|| {
-            Builder::new_multi_thread()
-                .thread_name("snipbox-run")
-                .worker_threads(2)
-                // No bound of ours: a call that waited for a thread would use up its run's time.
-                .max_blocking_threads(1 << 20)
-                .thread_keep_alive(local_pool::KEEP_ALIVE)
-                .enable_time()
-                .build()
-        });
-        if let Err(spare) = runtime.set(built.ok()?.ok()?) {
-            spare.shutdown_background();
+/// It runs no task, so nothing can delay a run's deadline.
+static TIMERS: LazyRuntime = LazyRuntime::new("snipbox-timer");
+
+/// For all that is spawned. A closure whose caller has no runtime finds this one.
+static WORK: LazyRuntime = LazyRuntime::new("snipbox-run");
+
+struct LazyRuntime {
+    thread_name: &'static str,
+    runtime: PerProcess<OnceLock<Runtime>>,
+}
+
+impl LazyRuntime {
+    const fn new(thread_name: &'static str) -> Self {
+        let runtime = PerProcess::new();
+        Self {
+            thread_name,
+            runtime,
         }
     }
-    runtime.get()
+
+    /// `None` if the system has no thread to give. tokio panics then, here and in `spawn_blocking`.
+    fn get(&self) -> Option<&Runtime> {
+        let runtime = self.runtime.get();
+        if runtime.get().is_none() {
+            let thread_name = self.thread_name;
+            let built = catch_unwind(|| {
+                Builder::new_multi_thread()
+                    .thread_name(thread_name)
+                    .worker_threads(1)
+                    // No bound of ours: a call that waited for a thread would use up its run's time.
+                    .max_blocking_threads(1 << 20)
+                    .thread_keep_alive(local_pool::KEEP_ALIVE)
+                    .enable_all()
+                    .build()
+            });
+            if let Err(spare) = runtime.set(built.ok()?.ok()?) {
+                spare.shutdown_background();
+            }
+        }
+        runtime.get()
+    }
 }
 
 /// Gives `work` a thread to itself.
 pub fn spawn_blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> JoinHandle<T> {
-    spawn_ready(async move || work())
+    spawn_blocking_future(async move || work())
 }
 
 /// Like [`spawn_blocking`], for a future that is done at its first poll.
-pub fn spawn_ready<T: Send + 'static>(
+pub fn spawn_blocking_future<T: Send + 'static>(
     work: impl AsyncFnOnce() -> T + Send + 'static,
 ) -> JoinHandle<T> {
     let (handle, task) = JoinHandle::new();
     let work = || task.run(async { work().await }).now_or_never();
     let _ = catch_unwind(AssertUnwindSafe(|| {
-        runtime().map(|it| it.spawn_blocking(work))
+        WORK.get().map(|it| it.spawn_blocking(work))
     }));
     handle
 }
@@ -66,7 +87,7 @@ pub fn spawn_ready<T: Send + 'static>(
 #[cfg(feature = "tokio")]
 pub fn spawn<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
     let (handle, task) = JoinHandle::new();
-    runtime().map(|runtime| runtime.spawn(task.run(work)));
+    WORK.get().map(|runtime| runtime.spawn(task.run(work)));
     handle
 }
 
@@ -85,7 +106,7 @@ pub struct Timer(Option<ProcessLocal<Pin<Box<Unconstrained<Sleep>>>>>);
 
 impl Timer {
     pub fn wake_at(&mut self, time: Instant, waker: &Waker) {
-        self.0 = runtime().map(|runtime| {
+        self.0 = TIMERS.get().map(|runtime| {
             let _entered = runtime.enter();
             ProcessLocal::new(Box::pin(unconstrained(tokio::time::sleep_until(
                 time.into(),

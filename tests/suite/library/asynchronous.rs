@@ -166,3 +166,44 @@ fn a_task_that_has_used_up_its_budget_can_still_wait_for_a_run() {
         }
     });
 }
+
+#[test]
+fn a_closure_may_own_a_runtime() {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    let snippet =
+        Snippet::new("two()").function("two", [], move || Ok(runtime.block_on(async { 2 })));
+    assert_eq!(
+        repr(block_on(Sandbox::new().unwrap().run_async(snippet))),
+        "2"
+    );
+}
+
+#[test]
+fn runs_that_block_their_steps_delay_no_other_run_s_deadline() {
+    const BLOCKED: usize = 8;
+    let sandbox = Sandbox::new().unwrap();
+    let (entered, mut entries) = mpsc::unbounded_channel();
+    let released = Arc::new(std::sync::Barrier::new(BLOCKED + 1));
+    let blocked = [(); BLOCKED].map(|()| {
+        let (entered, released) = (entered.clone(), released.clone());
+        sandbox.run_async(Snippet::new("print()").on_output(move |_, _| {
+            entered.send(()).unwrap();
+            released.wait();
+        }))
+    });
+    let mut brief = sandbox.limits();
+    brief.timeout = Duration::from_millis(100);
+    let runaway = async {
+        for _ in 0..BLOCKED {
+            entries.recv().await;
+        }
+        let outcome = sandbox.run_async(Snippet::new("while True: pass").limits(brief));
+        let outcome = outcome.await;
+        released.wait();
+        outcome
+    };
+    let (_, outcome) = block_on(futures::future::join(join_all(blocked), runaway));
+    assert_eq!(outcome.unwrap().limit(), Some(Limit::Timeout));
+}

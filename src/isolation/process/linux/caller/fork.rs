@@ -43,7 +43,7 @@ pub(super) struct Fork {
 /// The result of requesting a fork.
 pub(super) enum Startup {
     Ready,
-    /// It message hello, and has died since.
+    /// It said hello, and has died since.
     DiedIdle,
     /// It, or the template, died before its hello.
     DiedStarting,
