@@ -30,7 +30,7 @@ class _Shared(TypedDict, total=False):
     max_source: Size | None
     max_written: Size | None
     max_recursion: int | None
-    max_host_calls: int | None
+    max_host_calls: int | Literal["none"] | None
     seed: int | None
     now: datetime | str | None
 

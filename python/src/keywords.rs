@@ -85,8 +85,9 @@ impl<'py> Keyword<'py> {
 
     /// The keyword's value, read as the kind that `setting` takes.
     pub fn value_for(&self, setting: Setting) -> PyResult<SettingValue> {
-        if let (Kind::Time(_) | Kind::Size(_), Ok(text)) =
-            (setting.kind(), self.value.cast::<PyString>())
+        if let Ok(text) = self.value.cast::<PyString>()
+            && (matches!(setting.kind(), Kind::Time(_) | Kind::Size(_))
+                || setting.is_limit() && text == "none")
         {
             let value = setting.parse_amount(text.to_str()?);
             return value.map_err(|cause| PyValueError::new_err(format!("{}: {cause}", self.name)));

@@ -12,6 +12,7 @@ mod exit;
 mod keywords;
 mod notifier;
 mod outcome;
+mod reply;
 mod run;
 mod sandbox;
 mod settings;

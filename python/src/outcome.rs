@@ -1,67 +1,23 @@
-//! An outcome as the tuple that `_outcome.py` takes apart, and as a reply for a model.
+//! An outcome as the tuple that `_outcome.py` takes apart.
 
 use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
-use snipbox::{Exception, Limit, Outcome, Reply, ReplyOptions, ReplyParts, Status};
+use snipbox::{Exception, Limit, Outcome, Status};
 
-use crate::exit::ExitGuard;
-use crate::sandbox::Sandbox;
 use crate::values::FromSandbox;
 
-const REBUILD_TIMED_OUT: &str = "Error: rebuilding the result took longer than the run's timeout; return \
+pub const REBUILD_TIMED_OUT: &str = "Error: rebuilding the result took longer than the run's timeout; return \
                     plainer data, or less of it";
 
 /// The outcome as Rust has it. A reply is made from this, and not from the rebuilt Python objects,
 /// whose `repr` can differ from the sandbox's.
 #[pyclass(frozen, module = "snipbox._snipbox")]
 pub struct NativeOutcome {
-    outcome: Outcome,
-    rebuild_timed_out: bool,
-}
-
-/// A MIME type and a file's bytes.
-type Picture = (&'static str, Vec<u8>);
-
-#[pymethods]
-impl NativeOutcome {
-    /// The text and the pictures. `value` is shown in place of the outcome's own.
-    fn reply(
-        &self,
-        sandbox: &Bound<'_, Sandbox>,
-        max_bytes: usize,
-        parts: &str,
-        preface: Option<&str>,
-        value: Option<&str>,
-    ) -> PyResult<(String, Vec<Picture>)> {
-        let _guard = ExitGuard::new();
-        let mut options = ReplyOptions::new(max_bytes).parts(match parts {
-            "all" => ReplyParts::All,
-            "logs" => ReplyParts::Logs,
-            "failure" => ReplyParts::Failure,
-            _ => return Err(PyValueError::new_err("parts is all, logs or failure")),
-        });
-        if let Some(preface) = preface {
-            options = options.preface(preface);
-        }
-        if let Some(value) = self
-            .rebuild_timed_out
-            .then_some(REBUILD_TIMED_OUT)
-            .or(value)
-        {
-            options = options.value(value);
-        }
-        let (py, sandbox) = (sandbox.py(), sandbox.get().handle()?);
-        let reply = py.detach(move || Reply::new(&sandbox, &self.outcome, &options));
-        let pictures = reply.pictures.into_iter();
-        Ok((
-            reply.text,
-            pictures.map(|it| (it.mime_type, it.bytes)).collect(),
-        ))
-    }
+    pub outcome: Outcome,
+    pub rebuild_timed_out: bool,
 }
 
 /// The tuple, and the status, which is `limit` if rebuilding the value outlasts `timeout`.

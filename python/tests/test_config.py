@@ -136,3 +136,11 @@ def test_an_agent_keeps_its_own_defaults(tmp_path):
 
 def words(path):
     return set(path.read_text().split())
+
+
+def test_none_lifts_an_allowlist_s_limit():
+    allowlist = snipbox.Allowlist.from_toml("[limits]\nmax_host_calls = 1")
+    code, functions = "f(), f()", {"f": lambda: 1}
+    assert snipbox.Sandbox(allowlist, functions=functions).run(code).limit == "max_host_calls"
+    lifted = snipbox.Sandbox(allowlist, functions=functions, max_host_calls="none")
+    assert lifted.run(code).value == (1, 1)

@@ -148,8 +148,12 @@ impl Allowlist {
 
     /// Refuses what only Docker can give.
     pub(crate) fn require_embedded(&self) -> Result<()> {
-        let docker = EntryPoint::spell_levels(&[Isolation::Docker]);
-        let needs_docker = format!("needs Docker isolation ({docker})");
+        self.require_embedded_with(&EntryPoint::spell_levels(&[Isolation::Docker]))
+    }
+
+    /// `advice` follows "needs Docker isolation" in the error.
+    pub(crate) fn require_embedded_with(&self, advice: &str) -> Result<()> {
+        let needs_docker = format!("needs Docker isolation ({advice})");
         if let Some(place) = &self.unrestricted {
             let cause = format!(
                 "the allowlist '{}' grants the whole of Python, so it {needs_docker}",

@@ -84,10 +84,10 @@ impl Limits {
         (Self::SETTINGS.iter()).try_for_each(|it| it.check_value(&self.get(*it), scope))?;
         if isolation == Isolation::Docker && self.max_memory < DOCKER_MIN_MEMORY {
             return Err(refusal(format!(
-                "{} must be at least {} in Docker, for Python itself, not {}",
-                Setting::MaxMemory.spell(scope),
+                "max_memory must be at least {} in Docker, for Python itself, not {}; raise it with {}",
                 Self::format_size(DOCKER_MIN_MEMORY),
                 Self::format_size(self.max_memory),
+                Setting::MaxMemory.spell(scope),
             )));
         }
         Ok(())

@@ -34,12 +34,27 @@ impl SourceError {
 ///
 /// The bytes are not valid in that encoding.
 pub fn decode_text(name: &str, bytes: Vec<u8>) -> Result<String, SourceError> {
-    let decoded = decode_marked(&bytes).unwrap_or_else(|| match bytes[..] {
-        // ASCII in UTF-16 or UTF-32 is valid UTF-8, and would be misread without an error.
-        [_, 0, _, 0, ..] | [0, _, 0, _, ..] => Err(Undecodable::nul_byte("")),
-        _ => String::from_utf8(bytes).or_else(|error| decode_as(UTF_8, error.as_bytes())),
+    let decoded = decode_marked(&bytes).unwrap_or_else(|| match is_unmarked_wide_text(&bytes) {
+        true => Err(Undecodable::nul_byte("")),
+        false => String::from_utf8(bytes).or_else(|error| decode_as(UTF_8, error.as_bytes())),
     });
     decoded.map_err(|error| SourceError::new(name, error))
+}
+
+/// Much text in UTF-16 or UTF-32 is valid UTF-8 too, and would be misread without an error. It has
+/// a NUL beside each ASCII character: those at its start, or else its line ends.
+fn is_unmarked_wide_text(bytes: &[u8]) -> bool {
+    let is_beside_nul = |at: usize| {
+        bytes[at.saturating_sub(1)..]
+            .iter()
+            .take(3)
+            .any(|it| *it == 0)
+    };
+    let mut line_ends = memchr::memchr_iter(b'\n', bytes).peekable();
+    matches!(bytes, [_, 0, _, 0, ..] | [0, _, 0, _, ..])
+        || bytes.len().is_multiple_of(2)
+            && line_ends.peek().is_some()
+            && line_ends.all(is_beside_nul)
 }
 
 /// Decodes a Python file that is UTF-8, or what its byte order mark or its `coding:` line says.

@@ -18,6 +18,9 @@ use super::{Date, DateTime, Time, TimeDelta, TimeZone, Uuid, Value, ValueError};
 
 type Result<T> = std::result::Result<T, ValueError>;
 
+/// In bytes. A longer key would take several times its size to show. The Docker runner has this too.
+const MAX_KEY: usize = 256;
+
 impl Value {
     /// Its fields, if it is a date, time, decimal or UUID.
     #[doc(hidden)] // For the Python package.
@@ -42,10 +45,14 @@ impl Value {
 
     /// The reverse of [`to_fields`](Self::to_fields). It checks every field.
     ///
-    /// `ZoneInfo.from_file` takes any text for a key. A value in such a zone becomes `Other`.
+    /// `ZoneInfo.from_file` takes any text for a key. A value in such a zone becomes `Other`, and
+    /// its sender must make that itself if the key is longer than `MAX_KEY`.
     #[doc(hidden)] // For the Python package.
     pub fn from_fields(type_name: &str, fields: &[Self]) -> Result<Self> {
         let value = match (type_name, fields) {
+            ("time" | "datetime", [.., Self::Str(key)]) if key.len() > MAX_KEY => {
+                return Err(wrong_fields());
+            }
             ("date", _) => Self::Date(date(fields)?),
             ("time", _) => Self::Time(time(fields)?),
             ("datetime", [_, _, _, rest @ ..]) => {

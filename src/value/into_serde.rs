@@ -126,7 +126,12 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
                 Some(float) => visitor.visit_f64(float),
                 None => Err(ValueError::custom("the int is too large for a float")),
             },
-            Value::Decimal(decimal) => visitor.visit_f64(decimal.to_f64()),
+            Value::Decimal(decimal) => match decimal.to_f64() {
+                float if float.is_infinite() && decimal.is_finite() => {
+                    Err(ValueError::custom("the Decimal is too large for a float"))
+                }
+                float => visitor.visit_f64(float),
+            },
             _ => self.deserialize_any(visitor),
         }
     }

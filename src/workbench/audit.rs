@@ -85,7 +85,7 @@ const FILES: &str = "open bz2 filecmp fileinput glob gzip io.FileIO io.open lzma
 ///
 /// If the allowlist grants something that needs Docker: the walk runs on the embedded interpreter.
 pub fn audit(allowlist: &Allowlist) -> Result<Audit, Error> {
-    allowlist.require_embedded()?;
+    allowlist.require_embedded_with("which an audit cannot examine")?;
     let grants = allowlist.grants();
     let reach =
         examine(&grants, &Probe::ALL, |_| {}).map_err(|reason| Error::Interpreter { reason })?;

@@ -1,5 +1,6 @@
 //! The folders of the host that a sandbox serves to embedded runs, by their paths in the sandbox.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,8 +9,8 @@ use serde_bytes::ByteBuf;
 
 use super::api::Workspace;
 use super::error::{Subject, WorkspaceError};
-use super::os;
 use super::paths::{is_plain_path, within};
+use super::{os, tree};
 use crate::file_ops::{Errno, WORKSPACE};
 
 #[derive(Default)]
@@ -46,9 +47,23 @@ impl Folders {
         self.workspace.is_some()
     }
 
-    /// Moves a run's input files to the workspace, if there is one.
+    /// Moves a run's input files to the workspace, if there is one. A read-only folder is its
+    /// user's choice here, and stays so; in Docker it may be a snippet's doing.
     pub fn write_inputs(&self, files: &mut Vec<(String, ByteBuf)>) -> Result<(), WorkspaceError> {
-        (self.workspace.as_ref()).map_or(Ok(()), |it| it.write_inputs(files))
+        let Some(workspace) = &self.workspace else {
+            return Ok(());
+        };
+        for (path, _) in &*files {
+            if tree::needs_unlocking(
+                &workspace.root,
+                within(path, WORKSPACE).unwrap_or(path).as_ref(),
+            ) {
+                let cause =
+                    io::Error::new(io::ErrorKind::PermissionDenied, "its folder is read-only");
+                return Err(Subject::SandboxPath.failed("write", path)(cause));
+            }
+        }
+        workspace.write_inputs(files)
     }
 
     /// `path` comes from a worker, which a snippet may control. `cap-std` keeps it inside its root,

@@ -40,7 +40,15 @@ fn open_as(folder: &Dir, name: &Path, kind: FileKind, needed: u32) -> io::Result
     if stat.mode & needed != needed && os::user() != 0 && os::owner(&found).0 == os::user() {
         os::set_mode(folder, name, stat.mode | needed)?;
     }
-    os::open(folder, name, Access::default(), 0)
+    let opened = os::open(folder, name, Access::default(), 0)?;
+    // A snippet that is still running may have put something else in its place.
+    match os::stat(&Metadata::from_file(&opened)?).kind == kind {
+        true => Ok(opened),
+        false => Err(io::Error::new(
+            InvalidInput,
+            format!("{name:?} was replaced meanwhile"),
+        )),
+    }
 }
 
 pub fn open_folder(parent: &Dir, name: &Path) -> io::Result<Dir> {
@@ -52,8 +60,12 @@ pub fn open_or_make_folder(parent: &Dir, name: &Path) -> io::Result<Dir> {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => open_folder(parent, name),
         made => {
             let folder = made.and_then(|()| open_as(parent, name, FileKind::Folder, ENTER))?;
-            give_to_owner(parent, &folder);
-            Ok(Dir::from_std_file(folder))
+            let opened = Dir::from_std_file(folder.try_clone()?);
+            // With anything in it, it is another folder that a snippet has moved here.
+            if names(&opened, 1)?.is_empty() {
+                give_to_owner(parent, &folder);
+            }
+            Ok(opened)
         }
     }
 }
@@ -134,6 +146,16 @@ pub fn unlock(folder: &Dir) -> io::Result<()> {
 /// Whether a folder's owner may not list and enter it.
 pub fn is_locked(found: &Metadata) -> bool {
     os::stat(found).mode & ENTER != ENTER
+}
+
+/// Whether writing a file at `path` would first have to unlock a folder.
+pub fn needs_unlocking(root: &Dir, path: &Path) -> bool {
+    let folders = path.ancestors().skip(1);
+    let mut existing = folders.filter_map(|it| root.symlink_metadata(Path::new(".").join(it)).ok());
+    let is_mine = |it: &Metadata| it.is_dir() && os::user() != 0 && os::owner(it).0 == os::user();
+    let nearest = existing.next().or_else(|| root.dir_metadata().ok());
+    nearest.is_some_and(|it| is_mine(&it) && os::stat(&it).mode & 0o700 != 0o700)
+        || existing.any(|it| is_mine(&it) && is_locked(&it))
 }
 
 /// A snippet that is still running may delete anything first.

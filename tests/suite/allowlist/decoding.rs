@@ -65,7 +65,10 @@ fn data_is_utf8_or_what_its_mark_says_and_is_otherwise_unchanged() {
 
 #[test]
 fn no_encoding_is_guessed_for_a_snippet_or_for_data() {
-    for bytes in ["x = 1", "x = 'é'"].into_iter().flat_map(wide) {
+    for bytes in ["x = 1", "x = 'é'", "Имя,Город\r\nИван,Москва\r\n"]
+        .into_iter()
+        .flat_map(wide)
+    {
         for result in [decode_source("a", &bytes), decode_text("a", bytes)] {
             let message = result.unwrap_err().to_string();
             assert_contains(&message, "without a byte order mark; save it as UTF-8");

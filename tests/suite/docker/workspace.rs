@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
-use snipbox::{EntryKind, Error, Workspace};
+use snipbox::{EntryKind, Error, Sandbox, Snippet, Workspace};
 use tempfile::TempDir;
 
 use super::harness::{builder, options_or_skip, printed, unrestricted};
@@ -189,19 +189,72 @@ os.chmod('/sandbox', 0)";
     assert!(!workspace.path().exists());
 }
 
+/// Permissions do not bind root, so this makes the calling thread another user's.
+fn stop_being_root() {
+    #[cfg(target_os = "linux")]
+    if rustix::process::geteuid().is_root() {
+        let user = rustix::process::Uid::from_raw(4321);
+        rustix::thread::set_thread_res_uid(user, user, user).unwrap();
+    }
+}
+
+#[test]
+fn outside_docker_an_input_file_unlocks_no_folder() {
+    let caller = std::thread::spawn(|| {
+        stop_being_root();
+        for (locked, mode, input) in [
+            ("", 0o555, "new/in"),
+            ("a", 0o555, "a/in"),
+            ("a", 0o600, "a/b/in"),
+        ] {
+            let folder = TempDir::new().unwrap();
+            fs::create_dir_all(folder.path().join("a/b")).unwrap();
+            let sandbox = Sandbox::builder().workspace(folder.path()).build().unwrap();
+            let locked = folder.path().join(locked);
+            fs::set_permissions(&locked, fs::Permissions::from_mode(mode)).unwrap();
+            let refused = sandbox.run(Snippet::new("").file(input, ""));
+            assert!(matches!(refused, Err(Error::Path { .. })), "{refused:?}");
+            assert_eq!(fs::metadata(&locked).unwrap().mode() & 0o777, mode);
+            fs::set_permissions(&locked, fs::Permissions::from_mode(0o700)).unwrap();
+        }
+    });
+    caller.join().unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_takes_a_new_folder_s_place_is_not_given_away() {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    let folder = TempDir::new().unwrap();
+    let (secret, made) = (folder.path().join("secret"), folder.path().join("made"));
+    let held = fs::File::create(&secret).unwrap();
+    let owner = held.metadata().unwrap().uid();
+    // Only root gives files away, and only root can do this.
+    let _ = std::os::unix::fs::chown(folder.path(), Some(4321), None);
+    let sandbox = Sandbox::builder().workspace(folder.path()).build().unwrap();
+    let swap = || renameat_with(CWD, &secret, CWD, &made, RenameFlags::EXCHANGE);
+    for _ in 0..2000 {
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| sandbox.workspace().unwrap().write("made/x", ""));
+            while !writer.is_finished() {
+                if swap().is_ok() {
+                    swap().unwrap();
+                }
+            }
+        });
+        let _ = fs::remove_dir_all(&made);
+        assert_eq!(held.metadata().unwrap().uid(), owner);
+    }
+}
+
 #[test]
 fn locked_permissions_are_undone_for_a_caller_who_is_not_root() {
     fn lock(path: &Path) {
         fs::set_permissions(path, fs::Permissions::from_mode(0o000)).unwrap();
     }
 
-    // Permissions do not bind root, so root runs this on a thread that is another user's.
     let caller = std::thread::spawn(|| {
-        #[cfg(target_os = "linux")]
-        if rustix::process::geteuid().is_root() {
-            let user = rustix::process::Uid::from_raw(4321);
-            rustix::thread::set_thread_res_uid(user, user, user).unwrap();
-        }
+        stop_being_root();
         let mock = Mock::alone("");
         let sandbox = unrestricted(mock.options());
         let workspace = sandbox.workspace().unwrap();

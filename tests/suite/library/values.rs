@@ -164,7 +164,7 @@ at_every_level! {
     }
 
     fn what_only_resembles_a_date_leaves_as_its_repr(level) {
-        let mut session = level.sandbox().session();
+        let mut session = level.builder().allowlist(snipbox::Allowlist::preset("script").unwrap()).build().unwrap().session();
         let classes = "
 import datetime as dt, decimal, uuid
 class date(dt.date): pass
@@ -173,13 +173,22 @@ class UUID(uuid.UUID): pass
 class Zone(dt.tzinfo): pass
 class time:
     def __repr__(self): return 'datetime.time(1, 0)'
+import zoneinfo, io, struct
+rules = b'TZif' + bytes(16) + struct.pack('>6l', 0, 0, 0, 0, 1, 4) + bytes(6) + b'UTC\\0'
+long_key = dt.time(1, tzinfo=zoneinfo.ZoneInfo.from_file(io.BytesIO(rules), key='k' * 1000))
+forged = type('date', (), dict(__module__='datetime', year=0, month=0, day=0))()
 broken = uuid.UUID(int=1)
 object.__setattr__(broken, 'int', -1)";
         repr(session.run(classes));
-        for code in ["date(2024, 1, 2)", "Decimal(1)", "UUID(int=1)", "dt.time(1, tzinfo=Zone())", "time()", "broken"] {
+        for code in ["date(2024, 1, 2)", "Decimal(1)", "UUID(int=1)", "dt.time(1, tzinfo=Zone())", "time()", "broken", "long_key", "forged"] {
             let outcome = session.run(code).unwrap();
             assert!(matches!(outcome.value(), Value::Other { .. }), "{code}: {outcome:?}");
         }
+    }
+
+    fn a_decimal_that_no_float_holds_does_not_fill_one(level) {
+        let outcome = level.sandbox().run("import decimal\ndecimal.Decimal('1e400')").unwrap();
+        assert_contains(&outcome.value().to_serde::<f64>().unwrap_err().to_string(), "too large");
     }
 
     fn dates_count_toward_the_size_of_a_result(level) {

@@ -22,6 +22,8 @@ SMALL_INTEGER = 16
 # The attributes that are each type's first fields, as `src/value/fields.rs` lists them.
 DAY = ("year", "month", "day")
 CLOCK = ("hour", "minute", "second", "microsecond", "fold")
+#: In bytes: the longest key of a zone that the parent takes.
+MAX_KEY = 256
 ATTRIBUTES = {
     "datetime.date": DAY,
     "datetime.time": CLOCK,
@@ -154,22 +156,25 @@ def _class_name(value: object) -> str:
 def _fields(value: Any) -> list[object] | None:
     """Of a date, time, decimal or UUID. `None` for a subclass, or a zone with rules of its own."""
     class_name = _class_name(value)
-    if class_name not in ATTRIBUTES:
+    module, _, name = class_name.rpartition(".")
+    # Another class of the same name, such as `_pydecimal`'s, may hold what the parent refuses.
+    if class_name not in ATTRIBUTES or type(value) is not getattr(sys.modules[module], name):
         return None
     if class_name == "decimal.Decimal":
         return [str(value)]
     fields = [getattr(value, attribute) for attribute in ATTRIBUTES[class_name]]
     if class_name not in ("datetime.time", "datetime.datetime"):
         return fields
-    zone, name, key = value.tzinfo, None, None
+    fields[-1] = int(value.fold)
+    zone, zone_name, key = value.tzinfo, None, None
     if _class_name(zone) == "datetime.timezone":
-        name = (*zone.__getinitargs__(), None)[1]
-    elif _class_name(zone) == "zoneinfo.ZoneInfo" and isinstance(zone.key, str):
+        zone_name = (*zone.__getinitargs__(), None)[1]
+    elif _class_name(zone) == "zoneinfo.ZoneInfo" and len(utf8(zone.key)) <= MAX_KEY:
         key = zone.key
     elif zone is not None:
         return None
     offset = value.utcoffset()
-    return [*fields, None if offset is None else offset // offset.resolution, name, key]
+    return [*fields, None if offset is None else offset // offset.resolution, zone_name, key]
 
 
 def _contents(value: object) -> tuple[bytes, list[object]]:
