@@ -176,7 +176,10 @@ fn what_is_not_a_text_file_is_refused() {
         ("agent.toml", ""),
     ]);
     for (name, message) in [
-        ("picture.toml", "picture.toml:1:8: this is a binary file"),
+        (
+            "picture.toml",
+            "picture.toml:1:8: the file holds a NUL byte, so it is a binary file",
+        ),
         ("gone.toml", "gone.toml: no such file"),
         ("", "it is a directory"),
     ] {

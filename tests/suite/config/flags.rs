@@ -63,7 +63,7 @@ fn messages_at_the_command_line_name_flags() {
         ("--isolation=docker --cpus=0", "--cpus must be"),
         (
             "--isolation=docker --max-memory=1MiB",
-            "--max-memory must be at least 16MiB",
+            "not 1MiB; raise it with --max-memory",
         ),
         ("--allow=math", "pass --allow-module math"),
         ("--allow=help", "(--isolation docker)"),
