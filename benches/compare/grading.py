@@ -25,7 +25,7 @@ def read_programs(path: Path) -> list[str]:
 
 
 def in_a_batch(snipbox: Path, programs: list[str], jobs: int) -> int:
-    command = [str(snipbox), "batch", "-", "-a", "script", "--isolation=process"]
+    command = [str(snipbox), "batch", "-"]
     tasks = "".join(json.dumps({"code": code}) + "\n" for code in programs)
     results = output_of([*command, f"--jobs={jobs}"], tasks)
     return sum(json.loads(line)["passed"] for line in results.splitlines())

@@ -94,7 +94,11 @@ def test_check_gives_the_commands_json(tmp_path):
     script = tmp_path / "task.py"
     script.write_text("import math\nprint(sum(math.pi))")
     report = snipbox.check({str(script): script.read_text()})
-    assert report == json.loads(command("check", "--json", script).stdout)
+    printed = command("check", "--json", script).stdout
+    # A hint names the flag or the keyword, whichever its reader can use.
+    printed = printed.replace("--allow sum", "allow=['sum'] to Allowlist()")
+    printed = printed.replace("--allow-module math", "allow_modules=['math'] to Allowlist()")
+    assert report == json.loads(printed)
     assert [(finding.name, finding.line) for finding in report.findings][-1] == ("sum", 2)
     assert snipbox.check("open(rows)", defined=["open", "rows"]).findings == []
 
