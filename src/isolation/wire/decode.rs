@@ -41,12 +41,12 @@ impl Decoder {
 
     /// The next message to the parent, or `None` until all of it has arrived.
     pub fn next_from_worker(&mut self) -> Result<Option<FromWorker>> {
-        self.next(up)
+        self.next(from_worker)
     }
 
     /// The next message from the parent, or `None` until all of it has arrived.
     pub fn next_to_worker(&mut self) -> Result<Option<ToWorker>> {
-        self.next(down)
+        self.next(to_worker)
     }
 
     fn next<T>(&mut self, read: impl FnOnce(&mut Reader) -> Result<T>) -> Result<Option<T>> {
@@ -71,7 +71,7 @@ impl Decoder {
     }
 }
 
-fn down(frame: &mut Reader) -> Result<ToWorker> {
+fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
     Ok(match frame.take()? {
         b'S' => ToWorker::Setup(handshake(frame)?),
         b'R' => ToWorker::Run(Request {
@@ -102,7 +102,7 @@ fn down(frame: &mut Reader) -> Result<ToWorker> {
     })
 }
 
-fn up(frame: &mut Reader) -> Result<FromWorker> {
+fn from_worker(frame: &mut Reader) -> Result<FromWorker> {
     Ok(FromWorker::Event(match frame.take()? {
         b'h' => return handshake(frame).map(FromWorker::Hello),
         b'1' => WorkerEvent::Output((Stream::Stdout, std::mem::take(&mut frame.rest).to_vec())),

@@ -105,7 +105,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         Ending::Crashed("why".into()),
     ];
     let named = vec![("key".to_owned(), Value::Bool(true))];
-    let mut ups = vec![
+    let mut from_worker = vec![
         FromWorker::Hello("hello".into()),
         FromWorker::Event(WorkerEvent::Output((Stream::Stdout, vec![0xff, 0]))),
         FromWorker::Event(WorkerEvent::Output((Stream::Stderr, vec![]))),
@@ -131,8 +131,8 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         )))),
         FromWorker::Event(WorkerEvent::Notice(Notice::StoppedAt(7))),
     ];
-    ups.extend(endings.map(|ending| FromWorker::Event(WorkerEvent::Ended(ending))));
-    let downs = [
+    from_worker.extend(endings.map(|ending| FromWorker::Event(WorkerEvent::Ended(ending))));
+    let to_worker = [
         ToWorker::Setup("{}".into()),
         ToWorker::Reset { may_poll: true },
         ToWorker::Reply(
@@ -184,8 +184,8 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
         }
         assert_eq!(format!("{decoded:?}"), format!("{messages:?}"));
     }
-    check(&ups, FromWorker::encode, Decoder::next_from_worker);
-    check(&downs, ToWorker::encode, Decoder::next_to_worker);
+    check(&from_worker, FromWorker::encode, Decoder::next_from_worker);
+    check(&to_worker, ToWorker::encode, Decoder::next_to_worker);
 }
 
 #[test]
