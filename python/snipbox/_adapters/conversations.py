@@ -2,82 +2,79 @@
 
 from __future__ import annotations
 
+import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 from .. import Sandbox, Session
+from . import at_least, close_session
 
-_MAX_REMEMBERED = 10_000
-
-
-@dataclass
-class SessionLease:
-    """One call's place in its session's queue."""
-
-    session: Session
-    # Done once the calls before this one are.
-    ready: Future[None]
-    # The conversation had a session before, which was closed to make room.
-    was_evicted: bool
+# An idle durable session holds only its journal. In Docker it holds a container.
+_MAX_SESSIONS = 1000
+_MAX_CONTAINERS = 32
 
 
-@dataclass
-class _Conversation:
-    session: Session
-    last_call: Future[None] = field(default_factory=Future)
-    open_calls: int = 0
+def new_token() -> str:
+    """Names one state of one conversation. Only who has that conversation's history knows it."""
+    return secrets.token_hex(16)
 
 
-class Conversations:
-    """Keeps the `max_sessions` most recently used sessions, and any others that are in use."""
+class Sessions:
+    """The `max_sessions` idle sessions that were used last."""
 
-    def __init__(self, sandbox: Sandbox, max_sessions: int) -> None:
-        self._sandbox = sandbox
-        self._max_sessions = max_sessions
+    def __init__(self, sandbox: Sandbox, max_sessions: int | None) -> None:
+        if max_sessions is None:
+            max_sessions = _MAX_CONTAINERS if sandbox.isolation == "docker" else _MAX_SESSIONS
+        self._max_sessions = at_least(1, "max_sessions", max_sessions)
         self._lock = threading.Lock()
-        self._open: OrderedDict[Hashable, _Conversation] = OrderedDict()
-        self._evicted: OrderedDict[Hashable, bool] = OrderedDict()
+        self._idle: OrderedDict[Hashable, Session] = OrderedDict()
+        self._last_turns: dict[Hashable, Future[None]] = {}
+
+    def take(self, key: Hashable) -> Session | None:
+        """Removes the session, so that no other caller can see what this one does to it."""
+        with self._lock:
+            return self._idle.pop(key, None)
+
+    def keep(self, key: Hashable, session: Session) -> None:
+        with self._lock:
+            replaced = self._idle.pop(key, None)
+            self._idle[key] = session
+        if replaced is not None and replaced is not session:
+            close_session(replaced)
+        self._close_down_to(self._max_sessions)
 
     @contextmanager
-    def lease(self, key: Hashable) -> Iterator[SessionLease]:
+    def turn(self, key: Hashable) -> Iterator[Future[None]]:
+        """Gives a future that is done once the earlier turns with this key are."""
         ended: Future[None] = Future()
         # A running future cannot be cancelled, as a cancelled waiter would otherwise do.
         ended.set_running_or_notify_cancel()
         with self._lock:
-            if key not in self._open:
-                self._open[key] = _Conversation(self._sandbox.session())
-                self._open[key].last_call.set_result(None)
-            self._open.move_to_end(key)
-            conversation = self._open[key]
-            conversation.open_calls += 1
-            lease = SessionLease(
-                conversation.session, conversation.last_call, self._evicted.pop(key, False)
-            )
-            conversation.last_call = ended
-        try:
-            self._evict_down_to(self._max_sessions)
-            yield lease
-        finally:
-            lease.ready.add_done_callback(lambda _: ended.set_result(None))
+            ready = self._last_turns.get(key)
+            self._last_turns[key] = ended
+        if ready is None:
+            ready = Future()
+            ready.set_result(None)
+
+        def end(_: object) -> None:
             with self._lock:
-                conversation.open_calls -= 1
-            # Another conversation may be waiting for this one's worker.
-            self._evict_down_to(self._max_sessions)
+                if self._last_turns.get(key) is ended:
+                    del self._last_turns[key]
+            ended.set_result(None)
+
+        try:
+            yield ready
+        finally:
+            ready.add_done_callback(end)
 
     def close(self) -> None:
-        self._evict_down_to(0)
+        self._close_down_to(0)
 
-    def _evict_down_to(self, max_sessions: int) -> None:
+    def _close_down_to(self, count: int) -> None:
         with self._lock:
-            idle = [key for key, each in self._open.items() if not each.open_calls]
-            keys = idle[: max(len(self._open) - max_sessions, 0)]
-            sessions = [self._open.pop(key).session for key in keys]
-            self._evicted.update(dict.fromkeys(keys, True))
-            while len(self._evicted) > _MAX_REMEMBERED:
-                self._evicted.popitem(last=False)
-        for session in sessions:
-            session.close()
+            oldest = [self._idle.popitem(last=False)[1] for _ in range(len(self._idle) - count)]
+        for session in oldest:
+            close_session(session)

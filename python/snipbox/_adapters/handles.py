@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 
 from .._values import can_send
@@ -14,17 +15,18 @@ class Handles:
     def __init__(self) -> None:
         self._objects: dict[str, object] = {}
 
-    def hide(self, value: Any) -> Any:
+    def hide(self, value: Any, on_kept: Callable[[object], None] = lambda _: None) -> Any:
         if can_send(value) and not _is_media(value):
             return value
         if isinstance(value, dict):
-            return {key: self.hide(item) for key, item in value.items()}
+            return {key: self.hide(item, on_kept) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            items = map(self.hide, value)
+            items = (self.hide(item, on_kept) for item in value)
             return list(items) if isinstance(value, list) else tuple(items)
         # The random part keeps a text from a tool or a web page from passing for a handle.
         handle = f"<{type(value).__name__} {secrets.token_hex(4)}, which only tools can use>"
         self._objects[handle] = value
+        on_kept(value)
         return handle
 
     def reveal(self, value: Any) -> Any:
