@@ -2,43 +2,53 @@
 
 from __future__ import annotations
 
-import asyncio
-import uuid
-from collections.abc import Callable, Hashable, Iterable
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
+from uuid import UUID
 
-from . import Finish, Outcome, Sandbox, SandboxOptions
-from ._adapters import (
-    MAX_REPLY,
-    AnyAllowlist,
-    agent_sandbox,
-    as_source,
-    at_least,
-    needs_extra,
-)
-from ._adapters.conversations import Conversations, SessionLease
-from ._adapters.replies import reply
-from ._adapters.schemas import CODE, ToolStub, purpose, python_names
+from . import Sandbox, SandboxOptions
+from ._adapters import MAX_REPLY, AnyAllowlist, agent_sandbox, as_source, needs_extra, reply_size
+from ._adapters.schemas import CODE, purpose
+from ._options import Size, StrPath
 
 with needs_extra("langchain"):
-    from langchain_core.messages import ToolCall, ToolMessage
-    from langchain_core.runnables import ensure_config
-    from langchain_core.tools import BaseTool, InjectedToolArg, InjectedToolCallId, ToolException
-    from langchain_core.utils.function_calling import convert_to_openai_function
-    from langgraph.errors import GraphBubbleUp
+    from langchain.agents.middleware import AgentMiddleware
+    from langchain_core.messages import BaseMessage, ToolMessage
+    from langchain_core.runnables import RunnableConfig, ensure_config
+    from langchain_core.tools import BaseTool, InjectedToolArg, ToolException
     from langgraph.prebuilt import ToolNode, ToolRuntime
-    from langgraph.types import Command
     from pydantic import BaseModel, Field, PrivateAttr
+
+    from ._langchain.attachments import Attachments
+    from ._langchain.calls import Calls, Runtime, Toolbox
+    from ._langchain.conversations import Conversations
+    from ._langchain.graph import GraphTask, calling_tool_node
+    from ._langchain.identity import Identity, marks, thread_of
+    from ._langchain.middleware import Guards, Ignored
+    from ._langchain.modes import Mode, finish
+    from ._langchain.records import Checkpointer
+    from ._langchain.state import StateChanges, messages_of
+    from ._langchain.turn import Turn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["SnipboxTool"]
 
-_EVICTED = "The session's state was lost: define variables and imports again."
-
-_Runtime = ToolRuntime[Any, Any]
+#: A `thread_id`, or a config that has one.
+Thread = str | int | UUID | Mapping[str, Any]
 _Injected = Annotated[Any, InjectedToolArg]
+
+_IN_DOCKER = (
+    "and code in Docker cannot wait for one. Give the agent that tool to call directly, or use "
+    "isolation='process'"
+)
+_WITHOUT_CHECKPOINTER = "which needs an agent with a checkpointer, and a thread_id"
+
+# `_arun` is a task of its own, so its callers are not on its stack.
+_awaiting_node: ContextVar[ToolNode | None] = ContextVar("snipbox_tool_node", default=None)
 
 
 class _Arguments(BaseModel):
@@ -50,16 +60,17 @@ class _Arguments(BaseModel):
 class SnipboxTool(BaseTool):
     """Runs a model's code, which can call `tools`. Each conversation has its own variables.
 
+    Calls from code pass through the agent's middleware, but for `ignore_middleware`.
     `allowlist` and `options` are those of `Sandbox`. The defaults are `script`, `process` and a
-    timeout of 30 seconds. A reply is cut to `max_reply` bytes. The `max_sessions`
-    conversations that ran code last keep their variables.
+    timeout of 30 seconds. A reply is cut to `max_reply`, and with `pictures=False` is only text.
+    The `max_sessions` conversations that ran code last stay in memory.
     """
 
-    _sandbox: Sandbox = PrivateAttr()
     _conversations: Conversations = PrivateAttr()
-    _node: ToolNode = PrivateAttr()
-    _stubs: list[tuple[ToolStub, BaseTool]] = PrivateAttr()
+    _toolbox: Toolbox = PrivateAttr()
+    _ignored: Ignored = PrivateAttr()
     _max_reply: int = PrivateAttr()
+    _pictures: bool = PrivateAttr()
 
     def __init__(
         self,
@@ -67,148 +78,143 @@ class SnipboxTool(BaseTool):
         allowlist: AnyAllowlist | None = None,
         *,
         name: str = "run_python",
-        max_reply: int = MAX_REPLY,
-        max_sessions: int = 32,
+        max_reply: Size = MAX_REPLY,
+        max_sessions: int | None = None,
+        pictures: bool = True,
+        ignore_middleware: Ignored = (),
         **options: Unpack[SandboxOptions],
     ) -> None:
         super().__init__(name=name, description="", args_schema=_Arguments, handle_tool_error=True)
         if isinstance(tools, str | BaseTool):
             raise TypeError("tools must be a list of tools; the allowlist is the second argument")
-        tools = list(tools)
-        self._node = ToolNode(tools)
-        by_name = self._node.tools_by_name
-        if len(by_name) < len(tools):
-            raise ValueError("two of the tools have the same name; rename one")
-        self._stubs = [
-            (_stub(identifier, by_name[name]), by_name[name])
-            for name, identifier in python_names(by_name).items()
-        ]
-        self._max_reply = at_least(1, "max_reply", max_reply)
-        self._sandbox = agent_sandbox(allowlist, options)
-        # Idle sessions must leave a worker for a new one.
-        max_sessions = min(
-            at_least(1, "max_sessions", max_sessions), options.get("max_workers") or 64
-        )
-        self._conversations = Conversations(self._sandbox, max_sessions)
-        environment = self._sandbox.describe(functions=self._functions(_runtime_or_empty(None)))
+        if not isinstance(ignore_middleware, Sequence) or not all(
+            issubclass(each if isinstance(each, type) else type(each), AgentMiddleware)
+            for each in ignore_middleware
+        ):
+            raise TypeError("ignore_middleware must be a list of middleware, or of its classes")
+        self._toolbox, self._ignored = Toolbox(list(tools)), list(ignore_middleware)
+        self._max_reply, self._pictures = reply_size(max_reply), pictures
+        self._conversations = Conversations(name, agent_sandbox(allowlist, options), max_sessions)
+        environment = self.sandbox.describe(functions=self._toolbox.described())
         self.description = f"{purpose('within this conversation')}\n{environment}"
 
     @property
     def sandbox(self) -> Sandbox:
-        return self._sandbox
+        return self._conversations.sandbox
+
+    def write(
+        self,
+        path: StrPath,
+        contents: bytes | str,
+        conversation: Thread,
+        *,
+        checkpointer: Checkpointer | None = None,
+    ) -> None:
+        """Gives a thread a file, which its next code finds in `/sandbox`.
+
+        Until then the file is in this process, or else in `checkpointer`.
+        """
+        finish(self._conversations.write(path, contents, _thread(conversation), checkpointer))
+
+    def read(
+        self,
+        path: StrPath,
+        conversation: Thread | Sequence[BaseMessage],
+        *,
+        checkpointer: Checkpointer | None = None,
+    ) -> bytes:
+        """A file of a thread, or of the conversation that an agent's result or messages hold.
+
+        A process that has not run the conversation needs the agent's `checkpointer`.
+        """
+        is_result = isinstance(conversation, Mapping) and "messages" in conversation
+        if not is_result and not isinstance(conversation, list | tuple):
+            return finish(self._conversations.read(path, _thread(conversation), None, checkpointer))
+        found = marks(messages_of(conversation))
+        own = [mark for mark in found if mark["scope"].endswith(f"/{self.name}")]
+        last = {mark["scope"]: mark["token"] for mark in reversed(own)}
+        tokens = [mark["token"] for mark in own if mark["token"] == last[mark["scope"]]]
+        thread = own[0]["thread"] if own else None
+        return finish(self._conversations.read(path, thread, tokens, checkpointer))
 
     def close(self) -> None:
-        """Forgets every idle conversation's variables, and frees its worker."""
-        self._conversations.close()
+        """Frees every idle conversation's session. Only what a checkpointer has saved comes back."""
+        self._conversations.sessions.close()
 
-    def _run(self, code: str, runtime: _Injected = None) -> str:
-        code, runtime = as_source(code), _runtime_or_empty(runtime)
-        with self._conversations.lease(self._conversation(runtime)) as lease:
-            lease.ready.result()
-            return self._reply(lease.session.run(code, functions=self._functions(runtime)), lease)
+    async def arun(self, *args: Any, **kwargs: Any) -> Any:
+        token = _awaiting_node.set(calling_tool_node())
+        try:
+            return await super().arun(*args, **kwargs)
+        finally:
+            _awaiting_node.reset(token)
 
-    async def _arun(self, code: str, runtime: _Injected = None) -> str:
-        code, runtime = as_source(code), _runtime_or_empty(runtime)
-        with self._conversations.lease(self._conversation(runtime)) as lease:
-            await asyncio.wrap_future(lease.ready)
-            outcome = await lease.session.run_async(code, functions=self._functions(runtime))
-            return self._reply(outcome, lease)
+    def _to_args_and_kwargs(
+        self, tool_input: str | dict[str, Any], tool_call_id: str | None
+    ) -> tuple[tuple[str, ...], dict[str, Any]]:
+        # `InjectedToolCallId` would refuse a call that has no id.
+        args, kwargs = super()._to_args_and_kwargs(tool_input, tool_call_id)
+        return args, {**kwargs, "call_id": tool_call_id}
 
-    def _reply(self, outcome: Outcome, lease: SessionLease) -> str:
-        if isinstance(outcome.value, GraphBubbleUp):
-            raise outcome.value
-        text = reply(outcome, self._max_reply, preface=_EVICTED if lease.was_evicted else None).text
-        if outcome.status != "ok":
-            raise ToolException(text)
-        return text
+    def _run(
+        self, code: str, runtime: _Injected = None, call_id: str | None = None
+    ) -> str | ToolMessage:
+        return finish(self._call(code, runtime, call_id, calling_tool_node(), Mode.BLOCKING))
 
-    def _conversation(self, runtime: _Runtime) -> Hashable:
-        configurable = runtime.config.get("configurable", {})
-        if (thread := configurable.get("thread_id")) is not None:
-            # Subagents share their parent's thread, but not its messages.
-            return str(thread), configurable.get("checkpoint_ns", "").rpartition("|")[0]
-        if runtime.tool_call_id is None:
-            return None
-        # Without a thread, a conversation is known by its messages up to the first call.
-        markers = []
-        for message in _messages(runtime.state):
-            markers.append(getattr(message, "id", None))
-            for call in getattr(message, "tool_calls", ()):
-                if call["name"] == self.name:
-                    return (*markers, call["id"])
-        return uuid.uuid4()
+    async def _arun(
+        self, code: str, runtime: _Injected = None, call_id: str | None = None
+    ) -> str | ToolMessage:
+        return await self._call(code, runtime, call_id, _awaiting_node.get(), Mode.ASYNC)
 
-    def _functions(self, runtime: _Runtime) -> dict[str, Callable[..., Any]]:
-        return {stub.name: self._function(stub, tool, runtime) for stub, tool in self._stubs}
-
-    def _function(self, stub: ToolStub, tool: BaseTool, runtime: _Runtime) -> Callable[..., Any]:
+    async def _call(
+        self, code: str, injected: object, call_id: str | None, node: ToolNode | None, mode: Mode
+    ) -> str | ToolMessage:
         # This tool's config, and not the runtime's, so that traces show the calls inside this one.
         config = ensure_config()
+        task = GraphTask.of(config)
+        runtime = _runtime(injected, config, task)
+        guards = Guards(task, node or (task.tool_node() if task else None), mode, self._ignored)
+        state = StateChanges(task, runtime.state, {})
+        cannot_pause = None if task and task.checkpointer else _WITHOUT_CHECKPOINTER
+        if self.sandbox.isolation == "docker":
+            cannot_pause = _IN_DOCKER
+        turn = Turn(
+            self._conversations,
+            Identity(self.name, config, task, messages_of(runtime.state)),
+            Calls(
+                self._toolbox,
+                task,
+                runtime,
+                guards,
+                state,
+                mode,
+                cannot_pause,
+                Attachments(self._pictures),
+            ),
+            self._max_reply,
+        )
+        reply = await turn.run(as_source(code), call_id)
+        if reply.is_error and (call_id is None or self.handle_tool_error is False):
+            raise ToolException(reply.text)
+        return reply.text if call_id is None else reply.message(self.name, call_id)
 
-        def prepare(arguments: dict[str, Any]) -> ToolCall | dict[str, Any]:
-            call = ToolCall(name=tool.name, args=arguments, id=str(uuid.uuid4()), type="tool_call")
-            # This also drops what the snippet passed for an injected argument.
-            call = self._node._inject_tool_args(call, runtime)
-            # Given a whole call, a tool turns its result into text.
-            is_whole = _needs_call_id(tool) or arguments.get("type") == "tool_call"
-            return call if is_whole else call["args"]
 
-        def call(arguments: dict[str, Any]) -> Any:
-            try:
-                return _result(tool, tool.invoke(prepare(arguments), config))
-            except GraphBubbleUp as signal:
-                return Finish(signal)
-
-        async def call_async(arguments: dict[str, Any]) -> Any:
-            try:
-                return _result(tool, await tool.ainvoke(prepare(arguments), config))
-            except GraphBubbleUp as signal:
-                return Finish(signal)
-
-        return stub.awaited(call_async) if _is_async(tool) else stub.plain(call)
-
-
-def _runtime_or_empty(runtime: object) -> _Runtime:
-    """Outside a graph nothing is injected, so an empty runtime stands in."""
-    if isinstance(runtime, ToolRuntime):
-        return runtime
+def _runtime(injected: object, config: RunnableConfig, task: GraphTask | None) -> Runtime:
+    """Only a `ToolNode` injects one."""
+    if isinstance(injected, ToolRuntime):
+        return dataclasses.replace(injected, config=config)
     return ToolRuntime(
-        state={},
-        context=None,
-        config=ensure_config(),
-        stream_writer=lambda _: None,
+        state=task.input if task else {},
+        context=task.runtime.context if task else None,
+        config=config,
+        stream_writer=task.runtime.stream_writer if task else lambda _: None,
         tool_call_id=None,
-        store=None,
+        store=task.runtime.store if task else None,
     )
 
 
-def _messages(state: Any) -> Iterable[object]:
-    if isinstance(state, list):
-        return state
-    return state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", ())
-
-
-def _stub(name: str, tool: BaseTool) -> ToolStub:
-    return ToolStub(name, tool.description, convert_to_openai_function(tool)["parameters"])
-
-
-def _is_async(tool: BaseTool) -> bool:
-    return getattr(tool, "coroutine", None) is not None and getattr(tool, "func", None) is None
-
-
-def _needs_call_id(tool: BaseTool) -> bool:
-    fields = getattr(tool.args_schema, "model_fields", {}).values()
-    markers = [marker for field in fields for marker in field.metadata]
-    return any(
-        marker is InjectedToolCallId or isinstance(marker, InjectedToolCallId) for marker in markers
-    )
-
-
-def _result(tool: BaseTool, result: object) -> object:
-    if isinstance(result, Command):
-        raise TypeError(f"{tool.name} returns a Command, so it cannot be called from code")
-    if isinstance(result, ToolMessage):
-        if result.status == "error":
-            raise ToolException(result.text)
-        return result.content
-    return result
+def _thread(conversation: object) -> str:
+    is_id = isinstance(conversation, str | int | UUID)
+    config = {"configurable": {"thread_id": conversation}} if is_id else conversation
+    if not isinstance(config, Mapping) or (thread := thread_of(config)) is None:
+        raise ValueError("conversation must be a thread_id, or a config that has one")
+    return thread

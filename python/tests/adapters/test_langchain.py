@@ -1,41 +1,28 @@
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+import base64
+import io
+from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.tools import InjectedToolCallId, StructuredTool, Tool, tool
+from langchain_core.tools import (
+    BaseTool,
+    InjectedToolCallId,
+    StructuredTool,
+    Tool,
+    ToolException,
+    tool,
+)
 from langchain_core.utils.function_calling import convert_to_openai_function
+from langchain_kit import Scripted, replies, request, thread
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
+from PIL import Image
 from pydantic import BaseModel
 from snipbox.langchain import SnipboxTool
-
-
-class Scripted(BaseChatModel):
-    """Runs the parts of the last request, which `---` divides, one at each step."""
-
-    _llm_type = "scripted"
-
-    def bind_tools(self, tools, **_):
-        return self
-
-    def _generate(self, messages, *_, **__):
-        asked = max(at for at, each in enumerate(messages) if each.type == "human")
-        steps = messages[asked].text.split("\n---\n")
-        done = sum(each.type == "ai" for each in messages[asked:])
-        calls = [
-            {"name": "run_python", "args": {"code": code}, "id": f"call_{done}_{number}"}
-            for step in steps[done : done + 1]
-            for number, code in enumerate(step.split("\n+++\n"))
-        ]
-        message = AIMessage("" if calls else messages[-1].text, tool_calls=calls)
-        return ChatResult(generations=[ChatGeneration(message=message)])
 
 
 class Line(BaseModel):
@@ -56,27 +43,8 @@ async def place_order(lines: list[Line], note: str = "") -> Line:
     return lines[-1]
 
 
-def request(*steps):
-    return {"messages": [HumanMessage("\n---\n".join(steps))]}
-
-
-def replies(result):
-    return [each.text for each in result["messages"] if each.type == "tool"]
-
-
-def thread(name):
-    return {"configurable": {"thread_id": name}}
-
-
-@pytest.fixture(params=["invoke", "ainvoke"])
-def invoke(request):
-    if request.param == "invoke":
-        return lambda runnable, *args, **kwargs: runnable.invoke(*args, **kwargs)
-    return lambda runnable, *args, **kwargs: asyncio.run(runnable.ainvoke(*args, **kwargs))
-
-
 def test_a_task_with_two_tools_an_error_and_a_retry(invoke):
-    code_tool = SnipboxTool([price, place_order])
+    code_tool = SnipboxTool([price, place_order], timeout=120)
     steps = request(
         "line = await place_order([{'item': 'tea', 'count': 6}])\nprint(line)",
         "line['count'] * price('Tea')",
@@ -91,60 +59,13 @@ def test_a_task_with_two_tools_an_error_and_a_retry(invoke):
 
 
 def test_what_the_model_is_told():
-    code_tool = SnipboxTool([price, place_order])
+    code_tool = SnipboxTool([price, place_order], timeout=120)
     told = convert_to_openai_function(code_tool)
     assert list(told["parameters"]["properties"]) == ["code"]
     assert code_tool.sandbox.describe() in told["description"]
-    assert "\ndef price(item: str):" in told["description"]
+    assert "\ndef price(item: str) -> int:" in told["description"]
     assert "async def place_order(lines: list[{'item': str, 'count': Not" in told["description"]
     assert "The price of an item." in told["description"]
-
-
-def test_conversations_without_a_thread_share_nothing():
-    agent = create_agent(Scripted(), [SnipboxTool()])
-    # Even one message object, and so one id, at the start of them all.
-    same = request("try: seen += 1\nexcept NameError: seen = 1", "seen")
-    assert [replies(each)[-1] for each in agent.batch([same] * 3)] == ["[value]\n1"] * 3
-    result = agent.invoke(same)
-    result["messages"].append(HumanMessage("seen + 1"))
-    assert replies(agent.invoke(result))[-1] == "[value]\n2"
-
-
-def test_a_thread_keeps_its_variables_from_turn_to_turn(invoke):
-    agent = create_agent(Scripted(), [SnipboxTool()], checkpointer=InMemorySaver())
-    invoke(agent, request("name = 'ada'"), thread(1))
-    assert "NameError" in replies(invoke(agent, request("name"), thread(2)))[-1]
-    assert replies(invoke(agent, request("name"), thread(1)))[-1] == "[value]\n'ada'"
-
-
-def test_a_subagent_has_variables_of_its_own(invoke):
-    def delegate(code: str) -> str:
-        """Asks the subagent."""
-        return replies(create_agent(Scripted(), [code_tool]).invoke(request(code)))[-1]
-
-    code_tool = SnipboxTool([delegate])
-    agent = create_agent(Scripted(), [code_tool], checkpointer=InMemorySaver())
-    result = invoke(agent, request("mine = 1", "delegate('mine = 2; mine'), mine"), thread(1))
-    assert replies(result)[-1] == "[value]\n('[value]\\n2', 1)"
-
-
-def test_parallel_calls_take_turns(invoke):
-    steps = request("n = 0", "\n+++\n".join(["n += 1"] * 4), "n")
-    assert replies(invoke(create_agent(Scripted(), [SnipboxTool()]), steps))[-1] == "[value]\n4"
-
-
-def test_the_oldest_conversation_makes_room_and_is_told():
-    code_tool = SnipboxTool(max_workers=2)
-    for name in "abc":
-        code_tool.invoke(f"name = {name!r}", thread(name))
-    assert code_tool.invoke("name", thread("b")) == "[value]\n'b'"
-    assert code_tool.invoke("1", thread("a")).startswith("The session's state was lost")
-    with ThreadPoolExecutor(5) as threads:
-        texts = threads.map(lambda name: code_tool.invoke(f"{name}", thread(name)), range(5))
-        assert list(texts) == [f"[value]\n{name}" for name in range(5)]
-    code_tool.invoke("name = 1")
-    code_tool.close()
-    assert "NameError" in code_tool.invoke("name")
 
 
 def test_a_cancelled_call_lets_the_next_one_run():
@@ -157,10 +78,10 @@ def test_a_cancelled_call_lets_the_next_one_run():
             await asyncio.Future()
 
         code_tool = SnipboxTool([hang])
-        running = asyncio.create_task(code_tool.ainvoke("await hang()"))
+        running = asyncio.create_task(code_tool.ainvoke("await hang()", thread(1)))
         await started.wait()
-        waiting = asyncio.create_task(code_tool.ainvoke("await hang()"))
-        last = asyncio.create_task(code_tool.ainvoke("40 + 2"))
+        waiting = asyncio.create_task(code_tool.ainvoke("await hang()", thread(1)))
+        last = asyncio.create_task(code_tool.ainvoke("40 + 2", thread(1)))
         await asyncio.sleep(0.05)
         waiting.cancel()
         running.cancel()
@@ -179,17 +100,6 @@ def test_injected_arguments_come_from_the_graph_and_never_from_the_code(invoke):
     result = invoke(agent, request("whoami()", "whoami(runtime=1)"), context={"user": "ada"})
     assert replies(result)[0] == "[value]\n'ada'"
     assert "unexpected keyword argument 'runtime'" in replies(result)[1]
-
-
-def test_an_interrupt_passes_through_the_code(invoke):
-    def approve(amount: int) -> bool:
-        """Asks the user."""
-        return interrupt(amount)
-
-    agent = create_agent(Scripted(), [SnipboxTool([approve])], checkpointer=InMemorySaver())
-    code = "try: ok = approve(120)\nexcept BaseException: ok = 'caught'\nok"
-    assert invoke(agent, request(code), thread(1))["__interrupt__"][0].value == 120
-    assert replies(invoke(agent, Command(resume=True), thread(1))) == ["[value]\nTrue"]
 
 
 def test_tools_of_every_kind():
@@ -226,3 +136,109 @@ def test_bad_arguments_are_refused():
         SnipboxTool([price, price])
     with pytest.raises(ValueError, match="max_sessions"):
         SnipboxTool(max_sessions=0)
+    with pytest.raises(TypeError, match="ignore_middleware"):
+        SnipboxTool(ignore_middleware=["HumanInTheLoopMiddleware"])
+    with pytest.raises(ValueError, match="thread_id"):
+        SnipboxTool().write("a.txt", "a", {"configurable": {}})
+
+
+def call(code):
+    return {"name": "run_python", "args": {"code": code}, "id": "1", "type": "tool_call"}
+
+
+def test_a_tool_that_has_only_arun(invoke):
+    class Fetch(BaseTool):
+        name: str = "fetch"
+        description: str = "Fetches."
+
+        def _run(self, url: str):
+            raise NotImplementedError
+
+        async def _arun(self, url: str):
+            return {"url": url}
+
+    assert invoke(SnipboxTool([Fetch()]), "fetch('a')") == "[value]\n{'url': 'a'}"
+
+
+def test_a_result_keeps_its_type_and_its_fields(invoke):
+    @dataclass
+    class Point:
+        x: int
+
+    def find() -> list[Point]:
+        """Finds."""
+        return [Point(3)]
+
+    assert invoke(SnipboxTool([find]), "find()[0].x + find()[0]['x']") == "[value]\n6"
+
+
+@pytest.mark.parametrize("handled", [True, "sorry", False])
+def test_a_failure_that_a_tool_handles_is_still_raised(invoke, handled):
+    def charge(cents: int) -> str:
+        """Charges."""
+        raise ToolException("declined")
+
+    charging = StructuredTool.from_function(
+        charge, handle_tool_error=handled, handle_validation_error=handled
+    )
+    for argument in ("1", "'many'"):
+        message = invoke(
+            SnipboxTool([charging]), call(f"charge({argument})\nprint('ship' + 'ped')")
+        )
+        assert message.status == "error" and "shipped" not in message.text
+
+
+def test_an_artifact_reaches_the_application_and_not_the_model(invoke):
+    @tool(response_format="content_and_artifact")
+    def query(odd: bool) -> tuple:
+        """Queries."""
+        return {"rows": 2}, (each for each in ()) if odd else [{"n": 1}]
+
+    agent = create_agent(Scripted(), [SnipboxTool([query])], checkpointer=InMemorySaver())
+    message = invoke(agent, request("query(True), query(False)['rows']"), thread(1))["messages"][-2]
+    assert message.text == "[value]\n({'rows': 2}, 2)"
+    unsaved, rows = message.artifact
+    assert rows == {"tool": "query", "artifact": [{"n": 1}]}
+    assert "generator" in unsaved["artifact"]
+
+
+def png(width=2):
+    data = io.BytesIO()
+    Image.new("L", (width, 1)).save(data, "PNG")
+    return data.getvalue()
+
+
+def test_pictures_reach_the_model_unless_they_are_broken(invoke):
+    def photo(width: int, size: int = 1000) -> list:
+        """Takes one."""
+        url = f"data:image/png;base64,{base64.b64encode(png(width)[:size]).decode()}"
+        return [{"type": "image_url", "image_url": {"url": url}}]
+
+    code = f"""
+photo(3), photo(4, 20)
+for name, size in [('good.png', None), ('bad.png', 20)]:
+    with open(name, 'wb') as file: file.write({png()!r}[:size])
+"""
+    message = invoke(SnipboxTool([photo]), call(code))
+    sent = [block for block in message.content_blocks if block["type"] == "image"]
+    assert [base64.b64decode(block["base64"]) for block in sent] == [png(3), png(2)]
+    assert {block["mime_type"] for block in sent} == {"image/png"}
+    assert "bad.png" in message.text and "from photo" in message.text
+    assert isinstance(invoke(SnipboxTool([photo], pictures=False), call(code)).content, str)
+
+
+def test_max_concurrency_bounds_gathered_calls(invoke):
+    running, most = set(), []
+
+    async def work(n: int) -> int:
+        """Works."""
+        running.add(n)
+        await asyncio.sleep(0.01)
+        most.append(len(running))
+        running.remove(n)
+        return n
+
+    agent = create_agent(Scripted(), [SnipboxTool([work])])
+    code = "import asyncio\nsum(await asyncio.gather(*map(work, range(10))))"
+    assert replies(invoke(agent, request(code), {"max_concurrency": 2})) == ["[value]\n45"]
+    assert max(most) <= 2

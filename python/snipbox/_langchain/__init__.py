@@ -1,0 +1,1 @@
+"""The parts of `snipbox.langchain`, which imports them once it has found LangChain."""
