@@ -1,0 +1,1 @@
+"""The parts of `snipbox.smolagents`, which imports them once it has found smolagents."""
