@@ -49,6 +49,12 @@ impl Allowlist {
         self.0.extends_warning()
     }
 
+    /// Whether one of its files sets the limit `name`.
+    fn sets_limit(&self, name: &str) -> bool {
+        let limits = snipbox::workbench::show(&self.0).limits;
+        limits.iter().any(|it| it.name == name && it.from.is_some())
+    }
+
     fn builtins(&self) -> Vec<&str> {
         self.0.builtins().collect()
     }

@@ -91,6 +91,12 @@ mod _snipbox {
         snipbox::escape_controls(text).into_owned()
     }
 
+    #[pyfunction]
+    fn parse_size(text: &str) -> PyResult<u64> {
+        let size = snipbox::Limits::parse_size(text);
+        size.map_err(|cause| pyo3::exceptions::PyValueError::new_err(cause.to_string()))
+    }
+
     /// Raises if `object` could not be an input or a tool's result.
     #[pyfunction]
     fn require_plain(object: &Bound<'_, PyAny>) -> PyResult<()> {
