@@ -34,6 +34,7 @@ pub(crate) use audit::Reachability;
 use audit::probes::Kind;
 pub(crate) use audit::probes::{Probe, Program};
 use audit::{EmptyHost, Watcher};
+use environment::files::transfer;
 pub(crate) use environment::host::Host;
 use guards::Policy;
 use library::{Library, codecs};
@@ -169,7 +170,11 @@ impl Engine {
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {
                 limits::arm(vm);
-                let ending = run::execute(request, vm);
+                let ending = match &request.transfer {
+                    Some(transfer) => transfer::perform(transfer, vm)
+                        .map_or_else(|raised| report::ending(&raised, vm), Ending::Finished),
+                    None => run::execute(request, vm),
+                };
                 let halted = limits::disarm();
                 if let (Some(Ending::Limit(_)), Ending::Raised { exception, .. }) =
                     (&halted, &ending)

@@ -43,6 +43,9 @@ const DRAIN_EVENTS: usize = 8 << 10;
 /// How often the processor time is read, which takes a system call.
 const CPU_INTERVAL: Duration = Duration::from_millis(5);
 
+/// The least time for moving a file, which runs no code of the snippet's.
+const TRANSFER_TIME: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WorkerState {
     Running,
@@ -113,9 +116,13 @@ impl ActiveRun {
     pub fn start(
         sandbox: Arc<SandboxState>,
         worker: SessionWorker,
-        plan: Plan,
+        mut plan: Plan,
         cancel: Option<CancelHandle>,
     ) -> Self {
+        if plan.request.transfer.is_some() {
+            let limits = &mut plan.request.limits;
+            (limits.timeout, limits.cpu_time) = (limits.timeout.max(TRANSFER_TIME), None);
+        }
         let (open_files, mut worker) = (worker.open_files, worker.worker);
         let (started, limits) = (Instant::now(), plan.request.limits);
         let awaitable = plan.request.environment.awaitable.clone();

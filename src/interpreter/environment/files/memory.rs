@@ -1,5 +1,7 @@
 //! An in-memory file system, which counts toward `max_memory` like any other allocation.
 
+mod whole_files;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
 

@@ -5,6 +5,7 @@ mod failure;
 mod memory;
 pub mod natives;
 mod paths;
+pub mod transfer;
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;
@@ -93,15 +94,7 @@ impl Files {
         let mut memory = self.memory.borrow_mut();
         let mut listed = 0;
         memory.visit_changes(WORKSPACE, |path, contents| {
-            let pieces = contents.chunks(MAX_TRANSFER);
-            for piece in pieces.chain(contents.is_empty().then_some(contents)) {
-                uncounted(|| {
-                    host.tell(Notice::File {
-                        path: path.to_owned(),
-                        piece: piece.to_vec(),
-                    })
-                });
-            }
+            send_file(path, contents, host);
             // The caller keeps the same count, and ends the run on the file that passes the limit.
             listed += listing_cost(path);
             match listed > limits::current().max_memory {
@@ -164,5 +157,18 @@ impl Files {
             _ => clock::read(vm)?.wall,
         };
         Ok(self.memory.borrow_mut().perform(operation, now)?)
+    }
+}
+
+/// `path` is relative to the workspace.
+fn send_file(path: &str, contents: &[u8], host: &dyn Host) {
+    let pieces = contents.chunks(MAX_TRANSFER);
+    for piece in pieces.chain(contents.is_empty().then_some(contents)) {
+        uncounted(|| {
+            host.tell(Notice::File {
+                path: path.to_owned(),
+                piece: piece.to_vec(),
+            })
+        });
     }
 }
