@@ -133,6 +133,17 @@ pub enum Error {
         /// Why it cannot.
         reason: String,
     },
+    /// [`Session::write`](crate::Session::write) or [`read`](crate::Session::read) failed.
+    #[error("cannot {action} {path:?}: {cause}")]
+    #[non_exhaustive]
+    SessionFile {
+        /// `write` or `read`.
+        action: &'static str,
+        /// The path as it was given.
+        path: String,
+        /// Why, with a kind such as `NotFound` or `FileTooLarge`.
+        cause: io::Error,
+    },
     /// The reader of a snippet's stdin failed, which ended the run.
     #[error("cannot read the snippet's stdin: {0}")]
     Stdin(io::Error),

@@ -28,6 +28,18 @@ pub(crate) struct Request {
     pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
+    /// What to do in place of running `code`.
+    pub transfer: Option<Transfer>,
+}
+
+/// Moves one file, by its absolute path, into or out of an embedded session's memory. The run ends
+/// with `None`, or with the index in `Errno::ALL` of why nothing was done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Transfer {
+    /// Its bytes are the run's stdin.
+    Write { path: String, size: u64 },
+    /// Its bytes come as [`Notice::File`].
+    Read { path: String },
 }
 
 /// What an embedded run takes for its machine.

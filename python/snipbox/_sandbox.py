@@ -238,6 +238,8 @@ class Session(_Runner):
     or a container.
     """
 
+    _native_runner: _snipbox.Session
+
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
         self._for_model = sandbox._for_model
@@ -247,6 +249,20 @@ class Session(_Runner):
     def _begin(self) -> None:
         self._native_runner = self._native.session()
         self._end = weakref.finalize(self, self._native_runner.close)
+
+    def write(self, path: StrPath, contents: str | bytes) -> None:
+        """Puts a file into `/sandbox`, in place of any of its name. Text is written as UTF-8.
+
+        It raises `OSError` if the file does not fit in `max_memory`, and loses nothing.
+        """
+        if not isinstance(contents, str | bytes | bytearray | memoryview):
+            raise TypeError(f"contents must be a str or bytes, not {type(contents).__name__}")
+        data = contents.encode() if isinstance(contents, str) else bytes(contents)
+        self._native_runner.transfer(os.fspath(path), data)
+
+    def read(self, path: StrPath) -> bytes:
+        """A file of `/sandbox`. It raises `OSError`, such as `FileNotFoundError`."""
+        return self._native_runner.transfer(os.fspath(path), None)
 
     def reset(self) -> None:
         """Forgets everything that earlier snippets defined."""

@@ -11,6 +11,7 @@ pub fn exception(error: impl Into<snipbox::Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error {
+        E::SessionFile { cause, .. } => std::io::Error::new(cause.kind(), message).into(),
         E::Allowlist(_) => AllowlistError::new_err(message),
         E::Setting(_)
         | E::Name { .. }

@@ -171,6 +171,19 @@ impl Session {
         Ok(Run::new(run.map_err(exception)?, limits))
     }
 
+    /// Writes `contents`, or reads if there are none.
+    fn transfer<'py>(
+        &self,
+        py: Python<'py>,
+        path: &str,
+        contents: Option<&[u8]>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let contents = contents.map(<[u8]>::to_vec);
+        let transfer = self.session.with(|it| it.transfer(path, contents))?;
+        let read = py.detach(|| transfer?.finish()).map_err(exception)?;
+        Ok(PyBytes::new(py, &read))
+    }
+
     fn close(&self, py: Python<'_>) {
         self.session.close(py);
     }

@@ -35,6 +35,7 @@ mod session_slot;
 mod snippet;
 mod stdin;
 mod threads;
+mod transfer;
 mod wait;
 
 use std::collections::VecDeque;
@@ -51,6 +52,7 @@ pub use self::paused::Paused;
 pub use self::seed_and_clock::SeedAndClock;
 pub use self::session_slot::SessionSlot;
 pub use self::snippet::Snippet;
+pub use self::transfer::FileTransfer;
 
 use self::active::{ActiveRun, Finished, Progress};
 use self::callbacks::Callbacks;

@@ -39,7 +39,8 @@ impl Plan {
             check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
         }
         snippet.seed_and_clock.check(sandbox.isolation)?;
-        let lease = session.map(SessionSlot::lease).transpose()?;
+        let is_snippet = snippet.transfer.is_none();
+        let lease = session.map(|slot| slot.lease(is_snippet)).transpose()?;
         if let Some(lease) = &lease {
             // A traceback can pass through several snippets, so each has a name of its own.
             snippet

@@ -25,6 +25,7 @@ pub struct SessionSlot {
     state: ProcessLocal<Arc<Mutex<State>>>,
     /// How many snippets the session was given.
     runs: u64,
+    is_used: bool,
 }
 
 #[derive(Default)]
@@ -51,6 +52,7 @@ pub struct SessionLease {
     state: Arc<Mutex<State>>,
     /// Which of the session's snippets this is, from 1.
     pub number: u64,
+    is_snippet: bool,
 }
 
 impl SessionSlot {
@@ -58,14 +60,16 @@ impl SessionSlot {
         Self {
             state: ProcessLocal::new(Arc::default()),
             runs: 0,
+            is_used: false,
         }
     }
 
-    pub fn lease(&mut self) -> Result<SessionLease, Error> {
+    /// A run that is no snippet, but moves a file, takes no number and reports no loss.
+    pub fn lease(&mut self, is_snippet: bool) -> Result<SessionLease, Error> {
         let Some(shared) = self.state.get() else {
             // The worker stays with the parent of this fork.
-            self.replace_state(None, self.runs > 0);
-            return self.lease();
+            self.replace_state(None, self.is_used);
+            return self.lease(is_snippet);
         };
         let mut state = lock(shared);
         if std::mem::replace(&mut state.is_leased, true) {
@@ -74,10 +78,12 @@ impl SessionSlot {
         if state.loss == Loss::Reported {
             state.loss = Loss::None;
         }
-        self.runs += 1;
+        self.runs += u64::from(is_snippet);
+        self.is_used = true;
         Ok(SessionLease {
             state: shared.clone(),
             number: self.runs,
+            is_snippet,
         })
     }
 
@@ -132,6 +138,9 @@ impl SessionLease {
 
     /// Whether the variables were lost since the session's last outcome.
     pub fn end(self) -> bool {
+        if !self.is_snippet {
+            return false;
+        }
         let mut state = lock(&self.state);
         if std::mem::take(&mut state.is_state_at_risk) || state.loss == Loss::Unreported {
             state.loss = Loss::Reported;

@@ -18,7 +18,7 @@ use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{Environment, Request};
+use crate::request::{Environment, Request, Transfer};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -55,6 +55,7 @@ pub struct Snippet<'a> {
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
     pub(super) limits: Option<Limits>,
+    pub(super) transfer: Option<Transfer>,
 }
 
 impl<'a> Snippet<'a> {
@@ -78,6 +79,7 @@ impl<'a> Snippet<'a> {
             cancel: None,
             has_own_workspace: false,
             limits: None,
+            transfer: None,
         }
     }
 
@@ -266,6 +268,7 @@ impl<'a> Snippet<'a> {
             own_functions,
             limits,
             is_executor_off: false,
+            transfer: self.transfer.take(),
         })
     }
 }

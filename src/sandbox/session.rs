@@ -5,7 +5,7 @@ use std::fmt;
 use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::run::{self, Run, SessionSlot, Snippet};
+use crate::run::{self, FileTransfer, Run, SessionSlot, Snippet};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
@@ -56,6 +56,34 @@ impl Session {
         snippet: impl Into<Snippet<'static>>,
     ) -> impl Future<Output = Result<Outcome, Error>> + Send {
         run::awaited::run(&self.sandbox.0, Some(&mut self.slot), snippet.into())
+    }
+
+    /// Puts a file, and the folders above it, into `/sandbox`, in place of any of its name. `path`
+    /// is relative to that. It needs no grant of the allowlist's.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Path`] if `path` leads elsewhere, and [`Error::SessionFile`] if the file cannot be
+    /// there or does not fit in `max_memory`. The session is then as it was.
+    pub fn write(&mut self, path: &str, contents: impl Into<Vec<u8>>) -> Result<(), Error> {
+        let transfer = self.transfer(path, Some(contents.into()))?;
+        transfer.finish().map(drop)
+    }
+
+    /// The bytes of a file in `/sandbox`, of at most `max_memory`. It follows no link, and fails as
+    /// [`write`](Self::write) does.
+    pub fn read(&mut self, path: &str) -> Result<Vec<u8>, Error> {
+        self.transfer(path, None)?.finish()
+    }
+
+    /// The first half of a write, or of a read if there are no `contents`.
+    #[doc(hidden)] // For the Python package.
+    pub fn transfer(
+        &mut self,
+        path: &str,
+        contents: Option<Vec<u8>>,
+    ) -> Result<FileTransfer, Error> {
+        FileTransfer::new(&self.sandbox.0, &mut self.slot, path, contents)
     }
 
     /// Forgets everything that earlier snippets defined.

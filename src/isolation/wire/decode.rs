@@ -83,6 +83,7 @@ fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
             limits: frame.limits()?,
             environment: frame.take()?,
             is_executor_off: frame.take()?,
+            transfer: frame.take()?,
         }),
         b'Z' => ToWorker::Reset {
             may_poll: frame.take()?,

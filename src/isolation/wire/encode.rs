@@ -18,7 +18,8 @@ impl ToWorker {
                 .named_values(&request.inputs)
                 .put((&request.functions, &request.own_functions))
                 .limits(&request.limits)
-                .put((&request.environment, request.is_executor_off)),
+                .put((&request.environment, request.is_executor_off))
+                .put(&request.transfer),
             Self::Reset { may_poll } => out.put((b'Z', may_poll)),
             Self::Reply(id, HostReply::Environment(EnvironmentReply::Stdin(bytes))) => {
                 out.put((b'I', id.0)).blob(bytes)

@@ -62,6 +62,7 @@ mod repeating;
 mod reports;
 mod runs;
 mod saved;
+mod session_files;
 mod sessions;
 mod stdin;
 mod values;
