@@ -7,15 +7,18 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _snipbox
-from ._data import Failure
+from ._data import Denial, Failure, TestResult
 from ._outcome import TaskOutcome, conclude
 from ._tools import Calls, Tools, declare
 
-_OPTIONS = ("inputs", "stdin", "files")
-_KEYS = ("id", "code", "expect_stdout", *_OPTIONS)
+if TYPE_CHECKING:
+    from ._snipbox import _Fields, _Verdict
+
+KEYS = tuple(_snipbox.task_keys())
+_TEST_FIELDS = ("passed", "reason", "status", "cpu_ms", "peak_memory")
 
 
 @dataclass
@@ -25,7 +28,7 @@ class _PendingTask:
     id: object
     calls: Calls
     context: contextvars.Context
-    error: Exception | None = None
+    failure: dict[str, str] | None = None
 
     def begin(
         self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], reply: _snipbox.Reply
@@ -44,27 +47,27 @@ class _PendingTask:
 
 
 def run_many(
-    sandbox: _snipbox.Sandbox, tools: Tools, tasks: Iterator[object], jobs: int | None
+    sandbox: _snipbox.Sandbox,
+    tools: Tools,
+    tasks: Iterator[object],
+    jobs: int | None,
+    fail_fast: bool,
 ) -> Iterator[TaskOutcome]:
     pending: deque[_PendingTask] = deque()
     source_errors: list[Exception] = []
-    tasks_taken = _feed(sandbox, tools, tasks, pending, source_errors)
+    tasks_taken = _feed(sandbox, tools, tasks, fail_fast, pending, source_errors)
     batch = sandbox.run_many(tasks_taken, jobs)
     # It runs at exit, while the jobs' threads can still take the GIL and so come to an end.
     at_exit = weakref.finalize(tasks_taken, batch.close_at_exit)
     try:
         while (result := batch.wait()) is not None:
             task = pending.popleft()
-            if task.error is not None:
-                yield _failure(task.id, "task", task.error)
-            elif isinstance(result, Exception):
-                yield _failure(
-                    task.id, "task" if isinstance(result, ValueError) else "sandbox", result
-                )
+            if task.failure is not None:
+                yield _failed(task, task.failure)
+            elif isinstance(result, dict):
+                yield _failed(task, result)
             else:
-                outcome = conclude(TaskOutcome, result[1], task.calls, sandbox)
-                outcome.id, outcome.passed = task.id, result[0]
-                yield outcome
+                yield _graded(task, sandbox, *result)
     finally:
         if at_exit.detach():
             batch.close()
@@ -76,6 +79,7 @@ def _feed(
     sandbox: _snipbox.Sandbox,
     tools: Tools,
     tasks: Iterable[object],
+    fail_fast: bool,
     pending: deque[_PendingTask],
     source_errors: list[Exception],
 ) -> Iterator[_snipbox.Task | None]:
@@ -86,31 +90,37 @@ def _feed(
             entry = _PendingTask(own_id, Calls(tools), contextvars.copy_context())
             pending.append(entry)
             try:
-                native = sandbox.task(*_parts(task), declared, entry.begin)
+                native = sandbox.task(task, bool(fail_fast), declared, entry.begin)
             except (TypeError, ValueError) as error:
-                native, entry.error = None, error
-            yield native
+                native = {"kind": "task", "message": str(error)}
+            if isinstance(native, dict):
+                entry.failure = native
+                yield None
+            else:
+                yield native
     except Exception as error:
         # The tasks that were taken before it still get their results.
         source_errors.append(error)
 
 
-def _parts(task: object) -> tuple[str, dict[str, Any], str | None]:
-    if isinstance(task, str):
-        return task, {}, None
-    if not isinstance(task, Mapping):
-        raise TypeError(f"a task is a str or a dict, not {type(task).__name__}")
-    for key in task:
-        if key not in _KEYS:
-            raise ValueError(f"a task has no key {key!r}; its keys are {', '.join(_KEYS)}")
-    if "code" not in task:
-        raise ValueError("a task needs the key 'code'")
-    expected = task.get("expect_stdout")
-    if not isinstance(expected, str | None):
-        raise TypeError(f"expect_stdout must be a str, not {type(expected).__name__}")
-    return task["code"], {key: task.get(key) for key in _OPTIONS}, expected
+def _graded(
+    task: _PendingTask,
+    sandbox: _snipbox.Sandbox,
+    fields: _Fields,
+    own_summary: str | None,
+    verdict: _Verdict,
+) -> TaskOutcome:
+    outcome = conclude(TaskOutcome, fields, task.calls, sandbox)
+    if own_summary is not None:
+        # A value that is too slow to rebuild is left out. That is no fault of the program's.
+        outcome.status, outcome.summary, outcome.limit = "ok", own_summary, None
+    outcome.id = task.id
+    outcome.passed, outcome.score, outcome.reason, tests, lacked = verdict
+    outcome.tests = [TestResult(zip(_TEST_FIELDS, test, strict=True)) for test in tests]
+    outcome.lacked = [Denial(name=name, hint=hint) for name, hint in lacked]
+    return outcome
 
 
-def _failure(task_id: object, kind: str, error: Exception) -> TaskOutcome:
-    failure = Failure(kind=kind, message=str(error))
-    return TaskOutcome("failure", f"Error: {error}", id=task_id, failure=failure)
+def _failed(task: _PendingTask, fields: dict[str, str]) -> TaskOutcome:
+    failure = Failure(fields)
+    return TaskOutcome("failure", f"Error: {failure.message}", id=task.id, failure=failure)

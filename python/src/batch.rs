@@ -13,15 +13,14 @@ use pyo3::exceptions::PySystemExit;
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use snipbox::batch::{self, Results};
-use snipbox::{CancelHandle, HostError, Limits, Snippet, Status, Value};
+use snipbox::{CancelHandle, HostError, Limits, Snippet, Value};
 
 use crate::answer::{self, Answer};
 use crate::closable::Closable;
-use crate::errors::exception;
 use crate::exit::ExitGuard;
 use crate::snippet::Functions;
 use crate::values::FromSandbox;
-use crate::{BETWEEN_SIGNALS, outcome};
+use crate::{BETWEEN_SIGNALS, task};
 
 /// How long Python's exit waits for a batch's tasks to stop. A tool may never return.
 const EXIT_GRACE: Duration = Duration::from_secs(2);
@@ -30,35 +29,53 @@ const EXIT_GRACE: Duration = Duration::from_secs(2);
 pub struct Task(Closable<batch::Task>);
 
 impl Task {
-    pub fn new(
-        mut snippet: Snippet<'static>,
-        expect_stdout: Option<String>,
+    /// A `Task`, or the fields of a `Failure`.
+    pub fn read(
+        object: &Bound<'_, PyAny>,
+        fail_fast: bool,
         functions: Functions,
         begin: &Bound<'_, PyAny>,
         limits: Limits,
-    ) -> Self {
-        const PARAMETERS: [&str; 2] = ["*args", "**kwargs"];
-        // The task's start is not known here, so its time is counted from its first call.
-        let first_call = Arc::new(OnceLock::new());
-        for (name, is_awaitable) in functions {
-            let (begin, own_name) = (begin.clone().unbind(), name.clone());
-            let first_call = Arc::clone(&first_call);
-            let closure = move |arguments: Vec<Value>| {
-                let spent = first_call.get_or_init(Instant::now).elapsed();
-                let time_left = limits.timeout.saturating_sub(spent);
-                call(&begin, &own_name, &arguments, limits, time_left)
-            };
-            snippet = match is_awaitable {
-                true => snippet.awaitable_dynamic_function(name, PARAMETERS, closure),
-                false => snippet.dynamic_function(name, PARAMETERS, closure),
-            };
-        }
-        let mut task = batch::Task::new(snippet);
-        if let Some(text) = expect_stdout {
-            task = task.expect_stdout(text);
-        }
-        Self(Closable::new(task, "the task has been given to a batch"))
+    ) -> PyResult<Py<PyAny>> {
+        let (_guard, py) = (ExitGuard::new(), object.py());
+        let task = match batch::Task::from_value(task::to_value(object, &limits)?, &limits) {
+            Ok(task) if fail_fast => task.fail_fast(),
+            Ok(task) => task,
+            Err(error) => return task::failure(py, &error.into()).map(Bound::unbind),
+        };
+        let tests = task.test_count().try_into().unwrap_or(u32::MAX);
+        let task = task.map_snippet(|it| with_tools(it, functions, begin, limits, tests));
+        Self(Closable::new(task, "the task has been given to a batch")).into_py_any(py)
     }
+}
+
+fn with_tools(
+    mut snippet: Snippet<'static>,
+    functions: Functions,
+    begin: &Bound<'_, PyAny>,
+    limits: Limits,
+    tests: u32,
+) -> Snippet<'static> {
+    const PARAMETERS: [&str; 2] = ["*args", "**kwargs"];
+    // No test's start is known here, so the time of all is counted from the first call.
+    let (first_call, total) = (
+        Arc::new(OnceLock::new()),
+        limits.timeout.saturating_mul(tests),
+    );
+    for (name, is_awaitable) in functions {
+        let (begin, own_name) = (begin.clone().unbind(), name.clone());
+        let first_call = Arc::clone(&first_call);
+        let closure = move |arguments: Vec<Value>| {
+            let spent = first_call.get_or_init(Instant::now).elapsed();
+            let time_left = total.saturating_sub(spent).min(limits.timeout);
+            call(&begin, &own_name, &arguments, limits, time_left)
+        };
+        snippet = match is_awaitable {
+            true => snippet.awaitable_dynamic_function(name, PARAMETERS, closure),
+            false => snippet.dynamic_function(name, PARAMETERS, closure),
+        };
+    }
+    snippet
 }
 
 /// Takes the GIL on one of our threads, unless Python is exiting.
@@ -189,7 +206,7 @@ impl Batch {
 
 #[pymethods]
 impl Batch {
-    /// Whether the next task passed and its outcome, or why it could not run, or `None` at the end.
+    /// The next task's result, or the fields of its `Failure`, or `None` at the end.
     fn wait<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let _guard = ExitGuard::new();
         loop {
@@ -209,12 +226,8 @@ impl Batch {
                     continue;
                 }
                 Poll::Ready(None) => Ok(None),
-                Poll::Ready(Some(Err(error))) => exception(error).into_bound_py_any(py).map(Some),
-                Poll::Ready(Some(Ok(graded))) => {
-                    let (status, fields) = outcome::fields(py, graded.outcome, self.timeout)?;
-                    let result = (graded.passed && status == Status::Ok, fields);
-                    result.into_bound_py_any(py).map(Some)
-                }
+                Poll::Ready(Some(Err(error))) => task::failure(py, &error).map(Some),
+                Poll::Ready(Some(Ok(graded))) => task::result(py, graded, self.timeout).map(Some),
             };
         }
     }

@@ -2,14 +2,13 @@
 
 pub(crate) mod queue;
 mod results;
-mod task;
 
 use std::num::NonZeroUsize;
 
 pub use results::Results;
-pub use task::{Graded, Task};
 
 use crate::Sandbox;
+pub use crate::grade::{Graded, Task, TaskError, TaskErrorKind, Test, TestResult};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/batch.md")]

@@ -8,9 +8,9 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::queue::{Jobs, Next};
-use super::task::{Graded, Task};
 use crate::cancel::{CancelHandle, CancelOnDrop};
 use crate::forks::ProcessLocal;
+use crate::grade::{Graded, Task};
 use crate::{Error, Sandbox};
 
 /// What [`Sandbox::run_many`] returns: an iterator with one result for each task.

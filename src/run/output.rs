@@ -6,24 +6,27 @@ use encoding_rs::{Decoder, UTF_8};
 
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
+use crate::request::OutputRule;
 
 pub struct Output {
     pieces: Vec<(Stream, String)>,
     /// Whether the caller wants each piece as it comes.
     pub is_streamed: bool,
-    /// Bytes left of `max_output`.
-    room: u64,
+    rule: OutputRule,
+    /// Bytes left of `max_output`, by [`OutputRule::count_of`].
+    room: [u64; 2],
     overflowed: bool,
     /// Stdout and stderr, each with the decoder that holds a character whose end has not arrived.
     streams: [(String, Decoder); 2],
 }
 
 impl Output {
-    pub fn new(max_output: u64) -> Self {
+    pub fn new(max_output: u64, rule: OutputRule) -> Self {
         Self {
             pieces: Vec::new(),
             is_streamed: false,
-            room: max_output,
+            rule,
+            room: [max_output; 2],
             overflowed: false,
             streams: [(); 2].map(|()| (String::new(), UTF_8.new_decoder_without_bom_handling())),
         }
@@ -31,11 +34,12 @@ impl Output {
 
     /// Keeps as much of the chunk as `max_output` has room for.
     pub fn push(&mut self, (stream, mut bytes): Chunk) {
-        if bytes.len() as u64 > self.room {
-            bytes.truncate(self.room as usize);
-            self.overflowed = true;
+        let room = &mut self.room[self.rule.count_of(stream)];
+        if bytes.len() as u64 > *room {
+            bytes.truncate(*room as usize);
+            self.overflowed |= !self.rule.cuts(stream);
         }
-        self.room -= bytes.len() as u64;
+        *room -= bytes.len() as u64;
         self.append(stream, &bytes, false);
     }
 
@@ -55,9 +59,10 @@ impl Output {
     /// Stdout and stderr.
     pub fn finish(&mut self) -> (String, String) {
         // A character that the limit cut in two is left out: it was not invalid.
-        if self.room > 0 {
-            self.append(Stream::Stdout, &[], true);
-            self.append(Stream::Stderr, &[], true);
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            if self.room[self.rule.count_of(stream)] > 0 {
+                self.append(stream, &[], true);
+            }
         }
         (take(&mut self.streams[0].0), take(&mut self.streams[1].0))
     }
@@ -81,7 +86,7 @@ mod tests {
     use super::*;
 
     fn captured(max_output: u64, pieces: &[&[u8]]) -> (String, bool) {
-        let mut output = Output::new(max_output);
+        let mut output = Output::new(max_output, OutputRule::Limited);
         for piece in pieces {
             output.push((Stream::Stdout, piece.to_vec()));
         }
