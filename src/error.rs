@@ -55,6 +55,9 @@ pub enum Error {
     /// A value does not convert to or from a Rust type.
     #[error(transparent)]
     Value(#[from] ValueError),
+    /// A task cannot be graded.
+    #[error(transparent)]
+    Task(#[from] crate::grade::TaskError),
     /// The embedded interpreter did not start.
     #[error("the embedded interpreter did not start: {reason}")]
     #[non_exhaustive]

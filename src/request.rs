@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::allowlist::Denial;
 use crate::config::{Limit, Limits};
 use crate::file_ops::{FileOp, FileResult};
-use crate::outcome::Exception;
+use crate::outcome::{Exception, Stream};
 use crate::value::Value;
 
 /// One snippet to run.
@@ -47,6 +47,28 @@ pub(crate) struct Environment {
     pub is_recorded: bool,
     /// Another run may follow in the same globals.
     pub is_in_session: bool,
+    pub output: OutputRule,
+}
+
+/// Which streams stop a run at `max_output`. Each of the others is cut there, and the run goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum OutputRule {
+    /// Both, counted together.
+    #[default]
+    Limited,
+    CutStderr,
+    CutBoth,
+}
+
+impl OutputRule {
+    pub fn cuts(self, stream: Stream) -> bool {
+        self == Self::CutBoth || self == Self::CutStderr && stream == Stream::Stderr
+    }
+
+    /// Which of two counts the stream's bytes add to.
+    pub fn count_of(self, stream: Stream) -> usize {
+        usize::from(self != Self::Limited && stream == Stream::Stderr)
+    }
 }
 
 /// Tells one call of a [`Run`](crate::Run) from its others.

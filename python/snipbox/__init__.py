@@ -11,7 +11,18 @@ import sys
 
 from . import _snipbox
 from ._allowlist import Allowlist, audit, check, suggest
-from ._data import Audit, Check, Denial, ErrorInfo, Failure, File, Finding, Opaque, Suggestion
+from ._data import (
+    Audit,
+    Check,
+    Denial,
+    ErrorInfo,
+    Failure,
+    File,
+    Finding,
+    Opaque,
+    Suggestion,
+    TestResult,
+)
 from ._errors import AllowlistError, Error
 from ._options import Functions, Isolation, RunOptions, SandboxOptions
 from ._outcome import Outcome, SnippetError, TaskOutcome
@@ -47,6 +58,7 @@ __all__ = [
     "SnippetError",
     "Suggestion",
     "TaskOutcome",
+    "TestResult",
     "audit",
     "check",
     "run_restricted_code",

@@ -82,6 +82,18 @@ class Failure(Record):
     message: str
 
 
+class TestResult(Record):
+    """What came of one of a task's tests. Its `status` is `None` if it was not run."""
+
+    __test__ = False  # For pytest, which collects by name.
+
+    passed: bool
+    reason: str | None
+    status: str | None
+    cpu_ms: float
+    peak_memory: int
+
+
 class Place(Record):
     file: str
     line: int

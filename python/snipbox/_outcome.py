@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from . import _display, _snipbox
-from ._data import Denial, ErrorInfo, Failure, File
+from ._data import Denial, ErrorInfo, Failure, File, TestResult
 from ._errors import Error
 
 if TYPE_CHECKING:
@@ -130,14 +130,20 @@ class TaskOutcome(Outcome):
     id: Any = None
     passed: bool = False
     failure: Failure | None = None
+    score: float = 0.0
+    reason: str | None = None
+    tests: list[TestResult] = dataclasses.field(default_factory=list)
+    lacked: list[Denial] = dataclasses.field(default_factory=list)
 
     def _json_fields(self) -> dict[str, Any]:
-        rest = {"failure": self.failure} if self.failure else super()._json_fields()
+        verdict = {name: getattr(self, name) for name in ("score", "reason", "tests", "lacked")}
+        rest = {"failure": self.failure} if self.failure else super()._json_fields() | verdict
         return {"id": self.id, "passed": self.passed, **rest}
 
     def _shown_fields(self) -> dict[str, object]:
         failure = {"failure": self.failure.message} if self.failure else {}
-        return {"id": self.id, "passed": self.passed, **super()._shown_fields(), **failure}
+        why = {"score": self.score, "reason": self.reason} if self.reason else failure
+        return {"id": self.id, "passed": self.passed, **super()._shown_fields(), **why}
 
 
 def conclude(

@@ -114,7 +114,9 @@ class Sandbox(_Runner):
         self._open(as_allowlist(allowlist), collect(functions), options)
 
     def _open(self, allowlist: Allowlist, tools: Tools, options: SandboxOptions) -> None:
-        self._native = self._native_runner = _snipbox.Sandbox(allowlist._native, options, declare(tools))
+        self._native = self._native_runner = _snipbox.Sandbox(
+            allowlist._native, options, declare(tools)
+        )
         self._allowlist, self._tools = allowlist, tools
         self._options = _with_absolute_paths(options)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -142,23 +144,29 @@ class Sandbox(_Runner):
         return Session(self)
 
     def run_many(
-        self, tasks: Iterable[str | Mapping[str, Any]], *, jobs: int | None = None
+        self,
+        tasks: Iterable[str | Mapping[str, Any]],
+        *,
+        jobs: int | None = None,
+        fail_fast: bool = False,
     ) -> Iterator[TaskOutcome]:
         """Runs `tasks`, `jobs` at once, and gives one outcome for each, in their order.
 
-        A task is code, or a dict with `code` and any of `id`, `inputs`, `stdin`, `files` and
-        `expect_stdout`. Tasks are taken as they are needed, and a bad one costs only its own
-        result. By default there is a job for each processor.
+        A task is code, or a dict with the keys of `snipbox batch`. Tasks are taken as they are
+        needed, and a bad one costs only its own result. By default there is a job for each
+        processor. With `fail_fast`, a task's tests stop at the first that fails.
         """
         if isinstance(tasks, str | Mapping):
             raise TypeError("tasks must be a list of tasks, not one; put it in a list")
         if jobs is not None and not (isinstance(jobs, int) and jobs > 0):
             raise ValueError(f"jobs must be a whole number above zero, not {jobs!r}")
-        return self._run_many(iter(tasks), jobs)
+        return self._run_many(iter(tasks), jobs, fail_fast)
 
-    def _run_many(self, tasks: Iterator[object], jobs: int | None) -> Iterator[TaskOutcome]:
+    def _run_many(
+        self, tasks: Iterator[object], jobs: int | None, fail_fast: bool
+    ) -> Iterator[TaskOutcome]:
         # This frame keeps the sandbox open for as long as results are asked for.
-        yield from _many.run_many(self._native, self._tools, tasks, jobs)
+        yield from _many.run_many(self._native, self._tools, tasks, jobs, fail_fast)
 
     def start(
         self,

@@ -17,6 +17,7 @@ mod run;
 mod sandbox;
 mod settings;
 mod snippet;
+mod task;
 mod values;
 
 use std::time::Duration;
@@ -59,6 +60,11 @@ mod _snipbox {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn task_keys() -> Vec<&'static str> {
+        snipbox::batch::Task::KEYS.to_vec()
+    }
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -100,15 +100,12 @@ impl Sandbox {
     /// `begin` is called for each call of one of `functions`.
     fn task(
         &self,
-        code: &Bound<'_, PyAny>,
-        options: &Bound<'_, PyDict>,
-        expect_stdout: Option<String>,
+        task: &Bound<'_, PyAny>,
+        fail_fast: bool,
         functions: Functions,
         begin: &Bound<'_, PyAny>,
-    ) -> PyResult<Task> {
-        let (snippet, limits) =
-            snippet::read(code, options, Vec::new(), self.limits, self.isolation)?;
-        Ok(Task::new(snippet, expect_stdout, functions, begin, limits))
+    ) -> PyResult<Py<PyAny>> {
+        Task::read(task, fail_fast, functions, begin, self.limits)
     }
 
     fn run_many(&self, tasks: Py<PyIterator>, jobs: Option<NonZeroUsize>) -> PyResult<Batch> {

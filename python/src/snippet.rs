@@ -96,7 +96,7 @@ pub fn read(
 
 /// A model's reply can hold a lone surrogate. As an escape it means the same in a string, and
 /// anywhere else it is the snippet's own syntax error.
-fn source(code: &Bound<'_, PyString>) -> PyResult<String> {
+pub fn source(code: &Bound<'_, PyString>) -> PyResult<String> {
     code.to_str().map(str::to_owned).or_else(|_| {
         let escaped = code.call_method1("encode", ("utf-8", "backslashreplace"))?;
         escaped.call_method0("decode")?.extract()

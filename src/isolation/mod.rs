@@ -6,6 +6,7 @@ pub(crate) mod in_process;
 mod open_questions;
 mod polling;
 pub(crate) mod process;
+mod series;
 mod wire;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
+pub(crate) use self::series::Series;
 use crate::allowlist::Denial;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
@@ -50,6 +52,7 @@ pub(crate) struct WorkerRequest {
     pub permit: Option<Permit>,
     /// In Docker, unless the user gave a folder: a temporary `/sandbox` that no other run sees.
     pub has_own_workspace: bool,
+    pub series: Option<Series>,
 }
 
 /// An isolation level, set up for one allowlist.

@@ -21,6 +21,7 @@ mod callbacks;
 mod end_reason;
 mod event;
 pub mod functions;
+mod grading;
 mod names;
 mod notices;
 mod output;

@@ -11,7 +11,7 @@ use super::snippet::{Snippet, offered};
 use super::stdin::Stdin;
 use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
-use crate::isolation::WorkerRequest;
+use crate::isolation::{Series, WorkerRequest};
 use crate::request::{Lifetime, Request};
 use crate::value::Value;
 
@@ -25,6 +25,7 @@ pub struct Plan {
     /// For a run that can pause.
     pub recording: Option<Box<Recording>>,
     has_own_workspace: bool,
+    series: Option<Series>,
 }
 
 impl Plan {
@@ -54,6 +55,7 @@ impl Plan {
         };
         let mut request = snippet.take_request(&sandbox.functions, limits)?;
         request.is_executor_off = sandbox.is_executor_off;
+        snippet.grading.apply(&mut request, snippet.limits.as_mut());
         let environment = &mut request.environment;
         environment.folders = sandbox.folders.paths();
         environment.is_in_session = lease.is_some();
@@ -72,6 +74,7 @@ impl Plan {
             streams_output: snippet.on_output.is_some(),
             recording,
             has_own_workspace: snippet.has_own_workspace,
+            series: snippet.grading.series.take(),
         };
         Ok((plan, lease))
     }
@@ -90,6 +93,7 @@ impl Plan {
             streams_output: false,
             recording: Some(Box::new(Recording::new(saved, Some(answer)))),
             has_own_workspace: false,
+            series: None,
         }
     }
 
@@ -103,6 +107,7 @@ impl Plan {
             limits,
             permit: None,
             has_own_workspace: self.has_own_workspace,
+            series: self.series.clone(),
         }
     }
 

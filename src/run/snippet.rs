@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::functions::{
     Contexts, DynamicFunction, Function, Handler, HostFunction, function_methods,
 };
+use super::grading::Grading;
 use super::names;
 use super::seed_and_clock::SeedAndClock;
 use super::stdin::Stdin;
@@ -42,10 +43,10 @@ pub type OnOutput<'a> = Box<dyn FnMut(Stream, &str) + Send + 'a>;
 /// ```
 #[must_use]
 pub struct Snippet<'a> {
-    pub(super) code: String,
+    pub(crate) code: String,
     pub(super) filename: Option<String>,
-    inputs: Vec<(String, Result<Value, ValueError>)>,
-    files: Vec<(String, Vec<u8>)>,
+    pub(crate) inputs: Vec<(String, Result<Value, ValueError>)>,
+    pub(crate) files: Vec<(String, Vec<u8>)>,
     pub(super) stdin: Stdin,
     pub(super) seed_and_clock: SeedAndClock,
     pub(super) functions: Vec<Function<'a>>,
@@ -54,7 +55,8 @@ pub struct Snippet<'a> {
     pub(crate) cancel: Option<CancelHandle>,
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
-    pub(super) limits: Option<Limits>,
+    pub(crate) grading: Grading,
+    pub(crate) limits: Option<Limits>,
 }
 
 impl<'a> Snippet<'a> {
@@ -75,6 +77,7 @@ impl<'a> Snippet<'a> {
             functions: Vec::new(),
             contexts: Contexts::default(),
             on_output: None,
+            grading: Grading::default(),
             cancel: None,
             has_own_workspace: false,
             limits: None,

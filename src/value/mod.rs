@@ -21,6 +21,7 @@ use serde::de::DeserializeOwned;
 pub use self::datetime::{Date, DateTime, Time, TimeDelta, TimeZone};
 pub use self::decimal::Decimal;
 pub use self::integer::Integer;
+pub(crate) use self::json::without_non_finite;
 pub use self::uuid::Uuid;
 
 /// A Python value that is copied into or out of a sandbox.

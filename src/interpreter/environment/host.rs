@@ -12,7 +12,7 @@ use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
 use crate::request::{
     CallId, Ending, Environment, EnvironmentQuestion, EnvironmentReply, HostReply, MAX_DENIALS,
-    Notice, Question,
+    Notice, OutputRule, Question,
 };
 
 /// What a running snippet can ask of its caller. It is called on the engine's thread.
@@ -49,8 +49,9 @@ pub struct HostConnection {
     /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
-    /// Bytes that the run has printed.
-    pub printed: Cell<u64>,
+    pub output: OutputRule,
+    /// Bytes that the run has printed, by [`OutputRule::count_of`].
+    pub printed: [Cell<u64>; 2],
     denied: RefCell<Vec<Denial>>,
 }
 
@@ -63,7 +64,8 @@ impl HostConnection {
             rights,
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
-            printed: Cell::new(0),
+            output: environment.output,
+            printed: Default::default(),
             denied: RefCell::default(),
         }
     }

@@ -112,19 +112,19 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
     OutputStream(stream).into_pyobject(vm)
 }
 
-/// Passes output to the host, which truncates it at `max_output`. Past that, the run is halted.
+/// Passes output to the host, which truncates it at `max_output`. Past that, the run is halted,
+/// unless the stream is only cut.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
     let Some(connection) = HostConnection::current() else {
         return Ok(());
     };
-    let room = limits::current()
-        .max_output
-        .saturating_sub(connection.printed.get());
-    let end = bytes
-        .len()
-        .min(usize::try_from(room.saturating_add(1)).unwrap_or(usize::MAX));
-    connection.printed.update(|printed| printed + end as u64);
+    let printed = &connection.printed[connection.output.count_of(stream)];
+    let room = limits::current().max_output.saturating_sub(printed.get());
+    // One byte too many tells the host of the limit.
+    let most = room.saturating_add((!connection.output.cuts(stream)).into());
+    let end = bytes.len().min(usize::try_from(most).unwrap_or(usize::MAX));
+    printed.update(|printed| printed + end as u64);
     if end > 0 {
         uncounted(|| connection.host.write(stream, &bytes[..end]));
     }

@@ -121,7 +121,7 @@ impl ActiveRun {
         let awaitable = plan.request.environment.awaitable.clone();
         let functions = plan.request.functions.clone();
         let is_in_session = plan.request.environment.is_in_session;
-        let mut output = Output::new(limits.max_output);
+        let mut output = Output::new(limits.max_output, plan.request.environment.output);
         output.is_streamed = plan.streams_output;
         worker.start(plan.request);
         Self {

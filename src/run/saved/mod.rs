@@ -170,7 +170,7 @@ impl Saved {
             seed: Some(reader.take()?),
             now: reader.take()?,
             is_recorded: true,
-            is_in_session: false,
+            ..Environment::default()
         });
         Ok(Self {
             request: Request {

@@ -1,5 +1,6 @@
 //! Reads JSON in one pass, and estimates its memory first.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -13,8 +14,19 @@ impl Value {
     ///
     /// The value can be 30 times as large as its text: see [`measure_json`](Self::measure_json).
     pub fn from_json(json: &str) -> Result<Self, ValueError> {
+        Self::parse(json, json)
+    }
+
+    /// Like [`from_json`](Self::from_json), and also reads the `NaN`, `Infinity` and `-Infinity`
+    /// that Python's `json` writes.
+    pub fn from_python_json(json: &str) -> Result<Self, ValueError> {
+        Self::parse(json, &without_non_finite(json))
+    }
+
+    /// `strict` is `json`, or that with other numbers in the same places.
+    fn parse(json: &str, strict: &str) -> Result<Self, ValueError> {
         Self::measure_json(json)?;
-        let mut parser = serde_json::Deserializer::from_str(json);
+        let mut parser = serde_json::Deserializer::from_str(strict);
         Builder(Tokens(json.as_bytes()))
             .deserialize(&mut parser)
             .and_then(|value| parser.end().map(|()| value))
@@ -51,6 +63,26 @@ impl Value {
         }
         Ok(size)
     }
+}
+
+fn non_finite(token: &[u8]) -> Option<f64> {
+    match token {
+        b"NaN" => Some(f64::NAN),
+        b"Infinity" => Some(f64::INFINITY),
+        b"-Infinity" => Some(f64::NEG_INFINITY),
+        _ => None,
+    }
+}
+
+/// Python's JSON as serde_json takes it: each float that JSON lacks is a `0`, padded to its length.
+pub(crate) fn without_non_finite(json: &str) -> Cow<'_, str> {
+    let mut strict = Cow::Borrowed(json);
+    for token in Tokens(json.as_bytes()).filter(|token| non_finite(token).is_some()) {
+        let (start, length) = (token.as_ptr().addr() - json.as_ptr().addr(), token.len());
+        let zero = &"0        "[..length];
+        strict.to_mut().replace_range(start..start + length, zero);
+    }
+    strict
 }
 
 /// The brackets, strings and words of a JSON text. Checking them is left to serde_json.
@@ -97,6 +129,9 @@ impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Value, D::Error> {
         match self.0.find(|token| !matches!(token[0], b']' | b'}')) {
+            Some(token) if let Some(float) = non_finite(token) => {
+                <&RawValue>::deserialize(parser).map(|_| Value::Float(float))
+            }
             Some([b'-' | b'0'..=b'9', ..]) => {
                 number(<&RawValue>::deserialize(parser)?.get()).map_err(de::Error::custom)
             }

@@ -2,6 +2,7 @@
 
 mod children;
 mod fork;
+mod kept_fork;
 mod launch;
 mod limited_fork;
 mod lock;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use self::fork::{Fork, Startup};
+use self::kept_fork::KeptFork;
 use self::launch::Launcher;
 use self::limited_fork::LimitedFork;
 use self::lock::lock;
@@ -27,7 +29,7 @@ use crate::config::{Limits, Options};
 use crate::error::Error;
 use crate::forks::PerProcess;
 use crate::isolation::process::ProcessError;
-use crate::isolation::{Backend, SHORT_WAIT, Worker, WorkerRequest};
+use crate::isolation::{Backend, SHORT_WAIT, Series, Worker, WorkerRequest};
 use crate::request::Lifetime;
 
 pub(in crate::isolation::process) use launch::{set_default_worker, use_this_program_as_worker};
@@ -146,6 +148,7 @@ impl ProcessBackend {
     ) -> Box<dyn Worker> {
         // For a single run, the spares are refilled afterwards, so that forking does not slow it.
         let runs_left = match wanted.lifetime {
+            Lifetime::OneRun if let Some(series) = self.series(wanted) => series.runs_left,
             Lifetime::OneRun => self.runs_per_worker.get() - 1,
             Lifetime::Session => {
                 template.refill_spares();
@@ -154,7 +157,12 @@ impl ProcessBackend {
         };
         let idle_size = fork.pid().and_then(|pid| template.idle_size(pid));
         let fork = LimitedFork::new(fork, idle_size, self.limits.max_memory, runs_left);
-        Box::new(ProcessWorker::new(template, fork, wanted))
+        Box::new(ProcessWorker::new(template, fork, wanted).kept_for(self.series(wanted)))
+    }
+
+    /// Where any runs may share a worker, a series needs none of its own.
+    fn series<'a>(&self, wanted: &'a WorkerRequest) -> Option<&'a Series> {
+        (wanted.series.as_ref()).filter(|_| self.runs_per_worker.get() == 1)
     }
 
     fn is_for_reuse(&self, wanted: &WorkerRequest) -> bool {
@@ -167,12 +175,23 @@ impl ProcessBackend {
         wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Option<Box<dyn Worker>> {
-        let template = lock(self.template.get()).clone()?;
-        let mut used = template.take_used()?;
+        let series = self.series(wanted);
+        let (template, mut used) = match series {
+            Some(series) => series.take::<KeptFork>()?.0.take()?,
+            None => {
+                let template = lock(self.template.get()).clone()?;
+                let used = template.take_used()?;
+                (template, used)
+            }
+        };
         let deadline = Instant::now() + RESET_TIMEOUT;
         while !cancel.is_cancelled() && Instant::now() < deadline {
             match used.fork.wait_for_reset(CANCEL_POLL) {
-                Some(true) => return Some(Box::new(ProcessWorker::new(template, used, wanted))),
+                Some(true) => {
+                    return Some(Box::new(
+                        ProcessWorker::new(template, used, wanted).kept_for(series),
+                    ));
+                }
                 Some(false) => break,
                 None => {}
             }
@@ -188,7 +207,7 @@ impl Backend for ProcessBackend {
         wanted: &WorkerRequest,
         cancel: &CancelHandle,
     ) -> Result<Option<Box<dyn Worker>>, Error> {
-        if self.is_for_reuse(wanted)
+        if (self.is_for_reuse(wanted) || wanted.series.is_some())
             && let Some(worker) = self.reused_worker(wanted, cancel)
         {
             return Ok(Some(worker));

@@ -5,13 +5,16 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use super::fork::{Fork, ReceiveError};
+use super::kept_fork::KeptFork;
 use super::limited_fork::LimitedFork;
 use super::memory::MemoryGuard;
 use super::template::Template;
 use crate::config::Limit;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::wire::{Caps, FromWorker, ToWorker};
-use crate::isolation::{Permit, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest};
+use crate::isolation::{
+    Permit, STOP_GRACE, Series, Unreported, Worker, WorkerEvent, WorkerRequest,
+};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 
 pub(super) struct ProcessWorker {
@@ -20,6 +23,8 @@ pub(super) struct ProcessWorker {
     limited: Option<LimitedFork>,
     lifetime: Lifetime,
     permit: Option<Permit>,
+    /// Where the fork goes afterwards, in place of the pool that all runs share.
+    series: Option<Series>,
     stopwatch: Option<Stopwatch>,
     is_over_memory: bool,
     has_ended_cleanly: bool,
@@ -36,11 +41,17 @@ impl ProcessWorker {
             limited: Some(limited),
             lifetime: wanted.lifetime,
             permit: wanted.permit.clone(),
+            series: None,
             stopwatch: None,
             is_over_memory: false,
             has_ended_cleanly: false,
             is_reset_sent: false,
         }
+    }
+
+    pub fn kept_for(mut self, series: Option<&Series>) -> Self {
+        self.series = series.cloned();
+        self
     }
 
     fn limited(&mut self) -> &mut LimitedFork {
@@ -61,7 +72,8 @@ impl Worker for ProcessWorker {
         // count toward `cpu_time`, so under that limit it is sent later.
         let sends_reset = self.limited().runs_left > 0 && self.stopwatch.is_none();
         self.is_reset_sent = sends_reset;
-        let may_poll = self.template.has_cores_to_poll();
+        // Polling spends processor time to save waiting, and a series is for throughput.
+        let may_poll = self.series.is_none() && self.template.has_cores_to_poll();
         let limited = self.limited();
         if lifetime == Lifetime::OneRun {
             limited.cap_processor_time(limits.timeout);
@@ -172,7 +184,10 @@ impl Drop for ProcessWorker {
         }
         limited.runs_left -= 1;
         limited.fork.forget_waker();
-        self.template.put_used(limited);
+        match &self.series {
+            Some(series) => series.keep(KeptFork(Some((self.template.clone(), limited)))),
+            None => self.template.put_used(limited),
+        }
     }
 }
 
@@ -201,6 +216,7 @@ mod tests {
             limits: Limits::default(),
             permit: None,
             has_own_workspace: false,
+            series: None,
         };
         let mut worker = ProcessWorker::new(
             Arc::new(template),
