@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ._data import ErrorInfo, Opaque
 from ._options import Functions, OnOutput
+from ._result_types import ResultTypes, Verbatim, return_type
 
 #: `("return", value)`, `("raise", (class name, message))` or `("finish", None)`.
 Answer: TypeAlias = tuple[str, Any]
@@ -27,6 +28,10 @@ _COMPARED_LENGTH = 200
 _UNUSABLE_CLASSES = {"Exception", "ExceptionGroup", "BaseExceptionGroup", "BaseException", "object"} | {
     f"Unicode{verb}Error" for verb in ("Decode", "Encode", "Translate")
 }
+_ABOUT_RESULTS = (
+    "Their results have these fields. Read one as x.name or x['name'], and that of a TypedDict "
+    "only as x['name']. The classes themselves are not defined."
+)
 
 
 @dataclass(frozen=True)
@@ -92,14 +97,9 @@ def check_on_output(on_output: OnOutput | None, *, can_await: bool = False) -> N
         raise TypeError("on_output is async, and only run_async can await it")
 
 
-class _Unquoted(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
 def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
     def shown(annotation: object) -> object:
-        return _Unquoted(annotation) if isinstance(annotation, str) else annotation
+        return Verbatim(annotation) if isinstance(annotation, str) else annotation
 
     try:
         signature = inspect.signature(function)
@@ -113,10 +113,21 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
     )
 
 
-def stub(name: str, tool: Tool) -> str:
+def stubs(tools: Tools) -> list[str]:
+    """The functions, and then the fields of their results."""
+    types = ResultTypes()
+    parts = [_stub(name, tool, types) for name, tool in tools.items()]
+    if definitions := types.definitions():
+        parts += [_ABOUT_RESULTS, *definitions]
+    return parts
+
+
+def _stub(name: str, tool: Tool, types: ResultTypes) -> str:
     """The function as Python without its body, which is how models know to read one."""
-    signature = _signature(tool.function) or "(*args, **kwargs)"
-    head = f"{'async ' * tool.is_async}def {name}{signature}:"
+    signature = _signature(tool.function)
+    if signature and (result := return_type(tool.function)) is not signature.empty:
+        signature = signature.replace(return_annotation=Verbatim(types.text(result)))
+    head = f"{'async ' * tool.is_async}def {name}{signature or '(*args, **kwargs)'}:"
     doc = inspect.getdoc(_without_partials(tool.function))
     if not doc:
         return f"{head} ..."

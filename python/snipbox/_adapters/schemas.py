@@ -6,8 +6,9 @@ import inspect
 import keyword
 import unicodedata
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from .._result_types import Verbatim
 
 Schema = Mapping[str, Any]
 
@@ -58,18 +59,12 @@ def _identifier(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
-@dataclass(frozen=True)
-class _Verbatim:
-    """Appears in a signature without quotes."""
-
-    text: str
-
-    def __repr__(self) -> str:
-        return self.text
-
-
 class ToolStub:
-    """A tool as a Python function, which passes `call` the arguments under the schema's names."""
+    """A tool as a Python function, which passes `call` the arguments under the schema's names.
+
+    `result_type` is the tool's return annotation. The schema `returns` is right only for a tool
+    whose results are JSON: it has text where a Python function gives a date.
+    """
 
     def __init__(
         self,
@@ -77,6 +72,8 @@ class ToolStub:
         description: str | None,
         parameters_schema: Schema,
         returns: Schema | None = None,
+        *,
+        result_type: Any = inspect.Signature.empty,
     ) -> None:
         self.name = name
         own = _resolve(parameters_schema, parameters_schema)
@@ -88,13 +85,13 @@ class ToolStub:
         notes = []
         for key in sorted(properties, key=lambda key: key not in required):
             details = properties[key] if isinstance(properties[key], Mapping) else {}
-            default = details.get("default", _Verbatim("..."))
+            default = details.get("default", Verbatim("..."))
             parameters.append(
                 inspect.Parameter(
                     names[key],
                     inspect.Parameter.POSITIONAL_OR_KEYWORD,
                     default=inspect.Parameter.empty if key in required else default,
-                    annotation=_Verbatim(_type(details, parameters_schema)),
+                    annotation=Verbatim(_type(details, parameters_schema)),
                 )
             )
             if details.get("description"):
@@ -104,8 +101,9 @@ class ToolStub:
             while rest in self._keys:
                 rest += "_"
             parameters.append(inspect.Parameter(rest, inspect.Parameter.VAR_KEYWORD))
-        result = _Verbatim(_type(returns, returns)) if returns else inspect.Signature.empty
-        self._signature = inspect.Signature(parameters, return_annotation=result)
+        if returns and result_type is inspect.Signature.empty:
+            result_type = Verbatim(_type(returns, returns))
+        self._signature = inspect.Signature(parameters, return_annotation=result_type)
         self._doc = "\n\n".join(filter(None, [description, "\n".join(notes)])) or None
 
     def plain(self, call: Callable[[dict[str, Any]], Any]) -> Callable[..., Any]:
