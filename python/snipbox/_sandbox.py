@@ -13,7 +13,7 @@ from ._allowlist import Allowlist, as_allowlist
 from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath, names
 from ._outcome import Outcome, TaskOutcome, conclude
 from ._paused import Paused, advance
-from ._tools import Calls, Tools, check_on_output, collect, declare, stub
+from ._tools import Calls, Tools, check_on_output, collect, declare, stubs
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -196,7 +196,7 @@ class Sandbox(_Runner):
             awaits = any(tool.is_async for tool in tools.values())
             advice = " Call an async one with await." if awaits else ""
             parts.append(f"These functions are defined already.{advice}")
-            parts.extend(stub(name, tool) for name, tool in tools.items())
+            parts += stubs(tools)
         return "\n\n".join(parts)
 
     def close(self) -> None:
