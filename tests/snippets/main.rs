@@ -295,7 +295,11 @@ fn is_stopped(case: &Case, level: Level) {
         return assert_ending(&run_command(&case.code, &flags, level), &expected);
     }
     let (sandbox, mut limits) = (sandbox(case, level), case.allowlist().limits());
-    (limits.timeout, limits.max_memory) = (timeout, 32 << 20);
+    limits.timeout = timeout;
+    // Making a huge source takes about this much, and more where the run is the first to import.
+    if expected != ["max_source"] {
+        limits.max_memory = 32 << 20;
+    }
     let snippet = Snippet::new(&case.code).limits(limits);
     assert_ending(&run(&sandbox, snippet), &expected);
 }
