@@ -85,7 +85,7 @@ pub use isolation::docker::{DockerError, DockerOptions};
 pub use isolation::in_process::expect_one_run;
 pub use isolation::process::{ProcessError, ProcessOptions, serve_if_worker, set_default_worker};
 pub use outcome::{Denial, Exception, Outcome, OutputFile, Status, Stream};
-pub use reply::{Picture, Reply, ReplyOptions, ReplyParts};
+pub use reply::{Picture, PictureError, Reply, ReplyOptions, ReplyParts};
 pub use request::CallId;
 pub use run::functions::{Context, DynamicFunction, Finish, HostError, HostFunction};
 pub use run::{Call, Event, Paused, Run, Snippet, Step};

@@ -49,6 +49,8 @@ mod _snipbox {
     #[pymodule_export]
     use crate::outcome::NativeOutcome;
     #[pymodule_export]
+    use crate::reply::picture_type;
+    #[pymodule_export]
     use crate::run::{CallId, Paused, Run};
     #[pymodule_export]
     use crate::sandbox::{Sandbox, Session};

@@ -11,6 +11,15 @@ use crate::sandbox::Sandbox;
 /// A MIME type and a file's bytes.
 type Picture = (&'static str, Vec<u8>);
 
+/// The MIME type of a picture that a model may be sent. Raises `ValueError` for another.
+#[pyfunction]
+pub fn picture_type(py: Python<'_>, bytes: &[u8]) -> PyResult<&'static str> {
+    let _guard = ExitGuard::new();
+    let picture = py.detach(|| snipbox::Picture::new(bytes.to_vec()));
+    let picture = picture.map_err(|error| PyValueError::new_err(error.to_string()))?;
+    Ok(picture.mime_type)
+}
+
 #[pymethods]
 impl NativeOutcome {
     /// The text and the pictures. `value` is shown in place of the outcome's own.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::picture::{self, Picture, PictureError};
 use crate::escape::one_line;
 use crate::outcome::OutputFile;
 use crate::workspace::Workspace;
@@ -9,28 +10,14 @@ use crate::workspace::Workspace;
 const MAX_LISTED: usize = 50;
 const MAX_PICTURES: usize = 8;
 
-/// 5 MB in Base64, past which some models refuse the whole request.
-const MAX_PICTURE_SIZE: u64 = 3_750_000;
-
-const SIGNATURES: [(&[u8], &str); 2] = [
-    (b"\x89PNG\r\n\x1a\n", "image/png"),
-    (b"\xff\xd8\xff", "image/jpeg"),
-];
-
-/// A picture in a [`Reply`](crate::Reply).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Picture {
-    /// `image/png` or `image/jpeg`, by the file's first bytes.
-    pub mime_type: &'static str,
-    /// The file's bytes. The snippet wrote them, so they need not be a valid picture.
-    pub bytes: Vec<u8>,
-}
+/// Decoding takes the caller's time, also for a picture that turns out to be damaged.
+const MAX_DECODED: usize = 2 * MAX_PICTURES;
 
 #[derive(Default)]
 pub(super) struct WrittenFiles {
     pub lines: Vec<String>,
     pub pictures: Vec<Picture>,
+    decoded: usize,
 }
 
 impl WrittenFiles {
@@ -56,34 +43,34 @@ impl WrittenFiles {
 
     /// Adds the file if it is a picture, or returns why it is left out.
     fn add_picture(&mut self, file: &OutputFile, workspace: Option<&Workspace>) -> Option<String> {
-        let too_large = || "too large to show".to_owned();
-        if file.size() > MAX_PICTURE_SIZE {
-            return is_named_as_picture(file).then(too_large);
+        if file.size() > picture::MAX_BYTES {
+            return is_named_as_picture(file).then(|| PictureError::TooManyBytes.to_string());
         }
         let bytes = match file.contents() {
             Some(bytes) => Cow::Borrowed(bytes),
+            // Another session may have written to the file since the run ended.
             None => Cow::Owned(
                 workspace?
-                    .read_up_to(file.path(), MAX_PICTURE_SIZE + 1)
+                    .read_up_to(file.path(), picture::MAX_BYTES + 1)
                     .ok()?,
             ),
         };
-        let &(_, mime_type) = SIGNATURES.iter().find(|it| bytes.starts_with(it.0))?;
-        // Another session may have written to the file since the run ended.
-        if bytes.len() as u64 > MAX_PICTURE_SIZE {
-            return Some(too_large());
+        if picture::format(&bytes).is_none() {
+            return is_named_as_picture(file).then(|| PictureError::Format.to_string());
         } else if self.pictures.len() == MAX_PICTURES {
             return Some(format!("only {MAX_PICTURES} pictures are shown"));
+        } else if self.decoded == MAX_DECODED {
+            return Some(format!("only {MAX_DECODED} pictures are looked at"));
         }
-        let bytes = bytes.into_owned();
-        self.pictures.push(Picture { mime_type, bytes });
-        None
+        self.decoded += 1;
+        let added = Picture::new(bytes.into_owned()).map(|it| self.pictures.push(it));
+        added.err().map(|error| error.to_string())
     }
 }
 
 fn is_named_as_picture(file: &OutputFile) -> bool {
     let path = file.path().to_ascii_lowercase();
-    [".png", ".jpg", ".jpeg"]
+    [".png", ".jpg", ".jpeg", ".gif", ".webp"]
         .iter()
         .any(|it| path.ends_with(it))
 }

@@ -3,11 +3,12 @@
 
 pub(crate) mod excerpt;
 mod files;
+mod picture;
 
 use std::fmt::{self, Display};
 
-pub use files::Picture;
 use files::WrittenFiles;
+pub use picture::{Picture, PictureError};
 
 use crate::outcome::{Denial, Exception, Outcome, Status};
 use crate::sandbox::Sandbox;
@@ -31,7 +32,7 @@ const MAX_DENIALS_SHOWN: usize = 10;
 pub struct Reply {
     /// The snippet's stdout, and then labelled parts such as `[value]`, `[files]` and `[error]`.
     pub text: String,
-    /// The first few PNG and JPEG files that the run wrote.
+    /// The first few pictures that the run wrote.
     pub pictures: Vec<Picture>,
 }
 
@@ -89,7 +90,7 @@ impl ReplyOptions {
 
 impl Reply {
     /// The reply for `outcome`. `sandbox` is the one that ran it: its `max_output` bounds each
-    /// labelled part, and its workspace may hold the pictures.
+    /// labelled part, and its workspace may hold the pictures. Checking those can take seconds.
     pub fn new(sandbox: &Sandbox, outcome: &Outcome, options: &ReplyOptions) -> Self {
         let mut text = Text {
             parts: Vec::new(),

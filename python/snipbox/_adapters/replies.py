@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Literal, NamedTuple
 
-from .. import Outcome
+from .. import Outcome, _snipbox
 
 
 class Reply(NamedTuple):
@@ -27,6 +27,14 @@ def reply(
     is_finished = outcome.finished_by is not None and outcome.value is not None
     value = repr(printable(outcome.value)) if is_finished and parts == "all" else None
     return Reply(*native.reply(sandbox, min(max_bytes, sys.maxsize), parts, preface, value))
+
+
+def picture(data: bytes) -> tuple[str, bytes] | str:
+    """The MIME type and the bytes of a picture that a model may be sent, or else why it may not."""
+    try:
+        return _snipbox.picture_type(data), data
+    except ValueError as error:
+        return str(error)
 
 
 def printable(value: object) -> object:

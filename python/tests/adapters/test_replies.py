@@ -34,13 +34,15 @@ LOGS = r"""
 import sys
 print('out')
 print('err', file=sys.stderr)
-with open('plot.png', 'wb') as file: file.write(b'\x89PNG\r\n\x1a\n')
+pixel = '89504e470d0a1a0a0000000d49484452000000010000000108000000003a7e9b55'
+pixel += '0000000a49444154789c636000000002000148afa4710000000049454e44ae426082'
+with open('plot.png', 'wb') as file: file.write(bytes.fromhex(pixel))
 try: len.__self__
 except Exception: pass
 """
 # Each snippet, and what its reply must hold.
 WITHOUT_VALUE = {
-    LOGS: "out\n[stderr]\nerr\n[files]\nplot.png (8 bytes)\n[caught denials]\n",
+    LOGS: "out\n[stderr]\nerr\n[files]\nplot.png (67 bytes)\n[caught denials]\n",
     LOGS + "1 / 0": "\n[error]\nTraceback",
     "len.__self__": "Only the user can change the allowlist",
     "print('é' * 5000)": "more bytes left out]",

@@ -78,16 +78,19 @@ impl Server {
             .await
             .ok_or(INPUT_ENDED)?;
         let (outcome, loss) = ran.map_err(not_run)?;
-        Ok(self.tool_result(&outcome, loss))
-    }
-
-    /// `loss` says why the session's earlier state is gone.
-    fn tool_result(&self, outcome: &Outcome, loss: Option<&str>) -> CallToolResult {
         let mut options = ReplyOptions::new(self.max_reply);
         if let Some(loss) = loss {
             options = options.preface(loss);
         }
-        let reply = Reply::new(&self.sandbox, outcome, &options);
+        // Decoding pictures must not hold up other calls.
+        let sandbox = self.sandbox.clone();
+        tokio::task::spawn_blocking(move || Self::tool_result(&sandbox, &outcome, &options))
+            .await
+            .map_err(|error| format!("The code ran, but its reply could not be made: {error}"))
+    }
+
+    fn tool_result(sandbox: &Sandbox, outcome: &Outcome, options: &ReplyOptions) -> CallToolResult {
+        let reply = Reply::new(sandbox, outcome, options);
         let mut content = vec![ContentBlock::text(reply.text)];
         for picture in reply.pictures {
             let base64 = BASE64_STANDARD.encode(picture.bytes);

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use image::{ImageFormat, RgbImage};
 use serde_json::{Value, json};
 
 use crate::support::{assert_contains, command, snipbox};
@@ -349,33 +351,61 @@ fn a_result_lists_the_files_of_its_call_and_shows_the_pictures() {
             .unwrap()
             .clone()
     };
-    let first = content(
+    let [png, jpeg, wide] = [
+        (ImageFormat::Png, 2),
+        (ImageFormat::Jpeg, 2),
+        (ImageFormat::Png, 9000),
+    ]
+    .map(|(format, width)| {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        RgbImage::new(width, 2)
+            .write_to(&mut bytes, format)
+            .unwrap();
+        bytes.into_inner()
+    });
+    let first = content(&format!(
         r"
-PNG, JPEG = b'\x89PNG\r\n\x1a\n', b'\xff\xd8\xff'
+whole, jpeg, wide = map(bytes, [{png:?}, {jpeg:?}, {wide:?}])
 def write(name, data):
     with open(name, 'wb') as file: file.write(data)
-whole = PNG + bytes(4) + b'IEND\xaeB`\x82'
-write('a.png', whole); write('b', JPEG + b'\xff\xd9'); write('c.png', b'text'); write('d\n.png', PNG[:7])
-1 / 0",
+write('a.png', whole); write('b', jpeg); write('c.png', b'text'); write('d\n.png', whole[:8])
+write('e.png', wide); write('f', b'text')
+1 / 0"
+    ));
+    let listed = format!(
+        "[files]\na.png ({} bytes)\nb ({} bytes)\n\
+         c.png (4 bytes; not shown, since it is no PNG, JPEG, GIF or WebP)\n\
+         d\\n.png (8 bytes; not shown, since it does not decode)\n\
+         e.png ({} bytes; too large to show; the most is 8,000 pixels a side, and 128 MiB decoded)\n\
+         f (4 bytes)\n",
+        png.len(),
+        jpeg.len(),
+        wide.len()
     );
-    let listed = "[files]\na.png (20 bytes)\nb (5 bytes)\nc.png (4 bytes)\nd\\n.png (7 bytes)";
-    assert_contains(first[0]["text"].as_str().unwrap(), listed);
-    let png =
-        json!({"type": "image", "mimeType": "image/png", "data": "iVBORw0KGgoAAAAASUVORK5CYII="});
-    let jpeg = json!({"type": "image", "mimeType": "image/jpeg", "data": "/9j//9k="});
-    assert_eq!(first[1..], [png, jpeg]);
+    assert_contains(first[0]["text"].as_str().unwrap(), &listed);
+    let image = |mime_type: &str, bytes: &[u8]| json!({"type": "image", "mimeType": mime_type, "data": BASE64_STANDARD.encode(bytes)});
+    assert_eq!(
+        first[1..],
+        [image("image/png", &png), image("image/jpeg", &jpeg)]
+    );
 
-    let unchanged = content("len(open('a.png', 'rb').read())");
-    assert_eq!(unchanged, [json!({"type": "text", "text": "[value]\n20"})]);
+    let unchanged = content("open('a.png', 'rb').read() == whole");
+    assert_eq!(
+        unchanged,
+        [json!({"type": "text", "text": "[value]\nTrue"})]
+    );
 
-    let large = content("write('large.png', PNG + bytes(4 << 20) + whole)");
+    let damaged = content("for n in range(17): write(f'cut{n:02}.png', whole[:-12])");
+    assert_eq!(damaged.len(), 1);
+    assert_contains(&damaged[0].to_string(), "only 16 pictures are looked at");
+    let large = content("write('large.png', whole + bytes(4 << 20))");
     assert_eq!(large.len(), 1);
     assert_contains(&large[0].to_string(), "bytes; too large to show");
     let many = content("for n in range(60): write(f'{n:02}.png', whole)");
     assert_eq!(many.len(), 1 + 8);
     assert_contains(
         &many[0].to_string(),
-        "08.png (20 bytes; only 8 pictures are shown)",
+        &format!("08.png ({} bytes; only 8 pictures are shown)", png.len()),
     );
     assert_contains(&many[0].to_string(), "and 10 more");
     // After the 50 that are listed, only eight are read.
