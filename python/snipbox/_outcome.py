@@ -51,6 +51,9 @@ class Outcome(_Contents):
     finished_by: str | None = None
     state_lost: bool = False
     line: int | None = None
+    cpu_ms: float = 0.0
+    peak_memory: int = 0
+    exit_code: int | None = None
     error: ErrorInfo | None = None
     files: list[File] = dataclasses.field(default_factory=list)
     denials: list[Denial] = dataclasses.field(default_factory=list)
@@ -151,8 +154,8 @@ def conclude(
     """Builds an outcome from the native fields, and from what the tools returned or raised."""
     if calls.interruption is not None:
         raise calls.interruption
-    plain, error, files, denials, native = fields
-    outcome = kind(*plain)
+    plain, usage, error, files, denials, native = fields
+    outcome = kind(*plain, *usage)
     if for_model:
         outcome._native = native, sandbox
     if outcome.finished_by is not None:

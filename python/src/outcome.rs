@@ -44,10 +44,15 @@ pub fn fields<'py>(
         outcome.stderr(),
         value,
         limit.map(Limit::as_str),
-        outcome.duration().as_micros() as f64 / 1000.0,
+        milliseconds(outcome.duration()),
         outcome.finished_by(),
         outcome.state_lost(),
         outcome.line(),
+    );
+    let usage = (
+        milliseconds(outcome.cpu_time()),
+        outcome.peak_memory(),
+        outcome.exit_code(),
     );
     let error = outcome.error().map(|it| error_fields(py, it)).transpose()?;
     let (plain, files, denials) = (
@@ -59,8 +64,12 @@ pub fn fields<'py>(
         rebuild_timed_out: status != outcome.status(),
         outcome,
     };
-    let fields = (plain, error, files, denials, native);
+    let fields = (plain, usage, error, files, denials, native);
     Ok((status, fields.into_bound_py_any(py)?))
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1000.0
 }
 
 /// The keys of the command's JSON. Built directly, since JSON text could be six times as large.

@@ -31,6 +31,8 @@ struct Meter {
     /// Who is charged for new blocks: `account`, or [`NOBODY`].
     payer: Cell<Account>,
     used: Cell<isize>,
+    /// Null, or where the highest `used` is kept.
+    peak: Cell<*const AtomicIsize>,
     /// Atomic, since a signal handler may set it.
     alarm_above: AtomicIsize,
     stack_limit: Cell<usize>,
@@ -50,6 +52,7 @@ thread_local! {
             account: Cell::new(UNOPENED),
             payer: Cell::new(NOBODY),
             used: Cell::new(0),
+            peak: Cell::new(std::ptr::null()),
             alarm_above: AtomicIsize::new(isize::MAX),
             stack_limit: Cell::new(0),
             alarm: Cell::new(None),
@@ -83,6 +86,7 @@ pub fn update_coarse_count() -> bool {
     resident::count_if_risen().is_some_and(|count| {
         METER.with(|meter| {
             meter.used.set(count);
+            note_peak();
             count > meter.alarm_above.load(Ordering::Relaxed)
         })
     })
@@ -192,6 +196,26 @@ pub fn charge(size: usize) -> Account {
         }
         payer
     })
+}
+
+/// # Safety
+///
+/// `gauge` must be null, or stay valid until this thread sets another.
+pub unsafe fn set_peak_gauge(gauge: *const AtomicIsize) {
+    METER.with(|meter| meter.peak.set(gauge));
+}
+
+/// Call it once a charged block exists: a request that fails is no part of the peak.
+#[inline(always)]
+pub fn note_peak() {
+    METER.with(|meter| {
+        // SAFETY: `set_peak_gauge` requires it.
+        if let Some(peak) = unsafe { meter.peak.get().as_ref() }
+            && meter.used.get() > peak.load(Ordering::Relaxed)
+        {
+            peak.store(meter.used.get(), Ordering::Relaxed);
+        }
+    });
 }
 
 #[inline(always)]

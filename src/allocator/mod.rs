@@ -4,6 +4,7 @@
 
 mod bundled;
 mod meter;
+mod peak;
 mod resident;
 
 use std::alloc::{GlobalAlloc, Layout};
@@ -18,6 +19,7 @@ pub(crate) use meter::{
     recount_coarsely, set_alarm, set_alarm_above, stack_position, uncounted, update_coarse_count,
     used, without_alarm,
 };
+pub(crate) use peak::PeakGauge;
 
 /// A global allocator that lets in-process runs count their memory.
 ///
@@ -91,6 +93,7 @@ unsafe fn alloc_tagged(size: usize, align: usize, make: impl FnOnce(Layout) -> *
     } else {
         // SAFETY: the padding lies inside the block.
         unsafe { block.add(size).cast::<Account>().write_unaligned(account) };
+        meter::note_peak();
     }
     block
 }
@@ -195,6 +198,23 @@ mod tests {
             std::thread::spawn(free).join().unwrap();
             collect_refunds();
             assert_eq!(used(), 0);
+        }
+    }
+
+    #[test]
+    fn the_peak_covers_what_was_held_and_not_what_was_refused() {
+        let gauge = PeakGauge::default();
+        open_account();
+        // SAFETY: each block is freed once, with its layout.
+        unsafe {
+            let held = ALLOCATOR.alloc(KIB);
+            gauge.follow(|| {
+                ALLOCATOR.dealloc(ALLOCATOR.alloc(KIB), KIB);
+                assert!(ALLOCATOR.realloc(held, KIB, 1 << 62).is_null());
+            });
+            assert_eq!(gauge.bytes(), 2048);
+            gauge.follow(|| ALLOCATOR.dealloc(held, KIB));
+            assert_eq!(gauge.bytes(), 1024);
         }
     }
 }

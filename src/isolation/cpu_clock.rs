@@ -1,4 +1,4 @@
-//! The processor time of another thread or process.
+//! The processor time of a thread or a process.
 
 #![allow(unsafe_code)]
 
@@ -17,6 +17,11 @@ mod platform {
             // SAFETY: the thread is alive, and the pointer is to `id`.
             let error = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut id) };
             (error == 0).then_some(Self(id))
+        }
+
+        /// The clock of whichever process reads it.
+        pub fn of_own_process() -> Self {
+            Self(libc::CLOCK_PROCESS_CPUTIME_ID)
         }
 
         pub fn of_process(pid: Pid) -> Option<Self> {

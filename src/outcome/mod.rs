@@ -27,6 +27,10 @@ pub struct Outcome {
     pub(crate) limit: Option<Limit>,
     #[serde(rename = "duration_ms", serialize_with = "as_milliseconds")]
     pub(crate) duration: Duration,
+    #[serde(rename = "cpu_ms", serialize_with = "as_milliseconds")]
+    pub(crate) cpu_time: Duration,
+    pub(crate) peak_memory: u64,
+    pub(crate) exit_code: Option<i32>,
     pub(crate) finished_by: Option<String>,
     pub(crate) state_lost: bool,
     pub(crate) line: Option<u32>,
@@ -34,7 +38,10 @@ pub struct Outcome {
     pub(crate) files: Vec<OutputFile>,
 }
 
-fn as_milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn as_milliseconds<S: Serializer>(
+    duration: &Duration,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(duration.as_micros() as f64 / 1000.0)
 }
 
@@ -83,6 +90,25 @@ impl Outcome {
     /// The snippet's wall-clock time, without the wait for an interpreter.
     pub fn duration(&self) -> Duration {
         self.duration
+    }
+
+    /// The processor time of this run alone, as the limit `cpu_time` counts it.
+    pub fn cpu_time(&self) -> Duration {
+        self.cpu_time
+    }
+
+    /// The most bytes that the run held at once, with what its session held already.
+    ///
+    /// In Docker it is the resident size of the run's largest process, CPython itself included.
+    /// In-process without [`Allocator`](crate::Allocator), it is an estimate.
+    pub fn peak_memory(&self) -> u64 {
+        self.peak_memory
+    }
+
+    /// The code with which the snippet exited, if it did: 0 for `sys.exit()`, and 1 for
+    /// `sys.exit("why")`. `None` if it reached its end, raised anything else or was stopped.
+    pub fn exit_code(&self) -> Option<i32> {
+        self.exit_code
     }
 
     /// The host function that ended the run with [`Finish`](crate::Finish).

@@ -21,6 +21,7 @@ use super::stdin_writer::StdinWriter;
 use crate::config::Limits;
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
+use crate::request::Usage;
 
 /// How long a container has to end by itself, before the engine is told to kill it.
 pub(super) const GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -41,7 +42,7 @@ pub(super) enum ToSupervisor<'a> {
     EndRun,
 }
 
-/// A packet from the supervisor. It exits after any but the first five.
+/// A packet from the supervisor. It exits after any but the first six.
 #[derive(Debug)]
 pub(super) enum Report {
     /// The container has started. The JSON describes its confinement, as seen from inside.
@@ -53,6 +54,8 @@ pub(super) enum Report {
     Frozen,
     /// Where the interpreter was when it was stopped.
     Stack(Vec<u8>),
+    /// What the run took. It comes before the packet that says how the run ended.
+    Used(Usage),
     TimedOut,
     OutOfCpuTime,
     OutOfMemory,
@@ -213,7 +216,7 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
     let mut header = [0; 3];
     stdout.read_exact(&mut header)?;
     let [tag, length @ ..] = header;
-    if !b"r12msltcoxqw".contains(&tag) {
+    if !b"r12mslutcoxqw".contains(&tag) {
         return Ok(Report::Malformed);
     }
     let mut bytes = vec![0; u16::from_le_bytes(length).into()];
@@ -225,6 +228,12 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
         (b'm', _) => Report::Relayed(bytes),
         (b's', []) => Report::Frozen,
         (b'l', _) => Report::Stack(bytes),
+        (b'u', numbers) if let ([nanoseconds, bytes], []) = numbers.as_chunks() => {
+            Report::Used(Usage {
+                cpu_time: Duration::from_nanos(u64::from_le_bytes(*nanoseconds)),
+                peak_memory: u64::from_le_bytes(*bytes),
+            })
+        }
         (b'c', []) => Report::OutOfCpuTime,
         (b't', []) => Report::TimedOut,
         (b'o', []) => Report::OutOfMemory,

@@ -59,6 +59,7 @@ pub(super) fn bundle(
         "stdin",
         "interpreter",
         "linux",
+        "usage",
         "supervisor"
     ];
     let (limits, lifetime) = (&request.limits, request.lifetime);

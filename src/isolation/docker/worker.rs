@@ -103,7 +103,7 @@ impl DockerWorker {
                     event @ (WorkerEvent::Output(_)
                     | WorkerEvent::Question(..)
                     | WorkerEvent::Withdrawn(_)
-                    | WorkerEvent::Notice(Notice::Denied(_))
+                    | WorkerEvent::Notice(Notice::Denied(_) | Notice::Exited(_))
                     | WorkerEvent::Ended(_)),
                 ))) => return Some(event),
                 Ok(Some(_)) => "a message is out of place".to_owned(),
@@ -114,6 +114,9 @@ impl DockerWorker {
     }
 
     fn interpreter_exited(&mut self, code: i32) -> Ending {
+        if code >= 0 && self.unconfirmed_ending.is_none() {
+            self.notices.push_back(Notice::Exited(code));
+        }
         match (code, self.lifetime) {
             // A script may also end well through `os._exit(0)`, or as another program.
             (0, Lifetime::OneRun) => self
@@ -199,6 +202,7 @@ impl Worker for DockerWorker {
                     None => continue,
                     event => return event,
                 },
+                Report::Used(usage) => return Some(WorkerEvent::Notice(Notice::Used(usage))),
                 Report::OutOfCpuTime => Ending::Limit(Limit::CpuTime),
                 Report::TimedOut => Ending::Limit(Limit::Timeout),
                 Report::OutOfMemory => Ending::Limit(Limit::MaxMemory),
@@ -254,6 +258,9 @@ impl Worker for DockerWorker {
         while !has_exited && unreported.has_room() && Instant::now() < until {
             match self.container.receive(until) {
                 Some(Report::Output(chunk)) => unreported.add(WorkerEvent::Output(chunk)),
+                Some(Report::Used(usage)) => {
+                    unreported.add(WorkerEvent::Notice(Notice::Used(usage)))
+                }
                 Some(Report::Stack(stack)) => {
                     if let Some(event) = self.stopped_at(&stack) {
                         unreported.add(event);

@@ -110,6 +110,7 @@ fn from_worker(frame: &mut Reader) -> Result<FromWorker> {
         b'q' => WorkerEvent::Question(id(frame)?, question(frame)?),
         b'w' => WorkerEvent::Withdrawn(id(frame)?),
         b'd' => WorkerEvent::Notice(Notice::Denied(denial(frame)?.ok_or(WireError::Malformed)?)),
+        b'e' => WorkerEvent::Notice(Notice::Exited(i32::from_le_bytes(frame.take()?))),
         b'n' => WorkerEvent::Notice(frame.take()?),
         b'v' => WorkerEvent::Ended(Ending::Finished(frame.value()?)),
         b'x' => WorkerEvent::Ended(Ending::Raised {

@@ -47,6 +47,9 @@ impl FromWorker {
             Self::Event(WorkerEvent::Notice(Notice::Denied(it))) => {
                 put_denial(out.put(b'd'), Some(it))
             }
+            Self::Event(WorkerEvent::Notice(Notice::Exited(code))) => {
+                out.put((b'e', code.to_le_bytes()))
+            }
             Self::Event(WorkerEvent::Notice(notice)) => out.put((b'n', notice)),
             Self::Event(WorkerEvent::Ended(ended)) => put_ending(out, ended),
         })

@@ -28,6 +28,7 @@
 //! | `q` question | `id`, then a question |
 //! | `w` a question is withdrawn | `id` |
 //! | `d` something was denied | a denial |
+//! | `e` the snippet exits | its code in 4 bytes, little-endian |
 //! | `n` another notice | `derived` |
 //! | `v` finished | `value` |
 //! | `x` raised | `text` type, `text` message, `place` line, column and end column, `text` traceback, a denial |
@@ -65,7 +66,7 @@ pub(crate) use crate::value::codec::DecodeError as WireError;
 /// Raise it with every change to the messages. A container needs no check, since its side of them
 /// is part of this program.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(crate) const PROTOCOL: u32 = 4;
+pub(crate) const PROTOCOL: u32 = 5;
 
 /// A message from the parent.
 #[derive(Debug)]

@@ -118,6 +118,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
             }),
         )),
         FromWorker::Event(WorkerEvent::Withdrawn(CallId(u64::MAX))),
+        FromWorker::Event(WorkerEvent::Notice(crate::request::Notice::Exited(-2))),
         FromWorker::Event(WorkerEvent::Question(
             CallId(2),
             Question::Environment(EnvironmentQuestion::Stdin(1 << 20)),

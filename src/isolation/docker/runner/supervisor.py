@@ -17,6 +17,7 @@ import time
 from . import linux
 from .interpreter import Interpreter
 from .stdlib import suppress
+from .usage import UsageMeter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ MAX_PACKET = 0xFFFF
 
 # The tags of packets from the host, and then of those to it.
 BEGIN, RELAY, END_RUN = b"b", b"m", b"s"
-READY, STDOUT, STDERR, FROZEN, STACK = b"r", b"1", b"2", b"s", b"l"
+READY, STDOUT, STDERR, FROZEN, STACK, USED = b"r", b"1", b"2", b"s", b"l", b"u"
 TIMED_OUT, OUT_OF_CPU_TIME, OUT_OF_MEMORY = b"t", b"c", b"o"
 EXITED, STOPPED, WOKE_BETWEEN_RUNS = b"x", b"q", b"w"
 
@@ -51,7 +52,7 @@ TICK, SHORT_TICK = 0.05, 0.001
 # Seconds to leave stdout unread after a read, so that many prints make one packet.
 STDOUT_DELAY = 0.002
 
-# Seconds for a stopped interpreter to write its stack: two periods of the CPU quota.
+# Seconds for a stopped interpreter to write its stack, or a killed one to die: two quota periods.
 STACK_TIMEOUT = 0.2
 
 # Seconds past the deadline for the last output to leave.
@@ -71,7 +72,8 @@ class Supervisor:
         self._to_interpreter = bytearray()
         self._to_host = bytearray()
         self._deadline = math.inf
-        self._cpu_deadline = math.inf
+        self._max_cpu_time = math.inf
+        self._usage = UsageMeter(interpreter)
         self._next_tick = 0.0
         self._read_stdout_at = 0.0
         self._is_ending_run = False
@@ -138,7 +140,8 @@ class Supervisor:
     def _begin(self, timeout: float, cpu_time: float) -> None:
         self._reap()
         self._deadline = time.monotonic() + timeout
-        self._cpu_deadline = (linux.cpu_time() or 0) + cpu_time
+        self._max_cpu_time = cpu_time
+        self._usage.begin_run()
         self._frozen = self._stopped = False
         os.kill(self._interpreter, signal.SIGCONT)
 
@@ -172,18 +175,20 @@ class Supervisor:
             linux.signal_all(signal.SIGSTOP)
             was_stopped = self._stopped
             if not linux.kill_all_but(self._interpreter) and was_stopped:
+                self._reap()
                 self._is_ending_run, self._frozen = False, True
-                self._deadline = self._cpu_deadline = math.inf
+                self._deadline = self._max_cpu_time = math.inf
                 self._forward_pipes()
+                self._report(USED, self._usage.packet())
                 self._report(FROZEN)
 
     def _is_out_of_cpu_time(self) -> bool:
-        return self._cpu_deadline < math.inf and (linux.cpu_time() or 0) > self._cpu_deadline
+        return self._max_cpu_time < math.inf and self._usage.cpu_time() > self._max_cpu_time
 
     def _reap(self) -> None:
         # Bounded, since a snippet can make processes as fast as they are reaped.
         for _ in range(256):
-            pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+            pid, status = self._usage.wait(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
             if pid == 0:
                 return
             if pid != self._interpreter:
@@ -203,7 +208,7 @@ class Supervisor:
         os.kill(self._interpreter, linux.DUMP_SIGNAL)
         os.kill(self._interpreter, signal.SIGCONT)
         until = time.monotonic() + STACK_TIMEOUT
-        while not os.waitpid(self._interpreter, os.WNOHANG)[0] and time.monotonic() < until:
+        while not self._usage.wait(self._interpreter, os.WNOHANG)[0] and time.monotonic() < until:
             time.sleep(SHORT_TICK)
         with suppress(BlockingIOError):
             self._report(STACK, os.read(self._stack, MAX_PACKET))
@@ -217,6 +222,9 @@ class Supervisor:
             tag, data = OUT_OF_CPU_TIME, b""
         if tag != STOPPED and linux.ran_out_of_memory():
             tag, data = OUT_OF_MEMORY, b""
+        if self._deadline < math.inf:
+            self._usage.reap_killed(STACK_TIMEOUT)
+            self._report(USED, self._usage.packet())
         self._report(tag, data)
         # A host that is slow to read a good run's output has until the deadline.
         until = time.monotonic() + FLUSH_TIMEOUT
