@@ -104,6 +104,18 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// The snippet ends on a `SystemExit` with this code.
+    Exited(i32),
+    /// It comes just before the ending.
+    Used(Usage),
+}
+
+/// What one run took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Usage {
+    pub cpu_time: Duration,
+    /// In bytes.
+    pub peak_memory: u64,
 }
 
 /// The most denials that a run reports.

@@ -39,6 +39,7 @@ _Scripts: TypeAlias = list[tuple[str, str]]
 # The first fields of `Outcome`, its error, its files, its denials and Rust's own outcome.
 _Fields: TypeAlias = tuple[
     tuple[Status, str, str, str, Any, str | None, float, str | None, bool, int | None],
+    tuple[float, int, int | None],
     dict[str, Any] | None,
     list[tuple[str, int, bytes | None]],
     list[tuple[str, str]],

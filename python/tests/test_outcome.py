@@ -38,7 +38,16 @@ def test_it_has_the_commands_json(local, level, code, exit_code):
     done = command("run", *flags, "--json", "-c", code)
     ours = json.loads(local.run(code, filename="<string>").to_json())
     assert done.returncode == exit_code
-    assert {**ours, "duration_ms": 0} == {**json.loads(done.stdout), "duration_ms": 0}
+    measured = dict.fromkeys(["duration_ms", "cpu_ms", "peak_memory"])
+    assert measured.keys() <= ours.keys()
+    assert ours | measured == json.loads(done.stdout) | measured
+
+
+def test_it_has_the_runs_usage_and_exit_code(local):
+    outcome = local.run("import sys\nbytes(20_000_000)\nsys.exit(3)")
+    assert (outcome.exit_code, local.run("1").exit_code) == (3, None)
+    assert outcome.cpu_ms > 0
+    assert 20e6 < outcome.peak_memory < 60e6
 
 
 def test_an_error_reads_by_key_and_by_attribute(local):

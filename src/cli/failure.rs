@@ -116,6 +116,7 @@ impl Failure {
                 "stdout": "", "stderr": "", "value": null, "error": null,
                 "limit": Limit::MaxMemory, "duration_ms": 0.0, "finished_by": null,
                 "state_lost": false, "line": null, "files": [], "denials": [],
+                "cpu_ms": 0.0, "peak_memory": 0, "exit_code": null,
             }),
             _ => json!({}),
         };

@@ -6,6 +6,7 @@ pub(crate) mod in_process;
 mod open_questions;
 mod polling;
 pub(crate) mod process;
+mod usage;
 mod wire;
 
 use std::sync::Arc;
@@ -19,7 +20,7 @@ use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request, Usage};
 
 /// A piece of output. It need not be UTF-8, and may end inside a character.
 pub(crate) type Chunk = (Stream, Vec<u8>);
@@ -149,6 +150,11 @@ pub(crate) trait Worker: Send {
     /// not keep it by itself. It does not block.
     fn cpu_time(&mut self) -> Option<Duration> {
         None
+    }
+
+    /// What a run that is over took, given its [`Notice::Used`] if there was one.
+    fn usage(&mut self, reported: Option<Usage>) -> Usage {
+        reported.unwrap_or_default()
     }
 
     /// After [`Ending::Crashed`], a more exact ending that takes time to find.

@@ -83,7 +83,11 @@ impl EndReason {
             name: name_of(&mut denial.clone()).clone(),
             hint: hint(denial, sandbox),
         });
+        let usage = notices.usage.unwrap_or_default();
         Ok(Outcome {
+            cpu_time: usage.cpu_time,
+            peak_memory: usage.peak_memory,
+            exit_code: notices.exit_code.filter(|_| !was_stopped),
             line: notices.line.filter(|_| was_stopped),
             denials: denials.collect(),
             files: notices.into_files(),
@@ -161,6 +165,9 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
         error: None,
         limit: None,
         duration: Duration::ZERO,
+        cpu_time: Duration::ZERO,
+        peak_memory: 0,
+        exit_code: None,
         finished_by: None,
         state_lost: false,
         line: None,

@@ -3,13 +3,15 @@
 use crate::allowlist::Denial;
 use crate::file_ops::listing_cost;
 use crate::outcome::OutputFile;
-use crate::request::{MAX_DENIALS, Notice};
+use crate::request::{MAX_DENIALS, Notice, Usage};
 use crate::workspace::is_plain_path;
 
 #[derive(Default)]
 pub struct Notices {
     pub denials: Vec<Denial>,
     pub line: Option<u32>,
+    pub exit_code: Option<i32>,
+    pub usage: Option<Usage>,
     pub files: Vec<OutputFile>,
     /// What the paths and the contents of `files` take. Each may be up to `max_memory`.
     path_bytes: u64,
@@ -21,6 +23,8 @@ impl Notices {
         match notice {
             Notice::Denied(denial) => self.add_denial(denial),
             Notice::StoppedAt(line) => self.line = Some(line),
+            Notice::Exited(code) => self.exit_code = Some(code),
+            Notice::Used(usage) => self.usage = Some(usage),
             Notice::FileLeft { path, size } => _ = self.add_file(path, size, None, max_memory),
             Notice::File { path, piece } => self.add_piece(path, piece, max_memory),
         }

@@ -109,6 +109,12 @@ pub fn report_denial(denial: Denial) {
     }
 }
 
+pub fn report_exit(code: i32) {
+    if let Some(connection) = HostConnection::current() {
+        uncounted(|| connection.host.tell(Notice::Exited(code)));
+    }
+}
+
 pub fn report_abandoned(ending: Ending) {
     if let Some(connection) = HostConnection::current() {
         connection.host.abandon(ending);

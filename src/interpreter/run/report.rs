@@ -9,6 +9,7 @@ use rustpython_vm::{AsObject, Py, PyObject, VirtualMachine};
 use super::namespace::Namespace;
 use super::suggestions;
 use crate::interpreter::compile::Source;
+use crate::interpreter::environment::host::report_exit;
 use crate::interpreter::guards;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::entries;
@@ -26,7 +27,7 @@ const FRAMES_AT_EACH_END: usize = 30;
 const MAX_RELATED: usize = 16;
 
 pub fn ending(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Ending {
-    match is_clean_exit(raised, vm) {
+    match exit_code(raised, vm).inspect(|code| report_exit(*code)) == Some(0) {
         true => Ending::Finished(Value::None),
         false => Ending::Raised {
             exception: Box::new(with_sources(|sources| exception(raised, sources, vm))),
@@ -87,12 +88,16 @@ pub fn traceback(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> String {
     })
 }
 
-fn is_clean_exit(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> bool {
-    raised.fast_isinstance(vm.ctx.exceptions.system_exit)
-        && raised
-            .as_object()
-            .get_attr("code", vm)
-            .is_ok_and(|code| vm.is_none(&code) || number(&code) == Some(0))
+/// What CPython would exit with, if `raised` is a `SystemExit`.
+fn exit_code(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Option<i32> {
+    let is_exit = raised.fast_isinstance(vm.ctx.exceptions.system_exit);
+    is_exit.then(|| match raised.as_object().get_attr("code", vm) {
+        Ok(code) if vm.is_none(&code) => 0,
+        Ok(code) => {
+            (code.downcast_ref::<PyInt>()).map_or(1, |it| it.as_bigint().to_i32().unwrap_or(-1))
+        }
+        Err(_) => 1,
+    })
 }
 
 fn number(object: &PyObject) -> Option<usize> {

@@ -17,6 +17,7 @@ use crate::error::Error;
 use crate::forks::{ForkBlocker, allow_forks};
 use crate::interpreter::{Engine, Host, Interrupter, Stack};
 use crate::isolation::cpu_clock::{CpuClock, Stopwatch};
+use crate::isolation::usage::UsageMeter;
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question};
 
@@ -30,7 +31,8 @@ pub(super) struct EngineThread {
     pub mailbox: Arc<Mailbox>,
     pub interrupter: Interrupter,
     pub stack: Stack,
-    pub clock: Option<CpuClock>,
+    pub meter: Arc<UsageMeter>,
+    clock: Option<CpuClock>,
     priority: Priority,
     fork_blocker: Arc<ForkBlocker>,
 }
@@ -63,16 +65,19 @@ impl EngineThread {
                 mailbox: Arc::default(),
                 fork_blocker: fork_blocker.clone(),
             });
+            let clock = CpuClock::of_this_thread();
+            let meter = Arc::new(UsageMeter::new(clock));
             // If the caller has stopped waiting, the handle is dropped, which ends this thread.
             let _ = report.send(Ok(Self {
                 mailbox: host.mailbox.clone(),
                 interrupter: engine.interrupter(),
                 stack,
-                clock: CpuClock::of_this_thread(),
+                meter: meter.clone(),
+                clock,
                 priority: Priority::of_this_thread(),
                 fork_blocker,
             }));
-            serve(&mut engine, &host);
+            serve(&mut engine, &host, &meter);
             host.mailbox.set_phase(Phase::Dead);
             if is_single_use {
                 // The process is about to exit. Freeing the engine would only compete for a core
@@ -170,7 +175,7 @@ impl Drop for EngineThread {
     }
 }
 
-fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
+fn serve(engine: &mut Engine, host: &Rc<MailboxHost>, meter: &UsageMeter) {
     let mailbox = &host.mailbox;
     loop {
         match allow_forks(|| mailbox.next_command()) {
@@ -178,11 +183,9 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>) {
                 request,
                 grants,
                 lifetime,
-                stopwatch,
             } => {
                 engine.configure(&grants, request.limits);
-                let ending = engine.run(request, host.clone());
-                stopwatch.inspect(|stopwatch| mailbox.set_cpu_time(stopwatch.read()));
+                let ending = meter.measure(|| engine.run(request, host.clone()));
                 let next = match lifetime {
                     Lifetime::Session => Phase::Idle,
                     Lifetime::OneRun => Phase::Resetting,

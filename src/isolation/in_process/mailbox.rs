@@ -7,7 +7,6 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use crate::allowlist::Grants;
-use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::open_questions::OpenQuestions;
 use crate::isolation::{Unreported, WorkerEvent, polling};
 use crate::outcome::Stream;
@@ -38,7 +37,6 @@ pub(super) enum Command {
         request: Request,
         grants: Arc<Grants>,
         lifetime: Lifetime,
-        stopwatch: Option<Stopwatch>,
     },
     Reset,
     Exit,
@@ -64,8 +62,6 @@ struct State {
     /// The bytes of output queued since `events` was last empty.
     backlog: usize,
     open: OpenQuestions,
-    /// The processor time of a run that has ended, if it has a limit on that.
-    cpu_time: Option<Duration>,
     /// The run is being stopped, so no more replies will come.
     is_stopping: bool,
     sleepers: usize,
@@ -99,7 +95,6 @@ impl Mailbox {
             state.events.clear();
             state.backlog = 0;
             state.open.clear();
-            state.cpu_time = None;
             (state.is_stopping, state.waker) = (false, None);
             match (state.phase, &command) {
                 (Phase::Dead, Command::Run { .. }) => {
@@ -143,10 +138,6 @@ impl Mailbox {
         let mut unreported = Unreported::default();
         events.into_iter().for_each(|event| unreported.add(event));
         unreported
-    }
-
-    pub fn cpu_time(&self) -> Option<Duration> {
-        self.lock().cpu_time
     }
 
     pub fn phase(&self) -> Phase {
@@ -216,11 +207,6 @@ impl Mailbox {
 
     pub fn tell(&self, notice: Notice) {
         self.change(|state| state.events.push_back(WorkerEvent::Notice(notice)));
-    }
-
-    /// Records the run's final processor time, so that the reset does not count toward it.
-    pub fn set_cpu_time(&self, time: Option<Duration>) {
-        self.lock().cpu_time = time;
     }
 
     pub fn end_run(&self, ending: Ending, next: Phase) {

@@ -22,11 +22,11 @@ use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::forks::ForkBlocker;
 use crate::interpreter::Engine;
-use crate::isolation::cpu_clock::Stopwatch;
+use crate::isolation::usage::UsageMeter;
 use crate::isolation::{
     Backend, SHORT_WAIT, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest,
 };
-use crate::request::{CallId, HostReply, Lifetime, Request};
+use crate::request::{CallId, HostReply, Lifetime, Request, Usage};
 
 /// Speeds up a program that makes one in-process run and then exits. The part of the boot that
 /// needs no allowlist starts now on another thread, and the first engine is neither reset nor
@@ -53,12 +53,12 @@ impl InProcessBackend {
 
     fn worker_on(&self, thread: EngineThread, wanted: &WorkerRequest) -> Box<dyn Worker> {
         Box::new(ThreadWorker {
+            meter: thread.meter.clone(),
             thread: Some(thread),
             grants: self.grants.clone(),
             lifetime: wanted.lifetime,
             has_run: false,
             time_to_finish: Duration::ZERO,
-            stopwatch: None,
         })
     }
 }
@@ -91,7 +91,7 @@ struct ThreadWorker {
     has_run: bool,
     /// The processor time that a native call may still use after its run is stopped.
     time_to_finish: Duration,
-    stopwatch: Option<Stopwatch>,
+    meter: Arc<UsageMeter>,
 }
 
 impl Worker for ThreadWorker {
@@ -99,13 +99,11 @@ impl Worker for ThreadWorker {
         self.has_run = true;
         self.time_to_finish = stuck::time_to_finish(request.limits.max_memory);
         if let Some(thread) = &self.thread {
-            let clock = request.limits.cpu_time.and(thread.clock);
-            self.stopwatch = clock.and_then(Stopwatch::start);
+            self.meter.clear();
             thread.mailbox.send(Command::Run {
                 request,
                 grants: self.grants.clone(),
                 lifetime: self.lifetime,
-                stopwatch: self.stopwatch,
             });
         }
     }
@@ -144,10 +142,11 @@ impl Worker for ThreadWorker {
     }
 
     fn cpu_time(&mut self) -> Option<Duration> {
-        // Read the clock first. If the run has ended by then, the reading includes the reset, and
-        // the mailbox has the exact figure.
-        let so_far = self.stopwatch?.read();
-        self.thread.as_ref()?.mailbox.cpu_time().or(so_far)
+        Some(self.meter.read().cpu_time)
+    }
+
+    fn usage(&mut self, _: Option<Usage>) -> Usage {
+        self.meter.read()
     }
 }
 

@@ -336,6 +336,7 @@ impl ActiveRun {
             // The worker may have been stopped part way through sending its files.
             self.notices.files.clear();
         }
+        self.notices.usage = Some(self.worker.usage(self.notices.usage));
         let max_memory = self.limits.max_memory;
         for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
             self.notices

@@ -85,7 +85,8 @@ fn inputs_past_max_memory_end_as_a_run_past_it_does() {
         let mut refusal = ran.json();
         for (field, value) in run.as_object().unwrap() {
             let given = refusal.as_object_mut().unwrap().remove(field);
-            let varies = ["summary", "duration_ms", "line"].contains(&field.as_str());
+            let varies = ["summary", "duration_ms", "cpu_ms", "peak_memory", "line"]
+                .contains(&field.as_str());
             assert!(
                 given.is_some_and(|given| varies || given == *value),
                 "{field}"

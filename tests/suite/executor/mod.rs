@@ -39,11 +39,10 @@ impl BothWays {
 
     /// The outcome, which is the same both ways, or else the first difference.
     fn run(&self, code: &str) -> Result<Json, String> {
-        let [on, off] = self.0.each_ref().map(|sandbox| {
-            let mut outcome = serde_json::to_value(sandbox.run(code).unwrap()).unwrap();
-            outcome["duration_ms"].take();
-            outcome
-        });
+        let [on, off] = self
+            .0
+            .each_ref()
+            .map(|sandbox| crate::support::steady_json(&sandbox.run(code).unwrap()));
         let [ours, theirs] = [&on, &off].map(|outcome| format!("{outcome:#}").replace("\\n", "\n"));
         let mut lines = ours.lines().zip(theirs.lines());
         match lines.find(|(ours, theirs)| ours != theirs) {

@@ -64,6 +64,7 @@ mod runs;
 mod saved;
 mod sessions;
 mod stdin;
+mod usage;
 mod values;
 
 use snipbox::{Allowlist, Outcome, ProcessOptions, Sandbox, SandboxBuilder, Session, Status};

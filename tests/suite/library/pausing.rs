@@ -300,8 +300,7 @@ fn witness(code: &str, hosts: &Hosts, pauses: bool) -> impl PartialEq + std::fmt
         }
     };
     assert_eq!(outcome.status(), Status::Ok, "{outcome:?}");
-    let mut json = serde_json::to_value(&outcome).unwrap();
-    json["duration_ms"].take();
+    let json = crate::support::steady_json(&outcome);
     let contents = Vec::from_iter(outcome.files().iter().map(|file| match file.contents() {
         Some(contents) => contents.to_vec(),
         None => std::fs::read(folder.path().join(file.path())).unwrap(),

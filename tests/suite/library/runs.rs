@@ -21,11 +21,7 @@ fn run_restricted_code_returns_the_summary() {
 fn a_lone_expression_ends_as_it_does_in_a_longer_snippet() {
     let allowlist = snipbox::Allowlist::preset("script").unwrap();
     let sandbox = Sandbox::builder().allowlist(allowlist).build().unwrap();
-    let ending = |code: &str| {
-        let mut outcome = serde_json::to_value(sandbox.run(code).unwrap()).unwrap();
-        outcome["duration_ms"].take();
-        outcome
-    };
+    let ending = |code: &str| crate::support::steady_json(&sandbox.run(code).unwrap());
     for line in [
         "'no docstring'",
         "print(__name__, __doc__, sorted(globals()))",
@@ -68,8 +64,7 @@ fn an_outcome_has_the_documented_json() {
         .unwrap()
         .run("print(1)\nopen('/etc/passwd')")
         .unwrap();
-    let mut found = serde_json::to_value(&outcome).unwrap();
-    assert!(found["duration_ms"].take().is_f64());
+    let mut found = crate::support::steady_json(&outcome);
     assert_contains(
         found["error"]["traceback"].take().as_str().unwrap(),
         "line 2",
@@ -82,6 +77,7 @@ fn an_outcome_has_the_documented_json() {
     let expected = json!({
         "status": "denied", "summary": "Error: name 'open' is not defined",
         "stdout": "1\n", "stderr": "", "value": null, "limit": null, "duration_ms": null,
+        "cpu_ms": null, "peak_memory": null, "exit_code": null,
         "finished_by": null, "state_lost": false, "line": null, "files": [],
         "denials": [{"name": "open", "hint": null}],
         "error": {

@@ -59,6 +59,15 @@ pub fn snipbox_with_stdin<A: AsRef<OsStr>>(args: impl IntoIterator<Item = A>, st
     child.wait_with_output().unwrap().into()
 }
 
+/// An outcome's JSON, with null for the measurements, which differ from run to run.
+pub fn steady_json(outcome: &snipbox::Outcome) -> serde_json::Value {
+    let mut json = serde_json::to_value(outcome).unwrap();
+    for field in ["duration_ms", "cpu_ms", "peak_memory"] {
+        assert!(json[field].take().is_number(), "{field}");
+    }
+    json
+}
+
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");

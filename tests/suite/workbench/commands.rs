@@ -28,6 +28,8 @@ fn assert_snapshot(name: &str, text: &str) {
         "finished in ",
         "time=\"",
         "\"duration_ms\": ",
+        "\"cpu_ms\": ",
+        "\"peak_memory\": ",
         "visited ",
         "_visited\": ",
     ] {

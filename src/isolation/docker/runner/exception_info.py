@@ -39,6 +39,15 @@ def message_of(error: BaseException) -> str:
         return "<exception str() failed>"
 
 
+def exit_code(error: SystemExit) -> int:
+    if error.code is None:
+        return 0
+    if not issubclass(type(error.code), int) or not isinstance(error.code, int):
+        return 1
+    code = int.__index__(error.code)
+    return code if -(1 << 31) <= code < 1 << 31 else -1
+
+
 def came_from_python(error: BaseException) -> bool:
     """Whether Python raised `error` by itself, and no `raise` statement did."""
     entries = list(traceback_entries(error))

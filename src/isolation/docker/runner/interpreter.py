@@ -118,11 +118,15 @@ class Interpreter:
         if not self._channel.is_ours():
             # This is a process that the snippet forked. It exits, and does not report the result.
             raise error
-        exits_well = isinstance(error, SystemExit) and (
-            error.code is None or (isinstance(error.code, int) and error.code == 0)
-        )
-        if self._functions.has_finished_run or exits_well:
+        if self._functions.has_finished_run:
             return self._finished(None)
+        if isinstance(error, SystemExit):
+            code = exception_info.exit_code(error)
+            self._channel.send(
+                Writer(b"e", self._setup).tag(code.to_bytes(4, "little", signed=True))
+            )
+            if code == 0:
+                return self._finished(None)
         if isinstance(error, TooLarge) or _ran_out_of_memory(error):
             return Writer.out_of_memory(self._setup)
         try:

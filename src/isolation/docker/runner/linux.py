@@ -127,6 +127,22 @@ def cpu_time() -> float | None:
     return int(microseconds) / 1e6 - time.process_time() if microseconds else None
 
 
+def cpu_time_of(pid: int) -> float:
+    """The seconds of a living process, and of the children that it has waited for."""
+    ticks = _read(f"/proc/{pid}/stat").rpartition(") ")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_memory(pid: int) -> int:
+    """The largest resident size of a living process, in bytes."""
+    return int(_fields(f"/proc/{pid}/status").get("VmHWM:", 0)) * 1024
+
+
+def forget_peak_memory(pid: int) -> None:
+    with suppress(OSError), open(f"/proc/{pid}/clear_refs", "w") as control:
+        control.write("5")
+
+
 def ran_out_of_memory() -> bool:
     """Whether the kernel has killed a process of this container for memory."""
     return any(_fields(path).get("oom_kill", "0") != "0" for path in MEMORY_EVENTS)

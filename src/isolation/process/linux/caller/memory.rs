@@ -34,6 +34,8 @@ pub(super) struct MemoryGuard {
     ceiling: u64,
     /// The resident size at the last check.
     size: u64,
+    /// The largest of those in the current run.
+    peak: u64,
     /// Not reset between runs, so that a series of short runs is checked too.
     pub next_check: Instant,
 }
@@ -47,6 +49,7 @@ impl MemoryGuard {
             reduction: 0,
             ceiling: u64::MAX,
             size: 0,
+            peak: 0,
             next_check: Instant::now() + INTERVAL,
         }
     }
@@ -57,6 +60,7 @@ impl MemoryGuard {
         if std::mem::replace(&mut self.reduction, reduction) != reduction {
             self.lower_address_space();
         }
+        self.peak = 0;
         let growth = allowed_growth(self.max_memory);
         self.ceiling = self.idle_size.map_or(u64::MAX, |idle| idle + growth);
         // What earlier runs have freed may still be resident.
@@ -75,8 +79,14 @@ impl MemoryGuard {
         let size = resident_size(self.pid).unwrap_or(0);
         let is_near = size + allowed_growth(self.max_memory - self.reduction) / 2 > self.ceiling;
         self.next_check = now + if is_near { SHORT_INTERVAL } else { INTERVAL };
-        self.size = size;
+        (self.size, self.peak) = (size, self.peak.max(size));
         size > self.ceiling
+    }
+
+    /// The most by which the current run was seen to exceed an idle fork's size.
+    pub fn peak_growth(&mut self) -> u64 {
+        self.peak = self.peak.max(resident_size(self.pid).unwrap_or(0));
+        self.peak.saturating_sub(self.idle_size.unwrap_or(0))
     }
 
     /// Whether the fork retains so much memory that its next run would have too little.

@@ -12,7 +12,7 @@ use crate::config::Limit;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::wire::{Caps, FromWorker, ToWorker};
 use crate::isolation::{Permit, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest};
-use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Request, Usage};
 
 pub(super) struct ProcessWorker {
     template: Arc<Template>,
@@ -21,6 +21,7 @@ pub(super) struct ProcessWorker {
     lifetime: Lifetime,
     permit: Option<Permit>,
     stopwatch: Option<Stopwatch>,
+    has_cpu_limit: bool,
     is_over_memory: bool,
     has_ended_cleanly: bool,
     is_reset_sent: bool,
@@ -37,6 +38,7 @@ impl ProcessWorker {
             lifetime: wanted.lifetime,
             permit: wanted.permit.clone(),
             stopwatch: None,
+            has_cpu_limit: false,
             is_over_memory: false,
             has_ended_cleanly: false,
             is_reset_sent: false,
@@ -55,11 +57,11 @@ impl ProcessWorker {
 impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
         let (limits, lifetime) = (request.limits, self.lifetime);
-        let clock = limits.cpu_time.and(self.limited().clock);
-        self.stopwatch = clock.and_then(Stopwatch::start);
+        self.stopwatch = self.limited().clock.and_then(Stopwatch::start);
+        self.has_cpu_limit = limits.cpu_time.is_some();
         // A reset that is sent with the run overlaps the caller's own work afterwards. But it would
         // count toward `cpu_time`, so under that limit it is sent later.
-        let sends_reset = self.limited().runs_left > 0 && self.stopwatch.is_none();
+        let sends_reset = self.limited().runs_left > 0 && !self.has_cpu_limit;
         self.is_reset_sent = sends_reset;
         let may_poll = self.template.has_cores_to_poll();
         let limited = self.limited();
@@ -83,10 +85,12 @@ impl Worker for ProcessWorker {
 
     fn next_event(&mut self, mut until: Instant) -> Option<WorkerEvent> {
         let LimitedFork { fork, memory, .. } = self.limited.as_mut()?;
-        if memory.as_mut().is_some_and(MemoryGuard::is_exceeded) {
+        if self.is_over_memory {
+            // It has been killed.
+        } else if memory.as_mut().is_some_and(MemoryGuard::is_exceeded) {
             // Its output so far is still read from the pipe below.
             fork.kill();
-            (*memory, self.is_over_memory) = (None, true);
+            self.is_over_memory = true;
         } else if let Some(memory) = memory {
             until = until.min(memory.next_check);
         }
@@ -134,10 +138,7 @@ impl Worker for ProcessWorker {
             && unreported.has_room()
             && let Ok(Some(FromWorker::Event(event))) = fork.receive(until)
         {
-            let is_last = matches!(
-                event,
-                WorkerEvent::Notice(Notice::StoppedAt(_)) | WorkerEvent::Ended(_)
-            );
+            let is_last = matches!(event, WorkerEvent::Ended(_));
             unreported.add(event);
             if is_last {
                 break;
@@ -153,6 +154,19 @@ impl Worker for ProcessWorker {
 
     fn cpu_time(&mut self) -> Option<Duration> {
         self.stopwatch?.read()
+    }
+
+    /// A fork that was killed has reported nothing, and one with another allocator no memory.
+    fn usage(&mut self, reported: Option<Usage>) -> Usage {
+        // The fork's own figure leaves out its warm-up and its reset, but a limit counts ours.
+        let own = reported.filter(|_| !self.has_cpu_limit);
+        let cpu_time = own.map(|it| it.cpu_time).or_else(|| self.cpu_time());
+        let counted = reported.map(|it| it.peak_memory).filter(|it| *it > 0);
+        let resident = || self.limited().memory.as_mut().map(MemoryGuard::peak_growth);
+        Usage {
+            cpu_time: cpu_time.unwrap_or_default(),
+            peak_memory: counted.or_else(resident).unwrap_or(0),
+        }
     }
 }
 

@@ -14,8 +14,10 @@ use crate::allowlist::Grants;
 use crate::config::Limit;
 use crate::interpreter::{Engine, Host};
 use crate::isolation::WorkerEvent;
+use crate::isolation::cpu_clock::CpuClock;
 use crate::isolation::open_questions::OpenQuestions;
 use crate::isolation::process::linux::protocol::Setup;
+use crate::isolation::usage::UsageMeter;
 use crate::isolation::wire::{Caps, FromWorker, ToWorker};
 use crate::outcome::Stream;
 use crate::request::{CallId, Ending, HostReply, Notice, Question};
@@ -36,7 +38,7 @@ pub(super) fn run_fork(
     }
     engine.after_fork();
     warm_up::before_hello(engine, setup, request.cores_are_busy);
-    let host = Rc::new(PipeHost::default());
+    let host = Rc::new(PipeHost::new());
     let hello = FromWorker::Hello(pid.as_raw_pid().to_string()).encode();
     send(PIPE, &hello);
     warm_up::while_idle(engine, setup, request.cores_are_busy);
@@ -48,8 +50,8 @@ pub(super) fn run_fork(
                 host.largest_frame
                     .set(Caps::for_worker(&request.limits).frame);
                 engine.configure(grants, request.limits);
-                let ending = memory::detect_out_of_memory(|| engine.run(request, host.clone()));
-                host.send_capped(WorkerEvent::Ended(ending));
+                let run = || memory::detect_out_of_memory(|| engine.run(request, host.clone()));
+                host.send_ending(host.meter.measure(run));
                 host.open.borrow_mut().clear();
             }
             ToWorker::Reset { may_poll } if engine.reset() => {
@@ -65,8 +67,8 @@ pub(super) fn run_fork(
     }
 }
 
-#[derive(Default)]
 struct PipeHost {
+    meter: UsageMeter,
     inbox: RefCell<Inbox>,
     largest_frame: Cell<u64>,
     open: RefCell<OpenQuestions>,
@@ -75,13 +77,35 @@ struct PipeHost {
 }
 
 impl PipeHost {
-    /// Sends `event`, or the memory limit if the caller would reject a frame of its size.
-    fn send_capped(&self, event: WorkerEvent) {
-        let mut frame = FromWorker::Event(event).encode();
-        if frame.len() as u64 > self.largest_frame.get() {
-            frame = FromWorker::Event(WorkerEvent::Ended(Ending::Limit(Limit::MaxMemory))).encode();
+    fn new() -> Self {
+        Self {
+            meter: UsageMeter::new(Some(CpuClock::of_own_process())),
+            inbox: RefCell::default(),
+            largest_frame: Cell::default(),
+            open: RefCell::default(),
+            next: Cell::default(),
         }
-        send(PIPE, &frame);
+    }
+
+    /// The frame of `event`, or of the memory limit if the caller would reject one of its size.
+    fn capped_frame(&self, event: WorkerEvent) -> Vec<u8> {
+        let frame = FromWorker::Event(event).encode();
+        if frame.len() as u64 > self.largest_frame.get() {
+            return FromWorker::Event(WorkerEvent::Ended(Ending::Limit(Limit::MaxMemory))).encode();
+        }
+        frame
+    }
+
+    /// Sends the usage with it, in one write unless that means copying much.
+    fn send_ending(&self, ending: Ending) {
+        let used = WorkerEvent::Notice(Notice::Used(self.meter.read()));
+        let mut first = FromWorker::Event(used).encode();
+        let mut rest = self.capped_frame(WorkerEvent::Ended(ending));
+        if rest.len() < OUTPUT_PIECE {
+            first.append(&mut rest);
+        }
+        send(PIPE, &first);
+        send(PIPE, &rest);
     }
 
     fn next_message(&self) -> ToWorker {
@@ -100,7 +124,10 @@ impl Host for PipeHost {
 
     fn ask(&self, question: Question) -> CallId {
         let id = self.open.borrow_mut().add();
-        self.send_capped(WorkerEvent::Question(id, question));
+        send(
+            PIPE,
+            &self.capped_frame(WorkerEvent::Question(id, question)),
+        );
         id
     }
 
@@ -128,7 +155,7 @@ impl Host for PipeHost {
     }
 
     fn abandon(&self, ending: Ending) {
-        send_event(PIPE, WorkerEvent::Ended(ending));
+        self.send_ending(ending);
         exit(0)
     }
 }
