@@ -6,6 +6,7 @@ pub(crate) mod in_process;
 mod open_questions;
 mod polling;
 pub(crate) mod process;
+mod series;
 mod usage;
 mod wire;
 
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
+pub(crate) use self::series::Series;
 use crate::allowlist::Denial;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
@@ -51,6 +53,7 @@ pub(crate) struct WorkerRequest {
     pub permit: Option<Permit>,
     /// In Docker, unless the user gave a folder: a temporary `/sandbox` that no other run sees.
     pub has_own_workspace: bool,
+    pub series: Option<Series>,
 }
 
 /// An isolation level, set up for one allowlist.
