@@ -28,6 +28,7 @@
 //! | `q` question | `id`, then a question |
 //! | `w` a question is withdrawn | `id` |
 //! | `d` something was denied | a denial |
+//! | `e` the snippet exits | its code in 4 bytes, little-endian |
 //! | `n` another notice | `derived` |
 //! | `v` finished | `value` |
 //! | `x` raised | `text` type, `text` message, `place` line, column and end column, `text` traceback, a denial |

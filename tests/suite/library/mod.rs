@@ -65,6 +65,7 @@ mod saved;
 mod session_files;
 mod sessions;
 mod stdin;
+mod usage;
 mod values;
 
 use snipbox::{Allowlist, Outcome, ProcessOptions, Sandbox, SandboxBuilder, Session, Status};
