@@ -55,6 +55,9 @@ pub enum Error {
     /// A value does not convert to or from a Rust type.
     #[error(transparent)]
     Value(#[from] ValueError),
+    /// A task cannot be graded.
+    #[error(transparent)]
+    Task(#[from] crate::grade::TaskError),
     /// The embedded interpreter did not start.
     #[error("the embedded interpreter did not start: {reason}")]
     #[non_exhaustive]
@@ -132,6 +135,17 @@ pub enum Error {
         path: String,
         /// Why it cannot.
         reason: String,
+    },
+    /// [`Session::write`](crate::Session::write) or [`read`](crate::Session::read) failed.
+    #[error("cannot {action} {path:?}: {cause}")]
+    #[non_exhaustive]
+    SessionFile {
+        /// `write` or `read`.
+        action: &'static str,
+        /// The path as it was given.
+        path: String,
+        /// Why, with a kind such as `NotFound` or `FileTooLarge`.
+        cause: io::Error,
     },
     /// The reader of a snippet's stdin failed, which ended the run.
     #[error("cannot read the snippet's stdin: {0}")]

@@ -49,10 +49,12 @@ impl Allowlist {
         self.0.extends_warning()
     }
 
-    /// Whether one of its files sets the limit `name`.
-    fn sets_limit(&self, name: &str) -> bool {
-        let limits = snipbox::workbench::show(&self.0).limits;
-        limits.iter().any(|it| it.name == name && it.from.is_some())
+    /// Its timeout, unless that is only the default. A pickled one does not say what set it.
+    fn own_timeout(&self) -> Option<String> {
+        let is_default = self.0.limits().timeout == snipbox::Limits::default().timeout;
+        let mut limits = snipbox::workbench::show(&self.0).limits.into_iter();
+        let timeout = limits.find(|it| it.name == "timeout")?;
+        (timeout.from.is_some() || !is_default).then_some(timeout.value)
     }
 
     fn builtins(&self) -> Vec<&str> {

@@ -100,15 +100,12 @@ impl Sandbox {
     /// `begin` is called for each call of one of `functions`.
     fn task(
         &self,
-        code: &Bound<'_, PyAny>,
-        options: &Bound<'_, PyDict>,
-        expect_stdout: Option<String>,
+        task: &Bound<'_, PyAny>,
+        fail_fast: bool,
         functions: Functions,
         begin: &Bound<'_, PyAny>,
-    ) -> PyResult<Task> {
-        let (snippet, limits) =
-            snippet::read(code, options, Vec::new(), self.limits, self.isolation)?;
-        Ok(Task::new(snippet, expect_stdout, functions, begin, limits))
+    ) -> PyResult<Py<PyAny>> {
+        Task::read(task, fail_fast, functions, begin, self.limits)
     }
 
     fn run_many(&self, tasks: Py<PyIterator>, jobs: Option<NonZeroUsize>) -> PyResult<Batch> {
@@ -169,6 +166,19 @@ impl Session {
             snippet::read(code, options, functions, self.limits, self.isolation)?;
         let run = self.session.with(|session| session.start(snippet))?;
         Ok(Run::new(run.map_err(exception)?, limits))
+    }
+
+    /// Writes `contents`, or reads if there are none.
+    fn transfer<'py>(
+        &self,
+        py: Python<'py>,
+        path: &str,
+        contents: Option<&[u8]>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let contents = contents.map(<[u8]>::to_vec);
+        let transfer = self.session.with(|it| it.transfer(path, contents))?;
+        let read = py.detach(|| transfer?.finish()).map_err(exception)?;
+        Ok(PyBytes::new(py, &read))
     }
 
     fn close(&self, py: Python<'_>) {

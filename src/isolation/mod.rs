@@ -6,6 +6,8 @@ pub(crate) mod in_process;
 mod open_questions;
 mod polling;
 pub(crate) mod process;
+mod series;
+mod usage;
 mod wire;
 
 use std::sync::Arc;
@@ -14,12 +16,13 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
+pub(crate) use self::series::Series;
 use crate::allowlist::Denial;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request};
+use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Question, Request, Usage};
 
 /// A piece of output. It need not be UTF-8, and may end inside a character.
 pub(crate) type Chunk = (Stream, Vec<u8>);
@@ -50,6 +53,7 @@ pub(crate) struct WorkerRequest {
     pub permit: Option<Permit>,
     /// In Docker, unless the user gave a folder: a temporary `/sandbox` that no other run sees.
     pub has_own_workspace: bool,
+    pub series: Option<Series>,
 }
 
 /// An isolation level, set up for one allowlist.
@@ -149,6 +153,11 @@ pub(crate) trait Worker: Send {
     /// not keep it by itself. It does not block.
     fn cpu_time(&mut self) -> Option<Duration> {
         None
+    }
+
+    /// What a run that is over took, given its [`Notice::Used`] if there was one.
+    fn usage(&mut self, reported: Option<Usage>) -> Usage {
+        reported.unwrap_or_default()
     }
 
     /// After [`Ending::Crashed`], a more exact ending that takes time to find.

@@ -38,8 +38,8 @@ def agent_sandbox(allowlist: AnyAllowlist | None, options: SandboxOptions) -> Sa
     """A sandbox whose outcomes `reply` takes. An allowlist that sets a timeout keeps it."""
     options = confined(options)
     allowlist = as_allowlist("script" if allowlist is None else allowlist)
-    if options.get("timeout") is None and not allowlist._native.sets_limit("timeout"):
-        options["timeout"] = AGENT_TIMEOUT
+    if options.get("timeout") is None:
+        options["timeout"] = allowlist._native.own_timeout() or AGENT_TIMEOUT
     return _AgentSandbox(allowlist, **options)
 
 

@@ -43,6 +43,9 @@ const DRAIN_EVENTS: usize = 8 << 10;
 /// How often the processor time is read, which takes a system call.
 const CPU_INTERVAL: Duration = Duration::from_millis(5);
 
+/// The least time for moving a file, which runs no code of the snippet's.
+const TRANSFER_TIME: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WorkerState {
     Running,
@@ -113,15 +116,19 @@ impl ActiveRun {
     pub fn start(
         sandbox: Arc<SandboxState>,
         worker: SessionWorker,
-        plan: Plan,
+        mut plan: Plan,
         cancel: Option<CancelHandle>,
     ) -> Self {
+        if plan.request.transfer.is_some() {
+            let limits = &mut plan.request.limits;
+            (limits.timeout, limits.cpu_time) = (limits.timeout.max(TRANSFER_TIME), None);
+        }
         let (open_files, mut worker) = (worker.open_files, worker.worker);
         let (started, limits) = (Instant::now(), plan.request.limits);
         let awaitable = plan.request.environment.awaitable.clone();
         let functions = plan.request.functions.clone();
         let is_in_session = plan.request.environment.is_in_session;
-        let mut output = Output::new(limits.max_output);
+        let mut output = Output::new(limits.max_output, plan.request.environment.output);
         output.is_streamed = plan.streams_output;
         worker.start(plan.request);
         Self {
@@ -336,6 +343,7 @@ impl ActiveRun {
             // The worker may have been stopped part way through sending its files.
             self.notices.files.clear();
         }
+        self.notices.usage = Some(self.worker.usage(self.notices.usage));
         let max_memory = self.limits.max_memory;
         for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
             self.notices
