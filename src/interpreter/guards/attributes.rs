@@ -6,7 +6,7 @@ use rustpython_vm::types::PyTypeFlags;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
 use super::policy::Policy;
-use super::{denial, proxies};
+use super::{denial, graded, proxies};
 use crate::allowlist::guarded::{Denied, Guarded};
 use crate::interpreter::library::{Library, changes, is_library_module};
 use crate::interpreter::vm::descriptors::{read, replace, write};
@@ -43,12 +43,16 @@ pub fn guard(class: NativeType, guarded: &'static Guarded, vm: &VirtualMachine) 
         }
     };
     let set = move |real: &PyObject, owner: PyObjectRef, value, vm: &VirtualMachine| {
-        if Policy::current().is_some() && !is_snippet_function(&owner, vm) {
+        if Policy::current().is_some() && !is_own_function(&owner, vm) {
             return Err(denial::attribute(&owner, name, vm));
         }
         write(real, owner, value, vm)
     };
     replace(class, name, get, set, vm)
+}
+
+fn is_own_function(function: &PyObject, vm: &VirtualMachine) -> bool {
+    is_snippet_function(function, vm) && !graded::is_prying(function, vm)
 }
 
 /// What the caller gets in place of the `real` value, or `None` to deny it.
@@ -60,7 +64,7 @@ fn allowed_value(
     vm: &VirtualMachine,
 ) -> PyResult<Option<PyObjectRef>> {
     let reads_annotations =
-        || is_snippet_function(owner, vm) && caller_is_one_of(ANNOTATION_READERS, vm);
+        || is_own_function(owner, vm) && caller_is_one_of(ANNOTATION_READERS, vm);
     Ok(match (guarded.name, guarded.denied) {
         ("__globals__", _) if reads_annotations() => Some(real),
         ("__builtins__", _) if reads_annotations() => Some(policy.visible_builtins(vm)?.into()),
@@ -70,7 +74,7 @@ fn allowed_value(
         // `types.coroutine` would make a new code object. Given `None`, it wraps the function
         // instead.
         ("__code__", _) if caller_is_one_of(&["types"], vm) => Some(vm.ctx.none()),
-        (_, Denied::UnlessOwn) if is_snippet_function(owner, vm) => Some(real),
+        (_, Denied::UnlessOwn) if is_own_function(owner, vm) => Some(real),
         (name, Denied::UnlessOwn | Denied::Always) => proxies::proxy_for(name, real, vm)?,
         (_, Denied::OutOfReach) => None,
     })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustpython_vm::builtins::PyStrInterned;
+use rustpython_vm::builtins::{PyDictRef, PyStrInterned};
 use rustpython_vm::function::{Either, FuncArgs};
 use rustpython_vm::{AsObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
@@ -18,6 +18,17 @@ use crate::interpreter::vm::frames::is_loading_a_variable;
 
 /// Builds the policy for `grants`, reusing the compiled code of `previous`.
 pub fn new_policy(
+    grants: Arc<Grants>,
+    previous: &Policy,
+    library: &Library,
+    vm: &VirtualMachine,
+) -> Policy {
+    policy_with(|table, _| table.into(), grants, previous, library, vm)
+}
+
+/// Like [`new_policy`]. Frames get what `for_frames` makes of the dict of builtins.
+pub(super) fn policy_with(
+    for_frames: fn(PyDictRef, &VirtualMachine) -> PyObjectRef,
     grants: Arc<Grants>,
     previous: &Policy,
     library: &Library,
@@ -52,7 +63,7 @@ pub fn new_policy(
     // builtins are put in globals only while the trampolines are made, and no snippet's globals
     // need them.
     let trampoline_globals = vm.ctx.new_dict();
-    drop(trampoline_globals.set_item("__builtins__", builtins.clone().into(), vm));
+    drop(trampoline_globals.set_item("__builtins__", for_frames(builtins.clone(), vm), vm));
     let trampolines = previous.trampoline_codes.clone().map(|code| {
         let arguments = vec![code.into(), trampoline_globals.clone().into()];
         constructors::construct_function(arguments.into(), vm).unwrap_or_else(|_| vm.ctx.none())

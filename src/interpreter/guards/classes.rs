@@ -14,6 +14,7 @@ use rustpython_vm::{
     AsObject, Py, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine,
 };
 
+use super::graded::classes::Maker;
 use super::policy::Policy;
 use crate::interpreter::library::corrections::classes::{ClassBuilder, native_class};
 use crate::interpreter::library::{Handle, Library};
@@ -84,6 +85,7 @@ fn new_class(
         members.set_item(vm.ctx.intern_str(CELLS), cells.into_pyobject(vm), vm)?;
     }
     let is_loading = Library::current().is_some_and(|library| library.is_loading());
+    let maker = Maker::current(vm);
     for (key, mut value) in given {
         let Some(name) = key.downcast_ref::<PyStr>() else {
             let kind = key.class().name();
@@ -93,6 +95,9 @@ fn new_class(
         // before its patch replaces that member.
         if is_loading && value.downcastable::<Handle>() && !is_guard_disabled("loading") {
             value = vm.ctx.none();
+        }
+        if let Some(maker) = &maker {
+            value = maker.member(name, value, vm);
         }
         // Intern a copy. RustPython would intern the snippet's own string if its text were new, and
         // `is` would reveal that.
@@ -105,6 +110,9 @@ fn new_class(
     // This covers classes that no `class` statement makes, such as a named tuple.
     if let Some(class) = made.downcast_ref::<PyType>().filter(|_| is_loading) {
         mark_library_class(class);
+    }
+    if let (Some(maker), Some(class)) = (maker, made.downcast_ref()) {
+        maker.made(class);
     }
     Ok(made)
 }

@@ -8,6 +8,7 @@ use rustpython_vm::compiler::Mode;
 use rustpython_vm::function::{ArgMapping, ArgStrOrBytesLike, Either, FuncArgs};
 use rustpython_vm::{AsObject, FromArgs, Py, PyRef, PyResult, VirtualMachine};
 
+use super::graded::{self, Tests};
 use super::loading::{self, LIBRARY_TEMPLATE};
 use super::policy::Policy;
 use super::scopes::require_snippet_caller;
@@ -21,7 +22,7 @@ use crate::interpreter::limits::sizes::source::{Product, size};
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::EngineLocal;
-use crate::interpreter::vm::frames::caller_is_one_of;
+use crate::interpreter::vm::frames::{caller_is_library, caller_is_one_of};
 
 pub const EVALUATED_TEXT: &str = "<string>";
 
@@ -122,6 +123,10 @@ fn evaluate(
     arguments
         .args
         .extend(locals.map(|locals| locals.obj().to_owned()));
+    // Text runs as a grader's tests only if they asked for that, and not a callable of the program's.
+    let is_asked = !graded::is_foisted(name) && !caller_is_library(vm);
+    let tests = Tests::calling(vm).filter(|_| is_asked || caller_is_one_of(&["doctest"], vm));
+    let policy = tests.map_or(policy, |tests| tests.views.policy.clone());
     match Views::current() {
         Some(_) => policy.call_as_snippet(&policy.code_runner, arguments, vm),
         None if has_builtins => policy.code_runner.call(arguments, vm),

@@ -11,6 +11,7 @@ use rustpython_vm::function::{ArgMapping, Either, FuncArgs, OptionalArg, PySette
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
 
 use super::constructors::construct_function;
+use super::graded::test_builtins::TestBuiltins;
 use super::policy::Policy;
 use crate::interpreter::library::corrections::classes::{ClassBuilder, Members, native_class};
 use crate::interpreter::library::{Import, Library};
@@ -31,7 +32,7 @@ const NEEDED: &[(&str, &str)] = &[
 ];
 
 #[derive(Debug)]
-struct GivenBuiltins(PyObjectRef);
+pub(super) struct GivenBuiltins(PyObjectRef);
 
 native_class!(
     GivenBuiltins,
@@ -97,7 +98,8 @@ pub fn has_foreign_builtins(function: &PyObject, vm: &VirtualMachine) -> bool {
     part_of(function, Part::Builtins, vm).is_some_and(|builtins| {
         !(builtins.is(&vm.builtins.dict())
             || builtins.downcastable::<GivenBuiltins>()
-            || Policy::current().is_none_or(|policy| builtins.is(&policy.builtins)))
+            || Policy::current().is_none_or(|policy| builtins.is(&policy.builtins))
+            || builtins.downcastable::<TestBuiltins>())
     })
 }
 

@@ -3,8 +3,10 @@
 use rustpython_vm::bytecode::Instruction;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::graded::{PROGRAM_MODULE, Tests};
 use super::views::Views;
 use super::{denial, snippet_modules};
+use crate::allowlist::names::is_within;
 use crate::interpreter::library::{Import, Library, absolute_name};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::current_instruction;
@@ -21,10 +23,13 @@ pub fn import(import: Import, vm: &VirtualMachine) -> PyResult {
 
 /// The `__import__` that library code calls, for a name that the snippet may have chosen.
 pub fn import_for_snippet(import: Import, vm: &VirtualMachine) -> PyResult {
-    // These two modules hold nothing that the snippet does not have, so they need no grant.
+    // These modules hold nothing that the snippet does not have, so they need no grant.
     let find = |name: &str, views: &Views, vm: &VirtualMachine| match name {
-        "__main__" => views.modules.get_item(name, vm),
+        "__main__" => views.main(vm),
+        PROGRAM_MODULE if views.modules.contains_key(name, vm) => views.modules.get_item(name, vm),
         "builtins" if !views.has(name) => views.builtins_view(vm),
+        // As when the tests mock a member of a file that the program has imported.
+        _ if views.are_the_tests && !views.has(name) => find(name, &*Views::of(vm)?, vm),
         _ => find(name, views, vm),
     };
     import_view(import, find, vm)
@@ -35,7 +40,7 @@ fn import_view(
     find: fn(&str, &Views, &VirtualMachine) -> PyResult,
     vm: &VirtualMachine,
 ) -> PyResult {
-    let views = Views::of(vm)?;
+    let views = Views::of_caller(vm)?;
     let package = || text::item(import.globals.as_ref()?, "__package__", vm);
     if import.level > 0 && package().is_none_or(|package| package.is_empty()) {
         let message = "attempted relative import with no known parent package";
@@ -53,7 +58,7 @@ fn import_view(
             false if module.has_attr(&vm.ctx.new_str(member.as_str()), vm)? => {}
             false => drop(snippet_modules::find(
                 &format!("{name}.{member}"),
-                &views,
+                &*Views::of(vm)?,
                 vm,
             )?),
         }
@@ -67,9 +72,19 @@ fn import_view(
 fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
     let own = match views.has(name) {
         true => None,
+        false if views.are_the_tests => find_for_tests(name, views, vm)?,
         false => snippet_modules::find(name, views, vm)?,
     };
     own.map_or_else(|| views.get(name, vm), Ok)
+}
+
+/// A file is the program's code, and one that the program wrote could pose as a missing package.
+fn find_for_tests(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+    let is_listed = |file: &String| is_within(file, name);
+    match Tests::of(vm)?.files.iter().any(is_listed) && name != PROGRAM_MODULE {
+        true => snippet_modules::find(name, &*Views::of(vm)?, vm),
+        false => views.modules.get_item_opt(name, vm),
+    }
 }
 
 /// For `from module import member`: imports a granted submodule, and refuses a withheld member.

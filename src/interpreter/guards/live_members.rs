@@ -5,10 +5,9 @@ use std::sync::OnceLock;
 
 use rustpython_vm::builtins::{PyGetSet, PyStr, PyType};
 use rustpython_vm::function::PySetterValue;
-use rustpython_vm::{
-    AsObject, Context, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine,
-};
+use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
+use super::graded;
 use super::policy::Policy;
 use crate::allowlist::{Denial, catalogue};
 use crate::interpreter::environment::host::report_denial;
@@ -44,28 +43,24 @@ pub fn of(module: &str) -> &'static [&'static str] {
 }
 
 /// The class for the view of `module`, or `None` if a plain module will do.
-pub fn class_for(module: &str, vm: &VirtualMachine) -> Option<NativeType> {
-    static CLASSES: [OnceLock<NativeType>; LIVE.len() + 1] = [const { OnceLock::new() }; _];
-    let base = vm.ctx.types.module_type;
-    if module == "builtins" {
-        let define =
-            |class: NativeType, _: &Context| class.slots().setattro.store(Some(set_builtin));
-        return Some(custom_types::class(
-            &CLASSES[LIVE.len()],
-            "module",
-            base,
-            define,
-        ));
-    }
-    let index = LIVE.iter().position(|(name, _)| *name == module)?;
-    let (module, members) = LIVE[index];
+pub fn class_for(module: &str, is_for_tests: bool, vm: &VirtualMachine) -> Option<NativeType> {
+    // The last of each row is for `builtins`, or for any other module of a grader's tests.
+    static CLASSES: [[OnceLock<NativeType>; LIVE.len() + 1]; 2] =
+        [const { [const { OnceLock::new() }; _] }; _];
+    let index = LIVE.iter().position(|(name, _)| *name == module);
+    let index = index.or((is_for_tests || module == "builtins").then_some(LIVE.len()))?;
+    let (module, members) = LIVE.get(index).copied().unwrap_or(("builtins", &[]));
     Some(custom_types::class(
-        &CLASSES[index],
+        &CLASSES[usize::from(is_for_tests)][index],
         "module",
-        base,
+        vm.ctx.types.module_type,
         |class, context| {
-            if SHARED_MODULES.contains(&module) {
-                class.slots().setattro.store(Some(set_function));
+            let set_member = &class.slots().setattro;
+            match module {
+                _ if is_for_tests => set_member.store(Some(graded::mirror::set_member)),
+                "builtins" => set_member.store(Some(set_builtin)),
+                _ if SHARED_MODULES.contains(&module) => set_member.store(Some(set_function)),
+                _ => {}
             }
             for &name in members {
                 let get = move |_: PyObjectRef, vm: &VirtualMachine| {
@@ -122,7 +117,11 @@ fn set_function(
     };
     let name = text::lossy(name);
     let is_listed = catalogue::module(&module).is_some_and(|it| it.provided.contains(&&*name));
-    if !is_listed || !Policy::of(vm)?.grants.gives_member(&module, &name) {
+    // A graded program's tests rely on the library as it was.
+    if !is_listed
+        || graded::is_program_calling(vm)
+        || !Policy::of(vm)?.grants.gives_member(&module, &name)
+    {
         return Ok(());
     }
     let (real, name) = (Library::of(vm)?.load(&module, vm)?, vm.ctx.intern_str(name));
@@ -152,6 +151,7 @@ fn set_builtin(
     if SHARED_BUILTINS
         .iter()
         .any(|shared| shared.as_bytes() == name.as_bytes())
+        && !graded::is_program_calling(vm)
     {
         let real = Library::of(vm)?.load("builtins", vm)?;
         change(&real, name, PySetterValue::Assign(value.clone()), vm)?;

@@ -11,6 +11,7 @@ pub mod constructors;
 mod denial;
 mod evaluation;
 pub mod given_builtins;
+pub mod graded;
 mod importable;
 mod imports;
 mod live_members;
@@ -40,7 +41,7 @@ pub use views::Views;
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let code_runner = vm.new_function("run_code", given_builtins::run_code);
     Policy::empty(code_runner.into(), vm)?.install();
-    library.find_view.set(Some(views::find));
+    library.find_view.set(Some(Views::find));
     let (builtins, natives) = (vm.builtins.dict(), library.snipbox_natives(vm)?);
     define! { vm, builtins:
         "compile" => evaluation::compile,

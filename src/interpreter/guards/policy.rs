@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyStr};
 use rustpython_vm::compiler::Mode;
-use rustpython_vm::function::FuncArgs;
+use rustpython_vm::function::{ArgMapping, FuncArgs};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::importable::Importable;
@@ -89,6 +89,18 @@ impl Policy {
             globals.clone().into(),
         ];
         trampoline_two.vectorcall(arguments, 3, None, vm)
+    }
+
+    /// Like [`run_as_snippet`](Self::run_as_snippet), with locals apart from the globals.
+    pub fn run_with_locals(
+        &self,
+        code: PyRef<PyCode>,
+        globals: &PyDictRef,
+        locals: ArgMapping,
+        vm: &VirtualMachine,
+    ) -> PyResult {
+        let arguments = vec![code.into(), globals.clone().into(), locals.obj().to_owned()];
+        self.call_as_snippet(&self.code_runner, arguments.into(), vm)
     }
 
     /// The objects that the policy keeps from run to run, which a collection must not empty.

@@ -6,6 +6,7 @@ use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::denial::{DENIED_PATH, denied_import};
+use super::graded::Tests;
 use super::policy::Policy;
 use super::views::Views;
 use crate::allowlist::{Denial, Grants, catalogue, guarded};
@@ -38,7 +39,12 @@ pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Optio
             return Some(Denial::Attribute(name));
         }
         let view = field("obj")?;
-        let modules = views.modules.items_vec();
+        let mut modules = views.modules.items_vec();
+        modules.extend(
+            Tests::current()
+                .iter()
+                .flat_map(|it| it.views.modules.items_vec()),
+        );
         let module = text::of(&modules.iter().find(|(_, known)| known.is(&view))?.0)?;
         views
             .withholds(&module, &name, vm)

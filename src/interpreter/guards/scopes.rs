@@ -5,6 +5,7 @@
 use rustpython_vm::function::FuncArgs;
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
+use super::graded;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::frames::caller_is_library;
@@ -39,7 +40,7 @@ fn call(name: &'static str, arguments: FuncArgs, vm: &VirtualMachine) -> PyResul
 }
 
 pub fn require_snippet_caller(name: &str, vm: &VirtualMachine) -> PyResult<()> {
-    match caller_is_library(vm) {
+    match caller_is_library(vm) || graded::is_foisted(name) {
         true => Err(vm.new_runtime_error(format!("{name}() must be called by the snippet itself"))),
         false => Ok(()),
     }

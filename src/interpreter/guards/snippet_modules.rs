@@ -43,6 +43,13 @@ pub fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<P
     Ok(module)
 }
 
+/// Whether the workspace has a file or a folder for this module.
+pub fn is_in_workspace(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<bool> {
+    let base = format!("{WORKSPACE}/{}", name.replace('.', "/"));
+    Ok(views.policy.grants.has_builtin("open")
+        && (read_whole(&format!("{base}.py"), 1, vm)?.is_some() || is_folder(&base, vm)?))
+}
+
 /// `sys.path`, which does not exist until it is first used.
 fn search_path(vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     let path = vm.sys_module.dict().get_item_opt("path", vm)?;

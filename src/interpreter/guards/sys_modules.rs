@@ -28,7 +28,7 @@ python_class!(SysModules, "modules", |class, _| {
         .store(Some(|_, name, vm| Ok(find(name, vm)?.is_some())));
     for name in ["copy", "values"] {
         add_method(class, name, move |_: PyObjectRef, vm: &VirtualMachine| {
-            let views = views().map(|views| views.modules.clone());
+            let views = views(vm).map(|views| views.modules.clone());
             vm.call_method(
                 views.unwrap_or_else(|| vm.ctx.new_dict()).as_object(),
                 name,
@@ -52,8 +52,8 @@ pub fn new(vm: &VirtualMachine) -> PyObjectRef {
 }
 
 /// The snippet's views, which are hidden from a module that is loading.
-fn views() -> Option<Rc<Views>> {
-    Views::current().filter(|_| !changes::are_suspended())
+fn views(vm: &VirtualMachine) -> Option<Rc<Views>> {
+    (!changes::are_suspended()).then(|| Views::of_caller(vm).ok())?
 }
 
 fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
@@ -61,7 +61,7 @@ fn find(name: &PyObject, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     if text::of(name).is_some_and(|name| name == "warnings") {
         return Ok(None);
     }
-    match views() {
+    match views(vm) {
         Some(views) => views.modules.get_item_opt(name, vm),
         None => Ok(None),
     }

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyCode, PyDictRef, PyStrRef};
+use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
+use super::graded::Tests;
 use super::importable::ViewMembers;
 use super::policy::Policy;
-use super::{denial, live_members};
+use super::{denial, graded, live_members};
 use crate::allowlist::{Denial, catalogue};
 use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::library::{Library, is_library_module};
@@ -27,6 +29,8 @@ pub struct Views {
     pub(super) compile_file: CompileFile,
     /// What `warnings` has shown already, by module.
     pub(super) shown_warnings: PyDictRef,
+    /// These are the views of a grader's tests.
+    pub(super) are_the_tests: bool,
 }
 
 engine_local!(Views);
@@ -53,7 +57,35 @@ impl Views {
             library: Library::of(vm)?,
             compile_file,
             shown_warnings: vm.ctx.new_dict(),
+            are_the_tests: false,
         })
+    }
+
+    /// A second set, with no module yet.
+    pub(super) fn for_tests(&self, policy: Policy, vm: &VirtualMachine) -> Self {
+        Self {
+            modules: vm.ctx.new_dict(),
+            policy: Rc::new(policy),
+            library: self.library.clone(),
+            compile_file: self.compile_file,
+            shown_warnings: self.shown_warnings.clone(),
+            are_the_tests: true,
+        }
+    }
+
+    /// The views of a grader's tests while those are acting, and otherwise the snippet's.
+    pub(super) fn of_caller(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
+        Tests::calling(vm).map_or_else(|| Self::of(vm), |tests| Ok(tests.views.clone()))
+    }
+
+    /// The caller's view of a module, if the allowlist opens it.
+    pub fn find(module: &str, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
+        let views = Self::of_caller(vm).ok().filter(|views| views.has(module));
+        views.map(|views| views.get(module, vm)).transpose()
+    }
+
+    pub fn main(&self, vm: &VirtualMachine) -> PyResult {
+        self.modules.get_item(vm.ctx.names.__main__, vm)
     }
 
     pub(super) fn has(&self, module: &str) -> bool {
@@ -72,8 +104,11 @@ impl Views {
         let view = self.make(module, granted, vm)?;
         self.modules.set_item(module, view.clone(), vm)?;
         if let Some((parent, child)) = module.rsplit_once('.') {
-            self.get(parent, vm)?
-                .set_attr(vm.ctx.intern_str(child), view.clone(), vm)?;
+            let (child, value) = (
+                vm.ctx.intern_str(child),
+                PySetterValue::Assign(view.clone()),
+            );
+            self.get(parent, vm)?.generic_setattr(child, value, vm)?;
         }
         Ok(view)
     }
@@ -83,7 +118,10 @@ impl Views {
         if !granted.members.is_empty() {
             self.fill(&contents, module, granted, vm)?;
         }
-        new_view(module, contents, vm)
+        if module == "unittest.mock" && !self.are_the_tests && Tests::current().is_some() {
+            graded::replace_any(&contents, vm)?;
+        }
+        self.new_view(module, contents, vm)
     }
 
     fn fill(
@@ -123,7 +161,7 @@ impl Views {
 
     /// A view of the builtins for the library's use, where the module itself is not granted.
     pub(super) fn builtins_view(&self, vm: &VirtualMachine) -> PyResult {
-        let view = new_view("builtins", self.policy.visible_builtins(vm)?, vm)?;
+        let view = self.new_view("builtins", self.policy.visible_builtins(vm)?, vm)?;
         self.modules.set_item("builtins", view.clone(), vm)?;
         Ok(view)
     }
@@ -145,29 +183,27 @@ impl Views {
                 false => self.library.has_member(module, name, vm),
             }
     }
-}
 
-/// The snippet's view of a module, if the allowlist opens it.
-pub(super) fn find(module: &str, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
-    let views = Views::current().filter(|views| views.has(module));
-    views.map(|views| views.get(module, vm)).transpose()
-}
-
-fn new_view(module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
-    let view = modules::new(module, contents.clone(), vm)?;
-    let getter =
-        custom_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
-    contents.set_item(vm.ctx.names.__getattr__, getter, vm)?;
-    if let Some(class) = live_members::class_for(module, vm) {
-        view.set_class(class.to_owned(), vm);
+    fn new_view(&self, module: &str, contents: PyDictRef, vm: &VirtualMachine) -> PyResult {
+        let view = modules::new(module, contents.clone(), vm)?;
+        let getter =
+            custom_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
+        contents.set_item(vm.ctx.names.__getattr__, getter, vm)?;
+        if let Some(class) = live_members::class_for(module, self.are_the_tests, vm) {
+            view.set_class(class.to_owned(), vm);
+        }
+        Ok(view)
     }
-    Ok(view)
 }
 
 /// A view's `__getattr__`. It fetches a granted submodule, or a member that is made on first use,
 /// such as `typing.Pattern`.
 fn missing_member(module: PyStrRef, name: PyStrRef, vm: &VirtualMachine) -> PyResult {
-    let (views, module, member) = (Views::of(vm)?, text::lossy(&module), text::lossy(&name));
+    let (views, module, member) = (
+        Views::of_caller(vm)?,
+        text::lossy(&module),
+        text::lossy(&name),
+    );
     let path = format!("{module}.{member}");
     if views.has(&path) {
         return views.get(&path, vm);

@@ -1,5 +1,6 @@
 //! One run: its namespace, inputs, host calls, result and traceback.
 
+mod harness;
 mod host_functions;
 mod namespace;
 pub mod report;
@@ -35,7 +36,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     define! { vm, sys:
         "unraisablehook" => report_unraisable,
     }
-    Ok(())
+    harness::install(library, vm)
 }
 
 /// Runs a snippet in the globals that the last one left.
@@ -58,7 +59,10 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         if request.environment.seed.is_some() {
             Library::of(vm)?.reseed(vm)?;
         }
-        namespace.run(&request, vm)
+        match &request.harness {
+            Some(harness) => harness::run(harness, &request, &namespace, vm),
+            None => namespace.run(&request, vm),
+        }
     };
     let result = run();
     let ended = hooks::call_all(vm);
@@ -66,8 +70,11 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         drop((result, ended));
         return clean_up_after_finish(vm);
     }
-    let result =
-        result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
+    let export = |result| match &request.harness {
+        Some(harness) => harness::export(harness.kind, &result, vm),
+        None => values::Export::new().value(&result, vm),
+    };
+    let result = result.and_then(|result| ended.and_then(|()| export(result)));
     let ending = result.map_or_else(|raised| report::ending(&raised, vm), Ending::Finished);
     if !request.environment.is_in_session
         && (request.code.contains("async") || !request.environment.awaitable.is_empty())

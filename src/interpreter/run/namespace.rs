@@ -14,11 +14,15 @@ use crate::interpreter::compile::{self, Source};
 use crate::interpreter::environment;
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
+use crate::interpreter::guards::graded::Tests;
 use crate::interpreter::library::{Library, changes, hooks};
 use crate::interpreter::limits::side_table;
 use crate::interpreter::vm::code;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::Request;
+
+/// The file name of a grader's test code.
+pub const TESTS_PATH: &str = "<tests>";
 
 pub struct Namespace {
     pub globals: PyDictRef,
@@ -26,6 +30,8 @@ pub struct Namespace {
     pub sources: RefCell<Vec<Source>>,
     /// `sys.argv[0]`.
     pub script_name: RefCell<String>,
+    /// A grader's test code, until it starts.
+    pub(super) tests: RefCell<Option<PyRef<PyCode>>>,
     /// The host functions that were given to the last run only.
     run_functions: RefCell<Vec<RunFunction>>,
 }
@@ -44,6 +50,7 @@ impl Namespace {
             globals,
             sources: RefCell::default(),
             script_name: RefCell::default(),
+            tests: RefCell::default(),
             run_functions: RefCell::default(),
         };
         Ok(namespace.install())
@@ -53,6 +60,7 @@ impl Namespace {
     /// snippet's objects runs none of its code.
     pub fn close() {
         executor::close();
+        Tests::close();
         Views::uninstall();
         hooks::forget_all();
         changes::forget_all();
@@ -83,7 +91,9 @@ impl Namespace {
         let pieces = compile::snippet(text, filename, &mut self.sources.borrow_mut(), vm)?;
         let is_in_session = request.environment.is_in_session;
         if !request.is_executor_off && (is_in_session || executor::has_work(&pieces)) {
-            executor::prepare(&pieces, &self.globals, &self.views.policy.builtins);
+            // The tests too may observe an optimisation, as with `is`.
+            let all = Vec::from_iter(pieces.iter().chain(&*self.tests.borrow()).cloned());
+            executor::prepare(&all, &self.globals, &self.views.policy.builtins);
         }
         let awaits = |piece: &PyRef<PyCode>| piece.flags.contains(CodeFlags::COROUTINE);
         if pieces.iter().any(awaits) {
@@ -124,13 +134,13 @@ impl Namespace {
         }
     }
 
-    /// The text of a snippet, or of a file that one has imported.
+    /// The text of a snippet, or of a file that one has imported. A grader's tests stay secret.
     pub fn source_text(&self, path: &str) -> Option<String> {
         let sources = self.sources.borrow();
         let is_script = || path == format!("{WORKSPACE}/{}", self.script_name.borrow());
         sources
             .iter()
-            .find(|source| source.path == path)
+            .find(|source| source.path == path && path != TESTS_PATH)
             .or_else(|| sources.last().filter(|_| is_script()))
             .map(|source| source.text.clone())
     }

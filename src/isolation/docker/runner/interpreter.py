@@ -10,6 +10,7 @@ from .allowlist import Allowlist
 from .channel import Channel
 from .denials import BUILTIN, Denial, denial_of, log
 from .event_loops import EventLoops, awaits
+from .harness import Harness
 from .host_functions import HostFunctions
 from .recursion import RecursionLimit
 from .script import become_script, copy_script, name_script
@@ -21,11 +22,14 @@ from .wire import TooLarge, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any, NoReturn
 
     from .settings import Setup
 
-# Tags of messages from the host. SETUP precedes each request, and names its awaitable functions.
+# Tags of messages from the host. SETUP precedes each request, and names its awaitable functions
+# and brings the modules of its harness.
 SETUP, REQUEST = b"S", b"R"
 
 
@@ -62,7 +66,8 @@ class Interpreter:
                 sys.exit()
 
     def _run(self) -> Writer:
-        awaitable = eval(self._channel.next_message(SETUP).setup())["awaitable"]
+        setup = eval(self._channel.next_message(SETUP).setup())
+        awaitable = setup["awaitable"]
         request = self._channel.next_message(REQUEST)
         source = Source(request.text(), request.text())
         log.begin_run(self._channel)
@@ -72,14 +77,21 @@ class Interpreter:
                 functions = request.texts()
                 self._functions.define(vars(self._main), functions, request.texts(), awaitable)
                 limits = {request.text(): request.size() for _ in range(request.size())}
+                harness = Harness(request, setup["harness"]) if request.size() else None
             finally:
                 del request
                 self._channel.open()
             vars(self._main).update(inputs)
             del inputs
             can_be_finished = bool(functions) or self._setup["session"]
-            result = [self._execute(source, limits["max_recursion"], can_be_finished)]
-            ending = self._finished(None if self._functions.has_finished_run else result[0])
+            result = [self._execute(source, limits["max_recursion"], can_be_finished, harness)]
+            try:
+                ending = self._finished(None if self._functions.has_finished_run else result[0])
+            except (TooLarge, MemoryError):
+                if harness is None or harness.kind != "alone":
+                    raise
+                # A last expression that does not fit is left behind.
+                ending = self._finished(("passed", None))
             source.drop_result(result)
             return ending
         except BaseException as error:
@@ -88,7 +100,9 @@ class Interpreter:
             except (TooLarge, MemoryError):
                 return Writer.out_of_memory(self._setup)
 
-    def _execute(self, source: Source, max_recursion: int, can_be_finished: bool) -> object:
+    def _execute(
+        self, source: Source, max_recursion: int, can_be_finished: bool, harness: Harness | None
+    ) -> object:
         allowlist = self._allowlist
         if can_be_finished:
             allowlist.builtins[CHECKPOINT] = self._functions.checkpoint
@@ -99,7 +113,9 @@ class Interpreter:
         if self._stdin:
             self._stdin.begin_run()
         parts = self._sources.compile(source, can_be_finished)
-        run = self._loops.run if any(map(awaits, parts)) else None
+        run: Any = self._loops.run if any(map(awaits, parts)) else None
+        if harness:
+            run = _reporting(run, harness.prepare(self._main, allowlist, self._sources))
         try:
             value = self._recursion.execute(parts, vars(self._main), max_recursion, run)
         except BaseException as error:
@@ -146,6 +162,17 @@ class Interpreter:
         withheld = Denial(BUILTIN, name) if name and self._allowlist.withholds(name) else None
         denial = denial_of(error) or withheld
         return ending.tag(denial.kind).text(denial.name) if denial else ending.tag(b"-")
+
+
+def _reporting(run: Any, finish: Callable[[object, BaseException | None], object]) -> object:
+    def run_and_report(parts: list[CodeType], namespace: dict[str, Any]) -> object:
+        try:
+            value = run(parts, namespace) if run else [eval(it, namespace) for it in parts][-1]
+        except BaseException as error:
+            return finish(None, error)
+        return finish(value, None)
+
+    return run_and_report
 
 
 def _ran_out_of_memory(error: BaseException) -> bool:

@@ -1,0 +1,161 @@
+//! Keeps a graded program apart from its test code.
+//!
+//! Both are snippets under one allowlist, but the tests have builtins and views of their own. Which
+//! of the two is acting is told by the innermost frame that is not the library's.
+
+pub mod classes;
+mod judged;
+pub(super) mod mirror;
+pub(super) mod test_builtins;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use rustpython_vm::builtins::{PyDictRef, PyTypeRef};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine, frame};
+
+use super::builtins::policy_with;
+use super::given_builtins::GivenBuiltins;
+use super::snippet_modules;
+use super::views::Views;
+use crate::interpreter::library::Library;
+use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
+use crate::interpreter::vm::ownership::{Part, part_of};
+use test_builtins::TestBuiltins;
+
+/// The name of a graded program's module.
+pub const PROGRAM_MODULE: &str = "solution";
+
+/// The tests' side of a run.
+pub struct Tests {
+    pub views: Rc<Views>,
+    pub globals: PyDictRef,
+    /// Until the tests start, all that runs is the program's doing.
+    pub have_started: Cell<bool>,
+    /// The first thing that the program replaced, of those that it shares with the tests.
+    pub library_change: RefCell<Option<String>>,
+    /// The files that the tests may import: those that were there before the program ran.
+    pub(super) files: BTreeSet<String>,
+    /// The classes that the tests made, by id.
+    classes: RefCell<BTreeMap<usize, PyTypeRef>>,
+    fill_gap: PyObjectRef,
+    judge: PyObjectRef,
+    /// The names of the methods that `judge` stands in for.
+    judged: Vec<String>,
+}
+
+engine_local!(Tests);
+
+impl Tests {
+    /// The arguments are those of `begin_tests` in `harness/python/_harness/level.py`.
+    pub fn begin(
+        main: PyObjectRef,
+        checks: PyObjectRef,
+        fill_gap: PyObjectRef,
+        judge: PyObjectRef,
+        imports: PyObjectRef,
+        vm: &VirtualMachine,
+    ) -> PyResult<()> {
+        let program = Views::of(vm)?;
+        let (grants, library) = (program.policy.grants.clone(), &program.library);
+        let policy = policy_with(TestBuiltins::around, grants, &program.policy, library, vm);
+        policy.builtins.set_item("__checks__", checks, vm)?;
+        let globals = main.dict().unwrap_or_else(|| vm.ctx.new_dict());
+        if let Some(file) = program
+            .main(vm)?
+            .dict()
+            .map_or(Ok(None), |it| it.get_item_opt("__file__", vm))?
+        {
+            globals.set_item("__file__", file, vm)?;
+        }
+        let views = program.for_tests(policy, vm);
+        views.modules.set_item("__main__", main, vm)?;
+        views
+            .modules
+            .set_item(PROGRAM_MODULE, program.main(vm)?, vm)?;
+        let mut files = BTreeSet::new();
+        for name in imports.try_to_value::<Vec<String>>(vm)? {
+            if !program.has(&name) && snippet_modules::is_in_workspace(&name, &program, vm)? {
+                files.insert(name);
+            }
+        }
+        let tests = Self {
+            views: Rc::new(views),
+            globals,
+            have_started: Cell::new(false),
+            library_change: RefCell::default(),
+            files,
+            classes: RefCell::default(),
+            fill_gap,
+            judged: judge.get_attr("names", vm)?.try_to_value(vm)?,
+            judge,
+        };
+        tests.install();
+        Ok(())
+    }
+
+    /// No VM may be entered.
+    pub fn close() {
+        if let Some(tests) = Self::uninstall() {
+            tests.globals.clear();
+            tests.views.policy.builtins.clear();
+        }
+    }
+
+    /// The tests, if it is they who are acting.
+    pub(super) fn calling(vm: &VirtualMachine) -> Option<Rc<Self>> {
+        Self::current().filter(|tests| tests.own_the_frame(|_| false, vm))
+    }
+
+    /// Whether the innermost frame is the tests', but for the library's and those whose builtins
+    /// `is_passed_over`. With no other frame, the harness is running the tests.
+    fn own_the_frame(&self, is_passed_over: fn(&PyObject) -> bool, vm: &VirtualMachine) -> bool {
+        // The innermost frame usually decides, and is cheaper to read.
+        let outer = (1..).map_while(|depth| frame::frame_at_offset(depth, vm));
+        let mut tables = frame::current_builtins()
+            .into_iter()
+            .chain(outer.map(|frame| frame.iframe().builtins().to_owned()));
+        self.have_started.get()
+            && tables
+                .find(|table| !table.is(&vm.builtins.dict()) && !is_passed_over(table))
+                .is_none_or(|table| table.downcastable::<TestBuiltins>())
+    }
+
+    /// Passes over generated code too, such as the `__eq__` that compares a dataclass's fields.
+    fn are_comparing(&self, vm: &VirtualMachine) -> bool {
+        self.own_the_frame(|table| table.downcastable::<GivenBuiltins>(), vm)
+    }
+}
+
+/// Whether there are tests, and it is the program that is acting.
+pub fn is_program_calling(vm: &VirtualMachine) -> bool {
+    Tests::current().is_some_and(|tests| !tests.own_the_frame(|_| false, vm))
+}
+
+/// Whether the program is looking into a function of the tests', which may hold what they expect.
+pub(super) fn is_prying(function: &PyObject, vm: &VirtualMachine) -> bool {
+    part_of(function, Part::Builtins, vm).is_some_and(|it| it.downcastable::<TestBuiltins>())
+        && is_program_calling(vm)
+}
+
+/// Whether the innermost frame is the tests' and does not name `builtin`, which the program must
+/// then have handed them. `eval` or `globals` would act on the tests' variables.
+pub(super) fn is_foisted(builtin: &str) -> bool {
+    frame::current_builtins().is_some_and(|table| table.downcastable::<TestBuiltins>())
+        && frame::current_code()
+            .is_some_and(|code| code.names.iter().all(|it| it.as_str() != builtin))
+}
+
+/// Gives the program a `mock.ANY` of its own, so that returning it is no way to equal everything.
+pub(super) fn replace_any(members: &PyDictRef, vm: &VirtualMachine) -> PyResult<()> {
+    let tests = Tests::of(vm)?;
+    if !members.contains_key("ANY", vm) {
+        return Ok(());
+    }
+    // The tests may be what causes the import, and the class must count as the program's.
+    let have_started = tests.have_started.replace(false);
+    let any = Library::call("_harness.comparisons", "any_of_the_programs", (), vm);
+    tests.have_started.set(have_started);
+    members.set_item("ANY", any?, vm)
+}
