@@ -60,6 +60,7 @@ mod error;
 mod escape;
 mod file_ops;
 mod forks;
+mod harness;
 mod interpreter;
 mod isolation;
 mod nesting;

@@ -28,6 +28,33 @@ pub(crate) struct Request {
     pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
+    pub harness: Option<Box<HarnessRequest>>,
+}
+
+/// How a grader has the snippet run. [`crate::harness`] makes it, and reads the run's value.
+#[derive(Clone, Debug)]
+pub(crate) struct HarnessRequest {
+    pub kind: HarnessKind,
+    /// The test code as it was written, for tracebacks.
+    pub tests: String,
+    /// The test code to run.
+    pub marked_tests: String,
+    pub settings: Value,
+}
+
+/// Docker's runner lists them in this order too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum HarnessKind {
+    Stdin,
+    Alone,
+    Call,
+    Test,
+}
+
+impl HarnessKind {
+    pub fn name(self) -> &'static str {
+        ["stdin", "alone", "call", "test"][self as usize]
+    }
 }
 
 /// What an embedded run takes for its machine.

@@ -113,15 +113,18 @@ impl Plan {
             inputs,
             limits,
             environment,
+            harness,
             ..
         } = &self.request;
-        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1));
+        let settings = harness.iter().map(|harness| &harness.settings);
+        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1).chain(settings));
+        let tests = harness.as_ref().map_or(0, |harness| harness.tests.len());
         let in_memory = environment
             .files
             .iter()
             .filter(|_| sandbox.workspace.is_none());
         let files: u64 = in_memory.map(|(_, contents)| contents.len() as u64).sum();
-        if code.len() as u64 > limits.max_source {
+        if code.len().max(tests) as u64 > limits.max_source {
             Some(EndReason::limit(Limit::MaxSource))
         } else if inputs > limits.max_memory {
             Some(EndReason::too_large("the snippet's inputs are", limits))

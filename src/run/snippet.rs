@@ -17,8 +17,9 @@ use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
+use crate::harness::Harness;
 use crate::outcome::Stream;
-use crate::request::{Environment, Request};
+use crate::request::{Environment, HarnessRequest, Request};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -55,6 +56,7 @@ pub struct Snippet<'a> {
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
     pub(super) limits: Option<Limits>,
+    harness: Option<Box<HarnessRequest>>,
 }
 
 impl<'a> Snippet<'a> {
@@ -78,6 +80,7 @@ impl<'a> Snippet<'a> {
             cancel: None,
             has_own_workspace: false,
             limits: None,
+            harness: None,
         }
     }
 
@@ -211,6 +214,12 @@ impl<'a> Snippet<'a> {
         self
     }
 
+    /// Runs the snippet as a graded program. Read its outcome with [`Harness::report`].
+    pub(crate) fn harness(mut self, harness: &Harness) -> Self {
+        self.harness = Some(Box::new(harness.request(&self.code)));
+        self
+    }
+
     pub(super) fn pauses(&self) -> bool {
         self.functions.iter().any(Function::pauses)
     }
@@ -266,6 +275,7 @@ impl<'a> Snippet<'a> {
             own_functions,
             limits,
             is_executor_off: false,
+            harness: self.harness.take(),
         })
     }
 }

@@ -52,6 +52,8 @@ pub fn boot(signals: UserSignalReceiver) -> Interpreter {
                 file = "python/boot_importer.py",
                 module_name = "_frozen_importlib"
             ));
+            // Compiled ahead, since each new worker that grades a program loads it.
+            (state.frozen).extend(rustpython_vm::py_freeze!(dir = "../../harness/python"));
             // RustPython sets up `_ast`'s classes at each start, which takes a tenth of the start.
             // Defer that to the first import.
             if let Some(real) = state

@@ -12,7 +12,7 @@ use super::row::{Override, slots, table, types};
 use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
-    attributes, classes, constructors, given_builtins, loading, proxies, recognition,
+    attributes, classes, constructors, given_builtins, graded, loading, proxies, recognition,
 };
 use crate::interpreter::library::changes;
 use crate::interpreter::limits::checkpoints;
@@ -207,6 +207,9 @@ pub static TABLE: &[Override] = table! {
             ["__next__"] => slots!(iternext => loading::next);
         types!("generator" "coroutine" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
             ["send", "throw", "close"] => Call(loading::resume);
+    }
+    "A graded program must not change the classes that its tests rely on" {
+        types!("type"), ["__setattr__", "__delattr__"] => slots!(setattro => graded::classes::set);
     }
     "These would show which names other runs have used" {
         types!("type"), [] => slots!(new => classes::new);

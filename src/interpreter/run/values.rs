@@ -1,7 +1,8 @@
 //! Converts between Python objects and [`Value`].
 
 use rustpython_vm::builtins::{
-    PyByteArray, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyStr, PyTuple,
+    PyBaseExceptionRef, PyByteArray, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet,
+    PyStr, PyTuple,
 };
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
@@ -66,6 +67,8 @@ pub struct Export {
     budget: u64,
     /// The containers that are being copied, outermost first.
     ancestors: Vec<usize>,
+    /// Going past the budget raises `MemoryError`, and does not stop the run.
+    is_optional: bool,
 }
 
 impl Export {
@@ -73,6 +76,22 @@ impl Export {
         Self {
             budget: Value::size_budget(limits::current().max_memory),
             ancestors: Vec::new(),
+            is_optional: false,
+        }
+    }
+
+    /// `None` if the copy would go past the budget.
+    pub fn if_it_fits(object: &PyObject, vm: &VirtualMachine) -> PyResult<Option<Value>> {
+        let mut export = Self::new();
+        export.is_optional = true;
+        let copy = export.value(object, vm).ok();
+        stop::check(vm).map(|()| copy)
+    }
+
+    fn too_large(&self, vm: &VirtualMachine) -> PyBaseExceptionRef {
+        match self.is_optional {
+            true => vm.new_memory_error("the value is too large to copy"),
+            false => stop::raise(Halt::Limit(Limit::MaxMemory), vm),
         }
     }
 
@@ -144,7 +163,7 @@ impl Export {
             });
         }
         if parts.len() as u64 * Value::NODE_COST > self.budget {
-            return Err(stop::raise(Halt::Limit(Limit::MaxMemory), vm));
+            return Err(self.too_large(vm));
         }
         self.ancestors.push(object.get_id());
         let mut items = uncounted(|| Vec::with_capacity(parts.len()));
@@ -182,7 +201,7 @@ impl Export {
 
     fn spend(&mut self, bytes: u64, vm: &VirtualMachine) -> PyResult<()> {
         let left = self.budget.checked_sub(bytes);
-        self.budget = left.ok_or_else(|| stop::raise(Halt::Limit(Limit::MaxMemory), vm))?;
+        self.budget = left.ok_or_else(|| self.too_large(vm))?;
         stop::checkpoint(vm)
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::allowlist::Grants;
 use crate::allowlist::guarded::{Denied, GUARDED};
 use crate::isolation::WorkerRequest;
-use crate::request::Lifetime;
+use crate::request::{HarnessKind, Lifetime, Request};
 use crate::value::Value;
 
 /// Python's arguments. `-I` keeps files in the workspace from being imported by the supervisor,
@@ -27,6 +27,29 @@ pub(super) const UNUSABLE_PYTHON: i32 = 86;
 
 macro_rules! modules {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("runner/", $name, ".py")))),*] };
+}
+
+/// The modules of the package `_harness`, each after those that it imports. Only a run that uses
+/// them is sent them.
+pub(super) fn harness_modules(request: &Request) -> &'static [(&'static str, &'static str)] {
+    macro_rules! shared {
+        ($($name:literal),*) => { &[
+            ("level", include_str!("runner/harness_level.py")),
+            $(($name, include_str!(concat!("../../harness/python/_harness/", $name, ".py")))),*
+        ] };
+    }
+    match request.harness.as_ref().map(|harness| harness.kind) {
+        None | Some(HarnessKind::Stdin) => &[],
+        _ => shared![
+            "checks",
+            "collection",
+            "comparisons",
+            "data",
+            "namespaces",
+            "runners",
+            "main"
+        ],
+    }
 }
 
 /// The line that the bootstrap reads: the other modules, each after those that it imports, and
@@ -57,6 +80,7 @@ pub(super) fn bundle(
         "host_functions",
         "event_loops",
         "stdin",
+        "harness",
         "interpreter",
         "linux",
         "supervisor"

@@ -167,7 +167,11 @@ impl Worker for DockerWorker {
         }
         self.decoder.set_caps(Caps::for_worker(&request.limits));
         self.container.send(ToSupervisor::Begin(&request.limits));
-        let setup = json!({ "awaitable": request.environment.awaitable }).to_string();
+        let setup = json!({
+            "awaitable": request.environment.awaitable,
+            "harness": super::runner::harness_modules(&request),
+        })
+        .to_string();
         for message in [ToWorker::Setup(setup), ToWorker::Run(request)] {
             self.container.send(ToSupervisor::Relay(&message.encode()));
         }

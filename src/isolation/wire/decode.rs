@@ -6,7 +6,8 @@ use crate::config::Limit;
 use crate::isolation::WorkerEvent;
 use crate::outcome::{Exception, Stream};
 use crate::request::{
-    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question, Request,
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HarnessRequest, HostReply, Notice,
+    Question, Request,
 };
 use crate::value::codec::{Reader, Result};
 
@@ -81,6 +82,7 @@ fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
             functions: frame.take()?,
             own_functions: frame.take()?,
             limits: frame.limits()?,
+            harness: frame.each(harness)?.pop(),
             environment: frame.take()?,
             is_executor_off: frame.take()?,
         }),
@@ -100,6 +102,15 @@ fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
         b'F' => ToWorker::Reply(id(frame)?, HostReply::Finish),
         tag => return Err(WireError::UnknownTag(tag)),
     })
+}
+
+fn harness(frame: &mut Reader) -> Result<Box<HarnessRequest>> {
+    Ok(Box::new(HarnessRequest {
+        kind: frame.take()?,
+        tests: frame.take()?,
+        marked_tests: frame.take()?,
+        settings: frame.value()?,
+    }))
 }
 
 fn from_worker(frame: &mut Reader) -> Result<FromWorker> {

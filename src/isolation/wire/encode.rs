@@ -18,6 +18,10 @@ impl ToWorker {
                 .named_values(&request.inputs)
                 .put((&request.functions, &request.own_functions))
                 .limits(&request.limits)
+                .each(&request.harness, |out, harness| {
+                    out.put((harness.kind, &harness.tests, &harness.marked_tests))
+                        .value(&harness.settings)
+                })
                 .put((&request.environment, request.is_executor_off)),
             Self::Reset { may_poll } => out.put((b'Z', may_poll)),
             Self::Reply(id, HostReply::Environment(EnvironmentReply::Stdin(bytes))) => {

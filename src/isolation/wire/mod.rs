@@ -13,7 +13,7 @@
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `size`, then that much JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text number]` limits by key, in nanoseconds, bytes or calls, `derived` environment, one byte: 1 if the executor is off |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text number]` limits by key, in nanoseconds, bytes or calls, `[number text text value]` the harness, if any: its kind, tests, marked tests and settings, `derived` environment, one byte: 1 if the executor is off |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |
@@ -65,7 +65,7 @@ pub(crate) use crate::value::codec::DecodeError as WireError;
 /// Raise it with every change to the messages. A container needs no check, since its side of them
 /// is part of this program.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(crate) const PROTOCOL: u32 = 4;
+pub(crate) const PROTOCOL: u32 = 5;
 
 /// A message from the parent.
 #[derive(Debug)]

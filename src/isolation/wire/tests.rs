@@ -151,6 +151,7 @@ fn every_message_survives_arriving_a_byte_at_a_time() {
             functions: vec!["f".into(), "g".into()],
             own_functions: vec!["f".into()],
             is_executor_off: true,
+            harness: Some(Box::new(crate::harness::Harness::Alone.request("doctest"))),
             limits: Limits {
                 timeout: std::time::Duration::from_nanos(1),
                 max_memory: 2,

@@ -75,6 +75,14 @@ class Sources:
             self._remember(code, source)
         return parts
 
+    def compile_tests(self, source: Source, marked_text: str) -> CodeType:
+        """A grader's tests, whose lines only our own tracebacks show."""
+        tree = syntax_trees.parse(marked_text, source.filename)
+        self._allowlist.add_checks(tree)
+        code: CodeType = compile(tree, source.filename, "exec", dont_inherit=True)
+        self._remember(code, source)
+        return code
+
     def _add_to_linecache(self, linecache: ModuleType) -> None:
         """Lets `traceback`, `warnings` and `inspect` show the snippet's lines."""
         for source in self._not_in_linecache:
