@@ -21,6 +21,7 @@ mod callbacks;
 mod end_reason;
 mod event;
 pub mod functions;
+mod grading;
 mod names;
 mod notices;
 mod output;
@@ -35,6 +36,7 @@ mod session_slot;
 mod snippet;
 mod stdin;
 mod threads;
+mod transfer;
 mod wait;
 
 use std::collections::VecDeque;
@@ -51,6 +53,7 @@ pub use self::paused::Paused;
 pub use self::seed_and_clock::SeedAndClock;
 pub use self::session_slot::SessionSlot;
 pub use self::snippet::Snippet;
+pub use self::transfer::FileTransfer;
 
 use self::active::{ActiveRun, Finished, Progress};
 use self::callbacks::Callbacks;

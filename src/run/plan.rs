@@ -11,7 +11,7 @@ use super::snippet::{Snippet, offered};
 use super::stdin::Stdin;
 use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
-use crate::isolation::WorkerRequest;
+use crate::isolation::{Series, WorkerRequest};
 use crate::request::{Lifetime, Request};
 use crate::value::Value;
 
@@ -25,6 +25,7 @@ pub struct Plan {
     /// For a run that can pause.
     pub recording: Option<Box<Recording>>,
     has_own_workspace: bool,
+    series: Option<Series>,
 }
 
 impl Plan {
@@ -39,7 +40,8 @@ impl Plan {
             check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
         }
         snippet.seed_and_clock.check(sandbox.isolation)?;
-        let lease = session.map(SessionSlot::lease).transpose()?;
+        let is_snippet = snippet.transfer.is_none();
+        let lease = session.map(|slot| slot.lease(is_snippet)).transpose()?;
         if let Some(lease) = &lease {
             // A traceback can pass through several snippets, so each has a name of its own.
             snippet
@@ -54,6 +56,7 @@ impl Plan {
         };
         let mut request = snippet.take_request(&sandbox.functions, limits)?;
         request.is_executor_off = sandbox.is_executor_off;
+        snippet.grading.apply(&mut request, snippet.limits.as_mut());
         let environment = &mut request.environment;
         environment.folders = sandbox.folders.paths();
         environment.is_in_session = lease.is_some();
@@ -72,6 +75,7 @@ impl Plan {
             streams_output: snippet.on_output.is_some(),
             recording,
             has_own_workspace: snippet.has_own_workspace,
+            series: snippet.grading.series.take(),
         };
         Ok((plan, lease))
     }
@@ -90,6 +94,7 @@ impl Plan {
             streams_output: false,
             recording: Some(Box::new(Recording::new(saved, Some(answer)))),
             has_own_workspace: false,
+            series: None,
         }
     }
 
@@ -103,6 +108,7 @@ impl Plan {
             limits,
             permit: None,
             has_own_workspace: self.has_own_workspace,
+            series: self.series.clone(),
         }
     }
 

@@ -83,6 +83,7 @@ pub(super) fn bundle(
         "harness",
         "interpreter",
         "linux",
+        "usage",
         "supervisor"
     ];
     let (limits, lifetime) = (&request.limits, request.lifetime);
