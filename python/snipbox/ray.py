@@ -1,19 +1,19 @@
-"""Grades programs on a Ray cluster. Each Ray worker keeps one warm sandbox."""
+"""Grades programs, and rewards a model for them, on this machine or on a Ray cluster."""
 
 from __future__ import annotations
 
 import functools
 import json
-import math
 import os
+import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from . import Allowlist, Sandbox, SandboxOptions, TaskOutcome
-from ._adapters import AnyAllowlist, at_least, confined, needs_extra
-from ._adapters.rewards import Checks, Completion, Tests, checks_of, passes, program_of
+from . import Allowlist, Failure, Sandbox, SandboxOptions, TaskOutcome
+from ._adapters import AnyAllowlist, at_least, confined, needs_extra, rewards
+from ._adapters.rewards import Completion, LackWarning, Sample, Score, Tests
+from ._adapters.tables import USE_JSON_TEXT, Row, rows_of
 
 with needs_extra("ray"):
     import ray
@@ -22,12 +22,14 @@ with needs_extra("ray"):
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-__all__ = ["Grader", "Reward"]
+__all__ = ["Grader", "LackWarning", "Reward"]
 
-_TASK_COLUMNS = ("code", "stdin", "expect_stdout", "inputs", "files")
-_RESULT_COLUMNS = ("passed", "status", "summary", "stdout", "stderr", "value", "duration_ms")
 # A Ray task costs about as much as a small program, so it takes several.
 _MAX_CHUNK = 16
+# verl scores on many threads at once, and a program that waits for a core runs out of time.
+_CORES = threading.Semaphore(
+    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+)
 
 
 def _pickled_config(allowlist: AnyAllowlist, options: SandboxOptions) -> bytes:
@@ -45,11 +47,11 @@ def _warm_sandbox(config: bytes) -> Sandbox:
 
 
 class Grader:
-    """A callable for `Dataset.map_batches`, which runs the program in each row.
+    """A callable for `Dataset.map_batches`, which grades the task in each row.
 
-    It reads the columns `code`, `stdin`, `expect_stdout`, `inputs` and `files`, of which only the
-    first is needed. It keeps all columns, and adds `passed`, `status`, `summary`, `stdout`,
-    `stderr`, `value` (as JSON) and `duration_ms`.
+    Each key of a task is a column, of which only `code` is needed. It keeps all columns, and adds
+    `passed`, `score`, `reason`, `status`, `summary`, `stdout`, `stderr`, `duration_ms`, `cpu_ms`
+    and `peak_memory`, and as JSON text `value`, `test_results` and `lacked`.
 
     `allowlist` and `options` are those of `Sandbox`; the defaults are `script` and `process`. Each
     Ray worker runs `jobs` programs at once.
@@ -71,11 +73,9 @@ class Grader:
         names = batch.column_names if is_arrow else list(batch)
         if "code" not in names:
             raise ValueError(f"the dataset needs a column `code`, and has {names}")
-        columns = {name: _plain(batch[name]) for name in _TASK_COLUMNS if name in names}
-        tasks = (_task(dict(zip(columns, row))) for row in zip(*columns.values()))
-        outcomes = _warm_sandbox(self._pickled_config).run_many(tasks, jobs=self._jobs)
-        rows = [_result(outcome) for outcome in outcomes]
-        added = {name: [row[at] for row in rows] for at, name in enumerate(_RESULT_COLUMNS)}
+        rows = rows_of(batch, [name for name in names if name not in _RESULT_COLUMNS])
+        outcomes = self._grade(rows)
+        added = {name: list(map(cell, outcomes)) for name, cell in _RESULT_COLUMNS.items()}
         if is_arrow:
             batch = batch.drop_columns([name for name in added if name in names])
             for name, column in added.items():
@@ -83,9 +83,37 @@ class Grader:
             return batch
         return {**batch, **added} if isinstance(batch, Mapping) else batch.assign(**added)
 
+    def _grade(self, rows: list[Row]) -> list[TaskOutcome]:
+        tasks = (task for row in rows for task in (row.task, row.original) if task is not None)
+        outcomes = iter(list(_warm_sandbox(self._pickled_config).run_many(tasks, jobs=self._jobs)))
+        graded = []
+        for row in rows:
+            outcome = _failure(row.fault) if row.task is None else next(outcomes)
+            graded.append(outcome if row.original is None else _agreed(outcome, next(outcomes)))
+        return graded
+
+
+def _failure(message: str) -> TaskOutcome:
+    return TaskOutcome("failure", message, failure=Failure(kind="task", message=message))
+
+
+def _agreed(as_stored: TaskOutcome, as_original: TaskOutcome) -> TaskOutcome:
+    """A row that can be read in two ways has a verdict only if both give the same."""
+    if as_stored.failure and as_original.failure:
+        return as_stored
+    if as_stored.failure or as_original.failure or as_stored.score != as_original.score:
+        return _failure(f"the verdict depends on what the row held at first: {USE_JSON_TEXT}")
+    if not as_stored.passed:
+        # The row may have been a mixture of the two.
+        as_stored.reason = f"{as_stored.reason}. If that is wrong, note that {USE_JSON_TEXT}"
+    return as_stored
+
 
 class Reward:
     """A reward function: 1.0 for each completion that passes all of its tests, or else 0.0.
+
+    With `partial` it gives the share of tests passed. Tests that are faulty, or check nothing,
+    raise `ValueError`.
 
     Once `ray.init` has been called, the work is spread over the cluster. Before that, or with
     `local`, it is done on this machine. `allowlist` and `options` are those of `Sandbox`; the
@@ -96,90 +124,95 @@ class Reward:
         self,
         allowlist: AnyAllowlist = "script",
         *,
+        partial: bool = False,
         local: bool = False,
         **options: Unpack[SandboxOptions],
     ) -> None:
         # Trainers log each reward under its function's name.
         self.__name__ = "passes_tests"
+        #: For each module or name that the sandbox lacks, how many programs needed it and failed.
+        self.lacked: Counter[str] = Counter()
+        self._is_partial = partial
         self._is_local = local
         self._pickled_config = _pickled_config(allowlist, options)
 
     def __call__(
-        self, completions: Sequence[Completion], tests: Sequence[Tests], **_columns: object
+        self,
+        completions: Sequence[Completion],
+        tests: Sequence[Tests] | None = None,
+        **columns: Any,
     ) -> list[float]:
-        """`tests[i]` is for `completions[i]`. Other keywords, which trainers pass, are ignored."""
-        if isinstance(completions, str) or isinstance(tests, str | Mapping):
-            raise TypeError("completions and tests must be lists, with an item for each completion")
-        if len(completions) != len(tests):
-            raise ValueError(f"there are {len(completions)} completions, but {len(tests)} tests")
-        pairs = [
-            (program_of(_plain(completion)), checks_of(_plain(own)))
-            for completion, own in zip(completions, tests)
-        ]
+        """TRL's call. `tests` and each of `columns` have an item for each completion.
+
+        `entry_point`, `tolerance`, `checker` and `limits` are those of a task. A completion may
+        continue its item of `prompts`. Without `tests`, a benchmark's own columns give them.
+        """
+        known = {"prompt": columns.get("prompts"), **columns, "tests": tests}
+        samples = rewards.samples_of(completions, known)
+        config, partial = self._pickled_config, self._is_partial
         if self._is_local or not ray.is_initialized():
-            sandbox = _warm_sandbox(self._pickled_config)
-            with ThreadPoolExecutor(os.cpu_count()) as threads:
-                return list(threads.map(lambda pair: float(passes(sandbox, *pair)), pairs))
+            return self._values(_score(config, samples, partial, jobs=None))
         cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        size = min(len(pairs) // (4 * cores) + 1, _MAX_CHUNK)
-        chunks = [pairs[start : start + size] for start in range(0, len(pairs), size)]
-        scores = ray.get([_score_remotely.remote(self._pickled_config, chunk) for chunk in chunks])
-        return [score for chunk in scores for score in chunk]
+        size = min(len(samples) // (4 * cores) + 1, _MAX_CHUNK)
+        chunks = [samples[start : start + size] for start in range(0, len(samples), size)]
+        scores = ray.get([_score_remotely.remote(config, chunk, partial, 1) for chunk in chunks])
+        return self._values([score for chunk in scores for score in chunk])
+
+    def compute_score(
+        self,
+        data_source: object,
+        solution_str: str,
+        ground_truth: Tests,
+        extra_info: Mapping[str, Any] | None = None,
+        **_others: object,
+    ) -> float:
+        """verl's call. `ground_truth` has the tests, and `extra_info` may have `entry_point`.
+
+        It is done on this machine, since verl spreads the work itself.
+        """
+        extra = {name: [it] for name, it in (extra_info or {}).items()}
+        samples = rewards.samples_of([solution_str], {**extra, "tests": [ground_truth]})
+        with _CORES:
+            scores = _score(self._pickled_config, samples, self._is_partial, jobs=1)
+        return self._values(scores)[0]
+
+    def _values(self, scores: list[Score]) -> list[float]:
+        rewards.count_lacks(self.lacked, scores)
+        return [score.value for score in scores]
 
 
-def _score(config: bytes, pairs: list[tuple[str, Checks]]) -> list[float]:
-    return [float(passes(_warm_sandbox(config), *pair)) for pair in pairs]
+def _score(config: bytes, samples: list[Sample], partial: bool, jobs: int | None) -> list[Score]:
+    return rewards.score(_warm_sandbox(config), samples, partial=partial, jobs=jobs)
 
 
 _score_remotely = ray.remote(_score)
 
 
-def _plain(value: Any) -> Any:
-    """Turns the arrays of NumPy, pandas and Arrow into lists, at any depth."""
-    if hasattr(value, "to_pylist"):
-        return value.to_pylist(maps_as_pydicts="strict")
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
-
-
-def _task(row: dict[str, Any]) -> dict[str, Any]:
-    """Drops the missing values with which a table gives each row the keys of all rows."""
-    task = {name: value for name, value in row.items() if not _is_missing(value)}
-    for name in ("inputs", "files"):
-        if isinstance(task.get(name), str):
-            # Other text stays as it is, and so fails its own task alone.
-            with suppress(ValueError, RecursionError):
-                task[name] = json.loads(task[name])
-    if isinstance(files := task.get("files"), dict):
-        task["files"] = {path: text for path, text in files.items() if not _is_missing(text)}
-    return task
-
-
-def _is_missing(value: object) -> bool:
-    is_nan = isinstance(value, float) and math.isnan(value)
-    return value is None or is_nan or type(value).__name__ == "NAType"
-
-
-def _result(outcome: TaskOutcome) -> tuple[bool, str, str, str, str, str, float]:
-    """Each column has one type, whatever the programs do, or Ray could not join the blocks."""
-    value = "null"
-    if outcome.value is not None:
-        value = json.dumps(json.loads(outcome.to_json(), parse_int=_integer)["value"])
-    summary = outcome.failure.message if outcome.failure else outcome.summary
-    return (
-        outcome.passed,
-        outcome.status,
-        summary,
-        outcome.stdout,
-        outcome.stderr,
-        value,
-        float(outcome.duration_ms),
-    )
+def _value_as_json(outcome: TaskOutcome) -> str:
+    if outcome.value is None:
+        return "null"
+    return json.dumps(json.loads(outcome.to_json(), parse_int=_integer)["value"])
 
 
 def _integer(digits: str) -> int | str:
     """CPython refuses to convert a longer one, so that stays text."""
     return int(digits) if len(digits) <= 4300 else digits
+
+
+# Each column has one type, whatever the programs do, or Ray could not join the blocks.
+_RESULT_COLUMNS: dict[str, Callable[[TaskOutcome], object]] = {
+    "passed": lambda it: it.passed,
+    "score": lambda it: float(it.score),
+    "reason": lambda it: it.failure.message if it.failure else it.reason or "",
+    "status": lambda it: it.status,
+    "summary": lambda it: it.failure.message if it.failure else it.summary,
+    "stdout": lambda it: it.stdout,
+    "stderr": lambda it: it.stderr,
+    "value": _value_as_json,
+    "duration_ms": lambda it: float(it.duration_ms),
+    "cpu_ms": lambda it: float(it.cpu_ms or 0),
+    "peak_memory": lambda it: it.peak_memory or 0,
+    # Not `tests`, which is the task's own column.
+    "test_results": lambda it: json.dumps([dict(test) for test in it.tests]),
+    "lacked": lambda it: json.dumps([dict(denial) for denial in it.lacked]),
+}

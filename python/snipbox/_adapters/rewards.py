@@ -1,111 +1,125 @@
-"""Decides whether a model's completion passes its tests."""
+"""Scores a model's completion with the grader."""
 
 from __future__ import annotations
 
-import inspect
-import re
-import textwrap
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from .. import Error, Sandbox
+from .. import Error, Sandbox, TaskOutcome, _snipbox
 from . import as_source
+from .tables import is_missing, plain
 
-Completion = str | Sequence[Mapping[str, Any]]
+Completion = str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 Test = str | Mapping[str, Any]
 Tests = Test | Sequence[Test]
+# A completion's place in its call, its text, and its row of the dataset.
+Sample = tuple[int, str, dict[str, Any]]
 
-_FENCE = re.compile(r"[ \t]*```[ \t]*([\w+#-]*)")
-_PYTHON = ("py", "python", "python3")
-_CASE_KEYS = {"stdin", "expect_stdout", "inputs", "files"}
-_END = "the tests ran to their end"
-
-
-@dataclass(frozen=True)
-class Checks:
-    # Code that runs after the program, with its variables.
-    scripts: list[str]
-    # Batch tasks, each without its `code`.
-    cases: list[dict[str, Any]]
+FIELDS, TEST_FIELDS = _snipbox.problem_fields()
+# Programs choose the names, so there could be any number of them.
+_MAX_NAMES = 1000
+_MAX_HINTS = 5
 
 
-def program_of(completion: Completion) -> str:
-    """The last fenced block of Python, or else the whole text. Of a chat, the last message's."""
-    text: object = completion
-    if isinstance(completion, list | tuple) and completion and isinstance(completion[-1], Mapping):
-        text = completion[-1].get("content") or ""
-    if not isinstance(text, str):
+class Score(NamedTuple):
+    value: float
+    # The hint for each thing that the program was refused, if it failed.
+    lacked: dict[str, str]
+
+
+def text_of(completion: object) -> str:
+    """The text itself, or else what the assistant said last."""
+    if isinstance(completion, str):
+        return as_source(completion)
+    messages = [completion] if isinstance(completion, Mapping) else completion
+    if not isinstance(messages, list | tuple) or not all(
+        isinstance(it, Mapping) and it.keys() & {"role", "content", "text"} for it in messages
+    ):
         raise TypeError(f"a completion is text or a list of chat messages, not {completion!r:.80}")
-    blocks: list[tuple[str, list[str]]] = []
-    is_inside = False
-    for line in text.split("\n"):
-        fence = _FENCE.fullmatch(line.rstrip())
-        if fence and not is_inside:
-            blocks.append((fence[1].lower(), []))
-        elif is_inside and not fence:
-            blocks[-1][1].append(line)
-        is_inside ^= fence is not None
-    # A block without a language often shows the output of one that has it.
-    named = [lines for language, lines in blocks if language in _PYTHON]
-    bare = [lines for language, lines in blocks if not language]
-    return textwrap.dedent("\n".join((named or bare)[-1])) if named or bare else text
+    if not any(it.keys() & {"role", "content"} for it in messages):
+        return _text_of_content(messages)
+    # What a tool or the user said is not the model's work.
+    own = (it for it in reversed(messages) if it.get("role") in ("assistant", "model", None))
+    return next(filter(None, (_text_of_content(it.get("content")) for it in own)), "")
 
 
-def checks_of(tests: Tests) -> Checks:
-    checks = Checks([], [])
-    for test in tests if isinstance(tests, list | tuple) else [tests]:
-        if isinstance(test, str) and test.strip():
-            checks.scripts.append(test)
-        elif isinstance(test, Mapping) and isinstance(test.get("expect_stdout"), str):
-            if unknown := set(test) - _CASE_KEYS:
-                raise ValueError(f"a test has the keys {sorted(_CASE_KEYS)}, not {sorted(unknown)}")
-            checks.cases.append(dict(test))
-        else:
-            raise ValueError(f"a test is code, or a dict with `expect_stdout`, not {test!r:.80}")
-    if not checks.scripts and not checks.cases:
-        raise ValueError("a completion has no tests, so that anything would pass")
-    return checks
+def _text_of_content(content: Any) -> str:
+    if not isinstance(content, list | tuple):
+        return "" if content is None else text_of(content)
+    parts = ({"text": part} if isinstance(part, str) else part for part in content)
+    texts = (it for it in parts if it.get("type") in ("text", "output_text", None))
+    # A part may end within a line of code, so only a fence is given a line of its own.
+    pieces = (it.get("text") or "" for it in texts)
+    return as_source("".join(f"{it}\n" if it.endswith(("```", "~~~")) else it for it in pieces))
 
 
-def passes(sandbox: Sandbox, program: str, checks: Checks) -> bool:
-    program = as_source(program)
-    if checks.scripts and not _passes_scripts(sandbox, program, checks.scripts):
-        return False
-    tasks = ({**case, "code": program} for case in checks.cases)
-    for outcome in sandbox.run_many(tasks, jobs=1) if checks.cases else ():
-        if outcome.failure:
+def samples_of(completions: Any, columns: Mapping[str, Any]) -> list[Sample]:
+    """Pairs each completion with its item of each column that the grader reads."""
+    if isinstance(completions, str):
+        raise TypeError("completions must be a list, even of one")
+    given = {name: plain(columns[name]) for name in FIELDS if columns.get(name) is not None}
+    if not given.keys() & TEST_FIELDS:
+        raise TypeError(
+            f"the tests are missing: give them as one of {TEST_FIELDS}, which a trainer takes "
+            f"from the dataset's column of that name. There are only {sorted(columns)}"
+        )
+    for name, column in given.items():
+        if not isinstance(column, list | tuple):
+            raise TypeError(f"{name} must be a list, with an item for each completion")
+        if len(column) != len(completions):
+            raise ValueError(f"there are {len(completions)} completions, but {len(column)} {name}")
+    rows = ({name: it for name, it in zip(given, row) if not is_missing(it)} for row in zip(*given.values()))
+    return [(at, text_of(plain(it)), row) for at, (it, row) in enumerate(zip(completions, rows))]
+
+
+def score(sandbox: Sandbox, samples: list[Sample], *, partial: bool, jobs: int | None) -> list[Score]:
+    outcomes = sandbox.run_many(_tasks(samples), jobs=jobs, fail_fast=not partial)
+    return [_score_of(outcome, partial) for outcome in outcomes]
+
+
+def _tasks(samples: list[Sample]) -> Iterator[dict[str, Any]]:
+    for at, text, row in samples:
+        try:
+            yield {**_snipbox.task_for(text, row), "id": at}
+        except ValueError as error:
+            raise _bad_tests(at, error) from None
+
+
+def _bad_tests(at: int, cause: object) -> ValueError:
+    return ValueError(f"completion {at} cannot be graded: {cause}")
+
+
+def _score_of(outcome: TaskOutcome, partial: bool) -> Score:
+    # A checker that trips over a program's garbage must not end the training.
+    if outcome.failure and outcome.failure.kind != "checker":
+        if outcome.failure.kind == "sandbox":
             raise Error(f"a test could not be run: {outcome.failure.message}")
-        if not outcome.passed:
-            return False
-    return True
+        raise _bad_tests(outcome.id, outcome.failure.message)
+    lacked = {} if outcome.passed else {it.name: it.hint for it in outcome.lacked}
+    return Score(outcome.score if partial else float(outcome.passed), lacked)
 
 
-def _passes_scripts(sandbox: Sandbox, program: str, scripts: list[str]) -> bool:
-    """The tests are a snippet apart, so the program cannot read them, quote them or skip them."""
-    with sandbox.session() as session:
-        if session.run(program).status != "ok":
-            return False
-        tests = "\n".join(scripts)
-        if "unittest" in tests:
-            session.run(_KEEP_UNITTEST_FROM_EXITING)
-        # `exit(0)` in a function under test has the status "ok" too, but leaves no value.
-        return bool(session.run(f"{tests}\n{_END!r}").value == _END)
+class LackWarning(UserWarning):
+    """Programs failed, and needed something that the allowlist or the isolation level lacks."""
+
+    __module__ = "snipbox.ray"
 
 
-def _keep_unittest_from_exiting() -> None:
-    """Runs in the sandbox. `unittest.main` exits, which could not be told from a program's exit."""
-    import unittest
-
-    main = unittest.main
-
-    def checked(*args: Any, **kwargs: Any) -> object:
-        program = main(*args, **{**kwargs, "exit": False})
-        if not program.result.wasSuccessful() or not program.result.testsRun:
-            raise AssertionError("the unit tests did not pass")
-        return program
-
-    unittest.main = checked  # type: ignore[assignment]
-
-
-_KEEP_UNITTEST_FROM_EXITING = f"from __future__ import annotations\n{inspect.getsource(_keep_unittest_from_exiting)}_keep_unittest_from_exiting()"
+def count_lacks(counts: Counter[str], scores: Iterable[Score]) -> None:
+    """Adds to `counts`, and warns of each name that is new there."""
+    hints: dict[str, str] = {}
+    for _, lacked in scores:
+        for name, hint in lacked.items():
+            if name not in counts and len(counts) >= _MAX_NAMES:
+                continue
+            if name not in counts:
+                hints[name] = hint
+            counts[name] += 1
+    if hints:
+        names = sorted(hints, key=lambda name: -counts[name])
+        listed = ", ".join(f"{name:.200} ({counts[name]})" for name in names[:30])
+        lines = [f"programs lost reward, perhaps only for what this sandbox lacks: {listed}"]
+        lines += [f"  {hints[name]}" for name in names[:_MAX_HINTS]]
+        warnings.warn(_snipbox.escape_controls("\n".join(lines)), LackWarning, stacklevel=4)

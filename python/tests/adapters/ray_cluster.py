@@ -12,6 +12,7 @@ from pathlib import Path
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through test_ray.py"
 assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
 
+import pytest
 import ray
 import snipbox.ray
 from ray.cluster_utils import Cluster
@@ -44,7 +45,7 @@ def grade_and_tell(batch, grader, doomed):
 def run_examples():
     (HERE / "tasks.jsonl").write_text(
         '{"id": "echo", "code": "print(input())", "stdin": "1", "expect_stdout": "1"}\n'
-        '{"id": "sum", "code": "assert 1 + 1 == 3"}\n'
+        '{"id": "sum", "code": "n = 3", "tests": ["assert n == 2"]}\n'
     )
     section = MANUAL.read_text().split("\n## On Ray\n")[1].split("\n## ")[0]
     examples = re.findall(r"^```python\n(.*?)^```$", section, re.DOTALL | re.MULTILINE)
@@ -76,12 +77,17 @@ def main():
     arguments = {"grader": snipbox.ray.Grader(timeout=60), "doomed": doomed.node_id}
     dataset = ray.data.from_items(tasks, override_num_blocks=12)
     rows = dataset.map_batches(grade_and_tell, batch_size=5, fn_kwargs=arguments).take_all()
-    rewards = snipbox.ray.Reward(timeout=60)(["x = 1", "x = 2"] * 10, ["assert x == 1"] * 20)
+    reward = snipbox.ray.Reward(timeout=60)
+    rewards = reward(["x = 1", "import numpy"] * 10, ["assert x == 1"] * 20)
+    with pytest.raises(ValueError) as refusal:
+        reward(["x = 1"], [[]])
     report = {
         "rows": rows,
         "lost": json.loads(LOST.read_text()),
         "survivor": head.node_id,
         "rewards": rewards,
+        "lacked": reward.lacked,
+        "refusal": str(refusal.value),
         "sandboxes_on_driver": snipbox.ray._warm_sandbox.cache_info().misses,
         "examples_run": run_examples(),
     }

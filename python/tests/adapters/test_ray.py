@@ -12,11 +12,12 @@ import pandas
 import pyarrow
 import pytest
 import snipbox
-from snipbox.ray import Grader, Reward
+from snipbox.ray import Grader
 
+FORMS = ["numpy", "pandas", "pyarrow"]
 ROWS = [
-    {"id": 0, "code": "print(int(input()) + 1)", "stdin": "41\n", "expect_stdout": "42\n"},
-    {"id": 1, "code": "print(0)", "expect_stdout": "1"},
+    {"id": 0, "code": "assert input() == '41'", "stdin": "41\n"},
+    {"id": 1, "code": "exit()\nassert False"},
     {"id": 2, "code": "{'sum': sum(xs), 'big': 10 ** 30}", "inputs": {"xs": [1, 2]}},
     {"id": 3, "code": "open('a').read()", "files": {"a": "A"}},
     {"id": 4, "code": "open('b').read()", "files": {"b": "B"}},
@@ -25,27 +26,22 @@ ROWS = [
     {"id": 7, "code": "import socket"},
 ]
 ADD = "def add(a, b):\n    return a + b"
-TEST = "assert add(1, 2) == 3"
-UNITTEST = """
-import unittest
-class Sums(unittest.TestCase):
-    def test_add(self):
-        self.assertEqual(add(1, 2), 3)
-if __name__ == '__main__':
-    unittest.main()
-"""
 
 
-@pytest.mark.parametrize("form", ["numpy", "pandas", "pyarrow"])
-def test_a_batch_in_each_form(form):
-    batch = pyarrow.Table.from_struct_array(pyarrow.array(ROWS))
+def grade(rows, form):
+    batch = pyarrow.Table.from_struct_array(pyarrow.array(rows))
     if form == "pandas":
         batch = batch.to_pandas()
     elif form == "numpy":
         batch = {name: numpy.array(batch[name]) for name in batch.column_names}
     graded = Grader(max_output=1000, timeout=120)(batch)
     assert type(graded) is type(batch)
-    table = graded.to_pandas() if form == "pyarrow" else pandas.DataFrame(graded)
+    return graded.to_pandas() if form == "pyarrow" else pandas.DataFrame(graded)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_batch_in_each_form(form):
+    table = grade(ROWS, form)
     assert list(table.id) == list(range(8))
     assert list(table.passed) == [True, False, True, True, True, False, False, False]
     assert list(table.status) == ["ok"] * 5 + ["limit", "failure", "denied"]
@@ -66,48 +62,71 @@ def test_a_batch_needs_code():
         Grader()({"text": ["1"]})
 
 
-def test_rewards():
-    cases = [{"stdin": text, "expect_stdout": text * 2} for text in "ab"]
-    chat = [{"role": "assistant", "content": f"So:\n```python\n{ADD}\n```\nIt prints\n```\n3\n```"}]
-    right = [
-        (ADD, TEST),
-        (ADD, [TEST, "assert add(2, 2) == 4"]),
-        (chat, TEST),
-        ("```python\nwrong\n```\nOr:\n  ```py\r\n  add = int.__add__\n", TEST),
-        (f"{ADD}\nexit()", TEST),
-        (ADD, UNITTEST),
-        ("print(input() * 2)", cases),
+def test_each_case_gets_its_verdict():
+    lines = (Path(__file__).parents[3] / "tests/grading/verdicts.jsonl").read_text().splitlines()
+    cases = [case for case in map(json.loads, lines) if "code" in case]
+    assert len(cases) > 15
+    for case in cases:
+        want = case.pop("want")
+        graded = Grader(timeout=120)({key: [it] for key, it in case.items()})
+        verdict = "pass" if graded["passed"][0] else "fail"
+        assert ("refuse" if graded["status"] == ["failure"] else verdict) == want, case["id"]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_tests_of_all_kinds_share_a_table(form):
+    call = {"call": "add", "args": [1, 2], "expect": 3}
+    rows = [
+        {"code": ADD, "tests": [call, {"code": "assert add(1, 1) == 3"}]},
+        {"code": ADD, "tests": [{**call, "args": [0.1, 0.2], "expect": 0.3}], "tolerance": 1e-9},
+        {"code": "print(open('a').read())", "tests": [{"files": {"a": "1"}, "expect_stdout": "1"}]},
+        {"code": "print(1)", "tests": [{"files": {"b": ""}, "expect_stdout": "2"}], "checker": "True"},
+        {"code": "print(1)", "expect_stdout": "1", "limits": {"max_recursion": 100}},
+        {"code": "import numpy", "expect_stdout": "", "limits": {"cpu_time": "1m"}},
+        {"code": "print(1)"},
     ]
-    wrong = [
-        (ADD.replace("+", "-"), TEST),
-        (ADD, [TEST, "assert add(2, 2) == 5"]),
-        (ADD.replace("+", "-"), UNITTEST),
-        ("exit(0)", TEST),
-        ("def add(a, b): exit(0)", TEST),
-        ("def add(a, b): exit(0)", UNITTEST),
-        ("if False: \\", TEST),
-        ("'\ud800'", TEST),
-        ("", TEST),
-        ("print('aa')", cases),
-    ]
-    completions, tests = zip(*right, *wrong)
-    scores = Reward(timeout=120)(completions=completions, tests=tests, prompts=["ignored"])
-    assert scores == [1.0] * len(right) + [0.0] * len(wrong)
+    table = grade(rows, form)
+    assert list(table.score) == [0.5, 1, 1, 1, 1, 0, 0]
+    assert [test["passed"] for test in json.loads(table.test_results[0])] == [True, False]
+    assert table.tests[0][0]["call"] == "add"
+    assert table.cpu_ms[0] > 0 and table.peak_memory[0] > 0
+    assert [it["name"] for it in json.loads(table.lacked[5])] == ["numpy"]
+    assert table.status[6] == "failure" and "gap in the column `expect_stdout`" in table.reason[6]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("function", "argument", "expect", "neighbour"),
+    [
+        ("len(range(it))", 2, 2, 0.5),
+        ("len(it)", {"a": 1}, 1, {"b": 1}),
+        ("len(it)", {"a": 1}, 2, {"b": 1}),
+    ],
+)
+def test_no_verdict_rests_on_what_a_table_changed(form, function, argument, expect, neighbour):
+    tests = [[{"call": "f", "args": [it], "expect": expect}] for it in (argument, neighbour)]
+    code = f"def f(it): return {function}"
+    table = grade([{"code": code, "tests": it} for it in tests], form)
+    assert table.status[0] == "failure" and "JSON text" in table.reason[0]
+    table = grade([{"code": code, "tests": json.dumps(it)} for it in tests], form)
+    assert (table.status[0], table.passed[0]) == ("ok", eval(function, {"it": argument}) == expect)
 
 
 @pytest.mark.parametrize(
-    ("tests", "message"),
-    [
-        ([], "1 completions, but 0 tests"),
-        ([[]], "no tests"),
-        ([" "], "a test is code"),
-        ([{"stdin": "1"}], "with `expect_stdout`"),
-        ([{"input": "1", "expect_stdout": "1"}], r"not \['input'\]"),
-    ],
+    "name",
+    ["expected_stdout", "ExpectStdout", "expected_output", "test", "test_list", "stdn", "tolerence"],
 )
-def test_tests_that_check_nothing_are_refused(tests, message):
-    with pytest.raises(ValueError, match=message):
-        Reward()([ADD], tests)
+def test_a_column_that_looks_like_a_misspelt_key_is_a_failure(name):
+    graded = Grader()({"code": ["1", "1"], name: ["2", None]})
+    assert graded["status"] == ["failure"] * 2
+    assert repr(name) in graded["summary"][0]
+
+
+def test_other_columns_pass_through_and_results_can_be_graded_again():
+    others = ["task_id", "prompt", "text", "model", "source", "split", "test_id", "output", "node"]
+    batch = {"code": ["print(1)"], "expect_stdout": ["1"], **dict.fromkeys(others, ["x"])}
+    grader = Grader(timeout=120)
+    assert grader(grader(batch))["passed"] == [True]
 
 
 def test_a_cluster_that_loses_a_node(tmp_path):
@@ -144,4 +163,6 @@ def test_a_cluster_that_loses_a_node(tmp_path):
     assert max(row["batches_served"] for row in rows) > 1
     assert report["rewards"] == [1.0, 0.0] * 10
     assert report["sandboxes_on_driver"] == 0
-    assert report["examples_run"] == 2
+    assert report["examples_run"] == 1
+    assert report["lacked"] == {"numpy": 10}
+    assert "no tests" in report["refusal"]

@@ -1,19 +1,24 @@
-//! Turns a line of tasks into a result, on a job's thread.
+//! Turns a line into a result, on a job's thread.
+
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
 use snipbox::batch::Graded;
 use snipbox::{CancelHandle, Error, Sandbox, Status};
 
+use super::entry::{Entry, Identity};
 use super::lines::Line;
-use super::tally::Verdict;
-use super::task::{TaskLine, id_of};
+use super::problems::Problems;
+use super::tally::{Counted, Verdict};
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
 
 pub struct Grader {
     pub sandbox: Sandbox,
+    pub problems: Option<Arc<Problems>>,
     pub inputs: Inputs,
+    pub fail_fast: bool,
     pub cancel: CancelHandle,
 }
 
@@ -23,6 +28,10 @@ pub struct Record {
     id: Option<Box<RawValue>>,
     #[serde(flatten)]
     body: Body,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    digest: Option<String>,
+    #[serde(skip)]
+    problem: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -32,60 +41,75 @@ enum Body {
     NotRun {
         failure: serde_json::Value,
         passed: bool,
+        score: f64,
     },
-}
-
-/// Why a line has no outcome.
-enum TaskError {
-    Line(Failure),
-    Sandbox(Error),
 }
 
 impl Grader {
     /// `None` if it was cancelled. An error is not the line's fault, so it must not be recorded
     /// as its result: the batch stops, and can be resumed.
     pub fn grade(&self, line: &Line) -> Result<Option<Record>, Failure> {
-        let result = self.run(line).or_else(|error| match error {
-            // A worker may have died as it started.
-            TaskError::Sandbox(_) => self.run(line),
-            error => Err(error),
-        });
-        let (id, body) = match result {
-            Ok((_, graded)) if graded.outcome.status() == Status::Cancelled => return Ok(None),
-            Ok((id, graded)) => (id, Body::Graded(Box::new(graded))),
-            Err(TaskError::Sandbox(error)) => return Err(error.into()),
-            Err(TaskError::Line(failure)) => {
-                let (failure, passed) = (failure.to_json_at(line.number), false);
-                (id_of(line), Body::NotRun { failure, passed })
-            }
+        // A worker may have died as it started.
+        let (identity, result) = self.run(line).or_else(|_| self.run(line))?;
+        let body = match result {
+            Ok(graded) if graded.outcome.status() == Status::Cancelled => return Ok(None),
+            Ok(graded) => Body::Graded(Box::new(graded)),
+            Err(failure) => Body::NotRun {
+                failure: failure.to_json_at(line.number),
+                passed: false,
+                score: 0.0,
+            },
         };
-        let id = id.map(RawValue::to_owned);
-        Ok(Some(Record { id, body }))
+        Ok(Some(Record {
+            id: identity.id,
+            body,
+            digest: identity.digest,
+            problem: identity.problem,
+        }))
     }
 
-    fn run<'a>(&self, line: &'a Line) -> Result<(Option<&'a RawValue>, Graded), TaskError> {
-        let task_line = TaskLine::parse(line).map_err(TaskError::Line)?;
-        let (id, max_memory) = (task_line.id, self.sandbox.limits().max_memory);
-        let task = task_line.into_task(&self.inputs, max_memory, self.cancel.clone());
-        match task.map_err(TaskError::Line)?.grade(&self.sandbox) {
-            Ok(graded) => Ok((id, graded)),
-            // Only these errors are caused by the line's contents.
-            Err(
-                error @ (Error::Name { .. }
-                | Error::Input { .. }
-                | Error::Value(_)
-                | Error::Path { .. }),
-            ) => Err(TaskError::Line(error.into())),
-            Err(error) => Err(TaskError::Sandbox(error)),
+    /// The inner error is the line's own.
+    fn run(&self, line: &Line) -> Result<(Identity, Result<Graded, Failure>), Failure> {
+        let limits = &self.sandbox.limits();
+        let (identity, entry) = Entry::read(line, self.problems.as_deref(), limits);
+        let mut task = match entry.map_or_else(|it| Ok(Err(it)), |it| it.into_task(limits))? {
+            Ok(task) => task.cancel_handle(self.cancel.clone()),
+            Err(failure) => return Ok((identity, Err(failure))),
+        };
+        for (name, value) in self.inputs.iter() {
+            task = task.default_input(name, value.clone());
         }
+        if self.fail_fast {
+            task = task.fail_fast();
+        }
+        let result = match task.grade(&self.sandbox) {
+            Ok(graded) => Ok(graded),
+            Err(Error::Task(error)) => Err(error.into()),
+            Err(error) if error.is_task_fault() => Err(Failure::usage(error)),
+            Err(error) => return Err(error.into()),
+        };
+        Ok((identity, result))
     }
 }
 
 impl Record {
-    pub fn verdict(&self) -> Verdict {
-        match &self.body {
-            Body::Graded(graded) => Verdict::new(graded.passed, Some(graded.outcome.status())),
-            Body::NotRun { .. } => Verdict::NotRun,
+    pub fn counted(&self) -> Counted<'_> {
+        let (verdict, lacked) = match &self.body {
+            Body::Graded(graded) => (
+                Verdict::new(graded.passed, Some(graded.outcome.status())),
+                Vec::from_iter(graded.lacked.iter().map(|it| (it.name(), it.hint()))),
+            ),
+            Body::NotRun { .. } => (Verdict::NotRun, Vec::new()),
+        };
+        let failure = match &self.body {
+            Body::Graded(_) => None,
+            Body::NotRun { failure, .. } => failure["message"].as_str(),
+        };
+        Counted {
+            verdict,
+            lacked,
+            failure,
+            problem: self.problem,
         }
     }
 

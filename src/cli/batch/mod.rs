@@ -1,14 +1,17 @@
 //! `snipbox batch`.
 
+mod entry;
 mod grader;
+mod lacks;
 mod lines;
 mod output;
+mod pass_at;
+mod problems;
 mod progress;
 mod resume;
 mod tally;
-mod task;
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
@@ -21,6 +24,9 @@ use snipbox::{CancelHandle, Snippet};
 use self::grader::{Grader, Record};
 use self::lines::{Line, Lines};
 use self::output::Output;
+use self::pass_at::Benchmark;
+use self::problems::Problems;
+use self::resume::Tasks;
 use self::tally::Tally;
 use super::args::{AllowlistArgs, SandboxArgs};
 use super::failure::{Exit, Failure};
@@ -34,9 +40,12 @@ const EXAMPLES: &str = "\
 Examples:
   snipbox batch --cpu-time 2s tasks.jsonl
   snipbox batch tasks.jsonl --output results.jsonl --resume
+  snipbox batch samples.jsonl --problems HumanEval.jsonl.gz --output results.jsonl
 
-A task is one line of JSON. It needs only `code`, and may also have `inputs` and `files`:
+A task is one line of JSON. It has `code`, and perhaps `expect_stdout` or a list of `tests`:
   {\"id\": \"echo\", \"code\": \"print(int(input()) + 1)\", \"stdin\": \"41\\n\", \"expect_stdout\": \"42\\n\"}
+With --problems, a line is a sample, with a `completion` of the prompt or a whole `solution`:
+  {\"task_id\": \"HumanEval/0\", \"completion\": \"    return False\"}
 
 Exits with 1 if a task did not pass.";
 
@@ -51,9 +60,18 @@ const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(100);
 #[command(mut_arg("allowlist", |arg| arg.default_value("script")))]
 #[command(mut_arg("isolation", |arg| arg.default_value("process")))]
 pub struct Args {
-    /// A file of JSON Lines, or - for stdin
+    /// A file of JSON Lines, gzipped or not, or - for stdin
     #[arg(value_hint = ValueHint::FilePath)]
     tasks: PathBuf,
+    /// Grade samples against this file of HumanEval, MBPP, BigCodeBench, ClassEval or APPS
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    problems: Option<PathBuf>,
+    /// Give pass@k for each of these [default: 1,10,100]
+    #[arg(long, value_name = "K,...", value_delimiter = ',', requires = "problems")]
+    pass_at: Vec<NonZeroU64>,
+    /// Run none of a program's tests after the first that it fails
+    #[arg(long)]
+    fail_fast: bool,
     /// How many tasks run at once [default: the number of processors]
     #[arg(short, long, value_name = "COUNT", value_parser = job_count)]
     jobs: Option<NonZeroUsize>,
@@ -88,12 +106,18 @@ impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
         let started = Instant::now();
         let allowlist = self.allowlist.load()?;
-        let max_memory = self.sandbox.max_memory(&allowlist);
-        let inputs = self.inputs.load(files::is_stdin(&self.tasks), max_memory)?;
+        let limits = self.sandbox.limits(&allowlist);
+        let inputs = self.inputs.load(self.reads_stdin()?, limits.max_memory)?;
         let jobs = self.jobs.unwrap_or_else(snipbox::batch::default_jobs);
         let builder = self.sandbox.builder_for_jobs(allowlist, jobs)?;
-        let mut lines = Lines::open(&self.tasks)?;
-        let (mut output, mut tally) = self.open_output(&mut lines)?;
+        let mut lines = Lines::open(&self.tasks, lines::MAX_LENGTH)?;
+        let problems = self.problems.as_deref().map(Problems::load);
+        let problems = problems.transpose()?.map(Arc::new);
+        let (mut output, mut tally) = self.open_output(Tasks {
+            lines: &mut lines,
+            problems: problems.as_deref(),
+            limits: &limits,
+        })?;
 
         let cancel = interrupt::on_ctrl_c();
         let sandbox = OpenSandbox::build(builder)?;
@@ -103,7 +127,9 @@ impl Args {
         }
         let grader = Grader {
             sandbox: sandbox.clone(),
+            problems: problems.clone(),
             inputs,
+            fail_fast: self.fail_fast,
             cancel: cancel.clone(),
         };
         let bar = progress::bar(&self.tasks, tally.tasks);
@@ -113,8 +139,12 @@ impl Args {
         drop(batch);
         bar.finish_and_clear();
 
+        if let (Some(problems), Ok(true)) = (&problems, &is_complete) {
+            let benchmark = Benchmark::new(problems, &tally.samples, tally.tasks, &self.pass_at);
+            tally.benchmark = Some(benchmark);
+        }
         if tally.tasks > 0 || is_complete.is_ok() {
-            terminal::eprint(tally.draw(started.elapsed()));
+            tally.print(started.elapsed());
         }
         if !matches!(is_complete, Ok(true)) && self.file().is_some() && tally.tasks > 0 {
             terminal::warning("the batch was stopped before its end; go on with --resume");
@@ -136,11 +166,19 @@ impl Args {
         })
     }
 
+    fn reads_stdin(&self) -> Result<bool, Failure> {
+        let paths = self.problems.iter().chain([&self.tasks]);
+        match paths.filter(|path| files::is_stdin(path)).count() {
+            2 => Err(Failure::usage("the samples and the problems cannot both be -; name a file")),
+            count => Ok(count == 1),
+        }
+    }
+
     fn file(&self) -> Option<&PathBuf> {
         self.output.as_ref().filter(|path| *path != "-")
     }
 
-    fn open_output(&self, tasks: &mut Lines) -> Result<(Output, Tally), Failure> {
+    fn open_output(&self, tasks: Tasks) -> Result<(Output, Tally), Failure> {
         match (self.file(), self.resume) {
             (Some(path), true) => Output::resume(path, tasks),
             (Some(path), false) => Ok((Output::create(path)?, Tally::default())),
@@ -168,7 +206,7 @@ fn start(
         while queue.wait_for_capacity()
             && let Some(line) = lines.next()
         {
-            let size = line.iter().flat_map(|it| &it.bytes).map(Vec::len).sum();
+            let size = line.iter().flat_map(|it| &it.text).map(String::len).sum();
             let is_last = line.is_err();
             queue.push(line, size);
             if is_last {
@@ -199,7 +237,7 @@ fn collect(
             if !output.write(&record, bar)? {
                 return Ok(false);
             }
-            tally.add(record.verdict());
+            tally.add(record.counted());
             wait = Duration::ZERO;
             continue;
         }

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 
 use super::grader::Record;
-use super::lines::Lines;
-use super::resume;
+use super::resume::{self, Tasks};
 use super::tally::Tally;
 use crate::cli::failure::Failure;
 use crate::cli::harmless_json::HarmlessJson;
@@ -40,7 +39,7 @@ impl Output {
     }
 
     /// Also counts the results that the file has, and takes their tasks from `tasks`.
-    pub fn resume(path: &Path, tasks: &mut Lines) -> Result<(Self, Tally), Failure> {
+    pub fn resume(path: &Path, tasks: Tasks) -> Result<(Self, Tally), Failure> {
         if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
             let cause = "--resume needs a regular file";
             return Err(Failure::file(path, io::Error::other(cause)));

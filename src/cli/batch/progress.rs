@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
-use super::lines::Lines;
+use super::lines::{Lines, MAX_LENGTH};
 use crate::cli::files;
 
 /// `done` tasks have their results already. The bar is cleared when it is dropped.
@@ -24,7 +24,7 @@ pub fn bar(tasks: &Path, done: u64) -> ProgressBar {
     // Only a regular file can be read twice. Counting a large one must not hold up its tasks.
     if !files::is_stdin(tasks)
         && tasks.is_file()
-        && let Ok(lines) = Lines::open(tasks)
+        && let Ok(lines) = Lines::open(tasks, MAX_LENGTH)
     {
         let bar = bar.downgrade();
         let _ = thread::Builder::new().spawn(move || {

@@ -1,10 +1,16 @@
 //! Counts results, and sums them up.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use snipbox::Status;
+
+use super::lacks::Lacks;
+use super::pass_at::{Benchmark, Samples};
+use crate::cli::terminal::{self, one_line};
+use crate::reply::excerpt;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -23,25 +29,55 @@ impl Verdict {
     }
 }
 
+/// What the summary takes from a result, be it new or from an earlier command.
+pub struct Counted<'a> {
+    pub verdict: Verdict,
+    /// The name and hint of each thing that its program was refused.
+    pub lacked: Vec<(&'a str, &'a str)>,
+    pub failure: Option<&'a str>,
+    pub problem: Option<usize>,
+}
+
 #[derive(Default, Serialize)]
 pub struct Tally {
     pub tasks: u64,
     pub passed: u64,
     /// How many of the results an earlier command wrote.
     pub resumed: u64,
-    /// The status was `ok`, but stdout was not what the task expected.
+    /// The status was `ok`, but a test did not pass.
     wrong_output: u64,
     error: u64,
     denied: u64,
     limit: u64,
     crashed: u64,
     failure: u64,
+    #[serde(flatten)]
+    lacks: Lacks,
+    /// Set once every sample has its result.
+    #[serde(flatten)]
+    pub benchmark: Option<Benchmark>,
+    #[serde(skip)]
+    pub samples: BTreeMap<usize, Samples>,
+    #[serde(skip)]
+    first_failure: Option<String>,
 }
 
 impl Tally {
-    pub fn add(&mut self, verdict: Verdict) {
+    pub fn add(&mut self, result: Counted) {
+        let passed = result.verdict == Verdict::Passed;
+        if !passed {
+            self.lacks.add(&result.lacked);
+        }
+        if let Some(problem) = result.problem {
+            let samples = self.samples.entry(problem).or_default();
+            samples.count += 1;
+            samples.passed += u64::from(passed);
+        }
+        if self.first_failure.is_none() {
+            self.first_failure = result.failure.map(|it| one_line(&excerpt::head(it, 500)));
+        }
         self.tasks += 1;
-        *match verdict {
+        *match result.verdict {
             Verdict::Passed => &mut self.passed,
             Verdict::Failed(Status::Ok) => &mut self.wrong_output,
             Verdict::Failed(Status::Error) => &mut self.error,
@@ -52,7 +88,15 @@ impl Tally {
         } += 1;
     }
 
-    pub fn draw(&self, elapsed: Duration) -> String {
+    pub fn print(&self, elapsed: Duration) {
+        terminal::eprint(self.draw(elapsed));
+        let of_benchmark = self.benchmark.iter().flat_map(Benchmark::warnings);
+        for warning in of_benchmark.chain(&self.lacks.warning()) {
+            terminal::warning(warning);
+        }
+    }
+
+    fn draw(&self, elapsed: Duration) -> String {
         let Self { tasks, passed, .. } = self;
         let colour = match passed == tasks {
             true => AnsiColor::Green,
@@ -71,7 +115,7 @@ impl Tally {
         let width = tasks.to_string().len();
         for (count, label) in [
             (self.passed, "ok"),
-            (self.wrong_output, "ok, but printed something else"),
+            (self.wrong_output, "ok, but failed a test"),
             (self.error, "error"),
             (self.denied, "denied"),
             (self.limit, "limit"),
@@ -82,6 +126,10 @@ impl Tally {
                 text += &format!("  {count:width$} {label}\n");
             }
         }
+        if let Some(message) = &self.first_failure {
+            text += &format!("  {:width$} such as {message}\n", "");
+        }
+        text.extend(self.benchmark.as_ref().map(Benchmark::draw));
         text
     }
 }

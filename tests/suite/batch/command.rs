@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{batch, column, json_lines};
+use super::{batch, column, gzipped, json_lines};
 use crate::support::{assert_contains, snipbox};
 
 #[test]
@@ -32,7 +32,7 @@ fn each_task_has_a_result_in_order_and_the_summary_counts_them() {
         assert!(ran.stderr.starts_with("3 of 7 tasks passed in "), "{ran:?}");
         assert_contains(
             &ran.stderr,
-            "  3 ok\n  1 ok, but printed something else\n  1 error\n  1 denied\n  1 limit\n",
+            "  3 ok\n  1 ok, but failed a test\n  1 error\n  1 denied\n  1 limit\n",
         );
     }
 }
@@ -65,6 +65,75 @@ fn blank_lines_crlf_and_a_byte_order_mark_are_fine() {
     let (_, empty) = batch(&[], "");
     assert_eq!(empty.code, Some(0));
     assert_contains(&empty.stderr, "warning: <stdin> holds no task");
+}
+
+#[test]
+fn each_case_gets_its_verdict() {
+    // The cases are edited as text, since serde_json does not read their NaN.
+    let cases = include_str!("../../grading/verdicts.jsonl").lines();
+    let split = |line: &str| {
+        let Ok(snipbox::Value::Dict(pairs)) = snipbox::Value::from_python_json(line) else {
+            panic!("{line}");
+        };
+        let (mut task, mut want) = (line.to_owned(), String::new());
+        for (key, value) in pairs {
+            if matches!(key.as_str(), Some("want" | "score" | "embedded_only")) {
+                task = task.replacen(&format!(", {}: {}", key.to_json(), value.to_json()), "", 1);
+            }
+            if key.as_str() == Some("want") {
+                value.as_str().unwrap().clone_into(&mut want);
+            }
+        }
+        (task, want)
+    };
+    let (tasks, wanted): (Vec<_>, Vec<_>) = cases.map(split).unzip();
+    let (results, ran) = batch(&["--timeout=5m"], tasks.join("\n"));
+    assert_eq!(results.len(), wanted.len(), "{}", ran.stderr);
+    for (result, want) in results.iter().zip(wanted) {
+        let verdict = match (result.get("failure"), result["passed"] == true) {
+            (Some(_), _) => "refuse",
+            (None, true) => "pass",
+            (None, false) => "fail",
+        };
+        assert_eq!(verdict, want, "{result}");
+    }
+}
+
+#[test]
+fn gzipped_tasks_are_read_and_a_cut_is_no_silent_end() {
+    let parts = [1, 2].map(|n| gzipped(&json_lines([json!({"code": n.to_string()})])));
+    let whole = parts.concat();
+    assert_eq!(column(&batch(&[], &whole).0, "/value"), json!([1, 2]));
+    let (_, ran) = batch(&[], &whole[..parts[0].len() + 15]);
+    assert_eq!(ran.code, Some(2));
+    assert_contains(&ran.stderr, "the gzip data is damaged or cut short");
+}
+
+#[test]
+fn the_summary_names_what_is_wrong_with_a_file() {
+    let tasks = "{\"code\": \"1\"}\n{\"code\": \"2\"}\n";
+    let utf16 = Vec::from_iter(tasks.encode_utf16().flat_map(u16::to_le_bytes));
+    let utf32 = "\u{feff}".chars().chain(tasks.chars());
+    let utf32 = Vec::from_iter(utf32.flat_map(|it| u32::from(it).to_le_bytes()));
+    for (bytes, cause) in [
+        (tasks.replace('\n', "\r").into_bytes(), "end with CR"),
+        (utf16, "UTF-16 without a byte order mark"),
+        (utf32, "UTF-32"),
+        (b"{\"code\": \"'\xe9'\"}".into(), "another encoding"),
+        (br#"{"task_id": 1, "completion": ""}"#.into(), "--problems"),
+    ] {
+        let (_, ran) = batch(&[], bytes);
+        assert_eq!(ran.code, Some(1));
+        assert_contains(&ran.stderr, cause);
+    }
+}
+
+#[test]
+fn fail_fast_runs_no_test_after_a_failed_one() {
+    let task = json!({"code": "n = 1", "tests": ["assert n == 2", "assert n == 1"]});
+    for (flags, score) in [(&["--timeout=1m"][..], 0.5), (&["--timeout=1m", "--fail-fast"], 0.0)] {
+        assert_eq!(batch(flags, task.to_string()).0[0]["score"], score);
+    }
 }
 
 #[test]

@@ -2,16 +2,26 @@
 
 mod command;
 mod library;
+mod problems;
 mod resume;
 #[cfg(target_os = "linux")]
 mod streaming;
 
+use std::io::Write;
+
+use flate2::write::GzEncoder;
 use serde_json::Value;
 
 use crate::support::{Ran, snipbox_with_stdin};
 
 fn json_lines(tasks: impl IntoIterator<Item = Value>) -> String {
     tasks.into_iter().map(|task| format!("{task}\n")).collect()
+}
+
+fn gzipped(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[track_caller]

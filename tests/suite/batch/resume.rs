@@ -77,7 +77,10 @@ fn the_results_of_an_earlier_release_are_kept_and_counted() {
     let tasks = "\u{feff}{\"id\": \"é\", \"code\": \"print(1)\"}\r\n\
         {\"id\": 2, \"code\": \"import os\"}\r\n{}\r\n{\"id\": 4, \"code\": \"4\"}\r\n";
     let folder = folder(&[("tasks", tasks), ("results", stored)]);
-    let summary = run(&folder, &["--resume", "--json"]).json();
+    let ran = run(&folder, &["--resume", "--json"]);
+    assert_contains(&ran.stderr, "an earlier version wrote 2 of the results");
+    let summary = ran.json();
+    assert_eq!(summary["lacked"][0]["name"], "os");
     let counts = ["tasks", "resumed", "passed", "denied", "failure"].map(|key| &summary[key]);
     assert_eq!(counts, [4, 3, 2, 1, 1]);
     let added = parse(results(&folder).strip_prefix(stored).unwrap());
@@ -98,6 +101,48 @@ fn the_results_of_other_tasks_are_left_alone() {
         let ran = run(&folder, &["--resume"]);
         assert_eq!((ran.code, &results(&folder)), (Some(2), &before));
         assert_contains(&ran.stderr, cause);
+    }
+}
+
+#[test]
+fn a_pass_does_not_stand_for_a_task_that_has_changed() {
+    let task = r#"{"id": 1, "code": "print(1)", "expect_stdout": "1"}"#;
+    let folder = folder(&[("tasks", task)]);
+    assert_eq!(run(&folder, &["--timeout=1m"]).code, Some(0));
+    let before = results(&folder);
+    for (task, code) in [
+        (&*task.replace("(1)", "(2)"), 2),
+        (&task.replace(r#""1""#, r#""2""#), 2),
+        (&task.replace("expect_", "expected_"), 2),
+        (r#"{"expect_stdout":"1","code":"print(1)","id":1}"#, 0),
+    ] {
+        fs::write(folder.path().join("tasks"), task).unwrap();
+        let ran = run(&folder, &["--resume"]);
+        assert_eq!((ran.code, &results(&folder)), (Some(code), &before));
+        assert_eq!(ran.stderr.contains("tasks:1 has changed"), code == 2);
+    }
+}
+
+#[test]
+fn the_summary_counts_what_failed_programs_lacked_also_on_resuming() {
+    let caught = |module| format!("try: import {module}\nexcept ImportError: pass");
+    let tasks = json_lines([
+        json!({"code": "import socket"}),
+        json!({"code": "import numpy"}),
+        json!({"code": caught("numpy"), "expect_stdout": "1"}),
+        json!({"code": caught("pandas")}),
+        json!({"code": "1 / 0"}),
+    ]);
+    let folder = folder(&[("tasks", &tasks)]);
+    for resumed in [0, 5] {
+        let ran = run(&folder, &["--resume", "--json", "--timeout=1m"]);
+        let summary = ran.json();
+        assert_eq!([&summary["resumed"], &summary["lacking"]], [resumed, 3]);
+        let names = column(summary["lacked"].as_array().unwrap(), "/name");
+        assert_eq!(names, json!(["numpy", "socket"]));
+        assert_contains(&ran.stderr, "3 programs failed");
+        assert_contains(&ran.stderr, "numpy (2), socket (1)\n");
+        assert_contains(&ran.stderr, "Docker");
     }
 }
 
