@@ -17,6 +17,7 @@ mod run;
 mod sandbox;
 mod settings;
 mod snippet;
+mod task;
 mod values;
 
 use std::time::Duration;
@@ -49,6 +50,8 @@ mod _snipbox {
     #[pymodule_export]
     use crate::outcome::NativeOutcome;
     #[pymodule_export]
+    use crate::reply::picture_type;
+    #[pymodule_export]
     use crate::run::{CallId, Paused, Run};
     #[pymodule_export]
     use crate::sandbox::{Sandbox, Session};
@@ -59,6 +62,11 @@ mod _snipbox {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn task_keys() -> Vec<&'static str> {
+        snipbox::batch::Task::KEYS.to_vec()
+    }
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
