@@ -217,7 +217,11 @@ fn end_of_code(reply: &str, mut at: usize, mark: u8) -> usize {
 
 /// The length of the literal that starts `text`, if it ends.
 fn string_length(text: &[u8]) -> Option<usize> {
-    let quotes = &text[..if text.starts_with(&[text[0]; 3]) { 3 } else { 1 }];
+    let quotes = &text[..if text.starts_with(&[text[0]; 3]) {
+        3
+    } else {
+        1
+    }];
     let mut at = quotes.len();
     loop {
         at += match *text.get(at)? {
@@ -263,7 +267,11 @@ pub fn starts_like_code(line: &str) -> bool {
         "" => rest.starts_with('@'),
         "def" | "class" => after_name.starts_with(['(', ':', '[']),
         "async" => rest.starts_with(" def "),
-        "import" => after_name.is_empty() || after_name.starts_with([',', ';']) || after_name.starts_with(" as "),
+        "import" => {
+            after_name.is_empty()
+                || after_name.starts_with([',', ';'])
+                || after_name.starts_with(" as ")
+        }
         "from" => after_name.starts_with(" import "),
         "for" | "while" | "if" | "with" | "try" => rest.trim_end().ends_with(':'),
         "return" => true,

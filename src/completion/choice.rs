@@ -50,7 +50,10 @@ impl<'a> Summary<'a> {
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &'a Statement> {
-        self.code.statements.iter().filter(move |it| it.kind == kind)
+        self.code
+            .statements
+            .iter()
+            .filter(move |it| it.kind == kind)
     }
 
     fn reads_stdin(&self) -> bool {
@@ -65,7 +68,9 @@ impl<'a> Summary<'a> {
         self.of_kind(Kind::Action).any(|statement| {
             let is_function = |name| all.iter().any(|it| it.defines.contains(name));
             let text = &self.code.text[statement.range.clone()];
-            text.contains("print(") || text.contains("write") || statement.reads.iter().any(is_function)
+            text.contains("print(")
+                || text.contains("write")
+                || statement.reads.iter().any(is_function)
         })
     }
 
@@ -98,7 +103,9 @@ fn definers(blocks: &[Summary], wanted: &Names) -> BTreeSet<usize> {
     let is_example = |block: &Summary| functions.iter().any(|at| block.uses(&blocks[*at]));
     let assigner = |name: &String| {
         last(blocks, |it| {
-            it.of_kind(Kind::Assignment).any(|it| it.binds.contains(name)) && !is_example(it)
+            it.of_kind(Kind::Assignment)
+                .any(|it| it.binds.contains(name))
+                && !is_example(it)
         })
     };
     let others = wanted.iter().filter(|name| definer(name).is_none());

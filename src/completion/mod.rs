@@ -66,7 +66,9 @@ fn without_prose(text: &str) -> Option<&str> {
             || line.starts_with(char::is_uppercase)
                 && !starts_like_code(line)
                 && match next.next() {
-                    Some(' ') => next.next().is_some_and(|it| it.is_alphabetic() || it == '`'),
+                    Some(' ') => next
+                        .next()
+                        .is_some_and(|it| it.is_alphabetic() || it == '`'),
                     mark => matches!(mark, Some(':' | ',' | '\'' | '!')),
                 }
     };
@@ -83,7 +85,9 @@ fn unindented(text: &str) -> String {
     let text = text.trim_start_matches('\n');
     let text = text.strip_prefix("python\n").unwrap_or(text);
     let is_margin = |it: char| matches!(it, ' ' | '\t' | '>');
-    let widths = text.lines().filter_map(|line| line.find(|it| !is_margin(it)));
+    let widths = text
+        .lines()
+        .filter_map(|line| line.find(|it| !is_margin(it)));
     let width = widths.min().unwrap_or(0);
     let lines = text.lines().map(|line| line.get(width..).unwrap_or(""));
     Vec::from_iter(lines).join("\n") + "\n"
@@ -111,7 +115,10 @@ pub(crate) fn with_definitions(code: &str, source: &str, except: &Names) -> Stri
     let is_future = |it: &&names::Statement| code[it.range.clone()].starts_with("from __future__");
     let (head, tail) = code.split_at(own.iter().rfind(is_future).map_or(0, |it| it.range.end));
     let taken = String::from_iter(taken.into_iter().rev());
-    format!("{head}{}{taken}{tail}", if head.is_empty() { "" } else { "\n" })
+    format!(
+        "{head}{}{taken}{tail}",
+        if head.is_empty() { "" } else { "\n" }
+    )
 }
 
 /// Like [`statements`], for a prompt, whose last function may have no body yet.

@@ -91,7 +91,10 @@ fn marks_within_the_program_are_its_own() {
         "def add(a, b):\n    \"\"\"\n    ```python\n    add(1, 2)\n    ```\n    </think>\n    \"\"\"\n    return a + b",
         "def add(a, b):\n    # Isn't ``` or </think> here\n    return a.split('</think>') + ['```'] + ~~~b",
     ] {
-        for reply in [program.to_owned(), format!("<think></think>```py\n{program}\n```")] {
+        for reply in [
+            program.to_owned(),
+            format!("<think></think>```py\n{program}\n```"),
+        ] {
             assert_eq!(found(&reply, &["add"]), program);
         }
     }
@@ -108,13 +111,22 @@ fn assert_chooses(blocks: &[&str], wanted: &[&str]) {
 
 #[test]
 fn a_solution_over_several_blocks_is_joined() {
-    let (f, g) = ("+def f(x): return g(x) * K", "+def g(x): return math.sqrt(x)");
+    let (f, g) = (
+        "+def f(x): return g(x) * K",
+        "+def g(x): return math.sqrt(x)",
+    );
     assert_chooses(&["+import math", "+K = 2", g, f, "x = f(4)"], &["f"]);
     assert_chooses(&["import numpy", f, "print(f(1))", g], &["f"]);
     assert_chooses(&["+def g(x): 0\ndef f(x): return g(x)", g], &["f"]);
-    assert_chooses(&["+from math import *", "+def f(x): return sqrt(x)"], &["f"]);
+    assert_chooses(
+        &["+from math import *", "+def f(x): return sqrt(x)"],
+        &["f"],
+    );
     assert_chooses(&["+def f(): 1", "+def g(): 2", "f(), g()"], &["f", "g"]);
-    assert_chooses(&["def f(): 1", "+class Solution:\n    def f(self): 2"], &["f"]);
+    assert_chooses(
+        &["def f(): 1", "+class Solution:\n    def f(self): 2"],
+        &["f"],
+    );
     assert_chooses(&["+f = lambda: 1", "print(f())"], &["f"]);
 }
 
@@ -134,7 +146,18 @@ fn a_script_is_the_block_that_reads_the_input() {
 /// In quadratic time, each would take hours.
 #[test]
 fn a_reply_that_repeats_itself_is_read_in_one_pass() {
-    for piece in ["```", "``` ", "`", "~~~\n", "</think>", "<think>", "'", "\\\"", "```py\nx = 1\n", "#```a"] {
+    for piece in [
+        "```",
+        "``` ",
+        "`",
+        "~~~\n",
+        "</think>",
+        "<think>",
+        "'",
+        "\\\"",
+        "```py\nx = 1\n",
+        "#```a",
+    ] {
         let noise = piece.repeat(300_000 / piece.len());
         let reply = format!("```python\n{noise}\n```\n```python\nADD\n```");
         assert_eq!(found(&reply, &["add"]), ADD, "{piece}");
@@ -145,10 +168,19 @@ fn a_reply_that_repeats_itself_is_read_in_one_pass() {
 fn only_the_definitions_that_code_lacks_are_added() {
     let prompt = "import math\nimport numpy\ndef g(): return math.pi\ndef f():\n";
     let with = |code| with_definitions(code, prompt, &Names::from(["f".to_owned()]));
-    assert_eq!(with("f(g())"), "import math\ndef g(): return math.pi\nf(g())");
-    assert_eq!(with("def g(numpy): numpy\ng(1)"), "def g(numpy): numpy\ng(1)");
+    assert_eq!(
+        with("f(g())"),
+        "import math\ndef g(): return math.pi\nf(g())"
+    );
+    assert_eq!(
+        with("def g(numpy): numpy\ng(1)"),
+        "def g(numpy): numpy\ng(1)"
+    );
     let future = "from __future__ import annotations";
-    assert_eq!(with(&format!("{future}\nmath")), format!("{future}\nimport math\n\nmath"));
+    assert_eq!(
+        with(&format!("{future}\nmath")),
+        format!("{future}\nimport math\n\nmath")
+    );
 }
 
 proptest! {

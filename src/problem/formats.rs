@@ -73,7 +73,10 @@ impl Problem {
                 problem.set(name, value.clone());
             }
         }
-        let entry_point = problem.settings.iter().find(|it| it.0.as_str() == Some("entry_point"));
+        let entry_point = problem
+            .settings
+            .iter()
+            .find(|it| it.0.as_str() == Some("entry_point"));
         let entry_point = entry_point.and_then(|it| it.1.as_str()).map(Into::into);
         problem.subject = entry_point.or(problem.subject);
         Ok(problem)
@@ -104,9 +107,11 @@ impl Problem {
     /// HumanEval, BigCodeBench and ClassEval.
     fn read_test_code(&mut self, row: &Value) -> Result<()> {
         if field(row, "plus_input").is_some() {
-            return Err("EvalPlus's `plus_input` has no expected results, so its tests cannot be \
+            return Err(
+                "EvalPlus's `plus_input` has no expected results, so its tests cannot be \
                         run; use a file that has them all in `test`"
-                .to_owned());
+                    .to_owned(),
+            );
         }
         self.tests = vec![text(row, "test")?.into()];
         if field(row, "complete_prompt").is_some() {

@@ -14,7 +14,9 @@ pub fn tests(table: &Value) -> Result<Vec<Value>, String> {
     let (inputs, outputs) = (list("inputs")?, list("outputs")?);
     if inputs.len() != outputs.len() {
         let (inputs, outputs) = (inputs.len(), outputs.len());
-        return Err(format!("there are {inputs} `inputs`, but {outputs} `outputs`"));
+        return Err(format!(
+            "there are {inputs} `inputs`, but {outputs} `outputs`"
+        ));
     }
     let function = field(table, "fn_name").filter(|it| it.as_str() != Some(""));
     // A problem from Codewars has each result in a list of its own, and one from LeetCode has not.
@@ -96,7 +98,9 @@ fn restore_integer_keys(argument: &mut Value) {
 
 /// For tests that expect a fraction to be printed, unless it would also pass a wrong integer.
 pub fn tolerance(tests: &[Value]) -> Option<f64> {
-    let outputs = tests.iter().filter_map(|it| field(it, "expect_stdout")?.as_str());
+    let outputs = tests
+        .iter()
+        .filter_map(|it| field(it, "expect_stdout")?.as_str());
     let words = outputs.flat_map(|it| it.split(|it: char| !it.is_ascii_digit() && it != '.'));
     let mut has_fraction = false;
     for word in words.map(|it| it.trim_matches('.')) {

@@ -70,7 +70,8 @@ impl Problem {
     fn continued(&self, completion: &str, wanted: &Names) -> String {
         let subject = Names::from_iter(self.subject.clone());
         let is_whole = |code: &str| {
-            statements(code).is_some_and(|all| all.iter().any(|it| !it.defines.is_disjoint(&subject)))
+            statements(code)
+                .is_some_and(|all| all.iter().any(|it| !it.defines.is_disjoint(&subject)))
         };
         let joined = format!("{}{completion}", self.prompt);
         if !is_whole(completion) && statements(&joined).is_some() {
@@ -91,7 +92,9 @@ impl Problem {
 /// What test code takes from the program, which it may import as `solution`.
 fn names_used(code: &str) -> Names {
     let statements = statements(code).unwrap_or_default();
-    let imports = statements.iter().filter(|it| code[it.range.clone()].starts_with("from solution "));
+    let imports = statements
+        .iter()
+        .filter(|it| code[it.range.clone()].starts_with("from solution "));
     let imported = imports.flat_map(|it| it.binds.iter().cloned());
     imported.chain(free_names(&statements)).collect()
 }

@@ -21,7 +21,10 @@ pub fn read(given: &Value) -> Result<Tests, String> {
         (input_output::tests(given)?, others(given, &table))
     } else if let Some(list) = items(given) {
         let test = |it: &Value| Ok(from_json_text(it)?.unwrap_or_else(|| it.clone()));
-        (list.iter().map(test).collect::<Result<_, String>>()?, vec![])
+        (
+            list.iter().map(test).collect::<Result<_, String>>()?,
+            vec![],
+        )
     } else {
         (Vec::from_iter((!is_blank).then(|| given.clone())), vec![])
     };

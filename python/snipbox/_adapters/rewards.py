@@ -70,11 +70,16 @@ def samples_of(completions: Any, columns: Mapping[str, Any]) -> list[Sample]:
             raise TypeError(f"{name} must be a list, with an item for each completion")
         if len(column) != len(completions):
             raise ValueError(f"there are {len(completions)} completions, but {len(column)} {name}")
-    rows = ({name: it for name, it in zip(given, row) if not is_missing(it)} for row in zip(*given.values()))
+    rows = (
+        {name: it for name, it in zip(given, row) if not is_missing(it)}
+        for row in zip(*given.values())
+    )
     return [(at, text_of(plain(it)), row) for at, (it, row) in enumerate(zip(completions, rows))]
 
 
-def score(sandbox: Sandbox, samples: list[Sample], *, partial: bool, jobs: int | None) -> list[Score]:
+def score(
+    sandbox: Sandbox, samples: list[Sample], *, partial: bool, jobs: int | None
+) -> list[Score]:
     outcomes = sandbox.run_many(_tasks(samples), jobs=jobs, fail_fast=not partial)
     return [_score_of(outcome, partial) for outcome in outcomes]
 

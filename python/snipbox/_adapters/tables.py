@@ -80,10 +80,14 @@ def _row(cells: dict[str, Any], meant: dict[str, str], typed: list[str]) -> Row:
     task = {name: it for name, it in cells.items() if name == meant[name] and not is_missing(it)}
     has_check = any(key in task for key in _CHECKS)
     for name, key in meant.items():
-        is_moot = key in task or (key in _CHECKS and has_check) or (key == "stdin" and "tests" in task)
+        is_moot = (
+            key in task or (key in _CHECKS and has_check) or (key == "stdin" and "tests" in task)
+        )
         is_gap = key in cells and is_missing(cells[name])
         if name != key and not is_moot and not is_gap:
-            return Row(fault=f"the column {name!r} looks like a misspelt `{key}`; rename or drop it")
+            return Row(
+                fault=f"the column {name!r} looks like a misspelt `{key}`; rename or drop it"
+            )
     for key in _CHECKS:
         if key in cells and not has_check:
             return Row(

@@ -80,7 +80,11 @@ def test_tests_of_all_kinds_share_a_table(form):
         {"code": ADD, "tests": [call, {"code": "assert add(1, 1) == 3"}]},
         {"code": ADD, "tests": [{**call, "args": [0.1, 0.2], "expect": 0.3}], "tolerance": 1e-9},
         {"code": "print(open('a').read())", "tests": [{"files": {"a": "1"}, "expect_stdout": "1"}]},
-        {"code": "print(1)", "tests": [{"files": {"b": ""}, "expect_stdout": "2"}], "checker": "True"},
+        {
+            "code": "print(1)",
+            "tests": [{"files": {"b": ""}, "expect_stdout": "2"}],
+            "checker": "True",
+        },
         {"code": "print(1)", "expect_stdout": "1", "limits": {"max_recursion": 100}},
         {"code": "import numpy", "expect_stdout": "", "limits": {"cpu_time": "1m"}},
         {"code": "print(1)"},
@@ -114,7 +118,15 @@ def test_no_verdict_rests_on_what_a_table_changed(form, function, argument, expe
 
 @pytest.mark.parametrize(
     "name",
-    ["expected_stdout", "ExpectStdout", "expected_output", "test", "test_list", "stdn", "tolerence"],
+    [
+        "expected_stdout",
+        "ExpectStdout",
+        "expected_output",
+        "test",
+        "test_list",
+        "stdn",
+        "tolerence",
+    ],
 )
 def test_a_column_that_looks_like_a_misspelt_key_is_a_failure(name):
     graded = Grader()({"code": ["1", "1"], name: ["2", None]})

@@ -88,7 +88,14 @@ def test_only_what_the_assistant_said_counts(reward):
 
 
 def test_no_completion_ends_the_training(reward):
-    garbage = ["'\ud800'", "\0", "if False: \\", "(" * 100_000, "x = 1\n" * 1_000_000, "1" + "+1" * 50_000]
+    garbage = [
+        "'\ud800'",
+        "\0",
+        "if False: \\",
+        "(" * 100_000,
+        "x = 1\n" * 1_000_000,
+        "1" + "+1" * 50_000,
+    ]
     assert reward(garbage, [TEST] * len(garbage)) == [0.0] * len(garbage)
     checked = {"tests": [{"stdin": "", "expect_stdout": "1"}], "checker": "int(actual) == 1"}
     assert reward(["print('x')", "print(1)"], [checked] * 2) == [0.0, 1.0]
@@ -121,7 +128,11 @@ def test_tests_that_check_nothing_are_refused(reward, tests, message):
 def test_each_case_gets_its_verdict(reward):
     lines = (ROOT / "tests/grading/verdicts.jsonl").read_text().splitlines()
     # A task with only code has no tests for a completion.
-    cases = [it for it in map(json.loads, lines) if "code" in it and it.keys() & {"tests", "expect_stdout"}]
+    cases = [
+        it
+        for it in map(json.loads, lines)
+        if "code" in it and it.keys() & {"tests", "expect_stdout"}
+    ]
     assert len(cases) > 15
     for case in cases:
         name, want, code = case.pop("id"), case.pop("want"), case.pop("code")
@@ -143,7 +154,8 @@ def test_humaneval_scores_164_with_its_solutions_and_0_with_empty_bodies(reward)
     with gzip.open(os.environ["SNIPBOX_HUMANEVAL"]) as file:
         rows = list(map(json.loads, file))
     prompts, bodies, tests, names = (
-        [row[key] for row in rows] for key in ("prompt", "canonical_solution", "test", "entry_point")
+        [row[key] for row in rows]
+        for key in ("prompt", "canonical_solution", "test", "entry_point")
     )
     solutions = [prompt + body for prompt, body in zip(prompts, bodies)]
     assert sum(reward(solutions, tests, entry_point=names)) == 164
@@ -153,7 +165,9 @@ def test_humaneval_scores_164_with_its_solutions_and_0_with_empty_bodies(reward)
 def test_trl_s_call(reward):
     def call(**columns):
         # These are the keywords of `GRPOTrainer._calculate_rewards`.
-        return reward(completion_ids=[[1], [2]], trainer_state=object(), log_metric=print, **columns)
+        return reward(
+            completion_ids=[[1], [2]], trainer_state=object(), log_metric=print, **columns
+        )
 
     assert reward.__name__ == "passes_tests"
     chats = [[{"role": "user", "content": "Add."}]] * 2

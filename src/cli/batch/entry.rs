@@ -62,7 +62,11 @@ impl<'a> Entry<'a> {
         Ok(Self::Task(Box::new(task)))
     }
 
-    fn sample(json: &str, problems: &'a Problems, identity: &mut Identity) -> Result<Self, Failure> {
+    fn sample(
+        json: &str,
+        problems: &'a Problems,
+        identity: &mut Identity,
+    ) -> Result<Self, Failure> {
         let sample = parse(json)?;
         let Some(id) = problems::id_of(&sample) else {
             return Err(Failure::task(
@@ -74,12 +78,16 @@ impl<'a> Entry<'a> {
         identity.problem = problems.find(id);
         let Some(problem) = identity.problem else {
             let (file, id) = (&problems.name, problems::shown(&id.to_json()));
-            return Err(Failure::task(format_args!("{file} has no problem with the id {id}")));
+            return Err(Failure::task(format_args!(
+                "{file} has no problem with the id {id}"
+            )));
         };
         let solution = field(&sample, "solution");
         let text = solution.or_else(|| field(&sample, "completion"));
         let Some(text) = text.and_then(Value::as_str) else {
-            return Err(Failure::task("a sample needs `completion` or `solution`, as text"));
+            return Err(Failure::task(
+                "a sample needs `completion` or `solution`, as text",
+            ));
         };
         // Not the task's digest, which would change whenever programs came to be found better.
         let digest = Sha256::new()

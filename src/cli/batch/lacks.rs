@@ -64,7 +64,9 @@ impl Lacks {
         let hints = String::from_iter(hints.map(|it| format!("\n  {}", one_line(&it.hint))));
         (count > 0).then(|| {
             let names = names.join(", ");
-            format!("{count} {noun} failed, perhaps only for what this sandbox lacks: {names}{hints}")
+            format!(
+                "{count} {noun} failed, perhaps only for what this sandbox lacks: {names}{hints}"
+            )
         })
     }
 }

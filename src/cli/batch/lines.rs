@@ -130,7 +130,9 @@ fn decode(source: Source) -> io::Result<Source> {
     };
     // UTF-8 passes unchecked, so that an invalid byte costs only its own line.
     let mut decoder = DecodeReaderBytesBuilder::new();
-    Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(source)))
+    Ok(Box::new(
+        decoder.utf8_passthru(true).strip_bom(true).build(source),
+    ))
 }
 
 /// Says in its errors that it is gzip that failed.

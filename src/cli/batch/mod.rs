@@ -67,7 +67,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     problems: Option<PathBuf>,
     /// Give pass@k for each of these [default: 1,10,100]
-    #[arg(long, value_name = "K,...", value_delimiter = ',', requires = "problems")]
+    #[arg(
+        long,
+        value_name = "K,...",
+        value_delimiter = ',',
+        requires = "problems"
+    )]
     pass_at: Vec<NonZeroU64>,
     /// Run none of a program's tests after the first that it fails
     #[arg(long)]
@@ -169,7 +174,9 @@ impl Args {
     fn reads_stdin(&self) -> Result<bool, Failure> {
         let paths = self.problems.iter().chain([&self.tasks]);
         match paths.filter(|path| files::is_stdin(path)).count() {
-            2 => Err(Failure::usage("the samples and the problems cannot both be -; name a file")),
+            2 => Err(Failure::usage(
+                "the samples and the problems cannot both be -; name a file",
+            )),
             count => Ok(count == 1),
         }
     }

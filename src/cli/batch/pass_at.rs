@@ -37,9 +37,14 @@ impl Benchmark {
         asked_for: &[NonZeroU64],
     ) -> Self {
         let fewest = samples.values().map(|it| it.count).min().unwrap_or(0);
-        let mean = |k| samples.values().map(|it| estimate(*it, k)).sum::<f64>() / samples.len() as f64;
+        let mean =
+            |k| samples.values().map(|it| estimate(*it, k)).sum::<f64>() / samples.len() as f64;
         let asked_for = Vec::from_iter(asked_for.iter().map(|k| k.get()));
-        let ks = if asked_for.is_empty() { &USUAL_KS[..] } else { &asked_for };
+        let ks = if asked_for.is_empty() {
+            &USUAL_KS[..]
+        } else {
+            &asked_for
+        };
         let pass_at = ks.iter().filter(|k| **k <= fewest).map(|k| (*k, mean(*k)));
 
         let count = problems.entries.len();
@@ -59,8 +64,13 @@ impl Benchmark {
             ));
         }
         let most = samples.values().map(|it| it.count).max().unwrap_or(0);
-        for k in ks.iter().filter(|k| **k > fewest && (**k <= most || !asked_for.is_empty())) {
-            notes.push(format!("pass@{k} needs {k} samples for each problem, and one has {fewest}"));
+        for k in ks
+            .iter()
+            .filter(|k| **k > fewest && (**k <= most || !asked_for.is_empty()))
+        {
+            notes.push(format!(
+                "pass@{k} needs {k} samples for each problem, and one has {fewest}"
+            ));
         }
         Self {
             pass_at: pass_at.collect(),

@@ -71,7 +71,10 @@ impl Problems {
             rows.iter().try_for_each(|row| problems.add(row, number))?;
         }
         if problems.entries.is_empty() {
-            return Err(Failure::usage(format_args!("{} holds no problem", problems.name)));
+            return Err(Failure::usage(format_args!(
+                "{} holds no problem",
+                problems.name
+            )));
         }
         Ok(problems)
     }
@@ -89,7 +92,8 @@ impl Problems {
         let has_tests = |name: &&str| field(row, name).is_some();
         let id = id_of(row).and_then(id_text);
         // One of APPS's problems may well have no tests, which fails only its own samples.
-        let is_known = Problem::TEST_FIELDS.iter().any(has_tests) || field(row, "question").is_some();
+        let is_known =
+            Problem::TEST_FIELDS.iter().any(has_tests) || field(row, "question").is_some();
         let Some(id) = id.filter(|_| is_known) else {
             let cause = format_args!(
                 "problem {} lacks a `task_id` or its tests; --problems takes the file of \
@@ -125,7 +129,13 @@ impl Problems {
         let number = || {
             let (benchmark, digits) = id.split_once('/').unwrap_or(("apps", &id));
             let is_numbered = ["mbpp", "apps"].contains(&&*benchmark.to_lowercase());
-            Some(digits.parse::<u64>().ok().filter(|_| is_numbered)?.to_string())
+            Some(
+                digits
+                    .parse::<u64>()
+                    .ok()
+                    .filter(|_| is_numbered)?
+                    .to_string(),
+            )
         };
         (self.places.get(&id).or_else(|| self.places.get(&number()?))).copied()
     }
@@ -134,7 +144,9 @@ impl Problems {
         let entry = &self.entries[place];
         let mut bytes = vec![0; entry.length];
         let mut rows = self.rows.lock().unwrap_or_else(PoisonError::into_inner);
-        (rows.seek(SeekFrom::Start(entry.offset))).and_then(|_| rows.read_exact(&mut bytes)).map_err(no_room)?;
+        (rows.seek(SeekFrom::Start(entry.offset)))
+            .and_then(|_| rows.read_exact(&mut bytes))
+            .map_err(no_room)?;
         drop(rows);
         Reader::new(&bytes, u64::MAX).value().map_err(no_room)
     }

@@ -95,7 +95,10 @@ pub fn skip_done(file: &File, path: &Path, tasks: Tasks) -> Result<Tally, Failur
         let (identity, _) = Entry::read(&line, tasks.problems, tasks.limits);
         let counted = recorded.counted(identity.problem);
         let task = || format!("{}:{}", one_line(&tasks.lines.name), line.number);
-        let (was, is) = (recorded.id.get(), identity.id.as_deref().map_or("null", RawValue::get));
+        let (was, is) = (
+            recorded.id.get(),
+            identity.id.as_deref().map_or("null", RawValue::get),
+        );
         let has_changed = recorded.digest != identity.digest;
         if counted.verdict == Verdict::NotRun {
             // It may have been mended since, and so have another id. No pass rests on it.

@@ -70,7 +70,8 @@ fn blank_lines_crlf_and_a_byte_order_mark_are_fine() {
 #[test]
 fn each_case_gets_its_verdict() {
     // The cases are edited as text, since serde_json does not read their NaN.
-    let cases = include_str!("../../grading/verdicts.jsonl").lines();
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/grading/verdicts.jsonl");
+    let cases = std::fs::read_to_string(cases).unwrap();
     let split = |line: &str| {
         let Ok(snipbox::Value::Dict(pairs)) = snipbox::Value::from_python_json(line) else {
             panic!("{line}");
@@ -86,7 +87,7 @@ fn each_case_gets_its_verdict() {
         }
         (task, want)
     };
-    let (tasks, wanted): (Vec<_>, Vec<_>) = cases.map(split).unzip();
+    let (tasks, wanted): (Vec<_>, Vec<_>) = cases.lines().map(split).unzip();
     let (results, ran) = batch(&["--timeout=5m"], tasks.join("\n"));
     assert_eq!(results.len(), wanted.len(), "{}", ran.stderr);
     for (result, want) in results.iter().zip(wanted) {
@@ -131,7 +132,10 @@ fn the_summary_names_what_is_wrong_with_a_file() {
 #[test]
 fn fail_fast_runs_no_test_after_a_failed_one() {
     let task = json!({"code": "n = 1", "tests": ["assert n == 2", "assert n == 1"]});
-    for (flags, score) in [(&["--timeout=1m"][..], 0.5), (&["--timeout=1m", "--fail-fast"], 0.0)] {
+    for (flags, score) in [
+        (&["--timeout=1m"][..], 0.5),
+        (&["--timeout=1m", "--fail-fast"], 0.0),
+    ] {
         assert_eq!(batch(flags, task.to_string()).0[0]["score"], score);
     }
 }

@@ -43,7 +43,9 @@ fn assert_verdicts(problems: impl AsRef<[u8]>, samples: Value) -> Vec<Value> {
     let results = parse(&bench.results());
     assert_eq!(results.len(), samples.len(), "{ran:?}");
     for (sample, result) in samples.iter().zip(&results) {
-        let verdict = result.get("failure").map_or(result["passed"].clone(), |_| json!("failure"));
+        let verdict = result
+            .get("failure")
+            .map_or(result["passed"].clone(), |_| json!("failure"));
         assert_eq!(verdict, sample["want"], "{sample}\n{result}");
     }
     results
@@ -64,16 +66,28 @@ fn sample(id: &str, is_right: bool) -> Value {
 #[test]
 fn humaneval_scores_164_with_its_solutions_and_0_with_empty_bodies() {
     let Some(path) = std::env::var_os("SNIPBOX_HUMANEVAL") else {
-        assert!(std::env::var_os("CI").is_none(), "CI needs SNIPBOX_HUMANEVAL");
-        let _ = writeln!(std::io::stderr(), "skipped a test that needs SNIPBOX_HUMANEVAL");
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "CI needs SNIPBOX_HUMANEVAL"
+        );
+        let _ = writeln!(
+            std::io::stderr(),
+            "skipped a test that needs SNIPBOX_HUMANEVAL"
+        );
         return;
     };
     let mut text = String::new();
-    GzDecoder::new(File::open(&path).unwrap()).read_to_string(&mut text).unwrap();
+    GzDecoder::new(File::open(&path).unwrap())
+        .read_to_string(&mut text)
+        .unwrap();
     let problems = parse(&text);
     for (is_empty, passed, share) in [(false, 164, 1.0), (true, 0, 0.0)] {
         let sample = |problem: &Value| {
-            let body = if is_empty { &json!("") } else { &problem["canonical_solution"] };
+            let body = if is_empty {
+                &json!("")
+            } else {
+                &problem["canonical_solution"]
+            };
             json!({"task_id": problem["task_id"], "completion": body})
         };
         let ran = Bench::new(fs::read(&path).unwrap(), problems.iter().map(sample)).run(&[]);
@@ -141,7 +155,11 @@ fn mbpp_in_both_of_its_forms() {
 
 #[test]
 fn bigcodebench_and_classeval_give_their_imports() {
-    let case = |check| format!("import unittest\nclass TestCases(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual({check})\n");
+    let case = |check| {
+        format!(
+            "import unittest\nclass TestCases(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual({check})\n"
+        )
+    };
     let big = json!({"task_id": "BigCodeBench/0", "entry_point": "task_func", "libs": "['math']",
         "complete_prompt": "import math\nimport string\ndef task_func(n):\n    \"\"\"Root.\"\"\"\n",
         "instruct_prompt": "Root.", "code_prompt": "import math\nimport string\ndef task_func(n):\n",
@@ -174,10 +192,22 @@ fn apps_with_its_many_forms_of_tests() {
     let big = format!("1{}", "0".repeat(5000));
     let huge = format!(r#"{{"fn_name": "f", "inputs": [[{big}]], "outputs": [[{big}]]}}"#);
     let tables = [
-        (r#"{"inputs": ["1 2\n", ["3", "4"]], "outputs": ["3\n", ["7"]]}"#, ""),
-        (r#"{"fn_name": "f", "inputs": [[1], [2]], "outputs": [[2], [4]]}"#, "def f(n):\n\t"),
-        (r#"{"fn_name": "f", "inputs": [[1], [2]], "outputs": [[1], [1, 2]]}"#, "class Solution:\n    def f(self, n: int) -> List[int]:\n        "),
-        (r#"{"fn_name": "f", "inputs": [[{"1": 5}]], "outputs": [[Infinity]]}"#, ""),
+        (
+            r#"{"inputs": ["1 2\n", ["3", "4"]], "outputs": ["3\n", ["7"]]}"#,
+            "",
+        ),
+        (
+            r#"{"fn_name": "f", "inputs": [[1], [2]], "outputs": [[2], [4]]}"#,
+            "def f(n):\n\t",
+        ),
+        (
+            r#"{"fn_name": "f", "inputs": [[1], [2]], "outputs": [[1], [1, 2]]}"#,
+            "class Solution:\n    def f(self, n: int) -> List[int]:\n        ",
+        ),
+        (
+            r#"{"fn_name": "f", "inputs": [[{"1": 5}]], "outputs": [[Infinity]]}"#,
+            "",
+        ),
         (&huge, ""),
         (r#"{"inputs": [""], "outputs": ["0.333333\n"]}"#, ""),
         (r#"{"inputs": [""], "outputs": ["0.5 1000000007\n"]}"#, ""),
@@ -222,24 +252,40 @@ fn pass_at_k_is_unbiased_and_says_what_it_leaves_out() {
         let found = &ran.json()["pass_at"];
         assert_eq!(found.as_object().unwrap().len(), expected.len(), "{ran:?}");
         for (k, share) in expected {
-            assert!((found[k].as_f64().unwrap() - share).abs() < 1e-12, "{ran:?}");
+            assert!(
+                (found[k].as_f64().unwrap() - share).abs() < 1e-12,
+                "{ran:?}"
+            );
         }
     };
-    let usual = [("1", (1.0 / 12.0 + 0.3) / 2.0), ("10", (10.0 / 12.0 + 1.0) / 2.0)];
+    let usual = [
+        ("1", (1.0 / 12.0 + 0.3) / 2.0),
+        ("10", (10.0 / 12.0 + 1.0) / 2.0),
+    ];
     let ran = bench.run(&[]);
     assert_pass_at(&ran, &usual);
-    let counts = ["problems", "problems_without_samples", "samples_without_problem"];
+    let counts = [
+        "problems",
+        "problems_without_samples",
+        "samples_without_problem",
+    ];
     assert_eq!(counts.map(|key| ran.json()[key].clone()), [3, 1, 1]);
     assert_contains(&ran.stderr, "pass@1 0.1917\npass@10 0.9167\n");
     assert_contains(&ran.stderr, "have no sample: 1 of 3, such as C");
-    assert_contains(&ran.stderr, "line 23: problems has no problem with the id \"D\"");
+    assert_contains(
+        &ran.stderr,
+        "line 23: problems has no problem with the id \"D\"",
+    );
 
     let results = bench.results();
     bench.write("results", &results[..results.len() * 2 / 3]);
     assert_pass_at(&bench.run(&["--resume"]), &usual);
     let ran = bench.run(&["--resume", "--pass-at=2,11"]);
     assert_pass_at(&ran, &[("2", (2.0 / 12.0 + 1.0 - 21.0 / 45.0) / 2.0)]);
-    assert_contains(&ran.stderr, "pass@11 needs 11 samples for each problem, and one has 10");
+    assert_contains(
+        &ran.stderr,
+        "pass@11 needs 11 samples for each problem, and one has 10",
+    );
 }
 
 #[test]
@@ -252,8 +298,16 @@ fn a_result_is_tied_to_its_sample_and_its_problem() {
     for (problems, samples, code) in [
         (problems.replace("twice(3)", "7"), samples.clone(), 2),
         (problems.clone(), samples.replace("* 2", "* 3"), 2),
-        (problems.clone(), samples.replace("completion", "solution"), 2),
-        (json_lines(["B", "A"].map(doubling)), samples.replace('{', "{\"model\": NaN, "), 0),
+        (
+            problems.clone(),
+            samples.replace("completion", "solution"),
+            2,
+        ),
+        (
+            json_lines(["B", "A"].map(doubling)),
+            samples.replace('{', "{\"model\": NaN, "),
+            0,
+        ),
     ] {
         bench.write("problems", problems);
         bench.write("samples", samples);
@@ -268,8 +322,14 @@ fn a_file_that_has_no_problems_runs_nothing() {
     let one = json_lines([doubling("A")]);
     for (problems, cause) in [
         (Vec::new(), "holds no problem"),
-        (json_lines([sample("A", true)]).into(), "the samples come before it"),
-        (one.repeat(2).into(), "problems:2: two problems have the id A"),
+        (
+            json_lines([sample("A", true)]).into(),
+            "the samples come before it",
+        ),
+        (
+            one.repeat(2).into(),
+            "problems:2: two problems have the id A",
+        ),
         (one.repeat(2).replace('\n', "\r").into(), "CR"),
         (one[..20].into(), "invalid JSON"),
         (gzipped(&one)[..30].into(), "gzip"),
