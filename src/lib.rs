@@ -54,6 +54,7 @@ mod cancel;
 #[cfg(feature = "cli")]
 #[doc(hidden)] // For `main.rs` and the Python package. It is no part of the API.
 pub mod cli;
+mod completion;
 #[doc(hidden)] // For the command and the Python package. It is no part of the API.
 pub mod config;
 mod error;
@@ -66,6 +67,8 @@ mod isolation;
 mod nesting;
 mod outcome;
 mod parser;
+#[doc(hidden)] // For the command and the Python package. It is no part of the API.
+pub mod problem;
 mod reply;
 mod request;
 mod run;

@@ -12,6 +12,7 @@ mod exit;
 mod keywords;
 mod notifier;
 mod outcome;
+mod problem;
 mod reply;
 mod run;
 mod sandbox;
@@ -49,6 +50,8 @@ mod _snipbox {
     use crate::notifier::Notifier;
     #[pymodule_export]
     use crate::outcome::NativeOutcome;
+    #[pymodule_export]
+    use crate::problem::{problem_fields, task_for};
     #[pymodule_export]
     use crate::reply::picture_type;
     #[pymodule_export]

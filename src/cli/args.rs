@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ValueHint;
 use snipbox::config::{Config, Setting};
 use snipbox::workbench::{self, LimitEntry};
-use snipbox::{Allowlist, DockerOptions, Isolation, Sandbox, SandboxBuilder, batch};
+use snipbox::{Allowlist, DockerOptions, Isolation, Limits, Sandbox, SandboxBuilder, batch};
 
 use super::failure::Failure;
 use super::{flags, terminal};
@@ -138,12 +138,16 @@ impl SandboxArgs {
         builder(config, allowlist)
     }
 
+    pub fn limits(&self, allowlist: &Allowlist) -> Limits {
+        self.config.limits_over(allowlist.limits())
+    }
+
     pub fn max_source(&self, allowlist: &Allowlist) -> u64 {
-        self.config.limits_over(allowlist.limits()).max_source
+        self.limits(allowlist).max_source
     }
 
     pub fn max_memory(&self, allowlist: &Allowlist) -> u64 {
-        self.config.limits_over(allowlist.limits()).max_memory
+        self.limits(allowlist).max_memory
     }
 }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use serde_json::json;
+use snipbox::batch::TaskError;
 use snipbox::{AllowlistError, DockerError, Error, Limit, SourceError, Status};
 
 use super::terminal;
@@ -152,6 +153,12 @@ impl From<Error> for Failure {
             Error::Process(_) => Self::new("process", Exit::Crashed, error),
             _ => Self::unavailable(error),
         }
+    }
+}
+
+impl From<TaskError> for Failure {
+    fn from(error: TaskError) -> Self {
+        Self::new(error.kind().as_str(), Exit::Usage, error)
     }
 }
 
