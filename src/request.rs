@@ -28,6 +28,18 @@ pub(crate) struct Request {
     pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
+    /// What to do in place of running `code`.
+    pub transfer: Option<Transfer>,
+}
+
+/// Moves one file, by its absolute path, into or out of an embedded session's memory. The run ends
+/// with `None`, or with the index in `Errno::ALL` of why nothing was done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Transfer {
+    /// Its bytes are the run's stdin.
+    Write { path: String, size: u64 },
+    /// Its bytes come as [`Notice::File`].
+    Read { path: String },
 }
 
 /// What an embedded run takes for its machine.
@@ -126,6 +138,18 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// The snippet ends on a `SystemExit` with this code.
+    Exited(i32),
+    /// It comes just before the ending.
+    Used(Usage),
+}
+
+/// What one run took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Usage {
+    pub cpu_time: Duration,
+    /// In bytes.
+    pub peak_memory: u64,
 }
 
 /// The most denials that a run reports.

@@ -19,7 +19,7 @@ use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
 use crate::outcome::Stream;
-use crate::request::{Environment, Request};
+use crate::request::{Environment, Request, Transfer};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -57,6 +57,7 @@ pub struct Snippet<'a> {
     pub(crate) has_own_workspace: bool,
     pub(crate) grading: Grading,
     pub(crate) limits: Option<Limits>,
+    pub(super) transfer: Option<Transfer>,
 }
 
 impl<'a> Snippet<'a> {
@@ -81,6 +82,7 @@ impl<'a> Snippet<'a> {
             cancel: None,
             has_own_workspace: false,
             limits: None,
+            transfer: None,
         }
     }
 
@@ -269,6 +271,7 @@ impl<'a> Snippet<'a> {
             own_functions,
             limits,
             is_executor_off: false,
+            transfer: self.transfer.take(),
         })
     }
 }
