@@ -28,8 +28,35 @@ pub(crate) struct Request {
     pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
+    pub harness: Option<Box<HarnessRequest>>,
     /// What to do in place of running `code`.
     pub transfer: Option<Transfer>,
+}
+
+/// How a grader has the snippet run. [`crate::harness`] makes it, and reads the run's value.
+#[derive(Clone, Debug)]
+pub(crate) struct HarnessRequest {
+    pub kind: HarnessKind,
+    /// The test code as it was written, for tracebacks.
+    pub tests: String,
+    /// The test code to run.
+    pub marked_tests: String,
+    pub settings: Value,
+}
+
+/// Docker's runner lists them in this order too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum HarnessKind {
+    Stdin,
+    Alone,
+    Call,
+    Test,
+}
+
+impl HarnessKind {
+    pub fn name(self) -> &'static str {
+        ["stdin", "alone", "call", "test"][self as usize]
+    }
 }
 
 /// Moves one file, by its absolute path, into or out of an embedded session's memory. The run ends
