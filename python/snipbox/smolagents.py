@@ -25,8 +25,9 @@ from ._adapters.schemas import is_variable_name
 from ._options import Size, StrPath
 
 with needs_extra("smolagents"):
-    from smolagents import ActionStep, CodeAgent
+    from smolagents import CodeAgent
     from smolagents.local_python_executor import CodeOutput, InterpreterError, PythonExecutor
+    from smolagents.memory import ActionStep
 
     from ._smolagents import code_agent
     from ._smolagents.pictures import Pictures

@@ -172,7 +172,7 @@ class GraphTask:
         """`update_state` makes a new checkpoint, which has no record of what was asked."""
         parent = (self.loop.prev_checkpoint_config or {}).get("configurable", {})
         is_update = self.loop.checkpoint_metadata.get("source") == "update"
-        return is_update and parent.get("checkpoint_id") == checkpoint_id
+        return bool(is_update and parent.get("checkpoint_id") == checkpoint_id)
 
     def _loops(self) -> Iterator[Any]:
         loop = self.loop

@@ -88,7 +88,7 @@ class Identity:
         last = await records.get("line", self.line) if self.line else None
         task = self._task
         if last is None or task is None or records.checkpointer is None:
-            return last and last["token"]  # type: ignore[return-value]
+            return last["token"] if last else None
         if task.step <= last["step"]:
             return None
         at: RunnableConfig | None = {
@@ -123,7 +123,8 @@ def thread_of(config: Mapping[str, Any]) -> str | None:
 
 def marks(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
     """Those of the code tools' replies, the last to have run first."""
-    found, step = [], 0
+    found: list[tuple[tuple[int, int], Any]] = []
+    step = 0
     for message in messages:
         step += isinstance(message, AIMessage)
         match message.response_metadata.get(MARK):

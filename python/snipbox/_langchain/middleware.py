@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from langchain.agents import factory
 from langchain.agents import middleware as built_in
@@ -96,24 +96,24 @@ class Guards:
         replies: list[Any] = [AIMessage("", tool_calls=[call], id=call["id"])]
         if self._around_model:
             replies = await self._pass_model_hooks(replies, tools, earlier, state, mode)
-        messages = [*earlier, *replies]
+        history: Any = [*earlier, *replies]
         for hook in self._after_model:
-            if not isinstance(verdict := _verdict(call, messages), dict):
+            if not isinstance(verdict := _verdict(call, history), dict):
                 return verdict
             node = hook.function
-            update = await mode.call(node.invoke, node.ainvoke, state.view(messages), config)
+            update = await mode.call(node.invoke, node.ainvoke, state.view(history), config)
             state.add(update)
             changed = dict(pairs_of(update))
             if "messages" in changed:
-                messages = cast(list[AnyMessage], add_messages([*messages], changed["messages"]))
+                history = add_messages(history, changed["messages"])
             if changed.get("jump_to") == "tools":
                 break
             if changed.get("jump_to") or isinstance(update, Command) and update.goto:
-                said = "" if messages[-1].id == call["id"] else messages[-1].text
+                said = "" if history[-1].id == call["id"] else history[-1].text
                 raise Stop(
                     f"{hook.name} stopped the code before {call['name']} ran. {said}".strip()
                 )
-        return _verdict(call, messages)
+        return _verdict(call, history)
 
     async def around(
         self,

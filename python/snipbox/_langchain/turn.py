@@ -151,7 +151,7 @@ class Turn:
             return await self._end(failure(_NOT_RESUMED))
         assert run.session is not None and dump is not None
         saved = paused["token"], dump
-        opened = Opened(run.session, paused["token"], saved, paused["given"], list(paused["notes"]))
+        opened = Opened(run.session, paused["token"], saved, paused["given"], notes=paused["notes"])
         # Saved first: if this process dies, the answer must not be used a second time.
         await self._save_step({**paused, "is_answered": True})
         try:

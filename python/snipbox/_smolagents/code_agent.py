@@ -11,8 +11,8 @@ import inspect
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from smolagents import ActionStep, CodeAgent, MultiStepAgent
-from smolagents.agents import AGENT_REGISTRY
+from smolagents.agents import AGENT_REGISTRY, CodeAgent, MultiStepAgent
+from smolagents.memory import ActionStep
 
 from .settings import from_json
 

@@ -6,7 +6,6 @@ import contextlib
 import io
 
 from PIL import Image
-from smolagents import AgentImage
 
 from .._adapters.tool_files import ToolFiles
 
@@ -25,6 +24,6 @@ class Pictures:
         # smolagents sends every picture as PNG. What could not be written is refused below.
         png = io.BytesIO()
         with contextlib.suppress(OSError, ValueError):
-            (result.to_raw() if isinstance(result, AgentImage) else result).save(png, "PNG")
+            result.save(png, "PNG")
         if self.from_tools.admit_picture(tool, png.getvalue()):
             self.add(png.getvalue())
