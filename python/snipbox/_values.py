@@ -20,6 +20,10 @@ from ._snipbox import require_plain
 # Into a sandbox.
 
 
+class Record(dict[Any, object]):
+    """A dict whose keys a snippet can also read as attributes."""
+
+
 def can_send(value: object) -> bool:
     """Whether `value` can be an input or a tool's result."""
     try:
@@ -30,7 +34,12 @@ def can_send(value: object) -> bool:
 
 
 def reduce(value: Any) -> tuple[str | None, object]:
-    """A type name and fields as in `src/value/fields.rs`, or `None` and a simpler object."""
+    """A type name and fields as in `src/value/fields.rs`, or `None` and a simpler object.
+
+    The fields of a "record" are a dict.
+    """
+    if isinstance(value, Record):
+        return "record", value
     if isinstance(value, datetime):
         return "datetime", (value.year, value.month, value.day, *_time_fields(value))
     if isinstance(value, date):
@@ -51,9 +60,9 @@ def _simpler(value: Any) -> object:
     if isinstance(value, Enum):
         return value.value
     if dataclasses.is_dataclass(kind):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return Record({it.name: getattr(value, it.name) for it in dataclasses.fields(value)})
     if hasattr(kind, "model_dump"):
-        return value.model_dump()
+        return _with_records(value.model_dump(), value)
     if isinstance(value, Mapping):
         return dict(value.items())
     if isinstance(value, deque | KeysView | ValuesView | ItemsView):
@@ -71,6 +80,34 @@ def _simpler(value: Any) -> object:
         raise TypeError(f"this {value.type_name!r} left a sandbox as text only; pass plain data")
     advice = "put it in `functions`" if callable(value) else "convert it to a dict, a list or text"
     raise TypeError(f"the type {kind.__name__} is not plain data; {advice}")
+
+
+def _with_records(dump: Any, original: Any) -> object:
+    """A model's dump, which has plain dicts and tuples in place of the objects within the model."""
+    if not isinstance(dump, dict | list | tuple | deque):
+        return dump
+    kind = type(original)
+    if getattr(kind, "__pydantic_root_model__", False):
+        return _with_records(dump, original.root)
+    if isinstance(dump, dict):
+        if isinstance(original, Mapping) and len(original) == len(dump):
+            return dict(
+                zip(dump, map(_with_records, dump.values(), original.values()), strict=True)
+            )
+        if not (hasattr(kind, "model_dump") or dataclasses.is_dataclass(kind)):
+            return dump
+        fields = getattr(kind, "model_fields", {}).items()
+        names = {field.serialization_alias: name for name, field in fields}
+        record = Record(dump)
+        for key, part in dump.items():
+            # Reading a computed field computes it again, so only those that can hold a model.
+            if isinstance(key, str) and isinstance(part, dict | list | tuple | deque):
+                record[key] = _with_records(part, getattr(original, names.get(key, key), None))
+        return record
+    if not isinstance(original, list | tuple | deque) or len(original) != len(dump):
+        return dump
+    items = list(map(_with_records, dump, original))
+    return getattr(kind, "_make", tuple)(items) if isinstance(dump, tuple) else items
 
 
 def _time_fields(value: datetime | time) -> tuple[object, ...]:

@@ -37,7 +37,7 @@ use audit::{EmptyHost, Watcher};
 use environment::files::transfer;
 pub(crate) use environment::host::Host;
 use guards::Policy;
-use library::{Library, codecs};
+use library::{AfterStop, Library, codecs};
 pub(crate) use limits::{Interrupter, Stack};
 use limits::{collector, crash};
 use reset::Baseline;
@@ -86,7 +86,7 @@ impl Engine {
         limits: Limits,
     ) -> Result<Self, String> {
         crash::catch(|| {
-            let (interrupter, signals) = limits::install(environment::host::report_abandoned);
+            let (interrupter, signals) = limits::install(environment::host::STOP_CALLBACKS);
             let interpreter = library::boot(signals);
             let (library, policy, baseline) = interpreter.enter(|vm| {
                 let booted = || -> PyResult<_> {
@@ -143,13 +143,26 @@ impl Engine {
         if self.policy.rights.stdin {
             modules.extend(["_files", "_sys", "encodings.utf_8"].map(str::to_owned));
         }
-        let load = || {
-            self.baseline
-                .extend(&modules, &self.library, &self.interpreter)
-        };
-        self.cannot_reset |= crash::catch(load) != Ok(true);
+        self.load_for_good(&modules);
         let library = self.library.modules.clone().into();
         self.interpreter.enter(|vm| make_immortal(library, vm));
+    }
+
+    /// Imports `asyncio` as a reset would after a run that used it. No snippet may have run since
+    /// the last reset.
+    pub fn load_asyncio(&mut self) {
+        let is_loaded = |vm: &VirtualMachine| self.library.modules.contains_key("asyncio", vm);
+        if !self.cannot_reset && !self.interpreter.enter(is_loaded) {
+            self.load_for_good(&["asyncio".to_owned()]);
+        }
+    }
+
+    fn load_for_good(&mut self, modules: &[String]) {
+        let load = || {
+            self.baseline
+                .extend(modules, &self.library, &self.interpreter)
+        };
+        self.cannot_reset |= crash::catch(load) != Ok(true);
     }
 
     /// Call in a forked worker. It gets its own random state, and is the process's only engine.
@@ -167,14 +180,18 @@ impl Engine {
             return Ending::Limit(Limit::MaxMemory);
         }
         environment::begin(host.clone(), &request.environment, self.policy.rights);
+        let mut is_usable = None;
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {
+                let after_stop = AfterStop::before_run(request.environment.is_in_session, vm);
                 limits::arm(vm);
                 let ending = match &request.transfer {
                     Some(transfer) => transfer::perform(transfer, vm)
                         .map_or_else(|raised| report::ending(&raised, vm), Ending::Finished),
                     None => run::execute(request, vm),
                 };
+                run::report_unseen(vm);
+                is_usable = after_stop.after_run(vm);
                 let halted = limits::disarm();
                 if let (Some(Ending::Limit(_)), Ending::Raised { exception, .. }) =
                     (&halted, &ending)
@@ -187,7 +204,7 @@ impl Engine {
             })
         });
         let ending = ending.unwrap_or_else(|panic| {
-            self.cannot_reset = true;
+            (self.cannot_reset, is_usable) = (true, Some(false));
             // RustPython unwraps some results, and so can panic on the exception that stops a run.
             match limits::disarm() {
                 Some(Ending::Limit(limit)) if limit != Limit::Timeout => Ending::Limit(limit),
@@ -195,6 +212,9 @@ impl Engine {
             }
         });
         environment::end();
+        if let Some(is_usable) = is_usable {
+            allocator::uncounted(|| host.tell(Notice::Unwound { is_usable }));
+        }
         match ending {
             // The caller's thread frees the exception. Give it a copy that is not charged to the
             // session.

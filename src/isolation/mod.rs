@@ -2,6 +2,7 @@
 
 mod cpu_clock;
 pub(crate) mod docker;
+mod grace;
 pub(crate) mod in_process;
 mod open_questions;
 mod polling;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 
+use self::grace::Grace;
 pub(crate) use self::series::Series;
 use crate::allowlist::Denial;
 use crate::cancel::CancelHandle;
@@ -36,7 +38,8 @@ pub(crate) enum WorkerEvent {
     /// It no longer wants this reply, and ignores one that is on its way.
     Withdrawn(CallId),
     Notice(Notice),
-    /// The run's last event. After `Limit` or `Crashed` the worker is only dropped.
+    /// The run's last event. After `Crashed` the worker is only dropped, and so it is after `Limit`
+    /// unless a [`Notice::Unwound`] has said otherwise.
     Ended(Ending),
 }
 
@@ -71,9 +74,6 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 }
-
-/// How long a stopped snippet may take to unwind, and so to name its line.
-const STOP_GRACE: Duration = Duration::from_millis(100);
 
 /// What a stopped worker had not yet reported.
 #[derive(Default)]
@@ -131,6 +131,12 @@ pub(crate) trait Worker: Send {
     /// Begins a run. A worker that has died says so in its next event.
     fn start(&mut self, request: Request);
 
+    /// Whether it is still getting ready for the run that it was given, which is no part of the
+    /// run's time. None of the snippet's code has run.
+    fn is_warming_up(&self) -> bool {
+        false
+    }
+
     /// The next event, or `None` if there is none by `until`, which is never far off.
     fn next_event(&mut self, until: Instant) -> Option<WorkerEvent>;
 
@@ -145,6 +151,16 @@ pub(crate) trait Worker: Send {
     fn unsent(&self) -> u64 {
         0
     }
+
+    /// The time that it gets from now on to obey [`interrupt`](Self::interrupt). `None` if only
+    /// force can stop it.
+    fn grace(&mut self) -> Option<Grace> {
+        None
+    }
+
+    /// Asks it to end the run, whose events then go on to their last. It may need asking again,
+    /// and a reply if it waits for one. The next run is not affected.
+    fn interrupt(&mut self) {}
 
     /// Ends the run by force and gives what it had not yet reported. The worker is then dropped.
     fn stop(&mut self) -> Unreported;

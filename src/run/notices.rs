@@ -13,6 +13,9 @@ pub struct Notices {
     pub exit_code: Option<i32>,
     pub usage: Option<Usage>,
     pub files: Vec<OutputFile>,
+    pub is_unwinding: bool,
+    /// Once a stopped run has unwound: whether its worker can take another snippet.
+    pub is_usable: Option<bool>,
     /// What the paths and the contents of `files` take. Each may be up to `max_memory`.
     path_bytes: u64,
     content_bytes: u64,
@@ -25,6 +28,8 @@ impl Notices {
             Notice::StoppedAt(line) => self.line = Some(line),
             Notice::Exited(code) => self.exit_code = Some(code),
             Notice::Used(usage) => self.usage = Some(usage),
+            Notice::Unwinding => self.is_unwinding = true,
+            Notice::Unwound { is_usable } => self.is_usable = Some(is_usable),
             Notice::FileLeft { path, size } => _ = self.add_file(path, size, None, max_memory),
             Notice::File { path, piece } => self.add_piece(path, piece, max_memory),
         }

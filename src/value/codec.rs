@@ -19,7 +19,8 @@
 //! | `F` float | 8 bytes, little-endian |
 //! | `S` str, `Y` bytes | `text`, `blob` |
 //! | `L` list, `T` tuple, `E` set | `[value]` |
-//! | `D` dict | `[value value]` |
+//! | `D` dict, `R` record | `[value value]` |
+//! | `U` named tuple | `[value]`, `[text]` names |
 //! | `X` date, time, decimal or UUID | `text` type, `[value]` [fields](super::fields), each with one of the first six tags |
 //! | `O` other | `text` type, `text` repr |
 
@@ -88,9 +89,12 @@ impl Writer {
             Value::List(items) => self.raw(b"L").each(items, Self::value),
             Value::Tuple(items) => self.raw(b"T").each(items, Self::value),
             Value::Set(items) => self.raw(b"E").each(items, Self::value),
-            Value::Dict(pairs) => self
-                .raw(b"D")
-                .each(pairs, |out, (key, value)| out.value(key).value(value)),
+            Value::Dict(pairs) => self.raw(b"D").pairs(pairs),
+            Value::Record(pairs) => self.raw(b"R").pairs(pairs),
+            Value::NamedTuple(items, names) => self
+                .raw(b"U")
+                .each(items, Self::value)
+                .each(names, Self::put),
             Value::Other { type_name, repr } => self.put((b'O', type_name, repr)),
             Value::Date(_)
             | Value::Time(_)
@@ -101,6 +105,10 @@ impl Writer {
                 .put((b'X', value.type_name()))
                 .each(&value.to_fields().unwrap_or_default(), Self::value),
         }
+    }
+
+    fn pairs(&mut self, pairs: &[(Value, Value)]) -> &mut Self {
+        self.each(pairs, |out, (key, value)| out.value(key).value(value))
     }
 
     /// `[text value]`.
@@ -169,16 +177,27 @@ impl<'a> Reader<'a> {
     fn value_within(&mut self, depth: usize) -> Result<Value> {
         let inner = |reader: &mut Self| reader.value_within(depth - 1);
         let leaf = match self.take()? {
-            b'L' | b'T' | b'E' | b'D' if depth == 0 => return Err(DecodeError::TooDeep),
+            b'L' | b'T' | b'E' | b'D' | b'R' | b'U' if depth == 0 => {
+                return Err(DecodeError::TooDeep);
+            }
             b'L' => return self.each(inner).map(Value::List),
             b'T' => return self.each(inner).map(Value::Tuple),
             b'E' => return self.each(inner).map(Value::Set),
-            b'D' => {
+            b'U' => {
+                let (items, names) = (self.each(inner)?, self.each(Self::take::<String>)?);
+                self.charge(names.iter().map(|name| name.len() as u64).sum())?;
+                return Ok(Value::NamedTuple(items, names.into()));
+            }
+            tag @ (b'D' | b'R') => {
                 let pairs = self.each(|reader| {
                     reader.charge(Value::NODE_COST)?;
                     Ok((inner(reader)?, inner(reader)?))
                 });
-                return pairs.map(Value::Dict);
+                return pairs.map(if tag == b'D' {
+                    Value::Dict
+                } else {
+                    Value::Record
+                });
             }
             b'O' => Value::other(self.take()?, self.take()?),
             b'X' => {

@@ -103,10 +103,13 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
             Value::Float(float) => visitor.visit_f64(*float),
             Value::Str(text) => visitor.visit_borrowed_str(text),
             Value::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
-            Value::List(items) | Value::Tuple(items) | Value::Set(items) => {
+            Value::List(items)
+            | Value::Tuple(items)
+            | Value::NamedTuple(items, _)
+            | Value::Set(items) => {
                 SeqDeserializer::new(items.iter().map(Deserializer)).deserialize_any(visitor)
             }
-            Value::Dict(pairs) => entries(pairs).deserialize_any(visitor),
+            Value::Dict(pairs) | Value::Record(pairs) => entries(pairs).deserialize_any(visitor),
             Value::Date(date) => self.visit_text(date.to_string(), visitor),
             Value::Time(time) => self.visit_text(time.isoformat(), visitor),
             Value::DateTime(both) => self.visit_text(both.isoformat(), visitor),
@@ -196,7 +199,7 @@ impl<'de> de::Deserializer<'de> for Deserializer<'de> {
     ) -> Result<V::Value> {
         match self.0 {
             Value::Str(variant) => visitor.visit_enum(variant.as_str().into_deserializer()),
-            Value::Dict(pairs) if pairs.len() == 1 => {
+            Value::Dict(pairs) | Value::Record(pairs) if pairs.len() == 1 => {
                 visitor.visit_enum(MapAccessDeserializer::new(entries(pairs)))
             }
             _ => self.deserialize_any(visitor),

@@ -61,6 +61,12 @@ pub enum Value {
     Set(Vec<Value>),
     /// A `dict`, in its own order.
     Dict(Vec<(Value, Value)>),
+    /// A `dict` whose text keys a snippet can also read as attributes. It leaves the sandbox as
+    /// `Dict`.
+    Record(Vec<(Value, Value)>),
+    /// A `tuple`, and names by which a snippet can also read its items. It leaves the sandbox as
+    /// `Tuple`.
+    NamedTuple(Vec<Value>, Box<[String]>),
     /// A `datetime.date`.
     Date(Date),
     /// A `datetime.time`. With a `tzinfo` that is no [`TimeZone`], it is `Other`.
@@ -143,7 +149,13 @@ impl Value {
             Self::Str(text) => text.len() as u64,
             Self::Bytes(bytes) => bytes.len() as u64,
             Self::List(items) | Self::Tuple(items) | Self::Set(items) => Self::cost_of(items),
-            Self::Dict(pairs) => Self::cost_of(pairs.iter().flat_map(|(key, value)| [key, value])),
+            Self::Dict(pairs) | Self::Record(pairs) => {
+                Self::cost_of(pairs.iter().flat_map(|(key, value)| [key, value]))
+            }
+            Self::NamedTuple(items, names) => {
+                let names = names.iter().map(|name| Self::NODE_COST + name.len() as u64);
+                Self::cost_of(items) + names.sum::<u64>()
+            }
             Self::Time(time) => time.zone_cost(),
             Self::DateTime(both) => both.time().zone_cost(),
             Self::Decimal(decimal) => decimal.as_str().len() as u64,
@@ -178,9 +190,9 @@ impl Value {
             Self::Str(_) => "str",
             Self::Bytes(_) => "bytes",
             Self::List(_) => "list",
-            Self::Tuple(_) => "tuple",
+            Self::Tuple(_) | Self::NamedTuple(..) => "tuple",
             Self::Set(_) => "set",
-            Self::Dict(_) => "dict",
+            Self::Dict(_) | Self::Record(_) => "dict",
             Self::Date(_) => "date",
             Self::Time(_) => "time",
             Self::DateTime(_) => "datetime",
@@ -234,13 +246,15 @@ impl Value {
             Self::Other { type_name, .. } => Err(ValueError(format!(
                 "a {type_name} left the sandbox as text only and cannot enter it; pass plain data"
             ))),
-            Self::List(_) | Self::Dict(_) if is_key => Err(ValueError(format!(
+            Self::List(_) | Self::Dict(_) | Self::Record(_) if is_key => Err(ValueError(format!(
                 "a {} cannot be a dict's key or a set's member; use a tuple",
                 self.type_name()
             ))),
-            Self::List(items) | Self::Tuple(items) => check_all(items, is_key),
+            Self::List(items) | Self::Tuple(items) | Self::NamedTuple(items, _) => {
+                check_all(items, is_key)
+            }
             Self::Set(items) => check_all(items, true),
-            Self::Dict(pairs) => pairs.iter().try_for_each(|(key, value)| {
+            Self::Dict(pairs) | Self::Record(pairs) => pairs.iter().try_for_each(|(key, value)| {
                 key.check_can_enter(true)?;
                 value.check_can_enter(false)
             }),
@@ -252,10 +266,13 @@ impl Value {
     fn nests_deeper_than(&self, depth: usize) -> bool {
         let deeper = |item: &Self| item.nests_deeper_than(depth - 1);
         match self {
-            Self::List(items) | Self::Tuple(items) | Self::Set(items) => {
-                depth == 0 || items.iter().any(deeper)
+            Self::List(items)
+            | Self::Tuple(items)
+            | Self::Set(items)
+            | Self::NamedTuple(items, _) => depth == 0 || items.iter().any(deeper),
+            Self::Dict(pairs) | Self::Record(pairs) => {
+                depth == 0 || pairs.iter().any(|(k, v)| deeper(k) || deeper(v))
             }
-            Self::Dict(pairs) => depth == 0 || pairs.iter().any(|(k, v)| deeper(k) || deeper(v)),
             _ => false,
         }
     }
@@ -264,10 +281,11 @@ impl Value {
     pub(crate) fn large_integer_digits(&self) -> u64 {
         match self {
             Self::Int(int) if int.0.bits() > 4096 => int.0.bits() * 3 / 10,
-            Self::List(items) | Self::Tuple(items) | Self::Set(items) => {
-                items.iter().map(Self::large_integer_digits).sum()
-            }
-            Self::Dict(pairs) => pairs
+            Self::List(items)
+            | Self::Tuple(items)
+            | Self::Set(items)
+            | Self::NamedTuple(items, _) => items.iter().map(Self::large_integer_digits).sum(),
+            Self::Dict(pairs) | Self::Record(pairs) => pairs
                 .iter()
                 .map(|(key, value)| key.large_integer_digits() + value.large_integer_digits())
                 .sum(),

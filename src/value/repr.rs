@@ -18,11 +18,13 @@ impl Display for Value {
             Self::Str(text) => quoted(text).fmt(f),
             Self::Bytes(bytes) => AsciiEscape::new_repr(bytes).bytes_repr().write(f),
             Self::List(items) => write_items(f, "[", items, "]"),
-            Self::Tuple(items) if items.len() == 1 => write_items(f, "(", items, ",)"),
-            Self::Tuple(items) => write_items(f, "(", items, ")"),
+            Self::Tuple(items) | Self::NamedTuple(items, _) if items.len() == 1 => {
+                write_items(f, "(", items, ",)")
+            }
+            Self::Tuple(items) | Self::NamedTuple(items, _) => write_items(f, "(", items, ")"),
             Self::Set(items) if items.is_empty() => f.write_str("set()"),
             Self::Set(items) => write_items(f, "{", items.iter().map(as_key), "}"),
-            Self::Dict(pairs) => {
+            Self::Dict(pairs) | Self::Record(pairs) => {
                 let pairs = pairs.iter().map(|(key, value)| {
                     fmt::from_fn(move |f| write!(f, "{}: {value}", as_key(key)))
                 });

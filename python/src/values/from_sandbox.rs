@@ -128,7 +128,7 @@ impl<'py> FromSandbox<'py> {
             Value::Str(text) => text.into_bound_py_any(py)?,
             Value::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
             Value::List(items) if !is_key => PyList::new(py, self.all(items, false)?)?.into_any(),
-            Value::List(items) | Value::Tuple(items) => {
+            Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => {
                 PyTuple::new(py, self.all(items, is_key)?)?.into_any()
             }
             Value::Set(items) => {
@@ -143,7 +143,7 @@ impl<'py> FromSandbox<'py> {
                     false => self.placeholder(value)?,
                 }
             }
-            Value::Dict(pairs) if !is_key => {
+            Value::Dict(pairs) | Value::Record(pairs) if !is_key => {
                 let Some(keys) = self.keys(pairs.iter().map(|pair| &pair.0))? else {
                     return Ok(self.placeholder(value)?);
                 };

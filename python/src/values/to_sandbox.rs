@@ -33,6 +33,15 @@ pub fn for_json(object: &Bound<'_, PyAny>) -> PyResult<Value> {
     to_sandbox.value(object)
 }
 
+/// Those of a named tuple.
+fn field_names(tuple: &Bound<'_, PyTuple>) -> Option<Vec<String>> {
+    if tuple.is_exact_instance_of::<PyTuple>() {
+        return None;
+    }
+    let names: Vec<String> = tuple.getattr("_fields").ok()?.extract().ok()?;
+    (names.len() == tuple.len()).then_some(names)
+}
+
 impl ToSandbox {
     pub fn within(max_memory: u64) -> Self {
         Self {
@@ -73,6 +82,9 @@ impl ToSandbox {
             match reduced.extract::<(Option<String>, Bound<'_, PyAny>)>()? {
                 (Some(type_name), repr) if self.is_for_json => {
                     return Ok(Value::other(type_name, repr.extract()?));
+                }
+                (Some(type_name), fields) if type_name == "record" => {
+                    return Ok(Value::Record(self.pairs(fields.cast()?)?));
                 }
                 (Some(type_name), fields) => return self.by_fields(&type_name, &fields),
                 (None, simpler) => object = simpler,
@@ -115,14 +127,13 @@ impl ToSandbox {
         } else if let Ok(list) = object.cast::<PyList>() {
             Value::List(self.items(list.iter())?)
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
-            Value::Tuple(self.items(tuple.iter())?)
+            let items = self.items(tuple.iter())?;
+            match field_names(tuple).filter(|_| !self.is_for_json) {
+                Some(names) => Value::NamedTuple(items, names.into()),
+                None => Value::Tuple(items),
+            }
         } else if let Ok(dict) = object.cast_exact::<PyDict>() {
-            // Copied first, since converting a value can run code that changes it.
-            let parts: Vec<_> = dict.iter().flat_map(<[_; 2]>::from).collect();
-            let mut parts = self.items(parts)?.into_iter();
-            // Keep a key at which the budget ran out, so that the copy is past the limit.
-            let pair = || Some((parts.next()?, parts.next().unwrap_or_default()));
-            Value::Dict(std::iter::from_fn(pair).collect())
+            Value::Dict(self.pairs(dict)?)
         } else if let Ok(bytes) = object.cast::<PyBytes>() {
             self.bytes(bytes.as_bytes().to_vec())
         } else if let Ok(bytes) = object.cast::<PyByteArray>() {
@@ -132,6 +143,15 @@ impl ToSandbox {
         } else {
             return Ok(None);
         }))
+    }
+
+    fn pairs(&mut self, dict: &Bound<'_, PyDict>) -> PyResult<Vec<(Value, Value)>> {
+        // Copied first, since converting a value can run code that changes it.
+        let parts: Vec<_> = dict.iter().flat_map(<[_; 2]>::from).collect();
+        let mut parts = self.items(parts)?.into_iter();
+        // Keep a key at which the budget ran out, so that the copy is past the limit.
+        let pair = || Some((parts.next()?, parts.next().unwrap_or_default()));
+        Ok(std::iter::from_fn(pair).collect())
     }
 
     fn items<'py>(

@@ -7,7 +7,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
-use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::limits::stop::{self, Callbacks, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
 use crate::request::{
@@ -117,7 +117,18 @@ pub fn report_exit(code: i32) {
     }
 }
 
-pub fn report_abandoned(ending: Ending) {
+pub const STOP_CALLBACKS: Callbacks = Callbacks {
+    report_unwinding,
+    report_abandoned,
+};
+
+fn report_unwinding() {
+    if let Some(connection) = HostConnection::current() {
+        uncounted(|| connection.host.tell(Notice::Unwinding));
+    }
+}
+
+fn report_abandoned(ending: Ending) {
     if let Some(connection) = HostConnection::current() {
         connection.host.abandon(ending);
     }

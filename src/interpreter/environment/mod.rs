@@ -13,6 +13,7 @@ use std::rc::Rc;
 use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
+use super::limits::spared;
 use super::vm::custom_types::define;
 use super::vm::engine_local::EngineLocal;
 use crate::request::Environment;
@@ -23,6 +24,7 @@ use host::{Host, HostConnection, Rights};
 pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     define! { vm, natives:
         "sleep" => clock::sleep,
+        "spare_on_stop" => spared::add,
         "urandom" => random::urandom,
     }
     files::natives::define(natives, vm)
@@ -46,6 +48,7 @@ pub fn end() {
 /// Forgets what the runs of one session have shared.
 pub fn reset() {
     Files::uninstall();
+    spared::forget_all();
     random::unseed();
     clock::use_real_time();
 }

@@ -116,7 +116,7 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
 /// unless the stream is only cut.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
-    let Some(connection) = HostConnection::current() else {
+    let Some(connection) = HostConnection::current().filter(|_| !stop::is_tidying()) else {
         return Ok(());
     };
     let printed = &connection.printed[connection.output.count_of(stream)];

@@ -9,7 +9,9 @@ pub mod estimate;
 pub mod memory;
 pub mod shared_locks;
 pub mod side_table;
+mod signals;
 pub mod sizes;
+pub mod spared;
 pub mod stack;
 pub mod stop;
 mod thread;
@@ -23,17 +25,16 @@ use crate::config::{Limit, Limits};
 use crate::request::Ending;
 use crate::value::Value;
 pub(crate) use stack::Stack;
-use stop::Halt;
 pub(crate) use stop::Interrupter;
+use stop::{Callbacks, Halt};
 
 thread_local! {
     static LIMITS: Cell<Limits> = Cell::default();
 }
 
-/// Sets up the calling thread to be stopped through the returned channel. If a run cannot be
-/// unwound, `report` receives its ending.
-pub fn install(report: fn(Ending)) -> (Interrupter, UserSignalReceiver) {
-    Interrupter::for_this_thread(memory::check_after_alarm, report)
+/// Sets up the calling thread to be stopped through the returned channel.
+pub fn install(callbacks: Callbacks) -> (Interrupter, UserSignalReceiver) {
+    Interrupter::for_this_thread(memory::check_after_alarm, callbacks)
 }
 
 /// The limits of this engine's runs.

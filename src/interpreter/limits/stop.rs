@@ -5,17 +5,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use rustpython_vm::builtins::PyBaseExceptionRef;
-use rustpython_vm::signal::{self, UserSignalReceiver, UserSignalSender};
+use rustpython_vm::signal::{self, UserSignalReceiver};
 use rustpython_vm::vm::thread;
-use rustpython_vm::{PyResult, VirtualMachine};
+use rustpython_vm::{PyResult, VirtualMachine, frame};
 
-use super::{shared_locks, stack};
+use super::signals::Signals;
+use super::{shared_locks, spared, stack};
 use crate::allocator;
 use crate::config::Limit;
+use crate::interpreter::vm::ownership::is_library_code;
 use crate::request::Ending;
 
 /// Why a run is being unwound.
@@ -28,6 +30,11 @@ pub enum Halt {
     Interrupted,
 }
 
+/// What the caller wants of the current run.
+const GO_ON: u8 = 0;
+const STOP: u8 = 1;
+const ABORT: u8 = 2;
+
 thread_local! {
     static HALT: Cell<Option<Halt>> = const { Cell::new(None) };
     static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
@@ -35,30 +42,44 @@ thread_local! {
     /// traceback keeps the line where the run was stopped.
     static UNWINDING: RefCell<Option<PyBaseExceptionRef>> = const { RefCell::new(None) };
     static INTERRUPTER: RefCell<Option<Interrupter>> = const { RefCell::new(None) };
+    /// Only the library's code runs, and only [`ABORT`] interrupts it.
+    static IS_SHELTERED: Cell<bool> = const { Cell::new(false) };
+    static IS_TIDYING: Cell<bool> = const { Cell::new(false) };
+    /// A halt has cut sheltered work short.
+    static IS_DAMAGED: Cell<bool> = const { Cell::new(false) };
+    static HAS_TOLD_CALLER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The functions of other layers that a halt calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Callbacks {
+    /// Tells the caller that no more of the snippet's code will run.
+    pub report_unwinding: fn(),
+    /// Tells the caller how an abandoned run ended.
+    pub report_abandoned: fn(Ending),
 }
 
 /// Stops an engine's run, or makes it check its limits, from any thread.
 #[derive(Clone, Debug)]
 pub(crate) struct Interrupter {
-    signals: UserSignalSender,
-    is_stopping: Arc<AtomicBool>,
+    signals: Arc<Signals>,
+    wanted: Arc<AtomicU8>,
     /// Checks the memory limit, and raises if it is exceeded.
     check_memory: fn(&VirtualMachine) -> PyResult<()>,
-    /// Tells the caller how an abandoned run ended.
-    report: fn(Ending),
+    callbacks: Callbacks,
 }
 
 impl Interrupter {
     pub(super) fn for_this_thread(
         check_memory: fn(&VirtualMachine) -> PyResult<()>,
-        report: fn(Ending),
+        callbacks: Callbacks,
     ) -> (Self, UserSignalReceiver) {
-        let (signals, receiver) = signal::user_signal_channel();
+        let (signals, receiver) = Signals::new();
         let interrupter = Self {
-            signals,
-            is_stopping: Arc::default(),
+            signals: Arc::new(signals),
+            wanted: Arc::default(),
             check_memory,
-            report,
+            callbacks,
         };
         INTERRUPTER.set(Some(interrupter.clone()));
         (interrupter, receiver)
@@ -70,52 +91,122 @@ impl Interrupter {
     /// call this repeatedly until the run has ended.
     pub fn request_check(&self) {
         let check_memory = self.check_memory;
-        let on_signal = move |vm: &VirtualMachine| check(vm).and_then(|()| check_memory(vm));
-        // An error means that the engine is gone.
-        let _ = self.signals.send(Box::new(on_signal));
+        let on_signal =
+            move |vm: &VirtualMachine| check_on_signal(vm).and_then(|()| check_memory(vm));
+        self.signals.send(Some(Box::new(on_signal)));
     }
 
-    /// Ends the current run, and each later one until [`resume`](Self::resume).
+    /// Ends the current run, and each later one until [`resume`](Self::resume). The library may
+    /// finish an import and tidy up.
     pub fn stop(&self) {
-        self.is_stopping.store(true, Ordering::Release);
+        self.wanted.fetch_max(STOP, Ordering::AcqRel);
         self.request_check();
     }
 
-    /// Like [`stop`](Self::stop), for a signal handler on the engine's thread, which must not
-    /// allocate. The run notices at its next allocation, or in the executor's next loop.
+    /// Like [`stop`](Self::stop), but the library is stopped too.
+    pub fn abort(&self) {
+        self.wanted.store(ABORT, Ordering::Release);
+        self.request_check();
+    }
+
+    /// Like [`stop`](Self::stop), for a signal handler on the only thread of its process.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub fn stop_from_signal(&self) {
-        self.is_stopping.store(true, Ordering::Release);
-        allocator::set_alarm_above(isize::MIN);
+        self.wanted.store(STOP, Ordering::Release);
+        self.signals.send_from_handler(|vm| {
+            with_own(|own| allocator::without_alarm(|| own.signals.send(None)));
+            check_on_signal(vm)
+        });
     }
 
     pub fn resume(&self) {
-        self.is_stopping.store(false, Ordering::Release);
+        self.wanted.store(GO_ON, Ordering::Release);
     }
+}
+
+fn with_own<T>(work: impl FnOnce(&Interrupter) -> T) -> Option<T> {
+    INTERRUPTER.with_borrow(|own| own.as_ref().map(work))
+}
+
+fn wanted() -> u8 {
+    let wanted = with_own(|own| own.wanted.load(Ordering::Acquire));
+    wanted.filter(|_| IS_RUNNING.get()).unwrap_or(GO_ON)
 }
 
 pub(super) fn arm() {
     HALT.set(None);
     IS_RUNNING.set(true);
+    IS_DAMAGED.set(false);
+    HAS_TOLD_CALLER.set(false);
 }
 
 pub(super) fn disarm() -> Option<Halt> {
-    // Dropping the exception may free the last frames. A `__del__` among them fails, which creates
-    // the exception again. The next run must not inherit it, since the reset empties the frames in
-    // its traceback.
-    while UNWINDING.take().is_some() {}
-    IS_RUNNING.set(false);
+    drop_exception();
+    if spared::release() {
+        // Their finalizers have failed, and so have made the exception again.
+        drop_exception();
+        spared::release();
+    }
+    for flag in [&IS_RUNNING, &IS_SHELTERED, &IS_TIDYING] {
+        flag.set(false);
+    }
     HALT.take()
 }
 
-/// If a host function has ended the run, lets Python run again for cleanup and returns `true`.
-pub fn clear_finish() -> bool {
-    let is_finished = matches!(HALT.get(), Some(Halt::Finished));
-    if is_finished {
-        HALT.set(None);
-        drop(UNWINDING.take());
+/// Dropping the exception may free the last frames. A `__del__` among them fails, which creates the
+/// exception again. The next run must not inherit it, since the reset empties the frames in its
+/// traceback.
+fn drop_exception() {
+    while UNWINDING.take().is_some() {}
+}
+
+/// Puts off a stop until `work` is done. It must run none of the snippet's code.
+pub fn sheltered<T>(work: impl FnOnce() -> T) -> T {
+    let (was_sheltered, was_halted) = (IS_SHELTERED.replace(true), HALT.get().is_some());
+    let result = work();
+    IS_SHELTERED.set(was_sheltered);
+    if !was_halted && HALT.get().is_some() {
+        IS_DAMAGED.set(true);
+    } else if !was_sheltered && wanted() != GO_ON {
+        request_own_check();
     }
-    is_finished
+    result
+}
+
+/// If the run is halted, lets the library alone run again for `work`, and returns whether the
+/// interpreter is fit for another snippet. One that ran out of memory never is.
+pub fn tidy_up(work: impl FnOnce() -> PyResult<()>, vm: &VirtualMachine) -> Option<bool> {
+    let reason = HALT.get()?;
+    tell_caller();
+    if matches!(reason, Halt::Limit(Limit::MaxMemory)) || wanted() == ABORT {
+        return Some(false);
+    }
+    drop_exception();
+    HALT.set(None);
+    IS_TIDYING.set(true);
+    // While tracing, RustPython sends every call through the slots, where `guards::loading` sees it.
+    let was_tracing = vm.use_tracing.replace(true);
+    let is_done = sheltered(|| {
+        let is_done = work().is_ok();
+        spared::release();
+        is_done
+    });
+    vm.use_tracing.set(was_tracing);
+    IS_TIDYING.set(false);
+    HALT.set(Some(reason));
+    Some(is_done && !IS_DAMAGED.get())
+}
+
+/// Whether this thread is inside [`tidy_up`].
+#[inline]
+pub fn is_tidying() -> bool {
+    IS_TIDYING.get()
+}
+
+fn tell_caller() {
+    if !HAS_TOLD_CALLER.replace(true) {
+        with_own(|own| own.callbacks.report_unwinding).inspect(|report| report());
+    }
 }
 
 /// Halts the run at its next instruction. An earlier reason takes precedence.
@@ -128,6 +219,7 @@ pub fn halt(reason: Halt) {
 pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
     halt(reason);
     let new = || {
+        spared::hold();
         let class = vm.ctx.exceptions.base_exception_type.to_owned();
         vm.new_exception_msg(class, "the run was stopped".into())
     };
@@ -136,22 +228,36 @@ pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
 
 pub fn request_own_check() {
     // Sending allocates, and the allocator's alarm calls this function: do not let it recurse.
-    allocator::without_alarm(|| {
-        INTERRUPTER.with_borrow(|own| own.as_ref().map(Interrupter::request_check))
-    });
+    allocator::without_alarm(|| with_own(Interrupter::request_check));
 }
 
 /// Raises if the run is halted. Unlike [`checkpoint`] it cannot miss a halt, so call it before
 /// anything that the host would notice.
 pub fn check(vm: &VirtualMachine) -> PyResult<()> {
-    let is_stopping = |own: &Interrupter| own.is_stopping.load(Ordering::Acquire);
-    let is_interrupted = INTERRUPTER.with_borrow(|own| own.as_ref().is_some_and(is_stopping));
-    match HALT
-        .get()
-        .or((is_interrupted && IS_RUNNING.get()).then_some(Halt::Interrupted))
-    {
-        Some(reason) => Err(raise(reason, vm)),
-        None => Ok(()),
+    match (HALT.get(), wanted()) {
+        (None, GO_ON) => Ok(()),
+        (Some(reason), _) => Err(raise(reason, vm)),
+        (None, wanted) => {
+            tell_caller();
+            match wanted == STOP && IS_SHELTERED.get() {
+                true => Ok(()),
+                false => Err(raise(Halt::Interrupted, vm)),
+            }
+        }
+    }
+}
+
+/// A stop does not begin in `FileIO.write`. Its buffer would not learn that the bytes were written,
+/// and would write them again.
+fn check_on_signal(vm: &VirtualMachine) -> PyResult<()> {
+    let is_writing = || {
+        frame::current_code().is_some_and(|code| {
+            is_library_code(&code) && code.qualname.as_bytes() == b"FileIO.write"
+        })
+    };
+    match wanted() == STOP && HALT.get().is_none() && is_writing() {
+        true => Ok(()),
+        false => check(vm),
     }
 }
 
@@ -167,7 +273,7 @@ pub fn checkpoint(vm: &VirtualMachine) -> PyResult<()> {
 /// the ending and puts this thread to sleep forever.
 pub fn abandon(ending: Ending) -> ! {
     allocator::set_alarm(None, 0);
-    if let Some(report) = INTERRUPTER.with_borrow(|own| Some(own.as_ref()?.report)) {
+    if let Some(report) = with_own(|own| own.callbacks.report_abandoned) {
         report(ending);
     }
     // While any thread counts as running Python, RustPython delays freeing classes' members.

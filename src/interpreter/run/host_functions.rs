@@ -1,5 +1,7 @@
 //! The snippet's side of a host function.
 
+use std::cell::Cell;
+
 use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict, PyStrInterned, PyType};
 use rustpython_vm::function::{ArgIntoFloat, FuncArgs};
 use rustpython_vm::{AsObject, Py, PyObjectRef, PyPayload, PyRef, PyResult, VirtualMachine};
@@ -13,6 +15,11 @@ use crate::interpreter::limits::stop;
 use crate::interpreter::vm::custom_types::python_class;
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::request::{CallId, HostCall, HostReply, Question, Request};
+
+thread_local! {
+    /// Whether this run has made an awaitable call, or one that failed.
+    static MAY_HAVE_UNSEEN: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Debug)]
 struct HostFunction {
@@ -87,6 +94,7 @@ impl RunFunction {
 
 fn call(function: &Py<HostFunction>, mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult {
     if function.is_awaitable {
+        MAY_HAVE_UNSEEN.set(true);
         arguments.prepend_arg(function.to_owned().into());
         return Library::call("_awaiting", "call", arguments, vm);
     }
@@ -104,6 +112,7 @@ pub fn start_call(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64>
 
 fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64> {
     let mut export = Export::new();
+    export.simplifies = true;
     let mut call = uncounted(|| HostCall {
         name: function.name.clone(),
         args: Vec::with_capacity(arguments.args.len()),
@@ -125,10 +134,22 @@ fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) 
 pub fn finish_call(number: u64, vm: &VirtualMachine) -> PyResult {
     match HostConnection::of(vm)?.reply_to(CallId(number), vm)? {
         HostReply::Return(value) => values::to_python(&value, vm),
-        HostReply::Raise { kind, message } => Err(exception(&kind, &message, vm)),
+        HostReply::Raise { kind, message } => {
+            MAY_HAVE_UNSEEN.set(true);
+            Library::call("_unseen", "note_failed_call", (), vm)?;
+            Err(exception(&kind, &message, vm))
+        }
         HostReply::Environment(_) | HostReply::Finish => {
             Err(vm.new_runtime_error("the caller answered another question"))
         }
+    }
+}
+
+/// Says on stderr which calls came to nothing. Call it once a run has ended.
+pub fn report_unseen(vm: &VirtualMachine) {
+    if MAY_HAVE_UNSEEN.take() {
+        // The run has its ending, which only a limit can change.
+        let _ = Library::call("_unseen", "report", (true,), vm);
     }
 }
 

@@ -3,8 +3,10 @@
 use rustpython_vm::builtins::{
     PyByteArray, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PySet, PyStr, PyTuple,
 };
+use rustpython_vm::protocol::{PyIter, PyIterReturn};
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyPayload, PyResult, VirtualMachine};
 
+use super::iterables::{self, Simpler};
 use crate::allocator::uncounted;
 use crate::config::Limit;
 use crate::interpreter::library::Library;
@@ -50,6 +52,17 @@ fn convert(value: &Value, is_key: bool, vm: &VirtualMachine) -> PyResult {
             }
             dict.into()
         }
+        Value::Record(pairs) => {
+            let pair = |(key, item): &(Value, Value)| {
+                Ok(vm.new_pyobj((convert(key, true, vm)?, convert(item, false, vm)?)))
+            };
+            let pairs = pairs.iter().map(pair).collect::<PyResult<Vec<_>>>()?;
+            Library::call("_records", "record", (pairs,), vm)?
+        }
+        Value::NamedTuple(items, names) => {
+            let names = Vec::from_iter(names.iter().map(|name| vm.new_pyobj(name.as_str())));
+            Library::call("_records", "named_tuple", (all(items, is_key)?, names), vm)?
+        }
         _ => {
             let type_name = value.type_name();
             let refusal = || vm.new_type_error(format!("a {type_name} cannot enter the sandbox"));
@@ -66,6 +79,8 @@ pub struct Export {
     budget: u64,
     /// The containers that are being copied, outermost first.
     ancestors: Vec<usize>,
+    /// Whether an iterator or a path is copied as a list or as text.
+    pub simplifies: bool,
 }
 
 impl Export {
@@ -73,6 +88,7 @@ impl Export {
         Self {
             budget: Value::size_budget(limits::current().max_memory),
             ancestors: Vec::new(),
+            simplifies: false,
         }
     }
 
@@ -84,9 +100,33 @@ impl Export {
             self.container(object, &parts, build, vm)
         } else if let Some(value) = self.by_fields(object, vm)? {
             Ok(value)
-        } else {
+        } else if !self.simplifies || self.ancestors.len() >= Value::MAX_DEPTH {
             self.other(object, vm)
+        } else {
+            match iterables::simpler(object, vm)? {
+                Some(Simpler::Items(items)) => self.items(object, &items, vm),
+                Some(Simpler::Path(path)) => {
+                    (self.scalar(&path, vm)?).map_or_else(|| self.other(object, vm), Ok)
+                }
+                None => self.other(object, vm),
+            }
         }
+    }
+
+    /// It takes one item at a time, so the budget ends an endless iterator.
+    fn items(&mut self, object: &PyObject, items: &PyIter, vm: &VirtualMachine) -> PyResult<Value> {
+        if self.ancestors.contains(&object.get_id()) {
+            return self.other(object, vm);
+        }
+        self.ancestors.push(object.get_id());
+        let mut copies = Vec::new();
+        while let PyIterReturn::Return(item) = items.next(vm)? {
+            let copy = self.value(&item, vm)?;
+            uncounted(|| copies.push(copy));
+        }
+        self.ancestors.pop();
+        uncounted(|| copies.shrink_to_fit());
+        Ok(Value::List(copies))
     }
 
     fn scalar(&mut self, object: &PyObject, vm: &VirtualMachine) -> PyResult<Option<Value>> {

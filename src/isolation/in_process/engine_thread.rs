@@ -32,7 +32,9 @@ pub(super) struct EngineThread {
     pub interrupter: Interrupter,
     pub stack: Stack,
     pub meter: Arc<UsageMeter>,
-    clock: Option<CpuClock>,
+    pub clock: Option<CpuClock>,
+    /// Whether it has been told to load `asyncio`, which it then keeps.
+    pub has_asyncio: bool,
     priority: Priority,
     fork_blocker: Arc<ForkBlocker>,
 }
@@ -74,6 +76,7 @@ impl EngineThread {
                 stack,
                 meter: meter.clone(),
                 clock,
+                has_asyncio: false,
                 priority: Priority::of_this_thread(),
                 fork_blocker,
             }));
@@ -112,15 +115,14 @@ impl EngineThread {
         Err(Error::Interpreter { reason })
     }
 
-    /// Stops the current run, and says whether it ended in time.
+    /// Stops the current run by force, and says whether it ended in time.
     pub fn stop_within(&self, time: Duration) -> bool {
         const RESEND: Duration = Duration::from_millis(1);
         let deadline = Instant::now() + time;
         loop {
-            self.interrupter.stop();
+            self.interrupter.abort();
             self.mailbox.cancel_waits();
             if self.mailbox.wait_while(Phase::Running, RESEND) != Phase::Running {
-                self.interrupter.resume();
                 return true;
             } else if Instant::now() >= deadline {
                 return false;
@@ -183,8 +185,13 @@ fn serve(engine: &mut Engine, host: &Rc<MailboxHost>, meter: &UsageMeter) {
                 request,
                 grants,
                 lifetime,
+                loads_asyncio,
             } => {
                 engine.configure(&grants, request.limits);
+                if loads_asyncio {
+                    engine.load_asyncio();
+                    mailbox.end_warm_up();
+                }
                 let ending = meter.measure(|| engine.run(request, host.clone()));
                 let next = match lifetime {
                     Lifetime::Session => Phase::Idle,

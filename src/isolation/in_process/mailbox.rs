@@ -37,6 +37,8 @@ pub(super) enum Command {
         request: Request,
         grants: Arc<Grants>,
         lifetime: Lifetime,
+        /// Before the run, and outside its time.
+        loads_asyncio: bool,
     },
     Reset,
     Exit,
@@ -64,6 +66,7 @@ struct State {
     open: OpenQuestions,
     /// The run is being stopped, so no more replies will come.
     is_stopping: bool,
+    is_warming_up: bool,
     sleepers: usize,
     /// Set by an async caller.
     waker: Option<Waker>,
@@ -103,7 +106,9 @@ impl Mailbox {
                     state.events.push_back(crash);
                 }
                 (Phase::Dead, _) | (_, Command::Exit) => {}
-                (_, Command::Run { .. }) => state.phase = Phase::Running,
+                (_, Command::Run { loads_asyncio, .. }) => {
+                    (state.phase, state.is_warming_up) = (Phase::Running, *loads_asyncio);
+                }
                 (_, Command::Reset) => state.phase = Phase::Resetting,
             }
             state.command = Some(command);
@@ -138,6 +143,10 @@ impl Mailbox {
         let mut unreported = Unreported::default();
         events.into_iter().for_each(|event| unreported.add(event));
         unreported
+    }
+
+    pub fn is_warming_up(&self) -> bool {
+        self.lock().is_warming_up
     }
 
     pub fn phase(&self) -> Phase {
@@ -207,6 +216,10 @@ impl Mailbox {
 
     pub fn tell(&self, notice: Notice) {
         self.change(|state| state.events.push_back(WorkerEvent::Notice(notice)));
+    }
+
+    pub fn end_warm_up(&self) {
+        self.lock().is_warming_up = false;
     }
 
     pub fn end_run(&self, ending: Ending, next: Phase) {

@@ -24,9 +24,12 @@ use crate::forks::ForkBlocker;
 use crate::interpreter::Engine;
 use crate::isolation::usage::UsageMeter;
 use crate::isolation::{
-    Backend, SHORT_WAIT, STOP_GRACE, Unreported, Worker, WorkerEvent, WorkerRequest,
+    Backend, Grace, SHORT_WAIT, Unreported, Worker, WorkerEvent, WorkerRequest,
 };
 use crate::request::{CallId, HostReply, Lifetime, Request, Usage};
+
+/// How long a thread that is stopped by force may take, if it has not had its [`Grace`].
+const ABORT_TIME: Duration = Duration::from_millis(100);
 
 /// Speeds up a program that makes one in-process run and then exits. The part of the boot that
 /// needs no allowlist starts now on another thread, and the first engine is neither reset nor
@@ -58,6 +61,7 @@ impl InProcessBackend {
             grants: self.grants.clone(),
             lifetime: wanted.lifetime,
             has_run: false,
+            is_interrupted: false,
             time_to_finish: Duration::ZERO,
         })
     }
@@ -89,23 +93,45 @@ struct ThreadWorker {
     grants: Arc<Grants>,
     lifetime: Lifetime,
     has_run: bool,
+    is_interrupted: bool,
     /// The processor time that a native call may still use after its run is stopped.
     time_to_finish: Duration,
     meter: Arc<UsageMeter>,
 }
 
+/// Many new engines that all import it at once would use up their runs' time.
+fn may_use_asyncio(request: &Request) -> bool {
+    let environment = &request.environment;
+    ["await", "asyncio"]
+        .iter()
+        .any(|word| request.code.contains(word))
+        || environment.is_in_session && !environment.awaitable.is_empty()
+}
+
 impl Worker for ThreadWorker {
     fn start(&mut self, request: Request) {
-        self.has_run = true;
+        let is_fresh = !std::mem::replace(&mut self.has_run, true);
+        self.is_interrupted = false;
         self.time_to_finish = stuck::time_to_finish(request.limits.max_memory);
-        if let Some(thread) = &self.thread {
+        if let Some(thread) = &mut self.thread {
+            let loads_asyncio = is_fresh
+                && !thread.has_asyncio
+                && may_use_asyncio(&request)
+                && self.grants.can_import("asyncio");
+            thread.has_asyncio |= loads_asyncio;
+            thread.interrupter.resume();
             self.meter.clear();
             thread.mailbox.send(Command::Run {
                 request,
                 grants: self.grants.clone(),
                 lifetime: self.lifetime,
+                loads_asyncio,
             });
         }
+    }
+
+    fn is_warming_up(&self) -> bool {
+        (self.thread.as_ref()).is_some_and(|it| it.mailbox.is_warming_up())
     }
 
     fn next_event(&mut self, until: Instant) -> Option<WorkerEvent> {
@@ -129,11 +155,23 @@ impl Worker for ThreadWorker {
         }
     }
 
+    fn grace(&mut self) -> Option<Grace> {
+        Some(Grace::begin(self.thread.as_ref()?.clock, self.lifetime))
+    }
+
+    fn interrupt(&mut self) {
+        self.is_interrupted = true;
+        self.thread.iter().for_each(|it| it.interrupter.stop());
+    }
+
     fn stop(&mut self) -> Unreported {
         let Some(thread) = &self.thread else {
             return Unreported::default();
         };
-        let has_stopped = thread.stop_within(STOP_GRACE);
+        let has_stopped = thread.stop_within(match self.is_interrupted {
+            true => Duration::ZERO,
+            false => ABORT_TIME,
+        });
         let unreported = thread.mailbox.unreported();
         if !has_stopped && let Some(thread) = self.thread.take() {
             thread.detach(self.time_to_finish);

@@ -5,10 +5,12 @@
 //! | `calls` | Its open host calls, and their answers. |
 //! | `environment` | Its waits, and its questions for stdin, files and the time. |
 //! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
+//! | `stopping` | Ending a snippet that still runs. |
 
 mod calls;
 mod environment;
 mod replay;
+mod stopping;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -29,9 +31,9 @@ use super::wait::{IDLE_TICK, TICK, Wait};
 use crate::cancel::CancelHandle;
 use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
-use crate::isolation::{Chunk, Worker, WorkerEvent};
+use crate::isolation::{Worker, WorkerEvent};
 use crate::outcome::{Outcome, Stream};
-use crate::request::{CallId, Ending, EnvironmentQuestion, HostReply, Notice, Question};
+use crate::request::{CallId, Ending, HostReply, Notice, Question};
 use crate::workspace::{Changes, FileServer};
 
 /// How long past the deadline the events that are already waiting are still read.
@@ -51,7 +53,7 @@ enum WorkerState {
     Running,
     /// It can take another snippet.
     Idle,
-    /// A limit stopped it, so it can only be dropped.
+    /// It did not recover from a stop, so it can only be dropped.
     Unusable,
     /// Unusable; call `diagnose_crash` for the cause.
     Crashed,
@@ -84,6 +86,7 @@ pub struct ActiveRun {
     pub new_calls: Vec<Call>,
     pub withdrawn: Vec<CallId>,
     state: WorkerState,
+    is_warming_up: bool,
     is_in_session: bool,
     cancel: Option<CancelHandle>,
     sandbox: Arc<SandboxState>,
@@ -100,6 +103,8 @@ pub struct ActiveRun {
     awaitable: Vec<String>,
     calls_made: u64,
     open_calls: Vec<OpenCall>,
+    /// The question that the snippet may be blocked on, unless that is answered at once.
+    last_question: Option<CallId>,
     waits: Vec<PendingWait>,
     stdin: Stdin,
     /// Questions for stdin, each with the most that it takes.
@@ -132,6 +137,7 @@ impl ActiveRun {
         output.is_streamed = plan.streams_output;
         worker.start(plan.request);
         Self {
+            is_warming_up: worker.is_warming_up(),
             worker,
             output,
             new_calls: Vec::new(),
@@ -150,6 +156,7 @@ impl ActiveRun {
             awaitable,
             calls_made: 0,
             open_calls: Vec::new(),
+            last_question: None,
             waits: Vec::new(),
             stdin: plan.stdin,
             reads: VecDeque::new(),
@@ -178,6 +185,10 @@ impl ActiveRun {
 
     /// Takes one event from the worker, and waits a tick at most.
     pub fn advance(&mut self, wait: Wait) -> Progress {
+        if self.is_warming_up {
+            self.is_warming_up = self.worker.is_warming_up();
+            self.restart_time();
+        }
         let now = Instant::now();
         let progress = if self.is_cancelled() {
             Progress::Ended(EndReason::Cancelled)
@@ -262,10 +273,12 @@ impl ActiveRun {
                 self.worker.reply(id, HostReply::Finish)
             }
             WorkerEvent::Question(id, question) => {
+                let is_answered_at_once = is_cleanup(&question);
                 let taken = match question {
                     Question::Call(call) => self.open_call(id, call),
                     Question::Environment(question) => self.ask_environment(id, question),
                 };
+                self.last_question = (taken.is_err() || !is_answered_at_once).then_some(id);
                 if let Err(reason) = taken {
                     return Progress::Ended(reason);
                 }
@@ -273,10 +286,12 @@ impl ActiveRun {
             WorkerEvent::Notice(notice) => self.notices.add(notice, self.limits.max_memory),
             WorkerEvent::Withdrawn(id) => self.withdraw(id),
             WorkerEvent::Ended(ending) => {
-                self.state = match ending {
-                    Ending::Finished(_) | Ending::Raised { .. } => WorkerState::Idle,
-                    Ending::Limit(_) => WorkerState::Unusable,
-                    Ending::Crashed(_) => WorkerState::Crashed,
+                self.state = match (&ending, self.notices.is_usable) {
+                    (Ending::Crashed(_), _) => WorkerState::Crashed,
+                    (Ending::Limit(Limit::MaxMemory), _)
+                    | (Ending::Limit(_), None)
+                    | (_, Some(false)) => WorkerState::Unusable,
+                    _ => WorkerState::Idle,
                 };
                 return Progress::Ended(EndReason::Ended(ending));
             }
@@ -290,9 +305,11 @@ impl ActiveRun {
         while now.elapsed() < DRAIN_TIME
             && events.next().is_some()
             && let Some(event) = self.worker.next_event(now)
-            && !matches!(event, WorkerEvent::Question(..))
         {
-            if let Progress::Ended(reason) = self.handle(event) {
+            if let WorkerEvent::Question(id, _) = event {
+                self.last_question = Some(id);
+                break;
+            } else if let Progress::Ended(reason) = self.handle(event) {
                 return reason;
             }
         }
@@ -309,23 +326,12 @@ impl ActiveRun {
         self.state == WorkerState::Running || is_docker && !self.keeps_worker()
     }
 
-    /// Stops the snippet if it still runs, and gives the output that the worker had not yet sent.
-    pub fn stop(&mut self) -> Vec<Chunk> {
-        if self.state != WorkerState::Running {
-            return Vec::new();
-        }
-        let unreported = self.worker.stop();
-        for notice in unreported.notices {
-            self.notices.add(notice, self.limits.max_memory);
-        }
-        unreported.output
-    }
-
     /// Stops the snippet and makes its outcome. The worker is dropped, unless a session keeps it.
     pub fn finish(mut self, reason: EndReason) -> Finished {
-        let (duration, keeps_worker) = (self.spent(), self.keeps_worker());
+        let duration = self.spent();
         let is_finished_by_host = matches!(reason, EndReason::FinishedBy { .. });
-        let output = self.stop();
+        self.unwind(!is_finished_by_host);
+        let (output, keeps_worker) = (self.stop(), self.keeps_worker());
         if !is_finished_by_host {
             output.into_iter().for_each(|chunk| self.output.push(chunk));
         }
@@ -339,8 +345,9 @@ impl ActiveRun {
                 .map_or(reason, EndReason::Ended),
             reason => reason,
         };
-        if self.state != WorkerState::Idle && self.sandbox.isolation != Isolation::Docker {
-            // The worker may have been stopped part way through sending its files.
+        let has_sent_files = self.state == WorkerState::Idle || self.notices.is_usable.is_some();
+        if !has_sent_files && self.sandbox.isolation != Isolation::Docker {
+            // The worker may have been killed part way through sending its files.
             self.notices.files.clear();
         }
         self.notices.usage = Some(self.worker.usage(self.notices.usage));
@@ -376,12 +383,8 @@ impl ActiveRun {
     }
 }
 
-/// A snippet that a host function has ended still flushes its files.
 fn is_cleanup(question: &Question) -> bool {
-    matches!(
-        question,
-        Question::Environment(EnvironmentQuestion::File(_) | EnvironmentQuestion::Clock)
-    )
+    matches!(question, Question::Environment(question) if stopping::is_flushing(question))
 }
 
 fn broke_protocol(fault: &str) -> EndReason {

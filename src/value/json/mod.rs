@@ -48,10 +48,10 @@ impl Serialize for JsonForm<'_> {
             },
             Value::Float(float) if float.is_finite() => serializer.serialize_f64(*float),
             Value::Str(text) => serializer.serialize_str(text),
-            Value::List(items) | Value::Tuple(items) => {
+            Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => {
                 serializer.collect_seq(items.iter().map(JsonForm))
             }
-            Value::Dict(pairs) if has_distinct_json_keys(pairs) => {
+            Value::Dict(pairs) | Value::Record(pairs) if has_distinct_json_keys(pairs) => {
                 let pairs = pairs.iter().map(|(k, v)| (Key(k), JsonForm(v)));
                 serializer.collect_map(pairs)
             }

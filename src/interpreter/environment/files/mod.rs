@@ -17,7 +17,7 @@ use super::clock;
 use super::host::{self, Host, HostConnection};
 use crate::allocator::uncounted;
 use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost};
-use crate::interpreter::limits::{self, memory::reserve};
+use crate::interpreter::limits::{self, memory::reserve, stop};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::{EnvironmentQuestion, EnvironmentReply, Notice};
 use descriptors::Descriptors;
@@ -146,6 +146,7 @@ impl Files {
                 vm,
             )??);
         }
+        stop::check(vm)?;
         let growth = self.memory.borrow().growth(&operation);
         reserve(growth, vm)?;
         let now = match operation {

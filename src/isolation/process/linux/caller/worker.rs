@@ -12,9 +12,7 @@ use super::template::Template;
 use crate::config::Limit;
 use crate::isolation::cpu_clock::Stopwatch;
 use crate::isolation::wire::{Caps, FromWorker, ToWorker};
-use crate::isolation::{
-    Permit, STOP_GRACE, Series, Unreported, Worker, WorkerEvent, WorkerRequest,
-};
+use crate::isolation::{Grace, Permit, Series, Unreported, Worker, WorkerEvent, WorkerRequest};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Request, Usage};
 
 pub(super) struct ProcessWorker {
@@ -29,6 +27,7 @@ pub(super) struct ProcessWorker {
     has_cpu_limit: bool,
     is_over_memory: bool,
     has_ended_cleanly: bool,
+    was_interrupted: bool,
     is_reset_sent: bool,
 }
 
@@ -47,6 +46,7 @@ impl ProcessWorker {
             has_cpu_limit: false,
             is_over_memory: false,
             has_ended_cleanly: false,
+            was_interrupted: false,
             is_reset_sent: false,
         }
     }
@@ -141,21 +141,18 @@ impl Worker for ProcessWorker {
         self.limited.as_ref().map_or(0, |it| it.fork.unsent()) as u64
     }
 
+    fn grace(&mut self) -> Option<Grace> {
+        Some(Grace::begin(self.limited().clock, self.lifetime))
+    }
+
+    fn interrupt(&mut self) {
+        self.was_interrupted = true;
+        self.fork().ask_to_stop();
+    }
+
     fn stop(&mut self) -> Unreported {
         self.has_ended_cleanly = false;
         let (fork, mut unreported) = (self.fork(), Unreported::default());
-        fork.ask_to_stop();
-        let until = Instant::now() + STOP_GRACE;
-        while Instant::now() < until
-            && unreported.has_room()
-            && let Ok(Some(FromWorker::Event(event))) = fork.receive(until)
-        {
-            let is_last = matches!(event, WorkerEvent::Ended(_));
-            unreported.add(event);
-            if is_last {
-                break;
-            }
-        }
         fork.kill();
         // All that it printed is in the pipe by now, since a fork buffers no output.
         while let Ok(Some(FromWorker::Event(event))) = fork.receive(Instant::now()) {
@@ -190,7 +187,7 @@ impl Drop for ProcessWorker {
         if self.lifetime == Lifetime::OneRun {
             self.template.end_run();
         }
-        if !(self.has_ended_cleanly && limited.can_serve_again()) {
+        if !self.has_ended_cleanly || self.was_interrupted || !limited.can_serve_again() {
             return self.template.discard(limited.fork, self.permit.take());
         }
         if !self.is_reset_sent {

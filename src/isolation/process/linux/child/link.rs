@@ -10,7 +10,6 @@ use rustix::io::{Errno, read, retry_on_intr, write};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 use rustix::stdio::stdin;
 
-use super::stop_signal;
 use super::sys::exit;
 use crate::isolation::WorkerEvent;
 use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker};
@@ -55,9 +54,9 @@ impl Default for Inbox {
 }
 
 impl Inbox {
-    /// `None` once the caller has gone, or has stopped the run.
+    /// `None` once the caller has gone.
     pub fn receive(&mut self) -> Option<ToWorker> {
-        while !stop_signal::was_received() {
+        loop {
             if let Some(message) = self.0.next_to_worker().ok()? {
                 return Some(message);
             }
@@ -69,7 +68,6 @@ impl Inbox {
                 Ok((bytes, _)) => self.0.push(bytes),
             }
         }
-        None
     }
 }
 

@@ -9,7 +9,7 @@ use rustix::process::getpid;
 use super::confine::{Confinement, PIPE};
 use super::link::{ForkRequest, Inbox, poll_briefly, send, send_event};
 use super::sys::exit;
-use super::{memory, stop_signal, warm_up};
+use super::{memory, warm_up};
 use crate::allowlist::Grants;
 use crate::config::Limit;
 use crate::interpreter::{Engine, Host};
@@ -47,6 +47,8 @@ pub(super) fn run_fork(
     loop {
         match host.next_message() {
             ToWorker::Run(request) => {
+                // The last run's stop signals were sent before this message, and so have arrived.
+                engine.interrupter().resume();
                 host.largest_frame
                     .set(Caps::for_worker(&request.limits).frame);
                 engine.configure(grants, request.limits);
@@ -137,7 +139,6 @@ impl Host for PipeHost {
             match self.inbox.borrow_mut().receive() {
                 Some(ToWorker::Reply(id, reply)) => open.answer(id, reply),
                 reset @ Some(ToWorker::Reset { .. }) => self.next.set(reset),
-                None if stop_signal::was_received() => break,
                 None => exit(0),
                 Some(ToWorker::Setup(_) | ToWorker::Run(_)) => exit(2),
             }

@@ -1,22 +1,20 @@
-//! Lets the caller stop a run before it kills the fork, so that the run can report its line.
+//! Lets the caller stop a run without killing the fork.
 
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{mem, ptr};
 
 use crate::interpreter::Interrupter;
 use crate::isolation::process::linux::protocol::STOP_SIGNAL;
 
 static INTERRUPTER: OnceLock<Interrupter> = OnceLock::new();
-static WAS_RECEIVED: AtomicBool = AtomicBool::new(false);
 
 /// Call it on the template's engine thread: seccomp forbids a fork to set this handler.
 pub(super) fn install_handler(interrupter: Interrupter) {
     INTERRUPTER.get_or_init(|| interrupter);
-    // SAFETY: all zeros is an action with no flags, so a blocked `read` returns, and an empty set.
-    // The handler only stores to atomics. A failure only loses the line number.
+    // SAFETY: all zeros is an action with no flags and an empty set. The handler neither allocates
+    // nor waits. After a failure, each stop kills the fork.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = on_signal as *const () as libc::sighandler_t;
@@ -26,12 +24,7 @@ pub(super) fn install_handler(interrupter: Interrupter) {
     }
 }
 
-pub(super) fn was_received() -> bool {
-    WAS_RECEIVED.load(Ordering::Relaxed)
-}
-
 extern "C" fn on_signal(_: libc::c_int) {
-    WAS_RECEIVED.store(true, Ordering::Relaxed);
     if let Some(interrupter) = INTERRUPTER.get() {
         interrupter.stop_from_signal();
     }

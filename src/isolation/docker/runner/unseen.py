@@ -1,0 +1,1 @@
+../../../interpreter/library/python/stand_in_unseen.py
