@@ -138,6 +138,10 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// The run is being stopped, and no more of the snippet's code will run.
+    Unwinding,
+    /// The run was stopped, and all its files have been sent. Its ending is next.
+    Unwound { is_usable: bool },
     /// The snippet ends on a `SystemExit` with this code.
     Exited(i32),
     /// It comes just before the ending.

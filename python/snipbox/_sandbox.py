@@ -58,7 +58,7 @@ class _Runner:
     ) -> Outcome:
         """Like `run`, on the caller's asyncio loop. Cancelling the task stops the snippet.
 
-        Async tools are tasks of that loop, and plain ones go through `asyncio.to_thread`.
+        Async tools are tasks of that loop, and each call of a plain one gets a thread at once.
         `on_output` may be async.
         """
         from . import _awaiting

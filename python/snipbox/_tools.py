@@ -188,10 +188,10 @@ class Calls:
         return step if isinstance(step, tuple) else self._await(name, step, (args, kwargs))
 
     async def call_async(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer:
-        import asyncio
+        from ._threads import in_thread
 
         if name in self.tools and not self.tools[name].is_async:
-            step = await asyncio.to_thread(self._call, name, args, kwargs)
+            step = await in_thread(self._call, name, args, kwargs)
         else:
             step = self._call(name, args, kwargs)
         return step if isinstance(step, tuple) else await self._await(name, step, (args, kwargs))

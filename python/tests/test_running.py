@@ -3,7 +3,7 @@
 import asyncio
 import datetime
 import threading
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pytest
 import snipbox
@@ -122,12 +122,29 @@ def test_a_failing_output_callback_stops_the_run(sandbox):
     assert sandbox.run("1").value == 1
 
 
-def test_a_session_keeps_its_state_until_a_limit(anywhere):
+def test_a_session_s_files_are_written_and_read(anywhere):
+    with anywhere.session() as session:
+        session.write("in/é.txt", "é")
+        session.run("with open('copy', 'wb') as out: out.write(open('in/é.txt', 'rb').read())")
+        assert session.read(PurePath("copy")) == "é".encode()
+        with pytest.raises(FileNotFoundError, match='cannot read "absent"'):
+            session.read("absent")
+        with pytest.raises(IsADirectoryError):
+            session.write("in", b"")
+        with pytest.raises(ValueError, match="cannot hold"):
+            session.write("../out", b"")
+        with pytest.raises(TypeError, match="str or bytes, not int"):
+            session.write("out", 3)
+
+
+def test_a_session_keeps_its_state_until_memory_runs_out(anywhere):
     with anywhere.session() as session:
         session.run("total = 40")
         assert session.run("total += 2\n1 / 0").status == "error"
         assert session.run("total").value == 42
-        assert session.run("while True: pass", timeout=0.05).state_lost
+        assert not session.run("while True: pass", timeout=0.05).state_lost
+        assert session.run("total").value == 42
+        assert session.run("bytes(1 << 50)").state_lost
         assert session.run("total").error.type == "NameError"
     with pytest.raises(snipbox.Error, match="session is closed"):
         session.run("1")

@@ -132,7 +132,7 @@ impl Outcome {
     }
 
     /// The files that the run made or changed under `/sandbox`, sorted by path. Those in an
-    /// embedded run's memory are lost if it is stopped.
+    /// embedded run's memory are lost if its worker crashes or has to be killed.
     pub fn files(&self) -> &[OutputFile] {
         &self.files
     }

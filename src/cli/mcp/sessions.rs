@@ -9,8 +9,7 @@ use snipbox::{Outcome, Sandbox, Session, Snippet, Status};
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
 
-const CANCELLED: &str =
-    "A cancelled call lost the session's state, so this code ran in a fresh session.";
+const CANCELLED: &str = "A cancelled call lost the session's state and any files in its memory, so this code ran in a fresh session.";
 const EXPIRED: &str =
     "The session was idle for too long and lost its state, so this code ran in a fresh session.";
 
@@ -32,11 +31,20 @@ struct ActiveSession {
     session: Session,
     runs: usize,
     idle_since: Instant,
+    /// Its last call was dropped, so no outcome has said whether it kept its state.
+    was_cancelled: bool,
 }
 
 impl SessionSlot {
     /// Starts a session with the inputs, unless there is one.
     pub async fn open(&mut self, sandbox: &Sandbox, inputs: &Inputs) -> Result<(), Failure> {
+        if let Some(active) = self.active.as_mut().filter(|it| it.was_cancelled) {
+            let probe = Snippet::new("").filename("<inputs>");
+            match active.session.run_async(probe).await?.state_lost() {
+                true => (self.active, self.loss) = (None, Some(CANCELLED)),
+                false => active.was_cancelled = false,
+            }
+        }
         if self.active.is_some() {
             return Ok(());
         }
@@ -53,24 +61,23 @@ impl SessionSlot {
         self.active = Some(ActiveSession {
             session,
             runs: 0,
+            was_cancelled: false,
             idle_since: Instant::now(),
         });
         Ok(())
     }
 
     /// Runs `code` in the session that [`open`](Self::open) started. Also returns why an earlier
-    /// one ended. Dropping the future stops the snippet, and ends the session.
+    /// one ended. Dropping the future stops the snippet.
     pub async fn run(&mut self, code: String) -> Result<(Outcome, Option<&'static str>), Failure> {
-        let mut active = self.active.take().ok_or_else(Failure::bug)?;
-        let loss = self.loss.replace(CANCELLED);
+        let active = self.active.as_mut().ok_or_else(Failure::bug)?;
         active.runs += 1;
+        (active.was_cancelled, active.idle_since) = (true, Instant::now());
         let snippet = Snippet::new(code).filename(format!("<snippet-{}>", active.runs));
-        let outcome = active.session.run_async(snippet).await;
-        self.loss = None;
-        let outcome = outcome?;
-        active.idle_since = Instant::now();
-        self.active = Some(active).filter(|_| !outcome.state_lost());
-        Ok((outcome, loss))
+        let outcome = active.session.run_async(snippet).await?;
+        (active.was_cancelled, active.idle_since) = (false, Instant::now());
+        self.active.take_if(|_| outcome.state_lost());
+        Ok((outcome, self.loss.take()))
     }
 
     pub fn reset(&mut self) {

@@ -16,7 +16,7 @@ const MAX_NAME_LENGTH: usize = 128;
 
 const PURPOSE: &str = "Run Python in a sandbox. Returns what the code prints and the value of its \
     last expression. Variables, functions and imports last from call to call within a session, \
-    until reset_session is called or a limit stops a call.";
+    also after a timeout, until reset_session is called or a result says that they were lost.";
 
 const PICTURES: &str = " A PNG or JPEG that the code saves is shown to you.";
 

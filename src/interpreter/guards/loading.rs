@@ -1,4 +1,5 @@
-//! Keeps a snippet's code from running while a library module loads, or the library is reset.
+//! Keeps a snippet's code from running while a library module loads, or the library is reset
+//! or tidied up after a stop.
 //!
 //! `library::changes` undoes most of a snippet's hooks for that time. This refuses to call the
 //! rest, such as one that the snippet has put on an instance.
@@ -10,6 +11,7 @@ use rustpython_vm::{Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::policy::TRAMPOLINE;
 use crate::interpreter::library::changes;
+use crate::interpreter::limits::stop;
 use crate::interpreter::vm::ownership::{code_of, is_library_code};
 use crate::interpreter::vm::wrappers::{Original, slot_wrapper};
 
@@ -30,7 +32,7 @@ slot_wrapper!(next, few, |generator: &PyObject; vm| -> PyIterReturn {
 slot_wrapper!(finalise, few, |generator: &PyObject; vm| -> () {
     // Skip the finalizer, so that the generator's `finally` does not run, as for one in a collected
     // cycle.
-    if changes::are_suspended() && !runs_trusted_code(generator, vm) {
+    if is_library_only() && !runs_trusted_code(generator, vm) {
         return Ok(());
     }
 });
@@ -45,18 +47,23 @@ pub fn resume(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) 
 
 #[inline]
 fn check(runnable: &PyObject, vm: &VirtualMachine) -> PyResult<()> {
-    match changes::are_suspended() && !runs_trusted_code(runnable, vm) {
+    match is_library_only() && !runs_trusted_code(runnable, vm) {
         true => refuse(vm),
         false => Ok(()),
     }
 }
 
-/// Raises if a library module is loading, or the library is being reset.
+#[inline]
+fn is_library_only() -> bool {
+    changes::are_suspended() || stop::is_tidying()
+}
+
+/// Raises while only the library's code may run.
 pub(super) fn refuse(vm: &VirtualMachine) -> PyResult<()> {
     const MESSAGE: &str = "a standard module cannot call the snippet's code while it loads; \
         import the module before you change the library's objects";
     let class = vm.ctx.exceptions.import_error;
-    match changes::are_suspended() {
+    match is_library_only() {
         true => Err(vm.invoke_exception(class, vec![vm.new_pyobj(MESSAGE)])?),
         false => Ok(()),
     }

@@ -97,6 +97,7 @@ pub fn install(apply_overrides: ApplyOverrides, vm: &VirtualMachine) -> PyResult
         "register_unflagged" => abstract_classes::register_unflagged,
         "is_snippet_class" => |class: PyTypeRef| ownership::is_snippet_class(&class),
         "at_end" => hooks::at_end,
+        "this_run" => super::after_stop::this_run,
         "record_global" => changes::record_global,
         "compile_with_fast_path" => super::corrections::regex::compile_with_fast_path,
         "xml_events" => xml::events,

@@ -14,6 +14,7 @@ use super::usage::ModuleUsage;
 use super::{changes, native_modules, python_files, shared_generator};
 use crate::allocator;
 use crate::interpreter::environment::{clock, random};
+use crate::interpreter::limits::stop;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::{code, modules, ownership, type_lock};
 
@@ -141,7 +142,9 @@ impl Library {
         // end only, and the reset reloads in this order.
         let place = self.provisional.borrow().len();
         let create = || random::outside_run(|| clock::outside_run(|| self.create(name, vm)));
-        let loaded = changes::suspend_during(|| self.usage.while_loading(name, create), vm);
+        let load = || changes::suspend_during(|| self.usage.while_loading(name, create), vm);
+        // A package that is stopped half way cannot be loaded again beside its submodules.
+        let loaded = stop::sheltered(load);
         vm.recursion_limit.set(recursion_limit);
         let module = loaded.inspect_err(|_| {
             // Drop the half-loaded module, which may lack its patch.

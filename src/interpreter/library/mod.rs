@@ -1,6 +1,7 @@
 //! The standard library: which of it exists, how it is loaded, and what we change in it.
 
 mod abstract_classes;
+mod after_stop;
 mod boot;
 pub mod changes;
 pub mod codecs;
@@ -18,6 +19,7 @@ mod usage;
 mod xml;
 mod zones;
 
+pub use after_stop::AfterStop;
 pub use boot::{boot, install, uninstall};
 pub use handle::{Handle, is_library_module};
 pub use import::{Import, absolute_name};

@@ -1,6 +1,7 @@
 //! One run: its namespace, inputs, host calls, result and traceback.
 
 mod host_functions;
+mod iterables;
 mod namespace;
 pub mod report;
 mod suggestions;
@@ -18,7 +19,7 @@ use super::vm::engine_local::EngineLocal;
 use super::vm::text;
 use crate::outcome::Stream;
 use crate::request::{Ending, Request};
-use crate::value::Value;
+pub use host_functions::report_unseen;
 pub use namespace::Namespace;
 
 /// Adds the native functions through which the library reaches the current run.
@@ -62,10 +63,6 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     };
     let result = run();
     let ended = hooks::call_all(vm);
-    if stop::clear_finish() {
-        drop((result, ended));
-        return clean_up_after_finish(vm);
-    }
     let result =
         result.and_then(|result| ended.and_then(|()| values::Export::new().value(&result, vm)));
     let ending = result.map_or_else(|raised| report::ending(&raised, vm), Ending::Finished);
@@ -76,14 +73,6 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
     }
     streams::flush_replacements(vm);
     ending
-}
-
-/// A host function that ends a run halts the end-of-run hooks too, yet files must be flushed and a
-/// session left usable. The caller ignores output from here on, and halts the run again at each
-/// host call.
-fn clean_up_after_finish(vm: &VirtualMachine) -> Ending {
-    while hooks::call_all(vm).is_err() && stop::clear_finish() {}
-    Ending::Finished(Value::None)
 }
 
 /// Drops each coroutine that a global still holds, so that it can warn that it was never awaited.

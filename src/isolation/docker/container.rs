@@ -18,7 +18,7 @@ use super::DockerError;
 use super::client::{Client, Exit};
 use super::engine::Engine;
 use super::stdin_writer::StdinWriter;
-use crate::config::Limits;
+use crate::config::{Limit, Limits};
 use crate::isolation::Chunk;
 use crate::outcome::Stream;
 use crate::request::Usage;
@@ -40,9 +40,11 @@ pub(super) enum ToSupervisor<'a> {
     Relay(&'a [u8]),
     /// The interpreter has reported the run's end: freeze a session's, and kill other processes.
     EndRun,
+    /// Have a session's snippet end its run, and exit if it does not do so soon.
+    Interrupt,
 }
 
-/// A packet from the supervisor. It exits after any but the first six.
+/// A packet from the supervisor. It exits after any but the first seven.
 #[derive(Debug)]
 pub(super) enum Report {
     /// The container has started. The JSON describes its confinement, as seen from inside.
@@ -54,6 +56,8 @@ pub(super) enum Report {
     Frozen,
     /// Where the interpreter was when it was stopped.
     Stack(Vec<u8>),
+    /// The supervisor is interrupting a session's snippet, which has met this limit.
+    InterruptedFor(Limit),
     /// What the run took. It comes before the packet that says how the run ended.
     Used(Usage),
     TimedOut,
@@ -141,6 +145,7 @@ impl Container {
                 .chunks(u16::MAX.into())
                 .for_each(|part| add(b'm', part)),
             ToSupervisor::EndRun => add(b's', &[]),
+            ToSupervisor::Interrupt => add(b'i', &[]),
         }
         if let Some(stdin) = &self.stdin {
             stdin.send(packets);
@@ -216,7 +221,7 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
     let mut header = [0; 3];
     stdout.read_exact(&mut header)?;
     let [tag, length @ ..] = header;
-    if !b"r12mslutcoxqw".contains(&tag) {
+    if !b"fr12mslutcoxqw".contains(&tag) {
         return Ok(Report::Malformed);
     }
     let mut bytes = vec![0; u16::from_le_bytes(length).into()];
@@ -234,6 +239,8 @@ fn read_report(stdout: &mut impl Read) -> io::Result<Report> {
                 peak_memory: u64::from_le_bytes(*bytes),
             })
         }
+        (b'f', b"t") => Report::InterruptedFor(Limit::Timeout),
+        (b'f', b"c") => Report::InterruptedFor(Limit::CpuTime),
         (b'c', []) => Report::OutOfCpuTime,
         (b't', []) => Report::TimedOut,
         (b'o', []) => Report::OutOfMemory,

@@ -15,7 +15,7 @@ use super::{DockerError, stack};
 use crate::config::Limit;
 use crate::error::Error;
 use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker};
-use crate::isolation::{Unreported, Worker, WorkerEvent, WorkerRequest};
+use crate::isolation::{Grace, Unreported, Worker, WorkerEvent, WorkerRequest};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
 use crate::value::Value;
 use crate::workspace::{Snapshot, Workspace};
@@ -39,6 +39,9 @@ pub(super) struct DockerWorker {
     /// What is left to report of a run that is over: these notices, and then `ending`.
     notices: VecDeque<Notice>,
     ending: Option<Ending>,
+    /// The limit for which the supervisor has interrupted this run.
+    met_limit: Option<Limit>,
+    is_interrupted: bool,
     is_gone: bool,
     /// Dropped after the container.
     workspace: Arc<Workspace>,
@@ -62,6 +65,8 @@ impl DockerWorker {
             unconfirmed_ending: None,
             notices: VecDeque::new(),
             ending: None,
+            met_limit: None,
+            is_interrupted: false,
             is_gone: false,
             workspace,
         }
@@ -164,6 +169,7 @@ impl Worker for DockerWorker {
         if self.ending.is_some() {
             return;
         }
+        (self.met_limit, self.is_interrupted) = (None, false);
         self.filename.clone_from(&request.filename);
         if let Some(python) = &mut self.old_python {
             python.begin_run(&request.code);
@@ -196,7 +202,14 @@ impl Worker for DockerWorker {
                     continue;
                 }
                 Report::Frozen if self.unconfirmed_ending.is_some() => {
+                    if self.met_limit.is_some() {
+                        self.notices.push_back(Notice::Unwound { is_usable: true });
+                    }
                     self.unconfirmed_ending.take()?
+                }
+                Report::InterruptedFor(limit) => {
+                    self.met_limit = Some(limit);
+                    continue;
                 }
                 Report::Stack(stack) => match self.stopped_at(&stack) {
                     None => continue,
@@ -219,6 +232,9 @@ impl Worker for DockerWorker {
                 }
             };
         };
+        if !matches!(ending, Ending::Limit(Limit::MaxMemory)) {
+            ending = self.met_limit.map_or(ending, Ending::Limit);
+        }
         if let (
             Ending::Raised {
                 exception,
@@ -250,6 +266,16 @@ impl Worker for DockerWorker {
         self.container.unsent() as u64
     }
 
+    fn grace(&mut self) -> Option<Grace> {
+        (self.lifetime == Lifetime::Session).then(|| Grace::begin(None, self.lifetime))
+    }
+
+    fn interrupt(&mut self) {
+        if !std::mem::replace(&mut self.is_interrupted, true) {
+            self.container.send(ToSupervisor::Interrupt);
+        }
+    }
+
     fn stop(&mut self) -> Unreported {
         self.container.close_stdin();
         let (until, mut unreported) = (Instant::now() + GRACE_PERIOD, Unreported::default());
@@ -275,7 +301,7 @@ impl Worker for DockerWorker {
                         }
                     }
                 }
-                Some(Report::Ready(_) | Report::Frozen) | None => {}
+                Some(Report::Ready(_) | Report::Frozen | Report::InterruptedFor(_)) | None => {}
                 Some(_) => has_exited = true,
             }
         }

@@ -36,12 +36,12 @@ for i in range(1):
 
 #[test]
 fn errors_keep_the_session_and_a_fresh_one_has_the_inputs() {
-    let typed = "n += 1\n'open\n)\nopen\nn\n:reset\nn\nn = 5\nprint('x' * 99)\nn\n:quit\nn";
+    let typed = "n += 1\n'open\n)\nopen\nn\n:reset\nn\nn = 5\nprint('x' * 99)\nn\n'x' * 2 ** 50\nn\n:quit\nn";
     let ran = snipbox_with_stdin(
         ["repl", "--input", "n=1", "--max-output", "3"],
         typed.as_bytes(),
     );
-    assert_eq!(ran.stdout, "2\n1\nxxx1\n", "{ran:?}");
+    assert_eq!(ran.stdout, "2\n1\nxxx5\n1\n", "{ran:?}");
     assert_eq!(ran.stderr.matches("SyntaxError").count(), 2);
     assert_contains(&ran.stderr, "not in the allowlist");
     assert_contains(&ran.stderr, "variables were lost");

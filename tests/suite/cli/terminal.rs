@@ -128,7 +128,7 @@ fn the_repl_edits_lines_and_remembers_them() {
         &["print('busy') or [0 for _ in range(10**12) if 0]", "Enter"],
         "\nbusy",
     );
-    terminal.press(&["C-c"], "so it starts afresh\n>>>");
+    terminal.press(&["C-c"], "cancelled\n>>>");
     terminal.press(&["6 * 7", "Enter"], "42\n>>>");
 
     terminal.press(&["C-d"], "leaves.\n>>>");

@@ -65,6 +65,7 @@ mod saved;
 mod session_files;
 mod sessions;
 mod stdin;
+mod stops;
 mod usage;
 mod values;
 

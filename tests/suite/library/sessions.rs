@@ -63,11 +63,11 @@ at_every_level! {
         assert_contains(&raised(&mut first, "x"), "NameError");
     }
 
-    fn a_limit_loses_the_state_and_says_so_once(level) {
-        let mut session = level.builder().max_output(10).build().unwrap().session();
+    fn running_out_of_memory_loses_the_state_and_says_so_once(level) {
+        let mut session = level.sandbox().session();
         assert_eq!(repr(session.run("x = 1")), "None");
-        let stopped = session.run("while True: print(x)").unwrap();
-        assert_eq!((stopped.limit(), stopped.state_lost()), (Some(Limit::MaxOutput), true));
+        let stopped = session.run("bytes(1 << 50)").unwrap();
+        assert_eq!((stopped.limit(), stopped.state_lost()), (Some(Limit::MaxMemory), true));
         let next = session.run("print('again')\nx").unwrap();
         assert_eq!((next.stdout(), next.state_lost()), ("again\n", false));
         assert_eq!(next.error().unwrap().type_name(), "NameError");

@@ -54,7 +54,7 @@ at_every_level! {
         let failure = session.run(Snippet::new("input()").stdin_reader(Broken)).unwrap_err();
         assert!(matches!(failure, Error::Stdin(_)), "{failure}");
         assert_eq!(failure.to_string(), "cannot read the snippet's stdin: the line is down");
-        assert!(session.run("1").unwrap().state_lost());
+        assert_eq!(repr(session.run("sys.__name__")), "'sys'");
     }
 
     fn the_timeout_holds_while_a_snippet_waits_for_stdin(level) {

@@ -8,8 +8,10 @@ if TYPE_CHECKING:
 
 
 def patch(contextlib: Any) -> None:
+    from _entered import exit_after_stop  # type: ignore[import-not-found]
     from _snipbox import record_global
 
+    exit_after_stop(contextlib.chdir)
     members = vars(contextlib.sys)
 
     def stream(name: str) -> property:

@@ -8,8 +8,10 @@ if TYPE_CHECKING:
 
 
 def patch(decimal: Any) -> None:
+    from _entered import exit_after_stop  # type: ignore[import-not-found]
     from _snipbox import decimal_class, decimal_from_triple
 
+    exit_after_stop(decimal._ContextManager)
     native = decimal_class()
     decimal._PureDecimal, decimal.Decimal = decimal.Decimal, native
     decimal._dec_from_triple = decimal_from_triple

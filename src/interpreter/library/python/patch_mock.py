@@ -8,6 +8,11 @@ if TYPE_CHECKING:
 
 
 def patch(mock: Any) -> None:
+    from _entered import exit_after_stop  # type: ignore[import-not-found]
+
+    exit_after_stop(mock._patch)
+    exit_after_stop(mock._patch_dict)
+
     def run_template(text: str, names: dict[str, object]) -> None:
         # The source that `mock` generates has three lines, and the name is on the first.
         first, *rest = text.split("\n")

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 def patch(pools: Any) -> None:
     from _thread import Counter  # type: ignore[attr-defined]
 
+    from _unseen import watch_thread_futures  # type: ignore[import-not-found]
+
+    watch_thread_futures(pools._base.Future)
     executor = pools.ThreadPoolExecutor
     add_worker = executor._adjust_thread_count
 
@@ -31,5 +34,14 @@ def patch(pools: Any) -> None:
         }
         add_worker(self)
 
+    def cancel_queued_work() -> None:
+        for items in list(pools._threads_queues.values()):
+            while not items.empty():
+                if (item := items.get_nowait()) is not None:
+                    item.future._done_callbacks.clear()
+                    item.future.cancel()
+                    item.future.set_running_or_notify_cancel()
+
+    pools._after_stop = cancel_queued_work
     pools._worker, executor._adjust_thread_count = work, replace_workers
     executor._counter = Counter(0).__next__

@@ -8,8 +8,10 @@ if TYPE_CHECKING:
 
 
 def patch(warnings: Any) -> None:
+    from _entered import exit_after_stop  # type: ignore[import-not-found]
     from _snipbox import record_global
 
+    exit_after_stop(warnings.catch_warnings)
     warnings._set_module(warnings)
     warnings._setup_defaults()
     members, show = vars(warnings), warnings.showwarning

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _snipbox
+import _unseen  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,14 +23,16 @@ session_loop: Any = None
 
 
 def call(function: Any, /, *args: object, **kwargs: object) -> Any:
-    coroutine: Any = await_call(function, args, kwargs)
+    coroutine: Any = await_call(_unseen.Call(function.__name__), function, args, kwargs)
     coroutine.__name__ = coroutine.__qualname__ = function.__name__
     return coroutine
 
 
-async def await_call(function: object, args: Any, kwargs: Any) -> object:
+async def await_call(call: Any, function: object, args: Any, kwargs: Any) -> object:
+    call.is_started = True
     loop = running_loop()
     if loop is None:
+        call.end()
         number = _snipbox.start_call(function, *args, **kwargs)
         # Waiting tells the caller that the snippet is blocked, and so can be paused.
         _snipbox.wait([number], None)
@@ -50,6 +53,7 @@ async def await_call(function: object, args: Any, kwargs: Any) -> object:
             open_calls.pop(number, None)
         return _snipbox.finish_call(number)
     finally:
+        call.end()
         wake_next_queued()
 
 

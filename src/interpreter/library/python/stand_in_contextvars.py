@@ -17,6 +17,8 @@ alias: Any = classmethod(type(list[int]))
 
 
 class Context:
+    _outer: Context | None = None
+
     def __init__(self) -> None:
         self._values: dict[ContextVar, Any] = {}
         self._is_entered = False
@@ -25,11 +27,12 @@ class Context:
         global current
         if self._is_entered:
             raise RuntimeError(f"cannot enter context: {self!r} is already entered")
-        outer, current, self._is_entered = current, self, True
+        self._outer = outer = current
+        current, self._is_entered = self, True
         try:
             return function(*args, **kwargs)
         finally:
-            current, self._is_entered = outer, False
+            current, self._is_entered, self._outer = outer, False, None
 
     def copy(self) -> Context:
         copy = Context()
@@ -116,3 +119,10 @@ current = Context()
 
 def copy_context() -> Context:
     return current.copy()
+
+
+def _after_stop() -> None:
+    global current
+    while (outer := current._outer) is not None:
+        current._is_entered, current._outer = False, None
+        current = outer

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import _thread
 import contextvars
-from asyncio import base_events, events, runners, tasks
+from asyncio import base_events, events, futures, runners, tasks
 
 import _awaiting  # type: ignore[import-not-found]
 import _snipbox
+import _unseen  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ __all__ = ("EventLoop", "SelectorEventLoop")
 ENDING_RANK = 0
 
 open_loops: list[EventLoop] = []
-abandoned: list[Any] = []
 Base: Any = base_events.BaseEventLoop
 
 
@@ -62,38 +62,60 @@ class EventLoop(Base):  # type: ignore[misc]
         pass
 
 
-def abandon_tasks(loop: Any) -> None:
-    """Drops the tasks of a loop that a host function halted part way. None of them can go on."""
-    loop._run_forever_cleanup()
-    tasks._current_tasks.pop(loop, None)  # type: ignore[attr-defined,unused-ignore]
-    task: Any
-    for task in tasks.all_tasks(loop):
-        task._log_destroy_pending = False
-        abandoned.append(task)
-        tasks._unregister_task(task)
-        tasks._unregister_eager_task(task)  # type: ignore[attr-defined,unused-ignore]
+def clear_schedule(loop: Any) -> None:
     loop._ready.clear()
+    loop._scheduled.clear()
+    loop._timer_cancelled_count = 0
+    loop._stopping = False
+
+
+def end_run() -> None:
+    for loop in open_loops[:]:
+        while tasks.all_tasks(loop):  # type: ignore[arg-type,unused-ignore]
+            runners._cancel_all_tasks(loop)  # type: ignore[attr-defined]
+        clear_schedule(loop)
+
+
+async def stopped() -> None:
+    """Takes the place of an abandoned task's coroutine."""
+
+
+def abandon(task: Any) -> None:
+    """Marks a task as cancelled without running any more of it."""
+    tasks._unregister_task(task)
+    tasks._unregister_eager_task(task)  # type: ignore[attr-defined,unused-ignore]
+    for future in (task._fut_waiter, task):
+        if future is not None and future._state == "PENDING":
+            future._state, future._callbacks = "CANCELLED", []
+    # It is freed now, so that no `finally` is left for the collector to run during a later snippet.
+    task._fut_waiter, task._coro = None, stopped()
+    task._coro.close()
+
+
+def _after_stop() -> None:
+    loop: Any
+    for loop in open_loops[:]:
+        loop._run_forever_cleanup()
+        tasks._current_tasks.pop(loop, None)  # type: ignore[attr-defined,unused-ignore]
+        for task in tasks.all_tasks(loop):
+            abandon(task)
+        clear_schedule(loop)
     _awaiting.open_calls.clear()
     _awaiting.queued.clear()
 
 
-def end_run() -> None:
-    for loop in open_loops:
-        if loop.is_running():
-            abandon_tasks(loop)
-    # Close them now, so that no `finally` is left for the collector to run during a later snippet.
-    while abandoned:
-        try:
-            abandoned.pop().get_coro().close()
-        except Exception:  # noqa: S110
-            pass  # The run has its result, and shows no more errors.
-    for loop in open_loops[:]:
-        while tasks.all_tasks(loop):  # type: ignore[arg-type,unused-ignore]
-            runners._cancel_all_tasks(loop)  # type: ignore[attr-defined]
-        loop._ready.clear()
-        loop._scheduled.clear()
-        loop._timer_cancelled_count = 0
-        loop._stopping = False
+def watch_futures(cls: Any) -> None:
+    set_exception = cls.set_exception
+
+    def set_and_note(self: object, exception: object) -> None:
+        set_exception(self, exception)
+        _unseen.note_failed_future(self)
+
+    cls.set_exception = set_and_note
+
+
+watch_futures(futures.Future)
+_unseen.note_cancels(runners)
 
 
 class _DefaultEventLoopPolicy(events._BaseDefaultEventLoopPolicy):  # type: ignore[name-defined,misc,unused-ignore]

@@ -174,8 +174,10 @@ def open(
     except BaseException:
         stream.close()
         raise
+    link = _weakref.ref(stream)
+    _snipbox.spare_on_stop(raw._fd, link)
     if raw._writes:
-        writers[raw._fd] = _weakref.ref(stream)
+        writers[raw._fd] = link
         _snipbox.at_end(FLUSHING_RANK, end_run)
     return stream
 
@@ -190,15 +192,32 @@ def open_stdin() -> None:
     _snipbox.at_end(FLUSHING_RANK, end_run)
 
 
-def end_run() -> None:
+def forget_stdin() -> None:
     # The session's next run has a stdin of its own.
     stdin = sys_members.pop("__stdin__", None)
     if stdin is not None and sys_members.get("stdin") is stdin:
         del sys.stdin
+
+
+def end_run() -> None:
+    forget_stdin()
     for link in list(writers.values()):
         try:
             link().flush()
         except (AttributeError, ValueError):
+            pass  # It is gone, or closed.
+
+
+def _after_stop() -> None:
+    forget_stdin()
+    for link in list(writers.values()):
+        try:
+            try:
+                link().flush()
+            except OSError:
+                # A limit has refused its bytes, which must not be written during a later run.
+                link().close()
+        except (AttributeError, OSError, ValueError):
             pass  # It is gone, or closed.
 
 

@@ -39,6 +39,8 @@ class Unwound(SystemExit):
 
 class _ThreadHandle:
     function: Any
+    # Each `threading.local`, with what it holds for the thread beneath this one.
+    outer_locals: Any = ()
     ident, polls = MAIN, 0
     is_daemon = has_ended = is_stuck = False
 
@@ -61,18 +63,23 @@ class _ThreadHandle:
         unstarted.remove(self)
         running.append(self)
         values = [(it, it.__dict__.copy()) for link in locals_in_use if (it := link()) is not None]
+        self.outer_locals = values
         try:
             for local, _ in values:
                 local._start_anew()
             self.function()
         finally:
             running.pop()
-            self.has_ended = True
-            for local, saved in values:
-                local.__dict__.clear()
-                local.__dict__.update(saved)
+            self.end()
         if self.is_stuck and not self.is_daemon:
             raise RuntimeError(STUCK)
+
+    def end(self) -> None:
+        self.has_ended = True
+        for local, saved in self.outer_locals:
+            local.__dict__.clear()
+            local.__dict__.update(saved)
+        self.outer_locals = ()
 
 
 def start_joinable_thread(function: Any, handle: _ThreadHandle, daemon: bool) -> None:
@@ -100,6 +107,11 @@ def _shutdown() -> None:
             unstarted.remove(handle)
     while unstarted:
         unstarted[0].run()
+
+
+def _after_stop() -> None:
+    while unstarted or running:
+        (unstarted or running).pop().end()
 
 
 def sleep(seconds: float) -> None:
@@ -164,14 +176,15 @@ def wait_timeout(blocking: bool, timeout: float) -> float | None:
 
 
 class lock:
-    _is_locked = False
+    # True while it is held, unless the run that took it was stopped.
+    _is_locked: object = False
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         if self._is_locked and not wait_until(
             lambda: not self._is_locked, wait_timeout(blocking, timeout)
         ):
             return False
-        self._is_locked = True
+        self._is_locked = _snipbox.this_run()
         return True
 
     def release(self) -> None:
@@ -180,7 +193,7 @@ class lock:
         del self._is_locked
 
     def locked(self) -> bool:
-        return self._is_locked
+        return bool(self._is_locked)
 
     __enter__ = acquire
 
@@ -190,13 +203,17 @@ class lock:
 
 class RLock:
     _owner = _count = 0
+    _is_locked: object = False
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         ident = running[-1].ident if running else MAIN
-        is_taken = self._count and self._owner != ident
-        if is_taken and not wait_until(lambda: not self._count, wait_timeout(blocking, timeout)):
+        is_taken = self._is_locked and self._owner != ident
+        if is_taken and not wait_until(
+            lambda: not self._is_locked, wait_timeout(blocking, timeout)
+        ):
             return False
-        self._owner = ident
+        if not self._is_locked:
+            self._is_locked, self._owner, self._count = _snipbox.this_run(), ident, 0
         self._count += 1
         return True
 
@@ -204,9 +221,11 @@ class RLock:
         if not self._is_owned():
             raise RuntimeError("cannot release un-acquired lock")
         self._count -= 1
+        if not self._count:
+            del self._is_locked
 
     def locked(self) -> bool:
-        return self._count > 0
+        return bool(self._is_locked)
 
     __enter__ = acquire
 
@@ -214,10 +233,10 @@ class RLock:
         self.release()
 
     def _is_owned(self) -> bool:
-        return self._count > 0 and self._owner == (running[-1].ident if running else MAIN)
+        return bool(self._is_locked) and self._owner == (running[-1].ident if running else MAIN)
 
     def _release_save(self) -> int:
-        count, self._count = self._count, 0
+        count, self._count, self._is_locked = self._count, 0, False
         return count
 
     def _acquire_restore(self, count: int) -> None:

@@ -6,6 +6,7 @@ import sys
 from _contextvars import copy_context
 from _weakref import ref
 
+from . import unseen
 from .host_functions import Finish
 from .recursion import headroom
 from .stdlib import load, suppress
@@ -32,6 +33,9 @@ class EventLoops:
         # One loop serves the whole session, since a lock or queue is bound to its first loop.
         self._top_level: Any = None
         reserved.once_loaded("asyncio", self._patch_asyncio)
+        reserved.once_loaded(
+            "concurrent.futures", lambda it: unseen.watch_thread_futures(it.Future)
+        )
 
     def run(self, parts: list[CodeType], namespace: dict[str, Any]) -> object:
         """Runs each part, and returns the last one's value."""
@@ -77,6 +81,15 @@ class EventLoops:
                 for timer in loop._scheduled:
                     timer.cancel()
 
+    def report_unseen(self, is_in_session: bool) -> None:
+        """Outside a session, Python warns of every coroutine as it exits."""
+        if unseen.has_call_failed and "asyncio" in sys.modules:
+            # The native `Future` cannot be patched to note its failure.
+            for it in load("gc").get_objects():
+                if issubclass(type(it), load("asyncio").Future) and it.done():
+                    unseen.note_failed_future(it)
+        unseen.report(is_in_session)
+
     def close(self) -> None:
         if self._top_level:
             self._top_level.close()
@@ -105,6 +118,7 @@ class EventLoops:
             if not isinstance(context.get("exception"), Finish):
                 report(loop, context)
 
+        unseen.note_cancels(asyncio.runners)
         asyncio.BaseEventLoop.__init__ = initialise_and_note
         asyncio.BaseEventLoop.call_exception_handler = report_unless_finished
 

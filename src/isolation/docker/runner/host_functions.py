@@ -7,6 +7,7 @@ import sys
 
 from .recursion import headroom
 from .stdlib import suppress
+from .unseen import Call, forget, note_failed_call
 from .wire import TooLarge, Writer
 
 TYPE_CHECKING = False
@@ -66,6 +67,7 @@ class HostFunctions:
 
         The variables are not kept, so that Python can free them when it ends."""
         self.has_finished_run = False
+        forget()
         while self._shadowed:
             function, hidden = self._shadowed.pop()
             if variables.get(function.__name__, function) is function:
@@ -92,14 +94,16 @@ class HostFunctions:
             return self._result(self._channel.ask(*self._question(name, args, kwargs)))
 
     def _coroutine(self, name: str, args: Arguments, kwargs: Keywords) -> object:
-        coroutine: Any = self._await_call(name, args, kwargs)
+        coroutine: Any = self._await_call(Call(name), args, kwargs)
         coroutine.__name__ = coroutine.__qualname__ = name
         return coroutine
 
-    async def _await_call(self, name: str, args: Arguments, kwargs: Keywords) -> object:
+    async def _await_call(self, call: Call, args: Arguments, kwargs: Keywords) -> object:
+        name, call.is_started = call.name, True
         asyncio: Any = sys.modules.get("asyncio")
         loop = asyncio and asyncio._get_running_loop()
         if not loop:
+            call.end()
             return self._call(name, args, kwargs)
         if loop not in self._pending:
             self._pending[loop] = PendingCalls(asyncio.Semaphore(MAX_AWAITED_CALLS))
@@ -110,6 +114,7 @@ class HostFunctions:
             async with pending.semaphore:
                 return await self._await_reply(loop, name, args, kwargs)
         finally:
+            call.end()
             pending.count -= 1
             if not pending.count:
                 del self._pending[loop]
@@ -138,6 +143,7 @@ class HostFunctions:
             raise RuntimeError(f"only the snippet's own process can call {name}()")
         self.checkpoint()
         number, call = self._channel.new_question()
+        call.simplifies = True
         try:
             call.tag(b"c").text(name).size(len(args))
             for argument in args:
@@ -154,6 +160,7 @@ class HostFunctions:
         if tag == b"V":
             return fields.value()
         if tag == b"X":
+            note_failed_call()
             raise _builtin_exception(fields.text(), fields.text())
         self.finish()
 

@@ -16,6 +16,7 @@ from .script import become_script, copy_script, name_script
 from .sources import CHECKPOINT, Source, Sources
 from .stdin import Stdin
 from .stdlib import ReservedModules, suppress
+from .stopping import stopping
 from .tracebacks import format_traceback
 from .wire import TooLarge, Writer
 
@@ -50,6 +51,7 @@ class Interpreter:
     def serve(self) -> NoReturn:
         while True:
             ending = self._run()
+            stopping.end_run()
             for stream in (sys.stdout, sys.stderr):
                 # The snippet may have put a buffered stream, or anything else, in their place.
                 with suppress(Exception):
@@ -75,12 +77,14 @@ class Interpreter:
             finally:
                 del request
                 self._channel.open()
+            stopping.begin_run(self._functions)
             vars(self._main).update(inputs)
             del inputs
             can_be_finished = bool(functions) or self._setup["session"]
             result = [self._execute(source, limits["max_recursion"], can_be_finished)]
             ending = self._finished(None if self._functions.has_finished_run else result[0])
             source.drop_result(result)
+            self._loops.report_unseen(self._setup["session"])
             return ending
         except BaseException as error:
             try:

@@ -17,7 +17,7 @@ RESERVED = frozenset(
     {"ast", "collections", "contextlib", "copyreg", "ctypes", "enum", "functools", "heapq"}
     | {"importlib", "json", "keyword", "linecache", "operator", "re", "reprlib", "signal"}
     | {"sre_compile", "sre_constants", "sre_parse", "sysconfig", "threading", "token", "tokenize"}
-    | {"asyncio", "typing", "warnings", "weakref"}
+    | {"asyncio", "concurrent.futures", "typing", "warnings", "weakref"}
 )
 
 
@@ -55,8 +55,8 @@ class ReservedModules:
         else:
             self._waiting[name] = prepare
 
-    def find_spec(self, name: str, _path: object, _target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, self._path) if name in RESERVED else None
+    def find_spec(self, name: str, path: Any, _target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path or self._path) if name in RESERVED else None
         if spec and (prepare := self._waiting.get(name)):
             loader: Any = spec.loader
             execute = loader.exec_module

@@ -17,6 +17,7 @@ import time
 from . import linux
 from .interpreter import Interpreter
 from .stdlib import suppress
+from .stopping import STOP_SIGNAL, stopping
 from .usage import UsageMeter
 
 TYPE_CHECKING = False
@@ -35,10 +36,11 @@ TIMES = struct.Struct("<dd")
 MAX_PACKET = 0xFFFF
 
 # The tags of packets from the host, and then of those to it.
-BEGIN, RELAY, END_RUN = b"b", b"m", b"s"
+BEGIN, RELAY, END_RUN, INTERRUPT = b"b", b"m", b"s", b"i"
 READY, STDOUT, STDERR, FROZEN, STACK, USED = b"r", b"1", b"2", b"s", b"l", b"u"
 TIMED_OUT, OUT_OF_CPU_TIME, OUT_OF_MEMORY = b"t", b"c", b"o"
 EXITED, STOPPED, WOKE_BETWEEN_RUNS = b"x", b"q", b"w"
+INTERRUPTED_FOR = b"f"
 
 # Bytes that may wait in each direction. Past this the sender waits.
 BACKLOG = 1 << 17
@@ -54,6 +56,9 @@ STDOUT_DELAY = 0.002
 
 # Seconds for a stopped interpreter to write its stack, or a killed one to die: two quota periods.
 STACK_TIMEOUT = 0.2
+
+# Seconds for a session's snippet to unwind once it is interrupted: in all, and of processor time.
+UNWIND_TIMEOUT, UNWIND_CPU_TIME = 2.0, 0.5
 
 # Seconds past the deadline for the last output to leave.
 FLUSH_TIMEOUT = 0.5
@@ -77,6 +82,7 @@ class Supervisor:
         self._next_tick = 0.0
         self._read_stdout_at = 0.0
         self._is_ending_run = False
+        self._is_interrupting = False
         self._stopped = False
         self._frozen = False
         for descriptor in (0, 1, interpreter_pipe, self._stack, *pipes.values()):
@@ -88,7 +94,7 @@ class Supervisor:
             self._move_bytes()
             now = time.monotonic()
             if now >= self._deadline:
-                self._report_and_exit(TIMED_OUT)
+                self._meet_limit(TIMED_OUT)
             if now >= self._next_tick:
                 self._tick()
                 ending = self._is_ending_run or RELAY not in self._pipes
@@ -135,6 +141,8 @@ class Supervisor:
                 self._begin(*TIMES.unpack_from(self._from_host, HEADER.size))
             elif tag == END_RUN:
                 self._is_ending_run, self._next_tick = True, 0.0
+            elif tag == INTERRUPT:
+                self._interrupt()
             del self._from_host[: HEADER.size + length]
 
     def _begin(self, timeout: float, cpu_time: float) -> None:
@@ -144,6 +152,19 @@ class Supervisor:
         self._usage.begin_run()
         self._frozen = self._stopped = False
         os.kill(self._interpreter, signal.SIGCONT)
+
+    def _meet_limit(self, tag: bytes) -> None:
+        if self._is_interrupting or not self._setup["session"]:
+            self._report_and_exit(tag)
+        self._report(INTERRUPTED_FOR, tag)
+        self._interrupt()
+
+    def _interrupt(self) -> None:
+        """Gives the snippet a last, short time in which to end its run."""
+        if not self._is_interrupting and not self._frozen:
+            self._is_interrupting, self._next_tick = True, 0.0
+            self._deadline = time.monotonic() + UNWIND_TIMEOUT
+            self._cpu_deadline = (linux.cpu_time() or 0) + UNWIND_CPU_TIME
 
     def _forward_pipes(self, ready: Container[int] | None = None) -> None:
         """Forwards what the pipes hold. Stdout goes first, ready or not, so that a print arrives
@@ -168,7 +189,10 @@ class Supervisor:
         if linux.ran_out_of_memory():
             self._report_and_exit(OUT_OF_MEMORY)
         if self._is_out_of_cpu_time():
-            self._report_and_exit(OUT_OF_CPU_TIME)
+            self._meet_limit(OUT_OF_CPU_TIME)
+        if self._is_interrupting and not self._is_ending_run:
+            linux.kill_all_but(self._interpreter)
+            os.kill(self._interpreter, STOP_SIGNAL)
         # A single run is over when its interpreter exits. A session's is frozen instead, threads
         # and all, and every other process is killed.
         if self._is_ending_run and self._setup["session"]:
@@ -176,7 +200,8 @@ class Supervisor:
             was_stopped = self._stopped
             if not linux.kill_all_but(self._interpreter) and was_stopped:
                 self._reap()
-                self._is_ending_run, self._frozen = False, True
+                self._is_ending_run, self._is_interrupting, self._frozen = False, False, True
+                self._forward_stack()
                 self._deadline = self._max_cpu_time = math.inf
                 self._forward_pipes()
                 self._report(USED, self._usage.packet())
@@ -210,12 +235,17 @@ class Supervisor:
         until = time.monotonic() + STACK_TIMEOUT
         while not self._usage.wait(self._interpreter, os.WNOHANG)[0] and time.monotonic() < until:
             time.sleep(SHORT_TICK)
+        self._forward_stack()
+
+    def _forward_stack(self) -> None:
         with suppress(BlockingIOError):
             self._report(STACK, os.read(self._stack, MAX_PACKET))
 
     def _report_and_exit(self, tag: bytes, data: bytes = b"") -> NoReturn:
         if tag in (STOPPED, TIMED_OUT, OUT_OF_CPU_TIME) and self._deadline < math.inf:
             self._report_stack()
+        elif self._is_interrupting:
+            self._forward_stack()
         linux.signal_all(signal.SIGKILL)
         self._forward_pipes()
         if tag == EXITED and self._is_out_of_cpu_time():
@@ -272,6 +302,9 @@ def main(setup: Setup) -> NoReturn:
     os.dup2(pipes[STDOUT][1], 1)
     os.dup2(pipes[STDERR][1], 2)
     inbound, outbound = _move_high(inbound), _move_high(pipes[RELAY][1])
-    linux.unshield_interpreter(_move_high(pipes[STACK][1]))
+    stack = _move_high(pipes[STACK][1])
+    linux.unshield_interpreter(stack)
+    if setup["session"]:
+        stopping.install(stack)
     os.closerange(3, min(inbound, outbound))
     Interpreter(setup, inbound, outbound).serve()

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import struct
 import sys
+from os import fspath
 
 from .rebuild import rebuild
+from .records import named_tuple, record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +35,11 @@ ATTRIBUTES = {
     "uuid.UUID": ("bytes",),
 }
 
+# Beside iterators, what a host function gets as a list. `run/iterables.rs` has this list too.
+COLLECTIONS = {"range", "deque", "KeysView", "ValuesView", "ItemsView"} | {
+    f"{owner}_{part}" for owner in ("dict", "odict") for part in ("keys", "values", "items")
+}
+
 
 class TooLarge(BaseException):
     """A message is past the size budget."""
@@ -55,6 +62,8 @@ class Writer:
         self._node_cost = setup["node_cost"]
         self._max_depth = setup["max_depth"]
         self._ancestors: set[int] = set()
+        #: Whether an iterator or a path is copied as a list or as text.
+        self.simplifies = False
 
     @classmethod
     def out_of_memory(cls, setup: Setup) -> Writer:
@@ -108,6 +117,14 @@ class Writer:
             fields = None
         if fields:
             return self._by_fields(kind.__name__, fields)
+        if self.simplifies and self._may_enter(value):
+            if kind.__name__ == "coroutine":
+                raise TypeError("an argument is a coroutine; await it first")
+            if hasattr(kind, "__fspath__"):
+                self._budget += self._node_cost
+                return self.value(fspath(value))  # type: ignore[call-overload]
+            if hasattr(kind, "__next__") or any(it.__name__ in COLLECTIONS for it in kind.__mro__):
+                return self._items(value)
         try:
             shown = repr(value)
         except Exception:
@@ -126,8 +143,22 @@ class Writer:
         self._budget = budget
         return self
 
+    def _may_enter(self, value: object) -> bool:
+        return id(value) not in self._ancestors and len(self._ancestors) < self._max_depth
+
+    def _items(self, iterable: Any) -> Writer:
+        """It takes one item at a time, so the budget ends an endless iterator."""
+        frame, self._frame, count = self._frame, bytearray(), 0
+        self._ancestors.add(id(iterable))
+        for item in iterable:
+            self.value(item)
+            count += 1
+        self._ancestors.remove(id(iterable))
+        items, self._frame = self._frame, frame
+        return self.tag(b"L").size(count).tag(bytes(items))
+
     def _container(self, value: object) -> Writer:
-        if id(value) in self._ancestors or len(self._ancestors) >= self._max_depth:
+        if not self._may_enter(value):
             return self.tag(b"O").text(type(value).__name__).text("...")
         tag, items = _contents(value)
         self.tag(tag).size(len(items) // 2 if tag == b"D" else len(items))
@@ -246,7 +277,11 @@ class Reader:
         count = range(self.size())
         if tag == b"D":
             return {self.value(hashable=True): self.value() for _ in count}
+        if tag == b"R":
+            return record([(self.value(hashable=True), self.value()) for _ in count])
         items = [self.value(hashable or tag == b"E") for _ in count]
+        if tag == b"U":
+            return named_tuple(items, self.texts())
         if tag == b"E":
             return frozenset(items) if hashable else set(items)
         return tuple(items) if tag == b"T" else items
