@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _blocking, _many, _snipbox
 from ._allowlist import Allowlist, as_allowlist
-from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath, names
+from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath
 from ._outcome import Outcome, TaskOutcome, conclude
-from ._paused import Paused, advance
+from ._paused import Paused, Steps
 from ._tools import Calls, Tools, check_on_output, collect, declare, stub
 
 if TYPE_CHECKING:
@@ -77,6 +77,48 @@ class _Runner:
         own = collect(functions)
         return self._native_runner.start(code, options, declare(own)), Calls(self._tools | own)
 
+    def start(
+        self,
+        code: str,
+        *,
+        functions: Functions | Iterable[str | Callable[..., Any]] = (),
+        on_output: OnOutput | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome | Paused:
+        """Like `run`, but it can pause: at each call of a name in the list `functions`, and at one
+        whose tool raises `Pause`. A session must be durable for that.
+        """
+        steps, start = self._prepare(code, functions, on_output, options)
+        return steps.take(start)
+
+    async def start_async(
+        self,
+        code: str,
+        *,
+        functions: Functions | Iterable[str | Callable[..., Any]] = (),
+        on_output: OnOutput | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome | Paused:
+        """Like `start`, and awaited like `run_async`."""
+        steps, start = self._prepare(code, functions, on_output, options)
+        return await steps.take_async(start)
+
+    def _prepare(
+        self,
+        code: str,
+        functions: Functions | Iterable[str | Callable[..., Any]],
+        on_output: OnOutput | None,
+        options: RunOptions,
+    ) -> tuple[Steps, Callable[[], _snipbox.Run]]:
+        own, names = _tools_and_names(functions)
+        pause_at = names if names or own or self._can_pause() else None
+        session = self if isinstance(self, Session) else None
+        steps = Steps(self._native, session, Calls(self._tools | own), on_output, self._for_model)
+        return steps, lambda: self._native_runner.start(code, options, declare(own), pause_at)
+
+    def _can_pause(self) -> bool:
+        raise NotImplementedError
+
     def close(self) -> None:
         raise NotImplementedError
 
@@ -137,9 +179,13 @@ class Sandbox(_Runner):
         """The folder that snippets see as `/sandbox`: the one given, or Docker's temporary one."""
         return self._native.workspace()
 
-    def session(self) -> Session:
-        """A session, which keeps variables from one snippet to the next."""
-        return Session(self)
+    def session(self, *, durable: bool = False) -> Session:
+        """A session, which keeps variables from one snippet to the next.
+
+        A durable one keeps a journal. So it can pause and be saved, and gives up its worker while
+        it is idle and other runs need one.
+        """
+        return Session(self, self._native.session(durable))
 
     def run_many(
         self, tasks: Iterable[str | Mapping[str, Any]], *, jobs: int | None = None
@@ -160,28 +206,26 @@ class Sandbox(_Runner):
         # This frame keeps the sandbox open for as long as results are asked for.
         yield from _many.run_many(self._native, self._tools, tasks, jobs)
 
-    def start(
-        self,
-        code: str,
-        *,
-        functions: Iterable[str] = (),
-        on_output: OnOutput | None = None,
-        **options: Unpack[RunOptions],
-    ) -> Outcome | Paused:
-        """Like `run`, but pauses when the snippet calls one of the names in `functions`."""
-        if isinstance(functions, Mapping):
-            raise TypeError("start takes names to pause at; give tools to Sandbox(functions=...)")
-        check_on_output(on_output)
-        run = self._native.start_pausing(code, options, names(functions, "functions"))
-        return advance(run, self._native, Calls(self._tools), on_output)
+    def load(
+        self, saved: bytes, *, functions: Functions | None = None, on_output: OnOutput | None = None
+    ) -> Paused:
+        """The run that `Paused.dump` saved, under this sandbox's allowlist. Nothing runs yet.
 
-    def load(self, saved: bytes, *, on_output: OnOutput | None = None) -> Paused:
-        """The run that `Paused.dump` saved, under this sandbox's allowlist. Nothing runs yet."""
-        if not isinstance(saved, bytes | bytearray | memoryview):
-            raise TypeError(f"load takes the bytes of a dump, not {type(saved).__name__}")
-        check_on_output(on_output)
-        paused = self._native.load(bytes(saved))
-        return Paused(paused, self._native, Calls(self._tools), on_output)
+        `functions` are the tools that the run was started with, which cannot be saved.
+        """
+        check_on_output(on_output, can_await=True)
+        calls = Calls(self._tools | collect(functions))
+        paused = self._native.load(_dumped(saved))
+        native = paused.session()
+        session = None if native is None else Session(self, native)
+        return Paused(paused, Steps(self._native, session, calls, on_output, self._for_model))
+
+    def load_session(self, saved: bytes) -> Session:
+        """The session that `Session.dump` saved. Its next run replays it first, with no tools."""
+        return Session(self, self._native.load_session(_dumped(saved)))
+
+    def _can_pause(self) -> bool:
+        return self.isolation != "docker"
 
     def describe(
         self, *, functions: Functions | None = None, inputs: Mapping[str, Any] | None = None
@@ -220,6 +264,24 @@ class Sandbox(_Runner):
         return f"Sandbox({self._allowlist.name!r}{keywords})"
 
 
+def _tools_and_names(
+    functions: Functions | Iterable[str | Callable[..., Any]] | None,
+) -> tuple[Tools, list[str]]:
+    if isinstance(functions, str) or callable(functions):
+        raise TypeError(f"functions must be a list of names and tools, not {functions!r}")
+    if isinstance(functions, Mapping):
+        return collect(functions), []
+    listed = list(functions or ())
+    names = [name for name in listed if isinstance(name, str)]
+    return collect([tool for tool in listed if not isinstance(tool, str)]), names
+
+
+def _dumped(saved: bytes) -> bytes:
+    if not isinstance(saved, bytes | bytearray | memoryview):
+        raise TypeError(f"load takes the bytes of a dump, not {type(saved).__name__}")
+    return bytes(saved)
+
+
 def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
     """Absolute paths mean the same wherever the sandbox is unpickled."""
     absolute = options.copy()
@@ -238,27 +300,41 @@ class Session(_Runner):
     or a container.
     """
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, native: _snipbox.Session) -> None:
+        """Use `Sandbox.session` or `Sandbox.load_session`."""
         self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
         self._for_model = sandbox._for_model
-        self._begin()
+        self._is_durable = native.is_durable()
+        self._begin(native)
         sandbox._sessions.add(self)
 
-    def _begin(self) -> None:
-        self._native_runner = self._native.session()
+    def _begin(self, native: _snipbox.Session) -> None:
+        self._native_runner = native
         self._end = weakref.finalize(self, self._native_runner.close)
+
+    @property
+    def durable(self) -> bool:
+        """Whether it keeps a journal."""
+        return self._is_durable
+
+    def _can_pause(self) -> bool:
+        return self._is_durable
+
+    def dump(self) -> bytes:
+        """A durable session as bytes for `Sandbox.load_session`, between runs."""
+        return self._native_runner.dump()
 
     def reset(self) -> None:
         """Forgets everything that earlier snippets defined."""
         self._end()
-        self._begin()
+        self._begin(self._native.session(self._is_durable))
 
     def close(self) -> None:
         """Frees its worker."""
         self._end()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("a Session does not pickle, since its variables live in a worker")
+        raise TypeError("a Session does not pickle; use a durable one's dump(), and load_session")
 
     def __repr__(self) -> str:
         return f"<Session of {self._sandbox!r}>"

@@ -14,6 +14,7 @@ use crate::closable::Closable;
 use crate::errors::{Error, exception};
 use crate::exit::ExitGuard;
 use crate::notifier::Notifier;
+use crate::sandbox::Session;
 use crate::values::FromSandbox;
 use crate::{BETWEEN_SIGNALS, answer, outcome};
 
@@ -25,7 +26,8 @@ pub struct CallId(snipbox::CallId);
 pub struct Run {
     run: Closable<snipbox::Run>,
     limits: Limits,
-    began: Instant,
+    /// The pause that it goes on from.
+    resumed: Option<Py<Paused>>,
 }
 
 impl Run {
@@ -33,8 +35,18 @@ impl Run {
         Self {
             run: Closable::new(run, "the run has ended"),
             limits,
-            began: Instant::now(),
+            resumed: None,
         }
+    }
+
+    /// A pause that got no worker can be resumed again.
+    fn failure(&self, error: snipbox::Error) -> PyErr {
+        if let Some(resumed) = &self.resumed
+            && let Ok(Some(paused)) = self.run.with(|run| run.take_unresumed())
+        {
+            resumed.get().paused.put(paused);
+        }
+        exception(error)
     }
 
     /// `None` for an event that is dealt with here.
@@ -42,7 +54,7 @@ impl Run {
         let _guard = ExitGuard::new();
         let converted = match event {
             Event::Call(call) => {
-                let time_left = self.limits.timeout.saturating_sub(self.began.elapsed());
+                let time_left = self.run.with(|run| run.time_left())?.unwrap_or_default();
                 let arguments =
                     FromSandbox::new(py, time_left).arguments(&call.args, &call.kwargs)?;
                 let Some((args, kwargs)) = arguments else {
@@ -97,7 +109,7 @@ impl Run {
             if let Some(event) = self
                 .run
                 .without_gil(py, until_signal_check)?
-                .map_err(exception)?
+                .map_err(|error| self.failure(error))?
                 && let Some(converted) = self.to_python(py, event)?
             {
                 return Ok(converted);
@@ -115,7 +127,9 @@ impl Run {
         let (py, waker) = (notifier.py(), notifier.get().waker(token));
         let poll = |run: &mut snipbox::Run| run.poll_event(&mut Context::from_waker(&waker));
         while let Poll::Ready(event) = self.run.without_gil(py, poll)? {
-            if let Some(converted) = self.to_python(py, event.map_err(exception)?)? {
+            if let Some(converted) =
+                self.to_python(py, event.map_err(|error| self.failure(error))?)?
+            {
                 return Ok(Some(converted));
             }
         }
@@ -124,7 +138,12 @@ impl Run {
 
     /// Does nothing if the call was withdrawn.
     fn answer(&self, call: &Bound<'_, CallId>, answer: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (id, answer) = (call.get().0, answer::read_or_refuse(answer, &self.limits)?);
+        let id = call.get().0;
+        let answer = match answer::pause_note(answer, &self.limits)? {
+            Some(Ok(note)) => return self.run.with(|run| _ = run.pause(id, note)),
+            Some(Err(error)) => Err(error),
+            None => answer::read_or_refuse(answer, &self.limits)?,
+        };
         self.run.with(|run| match answer {
             Ok(ControlFlow::Continue(value)) => run.answer(id, Ok(value)),
             Ok(ControlFlow::Break(value)) => run.finish(id, value),
@@ -147,7 +166,7 @@ pub struct Paused {
 
 impl Paused {
     pub fn new(paused: snipbox::Paused, limits: Limits) -> Self {
-        let when_empty = "this pause was resumed already; to resume one twice, load its dump twice";
+        let when_empty = "this pause was resumed already, or abandoned; to resume one twice, load its dump twice";
         let paused = Closable::new(paused, when_empty);
         Self { paused, limits }
     }
@@ -155,16 +174,24 @@ impl Paused {
 
 #[pymethods]
 impl Paused {
-    /// The call's name and arguments, and the output so far.
+    /// The name, the arguments and the note of each call that waits, and the output so far.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let _guard = ExitGuard::new();
-        let (call, stdout, stderr) = self.paused.with(|paused| {
+        let (waiting, stdout, stderr) = self.paused.with(|paused| {
             let (stdout, stderr) = (paused.stdout().to_owned(), paused.stderr().to_owned());
-            (paused.call().clone(), stdout, stderr)
+            (paused.waiting().to_vec(), stdout, stderr)
         })?;
         let mut from_sandbox = FromSandbox::new(py, self.limits.timeout);
-        let (args, kwargs) = from_sandbox.arguments_or_opaque(&call.args, &call.kwargs)?;
-        (call.name, args, kwargs, stdout, stderr).into_bound_py_any(py)
+        let waiting = waiting.into_iter().map(|(call, note)| {
+            let (args, kwargs) = from_sandbox.arguments_or_opaque(&call.args, &call.kwargs)?;
+            let (note, _) = from_sandbox.arguments_or_opaque(&[note], &[])?;
+            Ok((call.name, args, kwargs, note.get_item(0)?))
+        });
+        (waiting.collect::<PyResult<Vec<_>>>()?, stdout, stderr).into_bound_py_any(py)
+    }
+
+    fn session(&self) -> PyResult<Option<Session>> {
+        Ok(self.paused.with(|it| it.session())?.map(Session::new))
     }
 
     fn dump<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -174,14 +201,24 @@ impl Paused {
         ))
     }
 
-    fn resume(&self, answer: &Bound<'_, PyAny>) -> PyResult<Run> {
-        let result = match answer::read(answer, &self.limits)? {
-            Ok(ControlFlow::Continue(value)) => Ok(value),
-            Ok(ControlFlow::Break(_)) => {
+    /// Without an answer, the call is made again.
+    fn resume(this: &Bound<'_, Self>, answer: Option<&Bound<'_, PyAny>>) -> PyResult<Run> {
+        let Self { paused, limits } = this.get();
+        let run = match answer.map(|it| answer::read(it, limits)).transpose()? {
+            Some(Ok(ControlFlow::Continue(value))) => paused.take()?.resume(Ok(value)),
+            Some(Ok(ControlFlow::Break(_))) => {
                 return Err(PyTypeError::new_err("a paused run cannot be finished"));
             }
-            Err(error) => Err(error),
+            Some(Err(error)) => paused.take()?.resume(Err(error)),
+            None => paused.take()?.retry(),
         };
-        Ok(Run::new(self.paused.take()?.resume(result), self.limits))
+        Ok(Run {
+            resumed: Some(this.clone().unbind()),
+            ..Run::new(run, *limits)
+        })
+    }
+
+    fn close(&self, py: Python<'_>) {
+        self.paused.close(py);
     }
 }

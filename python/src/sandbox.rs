@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyIterator};
-use snipbox::{Isolation, Limits, batch, workbench};
+use snipbox::{Isolation, Limits, Snippet, batch, workbench};
 
 use crate::allowlist::Allowlist;
 use crate::batch::{Batch, Task};
@@ -53,31 +53,19 @@ impl Sandbox {
         })
     }
 
+    /// With `pause_at`, even an empty one, the run can pause.
+    #[pyo3(signature = (code, options, functions, pause_at = None))]
     fn start(
         &self,
         code: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
         functions: Functions,
+        pause_at: Option<Vec<String>>,
     ) -> PyResult<Run> {
         let (snippet, limits) =
             snippet::read(code, options, functions, self.limits, self.isolation)?;
-        let run = self.handle()?.start(snippet).map_err(exception)?;
-        Ok(Run::new(run, limits))
-    }
-
-    fn start_pausing(
-        &self,
-        code: &Bound<'_, PyAny>,
-        options: &Bound<'_, PyDict>,
-        names: Vec<String>,
-    ) -> PyResult<Run> {
-        let (snippet, limits) =
-            snippet::read(code, options, Vec::new(), self.limits, self.isolation)?;
-        let snippet = names
-            .into_iter()
-            .fold(snippet, |it, name| it.pause_at(name));
-        let run = self.handle()?.start(snippet).map_err(exception)?;
-        Ok(Run::new(run, limits))
+        let run = self.handle()?.start(pausing(snippet, pause_at));
+        Ok(Run::new(run.map_err(exception)?, limits))
     }
 
     fn load(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Paused> {
@@ -86,15 +74,18 @@ impl Sandbox {
         Ok(Paused::new(paused, self.limits))
     }
 
-    fn session(&self) -> PyResult<Session> {
-        Ok(Session {
-            session: Closable::new(
-                self.handle()?.session(),
-                "the session is closed; make another",
-            ),
-            limits: self.limits,
-            isolation: self.isolation,
-        })
+    fn load_session(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Session> {
+        let sandbox = self.handle()?;
+        let session = py.detach(|| sandbox.load_session(saved));
+        Ok(Session::new(session.map_err(exception)?))
+    }
+
+    fn session(&self, durable: bool) -> PyResult<Session> {
+        let sandbox = self.handle()?;
+        Ok(Session::new(match durable {
+            true => sandbox.durable_session().map_err(exception)?,
+            false => sandbox.session(),
+        }))
     }
 
     /// `begin` is called for each call of one of `functions`.
@@ -157,16 +148,47 @@ pub struct Session {
     isolation: Isolation,
 }
 
+fn pausing(snippet: Snippet<'static>, pause_at: Option<Vec<String>>) -> Snippet<'static> {
+    match pause_at {
+        Some(names) => names
+            .into_iter()
+            .fold(snippet.pausable(), Snippet::pause_at),
+        None => snippet,
+    }
+}
+
+impl Session {
+    pub fn new(session: snipbox::Session) -> Self {
+        Self {
+            limits: session.sandbox().limits(),
+            isolation: session.sandbox().isolation(),
+            session: Closable::new(session, "the session is closed; make another"),
+        }
+    }
+}
+
 #[pymethods]
 impl Session {
+    fn is_durable(&self) -> PyResult<bool> {
+        self.session.with(|session| session.is_durable())
+    }
+
+    fn dump<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let saved = self.session.with(|session| session.dump())?;
+        Ok(PyBytes::new(py, &saved.map_err(exception)?))
+    }
+
+    #[pyo3(signature = (code, options, functions, pause_at = None))]
     fn start(
         &self,
         code: &Bound<'_, PyAny>,
         options: &Bound<'_, PyDict>,
         functions: Functions,
+        pause_at: Option<Vec<String>>,
     ) -> PyResult<Run> {
         let (snippet, limits) =
             snippet::read(code, options, functions, self.limits, self.isolation)?;
+        let snippet = pausing(snippet, pause_at);
         let run = self.session.with(|session| session.start(snippet))?;
         Ok(Run::new(run.map_err(exception)?, limits))
     }

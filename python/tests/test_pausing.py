@@ -54,5 +54,3 @@ def test_mistakes_are_named(local):
         local.load(step.dump()[:-3])
     with pytest.raises(TypeError, match="list of names"):
         local.start("1", functions="approve")
-    with pytest.raises(TypeError, match="names to pause at"):
-        local.start("1", functions={"approve": print})

@@ -6,10 +6,13 @@
 //! | part | job |
 //! |---|---|
 //! | `snippet`, `plan` | What the caller asks for, and the checked form of that. |
-//! | `pool`, `session_slot` | Where a run gets its worker. |
+//! | `pool`, `session_slot`, `idle` | Where a run gets its worker. |
+//! | `starting` | The stages before the snippet runs. |
 //! | `active` | The run while it has a worker: its deadline, its output and its questions. |
 //! | `functions`, `callbacks` | Host functions, and calling their closures on other threads. |
-//! | `paused`, `recording`, `saved` | A run that waits at a call, and replaying one. |
+//! | `paused`, `paused_state` | A run that waits at a call. |
+//! | `recording`, `saved` | A run's journal, in use and as bytes. |
+//! | `durable`, `rebuild` | A session's journal, and replaying it. |
 //! | `end_reason` | The outcome. |
 
 mod active;
@@ -18,21 +21,26 @@ pub mod awaited;
 pub mod blocking;
 mod call;
 mod callbacks;
+pub mod durable;
 mod end_reason;
 mod event;
 pub mod functions;
+mod idle;
 mod names;
 mod notices;
 mod output;
 mod paused;
+mod paused_state;
 mod plan;
 pub mod pool;
+mod rebuild;
 mod recording;
 pub mod sandbox_state;
 mod saved;
 mod seed_and_clock;
 mod session_slot;
 mod snippet;
+mod starting;
 mod stdin;
 mod threads;
 mod wait;
@@ -56,12 +64,11 @@ use self::active::{ActiveRun, Finished, Progress};
 use self::callbacks::Callbacks;
 use self::end_reason::EndReason;
 use self::functions::{Answer, Finish, HostError, Moved};
-use self::notices::Notices;
-use self::paused::Resumption;
 use self::plan::Plan;
-use self::pool::{Acquired, Acquisition};
+use self::pool::Acquired;
+use self::rebuild::Rebuild;
 use self::sandbox_state::SandboxState;
-use self::session_slot::{SessionLease, SessionWorker};
+use self::session_slot::SessionLease;
 use self::threads::{JoinHandle, Timer};
 use self::wait::{IDLE_TICK, TICK, Wait};
 use crate::error::Error;
@@ -108,11 +115,17 @@ pub struct Run {
     /// Set once a caller has polled.
     timer: Option<Timer>,
     owner: OwnerProcess,
+    /// To follow the outcome's summary.
+    remark: Option<String>,
+    /// The paused run that this was to resume, if it got no worker.
+    unresumed: Option<Box<Paused>>,
 }
 
 enum Stage {
     New(Plan),
     Acquiring(Plan, BoxFuture<'static, Acquired>),
+    /// A durable session's new worker is replaying this one of its earlier turns.
+    Rebuilding(Plan, Box<Rebuild>, Box<ActiveRun>),
     Active(Box<ActiveRun>),
     /// Another thread is stopping the worker.
     Finishing(JoinHandle<Finished>),
@@ -154,6 +167,8 @@ impl Run {
             events: VecDeque::new(),
             timer: None,
             owner: OwnerProcess::this_process(),
+            remark: None,
+            unresumed: None,
         }
     }
 
@@ -213,6 +228,30 @@ impl Run {
         self.reply(call, Answer::new::<Moved>(Ok(Finish(value))))
     }
 
+    /// In place of an answer: the run pauses at this call, once the snippet waits and its other calls
+    /// have theirs. `note` is saved with it. Unless the snippet is [pausable](Snippet::pausable),
+    /// the call raises `RuntimeError`.
+    pub fn pause(&mut self, call: CallId, note: Value) -> bool {
+        match &mut self.stage {
+            Stage::Active(active) if self.owner.is_this_process() => active.hold(call, note),
+            _ => false,
+        }
+    }
+
+    /// After a resumed run has failed for want of a worker: the pause again, to be resumed later.
+    pub fn take_unresumed(&mut self) -> Option<Paused> {
+        self.unresumed.take().map(|paused| *paused)
+    }
+
+    /// What is left of the snippet's `timeout`, while it runs.
+    #[doc(hidden)] // For the Python package.
+    pub fn time_left(&self) -> Option<Duration> {
+        match &self.stage {
+            Stage::Active(active) => Some(active.time_left()),
+            _ => None,
+        }
+    }
+
     fn reply(&mut self, call: CallId, answer: Result<Answer, HostError>) -> bool {
         match &mut self.stage {
             Stage::Active(active) if self.owner.is_this_process() => active.answer(call, answer),
@@ -244,6 +283,9 @@ impl Run {
                 let outcome = mem::replace(outcome, Err(Error::RunEnded));
                 let (session, mut outcome) = (self.session.take(), outcome?);
                 outcome.state_lost = session.is_some_and(SessionLease::end);
+                if let Some(remark) = self.remark.take() {
+                    outcome.summary = format!("{}. {remark}", outcome.summary).into();
+                }
                 return Ok(Some(Event::Ended(outcome)));
             } else if self.callbacks.is_idle() {
                 self.advance_stage(wait)
@@ -282,17 +324,19 @@ impl Run {
         let next = match stage {
             Stage::New(plan) => self.acquire_worker(plan, wait),
             Stage::Acquiring(plan, _) if self.callbacks.is_cancelled() => {
-                Ok(self.refuse(&plan, EndReason::Cancelled))
+                Ok(self.refuse(plan, EndReason::Cancelled))
             }
             Stage::Acquiring(plan, mut acquiring) => match wait.poll(&mut acquiring) {
-                Poll::Ready(worker) => {
-                    worker.and_then(|it| self.start_unless_cancelled(plan, it.map(Into::into)))
-                }
+                Poll::Ready(acquired) => self.use_new_worker(plan, acquired, wait),
                 Poll::Pending => {
                     self.wake_at(Instant::now() + IDLE_TICK, wait);
                     Ok(Stage::Acquiring(plan, acquiring))
                 }
             },
+            Stage::Rebuilding(plan, mut rebuild, turn) => {
+                let progress = rebuild.advance(turn, wait);
+                self.follow_rebuild(plan, rebuild, progress, wait)
+            }
             Stage::Active(active) => Ok(self.watch_worker(active, wait)),
             Stage::Finishing(mut finishing) => match wait.poll(&mut finishing) {
                 Poll::Ready(finished) => {
@@ -306,56 +350,6 @@ impl Run {
         self.events.is_empty() && mem::discriminant(&self.stage) == before
     }
 
-    fn acquire_worker(&mut self, mut plan: Plan, wait: Wait) -> Result<Stage, Error> {
-        if let Some(reason) = plan.exceeded_limit(&self.sandbox) {
-            return Ok(self.refuse(&plan, reason));
-        } else if self.callbacks.is_cancelled() {
-            return Ok(self.refuse(&plan, EndReason::Cancelled));
-        }
-        let environment = &mut plan.request.environment;
-        self.sandbox.folders.write_inputs(&mut environment.files)?;
-        if let Some(worker) = self.session.as_ref().and_then(SessionLease::take_worker) {
-            return self.start(plan, worker);
-        } else if !environment.is_recorded {
-            self.sandbox.seed_and_clock.fill(environment);
-        }
-        let wanted = plan.worker_request(&self.sandbox);
-        let cancel = self.callbacks.cancel.clone().unwrap_or_default();
-        let may_block = matches!(wait, Wait::Block);
-        match self.sandbox.pool.acquire(wanted, cancel, may_block) {
-            Acquisition::Ready(worker) => {
-                self.start_unless_cancelled(plan, worker?.map(Into::into))
-            }
-            Acquisition::Pending(acquiring) => Ok(Stage::Acquiring(plan, acquiring)),
-        }
-    }
-
-    /// With a new worker. A cancelled session must not keep it, since the seed and the clock travel
-    /// only with the request that a new worker is acquired for.
-    fn start_unless_cancelled(
-        &mut self,
-        plan: Plan,
-        worker: Option<SessionWorker>,
-    ) -> Result<Stage, Error> {
-        match worker {
-            Some(worker) if !self.callbacks.is_cancelled() => self.start(plan, worker),
-            _ => Ok(self.refuse(&plan, EndReason::Cancelled)),
-        }
-    }
-
-    fn start(&mut self, mut plan: Plan, mut worker: SessionWorker) -> Result<Stage, Error> {
-        if let Err(error) = worker.worker.prepare(&mut plan.request) {
-            if let Some(session) = &self.session {
-                session.give_back(worker);
-            }
-            return Err(error);
-        }
-        self.session.iter().for_each(SessionLease::begin);
-        let cancel = self.callbacks.cancel.clone();
-        let active = ActiveRun::start(self.sandbox.clone(), worker, plan, cancel);
-        Ok(Stage::Active(Box::new(active)))
-    }
-
     fn watch_worker(&mut self, mut active: Box<ActiveRun>, wait: Wait) -> Stage {
         let progress = active.advance(wait);
         self.events
@@ -366,9 +360,8 @@ impl Run {
             .extend(active.withdrawn.drain(..).map(Event::Withdrawn));
         match (progress, wait) {
             (Progress::Ended(reason), _) => return self.stop_worker(active, reason, wait),
-            (Progress::Paused(call), _) => {
-                let callbacks = mem::take(&mut self.callbacks);
-                let paused = Paused::new(call, active, self.sandbox.clone(), callbacks);
+            (Progress::Paused(waiting), _) => {
+                let paused = Paused::new(waiting, active, self);
                 self.events.push_back(Event::Paused(paused));
                 return Stage::Over;
             }
@@ -383,7 +376,16 @@ impl Run {
         Stage::Active(active)
     }
 
-    fn stop_worker(&mut self, active: Box<ActiveRun>, reason: EndReason, wait: Wait) -> Stage {
+    fn stop_worker(
+        &mut self,
+        mut active: Box<ActiveRun>,
+        mut reason: EndReason,
+        wait: Wait,
+    ) -> Stage {
+        if let Some(session) = &self.session {
+            (reason, self.remark) =
+                durable::end_turn(session, &mut active, reason, &self.sandbox.limits);
+        }
         if active.is_slow_to_finish() && !matches!(wait, Wait::Block) {
             return Stage::Finishing(threads::spawn_blocking(|| active.finish(reason)));
         }
@@ -399,17 +401,6 @@ impl Run {
         Stage::Ended(finished.outcome)
     }
 
-    /// Ends a run whose snippet never started.
-    fn refuse(&self, plan: &Plan, reason: EndReason) -> Stage {
-        let limits = &plan.request.limits;
-        Stage::Ended(reason.into_outcome(
-            Notices::default(),
-            &self.sandbox,
-            limits,
-            plan.asked.as_ref(),
-        ))
-    }
-
     /// Has a caller who polls woken by `time`, and soon enough to see a cancel.
     fn wake_at(&mut self, time: Instant, wait: Wait) {
         let Wait::Poll(waker) = wait else {
@@ -423,28 +414,13 @@ impl Run {
     }
 }
 
-impl Paused {
-    /// Makes the call return a value, or raise, and gives the run that goes on from there.
-    ///
-    /// Its events are only what is new, and its outcome is that of the whole run. If a replay does
-    /// not come to the same call by the same way, it fails with [`Error::Diverged`].
-    pub fn resume(self, result: Result<Value, HostError>) -> Run {
-        let (sandbox, callbacks, resumption) = self.answer(Answer::new::<Moved>(result));
-        let stage = match resumption {
-            Some(Resumption::InWorker(active)) => Stage::Active(active),
-            Some(Resumption::ByReplay(plan)) => Stage::New(*plan),
-            None => Stage::Over,
-        };
-        Run::from_stage(stage, None, &sandbox, callbacks)
-    }
-}
-
 impl Drop for Run {
     fn drop(&mut self) {
-        let stage = mem::replace(&mut self.stage, Stage::Over);
+        let mut stage = mem::replace(&mut self.stage, Stage::Over);
         if !self.owner.is_this_process() {
             return mem::forget((stage, self.session.take()));
         }
+        self.journal_dropped(&mut stage);
         match (stage, &self.timer) {
             // A caller who polls must not be blocked.
             (Stage::Active(mut active), Some(_)) => {

@@ -1,4 +1,4 @@
-//! A run that waits at a call, in its worker or as data.
+//! A run that waits at a call.
 
 use std::any::Any;
 use std::fmt;
@@ -7,17 +7,21 @@ use std::sync::Arc;
 use super::active::ActiveRun;
 use super::call::Call;
 use super::callbacks::Callbacks;
-use super::functions::{Answer, Function, Handler, HostError};
-use super::plan::{Plan, check_pausable};
+use super::durable::{adopt, check_replayable, slot_with};
+use super::functions::{Answer, Function, Handler, HostError, Moved};
+use super::paused_state::{PausedState, Place};
+use super::plan::Plan;
+use super::recording::Resume;
 use super::sandbox_state::SandboxState;
-use super::saved::{Role, Saved, unreadable};
-use super::stdin::Stdin;
+use super::saved::{self, Role, Saved, Start, unreadable};
+use super::session_slot::{SessionLease, SessionSlot};
+use super::{Run, Stage};
 use crate::cancel::CancelHandle;
-use crate::config::{Limits, Scope};
+use crate::config::Limits;
 use crate::error::Error;
-use crate::forks::OwnerProcess;
 use crate::outcome::Stream;
 use crate::request::CallId;
+use crate::value::Value;
 
 /// A run that waits at a call of a function that [pauses](crate::Snippet::pause_at) it, for as long
 /// as you like. Its time stands still, and its other calls have their answers.
@@ -25,6 +29,9 @@ use crate::request::CallId;
 /// It holds its worker until it is dumped, resumed or dropped. Once dumped, it resumes by replay:
 /// the snippet runs again from its start, and is told what it was told before. No host call, output
 /// or write to a workspace happens twice.
+///
+/// A durable session's also gives up its worker when other runs need one. Dropping it stops the
+/// snippet at the call, and the session goes on from there.
 ///
 /// ```
 /// use snipbox::{Sandbox, Snippet, Step, Value};
@@ -42,153 +49,139 @@ use crate::request::CallId;
 /// ```
 #[must_use = "a paused run goes on only when it is resumed"]
 pub struct Paused {
-    call: Call,
+    /// Never empty.
+    waiting: Vec<(Call, Value)>,
+    /// Stdout and stderr.
+    printed: [String; 2],
     /// See [`Plan::asked`].
     asked: Option<Box<Limits>>,
-    state: State,
-    sandbox: Arc<SandboxState>,
+    state: PausedState,
     callbacks: Box<Callbacks>,
 }
 
-enum State {
-    InWorker(Suspended),
-    Saved(Box<Saved>),
-}
-
-/// A paused run's worker. After a `fork` it is the parent's: the child may save it, but not use or
-/// drop it.
-struct Suspended {
-    /// `None` once it has been resumed.
-    active: Option<Box<ActiveRun>>,
-    owner: OwnerProcess,
-}
-
-impl Drop for Suspended {
-    fn drop(&mut self) {
-        if !self.owner.is_this_process() {
-            std::mem::forget(self.active.take());
+impl Paused {
+    pub(super) fn new(waiting: Vec<(Call, Value)>, active: Box<ActiveRun>, run: &mut Run) -> Self {
+        Self {
+            waiting,
+            printed: active.output.printed().map(str::to_owned),
+            asked: active.asked.map(Box::new),
+            state: PausedState::new(
+                Place::InWorker(active),
+                run.session.take(),
+                run.sandbox.clone(),
+            ),
+            callbacks: Box::new(std::mem::take(&mut run.callbacks)),
         }
     }
-}
 
-pub(super) enum Resumption {
-    InWorker(Box<ActiveRun>),
-    ByReplay(Box<Plan>),
-}
-
-impl Paused {
-    pub(super) fn new(
-        call: Call,
-        active: Box<ActiveRun>,
-        sandbox: Arc<SandboxState>,
+    pub(super) fn from_saved(
+        saved: Saved,
+        asked: Option<Limits>,
+        session: Option<SessionLease>,
+        sandbox: &Arc<SandboxState>,
         callbacks: Callbacks,
-    ) -> Self {
-        let (active, owner) = (Some(active), OwnerProcess::this_process());
-        Self {
-            call,
-            asked: active.as_ref().and_then(|it| it.asked).map(Box::new),
-            state: State::InWorker(Suspended { active, owner }),
-            sandbox,
+    ) -> Result<Self, Error> {
+        let calls = saved.waiting_calls().ok_or_else(unreadable)?;
+        let waiting = saved.pause.waiting.iter().zip(calls);
+        let waiting =
+            waiting.map(|((id, note), call)| (Call::new(CallId(*id), call), note.clone()));
+        Ok(Self {
+            waiting: waiting.collect(),
+            printed: saved.pause.printed.clone(),
+            asked: asked.map(Box::new),
+            state: PausedState::new(Place::Saved(Box::new(saved)), session, sandbox.clone()),
             callbacks: Box::new(callbacks),
-        }
+        })
     }
 
     pub(crate) fn load(sandbox: &Arc<SandboxState>, bytes: &[u8]) -> Result<Self, Error> {
-        check_pausable(sandbox, false, &Stdin::default())?;
-        let mut saved = Saved::from_bytes(bytes, sandbox.limits.max_memory)?;
-        let request = &mut saved.request;
-        let (asked, isolation) = (request.limits, sandbox.isolation);
-        asked
-            .check(isolation, Scope::Run)
-            .map_err(|_| unreadable())?;
-        request.limits = sandbox.limits.for_run(&asked, isolation, false)?;
-        request.is_executor_off = sandbox.is_executor_off;
-        let (had, has) = (&request.environment.folders, sandbox.folders.paths());
-        if *had != has {
-            let reason = format!(
-                "it had the folders {had:?}, and this sandbox has {has:?}; give it the same workspace and mounts"
-            );
+        check_replayable(sandbox, "pausing")?;
+        let (history, Some(mut saved)) = saved::from_bytes(bytes, sandbox.limits.max_memory)?
+        else {
+            let reason = "it is a session that is not paused; give it to `load_session`".into();
             return Err(Error::Saved { reason });
-        } else if sandbox.folders.has_workspace() && !request.environment.files.is_empty() {
-            return Err(unreadable());
-        }
-        let call = saved.paused_call().ok_or_else(unreadable)?;
-        let mut callbacks = Box::<Callbacks>::default();
-        callbacks.functions = own_functions(&saved, sandbox)?;
-        Ok(Self {
-            call: Call::new(CallId(saved.pause.call), call),
-            asked: Some(Box::new(asked)),
-            state: State::Saved(Box::new(saved)),
-            sandbox: sandbox.clone(),
-            callbacks,
-        })
+        };
+        let asked = adopt(&mut saved.start.request, sandbox, history.is_some())?;
+        let mut callbacks = Callbacks::default();
+        callbacks.functions = own_functions(&saved.start, sandbox)?;
+        let session = history.map(|it| slot_with(it, sandbox)).transpose()?;
+        let session = session.map(SessionSlot::lease_to_paused);
+        Self::from_saved(saved, Some(asked), session, sandbox, callbacks)
     }
 
     /// The call that waits for its answer.
     pub fn call(&self) -> &Call {
-        &self.call
+        &self.waiting[0].0
+    }
+
+    /// What was given to [`Run::pause`] with that call, or else `None`.
+    pub fn note(&self) -> &Value {
+        &self.waiting[0].1
+    }
+
+    /// Each call that waits, with its note: this one, and then the gathered ones that are to pause
+    /// the run after it.
+    pub fn waiting(&self) -> &[(Call, Value)] {
+        &self.waiting
     }
 
     /// What the snippet has printed to `sys.stdout` so far.
     pub fn stdout(&self) -> &str {
-        self.printed()[0]
+        &self.printed[0]
     }
 
     /// What the snippet has printed to `sys.stderr` so far.
     pub fn stderr(&self) -> &str {
-        self.printed()[1]
+        &self.printed[1]
     }
 
-    fn printed(&self) -> [&str; 2] {
-        match &self.state {
-            State::Saved(saved) => saved.pause.printed.each_ref().map(String::as_str),
-            State::InWorker(worker) => worker
-                .active
-                .as_ref()
-                .map_or([""; 2], |it| it.output.printed()),
-        }
+    pub(crate) fn session_slot(&self) -> Option<(SessionSlot, Arc<SandboxState>)> {
+        let session = self.state.session.as_ref()?;
+        Some((session.slot(), self.state.sandbox.clone()))
     }
 
-    /// The run as bytes for [`Sandbox::load`](crate::Sandbox::load), in this release or any later
-    /// one. It gives up its worker, and can still be resumed.
+    /// The run, and its session if it has one, as bytes for [`Sandbox::load`](crate::Sandbox::load),
+    /// in this release or any later one. It gives up its worker, and can still be resumed.
     ///
     /// The bytes hold the code and all that it was given, in the clear. They are checked for damage
     /// but not signed, so whoever can rewrite them can change what the snippet believes.
     pub fn dump(&mut self) -> Vec<u8> {
-        self.release_worker();
-        match &self.state {
-            State::Saved(saved) => saved.to_bytes(),
-            State::InWorker(_) => Vec::new(),
-        }
+        self.state.dump()
     }
 
-    fn release_worker(&mut self) {
-        if let State::InWorker(worker) = &mut self.state
-            && let Some(saved) = worker.active.as_mut().and_then(|active| active.save())
-        {
-            self.state = State::Saved(Box::new(saved));
-        }
+    /// Makes the call return a value, or raise, and gives the run that goes on from there.
+    ///
+    /// Its events are only what is new, and its outcome is that of the whole run. If a replay does
+    /// not come to the same call by the same way, it fails with [`Error::Diverged`], or in a session
+    /// with [`Error::StateLost`].
+    pub fn resume(self, result: Result<Value, HostError>) -> Run {
+        self.go_on(Resume::Answer(Answer::new::<Moved>(result)))
     }
 
-    /// The parts of the run that goes on from the call.
-    pub(super) fn answer(
-        mut self,
-        answer: Result<Answer, HostError>,
-    ) -> (Arc<SandboxState>, Callbacks, Option<Resumption>) {
-        if matches!(&self.state, State::InWorker(worker) if !worker.owner.is_this_process()) {
-            self.release_worker();
-        }
-        let resumption = match self.state {
-            State::Saved(saved) => {
-                let plan = Plan::replay(*saved, self.asked.map(|it| *it), answer);
-                Some(Resumption::ByReplay(Box::new(plan)))
+    /// Like [`resume`](Self::resume), but the run makes the call again, with the saved arguments.
+    /// That is its first call, and comes only once any replay has succeeded.
+    pub fn retry(self) -> Run {
+        self.go_on(Resume::Retry)
+    }
+
+    fn go_on(mut self, how: Resume) -> Run {
+        let (session, sandbox) = (self.state.session.take(), &self.state.sandbox);
+        let stage = match self.state.take() {
+            _ if session.as_ref().is_some_and(|it| !it.is_in_this_process()) => {
+                Stage::Ended(Err(Error::Forked))
             }
-            State::InWorker(mut worker) => worker.active.take().map(|mut active| {
-                active.resume(self.call.id, answer, self.callbacks.cancel.clone());
-                Resumption::InWorker(active)
-            }),
+            Some(Place::Saved(saved)) => {
+                let history = session.as_ref().and_then(|it| Some(it.history()?.size()));
+                let asked = self.asked.map(|it| *it);
+                Stage::New(Plan::replay_to_pause(*saved, asked, how, history, sandbox))
+            }
+            Some(Place::InWorker(mut active)) => {
+                active.resume(how, self.callbacks.cancel.clone());
+                Stage::Active(active)
+            }
+            None => Stage::Over,
         };
-        (self.sandbox, *self.callbacks, resumption)
+        Run::from_stage(stage, session, sandbox, *self.callbacks)
     }
 
     /// Like [`Snippet::context`](crate::Snippet::context). Contexts are not saved.
@@ -212,9 +205,9 @@ impl Paused {
 }
 
 /// The functions that need no closure. Each of the others must be the sandbox's.
-fn own_functions(saved: &Saved, sandbox: &SandboxState) -> Result<Vec<Function<'static>>, Error> {
+fn own_functions(start: &Start, sandbox: &SandboxState) -> Result<Vec<Function<'static>>, Error> {
     let mut own = Vec::new();
-    for (name, role) in saved.functions() {
+    for (name, role) in start.functions() {
         let handler = match role {
             Role::Pausing => Handler::Pausing,
             _ if sandbox.functions.iter().any(|it| it.name == *name) => continue,
@@ -234,7 +227,7 @@ fn own_functions(saved: &Saved, sandbox: &SandboxState) -> Result<Vec<Function<'
 impl fmt::Debug for Paused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Paused")
-            .field("call", &self.call)
+            .field("call", self.call())
             .finish_non_exhaustive()
     }
 }

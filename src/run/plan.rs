@@ -1,15 +1,15 @@
 //! A snippet that has passed its checks, and all that its run starts with.
 
+use super::durable::{check_replayable, journal_is_full};
 use super::end_reason::EndReason;
-use super::functions::{Answer, HostError};
-use super::recording::Recording;
+use super::recording::{Goal, Recording, Resume};
 use super::sandbox_state::SandboxState;
-use super::saved::Saved;
+use super::saved::{History, Saved, Start, TurnEnd};
 use super::seed_and_clock::SeedAndClock;
 use super::session_slot::{SessionLease, SessionSlot};
 use super::snippet::{Snippet, offered};
 use super::stdin::Stdin;
-use crate::config::{Isolation, Limit, Limits};
+use crate::config::{Limit, Limits};
 use crate::error::Error;
 use crate::isolation::WorkerRequest;
 use crate::request::{Lifetime, Request};
@@ -22,7 +22,7 @@ pub struct Plan {
     pub stdin: Stdin,
     /// Whether each piece of output is an event.
     pub streams_output: bool,
-    /// For a run that can pause.
+    /// For a run that can be replayed.
     pub recording: Option<Box<Recording>>,
     has_own_workspace: bool,
 }
@@ -36,7 +36,7 @@ impl Plan {
     ) -> Result<(Self, Option<SessionLease>), Error> {
         let pauses = snippet.pauses();
         if pauses {
-            check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
+            check_pausable(sandbox, session.as_deref(), &snippet.stdin)?;
         }
         snippet.seed_and_clock.check(sandbox.isolation)?;
         let lease = session.map(SessionSlot::lease).transpose()?;
@@ -58,13 +58,11 @@ impl Plan {
         environment.folders = sandbox.folders.paths();
         environment.is_in_session = lease.is_some();
         snippet.seed_and_clock.fill(environment);
-        let mut recording = None;
-        if pauses {
-            sandbox.seed_and_clock.fill(environment);
-            SeedAndClock::make_replayable(environment)?;
-            let saved = Saved::begin(&request, offered(&snippet.functions, &sandbox.functions));
-            recording = Some(Box::new(Recording::new(saved, None)));
-        }
+        let recording = match lease.as_ref().and_then(SessionLease::history) {
+            Some(mut history) => Some(record(&mut request, snippet, sandbox, Some(&mut history))?),
+            None if pauses => Some(record(&mut request, snippet, sandbox, None)?),
+            None => None,
+        };
         let plan = Self {
             request,
             asked: snippet.limits,
@@ -76,21 +74,42 @@ impl Plan {
         Ok((plan, lease))
     }
 
-    /// `answer` is for the call that the run paused at.
-    pub fn replay(
-        mut saved: Saved,
+    /// `history` is the size of the session's earlier turns.
+    pub fn replay_to_pause(
+        saved: Saved,
         asked: Option<Limits>,
-        answer: Result<Answer, HostError>,
+        how: Resume,
+        history: Option<u64>,
+        sandbox: &SandboxState,
     ) -> Self {
+        let room = room(&saved.start, history, sandbox);
         Self {
-            request: saved.request.clone(),
             asked,
-            stdin: Stdin::from_bytes(std::mem::take(&mut saved.pause.unread_stdin)),
-            // The caller has had what the snippet prints on its way back to the pause.
+            stdin: Stdin::from_bytes(saved.pause.unread_stdin.clone()),
+            ..Self::replay(Recording::new(saved, Some(Goal::Pause(how)), room))
+        }
+    }
+
+    pub fn replay_turn(saved: Saved, end: TurnEnd) -> Self {
+        Self::replay(Recording::new(saved, Some(Goal::End(end)), u64::MAX))
+    }
+
+    fn replay(recording: Box<Recording>) -> Self {
+        Self {
+            request: recording.saved.start.request.clone(),
+            asked: None,
+            stdin: Stdin::default(),
+            // The caller has had what the snippet prints in a replay.
             streams_output: false,
-            recording: Some(Box::new(Recording::new(saved, Some(answer)))),
+            recording: Some(recording),
             has_own_workspace: false,
         }
+    }
+
+    /// The paused run that this was to replay.
+    pub fn take_paused(&mut self) -> Option<Saved> {
+        let recording = self.recording.take_if(|it| it.replay.is_some());
+        recording.map(|it| it.saved)
     }
 
     pub fn worker_request(&self, sandbox: &SandboxState) -> WorkerRequest {
@@ -127,26 +146,63 @@ impl Plan {
             Some(EndReason::too_large("the snippet's inputs are", limits))
         } else if inputs + files > limits.max_memory {
             Some(EndReason::too_large("the snippet's files are", limits))
+        } else if environment.is_in_session
+            && self.recording.as_ref().is_some_and(|it| it.room == 0)
+        {
+            Some(journal_is_full(&sandbox.limits))
         } else {
             None
         }
     }
 }
 
-pub fn check_pausable(
+/// Begins the journal of a run that can pause, or of a turn after a session's `history`.
+fn record(
+    request: &mut Request,
+    snippet: &Snippet<'_>,
     sandbox: &SandboxState,
-    is_in_session: bool,
+    history: Option<&mut History>,
+) -> Result<Box<Recording>, Error> {
+    let environment = &mut request.environment;
+    environment.is_recorded = true;
+    // A later turn goes on from the randomness and the clock that the last one left.
+    if history.as_ref().is_none_or(|history| history.is_empty()) {
+        sandbox.seed_and_clock.fill(environment);
+        SeedAndClock::make_replayable(environment)?;
+    }
+    let start = Start::new(request, offered(&snippet.functions, &sandbox.functions));
+    let room = room(&start, history.as_ref().map(|it| it.size()), sandbox);
+    let saved = Saved {
+        start,
+        clock_start: history.map(History::read_clock).unwrap_or_default(),
+        ..Saved::default()
+    };
+    let mut recording = Recording::new(saved, None, room);
+    recording.is_pausable = snippet.pauses();
+    Ok(recording)
+}
+
+/// The most bytes that a run's journal may take.
+fn room(start: &Start, history: Option<u64>, sandbox: &SandboxState) -> u64 {
+    match history {
+        Some(size) => (sandbox.limits.max_memory).saturating_sub(size + History::size_of(start)),
+        None => start.request.limits.max_memory,
+    }
+}
+
+fn check_pausable(
+    sandbox: &SandboxState,
+    session: Option<&SessionSlot>,
     stdin: &Stdin,
 ) -> Result<(), Error> {
-    let reason = if sandbox.isolation == Isolation::Docker {
-        "CPython in Docker cannot be replayed; use in-process or process isolation"
-    } else if is_in_session {
-        "a session's earlier snippets cannot be replayed; use Sandbox::start"
+    let what = "pausing";
+    check_replayable(sandbox, what)?;
+    let reason = if session.is_some_and(|session| !session.is_durable()) {
+        "this session keeps no journal to replay; use a durable one"
     } else if stdin.unread().is_none() {
         "a reader of stdin cannot be saved; give its bytes to Snippet::stdin"
     } else {
         return Ok(());
     };
-    let what = "pausing";
     Err(Error::Unsupported { what, reason })
 }

@@ -11,6 +11,7 @@ use futures::future::BoxFuture;
 use tokio::sync::Semaphore;
 use tokio::task::unconstrained;
 
+use super::idle::IdleWorkers;
 use super::threads;
 use crate::cancel::CancelHandle;
 use crate::config::{Limits, Options};
@@ -37,6 +38,7 @@ pub enum Acquisition {
 
 pub struct WorkerPool {
     pub backend: Arc<dyn Backend>,
+    pub idle: Arc<IdleWorkers>,
     queue: Option<Queue>,
     starting: PerProcess<Arc<Semaphore>>,
 }
@@ -57,6 +59,7 @@ impl WorkerPool {
         let starting = PerProcess::new();
         Self {
             backend,
+            idle: Arc::new(IdleWorkers::new(queue.is_some())),
             queue,
             starting,
         }
@@ -84,7 +87,7 @@ impl WorkerPool {
         // A caller may block inside a tokio task, whose budget of polls would then never be renewed.
         Acquisition::Pending(Box::pin(unconstrained(async move {
             if let (Some(queue), true) = (&pool.queue, must_queue) {
-                wanted.permit = queue.wait().await?;
+                wanted.permit = queue.wait(&pool.idle).await?;
             }
             match may_block {
                 true => pool.backend.worker(&wanted, &cancel),
@@ -137,16 +140,23 @@ impl Queue {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn wait(&self) -> Result<Option<Permit>, ProcessError> {
+    async fn wait(&self, idle: &IdleWorkers) -> Result<Option<Permit>, ProcessError> {
         let (since, mut acquiring) = (Instant::now(), pin!(self.permits().acquire_owned()));
-        let permit = poll_fn(|context| match acquiring.as_mut().poll(context) {
-            Poll::Pending if !self.is_worth_waiting(since) => {
-                Poll::Ready(Err(ProcessError::Busy {
+        let (_waiting, mut has_released) = (idle.begin_waiting(), None);
+        let permit = poll_fn(|context| {
+            let polled = acquiring.as_mut().poll(context);
+            if polled.is_ready() {
+                return polled.map(Ok);
+            }
+            // Release only once this run is in the queue, so that no later run takes the permit.
+            let is_coming = *has_released.get_or_insert_with(|| idle.release_one());
+            match self.is_worth_waiting(since) || is_coming && since.elapsed() < RELEASE_TIME {
+                true => Poll::Pending,
+                false => Poll::Ready(Err(ProcessError::Busy {
                     max_workers: self.max_workers.get(),
                     waited: since.elapsed(),
-                }))
+                })),
             }
-            polled => polled.map(Ok),
         });
         let permit = permit.await?;
         *self.last_moved() = Some(Instant::now());

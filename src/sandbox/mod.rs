@@ -16,7 +16,7 @@ use crate::error::Error;
 use crate::forks::Lazy;
 use crate::outcome::Outcome;
 use crate::run::sandbox_state::SandboxState;
-use crate::run::{self, Paused, Run, Snippet};
+use crate::run::{self, Paused, Run, SessionSlot, Snippet};
 use crate::workspace::Workspace;
 
 /// Runs snippets under one allowlist, at one isolation level.
@@ -97,7 +97,29 @@ impl Sandbox {
 
     /// A session, which keeps variables from one snippet to the next.
     pub fn session(&self) -> Session {
-        Session::new(self.clone())
+        Session::new(SessionSlot::new(), self.clone())
+    }
+
+    /// A session that keeps a journal. It can pause and be saved, and gives up its worker while it
+    /// is idle and other runs need one.
+    ///
+    /// # Errors
+    ///
+    /// In Docker.
+    pub fn durable_session(&self) -> Result<Session, Error> {
+        Ok(Session::new(run::durable::new_slot(&self.0)?, self.clone()))
+    }
+
+    /// Reads a session that [`Session::dump`] saved. Its next run replays it first. The bytes may
+    /// come from anyone, as for [`load`](Self::load), and no earlier run's closures are needed.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are damaged or of a later release, if the session had other folders or a longer
+    /// journal than this sandbox allows, and in Docker.
+    pub fn load_session(&self, saved: &[u8]) -> Result<Session, Error> {
+        let slot = run::durable::load_slot(&self.0, saved)?;
+        Ok(Session::new(slot, self.clone()))
     }
 
     /// The allowlist that snippets run under.

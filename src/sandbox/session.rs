@@ -5,7 +5,7 @@ use std::fmt;
 use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::run::{self, Run, SessionSlot, Snippet};
+use crate::run::{self, Paused, Run, SessionSlot, Snippet};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
@@ -29,8 +29,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn new(sandbox: Sandbox) -> Self {
-        let slot = SessionSlot::new();
+    pub(super) fn new(slot: SessionSlot, sandbox: Sandbox) -> Self {
         Self { slot, sandbox }
     }
 
@@ -60,7 +59,36 @@ impl Session {
 
     /// Forgets everything that earlier snippets defined.
     pub fn reset(&mut self) {
-        self.slot = SessionSlot::new();
+        self.slot.reset();
+    }
+
+    /// The sandbox that it runs in.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// Whether it [keeps a journal](Sandbox::durable_session).
+    pub fn is_durable(&self) -> bool {
+        self.slot.is_durable()
+    }
+
+    /// A durable session as bytes for [`Sandbox::load_session`]. It keeps its worker. The bytes are
+    /// neither signed nor encrypted.
+    ///
+    /// # Errors
+    ///
+    /// If the session is not durable, or has a run under way. A paused run has its own
+    /// [`dump`](Paused::dump).
+    pub fn dump(&mut self) -> Result<Vec<u8>, Error> {
+        self.slot.dump()
+    }
+}
+
+impl Paused {
+    /// Another handle to the session that the run belongs to, if any. It is busy until the run ends.
+    pub fn session(&self) -> Option<Session> {
+        let (slot, sandbox) = self.session_slot()?;
+        Some(Session::new(slot, Sandbox(sandbox)))
     }
 }
 

@@ -1,22 +1,37 @@
-//! For a run that can pause: keeping its journal, pausing, and replaying up to the pause.
+//! Keeping a run's journal, and replaying it.
+
+use std::time::Duration;
 
 use super::{ActiveRun, Progress};
-use crate::cancel::CancelHandle;
 use crate::error::Error;
 use crate::escape::escape_controls;
 use crate::file_ops::{FileOp, FileReply};
 use crate::request::{CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostCall};
-use crate::run::call::Call;
 use crate::run::end_reason::EndReason;
-use crate::run::functions::{Answer, HostError};
-use crate::run::recording::Recording;
-use crate::run::saved::{Entry, Journal, Pause, Saved, fingerprint, is_same_call};
+use crate::run::functions::Answer;
+use crate::run::saved::{Entry, Journal, fingerprint, is_same_call};
+use crate::value::Value;
 
 impl ActiveRun {
+    /// Adds something that the snippet is told, and so may go on from.
     pub(super) fn record(&mut self, add: impl FnOnce(&mut Journal)) {
-        if let Some(recording) = &mut self.recording {
+        if let Some(recording) = self.recording.as_mut().filter(|it| it.replay.is_none()) {
             add(&mut recording.saved.journal);
+            (recording.last_point.iter_mut()).for_each(|point| point.is_current = false);
         }
+    }
+
+    /// The number that the journal has for the run's next call.
+    pub(super) fn next_call_number(&self) -> u64 {
+        self.recording
+            .as_ref()
+            .map_or(0, |it| it.calls.len() as u64)
+    }
+
+    /// What the snippet's steady clock reads.
+    pub(super) fn steady_time(&self) -> Duration {
+        let start = self.recording.as_ref().map(|it| it.saved.clock_start);
+        self.spent().saturating_add(start.unwrap_or_default())
     }
 
     /// Returns whether the call is one for the caller to answer now.
@@ -24,14 +39,17 @@ impl ActiveRun {
         let Some(recording) = &mut self.recording else {
             return Ok(true);
         };
+        let position = recording.position();
         if recording.replay.is_none() {
+            recording.calls.push(position);
             recording.saved.journal.add_call(call);
-            return Ok(!recording.saved.pauses_at(&call.name));
+            return Ok(!recording.saved.start.pauses_at(&call.name));
         }
         let next = match recording.next_entry() {
             Some((Entry::Call(saved), next)) if is_same_call(&saved, call) => next,
             _ => return Err(self.diverged(format!("this time it called {}", shown(call)))),
         };
+        recording.calls.push(position);
         recording.advance(next);
         Ok(false)
     }
@@ -77,7 +95,12 @@ impl ActiveRun {
                 return Err(self.diverged(format!("it {action} in a way that it did not before")));
             }
         };
-        self.recording.iter_mut().for_each(|it| it.advance(next));
+        if let Some(replay) = self.recording.as_mut().and_then(|it| it.replay.as_mut()) {
+            replay.position = next;
+            if let EnvironmentReply::Clock { wall, steady } = reply {
+                replay.clock = (wall, steady);
+            }
+        }
         Ok(Some(reply))
     }
 
@@ -87,112 +110,56 @@ impl ActiveRun {
         places.iter().map(|place| call(place).copied()).collect()
     }
 
+    pub fn is_journal_full(&self) -> bool {
+        let recording = self.recording.as_ref();
+        recording.is_some_and(|it| it.saved.journal.size() as u64 > it.room)
+    }
+
     /// Gives a replay the answers that are due, and ends it or pauses the run if it is time.
     pub(super) fn advance_recording(&mut self) -> Option<Progress> {
         let recording = self.recording.as_ref()?;
-        if recording.saved.journal.size() as u64 > self.limits.max_memory {
+        if self.is_journal_full() {
             let subject =
                 "all that a run has read and been told is kept for its pauses, and that is";
             return Some(Progress::Ended(EndReason::too_large(subject, &self.limits)));
         } else if recording.replay.is_none() {
-            let (id, _, call) = self.pausing_call()?;
-            let call = Call::new(id, call.clone());
-            self.spent_before = self.spent();
-            return Some(Progress::Paused(call));
+            return self.pause_if_due();
         }
         let ended = match recording.next_entry() {
             Some((Entry::Answer(number, reply), next)) => {
-                self.recording.as_mut()?.advance(next);
-                let id = self
-                    .open_calls
-                    .iter()
-                    .find(|call| call.number == number)
-                    .map(|call| call.id);
-                match id.and_then(|id| self.close_call(id)) {
-                    Some(call) => self.worker.reply(call.id, reply),
-                    None => {
-                        return Some(Progress::Ended(
-                            self.diverged("it gave up a call that it did not before".into()),
-                        ));
-                    }
-                }
-                Ok(())
+                self.replayed_call(number, next).map(|id| {
+                    self.close_call(id);
+                    self.worker.reply(id, reply);
+                })
             }
+            Some((Entry::Finish(number), next)) => self.replayed_call(number, next).map(|id| {
+                // It unwound in time once, and a slower machine must not change that.
+                let deadline = self.deadline;
+                self.answer(id, Ok(Answer::Finish(Value::None)));
+                self.deadline = deadline;
+            }),
             _ if !self.is_blocked() => return None,
-            Some(_) => Err(self.diverged("it waits for an answer that it did not before".into())),
-            None => self.end_replay(),
+            None if recording.is_at_end() && recording.expected_end().is_none() => {
+                self.reach_pause()
+            }
+            _ => Err(self.diverged("it waits for an answer that it did not before".into())),
         };
         Some(ended.map_or_else(Progress::Ended, |()| Progress::Busy))
     }
 
-    /// The oldest open call, once the snippet waits and only calls that pause it are open.
-    fn pausing_call(&self) -> Option<(CallId, u64, &HostCall)> {
-        let saved = &self.recording.as_ref()?.saved;
-        let oldest = self.open_calls.first()?;
-        let mut held = self.open_calls.iter().map(|call| call.held.as_ref());
-        let all_pause = held.all(|call| call.is_some_and(|call| saved.pauses_at(&call.name)));
-        let call = oldest
-            .held
-            .as_ref()
-            .filter(|_| all_pause && self.is_blocked() && self.reads.is_empty())?;
-        Some((oldest.id, oldest.number, call))
+    /// The open call that the journal's next entry answers. The entry after that is at `next`.
+    fn replayed_call(&mut self, number: u64, next: usize) -> Result<CallId, EndReason> {
+        self.recording.iter_mut().for_each(|it| it.advance(next));
+        let call = self.open_calls.iter().find(|call| call.number == number);
+        let gave_up = || self.diverged("it gave up a call that it did not before".into());
+        call.map(|call| call.id).ok_or_else(gave_up)
     }
 
-    /// Goes on after a pause, in the same worker.
-    pub fn resume(
-        &mut self,
-        call: CallId,
-        answer: Result<Answer, HostError>,
-        cancel: Option<CancelHandle>,
-    ) {
-        self.cancel = cancel;
-        self.restart_time();
-        self.answer(call, answer);
-    }
-
-    /// Takes all that a replay of a paused run needs.
-    pub fn save(&mut self) -> Option<Saved> {
-        let pause = Pause {
-            call: self.pausing_call()?.1,
-            spent: self.spent_before,
-            printed: self.output.printed().map(str::to_owned),
-            unread_stdin: self.stdin.unread()?.to_vec(),
-            changes: std::mem::take(&mut self.files.changes),
-        };
-        Some(Saved {
-            pause,
-            ..self.recording.take()?.saved
-        })
-    }
-
-    fn end_replay(&mut self) -> Result<(), EndReason> {
-        let Some(Recording { saved, .. }) = self.recording.as_deref() else {
-            return Ok(());
-        };
-        let id = match self.pausing_call() {
-            _ if self.output.printed() != saved.pause.printed => {
-                return Err(self.diverged("it printed something else than before".into()));
-            }
-            Some((id, number, _)) if number == saved.pause.call => id,
-            _ => return Err(self.diverged("it waits for another call than before".into())),
-        };
-        // The time before the pause counts once: as it was saved, or as the replay took if that is longer.
-        self.spent_before = self.spent().max(saved.pause.spent);
-        self.files.changes = saved.pause.changes.clone();
-        self.restart_time();
-        self.files.open.reopen(&self.sandbox.folders);
-        self.output.is_streamed = true;
-        if let Some(replay) = self.recording.as_mut().and_then(|it| it.replay.take()) {
-            self.answer(id, replay.answer);
-        }
-        Ok(())
-    }
-
-    /// A snippet that ends by itself during a replay has gone another way than before.
+    /// A snippet that ends by itself on its way to a pause has gone another way than before.
     pub(super) fn unless_diverged(&self, reason: EndReason) -> EndReason {
         match reason {
-            _ if self.recording.as_ref().is_none_or(|it| it.replay.is_none()) => reason,
-            EndReason::Ended(Ending::Finished(_)) => {
+            _ if !self.is_on_way_to_pause() => reason,
+            EndReason::Ended(Ending::Finished(_)) | EndReason::FinishedBy { .. } => {
                 self.diverged("this time it ended first".into())
             }
             EndReason::Ended(Ending::Raised { exception, .. }) => self.diverged(format!(
@@ -205,7 +172,7 @@ impl ActiveRun {
 
     pub(super) fn diverged(&self, reason: String) -> EndReason {
         let call = self.recording.as_ref().and_then(|it| it.call_ahead());
-        let call = call.as_ref().map(shown).unwrap_or_default();
+        let call = call.as_ref().map_or("its end".into(), shown);
         EndReason::failed(Error::Diverged { call, reason })
     }
 }
@@ -233,7 +200,7 @@ fn shown(call: &HostCall) -> String {
 }
 
 /// A snippet's text, fit for a message.
-fn brief(text: &str) -> String {
+pub fn brief(text: &str) -> String {
     const LONGEST: usize = 200;
     let more = if text.len() > LONGEST { "..." } else { "" };
     format!(

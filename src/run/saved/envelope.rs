@@ -1,17 +1,18 @@
 //! A saved run's header and checksum, alike in every version: magic bytes, the version, the length
 //! of the body, the body, and a CRC-32 of all that. The numbers are little-endian.
 
-const MAGIC: &[u8; 8] = b"snipbox\0";
-const VERSION: u16 = 2;
-const HEAD: usize = MAGIC.len() + size_of::<u16>() + size_of::<u64>();
-const TAIL: usize = size_of::<u32>();
+use crate::value::codec::Writer;
 
-pub fn seal(body: &[u8]) -> Vec<u8> {
-    let length = (body.len() as u64).to_le_bytes();
-    let mut bytes = Vec::with_capacity(HEAD + body.len() + TAIL);
-    for part in [MAGIC, &VERSION.to_le_bytes()[..], &length, body] {
-        bytes.extend_from_slice(part);
-    }
+const MAGIC: &[u8; 8] = b"snipbox\0";
+const VERSION: u16 = 3;
+const HEAD: usize = MAGIC.len() + size_of::<u16>() + size_of::<u64>();
+
+pub fn seal(put_body: impl FnOnce(&mut Writer)) -> Vec<u8> {
+    let mut out = Writer::default();
+    put_body(out.raw(MAGIC).raw(&VERSION.to_le_bytes()).raw(&[0; 8]));
+    let mut bytes = out.0;
+    let length = (bytes.len() - HEAD) as u64;
+    bytes[HEAD - 8..HEAD].copy_from_slice(&length.to_le_bytes());
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }

@@ -20,6 +20,8 @@ pub enum Entry<'a> {
     Call(HostCall),
     /// The answer to the run's call of this number, from 0.
     Answer(u64, HostReply),
+    /// That call's answer ended the run.
+    Finish(u64),
     Stdin(&'a [u8]),
     Clock {
         wall: i64,
@@ -36,6 +38,10 @@ impl Journal {
         self.0.0.len()
     }
 
+    pub fn truncate(&mut self, size: usize) {
+        self.0.0.truncate(size);
+    }
+
     pub fn add_call(&mut self, call: &HostCall) {
         self.0.put(b'c').call(call);
     }
@@ -44,7 +50,8 @@ impl Journal {
         match reply {
             HostReply::Return(value) => _ = self.0.put((b'r', number)).value(value),
             HostReply::Raise { kind, message } => _ = self.0.put((b'x', number, kind, message)),
-            HostReply::Environment(_) | HostReply::Finish => {}
+            HostReply::Finish => _ = self.0.put((b'e', number)),
+            HostReply::Environment(_) => {}
         }
     }
 
@@ -101,6 +108,7 @@ pub(super) fn take_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>> {
             let (number, kind, message) = reader.take()?;
             Entry::Answer(number, HostReply::Raise { kind, message })
         }
+        b'e' => Entry::Finish(reader.take()?),
         b'i' => Entry::Stdin(reader.blob()?),
         b't' => {
             let (wall, steady) = reader.take()?;

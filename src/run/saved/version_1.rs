@@ -13,7 +13,7 @@ use crate::value::codec::Result;
 use crate::value::{DateTime, TimeDelta, TimeZone, Value};
 
 pub fn migrate(saved: &mut Saved, max_memory: u64) -> Result<()> {
-    for (_, input) in &mut saved.request.inputs {
+    for (_, input) in &mut saved.start.request.inputs {
         replace_others(input, parse_fields);
     }
     let journal = &mut saved.journal;

@@ -181,8 +181,8 @@ fn damaged_or_cut_off_bytes_are_refused() {
         "not what dump() gave",
     );
     assert_contains(
-        &refusal(&sandbox, &forged(VERSION_1, b"\0\x01\0", b"\0\x03\0")),
-        "version 3",
+        &refusal(&sandbox, &forged(VERSION_1, b"\0\x01\0", b"\0\x04\0")),
+        "version 4",
     );
 }
 
