@@ -79,7 +79,7 @@ pub enum Error {
         EntryPoint::choose(
             "take that run to its end, or drop it, first",
             "wait for it",
-            "wait for it, or use another"
+            "wait for it, resume or abandon it if it is paused, or use another"
         )
     )]
     SessionBusy,
@@ -153,6 +153,17 @@ pub enum Error {
         /// The saved call that was next, such as `approve(120)`.
         call: String,
         /// What happened instead.
+        reason: String,
+    },
+    /// A durable session's replay did not do again what its snippets had done. The session is empty,
+    /// and its next outcome has `state_lost`.
+    #[error(
+        "the session diverged from its journal, so its variables and files are lost and nothing new \
+         was run: {reason}; load it under the allowlist that it began with, or go on afresh"
+    )]
+    #[non_exhaustive]
+    StateLost {
+        /// What the replay did.
         reason: String,
     },
 }

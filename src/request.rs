@@ -47,6 +47,17 @@ pub(crate) struct Environment {
     pub is_recorded: bool,
     /// Another run may follow in the same globals.
     pub is_in_session: bool,
+    /// Ends the snippet here, as [`HostReply::Finish`] does.
+    pub stop_at: Option<StopPoint>,
+}
+
+/// A place in a recorded session's run, between its questions, that a replay can find again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum StopPoint {
+    /// Before the top-level statement on this line.
+    Line(u32),
+    /// In the write that takes its output past this many bytes.
+    Output(u64),
 }
 
 /// Tells one call of a [`Run`](crate::Run) from its others.
@@ -104,6 +115,8 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// A recorded session's run has come to [`StopPoint::Line`] of this line.
+    Statement(u32),
 }
 
 /// The most denials that a run reports.

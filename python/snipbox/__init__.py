@@ -12,22 +12,24 @@ import sys
 from . import _snipbox
 from ._allowlist import Allowlist, audit, check, suggest
 from ._data import Audit, Check, Denial, ErrorInfo, Failure, File, Finding, Opaque, Suggestion
-from ._errors import AllowlistError, Error
+from ._errors import AllowlistError, Busy, Diverged, Error
 from ._options import Functions, Isolation, RunOptions, SandboxOptions
 from ._outcome import Outcome, SnippetError, TaskOutcome
 from ._paused import Paused
 from ._sandbox import Sandbox, Session
 from ._shortcuts import SandboxedAgent, run_restricted_code
 from ._snipbox import CancelHandle
-from ._tools import Finish
+from ._tools import Finish, Pause
 
 __all__ = [
     "Allowlist",
     "AllowlistError",
     "Audit",
+    "Busy",
     "CancelHandle",
     "Check",
     "Denial",
+    "Diverged",
     "Error",
     "ErrorInfo",
     "Failure",
@@ -38,6 +40,7 @@ __all__ = [
     "Isolation",
     "Opaque",
     "Outcome",
+    "Pause",
     "Paused",
     "RunOptions",
     "Sandbox",

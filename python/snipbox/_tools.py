@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ._data import ErrorInfo, Opaque
 from ._options import Functions, OnOutput
 
-#: `("return", value)`, `("raise", (class name, message))` or `("finish", None)`.
+#: `("return", value)`, `("raise", (class name, message))`, `("finish", None)` or `("pause", note)`.
 Answer: TypeAlias = tuple[str, Any]
 Pending: TypeAlias = Coroutine[Any, Any, Answer]
 
@@ -34,6 +34,16 @@ class Finish:
     """Returned by a tool, it ends the run with this value. The snippet cannot catch that."""
 
     value: Any = None
+
+
+class Pause(Exception):
+    """Raised by a tool, it pauses the run at this call. `note` is plain data to save with it."""
+
+    __module__ = "snipbox"
+
+    def __init__(self, note: Any = None) -> None:
+        super().__init__(note)
+        self.note = note
 
 
 class Tool(NamedTuple):
@@ -161,6 +171,8 @@ class Calls:
 
     def __init__(self, tools: Tools) -> None:
         self.tools = tools
+        #: What answers the next call, in place of the tool of its name.
+        self.next_tool: Tool | None = None
         #: The value of each tool that returned `Finish`.
         self.finished: dict[str, object] = {}
         #: Such as `KeyboardInterrupt`. It ends the run, and is then raised to its caller.
@@ -170,19 +182,28 @@ class Calls:
 
     def begin(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer | Pending:
         """Calls a plain tool now. For one that needs an event loop, gives a coroutine to run."""
-        tool = self.tools.get(name)
+        tool = self._take_tool(name)
         if tool is not None and tool.is_async:
-            return self.call_async(name, args, kwargs)
-        step = self._call(name, args, kwargs)
+            return self._call_async(name, tool, args, kwargs)
+        step = self._call(name, tool, args, kwargs)
         return step if isinstance(step, tuple) else self._await(name, step, (args, kwargs))
 
     async def call_async(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer:
+        return await self._call_async(name, self._take_tool(name), args, kwargs)
+
+    def _take_tool(self, name: str) -> Tool | None:
+        tool, self.next_tool = self.next_tool, None
+        return tool or self.tools.get(name)
+
+    async def _call_async(
+        self, name: str, tool: Tool | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Answer:
         import asyncio
 
-        if name in self.tools and not self.tools[name].is_async:
-            step = await asyncio.to_thread(self._call, name, args, kwargs)
+        if tool is not None and not tool.is_async:
+            step = await asyncio.to_thread(self._call, name, tool, args, kwargs)
         else:
-            step = self._call(name, args, kwargs)
+            step = self._call(name, tool, args, kwargs)
         return step if isinstance(step, tuple) else await self._await(name, step, (args, kwargs))
 
     def cause_of(self, error: ErrorInfo) -> Exception | None:
@@ -201,9 +222,8 @@ class Calls:
         return "raise", (kind.__name__, text)
 
     def _call(
-        self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, name: str, tool: Tool | None, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Answer | Awaitable[object]:
-        tool = self.tools.get(name)
         if tool is None:
             return "raise", ("RuntimeError", f"this sandbox has no function {name}()")
         try:
@@ -231,6 +251,8 @@ class Calls:
         return "return", result
 
     def _failed(self, error: BaseException, arguments: object) -> Answer:
+        if isinstance(error, Pause):
+            return "pause", error.note
         if isinstance(error, Exception):
             return self.remember(error, arguments)
         self.interruption = error

@@ -32,8 +32,23 @@ pub fn read(answer: &Bound<'_, PyAny>, limits: &Limits) -> PyResult<Answer> {
             let (type_name, message): (String, String) = payload.extract()?;
             Err(HostError::new(type_name, message))
         }
+        "pause" => Err("the function asked to pause this run, which cannot pause".into()),
         _ => Ok(ControlFlow::Break(Value::None)),
     })
+}
+
+/// The note of a tool that asks to pause, or else `None`. One that is not plain data raises in the
+/// snippet.
+pub fn pause_note(
+    answer: &Bound<'_, PyAny>,
+    limits: &Limits,
+) -> PyResult<Option<Result<Value, HostError>>> {
+    let _guard = ExitGuard::new();
+    let (kind, note): (Bound<'_, PyAny>, Bound<'_, PyAny>) = answer.extract()?;
+    Ok((kind.extract::<&str>()? == "pause").then(|| {
+        let note = ToSandbox::within(limits.max_memory).named("the note of Pause", &note);
+        note.map_err(|error| HostError::new("TypeError", error.value(answer.py()).to_string()))
+    }))
 }
 
 /// Like [`read`], but such a value raises in the snippet.

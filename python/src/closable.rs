@@ -32,8 +32,12 @@ impl<T: Send> Closable<T> {
     ) -> PyResult<R> {
         let mut value = self.take()?;
         let result = py.detach(|| work(&mut value));
-        *self.lock() = Some(value);
+        self.put(value);
         Ok(result)
+    }
+
+    pub fn put(&self, value: T) {
+        *self.lock() = Some(value);
     }
 
     pub fn take(&self) -> PyResult<T> {

@@ -5,6 +5,8 @@ use pyo3::prelude::*;
 
 pyo3::import_exception!(snipbox._errors, Error);
 pyo3::import_exception!(snipbox._errors, AllowlistError);
+pyo3::import_exception!(snipbox._errors, Busy);
+pyo3::import_exception!(snipbox._errors, Diverged);
 
 pub fn exception(error: impl Into<snipbox::Error>) -> PyErr {
     use snipbox::Error as E;
@@ -19,6 +21,8 @@ pub fn exception(error: impl Into<snipbox::Error>) -> PyErr {
         | E::Unsupported { .. }
         | E::Folder { .. }
         | E::Path { .. } => PyValueError::new_err(message),
+        E::Process(snipbox::ProcessError::Busy { .. }) => Busy::new_err(message),
+        E::Diverged { .. } | E::StateLost { .. } => Diverged::new_err(message),
         _ => Error::new_err(message),
     }
 }

@@ -27,7 +27,7 @@ pub async fn run(
     mut snippet: Snippet<'static>,
 ) -> Result<Outcome, Error> {
     static BUSY_RUNS: PerProcess<Semaphore> = PerProcess::new();
-    snippet.refuse_pauses(slot.is_some())?;
+    snippet.refuse_pauses()?;
     let may_idle = offered(&snippet.functions, &sandbox.functions)
         .any(|it| it.is_awaitable || it.closure().is_some_and(|it| it.is_async));
     let busy_runs = BUSY_RUNS.get_or(|| Semaphore::new(MAX_BUSY_RUNS));

@@ -22,7 +22,7 @@ pub fn run(
     session: Option<&mut SessionSlot>,
     mut snippet: Snippet<'_>,
 ) -> Result<Outcome, Error> {
-    snippet.refuse_pauses(session.is_some())?;
+    snippet.refuse_pauses()?;
     let (plan, session) = Plan::new(sandbox, session, &mut snippet)?;
     let functions = || offered(&snippet.functions, &sandbox.functions);
     let mut callbacks = Callbacks::default();

@@ -21,6 +21,7 @@ impl Notices {
         match notice {
             Notice::Denied(denial) => self.add_denial(denial),
             Notice::StoppedAt(line) => self.line = Some(line),
+            Notice::Statement(_) => {}
             Notice::FileLeft { path, size } => _ = self.add_file(path, size, None, max_memory),
             Notice::File { path, piece } => self.add_piece(path, piece, max_memory),
         }

@@ -38,9 +38,8 @@ impl SeedAndClock {
         environment.now = environment.now.or(self.now.and_then(since_1970));
     }
 
-    /// Seeds a run's randomness and records its readings of the clock, so that it can be replayed.
+    /// Seeds a run's randomness, so that it can be replayed.
     pub fn make_replayable(environment: &mut Environment) -> Result<(), Error> {
-        environment.is_recorded = true;
         if environment.seed.is_none() {
             getrandom::fill(environment.seed.insert([0; 32])).map_err(|error| {
                 let reason = format!("the system gave no random bytes ({error})");

@@ -54,6 +54,7 @@ pub struct Snippet<'a> {
     pub(crate) cancel: Option<CancelHandle>,
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
+    is_pausable: bool,
     pub(super) limits: Option<Limits>,
 }
 
@@ -77,6 +78,7 @@ impl<'a> Snippet<'a> {
             on_output: None,
             cancel: None,
             has_own_workspace: false,
+            is_pausable: false,
             limits: None,
         }
     }
@@ -164,7 +166,7 @@ impl<'a> Snippet<'a> {
     /// Lets the snippet call `name`, with any arguments, and pauses the run at each call. See
     /// [`Paused`](crate::Paused).
     ///
-    /// Such a snippet is for [`Sandbox::start`](crate::Sandbox::start), at an embedded level.
+    /// Such a snippet is for `start`, of a sandbox or a durable session, at an embedded level.
     pub fn pause_at(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing))
     }
@@ -172,6 +174,12 @@ impl<'a> Snippet<'a> {
     /// Like [`pause_at`](Self::pause_at), for a function that the snippet `await`s.
     pub fn pause_at_awaitable(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing).awaitable())
+    }
+
+    /// Lets whoever steps the run [pause](crate::Run::pause) it at a call of a declared function.
+    pub fn pausable(mut self) -> Self {
+        self.is_pausable = true;
+        self
     }
 
     fn with(mut self, function: Function<'a>) -> Self {
@@ -212,15 +220,15 @@ impl<'a> Snippet<'a> {
     }
 
     pub(super) fn pauses(&self) -> bool {
-        self.functions.iter().any(Function::pauses)
+        self.is_pausable || self.functions.iter().any(Function::pauses)
     }
 
-    /// For a caller who can only be given an outcome. A session has a refusal of its own.
-    pub(super) fn refuse_pauses(&self, is_in_session: bool) -> Result<(), Error> {
-        match self.pauses() && !is_in_session {
+    /// For a caller who can only be given an outcome.
+    pub(super) fn refuse_pauses(&self) -> Result<(), Error> {
+        match self.pauses() {
             true => Err(Error::Unsupported {
                 what: "pausing",
-                reason: "`run` cannot give back a paused run; use Sandbox::start",
+                reason: "`run` cannot give back a paused run; use Sandbox::start, or `start` in a durable session",
             }),
             false => Ok(()),
         }

@@ -105,6 +105,11 @@ impl OpenFiles {
         }
     }
 
+    /// Whether each file still has a path, by which [`reopen`](Self::reopen) could find it.
+    pub fn can_reopen(&self) -> bool {
+        self.files.values().all(|open| !open.is_unlinked)
+    }
+
     /// After a replay, opens what was open at the pause. Nothing is made or emptied.
     pub fn reopen(&mut self, folders: &Folders) {
         let linked = self.files.values_mut().filter(|open| !open.is_unlinked);

@@ -8,6 +8,7 @@ use rustpython_vm::builtins::PyCode;
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
+use super::environment::stop_points;
 use super::limits::memory::reserve;
 use super::limits::sizes::source::{Product, size};
 use super::limits::stop;
@@ -32,11 +33,14 @@ pub fn snippet(
     };
     let is_safe = code::require_safe_to_parse(&text, vm).is_ok();
     if is_safe && let Some(code) = lone_expression(&text, &path, vm) {
+        stop_points::expect_pieces([1].into_iter());
         sources.push(Source::as_written(&path, &text));
         return Ok(vec![code]);
     }
     reserve(size(&text, Product::Tree), vm)?;
-    let outline = is_safe.then(|| Outline::of(&text)).flatten();
+    let outline = is_safe.then(|| Outline::of(&text, stop_points::are_wanted()));
+    let outline = outline.flatten();
+    stop_points::expect_pieces(outline.iter().flat_map(|it| it.first_lines(&text)));
     let compile = |piece: PieceText| {
         reserve(size(&piece.text, Product::Code), vm).ok()?;
         let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;

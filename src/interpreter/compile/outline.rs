@@ -17,6 +17,7 @@ use super::loop_variables;
 pub const RESULT: &str = "__result__";
 
 const PIECE_SIZE: usize = 8 << 10;
+const MAX_SMALL_PIECES: usize = 256;
 
 pub struct Outline {
     /// The byte offset at which the last expression starts.
@@ -31,8 +32,8 @@ struct Piece {
 }
 
 impl Outline {
-    /// `None` if the text has a syntax error.
-    pub fn of(text: &str) -> Option<Self> {
+    /// `None` if the text has a syntax error. `is_fine` cuts before nearly every statement.
+    pub fn of(text: &str, is_fine: bool) -> Option<Self> {
         compiler::pre_parse_source_error(&SourceFileBuilder::new("", text).finish()).ok()?;
         let parsed = parser::parse_module(text).ok()?;
         let statements = &parsed.syntax().body;
@@ -42,9 +43,12 @@ impl Outline {
         };
         let (mut pieces, mut first, mut start) = (Vec::new(), 0, 0);
         // A `__future__` import governs the whole module.
-        if text.len() > PIECE_SIZE && !text.contains("__future__") {
+        if (is_fine || text.len() > PIECE_SIZE) && !text.contains("__future__") {
             for (index, statement) in statements.iter().enumerate() {
-                if let Some(cut) = cut_before(statement, text).filter(|at| at - start > PIECE_SIZE)
+                // Each piece is padded with the lines before it, so there must not be very many.
+                let is_small = is_fine && pieces.len() < MAX_SMALL_PIECES && index > first;
+                if let Some(cut) =
+                    cut_before(statement, text).filter(|at| is_small || at - start > PIECE_SIZE)
                 {
                     pieces.push(piece(&statements[first..index], cut));
                     (first, start) = (index, cut);
@@ -58,6 +62,15 @@ impl Outline {
         Some(Self {
             last_expression: last.map(|last| last.start().to_usize()),
             pieces,
+        })
+    }
+
+    /// The line on which each piece starts, from 1.
+    pub fn first_lines(&self, text: &str) -> impl Iterator<Item = u32> {
+        self.pieces.iter().scan((0, 1), |(start, line), piece| {
+            let lines = memchr::memchr_iter(b'\n', &text.as_bytes()[*start..piece.end]).count();
+            *start = piece.end;
+            Some(std::mem::replace(line, *line + lines as u32))
         })
     }
 

@@ -29,15 +29,37 @@ pub struct Reading {
 
 thread_local! {
     static VIRTUAL: Cell<Option<Reading>> = const { Cell::new(None) };
+    /// The wall clock at the start of the run or session.
+    static START: Cell<Option<i64>> = const { Cell::new(None) };
+    static WAS_IN_SESSION: Cell<bool> = const { Cell::new(false) };
     static IS_OUTSIDE_RUN: Cell<bool> = const { Cell::new(false) };
 }
 
 pub(super) fn start_at(wall: i64) {
     VIRTUAL.set(Some(Reading { wall, steady: 0 }));
+    START.set(Some(wall));
 }
 
 pub(super) fn use_real_time() {
     VIRTUAL.set(None);
+    WAS_IN_SESSION.set(false);
+}
+
+/// A recorded run starts at its first reading, since one more would not be in an older journal.
+pub(super) fn note_start(is_in_session: bool) {
+    // A fork warms up with single runs, and no reset after them.
+    if !WAS_IN_SESSION.replace(is_in_session) {
+        START.set((!is_recorded()).then(system_time));
+    }
+}
+
+/// In nanoseconds since 1970.
+pub fn start_time() -> i64 {
+    START.get().unwrap_or_else(system_time)
+}
+
+fn system_time() -> i64 {
+    nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
 /// Whether this thread is inside [`outside_run`].
@@ -67,17 +89,19 @@ pub fn read(vm: &VirtualMachine) -> PyResult<Reading> {
 }
 
 fn read_real(vm: &VirtualMachine) -> PyResult<Reading> {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     if is_recorded() {
         let pick = |reply| match reply {
             EnvironmentReply::Clock { wall, steady } => Some(Reading { wall, steady }),
             _ => None,
         };
-        return host::ask(|| EnvironmentQuestion::Clock, pick, vm);
+        let reading = host::ask(|| EnvironmentQuestion::Clock, pick, vm)?;
+        START.set(START.get().or(Some(reading.wall)));
+        return Ok(reading);
     }
     Ok(Reading {
-        wall: nanoseconds(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
-        steady: nanoseconds(START.elapsed()),
+        wall: system_time(),
+        steady: nanoseconds(ORIGIN.elapsed()),
     })
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
+use super::stop_points::StopPoints;
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
 use crate::interpreter::limits::stop::{self, Halt};
@@ -51,6 +52,7 @@ pub struct HostConnection {
     pub is_recorded: bool,
     /// Bytes that the run has printed.
     pub printed: Cell<u64>,
+    pub stop_points: StopPoints,
     denied: RefCell<Vec<Denial>>,
 }
 
@@ -64,6 +66,7 @@ impl HostConnection {
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
             printed: Cell::new(0),
+            stop_points: StopPoints::new(environment),
             denied: RefCell::default(),
         }
     }

@@ -1,11 +1,13 @@
 //! A snippet's environment: streams, files, the clock, randomness and the connection to the host.
 
+pub mod addresses;
 pub mod c_locale;
 pub mod clock;
 pub mod files;
 pub mod host;
 pub mod local_time;
 pub mod random;
+pub mod stop_points;
 pub mod streams;
 
 use std::rc::Rc;
@@ -23,6 +25,7 @@ use host::{Host, HostConnection, Rights};
 pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     define! { vm, natives:
         "sleep" => clock::sleep,
+        "start_time" => clock::start_time,
         "urandom" => random::urandom,
     }
     files::natives::define(natives, vm)
@@ -32,7 +35,11 @@ pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()>
 pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
     HostConnection::new(host, environment, rights).install();
     environment.seed.inspect(|seed| random::seed(*seed));
+    clock::note_start(environment.is_in_session);
     environment.now.inspect(|now| clock::start_at(*now));
+    if environment.is_recorded {
+        addresses::hide();
+    }
     Files::current().inspect(|files| files.reopen_standard_streams());
 }
 
@@ -46,6 +53,7 @@ pub fn end() {
 /// Forgets what the runs of one session have shared.
 pub fn reset() {
     Files::uninstall();
+    addresses::show_real();
     random::unseed();
     clock::use_real_time();
 }

@@ -118,6 +118,11 @@ pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> 
     let Some(connection) = HostConnection::current() else {
         return Ok(());
     };
+    if let Some(room) = connection.stop_points.room_after(connection.printed.get())
+        && bytes.len() as u64 > room
+    {
+        return Err(stop::raise(Halt::Finished, vm));
+    }
     let room = limits::current()
         .max_output
         .saturating_sub(connection.printed.get());

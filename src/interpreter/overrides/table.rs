@@ -9,7 +9,7 @@ use rustpython_vm::AsObject;
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Override, slots, table, types};
-use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
+use crate::interpreter::environment::{addresses, c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
     attributes, classes, constructors, given_builtins, loading, proxies, recognition,
@@ -174,6 +174,12 @@ pub static TABLE: &[Override] = table! {
         Module("time"), ["monotonic_ns", "perf_counter_ns", "process_time_ns"] => clock!(|now, vm| vm.new_pyobj(now.steady));
         Module("time"), ["gmtime"] => Call(clock::gmtime);
         types!("Random"), ["seed"] => Call(random::seed_generator);
+    }
+    "A replay would find other addresses" {
+        Module("builtins"), ["id"] => Call(addresses::id);
+        types!("object" "function" "generator" "coroutine"), ["__repr__"] => slots!(repr => addresses::repr);
+        ANY, [] => slots!(repr => addresses::repr);
+        types!("object" "type" "function"), ["__hash__"] => slots!(hash => addresses::hash);
     }
     "The host's time zone and locale would show" {
         types!("date"), ["fromtimestamp"] => Call(local_time::date_from_timestamp);

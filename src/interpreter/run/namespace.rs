@@ -106,6 +106,7 @@ impl Namespace {
     }
 
     fn run_piece(&self, piece: PyRef<PyCode>, vm: &VirtualMachine) -> PyResult {
+        environment::stop_points::before_piece(vm)?;
         executor::run(&piece, vm)
             .unwrap_or_else(|| self.views.policy.run_as_snippet(piece, &self.globals, vm))
     }

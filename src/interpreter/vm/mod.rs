@@ -7,6 +7,7 @@ pub mod disabled_guard;
 pub mod engine_local;
 pub mod frames;
 pub mod immortal;
+pub mod marks;
 pub mod modules;
 pub mod native_types;
 pub mod ownership;

@@ -18,7 +18,7 @@ const UNWIND_TIME: Duration = Duration::from_secs(1);
 
 pub struct OpenCall {
     pub id: CallId,
-    /// Which of the run's calls it is, from 0. Unlike `id`, that is the same in a replay.
+    /// Which of the journal's calls it is, from 0. Unlike `id`, that is the same in a replay.
     pub number: u64,
     function: String,
     cost: u64,
@@ -56,7 +56,7 @@ impl ActiveRun {
         }
         let mut open = OpenCall {
             id,
-            number: self.calls_made,
+            number: self.next_call_number(),
             function: call.name.clone(),
             cost,
             is_awaitable: self.awaitable.contains(&call.name),

@@ -50,7 +50,7 @@ impl ActiveRun {
             EnvironmentQuestion::File(operation) => self.serve_file(id, &operation)?,
             EnvironmentQuestion::Clock => {
                 let wall = since_1970(SystemTime::now()).unwrap_or_default();
-                let steady = self.spent().as_nanos().try_into().unwrap_or(i64::MAX);
+                let steady = self.steady_time().as_nanos().try_into().unwrap_or(i64::MAX);
                 self.record(|journal| journal.add_clock(wall, steady));
                 self.reply(id, EnvironmentReply::Clock { wall, steady });
             }

@@ -4,11 +4,14 @@
 //! |---|---|
 //! | `calls` | Its open host calls, and their answers. |
 //! | `environment` | Its waits, and its questions for stdin, files and the time. |
-//! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
+//! | `replay` | Keeping a journal of those, and replaying it. |
+//! | `pausing`, `turn` | With a journal: pausing at a call, and ending as a turn of a durable session. |
 
 mod calls;
 mod environment;
+mod pausing;
 mod replay;
+mod turn;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use self::calls::OpenCall;
 use self::environment::PendingWait;
+pub use self::replay::brief;
 use super::call::Call;
 use super::end_reason::EndReason;
 use super::notices::Notices;
@@ -32,6 +36,7 @@ use crate::error::Error;
 use crate::isolation::{Chunk, Worker, WorkerEvent};
 use crate::outcome::{Outcome, Stream};
 use crate::request::{CallId, Ending, EnvironmentQuestion, HostReply, Notice, Question};
+use crate::value::Value;
 use crate::workspace::{Changes, FileServer};
 
 /// How long past the deadline the events that are already waiting are still read.
@@ -60,8 +65,8 @@ pub enum Progress {
     Idle,
     /// It had one, and may have more.
     Busy,
-    /// The snippet waits at this call, and its time stands still.
-    Paused(Call),
+    /// The snippet waits at these calls, each with its note, and its time stands still.
+    Paused(Vec<(Call, Value)>),
     Ended(EndReason),
 }
 
@@ -163,6 +168,10 @@ impl ActiveRun {
         self.spent_before.saturating_add(self.started.elapsed())
     }
 
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
     /// Counts on from the time that was spent before a pause.
     fn restart_time(&mut self) {
         self.started = Instant::now();
@@ -243,6 +252,7 @@ impl ActiveRun {
 
     fn handle(&mut self, event: WorkerEvent) -> Progress {
         match event {
+            _ if self.track_point(&event) => {}
             WorkerEvent::Output(_) if self.early_end.is_some() => {}
             WorkerEvent::Output(chunk) => self.output.push(chunk),
             // The worker sends questions without reading replies; stop it before they fill our memory.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def patch(logging: Any) -> None:
-    from _snipbox import record_global
+    from _snipbox import record_global, start_time
 
     members, set_class = vars(logging), logging.setLoggerClass
 
@@ -22,6 +22,13 @@ def patch(logging: Any) -> None:
     def localtime(seconds: float | None = None, /) -> object:
         return logging.time.localtime(seconds)
 
+    class StartTime:
+        """The module outlives a run, so `relativeCreated` counts from the run's start."""
+
+        def __rsub__(self, now: int) -> int:
+            return now - start_time()
+
+    logging._startTime = StartTime()
     logging.Formatter.converter = staticmethod(localtime)
     logging.open = lambda *arguments, **keywords: open(*arguments, **keywords)  # noqa: SIM115
     logging.setLoggerClass = setLoggerClass
