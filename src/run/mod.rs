@@ -25,6 +25,7 @@ pub mod durable;
 mod end_reason;
 mod event;
 pub mod functions;
+mod grading;
 mod idle;
 mod names;
 mod notices;
