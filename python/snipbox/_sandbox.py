@@ -308,6 +308,8 @@ class Session(_Runner):
     or a container.
     """
 
+    _native_runner: _snipbox.Session
+
     def __init__(self, sandbox: Sandbox, native: _snipbox.Session) -> None:
         """Use `Sandbox.session` or `Sandbox.load_session`."""
         self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
@@ -331,6 +333,20 @@ class Session(_Runner):
     def dump(self) -> bytes:
         """A durable session as bytes for `Sandbox.load_session`, between runs."""
         return self._native_runner.dump()
+
+    def write(self, path: StrPath, contents: str | bytes) -> None:
+        """Puts a file into `/sandbox`, in place of any of its name. Text is written as UTF-8.
+
+        It raises `OSError` if the file does not fit in `max_memory`, and loses nothing.
+        """
+        if not isinstance(contents, str | bytes | bytearray | memoryview):
+            raise TypeError(f"contents must be a str or bytes, not {type(contents).__name__}")
+        data = contents.encode() if isinstance(contents, str) else bytes(contents)
+        self._native_runner.transfer(os.fspath(path), data)
+
+    def read(self, path: StrPath) -> bytes:
+        """A file of `/sandbox`. It raises `OSError`, such as `FileNotFoundError`."""
+        return self._native_runner.transfer(os.fspath(path), None)
 
     def reset(self) -> None:
         """Forgets everything that earlier snippets defined."""

@@ -125,6 +125,8 @@ pub fn end_turn(
 ) -> (EndReason, Option<String>) {
     let is_full = active.is_journal_full();
     let Some(record) = active.take_turn(Some(&reason)) else {
+        // Reading a file changes nothing.
+        session.mark_journalled();
         return (reason, None);
     };
     if let EndReason::Failed(error) = &reason

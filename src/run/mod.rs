@@ -44,6 +44,7 @@ mod snippet;
 mod starting;
 mod stdin;
 mod threads;
+mod transfer;
 mod wait;
 
 use std::collections::VecDeque;
@@ -60,6 +61,7 @@ pub use self::paused::Paused;
 pub use self::seed_and_clock::SeedAndClock;
 pub use self::session_slot::SessionSlot;
 pub use self::snippet::Snippet;
+pub use self::transfer::FileTransfer;
 
 use self::active::{ActiveRun, Finished, Progress};
 use self::callbacks::Callbacks;

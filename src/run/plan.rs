@@ -12,7 +12,7 @@ use super::stdin::Stdin;
 use crate::config::{Limit, Limits};
 use crate::error::Error;
 use crate::isolation::{Series, WorkerRequest};
-use crate::request::{Lifetime, Request};
+use crate::request::{Lifetime, Request, Transfer};
 use crate::value::Value;
 
 pub struct Plan {
@@ -40,7 +40,8 @@ impl Plan {
             check_pausable(sandbox, session.as_deref(), &snippet.stdin)?;
         }
         snippet.seed_and_clock.check(sandbox.isolation)?;
-        let lease = session.map(SessionSlot::lease).transpose()?;
+        let is_snippet = snippet.transfer.is_none();
+        let lease = session.map(|slot| slot.lease(is_snippet)).transpose()?;
         if let Some(lease) = &lease {
             // A traceback can pass through several snippets, so each has a name of its own.
             snippet
@@ -61,6 +62,11 @@ impl Plan {
         environment.is_in_session = lease.is_some();
         snippet.seed_and_clock.fill(environment);
         let recording = match lease.as_ref().and_then(SessionLease::history) {
+            // It changes nothing, and takes no seed.
+            Some(_) if matches!(request.transfer, Some(Transfer::Read { .. })) => {
+                request.environment.is_recorded = true;
+                None
+            }
             Some(mut history) => Some(record(&mut request, snippet, sandbox, Some(&mut history))?),
             None if pauses => Some(record(&mut request, snippet, sandbox, None)?),
             None => None,
@@ -137,15 +143,18 @@ impl Plan {
             inputs,
             limits,
             environment,
+            harness,
             ..
         } = &self.request;
-        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1));
+        let settings = harness.iter().map(|harness| &harness.settings);
+        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1).chain(settings));
+        let tests = harness.as_ref().map_or(0, |harness| harness.tests.len());
         let in_memory = environment
             .files
             .iter()
             .filter(|_| sandbox.workspace.is_none());
         let files: u64 = in_memory.map(|(_, contents)| contents.len() as u64).sum();
-        if code.len() as u64 > limits.max_source {
+        if code.len().max(tests) as u64 > limits.max_source {
             Some(EndReason::limit(Limit::MaxSource))
         } else if inputs > limits.max_memory {
             Some(EndReason::too_large("the snippet's inputs are", limits))

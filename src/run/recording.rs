@@ -60,8 +60,9 @@ pub struct Point {
 }
 
 /// How a session's run is entered in its history.
+#[derive(Default)]
 pub struct TurnRecord {
-    /// `None` if the run was stopped before its first point.
+    /// `None` if it is left out, as a run is that was stopped before its first point.
     pub turn: Option<Turn>,
     /// Where a run that was stopped goes back to.
     pub stopped_at: Option<Point>,

@@ -1,6 +1,6 @@
 //! Where a session's worker waits between runs, and a durable session's history.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -35,6 +35,7 @@ struct Shared {
     released: Condvar,
     /// How many snippets the session was given.
     snippets: AtomicU64,
+    is_used: AtomicBool,
     durable: Option<(Mutex<History>, Arc<IdleWorkers>)>,
 }
 
@@ -56,6 +57,7 @@ pub struct SessionLease {
     shared: Arc<Shared>,
     /// Which of the session's snippets this is, from 1.
     pub number: u64,
+    is_snippet: bool,
 }
 
 impl SessionSlot {
@@ -80,6 +82,7 @@ impl SessionSlot {
             })),
             released: Condvar::new(),
             snippets: snippets.into(),
+            is_used: is_lost.into(),
             durable,
         }))
     }
@@ -101,7 +104,7 @@ impl SessionSlot {
             return;
         }
         let snippets = self.0.snippets.load(Ordering::Relaxed);
-        let (mut durable, mut is_lost) = (None, snippets > 0);
+        let (mut durable, mut is_lost) = (None, self.0.is_used.load(Ordering::Relaxed));
         if let Some((history, idle)) = &self.0.durable {
             let history = history.try_lock().map(|it| it.clone()).ok();
             is_lost = history.as_ref().is_none_or(|it| it.is_lost);
@@ -122,13 +125,16 @@ impl SessionSlot {
         }
     }
 
-    pub fn lease(&mut self) -> Result<SessionLease, Error> {
+    /// A run that is no snippet, but moves a file, takes no number and reports no loss.
+    pub fn lease(&mut self, is_snippet: bool) -> Result<SessionLease, Error> {
         self.renew_if_forked();
         self.free_state()?.is_leased = true;
-        let before = self.0.snippets.fetch_add(1, Ordering::Relaxed);
+        self.0.is_used.store(true, Ordering::Relaxed);
+        let before = self.0.snippets.fetch_add(is_snippet.into(), Ordering::Relaxed);
         Ok(SessionLease {
             shared: self.0.clone(),
             number: before.saturating_add(1),
+            is_snippet,
         })
     }
 
@@ -138,6 +144,7 @@ impl SessionSlot {
         SessionLease {
             number: self.0.snippets.load(Ordering::Relaxed),
             shared: self.0,
+            is_snippet: true,
         }
     }
 
@@ -227,7 +234,9 @@ impl SessionLease {
 
     /// Says that a durable session's history has all that its worker has done.
     pub fn mark_journalled(&self) {
-        self.update(|state| state.is_state_at_risk = false);
+        if self.shared.durable.is_some() {
+            self.update(|state| state.is_state_at_risk = false);
+        }
     }
 
     /// A durable session drops a worker that is ahead of its history.
@@ -253,6 +262,9 @@ impl SessionLease {
 
     /// Whether the variables were lost since the session's last outcome.
     pub fn end(self) -> bool {
+        if !self.is_snippet {
+            return false;
+        }
         self.note_loss();
         self.history().iter_mut().for_each(|it| it.is_lost = false);
         self.update(|state| std::mem::take(&mut state.is_lost)) == Some(true)

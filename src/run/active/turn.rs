@@ -8,12 +8,13 @@ use super::{ActiveRun, WorkerState};
 use crate::file_ops::{Errno, FileOp, FileReply};
 use crate::isolation::WorkerEvent;
 use crate::request::{
-    CallId, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question, StopPoint,
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question, StopPoint,
 };
 use crate::run::end_reason::EndReason;
 use crate::run::recording::{Point, TurnRecord};
 use crate::run::saved::{Ended, Printed, Turn, TurnEnd};
 use crate::run::session_slot::SessionWorker;
+use crate::value::Value;
 
 impl ActiveRun {
     /// Sees each event first. Returns whether it has dealt with this one.
@@ -87,6 +88,11 @@ impl ActiveRun {
             // Its files were written before the pause, and a clean-up must not write them again.
             self.state = WorkerState::Unusable;
             return Some(TurnRecord::abandoned(recording.saved));
+        }
+        let is_done = matches!(reason, Some(EndReason::Ended(Ending::Finished(Value::None))));
+        if recording.saved.start.request.transfer.is_some() && !is_done {
+            // A file that did not fit might in a replay.
+            return Some(TurnRecord::default());
         }
         let (saved, point, spent) = (recording.saved, recording.last_point, self.spent());
         let (printed, cpu_time) = (self.output.printed(), self.worker.cpu_time());

@@ -2,7 +2,7 @@
 //! and its snippet.
 
 use crate::file_ops::WORKSPACE;
-use crate::request::Request;
+use crate::request::{Request, Transfer};
 use crate::run::functions::{Function, Handler};
 use crate::run::names::check_global;
 use crate::value::codec::{DecodeError, Reader, Result, Writer};
@@ -87,12 +87,16 @@ impl Start {
 
     pub(super) fn put_snippet(&self, out: &mut Writer) {
         let (request, environment) = (&self.request, &self.request.environment);
+        let written = match &request.transfer {
+            Some(Transfer::Write { path, size }) => Some((path, size)),
+            Some(Transfer::Read { .. }) | None => None,
+        };
         out.put((&request.code, &request.filename))
             .named_values(&request.inputs)
             .each(&environment.files, |out, (path, bytes)| {
                 out.put(path).blob(bytes)
             })
-            .put((environment.seed, environment.now));
+            .put((environment.seed, environment.now, written));
     }
 
     pub(super) fn take_snippet(&mut self, reader: &mut Reader) -> Result<()> {
@@ -100,6 +104,11 @@ impl Start {
         self.take_files(reader)?;
         let environment = &mut self.request.environment;
         (environment.seed, environment.now) = reader.take()?;
+        if let Some((path, size)) = reader.take()? {
+            let placed = place_files(vec![(path, Vec::new())]).ok().and_then(|mut it| it.pop());
+            let (path, _) = placed.ok_or(DecodeError::Malformed)?;
+            self.request.transfer = Some(Transfer::Write { path, size });
+        }
         self.check_inputs()
     }
 
