@@ -12,6 +12,7 @@ mod exit;
 mod keywords;
 mod notifier;
 mod outcome;
+mod problem;
 mod reply;
 mod run;
 mod sandbox;
@@ -49,6 +50,8 @@ mod _snipbox {
     use crate::notifier::Notifier;
     #[pymodule_export]
     use crate::outcome::NativeOutcome;
+    #[pymodule_export]
+    use crate::problem::{problem_fields, task_for};
     #[pymodule_export]
     use crate::reply::picture_type;
     #[pymodule_export]
@@ -97,6 +100,12 @@ mod _snipbox {
     #[pyfunction]
     fn escape_controls(text: &str) -> String {
         snipbox::escape_controls(text).into_owned()
+    }
+
+    #[pyfunction]
+    fn parse_size(text: &str) -> PyResult<u64> {
+        let size = snipbox::Limits::parse_size(text);
+        size.map_err(|cause| pyo3::exceptions::PyValueError::new_err(cause.to_string()))
     }
 
     /// Raises if `object` could not be an input or a tool's result.

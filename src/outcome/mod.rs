@@ -33,6 +33,9 @@ pub struct Outcome {
     pub(crate) exit_code: Option<i32>,
     pub(crate) finished_by: Option<String>,
     pub(crate) state_lost: bool,
+    /// The session's files went with its variables.
+    #[serde(skip)]
+    pub(crate) files_lost: bool,
     pub(crate) line: Option<u32>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) files: Vec<OutputFile>,

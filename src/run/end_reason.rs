@@ -170,6 +170,7 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
         exit_code: None,
         finished_by: None,
         state_lost: false,
+        files_lost: false,
         line: None,
         denials: Vec::new(),
         files: Vec::new(),

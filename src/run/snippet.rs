@@ -18,8 +18,9 @@ use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
+use crate::harness::Harness;
 use crate::outcome::Stream;
-use crate::request::{Environment, Request, Transfer};
+use crate::request::{Environment, HarnessRequest, Request, Transfer};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -55,6 +56,8 @@ pub struct Snippet<'a> {
     pub(crate) cancel: Option<CancelHandle>,
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
+    is_pausable: bool,
+    harness: Option<Box<HarnessRequest>>,
     pub(crate) grading: Grading,
     pub(crate) limits: Option<Limits>,
     pub(super) transfer: Option<Transfer>,
@@ -81,7 +84,9 @@ impl<'a> Snippet<'a> {
             grading: Grading::default(),
             cancel: None,
             has_own_workspace: false,
+            is_pausable: false,
             limits: None,
+            harness: None,
             transfer: None,
         }
     }
@@ -169,7 +174,7 @@ impl<'a> Snippet<'a> {
     /// Lets the snippet call `name`, with any arguments, and pauses the run at each call. See
     /// [`Paused`](crate::Paused).
     ///
-    /// Such a snippet is for [`Sandbox::start`](crate::Sandbox::start), at an embedded level.
+    /// Such a snippet is for `start`, of a sandbox or a durable session, at an embedded level.
     pub fn pause_at(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing))
     }
@@ -177,6 +182,12 @@ impl<'a> Snippet<'a> {
     /// Like [`pause_at`](Self::pause_at), for a function that the snippet `await`s.
     pub fn pause_at_awaitable(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing).awaitable())
+    }
+
+    /// Lets whoever steps the run [pause](crate::Run::pause) it at a call of a declared function.
+    pub fn pausable(mut self) -> Self {
+        self.is_pausable = true;
+        self
     }
 
     fn with(mut self, function: Function<'a>) -> Self {
@@ -216,16 +227,22 @@ impl<'a> Snippet<'a> {
         self
     }
 
-    pub(super) fn pauses(&self) -> bool {
-        self.functions.iter().any(Function::pauses)
+    /// Runs the snippet as a graded program. Read its outcome with [`Harness::report`].
+    pub(crate) fn harness(mut self, harness: &Harness) -> Self {
+        self.harness = Some(Box::new(harness.request(&self.code)));
+        self
     }
 
-    /// For a caller who can only be given an outcome. A session has a refusal of its own.
-    pub(super) fn refuse_pauses(&self, is_in_session: bool) -> Result<(), Error> {
-        match self.pauses() && !is_in_session {
+    pub(super) fn pauses(&self) -> bool {
+        self.is_pausable || self.functions.iter().any(Function::pauses)
+    }
+
+    /// For a caller who can only be given an outcome.
+    pub(super) fn refuse_pauses(&self) -> Result<(), Error> {
+        match self.pauses() {
             true => Err(Error::Unsupported {
                 what: "pausing",
-                reason: "`run` cannot give back a paused run; use Sandbox::start",
+                reason: "`run` cannot give back a paused run; use Sandbox::start, or `start` in a durable session",
             }),
             false => Ok(()),
         }
@@ -271,6 +288,7 @@ impl<'a> Snippet<'a> {
             own_functions,
             limits,
             is_executor_off: false,
+            harness: self.harness.take(),
             transfer: self.transfer.take(),
         })
     }

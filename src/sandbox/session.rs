@@ -5,13 +5,14 @@ use std::fmt;
 use super::Sandbox;
 use crate::error::Error;
 use crate::outcome::Outcome;
-use crate::run::{self, FileTransfer, Run, SessionSlot, Snippet};
+use crate::run::{self, FileTransfer, Paused, Run, SessionSlot, Snippet};
 
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
 ///
-/// An exception keeps the state. A run that is stopped or crashes loses it: its outcome has
-/// [`state_lost`](Outcome::state_lost) set, and the next snippet starts afresh.
+/// An exception, a cancel and most limits keep the state. It is lost on `max_memory`, a crash, or a
+/// snippet that has to be killed: the outcome has [`state_lost`](Outcome::state_lost) set, and the
+/// next snippet starts afresh.
 ///
 /// From its first run until it is reset or dropped, a session holds a thread, a process or a
 /// container.
@@ -29,8 +30,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn new(sandbox: Sandbox) -> Self {
-        let slot = SessionSlot::new();
+    pub(super) fn new(slot: SessionSlot, sandbox: Sandbox) -> Self {
         Self { slot, sandbox }
     }
 
@@ -42,14 +42,14 @@ impl Session {
     /// Like [`run`](Self::run), and driven like [`Sandbox::start`].
     ///
     /// Until the run has ended or is dropped, another fails with [`Error::SessionBusy`]. Dropping
-    /// it part way loses the state, and the next outcome says so.
+    /// it part way stops the snippet, as a cancel does.
     pub fn start(&mut self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
         Run::new(&self.sandbox.0, Some(&mut self.slot), snippet.into())
     }
 
     /// Like [`run`](Self::run), and awaited like [`Sandbox::run_async`].
     ///
-    /// Dropping the future stops the snippet and so loses the state. The next outcome says so.
+    /// Dropping the future stops the snippet, as a cancel does.
     #[cfg(feature = "tokio")]
     pub fn run_async(
         &mut self,
@@ -76,6 +76,12 @@ impl Session {
         self.transfer(path, None)?.finish()
     }
 
+    /// Whether its next use would first wait for a dropped run to stop.
+    #[doc(hidden)] // For the Python package.
+    pub fn is_stopping(&self) -> bool {
+        self.slot.is_stopping()
+    }
+
     /// The first half of a write, or of a read if there are no `contents`.
     #[doc(hidden)] // For the Python package.
     pub fn transfer(
@@ -88,7 +94,36 @@ impl Session {
 
     /// Forgets everything that earlier snippets defined.
     pub fn reset(&mut self) {
-        self.slot = SessionSlot::new();
+        self.slot.reset();
+    }
+
+    /// The sandbox that it runs in.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// Whether it [keeps a journal](Sandbox::durable_session).
+    pub fn is_durable(&self) -> bool {
+        self.slot.is_durable()
+    }
+
+    /// A durable session as bytes for [`Sandbox::load_session`]. It keeps its worker. The bytes are
+    /// neither signed nor encrypted.
+    ///
+    /// # Errors
+    ///
+    /// If the session is not durable, or has a run under way. A paused run has its own
+    /// [`dump`](Paused::dump).
+    pub fn dump(&mut self) -> Result<Vec<u8>, Error> {
+        self.slot.dump()
+    }
+}
+
+impl Paused {
+    /// Another handle to the session that the run belongs to, if any. It is busy until the run ends.
+    pub fn session(&self) -> Option<Session> {
+        let (slot, sandbox) = self.session_slot()?;
+        Some(Session::new(slot, Sandbox(sandbox)))
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
+use super::stop_points::StopPoints;
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
 use crate::interpreter::limits::stop::{self, Callbacks, Halt};
@@ -49,9 +50,11 @@ pub struct HostConnection {
     /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
+    pub has_opaque_arguments: bool,
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
     pub printed: [Cell<u64>; 2],
+    pub stop_points: StopPoints,
     denied: RefCell<Vec<Denial>>,
 }
 
@@ -64,8 +67,10 @@ impl HostConnection {
             rights,
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
+            has_opaque_arguments: environment.has_opaque_arguments,
             output: environment.output,
             printed: Default::default(),
+            stop_points: StopPoints::new(environment),
             denied: RefCell::default(),
         }
     }

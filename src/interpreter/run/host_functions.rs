@@ -111,8 +111,8 @@ pub fn start_call(mut arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64>
 }
 
 fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) -> PyResult<u64> {
-    let mut export = Export::new();
-    export.simplifies = true;
+    let (connection, mut export) = (HostConnection::of(vm)?, Export::new());
+    export.simplifies = !connection.has_opaque_arguments;
     let mut call = uncounted(|| HostCall {
         name: function.name.clone(),
         args: Vec::with_capacity(arguments.args.len()),
@@ -126,7 +126,6 @@ fn start(function: &Py<HostFunction>, arguments: FuncArgs, vm: &VirtualMachine) 
             .push((uncounted(|| name.to_string()), export.value(&argument, vm)?));
     }
     stop::check(vm)?;
-    let connection = HostConnection::of(vm)?;
     Ok(uncounted(|| connection.host.ask(Question::Call(call))).0)
 }
 

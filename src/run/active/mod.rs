@@ -4,13 +4,16 @@
 //! |---|---|
 //! | `calls` | Its open host calls, and their answers. |
 //! | `environment` | Its waits, and its questions for stdin, files and the time. |
-//! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
+//! | `replay` | Keeping a journal of those, and replaying it. |
+//! | `pausing`, `turn` | With a journal: pausing at a call, and ending as a turn of a durable session. |
 //! | `stopping` | Ending a snippet that still runs. |
 
 mod calls;
 mod environment;
+mod pausing;
 mod replay;
 mod stopping;
+mod turn;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,6 +21,7 @@ use std::time::{Duration, Instant};
 
 use self::calls::OpenCall;
 use self::environment::PendingWait;
+pub use self::replay::brief;
 use super::call::Call;
 use super::end_reason::EndReason;
 use super::notices::Notices;
@@ -34,6 +38,7 @@ use crate::error::Error;
 use crate::isolation::{Worker, WorkerEvent};
 use crate::outcome::{Outcome, Stream};
 use crate::request::{CallId, Ending, HostReply, Notice, Question};
+use crate::value::Value;
 use crate::workspace::{Changes, FileServer};
 
 /// How long past the deadline the events that are already waiting are still read.
@@ -65,8 +70,8 @@ pub enum Progress {
     Idle,
     /// It had one, and may have more.
     Busy,
-    /// The snippet waits at this call, and its time stands still.
-    Paused(Call),
+    /// The snippet waits at these calls, each with its note, and its time stands still.
+    Paused(Vec<(Call, Value)>),
     Ended(EndReason),
 }
 
@@ -177,6 +182,10 @@ impl ActiveRun {
         self.spent_before.saturating_add(self.started.elapsed())
     }
 
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
     /// Counts on from the time that was spent before a pause.
     fn restart_time(&mut self) {
         self.started = Instant::now();
@@ -187,7 +196,8 @@ impl ActiveRun {
     pub fn advance(&mut self, wait: Wait) -> Progress {
         if self.is_warming_up {
             self.is_warming_up = self.worker.is_warming_up();
-            self.restart_time();
+            let waited = self.started.elapsed();
+            (self.started, self.deadline) = (self.started + waited, self.deadline + waited);
         }
         let now = Instant::now();
         let progress = if self.is_cancelled() {
@@ -261,6 +271,7 @@ impl ActiveRun {
 
     fn handle(&mut self, event: WorkerEvent) -> Progress {
         match event {
+            _ if self.track_point(&event) => {}
             WorkerEvent::Output(_) if self.early_end.is_some() => {}
             WorkerEvent::Output(chunk) => self.output.push(chunk),
             // The worker sends questions without reading replies; stop it before they fill our memory.
