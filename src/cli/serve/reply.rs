@@ -1,0 +1,126 @@
+//! The reply to `POST /run_code`: an outcome, as a CPython process would have ended.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use snipbox::{Denial, Limit, Outcome, Status};
+
+#[derive(Serialize)]
+pub struct RunReply<'a> {
+    status: Verdict,
+    /// What went wrong that would not have under CPython.
+    message: String,
+    compile_result: (),
+    run_result: Option<RunResult<'a>>,
+    executor_pod_name: (),
+    /// In Base64.
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+enum Verdict {
+    Success,
+    Failed,
+    SandboxError,
+}
+
+#[derive(Serialize)]
+struct RunResult<'a> {
+    status: RunStatus,
+    /// In seconds.
+    execution_time: f64,
+    return_code: Option<u8>,
+    stdout: &'a str,
+    stderr: String,
+}
+
+#[derive(Serialize)]
+enum RunStatus {
+    Finished,
+    TimeLimitExceeded,
+    Error,
+}
+
+impl<'a> RunReply<'a> {
+    /// The program could not be run.
+    pub fn sandbox_error(message: String) -> Self {
+        Self {
+            status: Verdict::SandboxError,
+            message,
+            compile_result: (),
+            run_result: None,
+            executor_pod_name: (),
+            files: BTreeMap::new(),
+        }
+    }
+
+    pub fn new(outcome: &'a Outcome, files: BTreeMap<String, String>) -> Self {
+        let (status, return_code) = match (outcome.status(), outcome.exit_code()) {
+            // A process's status keeps the lowest byte.
+            (_, Some(code)) => (RunStatus::Finished, Some(code as u8)),
+            (Status::Ok, _) => (RunStatus::Finished, Some(0)),
+            _ if is_out_of_time(outcome) => (RunStatus::TimeLimitExceeded, None),
+            (Status::Error | Status::Denied | Status::Limit, _) => (RunStatus::Finished, Some(1)),
+            _ => (RunStatus::Error, None),
+        };
+        let verdict = match (&status, return_code) {
+            (RunStatus::Error, _) => Verdict::SandboxError,
+            (_, Some(0)) => Verdict::Success,
+            _ => Verdict::Failed,
+        };
+        let run_result = RunResult {
+            status,
+            execution_time: outcome.duration().as_secs_f64(),
+            return_code,
+            stdout: outcome.stdout(),
+            stderr: outcome.stderr().to_owned() + &last_words(outcome),
+        };
+        Self {
+            status: verdict,
+            run_result: Some(run_result),
+            files,
+            ..Self::sandbox_error(Vec::from_iter(interventions(outcome)).join("\n"))
+        }
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("its keys are strings")
+    }
+}
+
+fn is_out_of_time(outcome: &Outcome) -> bool {
+    matches!(outcome.limit(), Some(Limit::Timeout | Limit::CpuTime))
+}
+
+/// What the sandbox did to the program: a stop, and each denial. One that was caught counts too,
+/// since verl's wrapper catches every exception and exits with 0.
+pub fn interventions(outcome: &Outcome) -> impl Iterator<Item = &str> {
+    let has_ended = matches!(
+        outcome.status(),
+        Status::Ok | Status::Error | Status::Denied
+    );
+    let stop = (!has_ended && outcome.exit_code().is_none()).then(|| outcome.summary());
+    stop.into_iter()
+        .chain(outcome.denials().iter().map(Denial::hint))
+}
+
+/// What follows the program's own stderr.
+fn last_words(outcome: &Outcome) -> String {
+    match (outcome.error(), outcome.exit_code()) {
+        // `sys.exit` prints its argument, unless that is a number.
+        (Some(error), Some(1)) if !["1", "True"].contains(&error.message()) => {
+            format!("{}\n", error.message())
+        }
+        (_, Some(_)) => String::new(),
+        (Some(error), None) => {
+            let hint = error.hint().map(|hint| format!("Hint: {hint}\n"));
+            format!(
+                "{}\n{}",
+                error.traceback().trim_end(),
+                hint.unwrap_or_default()
+            )
+        }
+        _ if outcome.status() == Status::Ok || is_out_of_time(outcome) => String::new(),
+        _ => format!("{}\n", outcome.summary()),
+    }
+}
