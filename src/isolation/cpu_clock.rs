@@ -19,9 +19,10 @@ mod platform {
             (error == 0).then_some(Self(id))
         }
 
-        /// The clock of whichever process reads it.
-        pub fn of_own_process() -> Self {
-            Self(libc::CLOCK_PROCESS_CPUTIME_ID)
+        /// For a fork, where the C library still has its template's thread id. The clock of its
+        /// process would do, but under `RLIMIT_CPU` that moves only at the kernel's ticks.
+        pub fn of_whichever_thread_reads_it() -> Self {
+            Self(libc::CLOCK_THREAD_CPUTIME_ID)
         }
 
         pub fn of_process(pid: Pid) -> Option<Self> {
