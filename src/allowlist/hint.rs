@@ -3,8 +3,10 @@
 use std::sync::LazyLock;
 
 use super::guarded::guarded;
+use super::libraries::top_level;
 use super::names::{
-    Availability, ancestors, builtin_availability, closest_path, is_dotted_name, path_availability,
+    Availability, ancestors, builtin_availability, closest, closest_path, is_dotted_name,
+    is_module, path_availability,
 };
 use super::{Allowlist, Denial, Grants, catalogue};
 use crate::config::EntryPoint;
@@ -20,6 +22,18 @@ static PRESETS: LazyLock<Vec<(&str, Grants)>> = LazyLock::new(|| {
 impl Allowlist {
     /// What was denied, and the line that would grant it.
     pub(crate) fn hint(&self, denial: &Denial, in_docker: bool) -> String {
+        match denial {
+            Denial::Module(name) if let Some(hint) = self.left_out_hint(name) => {
+                match is_module(top_level(name)) {
+                    true => format!("{} {hint}", self.granting_hint(denial, in_docker)),
+                    false => hint,
+                }
+            }
+            _ => self.granting_hint(denial, in_docker),
+        }
+    }
+
+    fn granting_hint(&self, denial: &Denial, in_docker: bool) -> String {
         let (Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name)) = denial;
         let list = &self.name;
         // The snippet chose this text, so only a plain name goes into a line to be copied.
@@ -37,6 +51,9 @@ impl Allowlist {
         };
         let grant = EntryPoint::spell_grant(name, matches!(denial, Denial::Module(_)));
         let line = format!("{key} = [\"{name}\"]");
+        if matches!(denial, Denial::Module(_)) && !self.knows_module(name, in_docker) {
+            return self.missing_module_hint(name, &line, in_docker);
+        }
         let subject = if name == "class" {
             "The class statement"
         } else {
@@ -45,7 +62,10 @@ impl Allowlist {
         let missing = format!("{subject} is not in the allowlist '{list}'.");
 
         if !in_docker && availability != Availability::Everywhere {
-            let meant = closest_path(name).filter(|_| availability == Availability::Unknown);
+            let meant = match availability {
+                Availability::Unknown => closest_path(name),
+                _ => closest_submodule(name).map(str::to_owned),
+            };
             return match meant {
                 Some(meant) => format!("{missing} Did you mean {meant}?"),
                 None if is_private(name) => format!(
@@ -83,6 +103,14 @@ impl Allowlist {
         };
         format!("{missing} To grant it, add {line} to the allowlist, or {grant}.{preset}")
     }
+}
+
+/// For a path such as `os.pth`, which counts as Docker's only because its module may have any name.
+fn closest_submodule(path: &str) -> Option<&'static str> {
+    let (parent, name) = path.rsplit_once('.')?;
+    let is_member = catalogue::module(parent).is_some_and(|it| it.docker_only.contains(&name));
+    let modules = catalogue::modules().map(|(module, _)| module);
+    closest(path, modules).filter(|_| !is_member && !is_module(path))
 }
 
 fn is_private(path: &str) -> bool {

@@ -49,6 +49,7 @@ pub(super) fn bundle(
         "grants",
         "views",
         "local_modules",
+        "libraries",
         "imports",
         "allowlist",
         "sources",
