@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import get_args
 
@@ -83,13 +83,16 @@ def check(
     *,
     defined: Iterable[str] = (),
     isolation: Isolation = "in-process",
+    libraries: Sequence[StrPath] = (),
 ) -> Check:
     """Lists what `allowlist` would deny, without running anything.
 
     `code` is one snippet, or several by name. `defined` names their inputs and functions.
     """
     native = as_allowlist(allowlist)._native
-    report = parse(native.check(_scripts(code), names(defined, "defined"), _is_docker(isolation)))
+    report = parse(
+        native.check(_scripts(code), names(defined, "defined"), _is_docker(isolation), libraries)
+    )
     return Check(report, findings=[Finding(finding) for finding in report.findings])
 
 
@@ -100,11 +103,17 @@ def suggest(
     defined: Iterable[str] = (),
     whole_modules: bool = False,
     isolation: Isolation = "in-process",
+    libraries: Sequence[StrPath] = (),
 ) -> Suggestion:
     """Finds the smallest allowlist under which `code` runs, as far as its text shows."""
     base = None if extends is None else as_allowlist(extends)._native
     text, toml = _snipbox.Allowlist.suggest(
-        _scripts(code), names(defined, "defined"), _is_docker(isolation), whole_modules, base
+        _scripts(code),
+        names(defined, "defined"),
+        _is_docker(isolation),
+        libraries,
+        whole_modules,
+        base,
     )
     report = parse(text)
     suggestion = Suggestion(report, unmet=[Finding(finding) for finding in report.unmet])

@@ -5,7 +5,7 @@ They restate the table in `src/config/table.rs`, and a test holds them to it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -51,6 +51,7 @@ class SandboxOptions(_Shared, total=False):
     isolation: Isolation | None
     workspace: StrPath | None
     mounts: Mapping[Any, str] | None
+    libraries: Sequence[StrPath] | None
     executor: bool | None
     # Process isolation only.
     max_workers: int | None

@@ -235,6 +235,8 @@ def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
         absolute["workspace"] = os.path.abspath(workspace)
     if mounts := options.get("mounts"):
         absolute["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
+    if libraries := options.get("libraries"):
+        absolute["libraries"] = [os.path.abspath(folder) for folder in libraries]
     return absolute
 
 

@@ -1,6 +1,6 @@
 """The native module, from `python/src`. Only `CancelHandle` is public."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, final
 
@@ -90,6 +90,7 @@ class Allowlist:
         scripts: _Scripts,
         defined: list[str],
         docker: bool,
+        libraries: Sequence[StrPath],
         whole_modules: bool,
         extends: Allowlist | None,
     ) -> tuple[str, str]: ...
@@ -99,7 +100,7 @@ class Allowlist:
     def extends_warning(self) -> str | None: ...
     def builtins(self) -> list[str]: ...
     def modules(self) -> list[str]: ...
-    def check(self, scripts: _Scripts, defined: list[str], docker: bool) -> str: ...
+    def check(self, scripts: _Scripts, defined: list[str], docker: bool, libraries: Sequence[StrPath]) -> str: ...
     def audit(self) -> str: ...
 
 @final

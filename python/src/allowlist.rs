@@ -63,8 +63,9 @@ impl Allowlist {
         scripts: Vec<(String, String)>,
         defined: Vec<String>,
         docker: bool,
+        libraries: Vec<PathBuf>,
     ) -> PyResult<String> {
-        let options = CheckOptions::new().define(defined).docker(docker);
+        let options = check_options(defined, docker, libraries)?;
         json(&py.detach(|| workbench::check(&self.0, &named(scripts), &options)))
     }
 
@@ -75,10 +76,11 @@ impl Allowlist {
         scripts: Vec<(String, String)>,
         defined: Vec<String>,
         docker: bool,
+        libraries: Vec<PathBuf>,
         whole_modules: bool,
         extends: Option<&Bound<'_, Self>>,
     ) -> PyResult<(String, String)> {
-        let options = CheckOptions::new().define(defined).docker(docker);
+        let options = check_options(defined, docker, libraries)?;
         let mut options = SuggestOptions::new()
             .check_options(options)
             .whole_modules(whole_modules);
@@ -96,6 +98,15 @@ impl Allowlist {
 
 fn wrap(loaded: Result<snipbox::Allowlist, snipbox::AllowlistError>) -> PyResult<Allowlist> {
     loaded.map(Allowlist).map_err(exception)
+}
+
+fn check_options(
+    defined: Vec<String>,
+    docker: bool,
+    libraries: Vec<PathBuf>,
+) -> PyResult<CheckOptions> {
+    let options = CheckOptions::new().define(defined).docker(docker);
+    (libraries.iter().try_fold(options, CheckOptions::library)).map_err(exception)
 }
 
 fn named(scripts: Vec<(String, String)>) -> Vec<Script> {

@@ -103,6 +103,7 @@ impl<'py> Keyword<'py> {
             Kind::Switch => SettingValue::Switch(self.get(FLAG)?),
             Kind::Name => SettingValue::Name(self.get(TEXT)?),
             Kind::Program | Kind::Folder => SettingValue::Path(self.get(PATH)?),
+            Kind::Folders => SettingValue::Paths(self.get("a list of paths")?),
             Kind::Mounts => {
                 let mount = |(folder, at): (Self, Self)| Ok((folder.get(PATH)?, at.get(TEXT)?));
                 SettingValue::Mounts(

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue;
+use super::libraries::Libraries;
 use super::names::{ancestors, within};
 
 /// What the allowlist refused.
@@ -32,6 +33,8 @@ pub(crate) struct Grants {
     pub modules: BTreeSet<String>,
     /// What is taken out of a wider grant.
     pub denied: BTreeSet<String>,
+    /// The caller's own modules, which the other fields say nothing of.
+    pub libraries: Libraries,
 }
 
 impl Grants {

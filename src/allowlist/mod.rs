@@ -6,7 +6,9 @@ mod file;
 mod grants;
 pub(crate) mod guarded;
 mod hint;
+pub(crate) mod libraries;
 mod load;
+mod missing_module;
 pub(crate) mod names;
 mod reader;
 mod resolve;
@@ -20,6 +22,7 @@ use std::path::{Path, PathBuf};
 pub use error::AllowlistError;
 pub(crate) use file::{Case, CaseCode};
 pub(crate) use grants::{Denial, Grants};
+use libraries::Libraries;
 use load::Layer;
 pub(crate) use load::read_file;
 
@@ -55,6 +58,8 @@ pub struct Allowlist {
     pub(crate) denied_modules: Entries,
     pub(crate) limit_places: BTreeMap<LimitKey, Place>,
     pub(crate) cases: Vec<Case>,
+    /// A sandbox's, or a check's. No file names them.
+    pub(crate) libraries: Libraries,
 }
 
 impl Allowlist {
@@ -112,6 +117,7 @@ impl Allowlist {
             denied_modules: Entries::new(),
             limit_places: BTreeMap::new(),
             cases: Vec::new(),
+            libraries: Libraries::default(),
         }
     }
 
@@ -206,12 +212,31 @@ impl Allowlist {
             .collect()
     }
 
+    /// Grants these modules too, so that an entry for one is not taken for a third-party package.
+    pub(crate) fn with_libraries(mut self, libraries: Libraries) -> Self {
+        self.modules
+            .retain(|name, _| libraries.module(name).is_none());
+        Self { libraries, ..self }
+    }
+
+    /// Refuses an entry that would keep part of a library from snippets, since none can.
+    pub(crate) fn require_whole_libraries(&self) -> Result<(), AllowlistError> {
+        let mut entries = self.modules.iter().chain(&self.denied_modules);
+        let Some((name, place)) = entries.find(|(name, _)| self.libraries.covers(name)) else {
+            return Ok(());
+        };
+        let cause =
+            format!("'{name}' is in a library, whose modules snippets get whole; remove the entry");
+        Err(AllowlistError::new(place.as_ref(), cause))
+    }
+
     pub(crate) fn grants(&self) -> Grants {
         Grants {
             unrestricted: self.is_unrestricted(),
             builtins: self.builtins().map(str::to_owned).collect(),
             modules: self.modules().map(str::to_owned).collect(),
             denied: self.denied().map(str::to_owned).collect(),
+            libraries: self.libraries.clone(),
         }
     }
 }

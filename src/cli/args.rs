@@ -14,6 +14,10 @@ use super::{flags, terminal};
 /// The default timeout of `mcp`: a model's code often analyses data, which takes longer than 5 s.
 const MCP_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The most that a request to `serve` may ask for, by default.
+const SERVE_TIMEOUT: Duration = Duration::from_secs(60);
+const SERVE_MAX_MEMORY: u64 = 1 << 30;
+
 #[derive(clap::Args)]
 pub struct JsonArg {
     /// Print one JSON object on stdout, and nothing else
@@ -114,7 +118,7 @@ impl SandboxArgs {
         let mut config = self.config.clone();
         config.set_default(Setting::Warm, false);
         config.set_default(Setting::MaxWorkers, count);
-        if !sets_timeout(&allowlist) {
+        if !sets(&allowlist, Setting::Timeout) {
             config.set_default(Setting::Timeout, MCP_TIMEOUT);
         }
         builder(config, allowlist)
@@ -129,11 +133,31 @@ impl SandboxArgs {
         let mut config = self.config.clone();
         config.set_default(Setting::MaxWorkers, jobs);
         let limits = config.limits_over(allowlist.limits());
-        if let Some(cpu_time) = limits.cpu_time.filter(|_| !sets_timeout(&allowlist)) {
+        if let Some(cpu_time) = limits
+            .cpu_time
+            .filter(|_| !sets(&allowlist, Setting::Timeout))
+        {
             let sharing = jobs.get().div_ceil(batch::default_jobs().get()) as u32;
             let roomy = cpu_time.saturating_mul(10 * sharing);
             let timeout = roomy.min(Duration::from_hours(7 * 24)).max(limits.timeout);
             config.set_default(Setting::Timeout, timeout);
+        }
+        builder(config, allowlist)
+    }
+
+    /// For a server, whose limits are the most that a request may ask for.
+    pub fn builder_for_requests(
+        &self,
+        allowlist: Allowlist,
+        jobs: NonZeroUsize,
+    ) -> Result<SandboxBuilder, Failure> {
+        let mut config = self.config.clone();
+        config.set_default(Setting::MaxWorkers, jobs);
+        if !sets(&allowlist, Setting::Timeout) {
+            config.set_default(Setting::Timeout, SERVE_TIMEOUT);
+        }
+        if !sets(&allowlist, Setting::MaxMemory) {
+            config.set_default(Setting::MaxMemory, SERVE_MAX_MEMORY);
         }
         builder(config, allowlist)
     }
@@ -164,7 +188,7 @@ fn builder(config: Config, allowlist: Allowlist) -> Result<SandboxBuilder, Failu
         .docker(DockerOptions::new().on_pull(show_progress)))
 }
 
-fn sets_timeout(allowlist: &Allowlist) -> bool {
-    let is_set = |limit: &LimitEntry| limit.name == Setting::Timeout.name() && limit.from.is_some();
+fn sets(allowlist: &Allowlist, setting: Setting) -> bool {
+    let is_set = |limit: &LimitEntry| limit.name == setting.name() && limit.from.is_some();
     workbench::show(allowlist).limits.iter().any(is_set)
 }

@@ -86,6 +86,9 @@ fn flag(setting: Setting) -> Arg {
             (flag.value_name("PROGRAM").value_parser(path)).value_hint(ValueHint::CommandName)
         }
         Kind::Folder => (flag.value_name("DIR").value_parser(path)).value_hint(ValueHint::DirPath),
+        Kind::Folders => (flag.value_name("DIR").action(ArgAction::Append))
+            .value_parser(PathBufValueParser::new().map(|it| SettingValue::Paths(vec![it])))
+            .value_hint(ValueHint::DirPath),
         Kind::Mounts => (flag.value_name("DIR:PATH").action(ArgAction::Append))
             .value_parser(|text: &str| mount(text).map(|it| SettingValue::Mounts(vec![it])))
             .value_hint(ValueHint::DirPath),

@@ -12,6 +12,7 @@ use super::terminal;
 static CURRENT: Mutex<Option<CancelHandle>> = Mutex::new(None);
 static OPEN: Mutex<Option<Sandbox>> = Mutex::new(None);
 static BEFORE_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+static ON_TERMINATION: Mutex<Option<CancelHandle>> = Mutex::new(None);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 
 /// A handle that the next Ctrl-C cancels, in place of any earlier one. A second Ctrl-C exits.
@@ -31,6 +32,18 @@ pub fn on_ctrl_c() -> CancelHandle {
         handle.cancel();
     }
     handle
+}
+
+/// A handle that SIGTERM and SIGHUP cancel from now on, in place of ending the command. It may then
+/// take as long as it needs. Call [`on_ctrl_c`] first.
+pub fn on_termination() -> CancelHandle {
+    lock(&ON_TERMINATION).insert(CancelHandle::new()).clone()
+}
+
+pub async fn cancelled(handle: &CancelHandle) {
+    while !handle.is_cancelled() {
+        tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+    }
 }
 
 /// With nothing left to cancel, the next Ctrl-C exits.
@@ -64,6 +77,9 @@ fn watch_for_termination() -> std::io::Result<()> {
     let watch = move || {
         // Only the first counts: `timeout` and a closing terminal both send theirs twice.
         signals.forever().next();
+        if let Some(handle) = &*lock(&ON_TERMINATION) {
+            return handle.cancel();
+        }
         TERMINATED.store(true, Ordering::SeqCst);
         cancel_or_exit();
         std::thread::sleep(GRACE);

@@ -16,6 +16,7 @@ mod relay;
 mod repl;
 mod report;
 mod run;
+mod serve;
 mod terminal;
 mod usage;
 mod workbench;
@@ -46,6 +47,8 @@ enum Command {
     Run(run::Args),
     /// Run and grade many snippets, from a file of JSON Lines
     Batch(batch::Args),
+    /// Run snippets for HTTP clients, as SandboxFusion's /run_code does
+    Serve(serve::Args),
     #[command(flatten)]
     Workbench(workbench::Command),
     /// Try an allowlist at an interactive prompt
@@ -63,6 +66,7 @@ impl Command {
         match self {
             Self::Run(args) => args.run(),
             Self::Batch(args) => args.run(),
+            Self::Serve(args) => args.run(),
             Self::Workbench(command) => command.run(),
             Self::Repl(args) => args.run(),
             Self::Mcp(args) => args.run(),

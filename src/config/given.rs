@@ -18,12 +18,13 @@ impl Config {
         self.set_value(setting, value.to_value());
     }
 
-    /// Replaces any earlier value, but adds to earlier mounts.
+    /// Replaces any earlier value, but adds to an earlier list.
     pub fn set_value(&mut self, setting: Setting, value: SettingValue) {
         match (self.0.get_mut(&setting), value) {
             (Some(SettingValue::Mounts(earlier)), SettingValue::Mounts(more)) => {
                 earlier.extend(more)
             }
+            (Some(SettingValue::Paths(earlier)), SettingValue::Paths(more)) => earlier.extend(more),
             (_, value) => _ = self.0.insert(setting, value),
         }
     }

@@ -25,6 +25,7 @@ pub enum Kind {
     Name,
     Program,
     Folder,
+    Folders,
     Mounts,
     Date,
     Isolation,
@@ -40,6 +41,7 @@ pub enum SettingValue {
     Switch(bool),
     Name(String),
     Path(PathBuf),
+    Paths(Vec<PathBuf>),
     Mounts(Vec<(PathBuf, String)>),
     Date(SystemTime),
     Isolation(Isolation),
@@ -187,6 +189,7 @@ field_types! {
     bool: Switch, From::from, Some;
     String: Name, From::from, Some;
     PathBuf: Path, From::from, Some;
+    Vec<PathBuf>: Paths, From::from, Some;
     Vec<(PathBuf, String)>: Mounts, From::from, Some;
     SystemTime: Date, From::from, Some;
     Isolation: Isolation, From::from, Some;

@@ -59,7 +59,14 @@ impl Setting {
         let dashed = self.name().replace('_', "-");
         match self.kind() {
             Kind::Switch => format!("no-{dashed}"),
-            Kind::Mounts => dashed.trim_end_matches('s').into(),
+            // Each use of the flag adds one, as each call of the method does.
+            Kind::Mounts | Kind::Folders => self
+                .row()
+                .method
+                .rsplit(':')
+                .next()
+                .unwrap_or_default()
+                .into(),
             _ => dashed,
         }
     }

@@ -107,6 +107,10 @@ settings! {
             Mounts(mounts: Vec<(PathBuf, String)> = Vec::new()) {
                 kind: Kind::Mounts, levels: ALL, per_run: false, method: mount
             }
+            /// A folder of your Python modules, which snippets may import. Repeatable.
+            Libraries(libraries: Vec<PathBuf> = Vec::new()) {
+                kind: Kind::Folders, levels: ALL, per_run: false, method: library
+            }
             /// Outside Docker, fixes all randomness.
             ///
             /// Each run and each session draws the same numbers from `random`, `secrets`, `uuid` and

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Sandbox;
 use crate::allowlist::Allowlist;
+use crate::allowlist::libraries::Libraries;
 use crate::config::{
     Config, Isolation, Limit, LimitKey, Limits, Scope, Setting, limit_methods, sandbox_methods,
 };
@@ -55,6 +56,13 @@ impl SandboxBuilder {
     pub fn mount(mut self, folder: impl Into<PathBuf>, at: impl Into<String>) -> Self {
         self.config
             .set(Setting::Mounts, vec![(folder.into(), at.into())]);
+        self
+    }
+
+    /// A folder of your Python modules and packages, which snippets may import. They run under the
+    /// snippet's allowlist, and need no grant of `open`. The files are read once, on building.
+    pub fn library(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.config.set(Setting::Libraries, vec![folder.into()]);
         self
     }
 
@@ -115,12 +123,15 @@ impl SandboxBuilder {
     /// If the allowlist or a setting does not suit the isolation level, if that level is not
     /// available, if a folder cannot be used, or if a host function has a name that Python cannot call.
     pub fn build(self) -> Result<Sandbox, Error> {
-        let allowlist = self.allowlist.unwrap_or_default();
         let mut config = self.config;
         config.extend(self.process.config);
         config.extend(self.docker.config);
         config.check()?;
         let mut options = config.options();
+        let mut libraries = Libraries::default();
+        (options.libraries.iter()).try_for_each(|folder| libraries.read(folder))?;
+        let allowlist = self.allowlist.unwrap_or_default().with_libraries(libraries);
+        allowlist.require_whole_libraries()?;
         let isolation = options.isolation;
         let limits = config.limits_over(self.limits.unwrap_or(allowlist.limits()));
         limits.check(isolation, Scope::Sandbox)?;

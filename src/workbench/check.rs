@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::needs::{Context, Need, Requirement, needs};
+use super::library_imports::{LibraryImports, script_of};
+use super::needs::{Context, Need, Requirement};
+use crate::allowlist::libraries::Libraries;
 use crate::allowlist::names::{self, Availability};
 use crate::allowlist::{Denial, Grants, catalogue};
+use crate::config::Setting;
 use crate::source::{Locator, normalize};
-use crate::{Allowlist, Limits, Place};
+use crate::{Allowlist, Error, Limits, Place};
 
 /// Past this many in one snippet, findings are only counted.
 const MAX_FINDINGS: usize = 10_000;
@@ -46,6 +50,7 @@ impl Script {
 pub struct CheckOptions {
     pub(super) defined: BTreeSet<String>,
     pub(super) own_modules: BTreeSet<String>,
+    libraries: Libraries,
     pub(super) docker: bool,
 }
 
@@ -68,6 +73,32 @@ impl CheckOptions {
     pub fn own_modules(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.own_modules.extend(names.into_iter().map(Into::into));
         self
+    }
+
+    /// Like [`SandboxBuilder::library`](crate::SandboxBuilder::library). The modules that a snippet
+    /// imports from it are checked too.
+    ///
+    /// # Errors
+    ///
+    /// The folder, or a module in it, cannot be read.
+    pub fn library(mut self, folder: impl AsRef<Path>) -> Result<Self, Error> {
+        self.libraries.read(folder.as_ref())?;
+        Ok(self)
+    }
+
+    /// The libraries' files, under the names that findings give them.
+    pub fn library_scripts(&self) -> impl Iterator<Item = Script> {
+        self.libraries
+            .modules()
+            .map(|(_, module)| script_of(module))
+    }
+
+    /// With these libraries, or else with those of the sandbox that it came from.
+    pub(super) fn applied_to(&self, allowlist: &Allowlist) -> Allowlist {
+        match self.libraries.is_empty() {
+            true => allowlist.clone(),
+            false => allowlist.clone().with_libraries(self.libraries.clone()),
+        }
     }
 
     /// Whether they run in Docker, which can grant more and may evaluate annotations at once.
@@ -135,6 +166,8 @@ pub enum FindingKind {
 ///
 /// An allowlist that needs Docker is checked as it would run there.
 pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) -> Check {
+    let allowlist = &options.applied_to(allowlist);
+    let mut imports = LibraryImports::new(&allowlist.libraries);
     let checker = Checker::new(allowlist, options.docker || allowlist.needs_docker());
     let context = Context {
         defined: &options.defined,
@@ -152,8 +185,11 @@ pub fn check(allowlist: &Allowlist, scripts: &[Script], options: &CheckOptions) 
     for script in scripts {
         match script.code.len() as u64 > max_source {
             true => check.findings.push(too_long(script, max_source)),
-            false => checker.review(script, &needs(&script.code, &context), &mut check),
+            false => checker.review(script, &imports.needs(script, &context), &mut check),
         }
+    }
+    for (script, needs) in imports.into_files(scripts, &context) {
+        checker.review(&script, &needs, &mut check);
     }
     check
 }
@@ -212,6 +248,13 @@ impl<'a> Checker<'a> {
                 let hint = hints.entry((kind, name.to_owned()));
                 hint.or_insert_with(|| self.allowlist.hint(denial, self.in_docker))
                     .clone()
+            });
+            let hint = hint.map(|hint| match need.requirement {
+                Requirement::OwnModule(_) => format!(
+                    "{hint} Or give its folder with {}, which needs no grant.",
+                    Setting::Libraries.spell_change()
+                ),
+                _ => hint,
             });
             let place = locator.place(need.span.start);
             check.findings.push(Finding {

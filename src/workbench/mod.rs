@@ -23,6 +23,7 @@ mod describe;
 mod diff;
 mod expectation;
 mod junit;
+mod library_imports;
 mod misspelling;
 mod needs;
 mod parser;

@@ -7,7 +7,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::check::{Check, CheckOptions, Checker, Finding, FindingKind, Script, needs_own_entry};
-use super::needs::{Context, Need, Requirement, needs};
+use super::library_imports::LibraryImports;
+use super::needs::{Context, Need, Requirement};
 use crate::allowlist::catalogue;
 use crate::allowlist::names::{self, Availability};
 use crate::config::EntryPoint;
@@ -79,27 +80,26 @@ pub struct Suggested {
 /// Finds the smallest allowlist under which `scripts` run, as far as their text shows.
 pub fn suggest(scripts: &[Script], options: &SuggestOptions) -> Suggestion {
     let base = options.extends.as_ref();
-    let in_docker = options.check.docker || base.is_some_and(Allowlist::needs_docker);
-    let mut allowlist = base
-        .cloned()
-        .unwrap_or_else(|| Allowlist::empty("suggested", Path::new("")));
+    let empty = Allowlist::empty("suggested", Path::new(""));
+    let mut allowlist = options.check.applied_to(base.unwrap_or(&empty));
+    let in_docker = options.check.docker || allowlist.needs_docker();
     let context = Context {
         defined: &options.check.defined,
         own_modules: &options.check.own_modules,
         eager_annotations: in_docker,
         grants: None,
     };
-    let all_needs: Vec<_> = scripts
-        .iter()
-        .map(|script| needs(script.code(), &context))
-        .collect();
+    let mut imports = LibraryImports::new(&allowlist.libraries);
+    let with_needs = |script: &Script| (script.clone(), imports.needs(script, &context));
+    let mut all_needs = Vec::from_iter(scripts.iter().map(with_needs));
+    all_needs.extend(imports.into_files(scripts, &context));
     let mut required = Required {
         in_docker,
         prefers_whole: options.whole_modules,
         ..Required::default()
     };
     let base_checker = Checker::new(&allowlist, in_docker);
-    for (script, needs) in scripts.iter().zip(&all_needs) {
+    for (script, needs) in &all_needs {
         required.add(script, needs, &base_checker);
     }
     let longest = scripts
@@ -130,12 +130,14 @@ pub fn suggest(scripts: &[Script], options: &SuggestOptions) -> Suggestion {
         findings: Vec::new(),
         omitted: 0,
     };
-    for (script, needs) in scripts.iter().zip(&all_needs) {
+    for (script, needs) in &all_needs {
         checker.review(script, needs, &mut check);
     }
     suggestion.unmet = check.findings;
     for finding in &mut suggestion.unmet {
-        if matches!(finding.kind, FindingKind::Builtin | FindingKind::Module) {
+        let is_missing = finding.kind == FindingKind::Module
+            && !allowlist.knows_module(&finding.name, in_docker);
+        if matches!(finding.kind, FindingKind::Builtin | FindingKind::Module) && !is_missing {
             let meant =
                 names::closest_path(&finding.name).filter(|_| finding.kind == FindingKind::Module);
             let typo = meant.map_or_else(String::new, |meant| format!("Did you mean {meant}? "));

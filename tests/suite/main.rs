@@ -12,6 +12,8 @@ mod in_process;
 mod library;
 mod process;
 mod readme;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+mod serve;
 mod suggestions;
 mod support;
 mod workbench;

@@ -15,6 +15,7 @@ fn its_commands_print_what_it_shows() {
 #[cfg(target_os = "linux")]
 fn so_do_those_of_the_manual() {
     assert_prints_what_it_shows(include_str!("../../docs/cli.md"), 4);
+    assert_prints_what_it_shows(include_str!("../../docs/modules.md"), 4);
     assert_prints_what_it_shows(include_str!("../../docs/batch.md"), 4);
 }
 

@@ -74,7 +74,7 @@ pub struct Args {
     sandbox: SandboxArgs,
 }
 
-fn job_count(text: &str) -> Result<NonZeroUsize, String> {
+pub(super) fn job_count(text: &str) -> Result<NonZeroUsize, String> {
     let count = text.parse::<NonZeroUsize>().ok();
     count
         .filter(|count| count.get() <= MAX_JOBS)

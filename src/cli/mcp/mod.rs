@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use snipbox::{CancelHandle, Limits};
+use snipbox::Limits;
 
 use self::server::Server;
 use self::sessions::Sessions;
@@ -102,7 +102,7 @@ impl Args {
         let exit = runtime.block_on(async {
             tokio::select! {
                 served = serve(server.into(), stdio) => served.map(|()| Exit::Ok),
-                () = cancelled(&cancel) => Ok(Exit::Cancelled),
+                () = interrupt::cancelled(&cancel) => Ok(Exit::Cancelled),
             }
         });
         // Long enough to stop a running snippet.
@@ -125,12 +125,6 @@ async fn serve(server: Arc<Server>, stdio: Stdio) -> Result<(), Failure> {
     tokio::select! {
         ended = service.waiting() => ended.map(drop).map_err(|error| server_failure(&error)),
         never = server.sessions.expire_periodically() => never,
-    }
-}
-
-async fn cancelled(handle: &CancelHandle) {
-    while !handle.is_cancelled() {
-        tokio::time::sleep(Duration::from_millis(250)).await;
     }
 }
 

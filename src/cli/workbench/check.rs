@@ -34,8 +34,9 @@ impl Args {
         let allowlist = self.allowlist.load()?;
         self.scripts.require_level_suits(&allowlist)?;
         warn_of_mistakes(&allowlist);
-        let (scripts, options) = self.scripts.read()?;
+        let (mut scripts, options) = self.scripts.read()?;
         let check = workbench::check(&allowlist, &scripts, &options);
+        scripts.extend(options.library_scripts());
         match self.output.json {
             true => terminal::print_json(&check),
             false => terminal::print(findings::draw(&check.findings, &scripts) + &summary(&check)),

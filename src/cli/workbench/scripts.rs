@@ -28,6 +28,9 @@ pub struct ScriptArgs {
     /// Host functions that the snippets will be given
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     function: Vec<String>,
+    /// A folder of your Python modules, which the snippets may import. Repeatable
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    library: Vec<PathBuf>,
     /// Where the snippets will run. Docker can grant more [default: in-process, or docker if the
     /// allowlist needs it]
     #[arg(long, value_name = "LEVEL")]
@@ -58,7 +61,13 @@ impl ScriptArgs {
         }
         scripts.extend(self.code.iter().map(|code| Script::new("<string>", code)));
         let own_modules = folders.iter().flat_map(|folder| modules_in(folder));
-        Ok((scripts, self.options().own_modules(own_modules)))
+        let options = self.options().own_modules(own_modules);
+        Ok((
+            scripts,
+            self.library
+                .iter()
+                .try_fold(options, CheckOptions::library)?,
+        ))
     }
 
     /// Fails as `run` would, if the level was named and cannot give what `allowlist` lists.

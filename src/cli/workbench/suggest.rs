@@ -35,7 +35,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit, Failure> {
-        let (scripts, options) = self.scripts.read()?;
+        let (mut scripts, options) = self.scripts.read()?;
+        let library_scripts = Vec::from_iter(options.library_scripts());
         let mut options = SuggestOptions::new()
             .check_options(options)
             .whole_modules(self.whole_modules);
@@ -46,6 +47,7 @@ impl Args {
             options = options.extends(base);
         }
         let suggestion = workbench::suggest(&scripts, &options);
+        scripts.extend(library_scripts);
         if self.output.json {
             terminal::print_json(&suggestion);
         } else {

@@ -1,7 +1,7 @@
 //! A snippet's `import`. It hands out views, which hold only granted names, and never a module.
 
 use rustpython_vm::bytecode::Instruction;
-use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::views::Views;
 use super::{denial, snippet_modules};
@@ -69,6 +69,17 @@ fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
         true => None,
         false => snippet_modules::find(name, views, vm)?,
     };
+    if own.is_none() && views.policy.grants.libraries.covers(name) {
+        let class = vm.ctx.exceptions.module_not_found_error;
+        let error = vm.invoke_exception(
+            class,
+            vec![vm.new_pyobj(format!("No module named '{name}'"))],
+        )?;
+        error
+            .as_object()
+            .set_attr("name", vm.ctx.new_str(name), vm)?;
+        return Err(error);
+    }
     own.map_or_else(|| views.get(name, vm), Ok)
 }
 

@@ -1,9 +1,11 @@
-//! Imports the snippet's own files, where `open` is granted. They run as snippet code.
+//! Imports the caller's libraries, and the snippet's own files where `open` is granted. Both run as
+//! snippet code.
 
 use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
 
 use super::loading;
 use super::views::Views;
+use crate::allowlist::libraries::LibraryModule;
 use crate::allowlist::names::is_dotted_name;
 use crate::config::Limit;
 use crate::file_ops::WORKSPACE;
@@ -13,7 +15,8 @@ use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::{modules, text};
 
 pub fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
-    if !views.policy.grants.has_builtin("open") || !is_dotted_name(name) {
+    let grants = &views.policy.grants;
+    if !(grants.has_builtin("open") || grants.libraries.covers(name)) || !is_dotted_name(name) {
         return Ok(None);
     }
     if let Some(module) = views.modules.get_item_opt(name, vm)? {
@@ -56,13 +59,19 @@ fn search(
     views: &Views,
     vm: &VirtualMachine,
 ) -> PyResult<Option<PyObjectRef>> {
+    let libraries = &views.policy.grants.libraries;
+    if libraries.covers(name) {
+        let load =
+            |it: &LibraryModule| run(name, Some((&it.path, &it.source)), it.package(), views, vm);
+        return libraries.module(name).map(load).transpose();
+    }
     let folders: Vec<PyObjectRef> =
         folders.map_or(Ok(Vec::new()), |folders| folders.try_to_value(vm))?;
     let mut bare_package = None;
     for folder in folders.iter().filter_map(|folder| text::of(folder)) {
         let base = format!("{}/{stem}", if folder.is_empty() { "." } else { &folder });
         for (path, package) in [
-            (format!("{base}/__init__.py"), Some(&base)),
+            (format!("{base}/__init__.py"), Some(base.as_str())),
             (format!("{base}.py"), None),
         ] {
             if let Some(source) = read_source(&path, vm)? {
@@ -98,7 +107,7 @@ fn read_source(path: &str, vm: &VirtualMachine) -> PyResult<Option<String>> {
 fn run(
     name: &str,
     file: Option<(&str, &str)>,
-    package: Option<&String>,
+    package: Option<&str>,
     views: &Views,
     vm: &VirtualMachine,
 ) -> PyResult {
@@ -112,11 +121,7 @@ fn run(
         vm,
     )?;
     if let Some(folder) = package {
-        globals.set_item(
-            "__path__",
-            vm.new_pyobj(vec![vm.new_pyobj(folder.as_str())]),
-            vm,
-        )?;
+        globals.set_item("__path__", vm.new_pyobj(vec![vm.new_pyobj(folder)]), vm)?;
     }
     views.modules.set_item(name, module.clone(), vm)?;
     if let Some((path, source)) = file {

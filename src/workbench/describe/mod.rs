@@ -1,6 +1,7 @@
 //! Tells a model what its code may use.
 
 mod grants;
+mod libraries;
 mod listing;
 #[cfg(test)]
 mod tests;
@@ -93,6 +94,7 @@ fn compose(
     lines.extend(Line::list("Functions that you can call:", functions));
     lines.extend(Line::list("Variables that are already set:", inputs));
     lines.extend(grants::lines(grants));
+    lines.extend(libraries::line(&grants.libraries));
     if let Some(packages) = image.and_then(|image| image.packages.as_ref()) {
         let importable = packages.iter().filter(|name| grants.can_import(name));
         lines.push(Line::list_or_none("Third-party packages:", importable));

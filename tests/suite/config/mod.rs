@@ -23,6 +23,7 @@ fn sample(setting: Setting) -> (SettingValue, &'static str) {
         Kind::Switch => (SettingValue::Switch(false), ""),
         Kind::Name => (SettingValue::Name("name".into()), "name"),
         Kind::Program | Kind::Folder => (SettingValue::Path("absent".into()), "absent"),
+        Kind::Folders => (SettingValue::Paths(vec!["allowlists".into()]), "allowlists"),
         Kind::Mounts => (
             SettingValue::Mounts(vec![(".".into(), "/data".into())]),
             ".:/data",

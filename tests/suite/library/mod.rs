@@ -56,6 +56,8 @@ mod files;
 #[cfg(unix)]
 mod folders;
 mod host_functions;
+#[cfg(unix)]
+mod libraries;
 mod limits;
 mod pausing;
 mod repeating;

@@ -15,6 +15,7 @@ from . import syntax_trees
 from .denials import ATTRIBUTE, BUILTIN, denied, log
 from .grants import ModuleGrants
 from .imports import Importer
+from .libraries import Libraries
 from .local_modules import LocalModules
 from .recursion import headroom
 from .views import Views
@@ -60,7 +61,9 @@ class Allowlist:
         self._guarded = frozenset() if self.unrestricted else guarded
         self._is_plain_python = self.unrestricted and not grants["denied"]
         self.modules = ModuleGrants(grants)
+        self._libraries = Libraries(grants["libraries"]["modules"], self._compile_file)
         self.builtins = vars(builtins) if self._is_plain_python else self._make_builtins()
+        self._libraries.install(self.builtins)
 
     def withholds(self, name: str) -> bool:
         """Whether `name` is a builtin that is not granted."""
@@ -102,7 +105,7 @@ class Allowlist:
         table.update({name: replacements[name] for name in replacements if name in table})
         has_files = "open" in self._granted and not self.unrestricted
         local = LocalModules(table, self._compile_file) if has_files else None
-        table["__import__"] = Importer(Views(self.modules, table), local)
+        table["__import__"] = Importer(Views(self.modules, table), local, self._libraries)
         has_class = "class" in self._granted
         table["__build_class__"] = builtins.__build_class__ if has_class else _refuse_class
         table[REFUSE] = _refuse
@@ -150,7 +153,7 @@ class Allowlist:
         )
         return compile(tree, "<string>", mode, dont_inherit=True)
 
-    def _compile_file(self, source: bytes, path: str) -> Any:
+    def _compile_file(self, source: bytes | str, path: str) -> Any:
         with headroom:
             tree = syntax_trees.parse(source, path)
             self.add_checks(tree)

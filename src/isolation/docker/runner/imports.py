@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from .libraries import Libraries
     from .local_modules import LocalModules
     from .views import Views
 
@@ -22,9 +23,10 @@ UNSAFE_IN_PICKLES = ("ctypes", "socket", "subprocess")
 
 
 class Importer:
-    def __init__(self, views: Views, local: LocalModules | None) -> None:
+    def __init__(self, views: Views, local: LocalModules | None, libraries: Libraries) -> None:
         self._views = views
         self._local = local
+        self._libraries = libraries
         self._is_watching_pickles = False
 
     def __call__(
@@ -48,6 +50,8 @@ class Importer:
         return __import__(name, globals, locals, fromlist or (), level)
 
     def _is_local(self, name: str | None) -> bool:
+        if name and self._libraries.covers(name):
+            return True
         if not (name and self._local):
             return False
         top = name.partition(".")[0]

@@ -5,11 +5,21 @@ from __future__ import annotations
 from typing import TypedDict
 
 
+class LibraryModule(TypedDict):
+    path: str
+    source: str
+
+
+class Libraries(TypedDict):
+    modules: dict[str, LibraryModule]
+
+
 class Grants(TypedDict):
     unrestricted: bool
     builtins: list[str]
     modules: list[str]
     denied: list[str]
+    libraries: Libraries
 
 
 class Setup(TypedDict):

@@ -6,6 +6,7 @@ import builtins
 import itertools
 
 from .exception_info import clip, message_of, traceback_entries
+from .libraries import LIBRARY
 from .script import WORKSPACE
 from .stdlib import load
 
@@ -69,8 +70,8 @@ class _Writer:
             code, number = entry.tb_frame.f_code, entry.tb_lineno or 0
             if source := self._sources.source_of(code):
                 text = source.line(number)
-            elif code.co_filename.startswith(WORKSPACE + "/"):
-                text = load("linecache").getline(code.co_filename, number)
+            elif code.co_filename.startswith((WORKSPACE + "/", LIBRARY + "/")):
+                text = load("linecache").getline(code.co_filename, number, entry.tb_frame.f_globals)
             elif code.co_filename == EVALUATED_TEXT and frames:
                 text = ""
             else:

@@ -26,7 +26,7 @@ pub(super) struct ProcessWorker {
     /// Where the fork goes afterwards, in place of the pool that all runs share.
     series: Option<Series>,
     stopwatch: Option<Stopwatch>,
-    has_cpu_limit: bool,
+    cpu_limit: Option<Duration>,
     is_over_memory: bool,
     has_ended_cleanly: bool,
     is_reset_sent: bool,
@@ -44,7 +44,7 @@ impl ProcessWorker {
             permit: wanted.permit.clone(),
             series: None,
             stopwatch: None,
-            has_cpu_limit: false,
+            cpu_limit: None,
             is_over_memory: false,
             has_ended_cleanly: false,
             is_reset_sent: false,
@@ -69,10 +69,10 @@ impl Worker for ProcessWorker {
     fn start(&mut self, request: Request) {
         let (limits, lifetime) = (request.limits, self.lifetime);
         self.stopwatch = self.limited().clock.and_then(Stopwatch::start);
-        self.has_cpu_limit = limits.cpu_time.is_some();
+        self.cpu_limit = limits.cpu_time;
         // A reset that is sent with the run overlaps the caller's own work afterwards. But it would
         // count toward `cpu_time`, so under that limit it is sent later.
-        let sends_reset = self.limited().runs_left > 0 && !self.has_cpu_limit;
+        let sends_reset = self.limited().runs_left > 0 && self.cpu_limit.is_none();
         self.is_reset_sent = sends_reset;
         // Polling spends processor time to save waiting, and a series is for throughput.
         let may_poll = self.series.is_none() && self.template.has_cores_to_poll();
@@ -170,9 +170,12 @@ impl Worker for ProcessWorker {
 
     /// A fork that was killed has reported nothing, and one with another allocator no memory.
     fn usage(&mut self, reported: Option<Usage>) -> Usage {
-        // The fork's own figure leaves out its warm-up and its reset, but a limit counts ours.
-        let own = reported.filter(|_| !self.has_cpu_limit);
-        let cpu_time = own.map(|it| it.cpu_time).or_else(|| self.cpu_time());
+        // The fork's own figure is more exact, but a run that met its limit did so by ours.
+        let past_limit =
+            (self.cpu_limit).and_then(|limit| self.cpu_time().filter(|it| *it > limit));
+        let cpu_time = past_limit
+            .or(reported.map(|it| it.cpu_time))
+            .or_else(|| self.cpu_time());
         let counted = reported.map(|it| it.peak_memory).filter(|it| *it > 0);
         let resident = || self.limited().memory.as_mut().map(MemoryGuard::peak_growth);
         Usage {

@@ -79,7 +79,7 @@ struct PipeHost {
 impl PipeHost {
     fn new() -> Self {
         Self {
-            meter: UsageMeter::new(Some(CpuClock::of_own_process())),
+            meter: UsageMeter::new(Some(CpuClock::of_whichever_thread_reads_it())),
             inbox: RefCell::default(),
             largest_frame: Cell::default(),
             open: RefCell::default(),
