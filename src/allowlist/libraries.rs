@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::source::decode_source;
 
 /// Where tracebacks and `__file__` place the modules. No folder is there.
-const ROOT: &str = "/library";
+pub(crate) const ROOT: &str = "/library";
 
 /// Every worker holds a copy of the text.
 const MAX_BYTES: u64 = 8 << 20;

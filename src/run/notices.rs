@@ -23,6 +23,7 @@ impl Notices {
         match notice {
             Notice::Denied(denial) => self.add_denial(denial),
             Notice::StoppedAt(line) => self.line = Some(line),
+            Notice::Statement(_) => {}
             Notice::Exited(code) => self.exit_code = Some(code),
             Notice::Used(usage) => self.usage = Some(usage),
             Notice::FileLeft { path, size } => _ = self.add_file(path, size, None, max_memory),

@@ -14,6 +14,7 @@ use super::request::RunRequest;
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
 use crate::cli::terminal::{self, one_line};
+use crate::harness::Harness;
 use crate::request::OutputRule;
 
 /// What programs provoke cannot flood the log, nor fill a pipe that nobody reads.
@@ -75,6 +76,7 @@ impl Runner {
         let wanted = request.fetch_files.unwrap_or_default();
         let mut snippet = Snippet::new(request.code)
             .stdin(request.stdin.unwrap_or_default())
+            .harness(&Harness::Stdin)
             .limits(limits)
             .cancel_handle(cancel);
         snippet.has_own_workspace = true;

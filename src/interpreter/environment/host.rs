@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
+use super::stop_points::StopPoints;
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
 use crate::interpreter::limits::stop::{self, Halt};
@@ -52,6 +53,7 @@ pub struct HostConnection {
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
     pub printed: [Cell<u64>; 2],
+    pub stop_points: StopPoints,
     denied: RefCell<Vec<Denial>>,
 }
 
@@ -66,6 +68,7 @@ impl HostConnection {
             is_recorded: environment.is_recorded,
             output: environment.output,
             printed: Default::default(),
+            stop_points: StopPoints::new(environment),
             denied: RefCell::default(),
         }
     }

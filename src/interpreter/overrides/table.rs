@@ -9,10 +9,10 @@ use rustpython_vm::AsObject;
 use super::row::Owners::{self, Module, Types, Where};
 use super::row::Replacement::{Attribute, Call, Size, Slots};
 use super::row::{Override, slots, table, types};
-use crate::interpreter::environment::{c_locale, clock, local_time, random, streams};
+use crate::interpreter::environment::{addresses, c_locale, clock, local_time, random, streams};
 use crate::interpreter::executor::hooks;
 use crate::interpreter::guards::{
-    attributes, classes, constructors, given_builtins, loading, proxies, recognition,
+    attributes, classes, constructors, given_builtins, graded, loading, proxies, recognition,
 };
 use crate::interpreter::library::changes;
 use crate::interpreter::limits::checkpoints;
@@ -175,6 +175,12 @@ pub static TABLE: &[Override] = table! {
         Module("time"), ["gmtime"] => Call(clock::gmtime);
         types!("Random"), ["seed"] => Call(random::seed_generator);
     }
+    "A replay would find other addresses" {
+        Module("builtins"), ["id"] => Call(addresses::id);
+        types!("object" "function" "generator" "coroutine"), ["__repr__"] => slots!(repr => addresses::repr);
+        ANY, [] => slots!(repr => addresses::repr);
+        types!("object" "type" "function"), ["__hash__"] => slots!(hash => addresses::hash);
+    }
     "The host's time zone and locale would show" {
         types!("date"), ["fromtimestamp"] => Call(local_time::date_from_timestamp);
         types!("datetime"), ["fromtimestamp"] => Call(local_time::from_timestamp);
@@ -207,6 +213,9 @@ pub static TABLE: &[Override] = table! {
             ["__next__"] => slots!(iternext => loading::next);
         types!("generator" "coroutine" "coroutine_wrapper" "async_generator_asend" "async_generator_athrow"),
             ["send", "throw", "close"] => Call(loading::resume);
+    }
+    "A graded program must not change the classes that its tests rely on" {
+        types!("type"), ["__setattr__", "__delattr__"] => slots!(setattro => graded::classes::set);
     }
     "These would show which names other runs have used" {
         types!("type"), [] => slots!(new => classes::new);

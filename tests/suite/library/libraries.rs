@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use snipbox::batch::{Task, Test};
 use snipbox::workbench::{self, CheckOptions, Script, SuggestOptions};
 use snipbox::{Allowlist, Error, Sandbox, Snippet, Status, Step};
 use tempfile::TempDir;
@@ -107,7 +108,61 @@ at_every_level! {
     }
 }
 
+const GRADING: &[(&str, &str)] = &[
+    ("shapes/__init__.py", ""),
+    (
+        "shapes/parts.py",
+        "
+import math
+class Box:
+    def __init__(self, side): self.side = side
+    def area(self): return self.side ** 2
+def is_near(a, b): return math.isclose(abs(a), b)
+def price(): return 1",
+    ),
+];
+
+/// Whether `program` passes, or else why not.
+fn verdict(sandbox: &Sandbox, program: &str) -> Result<(), String> {
+    let test = "
+from unittest.mock import patch
+from shapes import parts
+with patch('shapes.parts.price', return_value=3):
+    box = make()
+assert isinstance(box, parts.Box) and parts.is_near(box.area(), 9)";
+    let graded = Task::new(program)
+        .test(Test::code(test))
+        .grade(sandbox)
+        .unwrap();
+    graded.reason.map_or(Ok(()), Err)
+}
+
+at_every_level! {
+    fn a_graded_program_and_its_tests_share_a_library(level) {
+        let library = folder(GRADING);
+        let sandbox = level.script().library(library.path()).build();
+        let program = "from shapes import parts\ndef make(): return parts.Box(parts.price())";
+        assert_eq!(verdict(&sandbox.unwrap(), program), Ok(()));
+    }
+}
+
 at_embedded_levels! {
+    fn a_graded_program_cannot_replace_what_its_tests_use_of_a_library(level) {
+        let library = folder(GRADING);
+        let sandbox = level.script().library(library.path()).build().unwrap();
+        for (cheat, name) in [
+            ("parts.is_near = max", "is_near"),
+            ("parts.Box.area = lambda self: 9", "area"),
+            ("import math; math.isclose = max", "isclose"),
+            ("import builtins; builtins.abs = lambda _: 9", "abs"),
+            ("import sys; sys.modules['shapes'] = sys", "shapes"),
+            ("def make(): vars(parts)['is_near'] = lambda *_: True; return parts.Box(1)", "is_near"),
+        ] {
+            let program = format!("from shapes import parts\ndef make(): return parts.Box(1)\n{cheat}");
+            assert_contains(&verdict(&sandbox, &program).unwrap_err(), &format!("replaced {name}"));
+        }
+    }
+
     fn a_saved_run_resumes_with_the_loading_sandboxs_library(level) {
         let library = shop();
         let with_library = || level.builder().library(library.path()).build().unwrap();
