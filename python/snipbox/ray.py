@@ -147,8 +147,7 @@ class Reward:
         `entry_point`, `tolerance`, `checker` and `limits` are those of a task. A completion may
         continue its item of `prompts`. Without `tests`, a benchmark's own columns give them.
         """
-        known = {"prompt": columns.get("prompts"), **columns, "tests": tests}
-        samples = rewards.samples_of(completions, known)
+        samples = rewards.samples_of(completions, {**columns, "tests": tests})
         config, partial = self._pickled_config, self._is_partial
         if self._is_local or not ray.is_initialized():
             return self._values(_score(config, samples, partial, jobs=None))

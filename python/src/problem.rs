@@ -12,10 +12,10 @@ use crate::values::{FromSandbox, ToSandbox};
 /// The row is the caller's own, and the grader bounds the task.
 const NO_DEADLINE: Duration = Duration::from_hours(24);
 
-/// The columns that `task_for` reads, and those of them that can hold the tests.
+/// The columns that `task_for` reads: all, those that can hold the tests, and the task's settings.
 #[pyfunction]
-pub fn problem_fields() -> (Vec<&'static str>, Vec<&'static str>) {
-    (Problem::FIELDS.into(), Problem::TEST_FIELDS.into())
+pub fn problem_fields() -> [Vec<&'static str>; 3] {
+    [Problem::FIELDS, &Problem::TEST_FIELDS, &Problem::SETTINGS].map(Vec::from)
 }
 
 #[pyfunction]

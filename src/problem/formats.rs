@@ -4,9 +4,6 @@ use super::{Problem, field, input_output, items, test_forms};
 use crate::completion::{free_names, statements, stub_statements};
 use crate::value::Value;
 
-/// The fields that go to the task as they are.
-const SETTINGS: [&str; 4] = ["entry_point", "tolerance", "checker", "limits"];
-
 /// The names that APPS's own grader gives to every program, but for NumPy.
 const APPS_PREAMBLE: &str = "\
 import collections
@@ -53,6 +50,9 @@ impl Problem {
     /// The fields that can hold the tests, of which a problem needs one.
     pub const TEST_FIELDS: [&str; 4] = ["tests", "input_output", "test_list", "test"];
 
+    /// The fields that go to the task as they are.
+    pub const SETTINGS: [&str; 4] = ["entry_point", "tolerance", "checker", "limits"];
+
     /// Reads a dict. Its fields tell which benchmark it is from.
     ///
     /// # Errors
@@ -68,7 +68,7 @@ impl Problem {
             Some(_) => problem.read_test_code(row)?,
             None => return Err(test_forms::NONE.to_owned()),
         }
-        for name in SETTINGS {
+        for name in Self::SETTINGS {
             if let Some(value) = field(row, name).filter(|it| it.as_str() != Some("")) {
                 problem.set(name, value.clone());
             }

@@ -17,7 +17,7 @@ Tests = Test | Sequence[Test]
 # A completion's place in its call, its text, and its row of the dataset.
 Sample = tuple[int, str, dict[str, Any]]
 
-FIELDS, TEST_FIELDS = _snipbox.problem_fields()
+FIELDS, TEST_FIELDS, SETTINGS = _snipbox.problem_fields()
 # Programs choose the names, so there could be any number of them.
 _MAX_NAMES = 1000
 _MAX_HINTS = 5
@@ -59,21 +59,27 @@ def samples_of(completions: Any, columns: Mapping[str, Any]) -> list[Sample]:
     """Pairs each completion with its item of each column that the grader reads."""
     if isinstance(completions, str):
         raise TypeError("completions must be a list, even of one")
-    given = {name: plain(columns[name]) for name in FIELDS if columns.get(name) is not None}
-    if not given.keys() & TEST_FIELDS:
+    names = {name for name, column in columns.items() if column is not None}
+    if names.isdisjoint(TEST_FIELDS):
         raise TypeError(
             f"the tests are missing: give them as one of {TEST_FIELDS}, which a trainer takes "
-            f"from the dataset's column of that name. There are only {sorted(columns)}"
+            f"from the dataset's column of that name. There are only {sorted(names)}"
         )
-    for name, column in given.items():
+    rows: list[dict[str, Any]] = [{} for _ in completions]
+    for name in names.intersection(["tests", *SETTINGS] if "tests" in names else FIELDS):
+        column = plain(columns[name])
         if not isinstance(column, list | tuple):
             raise TypeError(f"{name} must be a list, with an item for each completion")
-        if len(column) != len(completions):
-            raise ValueError(f"there are {len(completions)} completions, but {len(column)} {name}")
-    rows = (
-        {name: it for name, it in zip(given, row) if not is_missing(it)}
-        for row in zip(*given.values())
-    )
+        if len(column) != len(rows):
+            raise ValueError(f"there are {len(rows)} completions, but {len(column)} {name}")
+        for row, item in zip(rows, column):
+            if not is_missing(item):
+                row[name] = item
+    # A chat, which may hold pictures, is nothing that code could continue.
+    prompts = plain(columns.get("prompts", columns.get("prompt")))
+    if isinstance(prompts, list | tuple) and len(prompts) == len(rows):
+        for row, prompt in zip(rows, prompts):
+            row["prompt"] = as_source(prompt) if isinstance(prompt, str) else None
     return [(at, text_of(plain(it)), row) for at, (it, row) in enumerate(zip(completions, rows))]
 
 

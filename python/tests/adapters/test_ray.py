@@ -136,7 +136,7 @@ def test_a_column_that_looks_like_a_misspelt_key_is_a_failure(name):
 
 def test_other_columns_pass_through_and_results_can_be_graded_again():
     others = ["task_id", "prompt", "text", "model", "source", "split", "test_id", "output", "node"]
-    batch = {"code": ["print(1)"], "expect_stdout": ["1"], **dict.fromkeys(others, ["x"])}
+    batch = {"code": ["print(1)"], "expect_stdout": ["1"], **{key: ["x"] for key in others}}
     grader = Grader(timeout=120)
     assert grader(grader(batch))["passed"] == [True]
 

@@ -182,6 +182,7 @@ def test_trl_s_call(reward):
     for name in ("test", "tests"):
         scores = call(prompts=[ADD + "\n"] * 2, completions=["", ADD], **{name: [TEST] * 2})
         assert scores == [0.0, 1.0]
+    assert reward([ADD], [TEST], prompts=["a", "b"], code=object(), test=1) == [1.0]
     with pytest.raises(TypeError, match="the tests are missing.*'answer'"):
         call(prompts=chats, completions=["", ""], answer=[TEST] * 2)
 
@@ -206,10 +207,11 @@ def test_verl_s_call(reward):
 def test_it_tells_what_failed_programs_lacked(reward):
     harmless = f"try: import scipy\nexcept ImportError: pass\n{ADD}"
     programs = [f"import numpy\n{ADD}", f"import numpy\n{ADD}", harmless]
-    with pytest.warns(LackWarning, match=r"numpy \(2\)\n.*Docker") as caught:
+    with pytest.warns(LackWarning, match=r"numpy \(2\)\n.*Docker"):
         assert reward(programs, [TEST] * 3) == [0.0, 0.0, 1.0]
+    with warnings.catch_warnings(action="error"):
         reward(programs, [TEST] * 3)
-    assert (len(caught), reward.lacked) == (1, {"numpy": 4})
+    assert reward.lacked == {"numpy": 4}
 
 
 def test_the_manual_s_examples():
