@@ -62,6 +62,7 @@ mod escape;
 mod file_ops;
 mod forks;
 mod grade;
+mod harness;
 mod interpreter;
 mod isolation;
 mod nesting;

@@ -23,22 +23,24 @@ from ._data import (
     Suggestion,
     TestResult,
 )
-from ._errors import AllowlistError, Error
+from ._errors import AllowlistError, Busy, Diverged, Error
 from ._options import Functions, Isolation, RunOptions, SandboxOptions
 from ._outcome import Outcome, SnippetError, TaskOutcome
 from ._paused import Paused
 from ._sandbox import Sandbox, Session
 from ._shortcuts import SandboxedAgent, run_restricted_code
 from ._snipbox import CancelHandle
-from ._tools import Finish
+from ._tools import Finish, Pause
 
 __all__ = [
     "Allowlist",
     "AllowlistError",
     "Audit",
+    "Busy",
     "CancelHandle",
     "Check",
     "Denial",
+    "Diverged",
     "Error",
     "ErrorInfo",
     "Failure",
@@ -49,6 +51,7 @@ __all__ = [
     "Isolation",
     "Opaque",
     "Outcome",
+    "Pause",
     "Paused",
     "RunOptions",
     "Sandbox",

@@ -49,6 +49,14 @@ impl Allowlist {
         self.0.extends_warning()
     }
 
+    /// Its timeout, unless that is only the default. A pickled one does not say what set it.
+    fn own_timeout(&self) -> Option<String> {
+        let is_default = self.0.limits().timeout == snipbox::Limits::default().timeout;
+        let mut limits = snipbox::workbench::show(&self.0).limits.into_iter();
+        let timeout = limits.find(|it| it.name == "timeout")?;
+        (timeout.from.is_some() || !is_default).then_some(timeout.value)
+    }
+
     fn builtins(&self) -> Vec<&str> {
         self.0.builtins().collect()
     }

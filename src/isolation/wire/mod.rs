@@ -13,7 +13,7 @@
 //! | tag, from the parent | fields |
 //! |---|---|
 //! | `S` setup | `size`, then that much JSON, whose keys each isolation level chooses |
-//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text number]` limits by key, in nanoseconds, bytes or calls, `derived` environment, one byte: 1 if the executor is off, `derived` transfer |
+//! | `R` run | `text` code, `text` filename, `[text value]` inputs, `[text]` host functions, `[text]` those of them that are the run's own, `[text number]` limits by key, in nanoseconds, bytes or calls, `[number text text value]` the harness, if any: its kind, tests, marked tests and settings, `derived` environment, one byte: 1 if the executor is off, `derived` transfer |
 //! | `V` a call returns | `id`, `value` |
 //! | `X` a call raises | `id`, `text` type, `text` message |
 //! | `F` a call finishes the run | `id` |
