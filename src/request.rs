@@ -87,6 +87,20 @@ pub(crate) struct Environment {
     /// Another run may follow in the same globals.
     pub is_in_session: bool,
     pub output: OutputRule,
+    /// Ends the snippet here, as [`HostReply::Finish`] does.
+    pub stop_at: Option<StopPoint>,
+    /// An iterator or a path reaches a host function as its `repr`, as it did in the runs that were
+    /// saved before version 3.
+    pub has_opaque_arguments: bool,
+}
+
+/// A place in a recorded session's run, between its questions, that a replay can find again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum StopPoint {
+    /// Before the top-level statement on this line.
+    Line(u32),
+    /// In the write that takes its output past this many bytes.
+    Output(u64),
 }
 
 /// Which streams stop a run at `max_output`. Each of the others is cut there, and the run goes on.
@@ -165,6 +179,12 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// The run is being stopped, and no more of the snippet's code will run.
+    Unwinding,
+    /// The run was stopped, and all its files have been sent. Its ending is next.
+    Unwound { is_usable: bool },
+    /// A recorded session's run has come to [`StopPoint::Line`] of this line.
+    Statement(u32),
     /// The snippet ends on a `SystemExit` with this code.
     Exited(i32),
     /// It comes just before the ending.

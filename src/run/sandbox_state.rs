@@ -24,3 +24,10 @@ pub struct SandboxState {
     pub functions: Vec<Function<'static>>,
     pub unenforced: Vec<Limit>,
 }
+
+impl SandboxState {
+    /// Whether snippets have files that go with their worker.
+    pub fn has_files_in_memory(&self) -> bool {
+        self.workspace.is_none() && self.allowlist.grants().has_builtin("open")
+    }
+}

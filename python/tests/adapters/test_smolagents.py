@@ -135,13 +135,13 @@ def test_a_denial_tells_the_model_what_to_do(executor):
         executor("import socket")
 
 
-def test_variables_are_sent_once_and_again_after_a_limit():
-    executor = SnipboxExecutor(max_output=100)
+def test_variables_are_sent_once_and_again_after_a_loss():
+    executor = SnipboxExecutor()
     executor.send_variables({"rows": [1], "not a name": 2})
     executor("rows.append(2)")
     assert executor("rows").output == [1, 2]
     with pytest.raises(InterpreterError, match="state was lost"):
-        executor("while True: print('more')")
+        executor("'x' * 2 ** 50")
     assert executor("rows").output == [1]
     executor.cleanup()
     with pytest.raises(InterpreterError, match="NameError"):

@@ -1,11 +1,13 @@
 //! A snippet's environment: streams, files, the clock, randomness and the connection to the host.
 
+pub mod addresses;
 pub mod c_locale;
 pub mod clock;
 pub mod files;
 pub mod host;
 pub mod local_time;
 pub mod random;
+pub mod stop_points;
 pub mod streams;
 
 use std::rc::Rc;
@@ -13,6 +15,7 @@ use std::rc::Rc;
 use rustpython_vm::builtins::PyDict;
 use rustpython_vm::{Py, PyResult, VirtualMachine};
 
+use super::limits::spared;
 use super::vm::custom_types::define;
 use super::vm::engine_local::EngineLocal;
 use crate::request::Environment;
@@ -23,6 +26,8 @@ use host::{Host, HostConnection, Rights};
 pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
     define! { vm, natives:
         "sleep" => clock::sleep,
+        "spare_on_stop" => spared::add,
+        "start_time" => clock::start_time,
         "urandom" => random::urandom,
     }
     files::natives::define(natives, vm)
@@ -32,7 +37,11 @@ pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()>
 pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
     HostConnection::new(host, environment, rights).install();
     environment.seed.inspect(|seed| random::seed(*seed));
+    clock::note_start(environment.is_in_session);
     environment.now.inspect(|now| clock::start_at(*now));
+    if environment.is_recorded {
+        addresses::hide();
+    }
     Files::current().inspect(|files| files.reopen_standard_streams());
 }
 
@@ -46,6 +55,8 @@ pub fn end() {
 /// Forgets what the runs of one session have shared.
 pub fn reset() {
     Files::uninstall();
+    spared::forget_all();
+    addresses::show_real();
     random::unseed();
     clock::use_real_time();
 }

@@ -1,7 +1,7 @@
 //! A snippet's `import`. It hands out views, which hold only granted names, and never a module.
 
 use rustpython_vm::bytecode::Instruction;
-use rustpython_vm::{PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::{AsObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::graded::{PROGRAM_MODULE, Tests};
 use super::views::Views;
@@ -75,13 +75,25 @@ fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
         false if views.are_the_tests => find_for_tests(name, views, vm)?,
         false => snippet_modules::find(name, views, vm)?,
     };
+    if own.is_none() && views.policy.grants.libraries.covers(name) {
+        let class = vm.ctx.exceptions.module_not_found_error;
+        let error = vm.invoke_exception(
+            class,
+            vec![vm.new_pyobj(format!("No module named '{name}'"))],
+        )?;
+        error
+            .as_object()
+            .set_attr("name", vm.ctx.new_str(name), vm)?;
+        return Err(error);
+    }
     own.map_or_else(|| views.get(name, vm), Ok)
 }
 
 /// A file is the program's code, and one that the program wrote could pose as a missing package.
 fn find_for_tests(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult<Option<PyObjectRef>> {
     let is_listed = |file: &String| is_within(file, name);
-    match Tests::of(vm)?.files.iter().any(is_listed) && name != PROGRAM_MODULE {
+    let is_in_library = views.policy.grants.libraries.covers(name);
+    match (is_in_library || Tests::of(vm)?.files.iter().any(is_listed)) && name != PROGRAM_MODULE {
         true => snippet_modules::find(name, &*Views::of(vm)?, vm),
         false => views.modules.get_item_opt(name, vm),
     }

@@ -31,7 +31,7 @@ pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
         "view_for_program" => |value: PyObjectRef, vm: &VirtualMachine| Tests::of(vm)?.for_program(value, vm),
         "is_program_calling" => graded::is_program_calling,
         "is_program_class" => |class: PyTypeRef| Tests::current().is_some_and(|it| it.is_program_class(&class)),
-        "library_change" => || Tests::current()?.library_change.borrow().clone(),
+        "library_change" => |vm: &VirtualMachine| Tests::current()?.library_change(vm),
         "program_lines" => program_lines,
     }
     Ok(())

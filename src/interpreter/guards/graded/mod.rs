@@ -5,6 +5,7 @@
 
 pub mod classes;
 mod judged;
+mod libraries;
 pub(super) mod mirror;
 pub(super) mod test_builtins;
 
@@ -34,7 +35,8 @@ pub struct Tests {
     /// Until the tests start, all that runs is the program's doing.
     pub have_started: Cell<bool>,
     /// The first thing that the program replaced, of those that it shares with the tests.
-    pub library_change: RefCell<Option<String>>,
+    library_change: RefCell<Option<String>>,
+    watched: Vec<libraries::Watched>,
     /// The files that the tests may import: those that were there before the program ran.
     pub(super) files: BTreeSet<String>,
     /// The classes that the tests made, by id.
@@ -75,7 +77,9 @@ impl Tests {
             .modules
             .set_item(PROGRAM_MODULE, program.main(vm)?, vm)?;
         let mut files = BTreeSet::new();
-        for name in imports.try_to_value::<Vec<String>>(vm)? {
+        let imports: Vec<String> = imports.try_to_value(vm)?;
+        let watched = libraries::watch(&imports, &program, vm)?;
+        for name in imports {
             if !program.has(&name) && snippet_modules::is_in_workspace(&name, &program, vm)? {
                 files.insert(name);
             }
@@ -85,6 +89,7 @@ impl Tests {
             globals,
             have_started: Cell::new(false),
             library_change: RefCell::default(),
+            watched,
             files,
             classes: RefCell::default(),
             fill_gap,
@@ -93,6 +98,16 @@ impl Tests {
         };
         tests.install();
         Ok(())
+    }
+
+    /// The first thing that the program has replaced, of those that the tests rely on.
+    pub fn library_change(&self, vm: &VirtualMachine) -> Option<String> {
+        let noted = self.library_change.borrow().clone();
+        noted.or_else(|| {
+            self.watched
+                .iter()
+                .find_map(|it| it.change(self.have_started.get(), vm))
+        })
     }
 
     /// No VM may be entered.

@@ -96,9 +96,10 @@ def begin_tests(
     if "__file__" in vars(_run.program):
         vars(main)["__file__"] = _run.program.__file__
     table["__build_class__"] = build_class_for_program
-    for name in filter(_run.allowlist.modules.opens, imports):
-        with suppress(Exception):
-            _watch(load(name))
+    for name in imports:
+        if _run.allowlist.modules.opens(name) or _run.allowlist.libraries.covers(name):
+            with suppress(Exception):
+                _watch(load(name))
     _watch(builtins)
 
 
