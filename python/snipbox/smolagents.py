@@ -145,7 +145,9 @@ class SnipboxExecutor(PythonExecutor):
         owner = self._agent and self._agent()
         if owner is not None and owner is not agent:
             if self._new_files:
-                self._new_files, self._is_shared = {}, True
+                # They may be for this agent, and are in the other's session.
+                self.cleanup()
+                self._is_shared = True
                 self._require_one_agent()
             self._is_shared = True
             other = copy.copy(self)

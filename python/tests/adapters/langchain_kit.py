@@ -1,11 +1,14 @@
 """A scripted model, and what else the tests of the LangChain adapter share."""
 
 import asyncio
+import functools
+from unittest import mock
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from snipbox._adapters import agent_sandbox
 from snipbox.langchain import SnipboxTool
 
 LOST = "state was lost"
@@ -44,9 +47,18 @@ def thread(name):
     return {"configurable": {"thread_id": name}}
 
 
-def code_tool(*tools, **options):
+@functools.cache
+def _sandbox():
     """With a timeout that a busy machine does not reach."""
-    return SnipboxTool(tools, **{"timeout": 120, **options})
+    return agent_sandbox(None, {"timeout": 120})
+
+
+def code_tool(*tools, **options):
+    """Starting a sandbox takes longer than a test, so tools share one. They share no session."""
+    if options.keys() - {"pictures", "ignore_middleware", "max_sessions"}:
+        return SnipboxTool(tools, timeout=120, **options)
+    with mock.patch("snipbox.langchain.agent_sandbox", return_value=_sandbox()):
+        return SnipboxTool(tools, **options)
 
 
 def agent_for(*tools, **options):

@@ -17,7 +17,7 @@ from langchain_core.tools import (
     tool,
 )
 from langchain_core.utils.function_calling import convert_to_openai_function
-from langchain_kit import Scripted, replies, request, thread
+from langchain_kit import Scripted, code_tool, replies, request, thread
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from PIL import Image
@@ -44,25 +44,28 @@ async def place_order(lines: list[Line], note: str = "") -> Line:
 
 
 def test_a_task_with_two_tools_an_error_and_a_retry(invoke):
-    code_tool = SnipboxTool([price, place_order], timeout=120)
+    snipbox_tool = SnipboxTool([price, place_order], timeout=120)
     steps = request(
         "line = await place_order([{'item': 'tea', 'count': 6}])\nprint(line)",
         "line['count'] * price('Tea')",
         "line['count'] * price(item=line['item'])",
     )
-    result = invoke(create_agent(Scripted(), [code_tool]), steps)
+    result = invoke(create_agent(Scripted(), [snipbox_tool]), steps)
     first, failed, retried = (each for each in result["messages"] if each.type == "tool")
     assert (first.status, first.text) == ("success", "{'item': 'tea', 'count': 6}")
     assert failed.status == "error" and failed.text.endswith("KeyError: 'Tea'")
     assert (retried.status, retried.text) == ("success", "[value]\n18")
-    assert (code_tool.sandbox.allowlist.name, code_tool.sandbox.isolation) == ("script", "process")
+    assert (snipbox_tool.sandbox.allowlist.name, snipbox_tool.sandbox.isolation) == (
+        "script",
+        "process",
+    )
 
 
 def test_what_the_model_is_told():
-    code_tool = SnipboxTool([price, place_order], timeout=120)
-    told = convert_to_openai_function(code_tool)
+    snipbox_tool = SnipboxTool([price, place_order], timeout=120)
+    told = convert_to_openai_function(snipbox_tool)
     assert list(told["parameters"]["properties"]) == ["code"]
-    assert code_tool.sandbox.describe() in told["description"]
+    assert snipbox_tool.sandbox.describe() in told["description"]
     assert "\ndef price(item: str) -> int:" in told["description"]
     assert "async def place_order(lines: list[{'item': str, 'count': Not" in told["description"]
     assert "The price of an item." in told["description"]
@@ -77,11 +80,11 @@ def test_a_cancelled_call_lets_the_next_one_run():
             started.set()
             await asyncio.Future()
 
-        code_tool = SnipboxTool([hang])
-        running = asyncio.create_task(code_tool.ainvoke("await hang()", thread(1)))
+        snipbox_tool = SnipboxTool([hang])
+        running = asyncio.create_task(snipbox_tool.ainvoke("await hang()", thread(1)))
         await started.wait()
-        waiting = asyncio.create_task(code_tool.ainvoke("await hang()", thread(1)))
-        last = asyncio.create_task(code_tool.ainvoke("40 + 2", thread(1)))
+        waiting = asyncio.create_task(snipbox_tool.ainvoke("await hang()", thread(1)))
+        last = asyncio.create_task(snipbox_tool.ainvoke("40 + 2", thread(1)))
         await asyncio.sleep(0.05)
         waiting.cancel()
         running.cancel()
@@ -104,7 +107,7 @@ def test_injected_arguments_come_from_the_graph_and_never_from_the_code(invoke):
 
 def test_tools_of_every_kind():
     schema = {"type": "object", "properties": {"from": {"type": "string"}}, "required": ["from"]}
-    code_tool = SnipboxTool(
+    snipbox_tool = SnipboxTool(
         [
             StructuredTool(name="mail.find", args_schema=schema, func=lambda **given: given),
             Tool("shout", lambda text: text.upper(), "Shouts."),
@@ -112,10 +115,12 @@ def test_tools_of_every_kind():
             price,
         ]
     )
-    assert code_tool.invoke("mail_find(from_='a'), shout('b')") == "[value]\n({'from': 'a'}, 'B')"
-    assert "go returns a Command" in code_tool.invoke("go()")
-    assert code_tool.invoke("ord('\ud800')") == "[value]\n55296"
-    assert "valid string" in code_tool.invoke("price(3)")
+    assert (
+        snipbox_tool.invoke("mail_find(from_='a'), shout('b')") == "[value]\n({'from': 'a'}, 'B')"
+    )
+    assert "go returns a Command" in snipbox_tool.invoke("go()")
+    assert snipbox_tool.invoke("ord('\ud800')") == "[value]\n55296"
+    assert "valid string" in snipbox_tool.invoke("price(3)")
 
 
 def test_callbacks_see_the_inner_calls():
@@ -157,7 +162,7 @@ def test_a_tool_that_has_only_arun(invoke):
         async def _arun(self, url: str):
             return {"url": url}
 
-    assert invoke(SnipboxTool([Fetch()]), "fetch('a')") == "[value]\n{'url': 'a'}"
+    assert invoke(code_tool(Fetch()), "fetch('a')") == "[value]\n{'url': 'a'}"
 
 
 def test_a_result_keeps_its_type_and_its_fields(invoke):
@@ -169,7 +174,7 @@ def test_a_result_keeps_its_type_and_its_fields(invoke):
         """Finds."""
         return [Point(3)]
 
-    assert invoke(SnipboxTool([find]), "find()[0].x + find()[0]['x']") == "[value]\n6"
+    assert invoke(code_tool(find), "find()[0].x + find()[0]['x']") == "[value]\n6"
 
 
 @pytest.mark.parametrize("handled", [True, "sorry", False])
@@ -182,9 +187,7 @@ def test_a_failure_that_a_tool_handles_is_still_raised(invoke, handled):
         charge, handle_tool_error=handled, handle_validation_error=handled
     )
     for argument in ("1", "'many'"):
-        message = invoke(
-            SnipboxTool([charging]), call(f"charge({argument})\nprint('ship' + 'ped')")
-        )
+        message = invoke(code_tool(charging), call(f"charge({argument})\nprint('ship' + 'ped')"))
         assert message.status == "error" and "shipped" not in message.text
 
 
@@ -194,7 +197,7 @@ def test_an_artifact_reaches_the_application_and_not_the_model(invoke):
         """Queries."""
         return {"rows": 2}, (each for each in ()) if odd else [{"n": 1}]
 
-    agent = create_agent(Scripted(), [SnipboxTool([query])], checkpointer=InMemorySaver())
+    agent = create_agent(Scripted(), [code_tool(query)], checkpointer=InMemorySaver())
     message = invoke(agent, request("query(True), query(False)['rows']"), thread(1))["messages"][-2]
     assert message.text == "[value]\n({'rows': 2}, 2)"
     unsaved, rows = message.artifact
@@ -219,12 +222,12 @@ photo(3), photo(4, 20)
 for name, size in [('good.png', None), ('bad.png', 20)]:
     with open(name, 'wb') as file: file.write({png()!r}[:size])
 """
-    message = invoke(SnipboxTool([photo]), call(code))
+    message = invoke(code_tool(photo), call(code))
     sent = [block for block in message.content_blocks if block["type"] == "image"]
     assert [base64.b64decode(block["base64"]) for block in sent] == [png(3), png(2)]
     assert {block["mime_type"] for block in sent} == {"image/png"}
     assert "bad.png" in message.text and "from photo" in message.text
-    assert isinstance(invoke(SnipboxTool([photo], pictures=False), call(code)).content, str)
+    assert isinstance(invoke(code_tool(photo, pictures=False), call(code)).content, str)
 
 
 def test_max_concurrency_bounds_gathered_calls(invoke):
@@ -238,7 +241,7 @@ def test_max_concurrency_bounds_gathered_calls(invoke):
         running.remove(n)
         return n
 
-    agent = create_agent(Scripted(), [SnipboxTool([work])])
+    agent = create_agent(Scripted(), [code_tool(work)])
     code = "import asyncio\nsum(await asyncio.gather(*map(work, range(10))))"
     assert replies(invoke(agent, request(code), {"max_concurrency": 2})) == ["[value]\n45"]
     assert max(most) <= 2

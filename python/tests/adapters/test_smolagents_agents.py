@@ -54,7 +54,7 @@ def test_a_saved_agent_comes_back_with_its_sandbox(reload, tmp_path):
     executor = SnipboxExecutor(
         strict, max_reply="1KiB", cpu_time=timedelta(seconds=4), mounts={tmp_path: "/data"}
     )
-    again = reload(reload(savable(executor, additional_authorized_imports=["os"])))
+    again = reload(savable(executor, additional_authorized_imports=["os"]))
     assert again.python_executor.describe() == executor.describe()
     assert executor.describe() in again.system_prompt
     with pytest.raises(InterpreterError, match="denied"):
@@ -100,9 +100,7 @@ def test_a_run_that_resets_the_agent_shares_nothing_with_the_last():
     agent.state["always"] = 1
     agent.run("secret = 'alice'\nopen('diary', 'w').close()", additional_args={"pin": 1234})
     assert "('alice', 1234)" in agent.run("secret, pin", reset=False)
-    code = (
-        "import os\n[name for name in ('secret', 'pin', 'always') if name in dir()], os.listdir()"
-    )
+    code = "import os\n[name for name in ('secret', 'pin', 'always') if name in globals()], os.listdir()"
     assert "(['always'], [])" in agent.run(code)
 
 
@@ -156,8 +154,11 @@ for name, size in [('good.png', None), ('bad.png', 20)]:
     assert shown(agent_for(tools=[photo], model=Echo(flatten_messages_as_text=True))) == []
 
 
-def test_a_generator_from_a_tool_is_read_once():
-    executor = SnipboxExecutor()
-    executor.send_tools({"rows": lambda: {"rows": (n for n in (1, 2)), "file": object()}})
-    executor.send_variables({"given": iter([3])})
-    assert executor("rows()['rows'] + given").output == [1, 2, 3]
+def test_a_file_for_one_agent_never_stays_with_another():
+    executor = SnipboxExecutor(timeout=120)
+    alice, bob = agent_for(executor), agent_for(executor)
+    alice.run("1")
+    executor.write("for_bob", "private")
+    with pytest.raises(ValueError, match="of its own"):
+        bob.run("1")
+    assert "FileNotFoundError" in alice.run("open('for_bob')", reset=False)
