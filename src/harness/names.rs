@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, Expr, Parameter, Stmt};
 
+use crate::allowlist::libraries::top_level;
+use crate::allowlist::names::is_module;
+
 #[derive(Default)]
 pub struct Names<'a> {
     pub read: BTreeSet<&'a str>,
@@ -31,6 +34,12 @@ impl<'a> Names<'a> {
 
     pub fn is_imported(&self, name: &str) -> bool {
         self.imported.contains_key(name)
+    }
+
+    /// What is imported from outside the standard library, any of which may be a submodule.
+    pub fn nonstandard_paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.imported.values().map(String::as_str);
+        paths.filter(|path| !is_module(top_level(path)))
     }
 
     /// What a name or an attribute of one stands for, such as `unittest.main`.

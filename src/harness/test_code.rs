@@ -94,7 +94,10 @@ fn settings(code: &str, names: &Names, entry_point: Option<&str>, functions: Val
         ("entry_point", entry_point.map_or(Value::None, Value::from)),
         ("functions", functions),
         ("builtins", texts(builtins)),
-        ("imports", texts(imports())),
+        (
+            "imports",
+            texts(imports().copied().chain(names.nonstandard_paths())),
+        ),
         ("unimported", Value::Dict(unimported.collect())),
         ("wants_names", (!wanted.is_empty()).into()),
         ("sees_effects", sees_effects.into()),
