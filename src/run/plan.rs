@@ -40,7 +40,8 @@ impl Plan {
             check_pausable(sandbox, session.is_some(), &snippet.stdin)?;
         }
         snippet.seed_and_clock.check(sandbox.isolation)?;
-        let lease = session.map(SessionSlot::lease).transpose()?;
+        let is_snippet = snippet.transfer.is_none();
+        let lease = session.map(|slot| slot.lease(is_snippet)).transpose()?;
         if let Some(lease) = &lease {
             // A traceback can pass through several snippets, so each has a name of its own.
             snippet
@@ -118,15 +119,18 @@ impl Plan {
             inputs,
             limits,
             environment,
+            harness,
             ..
         } = &self.request;
-        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1));
+        let settings = harness.iter().map(|harness| &harness.settings);
+        let inputs = Value::cost_of(inputs.iter().map(|input| &input.1).chain(settings));
+        let tests = harness.as_ref().map_or(0, |harness| harness.tests.len());
         let in_memory = environment
             .files
             .iter()
             .filter(|_| sandbox.workspace.is_none());
         let files: u64 = in_memory.map(|(_, contents)| contents.len() as u64).sum();
-        if code.len() as u64 > limits.max_source {
+        if code.len().max(tests) as u64 > limits.max_source {
             Some(EndReason::limit(Limit::MaxSource))
         } else if inputs > limits.max_memory {
             Some(EndReason::too_large("the snippet's inputs are", limits))

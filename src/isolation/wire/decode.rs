@@ -6,7 +6,8 @@ use crate::config::Limit;
 use crate::isolation::WorkerEvent;
 use crate::outcome::{Exception, Stream};
 use crate::request::{
-    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HostReply, Notice, Question, Request,
+    CallId, Ending, EnvironmentQuestion, EnvironmentReply, HarnessRequest, HostReply, Notice,
+    Question, Request,
 };
 use crate::value::codec::{Reader, Result};
 
@@ -81,8 +82,10 @@ fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
             functions: frame.take()?,
             own_functions: frame.take()?,
             limits: frame.limits()?,
+            harness: frame.each(harness)?.pop(),
             environment: frame.take()?,
             is_executor_off: frame.take()?,
+            transfer: frame.take()?,
         }),
         b'Z' => ToWorker::Reset {
             may_poll: frame.take()?,
@@ -102,6 +105,15 @@ fn to_worker(frame: &mut Reader) -> Result<ToWorker> {
     })
 }
 
+fn harness(frame: &mut Reader) -> Result<Box<HarnessRequest>> {
+    Ok(Box::new(HarnessRequest {
+        kind: frame.take()?,
+        tests: frame.take()?,
+        marked_tests: frame.take()?,
+        settings: frame.value()?,
+    }))
+}
+
 fn from_worker(frame: &mut Reader) -> Result<FromWorker> {
     Ok(FromWorker::Event(match frame.take()? {
         b'h' => return handshake(frame).map(FromWorker::Hello),
@@ -110,6 +122,7 @@ fn from_worker(frame: &mut Reader) -> Result<FromWorker> {
         b'q' => WorkerEvent::Question(id(frame)?, question(frame)?),
         b'w' => WorkerEvent::Withdrawn(id(frame)?),
         b'd' => WorkerEvent::Notice(Notice::Denied(denial(frame)?.ok_or(WireError::Malformed)?)),
+        b'e' => WorkerEvent::Notice(Notice::Exited(i32::from_le_bytes(frame.take()?))),
         b'n' => WorkerEvent::Notice(frame.take()?),
         b'v' => WorkerEvent::Ended(Ending::Finished(frame.value()?)),
         b'x' => WorkerEvent::Ended(Ending::Raised {
