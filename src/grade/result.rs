@@ -1,7 +1,5 @@
 //! What came of a task.
 
-use std::time::Duration;
-
 use serde::Serialize;
 
 use super::clip::clip;
@@ -65,8 +63,8 @@ impl Graded {
             passed,
             reason: reason.clone(),
             status: Some(outcome.status),
-            cpu_ms: 0.0, // USAGE
-            peak_memory: 0,
+            cpu_ms: outcome.cpu_time.as_micros() as f64 / 1000.0,
+            peak_memory: outcome.peak_memory,
         };
         Self {
             passed,
@@ -81,14 +79,16 @@ impl Graded {
     /// Adds the next test's result. Only one outcome is kept, however many tests there are.
     pub(super) fn add(&mut self, mut next: Self) {
         let (ours, theirs) = (&mut self.outcome, &mut next.outcome);
-        let duration: Duration = ours.duration + theirs.duration;
+        let (duration, cpu_time) = (ours.duration + theirs.duration, ours.cpu_time + theirs.cpu_time);
+        let peak_memory = ours.peak_memory.max(theirs.peak_memory);
         let mut denials = std::mem::take(&mut ours.denials);
         add_new(&mut denials, std::mem::take(&mut theirs.denials));
         if self.passed || theirs.status == Status::Cancelled {
             (self.passed, self.reason, self.outcome) = (next.passed, next.reason, next.outcome);
         }
-        self.outcome.duration = duration;
-        self.outcome.denials = denials;
+        let kept = &mut self.outcome;
+        (kept.duration, kept.cpu_time) = (duration, cpu_time);
+        (kept.peak_memory, kept.denials) = (peak_memory, denials);
         self.tests.extend(next.tests);
         add_new(&mut self.lacked, next.lacked);
     }
