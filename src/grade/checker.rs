@@ -23,7 +23,8 @@ pub struct Answer<'a> {
 
 pub enum Verdict {
     Right,
-    Wrong,
+    /// With the reason.
+    Wrong(String),
     Cancelled(Box<Outcome>),
 }
 
@@ -33,7 +34,9 @@ impl Checker<'_> {
         let outcome = self.run(answer, runs_left)?;
         let fault = match (outcome.status(), outcome.value(), outcome.error()) {
             (Status::Ok, Value::Bool(true), _) => return Ok(Verdict::Right),
-            (Status::Ok, Value::Bool(false), _) => return Ok(Verdict::Wrong),
+            (Status::Ok, Value::Bool(false), _) => {
+                return Ok(Verdict::Wrong("the checker refused the answer".into()));
+            }
             (Status::Cancelled, ..) => return Ok(Verdict::Cancelled(Box::new(outcome))),
             (Status::Ok, value, _) => format!(
                 "its last expression must be True or False, not {}",

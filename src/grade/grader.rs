@@ -7,6 +7,7 @@ use super::result::Graded;
 use super::task::Task;
 use super::test::{Kind, Test};
 use crate::config::Setting;
+use crate::harness::{Harness, Report};
 use crate::isolation::Series;
 use crate::request::OutputRule;
 use crate::value::Value;
@@ -22,13 +23,23 @@ impl Task {
     pub fn grade(mut self, sandbox: &Sandbox) -> Result<Graded, Error> {
         self.check()?;
         let has_listed_tests = self.tests.is_some();
-        let tests = self.take_tests();
+        let in_test = |index, error: TaskError| match has_listed_tests {
+            true => error.in_test(index),
+            false => error,
+        };
+        let mut tests = self.take_tests();
+        // Before any run, so that a flaw in a test shows whatever the program does.
+        let harness = |(index, test): (usize, &mut Test)| {
+            let harness = test.take_harness(self.entry_point.as_deref());
+            harness.map_err(|error| in_test(index, error))
+        };
+        let harnesses = tests.iter_mut().enumerate().map(harness);
+        let harnesses: Vec<_> = harnesses.collect::<Result<_, _>>()?;
         let grader = Grader {
             sandbox,
             limits: self.own_limits(sandbox),
             series: Series::default(),
             tolerance: self.tolerance,
-            entry_point: self.entry_point.as_deref(),
             checker: self.checker.as_deref().map(|code| Checker {
                 code,
                 sandbox,
@@ -37,16 +48,15 @@ impl Task {
             }),
         };
         let (count, mut graded) = (tests.len(), None::<Graded>);
-        for (index, (test, snippet)) in tests
+        let runs = tests
             .into_iter()
-            .zip(self.snippet.repeat(count))
-            .enumerate()
-        {
-            let result = grader.grade(snippet, test, count - index - 1);
-            let result = result.map_err(|error| match error {
-                Error::Task(error) if has_listed_tests => error.in_test(index).into(),
-                error => error,
-            })?;
+            .zip(harnesses)
+            .zip(self.snippet.repeat(count));
+        for (index, ((test, harness), snippet)) in runs.enumerate() {
+            let result = match grader.grade(snippet, test, &harness, count - index - 1) {
+                Err(Error::Task(error)) => return Err(in_test(index, error).into()),
+                result => result?,
+            };
             let is_last =
                 result.outcome.status() == Status::Cancelled || self.fails_fast && !result.passed;
             match &mut graded {
@@ -78,7 +88,6 @@ struct Grader<'a> {
     limits: Option<Limits>,
     series: Series,
     tolerance: Option<f64>,
-    entry_point: Option<&'a str>,
     checker: Option<Checker<'a>>,
 }
 
@@ -86,77 +95,91 @@ impl Grader<'_> {
     /// `runs_left` is how many tests follow this one.
     fn grade(
         &self,
-        mut snippet: Snippet<'static>,
-        test: Test,
+        snippet: Snippet<'static>,
+        mut test: Test,
+        harness: &Harness,
         runs_left: usize,
     ) -> Result<Graded, Error> {
-        for (name, value) in test.inputs {
-            snippet.inputs.retain(|(other, _)| *other != name);
-            snippet = snippet.input_value(name, value);
-        }
-        for (path, contents) in test.files {
-            snippet.files.retain(|(other, _)| *other != path);
-            snippet = snippet.file(path, contents);
-        }
+        let mut snippet = test.furnish(snippet);
         (snippet.limits, snippet.has_own_workspace) = (self.limits, true);
         snippet.grading.series = Some(self.series.followed_by(runs_left));
-        let (outcome, reason) = match test.kind {
-            Kind::Alone => self.run_alone(snippet)?,
-            Kind::Stdout { stdin, expected } => {
-                let snippet = stdin.into_iter().fold(snippet, Snippet::stdin);
-                self.run_as_script(snippet, expected.as_deref(), runs_left)?
+        snippet.grading.output = match test.kind {
+            Kind::Alone | Kind::Stdout { .. } => OutputRule::CutStderr,
+            Kind::Call { .. } | Kind::Code(_) => OutputRule::CutBoth,
+        };
+        if let Kind::Stdout { expected, .. } = &test.kind {
+            snippet.grading.min_output = self.room_for(expected.as_deref().unwrap_or_default())?;
+        }
+        let stdin = match (&self.checker, harness) {
+            (None, _) => String::new(),
+            (_, Harness::Call { args, .. }) => Value::List(args.clone()).to_json(),
+            _ => String::from_utf8_lossy(snippet.stdin_bytes().unwrap_or_default()).into_owned(),
+        };
+        let program = snippet.code.clone();
+        let mut outcome = self.sandbox.run(snippet.harness(harness))?;
+        let verdict = match (harness.report(&program, &mut outcome), &test.kind) {
+            (Report::NothingChecked(why), _) => return Err(TaskError::invalid(why).into()),
+            (Report::Failed(why), _) => Verdict::Wrong(bad_ending(&outcome).unwrap_or(why)),
+            (Report::Passed, Kind::Alone | Kind::Code(_)) => Verdict::Right,
+            (Report::Passed, Kind::Stdout { expected, .. }) => {
+                let answer = Answer {
+                    stdin: &stdin,
+                    expected: expected.as_deref(),
+                    actual: outcome.stdout(),
+                };
+                self.judge_output(answer, runs_left)?
             }
-            Kind::Call {
-                name,
-                args,
-                expected,
-            } => self.call(snippet, name, args, &expected, runs_left)?,
-            Kind::Code(code) => self.run_test_code(snippet, code)?,
+            (Report::Returned(result), Kind::Call { expected, .. }) => {
+                outcome.value = result;
+                self.judge_result(&stdin, outcome.value(), expected, runs_left)?
+            }
+            _ => Verdict::Wrong("the program gave no answer".into()),
+        };
+        let (outcome, reason) = match verdict {
+            Verdict::Right => (outcome, None),
+            Verdict::Wrong(reason) => (outcome, Some(reason)),
+            Verdict::Cancelled(outcome) => (*outcome, Some("the run was cancelled".into())),
         };
         Ok(Graded::new(outcome, reason, self.sandbox.isolation()))
     }
 
-    fn run_alone(&self, mut snippet: Snippet<'static>) -> Judged {
-        snippet.grading.output = OutputRule::CutStderr;
-        let outcome = self.sandbox.run(snippet)?;
-        let reason = bad_ending(&outcome);
-        Ok((outcome, reason))
+    fn judge_output(&self, answer: Answer, runs_left: usize) -> Result<Verdict, Error> {
+        if let Some(checker) = &self.checker {
+            return checker.judge(answer, runs_left);
+        }
+        let expected = answer.expected.unwrap_or_default();
+        let difference = output::difference(answer.actual, expected, self.tolerance);
+        Ok(difference.map_or(Verdict::Right, Verdict::Wrong))
     }
 
-    fn run_as_script(
+    /// `arguments` is JSON, for the checker.
+    fn judge_result(
         &self,
-        mut snippet: Snippet<'static>,
-        expected: Option<&str>,
+        arguments: &str,
+        result: &Value,
+        expected: &[Value],
         runs_left: usize,
-    ) -> Judged {
-        let stdin = match (&self.checker, snippet.stdin_bytes()) {
-            (None, _) => String::new(),
-            (Some(_), Some(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
-            (Some(_), None) => {
-                let message = "a checker needs the text of stdin, so that cannot be a reader";
-                return Err(TaskError::invalid(message).into());
+    ) -> Result<Verdict, Error> {
+        let Some(checker) = &self.checker else {
+            let mut verdict = Verdict::Wrong("no result is expected".into());
+            for expected in expected.iter().rev() {
+                match values::difference(result, expected, self.tolerance) {
+                    Some(difference) => verdict = Verdict::Wrong(difference),
+                    None => return Ok(Verdict::Right),
+                }
             }
+            return Ok(verdict);
         };
-        snippet.grading.output = OutputRule::CutStderr;
-        snippet.grading.min_output = self.room_for(expected.unwrap_or_default())?;
-        let outcome = self.sandbox.run(snippet)?;
-        let reason = match (bad_ending(&outcome), &self.checker) {
-            (Some(reason), _) => Some(reason),
-            (None, Some(checker)) => {
-                let answer = Answer {
-                    stdin: &stdin,
-                    expected,
-                    actual: outcome.stdout(),
-                };
-                let verdict = checker.judge(answer, runs_left)?;
-                return Ok(by_checker(verdict, outcome));
-            }
-            (None, None) => {
-                let expected = expected.unwrap_or_default();
-                output::difference(outcome.stdout(), expected, self.tolerance)
-            }
+        if let Some(reason) = values::opaque_part(result) {
+            return Ok(Verdict::Wrong(reason));
+        }
+        let expected = expected.first().map(Value::to_json);
+        let answer = Answer {
+            stdin: arguments,
+            expected: expected.as_deref(),
+            actual: &result.to_json(),
         };
-        Ok((outcome, reason))
+        checker.judge(answer, runs_left)
     }
 
     /// How far `max_output` is raised. The sandbox's was set with no task in mind, so it gives way.
@@ -177,63 +200,6 @@ impl Grader<'_> {
                 let is_exact = self.tolerance.is_none() && self.checker.is_none();
                 Ok(output::room_for(expected, is_exact))
             }
-        }
-    }
-
-    fn call(
-        &self,
-        mut snippet: Snippet<'static>,
-        name: String,
-        args: Vec<Value>,
-        expected: &[Value],
-        runs_left: usize,
-    ) -> Judged {
-        let args = Value::List(args).checked_as_input();
-        let args = args.map_err(|error| TaskError::invalid(format_args!("`args`: {error}")))?;
-        let stdin = self.checker.as_ref().map(|_| args.to_json());
-        snippet.grading.output = OutputRule::CutBoth;
-        let _ = name; // HARNESS
-        let outcome = self.sandbox.run(snippet)?;
-        let actual = outcome.value();
-        let reason = match (bad_ending(&outcome), &self.checker) {
-            (Some(reason), _) => Some(reason),
-            (None, Some(_)) if let Some(reason) = values::opaque_part(actual) => Some(reason),
-            (None, Some(checker)) => {
-                let expected = expected.first().map(Value::to_json);
-                let answer = Answer {
-                    stdin: &stdin.unwrap_or_default(),
-                    expected: expected.as_deref(),
-                    actual: &actual.to_json(),
-                };
-                return Ok(by_checker(checker.judge(answer, runs_left)?, outcome));
-            }
-            (None, None) => {
-                let differs = |expected| values::difference(actual, expected, self.tolerance);
-                let differences: Option<Vec<_>> = expected.iter().map(differs).collect();
-                differences.and_then(|all| all.into_iter().next())
-            }
-        };
-        Ok((outcome, reason))
-    }
-
-    fn run_test_code(&self, mut snippet: Snippet<'static>, code: String) -> Judged {
-        snippet.grading.output = OutputRule::CutBoth;
-        let _ = (code, self.entry_point); // HARNESS
-        let outcome = self.sandbox.run(snippet)?;
-        Ok((outcome, Some("test code cannot be run yet".into())))
-    }
-}
-
-/// A test's outcome, and why it did not pass.
-type Judged = Result<(Outcome, Option<String>), Error>;
-
-fn by_checker(verdict: Verdict, outcome: Outcome) -> (Outcome, Option<String>) {
-    match verdict {
-        Verdict::Right => (outcome, None),
-        Verdict::Wrong => (outcome, Some("the checker refused the answer".into())),
-        Verdict::Cancelled(outcome) => {
-            let reason = bad_ending(&outcome);
-            (*outcome, reason)
         }
     }
 }

@@ -79,7 +79,10 @@ impl Graded {
     /// Adds the next test's result. Only one outcome is kept, however many tests there are.
     pub(super) fn add(&mut self, mut next: Self) {
         let (ours, theirs) = (&mut self.outcome, &mut next.outcome);
-        let (duration, cpu_time) = (ours.duration + theirs.duration, ours.cpu_time + theirs.cpu_time);
+        let (duration, cpu_time) = (
+            ours.duration + theirs.duration,
+            ours.cpu_time + theirs.cpu_time,
+        );
         let peak_memory = ours.peak_memory.max(theirs.peak_memory);
         let mut denials = std::mem::take(&mut ours.denials);
         add_new(&mut denials, std::mem::take(&mut theirs.denials));

@@ -155,6 +155,9 @@ impl Task {
             _ if has_checker && self.tolerance.is_some() => {
                 "`checker` decides alone, so `tolerance` would be ignored; leave one of them out"
             }
+            _ if has_checker && self.snippet.stdin_bytes().is_none() => {
+                "a checker needs the text of stdin, so that cannot be a reader; give its bytes"
+            }
             Some(tests) if tests.is_empty() => {
                 "`tests` is empty, so any program would pass; give at least one test"
             }

@@ -1,5 +1,11 @@
 //! One test of a program.
 
+use std::mem::take;
+use std::sync::Arc;
+
+use super::error::TaskError;
+use crate::Snippet;
+use crate::harness::{Harness, TestCode};
 use crate::value::Value;
 
 /// One of a [`Task`](super::Task)'s tests. Each is a run of its own.
@@ -74,6 +80,42 @@ impl Test {
             kind,
             inputs: Vec::new(),
             files: Vec::new(),
+        }
+    }
+
+    /// How the program is run for it.
+    pub(super) fn take_harness(&mut self, entry_point: Option<&str>) -> Result<Harness, TaskError> {
+        Ok(match &mut self.kind {
+            Kind::Alone => Harness::Alone,
+            Kind::Stdout { .. } => Harness::Stdin,
+            Kind::Call { name, args, .. } => {
+                let args = take(args).into_iter().map(Value::checked_as_input);
+                let args = args.collect::<Result<_, _>>();
+                Harness::Call {
+                    function: take(name),
+                    args: args.map_err(|it| TaskError::invalid(format_args!("`args`: {it}")))?,
+                }
+            }
+            Kind::Code(code) => {
+                let code = TestCode::new(&take(code), entry_point).map_err(TaskError::invalid)?;
+                Harness::Test(Arc::new(code))
+            }
+        })
+    }
+
+    /// Moves its stdin, inputs and files into `snippet`.
+    pub(super) fn furnish(&mut self, mut snippet: Snippet<'static>) -> Snippet<'static> {
+        for (name, value) in take(&mut self.inputs) {
+            snippet.inputs.retain(|(other, _)| *other != name);
+            snippet = snippet.input_value(name, value);
+        }
+        for (path, contents) in take(&mut self.files) {
+            snippet.files.retain(|(other, _)| *other != path);
+            snippet = snippet.file(path, contents);
+        }
+        match &mut self.kind {
+            Kind::Stdout { stdin, .. } => stdin.take().into_iter().fold(snippet, Snippet::stdin),
+            _ => snippet,
         }
     }
 

@@ -26,7 +26,11 @@ impl Repeated {
     }
 
     /// New code objects for the text, if it is the one that was kept. Any other is forgotten.
-    pub fn find(text: &str, path: &str, vm: &VirtualMachine) -> Option<(Source, Vec<PyRef<PyCode>>)> {
+    pub fn find(
+        text: &str,
+        path: &str,
+        vm: &VirtualMachine,
+    ) -> Option<(Source, Vec<PyRef<PyCode>>)> {
         let kept = Self::current()?;
         let is_same = kept.source.text == text && kept.source.path == path;
         if !is_same || !Self::is_wanted(text) {
