@@ -86,6 +86,8 @@ pub(crate) struct Environment {
     pub is_recorded: bool,
     /// Another run may follow in the same globals.
     pub is_in_session: bool,
+    /// The same code may follow, after a reset.
+    pub is_repeated: bool,
     pub output: OutputRule,
 }
 

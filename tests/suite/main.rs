@@ -8,6 +8,7 @@ mod config;
 mod differential;
 mod docker;
 mod executor;
+mod grading;
 mod in_process;
 mod library;
 mod process;

@@ -2,6 +2,7 @@
 
 mod loop_variables;
 mod outline;
+mod repeated;
 mod source;
 
 use rustpython_vm::builtins::PyCode;
@@ -12,7 +13,9 @@ use super::limits::memory::reserve;
 use super::limits::sizes::source::{Product, size};
 use super::limits::stop;
 use super::vm::code;
+use super::vm::engine_local::EngineLocal;
 use outline::{Outline, PieceText};
+use repeated::Repeated;
 pub use source::Source;
 
 /// Compiles all of a snippet, as pieces to run in order, and adds it to `sources`.
@@ -30,6 +33,13 @@ pub fn snippet(
         true => format!("{filename}[{}]", sources.len() + 1),
         false => filename.to_owned(),
     };
+    if sources.is_empty()
+        && let Some((source, pieces)) = Repeated::find(&text, &path, vm)
+    {
+        sources.push(source);
+        return Ok(pieces);
+    }
+    let mut kept = (sources.is_empty() && Repeated::is_wanted(&text)).then(Vec::new);
     let is_safe = code::require_safe_to_parse(&text, vm).is_ok();
     if is_safe && let Some(code) = lone_expression(&text, &path, vm) {
         sources.push(Source::as_written(&path, &text));
@@ -41,12 +51,12 @@ pub fn snippet(
         reserve(size(&piece.text, Product::Code), vm).ok()?;
         let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;
         piece.return_result(&mut bytecode);
+        kept.iter_mut().for_each(|it| it.push(bytecode.clone()));
         Some(PyCode::new_ref_from_bytecode(vm, bytecode))
     };
-    let pieces = match outline
-        .as_ref()
-        .and_then(|outline| outline.pieces(&text).map(compile).collect())
-    {
+    let pieces = (outline.as_ref()).and_then(|it| it.pieces(&text).map(compile).collect());
+    let kept = kept.filter(|_| pieces.is_some());
+    let pieces = match pieces {
         Some(pieces) => Ok(pieces),
         // A syntax error is reported on the text as it was written.
         None => stop::check(vm).and_then(|()| {
@@ -59,11 +69,16 @@ pub fn snippet(
             )?])
         }),
     };
-    sources.push(Source {
+    let source = Source {
         path,
         text,
         insertion: outline.and_then(|outline| outline.last_expression),
-    });
+    };
+    if let Some(pieces) = kept {
+        let source = source.clone();
+        Repeated { source, pieces }.install();
+    }
+    sources.push(source);
     pieces
 }
 

@@ -2,6 +2,7 @@
 
 use super::outline::RESULT;
 
+#[derive(Clone)]
 pub struct Source {
     /// The file name of its code objects. No two snippets of a session share one.
     pub path: String,

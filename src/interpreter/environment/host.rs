@@ -49,6 +49,7 @@ pub struct HostConnection {
     /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
+    pub is_repeated: bool,
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
     pub printed: [Cell<u64>; 2],
@@ -64,6 +65,7 @@ impl HostConnection {
             rights,
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
+            is_repeated: environment.is_repeated,
             output: environment.output,
             printed: Default::default(),
             denied: RefCell::default(),

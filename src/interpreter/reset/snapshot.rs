@@ -4,6 +4,7 @@
 //! run, a dict, list or set that differs is restored. After any other difference, the engine must
 //! be replaced.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
@@ -76,6 +77,8 @@ pub struct Snapshot {
     referents: Vec<PyObjectRef>,
     /// The record of each object, by its id.
     indices: HashMap<usize, usize>,
+    /// The record of each of `referents`, or `u32::MAX`. A template finds them for all its forks.
+    referent_records: OnceCell<Vec<u32>>,
     modules: HashMap<String, PyObjectRef>,
     classes: HashMap<usize, ClassRecord>,
     /// `patch_abc.py`'s function that resets the abstract classes, and its argument.
@@ -188,6 +191,10 @@ impl Snapshot {
         let index_of = |object: &PyObjectRef| self.indices.get(&object.get_id()).copied();
         let roots = modules.iter().filter_map(|name| self.modules.get(name));
         let mut pending: Vec<_> = roots.filter_map(index_of).collect();
+        let referent_records = self.referent_records.get_or_init(|| {
+            let record = |referent| index_of(referent).map_or(u32::MAX, |index| index as u32);
+            self.referents.iter().map(record).collect()
+        });
         let mut is_reached = vec![false; self.records.len()];
         is_reached[0] = true;
         while let Some(index) = pending.pop() {
@@ -195,11 +202,9 @@ impl Snapshot {
                 let Record {
                     referents, hidden, ..
                 } = &self.records[index];
-                pending.extend(
-                    self.referents[referents.start - hidden..referents.end]
-                        .iter()
-                        .filter_map(index_of),
-                );
+                let found = referent_records[referents.start - hidden..referents.end].iter();
+                let found = found.map(|index| *index as usize);
+                pending.extend(found.filter(|index| is_reached.get(*index) == Some(&false)));
             }
         }
         let those = |test: fn(&Record) -> bool| {

@@ -7,4 +7,5 @@ mod lifecycle;
 mod limits;
 mod reuse;
 pub mod rig;
+mod series;
 mod starting;

@@ -134,6 +134,11 @@ impl Template {
         }
     }
 
+    /// Has the next spare skip its warm-up, which spends processor time to save waiting.
+    pub fn expect_throughput(&self) {
+        self.spares.cores_are_busy.store(true, Ordering::Relaxed);
+    }
+
     /// Whether each run has a core for its worker, and another for its caller.
     pub fn has_cores_to_poll(&self) -> bool {
         2 * self.running.load(Ordering::Relaxed) <= self.cores

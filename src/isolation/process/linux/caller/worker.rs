@@ -52,6 +52,9 @@ impl ProcessWorker {
     }
 
     pub fn kept_for(mut self, series: Option<&Series>) -> Self {
+        if series.is_some_and(|it| it.runs_left > 0) {
+            self.template.expect_throughput();
+        }
         self.series = series.cloned();
         self
     }
