@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ._snipbox import CallId, Notifier, Run
+from ._snipbox import CallId, Notifier, Run, Sandbox, Session
 
 if TYPE_CHECKING:
     from ._options import OnOutput
@@ -52,6 +52,12 @@ def _listening(token: int, wakeup: asyncio.Event) -> Iterator[Notifier]:
         if not events:
             del _listeners[loop]
             loop.remove_reader(notifier.fileno())
+
+
+async def until_stopped(runner: Sandbox | Session) -> None:
+    """After a cancel, a session's next run would block the loop until its last has stopped."""
+    while isinstance(runner, Session) and runner.is_stopping():
+        await asyncio.sleep(0.002)
 
 
 async def drive(run: Run, calls: Calls, on_output: OnOutput | None) -> _LastEvent:

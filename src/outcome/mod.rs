@@ -33,6 +33,9 @@ pub struct Outcome {
     pub(crate) exit_code: Option<i32>,
     pub(crate) finished_by: Option<String>,
     pub(crate) state_lost: bool,
+    /// The session's files went with its variables.
+    #[serde(skip)]
+    pub(crate) files_lost: bool,
     pub(crate) line: Option<u32>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) files: Vec<OutputFile>,
@@ -132,7 +135,7 @@ impl Outcome {
     }
 
     /// The files that the run made or changed under `/sandbox`, sorted by path. Those in an
-    /// embedded run's memory are lost if it is stopped.
+    /// embedded run's memory are lost if its worker crashes or has to be killed.
     pub fn files(&self) -> &[OutputFile] {
         &self.files
     }

@@ -196,6 +196,9 @@ impl<'a> Text<'a> {
                 self.push(format!("It was stopped on line {line}."));
             }
         }
+        if outcome.files_lost {
+            self.push("The session's files in /sandbox are gone.");
+        }
         if outcome.state_lost() {
             self.push("The session's state was lost: define variables and imports again.");
         }

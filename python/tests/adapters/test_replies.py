@@ -27,7 +27,6 @@ from snipbox.smolagents import SnipboxExecutor
 MAX_REPLY = 2000
 MAX_OUTPUT = 20_000
 OPTIONS = {"max_reply": MAX_REPLY, "max_output": MAX_OUTPUT, "timeout": 120}
-STATE_LOST = "\nThe session's state was lost: define variables and imports again."
 
 # A guarded attribute's hint names no flag or keyword, so it is the same at every entry point.
 LOGS = r"""
@@ -128,10 +127,9 @@ def test_an_adapter_gives_the_servers_text(
 def test_a_limit_is_told_with_its_line(
     mcp_results: dict[str, CallToolResult], adapter: Callable[[str], str]
 ) -> None:
-    ending = "It was stopped on line 2." + STATE_LOST
+    ending = "It was stopped on line 2."
     assert mcp_results[STOPPED].content[0].text.endswith(ending)
-    has_session = adapter is not fastmcp_text
-    assert adapter(STOPPED).endswith(ending if has_session else ending.removesuffix(STATE_LOST))
+    assert adapter(STOPPED).endswith(ending)
 
 
 @pytest.mark.parametrize("has_workspace", [False, True])

@@ -116,10 +116,15 @@ pub fn new(stream: Stream, vm: &VirtualMachine) -> PyObjectRef {
 /// unless the stream is only cut.
 pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> {
     stop::check(vm)?;
-    let Some(connection) = HostConnection::current() else {
+    let Some(connection) = HostConnection::current().filter(|_| !stop::is_tidying()) else {
         return Ok(());
     };
     let printed = &connection.printed[connection.output.count_of(stream)];
+    if let Some(room) = connection.stop_points.room_after(printed.get())
+        && bytes.len() as u64 > room
+    {
+        return Err(stop::raise(Halt::Finished, vm));
+    }
     let room = limits::current().max_output.saturating_sub(printed.get());
     // One byte too many tells the host of the limit.
     let most = room.saturating_add((!connection.output.cuts(stream)).into());

@@ -129,7 +129,7 @@ except TypeError: stop(3)";
         block_on(futures::future::join_all(["a", "b", "c"].map(run_with)));
     }
 
-    fn a_session_has_one_run_at_a_time_and_a_dropped_one_loses_its_state(level) {
+    fn a_session_has_one_run_at_a_time_and_a_dropped_one_keeps_its_state(level) {
         let mut session = level.builder().declare_function("ask").build().unwrap().session();
         let mut run = session.start("x = ask()").unwrap();
         let call = next_call(&mut run, by_polling);
@@ -149,8 +149,7 @@ except TypeError: stop(3)";
             next_call(&mut run, wait);
             drop(run);
             let next = session.run("x").unwrap();
-            assert_eq!((next.state_lost(), next.status()), (true, Status::Error));
-            assert!(!session.run("1").unwrap().state_lost());
+            assert_eq!((next.state_lost(), next.status()), (false, Status::Ok));
         }
     }
 }
