@@ -111,7 +111,7 @@ impl<'a> Marks<'a> {
             }
             Stmt::For(it) => fails(&it.orelse),
             Stmt::Match(it) => it.cases.iter().any(|case| fails(&case.body)),
-            Stmt::Try(it) => {
+            Stmt::Try(it) if !it.body.iter().all(is_import) => {
                 let mut handlers = it.handlers.iter();
                 self.expects_an_error(it) || handlers.any(|it| fails(&parts_of(it).1))
             }
@@ -271,6 +271,10 @@ impl<'a> Visitor<'a> for Marks<'a> {
 fn parts_of(handler: &ExceptHandler) -> (Option<&Expr>, &[Stmt]) {
     let ExceptHandler::ExceptHandler(handler) = handler;
     (handler.type_.as_deref(), &handler.body)
+}
+
+fn is_import(statement: &Stmt) -> bool {
+    statement.is_import_stmt() || statement.is_import_from_stmt()
 }
 
 fn is_false(expression: &Expr) -> bool {

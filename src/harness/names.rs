@@ -5,12 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, Expr, Parameter, Stmt};
 
+use crate::allowlist::names::is_dotted_name;
+
 #[derive(Default)]
 pub struct Names<'a> {
     pub read: BTreeSet<&'a str>,
     bound: BTreeSet<&'a str>,
     /// The attributes that are read of each name.
     pub attributes: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The strings that could be names.
+    pub quoted: BTreeSet<&'a str>,
     /// The imported modules. One that only `from solution import *` names is left out.
     pub modules: BTreeSet<&'a str>,
     /// The dotted path of each name that an import binds.
@@ -92,6 +96,9 @@ impl<'a> Visitor<'a> for Names<'a> {
         match expression {
             Expr::Name(name) if name.ctx.is_load() => drop(self.read.insert(&name.id)),
             Expr::Name(name) => drop(self.bound.insert(&name.id)),
+            Expr::StringLiteral(text) if is_dotted_name(text.value.to_str()) => {
+                self.quoted.insert(text.value.to_str());
+            }
             Expr::Attribute(attribute) => {
                 if let Some(owner) = attribute.value.as_name_expr() {
                     let attributes = self.attributes.entry(&owner.id).or_default();

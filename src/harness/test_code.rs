@@ -16,6 +16,9 @@ const INERT_MODULES: &[&str] = &["__future__", "math", "pytest", "typing", "unit
 /// Through these builtins they may.
 const READING_BUILTINS: &[&str] = &["__import__", "input", "open"];
 
+/// These give the variables of the tests' module.
+const VARIABLE_READERS: &[&str] = &["dir", "globals", "locals", "vars"];
+
 #[derive(Debug)]
 pub(crate) struct TestCode(HarnessRequest);
 
@@ -54,7 +57,7 @@ fn read(
                 || !function.decorator_list.is_empty()
                 || collected.iter().any(|(it, _)| it.name == function.name)
                 // It may be found by its name, in `globals()`.
-                || names.read.contains("globals")
+                || reads_variables(&names)
         });
         has_checks |= can_run && marks.checks > before;
     }
@@ -86,20 +89,27 @@ fn settings(code: &str, names: &Names, entry_point: Option<&str>, functions: Val
         .partition(|name| names.attributes.contains_key(name) && catalogue::module(name).is_some());
     let imports = || names.modules.iter().chain(&modules);
     let sees_effects = imports().any(|module| !INERT_MODULES.contains(module))
-        || names.free().any(|name| READING_BUILTINS.contains(&name));
+        || names.free().any(|name| READING_BUILTINS.contains(&name))
+        || reads_variables(names);
     let unimported = modules
         .iter()
         .map(|name| ((*name).into(), texts(&names.attributes[name])));
+    let quoted = reads_variables(names).then(|| texts(&names.quoted));
     table([
         ("entry_point", entry_point.map_or(Value::None, Value::from)),
         ("functions", functions),
         ("builtins", texts(builtins)),
         ("imports", texts(imports())),
         ("unimported", Value::Dict(unimported.collect())),
+        ("quoted_names", quoted.unwrap_or_default()),
         ("wants_names", (!wanted.is_empty()).into()),
         ("sees_effects", sees_effects.into()),
         runners_named_in(code),
     ])
+}
+
+fn reads_variables(names: &Names) -> bool {
+    names.free().any(|name| VARIABLE_READERS.contains(&name))
 }
 
 /// The functions that are defined at the top level, or under an `if` there.

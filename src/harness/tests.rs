@@ -2,9 +2,11 @@
 //!
 //! A file is a list of sections. `## tests: NAME` starts test code, `## call: NAME` a call whose
 //! arguments and result are two lines of JSON, and `## alone` or `## stdin` that kind of run. Each
-//! program after it starts with `# pass`, `# fail` or `# unchecked`, then any flags, a colon, and
-//! its title. After ` -> ` comes text that the reason or the traceback must hold.
+//! program after it starts with `# pass`, `# fail` or `# unchecked`, then `embedded` if it holds only
+//! there, a colon, and its title. After ` -> ` comes text that the reason or the traceback must
+//! hold.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
@@ -14,7 +16,12 @@ use crate::{Allowlist, DockerOptions, Isolation, Outcome, Sandbox, Snippet, Valu
 fn case_files() -> Vec<String> {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/harness/cases");
     let files = std::fs::read_dir(folder).unwrap();
-    Vec::from_iter(files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()))
+    let paths: BTreeSet<_> = files.map(|file| file.unwrap().path()).collect();
+    Vec::from_iter(
+        paths
+            .iter()
+            .map(|path| std::fs::read_to_string(path).unwrap()),
+    )
 }
 
 fn sandbox(preset: &str, isolation: Isolation) -> crate::SandboxBuilder {
@@ -52,8 +59,8 @@ fn read_section(header: &str, body: &str) -> Result<(Harness, Option<Value>), St
     })
 }
 
-/// Runs each case that lacks the flag `left_out`, and fails with a list of the wrong verdicts.
-fn check_cases(sandbox: &Sandbox, left_out: &[&str]) {
+/// Runs one in `step` of the cases that hold at the level, and fails with the wrong verdicts.
+fn check_cases(sandbox: &Sandbox, is_embedded: bool, step: usize) {
     let (mut wrong, mut count) = (Vec::new(), 0);
     for section in case_files()
         .iter()
@@ -67,7 +74,8 @@ fn check_cases(sandbox: &Sandbox, left_out: &[&str]) {
         for case in parts {
             let (title, program) = case.split_once('\n').unwrap_or((case, ""));
             let words = Vec::from_iter(title.split_once(':').unwrap().0.split(' '));
-            if left_out.iter().any(|flag| words.contains(flag)) {
+            count += 1;
+            if count % step != 0 || (words.contains(&"embedded") && !is_embedded) {
                 continue;
             }
             let (verdict, why) = match &harness {
@@ -85,7 +93,7 @@ fn check_cases(sandbox: &Sandbox, left_out: &[&str]) {
                     ),
                 },
             };
-            count += 1;
+            println!("{title}: {}", why.lines().last().unwrap_or_default());
             if verdict != words[0] || !why.contains(title.split_once(" -> ").unwrap_or_default().1)
             {
                 wrong.push(format!("{title}\n    got {verdict}: {why}"));
@@ -101,24 +109,35 @@ fn check_cases(sandbox: &Sandbox, left_out: &[&str]) {
 fn every_case_gets_its_verdict() {
     check_cases(
         &sandbox("script", Isolation::InProcess).build().unwrap(),
-        &[],
+        true,
+        1,
     );
 }
 
 #[test]
 fn every_case_gets_its_verdict_without_the_executor() {
     let sandbox = sandbox("script", Isolation::InProcess).executor(false);
-    check_cases(&sandbox.build().unwrap(), &[]);
+    check_cases(&sandbox.build().unwrap(), true, 1);
 }
 
-#[test]
-fn the_cases_that_hold_in_docker_get_their_verdicts_there() {
+fn check_cases_in_docker(preset: &str, step: usize) {
     let Ok(image) = std::env::var("SNIPBOX_TEST_IMAGE") else {
         return eprintln!("skipped: SNIPBOX_TEST_IMAGE is not set");
     };
-    let sandbox =
-        sandbox("script", Isolation::Docker).docker(DockerOptions::default().image(image));
-    check_cases(&sandbox.build().unwrap(), &["embedded"]);
+    let sandbox = sandbox(preset, Isolation::Docker).docker(DockerOptions::default().image(image));
+    check_cases(&sandbox.build().unwrap(), false, step);
+}
+
+#[test]
+fn a_sample_of_the_cases_gets_its_verdicts_in_docker() {
+    check_cases_in_docker("script", 6);
+}
+
+#[test]
+#[ignore = "starts some 400 containers"]
+fn every_case_that_holds_in_docker_gets_its_verdict_there() {
+    check_cases_in_docker("script", 1);
+    check_cases_in_docker("unrestricted", 1);
 }
 
 #[test]
@@ -145,7 +164,7 @@ fn the_minimal_allowlist_is_enough_and_is_not_widened() {
     let (function, args) = ("f".to_owned(), Vec::new());
     let call = Harness::Call { function, args };
     let (report, outcome) = run(&sandbox, "def f(): return inf", &call);
-    assert!(matches!(report, Report::Failed(why) if why.contains("NameError")));
+    assert!(matches!(report, Report::Failed(why) if why.contains("'inf' is not defined")));
     assert_eq!(outcome.denials(), []);
 }
 

@@ -37,7 +37,7 @@ class Collection:
     ) -> None:
         # Each method by its class and name, and each function by `object` and its name.
         self.started: set[tuple[type, str]] = set()
-        self._variables = variables
+        self.variables = variables
         self._functions = functions
         self._checks = checks
 
@@ -50,21 +50,18 @@ class Collection:
                     flags = getattr(getattr(method, "__code__", None), "co_flags", 0)
                     is_async = bool(flags & COROUTINE_FLAG)
                     setattr(value, key, self._watched(method, key, is_async, is_method=True))
-        self._variables[name] = value
-
-    def remove(self, name: str) -> None:
-        del self._variables[name]
+        self.variables[name] = value
 
     def run_the_rest(self, unittest: Any, candidate: Callable[[], object]) -> None:
         """Stops at the first failure."""
-        for name, value in list(self._variables.items()):
+        for name, value in list(self.variables.items()):
             if _is_plain_test_class(name, value):
                 self._attempt(self._run_class, value)
         if unittest is not None:
             self._attempt(self._run_test_cases, unittest)
         # A `test_*` function may be what calls `check`.
         for name in sorted(self._functions, key=lambda name: name == "check"):
-            function = self._variables.get(name)
+            function = self.variables.get(name)
             if callable(function) and (object, name) not in self.started:
                 takes_candidate = self._functions[name][1]
                 self._attempt(self._run_function, function, candidate if takes_candidate else None)
@@ -78,9 +75,9 @@ class Collection:
 
     def _run_function(self, function: Any, candidate: Callable[[], object] | None) -> None:
         if not _is_skipped(function):
-            _call_hook(self._variables.get("setup_function"), function)
+            _call_hook(self.variables.get("setup_function"), function)
             awaited(function(candidate()) if candidate else function())
-            _call_hook(self._variables.get("teardown_function"), function)
+            _call_hook(self.variables.get("teardown_function"), function)
 
     def _run_class(self, cls: Any) -> None:
         names = {name: None for base in reversed(cls.__mro__) for name in vars(base)}
@@ -100,7 +97,7 @@ class Collection:
             _call_hook(getattr(instance, "teardown_method", None), method)
 
     def _run_test_cases(self, unittest: Any) -> None:
-        classes = {id(value): value for value in self._variables.values() if _is_own_class(value)}
+        classes = {id(value): value for value in self.variables.values() if _is_own_class(value)}
         tests = [
             test
             for cls in classes.values()
@@ -149,13 +146,28 @@ class Definitions(Variables):
         _collection.define(name, value)
 
     def __delitem__(self, name: str) -> None:
-        _collection.remove(name)
+        del _collection.variables[name]
 
 
-def new_definitions(collection: Collection) -> Definitions:
+class VisibleDefinitions(Definitions):
+    """For tests that may call `locals` or `dir`. It keeps a copy, which makes each name slower."""
+
+    def __setitem__(self, name: str, value: object) -> None:
+        super().__setitem__(name, value)
+        self.update({name: self[name]})
+
+    def __getitem__(self, name: str) -> object:
+        return _collection.variables[name]
+
+    def __delitem__(self, name: str) -> None:
+        super().__delitem__(name)
+        self.pop(name, None)
+
+
+def new_definitions(collection: Collection, are_visible: bool) -> Definitions:
     global _collection
     _collection = collection
-    return Definitions()
+    return VisibleDefinitions(collection.variables) if are_visible else Definitions()
 
 
 def _is_own_class(value: Any) -> bool:

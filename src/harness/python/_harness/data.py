@@ -31,4 +31,4 @@ def as_data(value: Any) -> object:
         return value.tolist()
     if hasattr(kind, "keys") and hasattr(kind, "__getitem__"):
         return as_data(dict(value))
-    return as_data(list(value)) if hasattr(kind, "__iter__") else value
+    return as_data(list(value)) if hasattr(value, "__iter__") else value

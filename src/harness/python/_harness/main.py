@@ -94,8 +94,11 @@ def _test(settings: Settings, program: dict[str, Any]) -> Finish:
         _raise_any(error)
         _refuse_changes()
         gaps.infer_entry_point()
+        reads_variables = settings["quoted_names"] is not None
+        if reads_variables:
+            vars(main).update(gaps.quoted_functions())
         try:
-            run_tests(new_definitions(collection), gaps.entry_point)
+            run_tests(new_definitions(collection, reads_variables), gaps.entry_point)
         except BaseException as ending:
             checks.record(ending)
             is_skipped = is_skip(ending)

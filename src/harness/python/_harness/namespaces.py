@@ -48,6 +48,15 @@ class Gaps:
             defined = [name for name in self._builtins if name in self.program]
             self.entry_point = defined[0] if len(defined) == 1 else None
 
+    def quoted_functions(self) -> dict[str, object]:
+        """For tests that look the program's functions up in `globals()`, which has no gaps."""
+        names = {self.entry_point, *(self._settings["quoted_names"] or ())} - self._builtins
+        return {
+            name: self.fill(name)
+            for name, value in self.program.items()
+            if name in names and callable(value) and not name.startswith("__")
+        }
+
     def candidate(self) -> object:
         self.was_asked = True
         return find_entry_point(self.program, self.entry_point or "")

@@ -23,6 +23,8 @@ class Settings(TypedDict):
     imports: list[str]
     # The attributes that the tests read of standard modules which they do not import.
     unimported: dict[str, list[str]]
+    # If the tests name `globals` or its kin, the strings in them that could be names. Else `None`.
+    quoted_names: list[str] | None
     # Whether the tests read any other name that they do not bind.
     wants_names: bool
     # Whether they could see the program without reading one of its names, as through a file.

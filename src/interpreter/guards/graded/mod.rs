@@ -7,6 +7,8 @@ pub mod classes;
 mod judged;
 pub(super) mod mirror;
 pub(super) mod test_builtins;
+#[cfg(test)]
+mod tests;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};

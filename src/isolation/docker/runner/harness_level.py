@@ -32,7 +32,12 @@ class Run:
     """What the interpreter gives this module, and what the tests add."""
 
     def __init__(
-        self, program: ModuleType, allowlist: Allowlist, sources: Sources, tests: Source, marked: str
+        self,
+        program: ModuleType,
+        allowlist: Allowlist,
+        sources: Sources,
+        tests: Source,
+        marked: str,
     ) -> None:
         self.program, self.allowlist, self.sources = program, allowlist, sources
         self.tests, self.marked_tests = tests, marked
@@ -100,6 +105,9 @@ def begin_tests(
         with suppress(Exception):
             _watch(load(name))
     _watch(builtins)
+    if "unittest" in sys.modules:
+        for flag in "__unittest_skip__", "__unittest_expecting_failure__":
+            _run.watched.append((sys.modules["unittest"].TestCase, flag, None))
 
 
 def run_tests(variables: dict[str, object], entry_point: str | None) -> None:
@@ -109,8 +117,7 @@ def run_tests(variables: dict[str, object], entry_point: str | None) -> None:
         _run.wrap_methods(cls)
     if "unittest.mock" in sys.modules and "ANY" not in _run.tests.text:
         _run.wrap_methods(type(sys.modules["unittest.mock"].ANY))
-    if entry_point in _run.builtins or entry_point in vars(builtins):
-        _run.builtins[entry_point] = getattr(_run.main, entry_point, None)
+    _run.builtins.pop(entry_point or "", None)
     sys.modules["__main__"] = _run.main
     _run.have_started = True
     exec(_run.sources.compile_tests(_run.tests, _run.marked_tests), vars(_run.main), variables)
@@ -158,7 +165,7 @@ def library_change() -> str | None:
     for owner, name, first in _run.watched:
         now = vars(owner).get(name)
         # Once they have started, the tests may have left a mock of their own in place.
-        if now is not first and (not _run.have_started or _is_programs(now)):
+        if now is not first and (not _run.have_started or first is None or _is_programs(now)):
             return f"{owner.__name__}.{name}"
     return None
 
