@@ -24,6 +24,7 @@ const PRELOADED: &[&str] = &["builtins", "sys", "_io", "_typing", "_warnings", "
 
 // Makes Cargo rebuild when the file changes: `py_freeze!` does not tell it which file it reads.
 const _: &str = include_str!("python/boot_importer.py");
+const _: &str = include_str!("../../harness/python/_harness/level.py");
 
 pub fn boot(signals: UserSignalReceiver) -> Interpreter {
     let mut settings = Settings::default();
