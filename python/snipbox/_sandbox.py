@@ -58,12 +58,13 @@ class _Runner:
     ) -> Outcome:
         """Like `run`, on the caller's asyncio loop. Cancelling the task stops the snippet.
 
-        Async tools are tasks of that loop, and plain ones go through `asyncio.to_thread`.
+        Async tools are tasks of that loop, and each call of a plain one gets a thread at once.
         `on_output` may be async.
         """
         from . import _awaiting
 
         check_on_output(on_output, can_await=True)
+        await _awaiting.until_stopped(self._native_runner)
         run, calls = self._start(code, functions, options)
         last = await _awaiting.drive(run, calls, on_output)
         assert last[0] == "ended"
@@ -100,7 +101,10 @@ class _Runner:
         **options: Unpack[RunOptions],
     ) -> Outcome | Paused:
         """Like `start`, and awaited like `run_async`."""
+        from . import _awaiting
+
         steps, start = self._prepare(code, functions, on_output, options)
+        await _awaiting.until_stopped(self._native_runner)
         return await steps.take_async(start)
 
     def _prepare(
@@ -297,15 +301,17 @@ def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
         absolute["workspace"] = os.path.abspath(workspace)
     if mounts := options.get("mounts"):
         absolute["mounts"] = {os.path.abspath(folder): at for folder, at in mounts.items()}
+    if libraries := options.get("libraries"):
+        absolute["libraries"] = [os.path.abspath(folder) for folder in libraries]
     return absolute
 
 
 class Session(_Runner):
     """Keeps variables, functions and imports from one snippet to the next, one run at a time.
 
-    An exception keeps the state. A limit, a cancel or a crash loses it, and the next outcome has
-    `state_lost`. From its first run until it is closed or collected, it holds a thread, a process
-    or a container.
+    An exception, a cancel and most limits keep the state. `max_memory`, a crash or a snippet that
+    has to be killed loses it, and the next outcome has `state_lost`. From its first run until it is
+    closed or collected, it holds a thread, a process or a container.
     """
 
     _native_runner: _snipbox.Session

@@ -209,10 +209,10 @@ class Calls:
     async def _call_async(
         self, name: str, tool: Tool | None, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Answer:
-        import asyncio
+        from ._threads import in_thread
 
         if tool is not None and not tool.is_async:
-            step = await asyncio.to_thread(self._call, name, tool, args, kwargs)
+            step = await in_thread(self._call, name, tool, args, kwargs)
         else:
             step = self._call(name, tool, args, kwargs)
         return step if isinstance(step, tuple) else await self._await(name, step, (args, kwargs))

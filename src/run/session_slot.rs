@@ -130,7 +130,10 @@ impl SessionSlot {
         self.renew_if_forked();
         self.free_state()?.is_leased = true;
         self.0.is_used.store(true, Ordering::Relaxed);
-        let before = self.0.snippets.fetch_add(is_snippet.into(), Ordering::Relaxed);
+        let before = self
+            .0
+            .snippets
+            .fetch_add(is_snippet.into(), Ordering::Relaxed);
         Ok(SessionLease {
             shared: self.0.clone(),
             number: before.saturating_add(1),
@@ -155,6 +158,11 @@ impl SessionSlot {
             what: "dump",
             reason: "this session keeps no journal; start a durable one",
         })
+    }
+
+    /// Whether its next use would first wait for a dropped run to stop.
+    pub fn is_stopping(&self) -> bool {
+        self.0.state().is_some_and(|state| state.is_abandoned)
     }
 
     /// Says that the session's run is being dropped on another thread. Its next use waits for that.
@@ -225,6 +233,11 @@ impl SessionLease {
             state.is_state_at_risk = state.worker.is_some();
             state.worker.take()
         })?
+    }
+
+    /// Says that the run is being dropped on another thread.
+    pub fn abandon(&self) {
+        self.update(|state| state.is_abandoned = true);
     }
 
     /// From here on the variables are lost, unless the worker is given back.

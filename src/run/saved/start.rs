@@ -105,7 +105,9 @@ impl Start {
         let environment = &mut self.request.environment;
         (environment.seed, environment.now) = reader.take()?;
         if let Some((path, size)) = reader.take()? {
-            let placed = place_files(vec![(path, Vec::new())]).ok().and_then(|mut it| it.pop());
+            let placed = place_files(vec![(path, Vec::new())])
+                .ok()
+                .and_then(|mut it| it.pop());
             let (path, _) = placed.ok_or(DecodeError::Malformed)?;
             self.request.transfer = Some(Transfer::Write { path, size });
         }

@@ -17,6 +17,7 @@ from .script import become_script, copy_script, name_script
 from .sources import CHECKPOINT, Source, Sources
 from .stdin import Stdin
 from .stdlib import ReservedModules, suppress
+from .stopping import stopping
 from .tracebacks import format_traceback
 from .wire import TooLarge, Writer
 
@@ -54,6 +55,7 @@ class Interpreter:
     def serve(self) -> NoReturn:
         while True:
             ending = self._run()
+            stopping.end_run()
             for stream in (sys.stdout, sys.stderr):
                 # The snippet may have put a buffered stream, or anything else, in their place.
                 with suppress(Exception):
@@ -81,6 +83,7 @@ class Interpreter:
             finally:
                 del request
                 self._channel.open()
+            stopping.begin_run(self._functions)
             vars(self._main).update(inputs)
             del inputs
             can_be_finished = bool(functions) or self._setup["session"]
@@ -93,6 +96,7 @@ class Interpreter:
                 # A last expression that does not fit is left behind.
                 ending = self._finished(("passed", None))
             source.drop_result(result)
+            self._loops.report_unseen(self._setup["session"])
             return ending
         except BaseException as error:
             try:
