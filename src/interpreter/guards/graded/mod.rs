@@ -8,6 +8,8 @@ mod judged;
 mod libraries;
 pub(super) mod mirror;
 pub(super) mod test_builtins;
+#[cfg(test)]
+mod tests;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
