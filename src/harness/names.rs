@@ -5,12 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{ExceptHandler, Expr, Parameter, Stmt};
 
+use crate::allowlist::libraries::top_level;
+use crate::allowlist::names::{is_dotted_name, is_module};
+
 #[derive(Default)]
 pub struct Names<'a> {
     pub read: BTreeSet<&'a str>,
     bound: BTreeSet<&'a str>,
     /// The attributes that are read of each name.
     pub attributes: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The strings that could be names.
+    pub quoted: BTreeSet<&'a str>,
     /// The imported modules. One that only `from solution import *` names is left out.
     pub modules: BTreeSet<&'a str>,
     /// The dotted path of each name that an import binds.
@@ -31,6 +36,12 @@ impl<'a> Names<'a> {
 
     pub fn is_imported(&self, name: &str) -> bool {
         self.imported.contains_key(name)
+    }
+
+    /// What is imported from outside the standard library, any of which may be a submodule.
+    pub fn nonstandard_paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.imported.values().map(String::as_str);
+        paths.filter(|path| !is_module(top_level(path)))
     }
 
     /// What a name or an attribute of one stands for, such as `unittest.main`.
@@ -92,6 +103,9 @@ impl<'a> Visitor<'a> for Names<'a> {
         match expression {
             Expr::Name(name) if name.ctx.is_load() => drop(self.read.insert(&name.id)),
             Expr::Name(name) => drop(self.bound.insert(&name.id)),
+            Expr::StringLiteral(text) if is_dotted_name(text.value.to_str()) => {
+                self.quoted.insert(text.value.to_str());
+            }
             Expr::Attribute(attribute) => {
                 if let Some(owner) = attribute.value.as_name_expr() {
                     let attributes = self.attributes.entry(&owner.id).or_default();
