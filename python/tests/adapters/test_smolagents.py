@@ -13,7 +13,8 @@ class Scripted(Model):
         self.seen = []
 
     def generate(self, messages, **_):
-        self.seen.append("\n".join(part["text"] for each in messages for part in each.content))
+        parts = [part for each in messages for part in each.content]
+        self.seen.append("\n".join(part.get("text", "") for part in parts))
         return ChatMessage(role="assistant", content=f"<code>\n{next(self.steps)}\n</code>")
 
 
