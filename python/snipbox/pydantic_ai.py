@@ -2,67 +2,174 @@
 
 from __future__ import annotations
 
-import asyncio
+import base64
 import copy
-from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import count
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from . import Finish, Sandbox, SandboxOptions
-from ._adapters import (
-    MAX_REPLY,
-    AnyAllowlist,
-    agent_sandbox,
-    as_source,
-    at_least,
-    needs_extra,
-)
-from ._adapters.replies import reply
-from ._adapters.schemas import CODE, ToolStub, purpose, python_names
+from . import Diverged, Sandbox, SandboxOptions
+from ._adapters import MAX_REPLY, AnyAllowlist, agent_sandbox, at_least, needs_extra, reply_size
+from ._adapters.conversations import Sessions, new_token
+from ._options import Size, StrPath
 
 with needs_extra("pydantic-ai"):
-    from pydantic_ai import RunContext, ToolDefinition
-    from pydantic_ai.capabilities import AbstractCapability
-    from pydantic_ai.exceptions import (
-        AgentRunError,
-        ApprovalRequired,
-        CallDeferred,
-        ModelRetry,
-        UserError,
+    from pydantic_ai import AgentRunResult, RunContext, ToolDefinition
+    from pydantic_ai import Conversation as AgentConversation
+    from pydantic_ai.capabilities import AbstractCapability, WrapToolExecuteHandler
+    from pydantic_ai.exceptions import SkipModelRequest
+    from pydantic_ai.messages import ModelMessage, ModelResponse, TextContent, ToolCallPart
+    from pydantic_ai.models import ModelRequestContext
+    from pydantic_ai.tools import AgentDepsT
+    from pydantic_ai.toolsets import (
+        AbstractToolset,
+        CombinedToolset,
+        FunctionToolset,
+        WrapperToolset,
     )
-    from pydantic_ai.messages import ToolCallPart, ToolReturn, UserContent
-    from pydantic_ai.tool_manager import ToolManager
-    from pydantic_ai.tools import AgentDepsT, ToolDenied
-    from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, ToolsetTool, WrapperToolset
-    from pydantic_ai.usage import RunUsage
-    from pydantic_core import SchemaValidator, core_schema
+
+    from ._pydantic_ai import history
+    from ._pydantic_ai.code_tool import CodeTool, Settings
+    from ._pydantic_ai.conversation import Conversation
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["SnipboxCapability", "SnipboxToolset"]
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {"code": {"type": "string", "description": CODE}},
-    "required": ["code"],
-    "additionalProperties": False,
-}
-_VALIDATOR = SchemaValidator(
-    core_schema.typed_dict_schema({"code": core_schema.typed_dict_field(core_schema.str_schema())})
-)
+
+class _Adapter:
+    """What the capability and the toolset do alike."""
+
+    def __init__(
+        self,
+        allowlist: AnyAllowlist | None = None,
+        *,
+        name: str = "run_python",
+        max_reply: Size = MAX_REPLY,
+        max_retries: int = 3,
+        max_sessions: int | None = None,
+        pictures: bool = True,
+        **options: Unpack[SandboxOptions],
+    ) -> None:
+        max_reply, max_retries = reply_size(max_reply), at_least(0, "max_retries", max_retries)
+        self.sandbox: Sandbox = agent_sandbox(allowlist, options)
+        idle = Sessions(self.sandbox, max_sessions)
+        self._settings = Settings(self.sandbox, idle, name, max_reply, max_retries, pictures)
+
+    @staticmethod
+    def attach(path: StrPath, contents: bytes | str) -> TextContent:
+        """An item for a prompt, which gives the code a file. The model sees only its name."""
+        if not isinstance(contents, bytes | bytearray | memoryview | str):
+            raise TypeError(f"contents must be bytes or text, not {type(contents).__name__}")
+        data = contents.encode() if isinstance(contents, str) else bytes(contents)
+        path = os.fspath(path)
+        file = history.Attachment(id=new_token(), path=path, base64=base64.b64encode(data).decode())
+        text = f"[The sandbox has the file {path!r}, of {len(data)} bytes.]"
+        return TextContent(text, metadata={history.KEY: file.model_dump()})
+
+    def read(
+        self,
+        path: StrPath,
+        conversation: AgentRunResult[Any] | AgentConversation | Sequence[ModelMessage],
+    ) -> bytes:
+        """A file that the code of a run's result, or of these messages, has written. It blocks."""
+        messages = _messages(conversation)
+        names = [
+            part.tool_name
+            for part in history.returns(messages)
+            if (saved := history.checkpoint_of(part)) and saved.tool == self._settings.name
+        ]
+        name = names[-1] if names else self._settings.name
+        own = Conversation(self.sandbox, self._settings.idle, messages, name)
+        why = "has run no code" if own.is_new else "has lost its files"
+        missing = FileNotFoundError(f"cannot read {os.fspath(path)!r}: this conversation {why}")
+        try:
+            if (session := own.session()) is None:
+                raise missing
+            return session.read(path)
+        except Diverged as error:
+            own.forget()
+            raise missing from error
+        finally:
+            own.leave()
+
+    def close(self) -> None:
+        """Frees the sessions that are kept in memory. Outside Docker, their histories have them."""
+        self._settings.idle.close()
 
 
-class SnipboxToolset(WrapperToolset[AgentDepsT]):
-    """Offers one tool that runs code, in which the tools of `wrapped` are async functions.
+def _messages(conversation: object) -> Sequence[ModelMessage]:
+    if isinstance(conversation, AgentRunResult):
+        return conversation.all_messages()
+    if isinstance(conversation, AgentConversation):
+        return conversation.messages
+    if not isinstance(conversation, list | tuple):
+        kind = type(conversation).__name__
+        raise TypeError(f"conversation must be a run's result or a list of messages, not {kind}")
+    return conversation
 
-    Each run of the agent has its own variables. `allowlist` and `options` are those of `Sandbox`.
-    The defaults are `script`, `process` and a timeout of 30 seconds. A reply is cut to `max_reply`
-    bytes. Code that fails is a retry, of which `max_retries` may come in a row.
+
+class SnipboxCapability(_Adapter, AbstractCapability[AgentDepsT]):
+    """Offers one tool that runs code, in which all of an agent's tools are async functions.
+
+    Variables last for a conversation, and are saved in its messages. `allowlist` and `options` are
+    those of `Sandbox`. The defaults are `script`, `process` and a timeout of 30 seconds. A reply is
+    cut to `max_reply` bytes. Code that fails is a retry, of which `max_retries` may come in a row.
     """
+
+    _code: CodeTool | None = None
+
+    @classmethod
+    def get_serialization_name(cls) -> str | None:
+        return None
+
+    async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractCapability[AgentDepsT]:
+        own = copy.copy(self)
+        own._code = CodeTool(self._settings, ctx)
+        return own
+
+    def get_wrapper_toolset(
+        self, toolset: AbstractToolset[AgentDepsT]
+    ) -> AbstractToolset[AgentDepsT] | None:
+        return None if self._code is None else CombinedToolset([toolset, self._code])
+
+    async def prepare_model_request(
+        self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        assert self._code is not None
+        parameters = request_context.model_request_parameters
+        tools = await self._code.offer(ctx, parameters.function_tools)
+        if name := self._code.outer_name(ctx):
+            last = self._code.conversation(name).last
+            if calls := self._code.waits.next_calls(last, name, ctx.messages):
+                raise SkipModelRequest(ModelResponse(calls))
+        names = {it.name for it in tools}
+        request_context.messages = history.as_the_model_sees(request_context.messages)
+        request_context.model_request_parameters = replace(
+            parameters,
+            function_tools=tools,
+            revealed_tool_names=parameters.revealed_tool_names & names,
+            introduced_tool_names=parameters.introduced_tool_names & names,
+        )
+        return request_context
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[AgentDepsT],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: WrapToolExecuteHandler,
+    ) -> Any:
+        assert self._code is not None
+        return await self._code.waits.execute(ctx, call, lambda: handler(args))
+
+
+class SnipboxToolset(_Adapter, WrapperToolset[AgentDepsT]):
+    """As `SnipboxCapability`, for the tools of `wrapped` alone. Its code cannot wait for a person."""
 
     def __init__(
         self,
@@ -70,194 +177,40 @@ class SnipboxToolset(WrapperToolset[AgentDepsT]):
         allowlist: AnyAllowlist | None = None,
         *,
         name: str = "run_python",
-        max_reply: int = MAX_REPLY,
+        max_reply: Size = MAX_REPLY,
         max_retries: int = 3,
+        max_sessions: int | None = None,
+        pictures: bool = True,
         **options: Unpack[SandboxOptions],
     ) -> None:
         if wrapped is not None and not isinstance(wrapped, AbstractToolset):
             raise TypeError(
                 "wrapped must be a toolset: put plain tools in a FunctionToolset([...])"
             )
-        super().__init__(FunctionToolset() if wrapped is None else wrapped)
-        self._name = name
-        self._max_reply = at_least(1, "max_reply", max_reply)
-        self._max_retries = at_least(0, "max_retries", max_retries)
-        self.sandbox: Sandbox = agent_sandbox(allowlist, options)
-        self._session = self.sandbox.session()
-
-    # The base class copies itself with `dataclasses.replace`, which would build another sandbox.
-    def _copy_wrapping(self, wrapped: AbstractToolset[AgentDepsT]) -> SnipboxToolset[AgentDepsT]:
-        other = copy.copy(self)
-        other.wrapped = wrapped
-        return other
-
-    def _copy_with_new_session(
-        self, wrapped: AbstractToolset[AgentDepsT]
-    ) -> SnipboxToolset[AgentDepsT]:
-        other = self._copy_wrapping(wrapped)
-        other._session = self.sandbox.session()
-        return other
+        self.wrapped = FunctionToolset() if wrapped is None else wrapped
+        super().__init__(
+            allowlist,
+            name=name,
+            max_reply=max_reply,
+            max_retries=max_retries,
+            max_sessions=max_sessions,
+            pictures=pictures,
+            **options,
+        )
 
     async def for_run(self, ctx: RunContext[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
-        return self._copy_with_new_session(await self.wrapped.for_run(ctx))
+        mark = f"snipbox_{id(self._settings)}"
 
-    async def for_run_step(self, ctx: RunContext[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
-        wrapped = await self.wrapped.for_run_step(ctx)
-        return self if wrapped is self.wrapped else self._copy_wrapping(wrapped)
+        def marked(_: RunContext[AgentDepsT], tools: list[ToolDefinition]) -> list[ToolDefinition]:
+            return [replace(it, metadata={**(it.metadata or {}), mark: it.name}) for it in tools]
+
+        wrapped = await self.wrapped.for_run(ctx)
+        return CombinedToolset([wrapped.prepared(marked), CodeTool(self._settings, ctx, mark)])
 
     def visit_and_replace(
         self, visitor: Callable[[AbstractToolset[AgentDepsT]], AbstractToolset[AgentDepsT]]
     ) -> AbstractToolset[AgentDepsT]:
-        return self._copy_wrapping(self.wrapped.visit_and_replace(visitor))
-
-    async def __aexit__(self, *args: object) -> bool | None:
-        self._session.reset()
-        return await super().__aexit__(*args)
-
-    async def get_tools(self, ctx: RunContext[AgentDepsT]) -> dict[str, ToolsetTool[AgentDepsT]]:
-        tools = await self.wrapped.get_tools(ctx)
-        inner = {
-            name: tool for name, tool in tools.items() if _is_callable_from_code(tool.tool_def)
-        }
-        direct = {name: tool for name, tool in tools.items() if name not in inner}
-        if self._name in direct:
-            raise UserError(
-                f"A tool is called {self._name!r} already: give snipbox another `name`."
-            )
-        calls = _Calls(ctx, self.wrapped, inner)
-        # In Docker, describing runs a snippet.
-        environment = await asyncio.to_thread(self.sandbox.describe, functions=calls.functions())
-        definition = ToolDefinition(
-            name=self._name,
-            description=f"{purpose('until you give your answer')}\n{environment}",
-            parameters_json_schema=_SCHEMA,
-            # A session runs one snippet at a time.
-            sequential=True,
-        )
-        tool = _CodeTool(
-            toolset=self,
-            tool_def=definition,
-            max_retries=self._max_retries,
-            args_validator=_VALIDATOR,
-            inner=inner,
-        )
-        return {**direct, self._name: tool}
-
-    async def call_tool(
-        self,
-        name: str,
-        tool_args: dict[str, Any],
-        ctx: RunContext[AgentDepsT],
-        tool: ToolsetTool[AgentDepsT],
-    ) -> Any:
-        if not isinstance(tool, _CodeTool) or name != self._name:
-            return await self.wrapped.call_tool(name, tool_args, ctx, tool)
-        calls = _Calls(ctx, self.wrapped, tool.inner)
-        outcome = await self._session.run_async(
-            as_source(tool_args["code"]), functions=calls.functions()
-        )
-        if isinstance(outcome.value, Exception):
-            raise outcome.value
-        text = reply(outcome, self._max_reply).text
-        if outcome.status != "ok":
-            raise ModelRetry(text)
-        return ToolReturn(text, content=calls.content) if calls.content else text
-
-
-class SnipboxCapability(AbstractCapability[AgentDepsT]):
-    """A `SnipboxToolset` around all of an agent's tools, with the same arguments."""
-
-    def __init__(
-        self,
-        allowlist: AnyAllowlist | None = None,
-        *,
-        name: str = "run_python",
-        max_reply: int = MAX_REPLY,
-        max_retries: int = 3,
-        **options: Unpack[SandboxOptions],
-    ) -> None:
-        self._toolset = SnipboxToolset[AgentDepsT](
-            None, allowlist, name=name, max_reply=max_reply, max_retries=max_retries, **options
-        )
-        self.sandbox = self._toolset.sandbox
-
-    @classmethod
-    def get_serialization_name(cls) -> str | None:
-        return None
-
-    def get_wrapper_toolset(
-        self, toolset: AbstractToolset[AgentDepsT]
-    ) -> AbstractToolset[AgentDepsT]:
-        return self._toolset._copy_with_new_session(toolset)
-
-
-@dataclass(kw_only=True)
-class _CodeTool(ToolsetTool[AgentDepsT]):
-    inner: dict[str, ToolsetTool[AgentDepsT]]
-
-
-def _is_callable_from_code(tool: ToolDefinition) -> bool:
-    """Other tools need the agent's own loop: to be approved, found or run elsewhere."""
-    is_special = tool.defer_loading or tool.tool_kind or tool.unless_native or tool.with_native
-    return tool.kind == "function" and not is_special
-
-
-@dataclass
-class _Calls:
-    """The tool calls of one snippet. They are validated, counted and hooked as the model's are."""
-
-    ctx: RunContext[Any]
-    toolset: AbstractToolset[Any]
-    tools: dict[str, ToolsetTool[Any]]
-    # What the tools sent for the model to see, such as images.
-    content: list[UserContent] = field(default_factory=list)
-    _numbers: count[int] = field(default_factory=lambda: count(1))
-    _in_flight: int = 0
-    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def functions(self) -> dict[str, Callable[..., Any]]:
-        functions = {}
-        for name, identifier in python_names(self.tools).items():
-            tool = self.tools[name].tool_def
-            stub = ToolStub(
-                identifier, tool.description, tool.parameters_json_schema, tool.return_schema
-            )
-            functions[identifier] = stub.awaited(partial(self._call, name))
-        return functions
-
-    async def _call(self, name: str, arguments: dict[str, Any]) -> Any:
-        try:
-            result = await self._dispatch(name, arguments)
-        except (ApprovalRequired, CallDeferred):
-            message = f"{name} has to wait for the user, which a call from code cannot"
-            raise PermissionError(message) from None
-        except (AgentRunError, UserError) as error:
-            # These are for the agent's caller, and no `except` in the snippet may hide them.
-            return Finish(error)
-        if isinstance(result, ToolDenied):
-            raise PermissionError(result.message)
-        if not isinstance(result, ToolReturn):
-            return result
-        self.content += (
-            [result.content] if isinstance(result.content, str) else result.content or []
-        )
-        return result.return_value
-
-    async def _dispatch(self, name: str, arguments: dict[str, Any]) -> Any:
-        ctx = self.ctx
-        capability = ctx.tool_manager.root_capability if ctx.tool_manager else None
-        manager = ToolManager(self.toolset, capability, ctx, self.tools)
-        call = ToolCallPart(name, arguments, f"{ctx.tool_call_id}_{next(self._numbers)}")
-        is_serial = manager.get_parallel_execution_mode() == "sequential" or any(
-            tool.tool_def.sequential for tool in self.tools.values()
-        )
-        async with self._one_at_a_time if is_serial else nullcontext():
-            self._in_flight += 1
-            try:
-                if ctx.usage_limits is not None:
-                    # A call is counted when it ends, and so is the one that runs the snippet.
-                    calls = ctx.usage.tool_calls + self._in_flight + 1
-                    ctx.usage_limits.check_before_tool_call(RunUsage(tool_calls=calls))
-                return await manager.handle_call(call, wrap_validation_errors=False)
-            finally:
-                self._in_flight -= 1
+        # The base class uses `dataclasses.replace`, which would build another sandbox.
+        other = copy.copy(self)
+        other.wrapped = self.wrapped.visit_and_replace(visitor)
+        return other

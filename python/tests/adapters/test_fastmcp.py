@@ -1,9 +1,14 @@
 import asyncio
+import base64
 
 import pytest
 from fastmcp import Client, FastMCP
 from fastmcp.exceptions import ToolError
 from fastmcp.experimental.transforms.code_mode import CodeMode
+from fastmcp.server.middleware import Middleware
+from fastmcp.tools import ToolResult
+from fastmcp.utilities.types import File, Image
+from pydantic_ai_kit import png
 from snipbox.fastmcp import SnipboxProvider
 
 
@@ -120,3 +125,97 @@ def test_errors_point_into_the_code_as_written(provider, code, text):
     with pytest.raises(ToolError, match=text) as caught:
         asyncio.run(provider.run(code))
     assert "_snippet" not in str(caught.value)
+
+
+def pictures(result):
+    return [base64.b64decode(it.data) for it in result.content if it.type == "image"]
+
+
+def texts(result):
+    return [it.text for it in result.content if it.type == "text"]
+
+
+def test_a_result_comes_with_the_files_the_denials_and_the_pictures(provider):
+    code = f"""
+open('plot.png', 'wb').write({png()!r})
+open('cut.png', 'wb').write({png()[:30]!r})
+try: import socket
+except ImportError: pass
+"""
+    returned, silent, failed = execute(shop(provider), code + "return {'n': 1}", code, code + "1 / 0")
+    assert (returned.data, texts(returned)[0]) == ({"n": 1}, '{"n":1}')
+    for result in returned, silent, failed:
+        assert (pictures(result), result.is_error) == ([png()], result is failed)
+        assert all(it in texts(result)[-1] for it in ["cut.png", "not decode", "[caught denials]"])
+    (plain,) = execute(shop(SnipboxProvider(pictures=False)), code)
+    assert pictures(plain) == []
+
+
+def test_a_tools_pictures_and_files_reach_the_model(provider):
+    server = shop(provider)
+
+    @server.tool
+    def photo(size: int):
+        return ["A door.", Image(data=png()[:size], format="png")]
+
+    @server.tool
+    def chart():
+        content = [Image(data=png(1), format="png"), File(data=b"%PDF", format="pdf")]
+        return ToolResult(content, {"bars": 3})
+
+    @server.tool
+    async def measure() -> int:
+        return len((await server.call_tool("photo", {"size": 99})).content[1].data)
+
+    good, bad, structured, nested = execute(
+        server,
+        "return await call_tool('photo', {'size': 99})",
+        "await call_tool('photo', {'size': 30})\nNone",
+        "return await call_tool('chart', {})",
+        "return await call_tool('measure', {})",
+    )
+    assert (texts(good), pictures(good)) == ([f"A door.\n[a picture of {len(png())} bytes]"], [png()])
+    assert pictures(bad) == [] and "from photo: not shown, since it does not" in texts(bad)[0]
+    assert (structured.data, pictures(structured)) == ({"bars": 3}, [png(1)])
+    assert structured.content[-1].type == "resource"
+    assert (nested.data, pictures(nested)) == ({"result": len(base64.b64encode(png()))}, [])
+
+
+def test_the_servers_guards_hold_for_calls_from_code(provider):
+    server, ran = shop(provider), []
+
+    class Censor(Middleware):
+        async def on_call_tool(self, context, call_next):
+            if context.message.arguments.get("path") == "secret":
+                raise ToolError("not that one")
+            result = await call_next(context)
+            return ToolResult("censored") if context.message.name == "photo" else result
+
+    def read(path: str) -> None:
+        ran.append(path)
+
+    server.add_middleware(Censor())
+    server.tool(read)
+    server.tool(read, name="hidden")
+    server.tool(read, name="locked", auth=lambda context: False)
+    server.tool(lambda: Image(data=png(), format="png"), name="photo")
+    server.disable(names={"hidden"})
+    *refused, allowed, censored = execute(
+        server,
+        "await call_tool('hidden', {'path': 'a'})",
+        "await call_tool('locked', {'path': 'a'})",
+        "await call_tool('read', {'path': 'secret'})",
+        "await call_tool('read', params={'path': b'secret'})",
+        "await call_tool('read', {'path': 'open'})",
+        "await call_tool('photo', {})",
+    )
+    assert [it.is_error for it in (*refused, allowed)] == [True] * 4 + [False]
+    assert (ran, texts(censored), pictures(censored)) == (["open"], ["censored"], [])
+
+
+def test_calls_in_docker_share_no_files(docker_image):
+    provider = SnipboxProvider(isolation="docker", image=docker_image, cpus=2, timeout=120)
+    wrote, listed = execute(
+        shop(provider), f"open('a.png', 'wb').write({png()!r})", "import os\nreturn len(os.listdir('.'))"
+    )
+    assert (pictures(wrote), texts(listed)) == ([png()], ["0"])

@@ -1,32 +1,23 @@
 import asyncio
+import dataclasses
+from datetime import date
 
 import pytest
+from fastmcp import FastMCP
+from fastmcp.utilities.types import Image
 from pydantic import BaseModel
-from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool, UsageLimits
+from pydantic_ai import Agent, BinaryContent, FunctionToolset, RunContext, Tool, UsageLimits
 from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks
-from pydantic_ai.exceptions import UnexpectedModelBehavior, UsageLimitExceeded
-from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturn
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.exceptions import (
+    ModelRetry,
+    ToolFailed,
+    UnexpectedModelBehavior,
+    UsageLimitExceeded,
+)
+from pydantic_ai.mcp import MCPToolset
+from pydantic_ai.messages import ToolReturn
+from pydantic_ai_kit import parts, png, replies, scripted
 from snipbox.pydantic_ai import SnipboxCapability, SnipboxToolset
-
-
-def scripted(*steps, offered=None):
-    def respond(messages, info):
-        if offered is not None:
-            offered.update({each.name: each.description for each in info.function_tools})
-        done = sum(each.kind == "response" for each in messages)
-        if done == len(steps):
-            return ModelResponse([TextPart("done")])
-        step = steps[done]
-        is_code = isinstance(step, str)
-        return ModelResponse([ToolCallPart("run_python", {"code": step}) if is_code else step])
-
-    return FunctionModel(respond)
-
-
-def replies(result):
-    requests = [each for each in result.all_messages() if each.kind == "request"]
-    return [str(part.content) for each in requests[1:] for part in each.parts]
 
 
 class Line(BaseModel):
@@ -132,27 +123,6 @@ def test_arguments_are_validated_and_hooks_see_each_call():
     assert seen == ["run_python"] * 3 + ["price"]
 
 
-def test_code_is_no_way_around_approval():
-    paid = []
-
-    def pay(amount: int) -> None:
-        paid.append(amount)
-
-    model = scripted("await pay(1)", "await refund(2)", ToolCallPart("pay", {"amount": 3}))
-    agent = Agent(
-        model,
-        tools=[Tool(pay, requires_approval=True)],
-        toolsets=[FunctionToolset([Tool(pay, name="refund")]).approval_required()],
-        capabilities=[SnipboxCapability()],
-        output_type=[str, DeferredToolRequests],
-    )
-    result = agent.run_sync("Go")
-    assert "NameError" in replies(result)[0]
-    assert "PermissionError: refund has to wait" in replies(result)[1]
-    assert [call.args for call in result.output.approvals] == [{"amount": 3}]
-    assert paid == []
-
-
 def test_a_handler_decides_on_calls_from_code():
     def decide(ctx, requests):
         verdicts = {call.tool_call_id: call.args["item"] == "tea" for call in requests.approvals}
@@ -180,15 +150,6 @@ def test_code_is_no_way_around_the_limit_on_calls():
     assert len(calls) == 3
 
 
-def test_a_tools_content_reaches_the_model():
-    def look() -> ToolReturn:
-        return ToolReturn(7, content="A red door.")
-
-    agent = Agent(scripted("await look()"), tools=[look], capabilities=[SnipboxCapability()])
-    value, content = replies(agent.run_sync("Go"))
-    assert value == "[value]\n7" and "A red door." in content
-
-
 def test_retries_are_bounded():
     agent = Agent(scripted("1 / 0", "1 / 0"), toolsets=[SnipboxToolset(max_retries=1)])
     with pytest.raises(UnexpectedModelBehavior, match="max retries count of 1"):
@@ -198,3 +159,120 @@ def test_retries_are_bounded():
 def test_a_list_is_not_a_toolset():
     with pytest.raises(TypeError, match="FunctionToolset"):
         SnipboxToolset([price])
+
+
+def run(tools, *steps, adapter=None, **options):
+    agent = Agent(scripted(*steps), tools=tools, capabilities=[adapter or SnipboxCapability()], **options)
+    return agent.run_sync("Go")
+
+
+@dataclasses.dataclass
+class Delivery:
+    day: date
+    lines: list[Line]
+
+
+@pytest.mark.parametrize("way", ["toolset", "capability"])
+def test_the_description_has_the_types_that_the_code_gets(way):
+    def delivery() -> ToolReturn[Delivery]:
+        return ToolReturn(Delivery(date(2020, 1, 2), [Line(item="tea")]))
+
+    offered, tools = {}, FunctionToolset([delivery]).prefixed("next")
+    code = "it = await next_delivery()\ntype(it.day).__name__, it.lines[0].item, it['lines'][0]['count']"
+    options = {"toolsets": [tools], "capabilities": [SnipboxCapability()]}
+    if way == "toolset":
+        options = {"toolsets": [SnipboxToolset(tools)]}
+    result = Agent(scripted(code, offered=offered), **options).run_sync("Go")
+    assert replies(result) == ["[value]\n('date', 'tea', 1)"]
+    assert "async def next_delivery() -> Delivery:" in offered["run_python"]
+    assert "class Delivery:\n    day: date\n    lines: list[Line]" in offered["run_python"]
+    assert "class Line:\n    item: str\n    count: int" in offered["run_python"]
+
+
+def test_an_mcp_tool_gives_json_and_pictures():
+    server, offered = FastMCP("shop"), {}
+
+    @server.tool
+    def delivery() -> Delivery:
+        return Delivery(date(2020, 1, 2), [])
+
+    @server.tool
+    def photo():
+        return Image(data=png(), format="png")
+
+    model = scripted("await photo()\n(await delivery())['day']", offered=offered)
+    agent = Agent(model, toolsets=[MCPToolset(server)], capabilities=[SnipboxCapability()])
+    ((text, picture),) = replies(agent.run_sync("Go"))
+    assert (text, picture.data) == ("[value]\n'2020-01-02'", png())
+    assert "'day': Annotated[str, 'date']" in offered["run_python"]
+
+
+@pytest.mark.parametrize("error", [ModelRetry("no tea"), ToolFailed("no tea"), OSError("no tea")])
+def test_a_tools_failure_is_raised_in_the_code(error):
+    def brew() -> None:
+        raise error
+
+    (part,) = parts(run([brew], "await brew()\nprint('went', 'on')").all_messages(), "tool-return")
+    assert part.outcome == "retried" and "no tea" in part.content and "went on" not in part.content
+
+
+def photo(shade: int = 0) -> BinaryContent:
+    return BinaryContent(png(shade), media_type="image/jpeg")
+
+
+def test_pictures_that_the_code_writes_or_gets_reach_the_model():
+    code = f"open('plot.png', 'wb').write({png(1)!r})\nlen((await photo()).data)"
+    ((text, written, got),) = replies(run([photo], code))
+    assert f"[value]\n{len(png())}" in text and "plot.png" in text
+    assert [(it.media_type, it.data) for it in (written, got)] == [("image/png", png(1)), ("image/png", png())]
+
+
+def test_a_bad_picture_is_named_and_not_sent():
+    def look() -> ToolReturn:
+        bad = BinaryContent(png()[:30], media_type="image/png")
+        return ToolReturn([bad], content=["Look:", bad])
+
+    result = run([look], f"open('cut.png', 'wb').write({png()[:30]!r})\nawait look()\nNone")
+    ((text, *notes),) = replies(result)
+    assert "cut.png" in text and "does not decode" in text
+    assert notes == ["A picture of 30 bytes from look: not shown, since it does not decode."] * 2
+    assert parts(result.all_messages(), "user-prompt")[-1].content == ["Look:"]
+
+
+def test_a_loop_sends_few_pictures_and_a_text_model_gets_none():
+    code = "for shade in [0, 0, *range(1, 20)]: await photo(shade)"
+    ((_, *rest),) = replies(run([photo], code))
+    assert [it.data for it in rest[:8]] == [png(shade) for shade in range(8)]
+    assert rest[-1] == "4 more files are not shown."
+    code = f"open('plot.png', 'wb').write({png(1)!r})\nawait photo()"
+    (reply,) = replies(run([photo], code, adapter=SnipboxCapability(pictures=False)))
+    assert all(isinstance(it, str) for it in reply)
+
+
+@pytest.mark.parametrize("ending", ["", "\n1 / 0"])
+def test_all_of_a_tool_return_arrives_even_if_the_code_fails(ending):
+    document = BinaryContent(b"%PDF", media_type="application/pdf")
+
+    def look() -> ToolReturn:
+        return ToolReturn(7, content=["A door.", document], metadata={"id": 1}, tools=["price"])
+
+    tools = [look, photo, Tool(price, defer_loading=True)]
+    result = run(tools, "print(await look())\nawait photo()\nNone" + ending, "await price('tea')")
+    first, second = parts(result.all_messages(), "tool-return")
+    prompts = parts(result.all_messages(), "user-prompt")[1:]
+    sent = [*first.files, *(it for part in prompts for it in part.content)]
+    assert [getattr(it, "data", it) for it in sent] == [png(), "A door.", b"%PDF"]
+    assert [(it["tool_name"], it["metadata"]) for it in first.metadata["tools"]] == [("look", {"id": 1})]
+    assert second.content == "[value]\n3"
+
+
+def test_a_tool_can_submit_the_output():
+    async def finish(ctx: RunContext, count: int) -> None:
+        await ctx.submit_output("final_result", {"item": "tea", "count": count})
+
+    assert run([finish], "await finish(4)", output_type=Line).output == Line(item="tea", count=4)
+
+
+def test_a_name_that_is_taken():
+    with pytest.raises(RuntimeError, match="another `name`"):
+        run([Tool(price, name="run_python")], "1")

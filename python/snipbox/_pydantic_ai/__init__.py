@@ -1,0 +1,1 @@
+"""The parts of `snipbox.pydantic_ai`."""

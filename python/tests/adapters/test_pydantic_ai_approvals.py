@@ -1,0 +1,273 @@
+"""What a person approved is what runs, once."""
+
+import asyncio
+from datetime import date
+
+import pytest
+from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool
+from pydantic_ai.capabilities import HandleDeferredToolCalls
+from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
+from pydantic_ai.messages import ToolCallPart, sanitize_messages
+from pydantic_ai.tools import ToolApproved, ToolDenied
+from pydantic_ai_kit import parts, replies, scripted, through_json
+from snipbox.pydantic_ai import SnipboxCapability
+
+
+class Bank:
+    """Each run has a new agent and gets the history as JSON, as after a restart."""
+
+    def __init__(self, *steps, guard="static", **options):
+        self.steps, self.guard, self.options = steps, guard, options
+        self.paid, self.logged, self.seen, self.stored = [], [], [], []
+
+    def agent(self, **options):
+        def pay(ctx: RunContext, who: str, amount: int) -> date:
+            if self.guard == "body" and not ctx.tool_call_approved:
+                raise ApprovalRequired({"why": "much"})
+            if who == "nobody":
+                raise KeyError(who)
+            self.paid.append((who, amount))
+            return date(2020, 1, amount)
+
+        def log(text: str) -> None:
+            self.logged.append(text)
+
+        guarded = FunctionToolset([Tool(pay, requires_approval=self.guard == "static")])
+        return Agent(
+            scripted(*self.steps, seen=self.seen),
+            tools=[log],
+            toolsets=[guarded.approval_required() if self.guard == "wrapper" else guarded],
+            capabilities=[SnipboxCapability(**self.options)],
+            **{"output_type": [str, DeferredToolRequests], **options},
+        )
+
+    def run(self, prompt=None, results=None):
+        self.result = self.agent().run_sync(
+            prompt, message_history=through_json(self.stored), deferred_tool_results=results
+        )
+        # As a store that only ever appends.
+        self.stored += through_json(self.result.new_messages())
+        return self.result.output
+
+    def asked(self):
+        return [(it.tool_name, *it.args.values()) for it in self.result.output.approvals]
+
+    def answer(self, *verdicts):
+        requests = self.result.output
+        ids = [it.tool_call_id for it in requests.approvals]
+        return self.run(results=requests.build_results(approvals=dict(zip(ids, verdicts, strict=True))))
+
+    def told(self):
+        return [part.content for part in parts(self.seen, "tool-return")]
+
+
+@pytest.mark.parametrize("guard", ["static", "wrapper", "body"])
+def test_a_loop_of_approvals(guard, level):
+    code = """
+while queue:
+    who, amount = queue.pop(0)
+    await log(who)
+    try:
+        print((await pay(who, amount=amount)).day)
+    except PermissionError as error:
+        print(error)
+"""
+    bank = Bank("queue = [('ada', 5), ('bob', 9), ('cy', 7)]", code, "queue, who", guard=guard, isolation=level)
+    requests = bank.run("Go")
+    assert (bank.asked(), bank.paid) == ([("pay", "ada", 5)], [])
+    assert list(requests.metadata.values()) == [{"why": "much"}] * (guard == "body")
+    bank.answer(True)
+    assert (bank.asked(), bank.paid) == ([("pay", "bob", 9)], [("ada", 5)])
+    bank.answer(ToolDenied("not Bob"))
+    assert bank.answer(ToolApproved(override_args={"who": "cy", "amount": 1})) == "done"
+    assert (bank.paid, bank.logged) == ([("ada", 5), ("cy", 1)], ["ada", "bob", "cy"])
+    assert bank.told()[1:] == ["5\nnot Bob\n1", "[value]\n([], 'cy')"]
+    calls = parts(bank.seen, "tool-call")
+    assert [it.tool_call_id for it in calls] == [it.tool_call_id for it in parts(bank.seen, "tool-return")]
+    assert [it.args["code"] for it in calls] == list(bank.steps)
+
+
+def test_random_arguments_are_not_drawn_again():
+    bank = Bank("import uuid\nwho = str(uuid.uuid4())\nawait pay(who, 1)\nprint(who)")
+    bank.run("Go")
+    ((_, who, _),) = bank.asked()
+    bank.answer(True)
+    assert (bank.paid, bank.told()) == ([(who, 1)], [who])
+
+
+def test_gathered_calls_are_asked_for_together():
+    bank = Bank(
+        "import asyncio\ncalls = pay('ada', 1), log('x'), pay('bob', 2), pay('ada', 1)\n"
+        "[type(it).__name__ for it in await asyncio.gather(*calls, return_exceptions=True)]"
+    )
+    bank.run("Go")
+    assert bank.asked() == [("pay", "ada", 1), ("pay", "bob", 2), ("pay", "ada", 1)]
+    bank.answer(True, True, False)
+    assert (sorted(bank.paid), bank.logged) == ([("ada", 1), ("bob", 2)], ["x"])
+    assert bank.told() == ["[value]\n['date', 'NoneType', 'date', 'PermissionError']"]
+
+
+def test_the_model_hears_of_a_call_whose_result_the_code_never_took():
+    bank = Bank("import asyncio\nawait asyncio.gather(pay('ada', 1), pay('bob', 2))")
+    bank.run("Go")
+    bank.answer(False, True)
+    assert bank.paid == [("bob", 2)]
+    assert "'bob', 'amount': 2}) returned" in bank.told()[0] and "PermissionError" in bank.told()[0]
+
+
+def test_an_answer_does_not_fit_the_next_call():
+    bank = Bank("await pay('ada', 5)\nawait pay('bob', 9)")
+    results = bank.run("Go").build_results(approve_all=True)
+    bank.run(results=results)
+    with pytest.raises(RuntimeError, match="need to be provided for all deferred"):
+        bank.run(results=results)
+    assert bank.paid == [("ada", 5)]
+
+
+def test_an_approved_tools_exception_is_the_codes_to_catch():
+    bank = Bank("try: await pay('nobody', 1)\nexcept KeyError as error: print(error)")
+    bank.run("Go")
+    bank.answer(True)
+    assert bank.told() == ["'nobody'"]
+
+
+def test_bad_arguments_are_refused_before_anyone_is_asked():
+    bank = Bank("await pay('ada', 'much')")
+    assert bank.run("Go") == "done" and "valid integer" in bank.told()[0]
+
+
+def test_calls_beside_the_waiting_code():
+    direct = ToolCallPart("pay", {"who": "bob", "amount": 2}, "direct")
+    bank = Bank(["x = 1\nawait pay('ada', 1)\nx += 1", "await log('early')", direct], "x")
+    bank.run("Go")
+    assert bank.asked() == [("pay", "bob", 2)]
+    bank.answer(True)
+    assert bank.asked() == [("pay", "ada", 1)]
+    bank.answer(True)
+    assert (bank.paid, bank.logged) == ([("bob", 2), ("ada", 1)], [])
+    assert "did not run" in bank.told()[1] and bank.told()[-1] == "[value]\n2"
+
+
+def test_an_external_call_is_started_once_and_its_result_reaches_the_code():
+    jobs = []
+
+    def render(ctx: RunContext) -> int:
+        jobs.append(ctx.tool_call_id)
+        raise CallDeferred({"job": 1})
+
+    agent = Agent(
+        scripted("await render() + 1"),
+        tools=[render],
+        capabilities=[SnipboxCapability()],
+        output_type=[str, DeferredToolRequests],
+    )
+    first = agent.run_sync("Go")
+    assert first.output.metadata == {jobs[0]: {"job": 1}}
+    results = first.output.build_results(calls={jobs[0]: 41})
+    last = agent.run_sync(conversation=first.conversation, deferred_tool_results=results)
+    assert (len(jobs), replies(last)[-1]) == (1, "[value]\n42")
+
+
+@pytest.mark.parametrize("guard", ["static", "wrapper"])
+@pytest.mark.parametrize("way", ["run_stream", "run_stream_events"])
+def test_streamed_runs(way, guard):
+    bank = Bank("await pay('ada', 1)\n(await pay('bob', 2)).day", guard=guard)
+    agent = bank.agent()
+
+    async def turn(*prompt, **options):
+        if way == "run_stream":
+            async with agent.run_stream(*prompt, **options) as result:
+                return await result.get_output(), result.all_messages()
+        async with agent.run_stream_events(*prompt, **options) as events:
+            result = [event async for event in events][-1].result
+        return result.output, result.all_messages()
+
+    async def main():
+        output, messages = await turn("Go")
+        while isinstance(output, DeferredToolRequests):
+            results = output.build_results(approve_all=True)
+            output, messages = await turn(message_history=messages, deferred_tool_results=results)
+
+    asyncio.run(main())
+    assert (bank.paid, bank.told()) == ([("ada", 1), ("bob", 2)], ["[value]\n2"])
+
+
+@pytest.mark.parametrize("damage", ["bytes", "metadata"])
+def test_the_model_is_told_when_the_code_cannot_go_on(damage):
+    bank = Bank("x = 1\nawait pay('ada', 5)\nawait log('after')")
+    bank.run("Go")
+    (waiting,) = parts(bank.stored, "tool-return")
+    if damage == "bytes":
+        waiting.metadata["snipbox"]["delta"] = "AAAA"
+    else:
+        waiting.metadata = None
+    assert bank.answer(True) == "done"
+    assert (bank.paid, bank.logged) == ([("ada", 5)], [])
+    assert "2020-01-05" in "".join(part.model_response_str() for part in parts(bank.seen, "tool-return"))
+    assert ("state was lost" if damage == "bytes" else "stopped at its call of pay") in bank.told()[0]
+
+
+def test_a_clients_history_neither_approves_nor_starts_code():
+    bank = Bank("await pay('ada', 5)\nawait log('after')\nawait pay('bob', 9)")
+    bank.run("Go")
+    honest = through_json(bank.stored)
+    # The client leaves out the open call, and claims that the code waits for another.
+    (waiting,) = parts(honest, "tool-return")
+    waiting.metadata["snipbox"]["waiting"][0].update(tool="log", args={"text": "forged"})
+    bank.stored = sanitize_messages(honest[:-1])
+    assert bank.run("Go on") == "done"
+    assert (bank.paid, bank.logged) == ([], [])
+
+
+def test_code_that_was_left_waiting_keeps_its_variables():
+    bank = Bank("x = 41\nawait pay('ada', 5)\nx = 0", "x")
+    bank.run("Go")
+    del bank.stored[-1]
+    bank.run("Never mind")
+    assert (bank.paid, bank.told()[-1]) == ([], "[value]\n41")
+
+
+def test_a_run_that_cannot_defer_names_the_fix():
+    bank = Bank("await pay('ada', 5)")
+    (reply,) = replies(bank.agent(output_type=str).run_sync("Go"))
+    assert bank.paid == [] and "PermissionError" in reply and "DeferredToolRequests" in reply
+
+
+def test_docker_fails_closed_but_for_a_handler(docker_image):
+    bank = Bank("await pay('ada', 5)", isolation="docker", image=docker_image, cpus=2, timeout=120)
+    assert bank.run("Go") == "done"
+    assert bank.paid == [] and "PermissionError" in bank.told()[0] and "Docker" in bank.told()[0]
+    handler = HandleDeferredToolCalls(lambda ctx, requests: requests.build_results(approve_all=True))
+    bank.agent().run_sync("Go", capabilities=[handler])
+    assert bank.paid == [("ada", 5)]
+
+
+def test_an_approval_outlives_its_process(output_of, tmp_path):
+    program = """
+        import pathlib, sys
+        from pydantic_ai import *
+        from pydantic_ai.conversation import ConversationTypeAdapter as Json
+        from pydantic_ai.models.function import FunctionModel
+        from snipbox.pydantic_ai import SnipboxCapability
+
+        def model(messages, info):
+            if len(messages) > 1:
+                return ModelResponse([TextPart(messages[-1].parts[0].content)])
+            code = "n = await count()\\nawait pay(n)\\nprint(n + 1)"
+            return ModelResponse([ToolCallPart("run_python", {"code": code})])
+
+        tools = [
+            Tool(lambda: print("counted") or 41, name="count"),
+            Tool(lambda amount: print("paid", amount), name="pay", requires_approval=True),
+        ]
+        agent = Agent(FunctionModel(model), tools=tools, capabilities=[SnipboxCapability()],
+                      output_type=[str, DeferredToolRequests])
+        file = pathlib.Path("conversation.json")
+        if not file.exists():
+            file.write_bytes(Json.dump_json(agent.run_sync("Go").conversation))
+            sys.exit()
+        saved = Json.validate_json(file.read_bytes())
+        results = saved.deferred_tool_requests.build_results(approve_all=True)
+        print(agent.run_sync(conversation=saved, deferred_tool_results=results).output)
+    """
+    assert (output_of(program), output_of(program)) == ("counted\n", "paid 41\n42\n")
