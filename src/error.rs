@@ -55,6 +55,9 @@ pub enum Error {
     /// A value does not convert to or from a Rust type.
     #[error(transparent)]
     Value(#[from] ValueError),
+    /// A task cannot be graded.
+    #[error(transparent)]
+    Task(#[from] crate::grade::TaskError),
     /// The embedded interpreter did not start.
     #[error("the embedded interpreter did not start: {reason}")]
     #[non_exhaustive]
@@ -79,7 +82,7 @@ pub enum Error {
         EntryPoint::choose(
             "take that run to its end, or drop it, first",
             "wait for it",
-            "wait for it, or use another"
+            "wait for it, resume or abandon it if it is paused, or use another"
         )
     )]
     SessionBusy,
@@ -133,6 +136,17 @@ pub enum Error {
         /// Why it cannot.
         reason: String,
     },
+    /// [`Session::write`](crate::Session::write) or [`read`](crate::Session::read) failed.
+    #[error("cannot {action} {path:?}: {cause}")]
+    #[non_exhaustive]
+    SessionFile {
+        /// `write` or `read`.
+        action: &'static str,
+        /// The path as it was given.
+        path: String,
+        /// Why, with a kind such as `NotFound` or `FileTooLarge`.
+        cause: io::Error,
+    },
     /// The reader of a snippet's stdin failed, which ended the run.
     #[error("cannot read the snippet's stdin: {0}")]
     Stdin(io::Error),
@@ -153,6 +167,17 @@ pub enum Error {
         /// The saved call that was next, such as `approve(120)`.
         call: String,
         /// What happened instead.
+        reason: String,
+    },
+    /// A durable session's replay did not do again what its snippets had done. The session is empty,
+    /// and its next outcome has `state_lost`.
+    #[error(
+        "the session diverged from its journal, so its variables and files are lost and nothing new \
+         was run: {reason}; load it under the allowlist that it began with, or go on afresh"
+    )]
+    #[non_exhaustive]
+    StateLost {
+        /// What the replay did.
         reason: String,
     },
 }

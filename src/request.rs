@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::allowlist::Denial;
 use crate::config::{Limit, Limits};
 use crate::file_ops::{FileOp, FileResult};
-use crate::outcome::Exception;
+use crate::outcome::{Exception, Stream};
 use crate::value::Value;
 
 /// One snippet to run.
@@ -28,6 +28,45 @@ pub(crate) struct Request {
     pub environment: Box<Environment>,
     /// RustPython runs all of the snippet.
     pub is_executor_off: bool,
+    pub harness: Option<Box<HarnessRequest>>,
+    /// What to do in place of running `code`.
+    pub transfer: Option<Transfer>,
+}
+
+/// How a grader has the snippet run. [`crate::harness`] makes it, and reads the run's value.
+#[derive(Clone, Debug)]
+pub(crate) struct HarnessRequest {
+    pub kind: HarnessKind,
+    /// The test code as it was written, for tracebacks.
+    pub tests: String,
+    /// The test code to run.
+    pub marked_tests: String,
+    pub settings: Value,
+}
+
+/// Docker's runner lists them in this order too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum HarnessKind {
+    Stdin,
+    Alone,
+    Call,
+    Test,
+}
+
+impl HarnessKind {
+    pub fn name(self) -> &'static str {
+        ["stdin", "alone", "call", "test"][self as usize]
+    }
+}
+
+/// Moves one file, by its absolute path, into or out of an embedded session's memory. The run ends
+/// with `None`, or with the index in `Errno::ALL` of why nothing was done.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Transfer {
+    /// Its bytes are the run's stdin.
+    Write { path: String, size: u64 },
+    /// Its bytes come as [`Notice::File`].
+    Read { path: String },
 }
 
 /// What an embedded run takes for its machine.
@@ -47,6 +86,39 @@ pub(crate) struct Environment {
     pub is_recorded: bool,
     /// Another run may follow in the same globals.
     pub is_in_session: bool,
+    pub output: OutputRule,
+    /// Ends the snippet here, as [`HostReply::Finish`] does.
+    pub stop_at: Option<StopPoint>,
+}
+
+/// A place in a recorded session's run, between its questions, that a replay can find again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum StopPoint {
+    /// Before the top-level statement on this line.
+    Line(u32),
+    /// In the write that takes its output past this many bytes.
+    Output(u64),
+}
+
+/// Which streams stop a run at `max_output`. Each of the others is cut there, and the run goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum OutputRule {
+    /// Both, counted together.
+    #[default]
+    Limited,
+    CutStderr,
+    CutBoth,
+}
+
+impl OutputRule {
+    pub fn cuts(self, stream: Stream) -> bool {
+        self == Self::CutBoth || self == Self::CutStderr && stream == Stream::Stderr
+    }
+
+    /// Which of two counts the stream's bytes add to.
+    pub fn count_of(self, stream: Stream) -> usize {
+        usize::from(self != Self::Limited && stream == Stream::Stderr)
+    }
 }
 
 /// Tells one call of a [`Run`](crate::Run) from its others.
@@ -104,6 +176,20 @@ pub(crate) enum Notice {
     StoppedAt(u32),
     /// The run made or changed this file of the workspace, whose contents stay there.
     FileLeft { path: String, size: u64 },
+    /// A recorded session's run has come to [`StopPoint::Line`] of this line.
+    Statement(u32),
+    /// The snippet ends on a `SystemExit` with this code.
+    Exited(i32),
+    /// It comes just before the ending.
+    Used(Usage),
+}
+
+/// What one run took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Usage {
+    pub cpu_time: Duration,
+    /// In bytes.
+    pub peak_memory: u64,
 }
 
 /// The most denials that a run reports.

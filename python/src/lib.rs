@@ -12,11 +12,13 @@ mod exit;
 mod keywords;
 mod notifier;
 mod outcome;
+mod problem;
 mod reply;
 mod run;
 mod sandbox;
 mod settings;
 mod snippet;
+mod task;
 mod values;
 
 use std::time::Duration;
@@ -49,6 +51,8 @@ mod _snipbox {
     #[pymodule_export]
     use crate::outcome::NativeOutcome;
     #[pymodule_export]
+    use crate::problem::{problem_fields, task_for};
+    #[pymodule_export]
     use crate::reply::picture_type;
     #[pymodule_export]
     use crate::run::{CallId, Paused, Run};
@@ -61,6 +65,11 @@ mod _snipbox {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn task_keys() -> Vec<&'static str> {
+        snipbox::batch::Task::KEYS.to_vec()
+    }
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -91,6 +100,12 @@ mod _snipbox {
     #[pyfunction]
     fn escape_controls(text: &str) -> String {
         snipbox::escape_controls(text).into_owned()
+    }
+
+    #[pyfunction]
+    fn parse_size(text: &str) -> PyResult<u64> {
+        let size = snipbox::Limits::parse_size(text);
+        size.map_err(|cause| pyo3::exceptions::PyValueError::new_err(cause.to_string()))
     }
 
     /// Raises if `object` could not be an input or a tool's result.

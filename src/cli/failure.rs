@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use serde_json::json;
+use snipbox::batch::TaskError;
 use snipbox::{AllowlistError, DockerError, Error, Limit, SourceError, Status};
 
 use super::terminal;
@@ -116,6 +117,7 @@ impl Failure {
                 "stdout": "", "stderr": "", "value": null, "error": null,
                 "limit": Limit::MaxMemory, "duration_ms": 0.0, "finished_by": null,
                 "state_lost": false, "line": null, "files": [], "denials": [],
+                "cpu_ms": 0.0, "peak_memory": 0, "exit_code": null,
             }),
             _ => json!({}),
         };
@@ -152,6 +154,12 @@ impl From<Error> for Failure {
             Error::Process(_) => Self::new("process", Exit::Crashed, error),
             _ => Self::unavailable(error),
         }
+    }
+}
+
+impl From<TaskError> for Failure {
+    fn from(error: TaskError) -> Self {
+        Self::new(error.kind().as_str(), Exit::Usage, error)
     }
 }
 

@@ -11,14 +11,16 @@ use serde::Serialize;
 use super::functions::{
     Contexts, DynamicFunction, Function, Handler, HostFunction, function_methods,
 };
+use super::grading::Grading;
 use super::names;
 use super::seed_and_clock::SeedAndClock;
 use super::stdin::Stdin;
 use crate::cancel::CancelHandle;
 use crate::config::Limits;
 use crate::error::Error;
+use crate::harness::Harness;
 use crate::outcome::Stream;
-use crate::request::{Environment, Request};
+use crate::request::{Environment, HarnessRequest, Request, Transfer};
 use crate::value::{Value, ValueError};
 use crate::workspace::place_files;
 
@@ -42,10 +44,10 @@ pub type OnOutput<'a> = Box<dyn FnMut(Stream, &str) + Send + 'a>;
 /// ```
 #[must_use]
 pub struct Snippet<'a> {
-    pub(super) code: String,
+    pub(crate) code: String,
     pub(super) filename: Option<String>,
-    inputs: Vec<(String, Result<Value, ValueError>)>,
-    files: Vec<(String, Vec<u8>)>,
+    pub(crate) inputs: Vec<(String, Result<Value, ValueError>)>,
+    pub(crate) files: Vec<(String, Vec<u8>)>,
     pub(super) stdin: Stdin,
     pub(super) seed_and_clock: SeedAndClock,
     pub(super) functions: Vec<Function<'a>>,
@@ -54,7 +56,11 @@ pub struct Snippet<'a> {
     pub(crate) cancel: Option<CancelHandle>,
     /// In Docker, it does not share the sandbox's temporary workspace.
     pub(crate) has_own_workspace: bool,
-    pub(super) limits: Option<Limits>,
+    is_pausable: bool,
+    harness: Option<Box<HarnessRequest>>,
+    pub(crate) grading: Grading,
+    pub(crate) limits: Option<Limits>,
+    pub(super) transfer: Option<Transfer>,
 }
 
 impl<'a> Snippet<'a> {
@@ -75,9 +81,13 @@ impl<'a> Snippet<'a> {
             functions: Vec::new(),
             contexts: Contexts::default(),
             on_output: None,
+            grading: Grading::default(),
             cancel: None,
             has_own_workspace: false,
+            is_pausable: false,
             limits: None,
+            harness: None,
+            transfer: None,
         }
     }
 
@@ -164,7 +174,7 @@ impl<'a> Snippet<'a> {
     /// Lets the snippet call `name`, with any arguments, and pauses the run at each call. See
     /// [`Paused`](crate::Paused).
     ///
-    /// Such a snippet is for [`Sandbox::start`](crate::Sandbox::start), at an embedded level.
+    /// Such a snippet is for `start`, of a sandbox or a durable session, at an embedded level.
     pub fn pause_at(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing))
     }
@@ -172,6 +182,12 @@ impl<'a> Snippet<'a> {
     /// Like [`pause_at`](Self::pause_at), for a function that the snippet `await`s.
     pub fn pause_at_awaitable(self, name: impl Into<String>) -> Self {
         self.with(Function::new(name, Handler::Pausing).awaitable())
+    }
+
+    /// Lets whoever steps the run [pause](crate::Run::pause) it at a call of a declared function.
+    pub fn pausable(mut self) -> Self {
+        self.is_pausable = true;
+        self
     }
 
     fn with(mut self, function: Function<'a>) -> Self {
@@ -211,16 +227,22 @@ impl<'a> Snippet<'a> {
         self
     }
 
-    pub(super) fn pauses(&self) -> bool {
-        self.functions.iter().any(Function::pauses)
+    /// Runs the snippet as a graded program. Read its outcome with [`Harness::report`].
+    pub(crate) fn harness(mut self, harness: &Harness) -> Self {
+        self.harness = Some(Box::new(harness.request(&self.code)));
+        self
     }
 
-    /// For a caller who can only be given an outcome. A session has a refusal of its own.
-    pub(super) fn refuse_pauses(&self, is_in_session: bool) -> Result<(), Error> {
-        match self.pauses() && !is_in_session {
+    pub(super) fn pauses(&self) -> bool {
+        self.is_pausable || self.functions.iter().any(Function::pauses)
+    }
+
+    /// For a caller who can only be given an outcome.
+    pub(super) fn refuse_pauses(&self) -> Result<(), Error> {
+        match self.pauses() {
             true => Err(Error::Unsupported {
                 what: "pausing",
-                reason: "`run` cannot give back a paused run; use Sandbox::start",
+                reason: "`run` cannot give back a paused run; use Sandbox::start, or `start` in a durable session",
             }),
             false => Ok(()),
         }
@@ -266,6 +288,8 @@ impl<'a> Snippet<'a> {
             own_functions,
             limits,
             is_executor_off: false,
+            harness: self.harness.take(),
+            transfer: self.transfer.take(),
         })
     }
 }

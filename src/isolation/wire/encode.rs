@@ -18,7 +18,12 @@ impl ToWorker {
                 .named_values(&request.inputs)
                 .put((&request.functions, &request.own_functions))
                 .limits(&request.limits)
-                .put((&request.environment, request.is_executor_off)),
+                .each(&request.harness, |out, harness| {
+                    out.put((harness.kind, &harness.tests, &harness.marked_tests))
+                        .value(&harness.settings)
+                })
+                .put((&request.environment, request.is_executor_off))
+                .put(&request.transfer),
             Self::Reset { may_poll } => out.put((b'Z', may_poll)),
             Self::Reply(id, HostReply::Environment(EnvironmentReply::Stdin(bytes))) => {
                 out.put((b'I', id.0)).blob(bytes)
@@ -46,6 +51,9 @@ impl FromWorker {
             Self::Event(WorkerEvent::Withdrawn(id)) => out.put((b'w', id.0)),
             Self::Event(WorkerEvent::Notice(Notice::Denied(it))) => {
                 put_denial(out.put(b'd'), Some(it))
+            }
+            Self::Event(WorkerEvent::Notice(Notice::Exited(code))) => {
+                out.put((b'e', code.to_le_bytes()))
             }
             Self::Event(WorkerEvent::Notice(notice)) => out.put((b'n', notice)),
             Self::Event(WorkerEvent::Ended(ended)) => put_ending(out, ended),

@@ -4,11 +4,14 @@
 //! |---|---|
 //! | `calls` | Its open host calls, and their answers. |
 //! | `environment` | Its waits, and its questions for stdin, files and the time. |
-//! | `replay` | For a run that can pause: keeping a journal of those, and replaying it. |
+//! | `replay` | Keeping a journal of those, and replaying it. |
+//! | `pausing`, `turn` | With a journal: pausing at a call, and ending as a turn of a durable session. |
 
 mod calls;
 mod environment;
+mod pausing;
 mod replay;
+mod turn;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use self::calls::OpenCall;
 use self::environment::PendingWait;
+pub use self::replay::brief;
 use super::call::Call;
 use super::end_reason::EndReason;
 use super::notices::Notices;
@@ -32,6 +36,7 @@ use crate::error::Error;
 use crate::isolation::{Chunk, Worker, WorkerEvent};
 use crate::outcome::{Outcome, Stream};
 use crate::request::{CallId, Ending, EnvironmentQuestion, HostReply, Notice, Question};
+use crate::value::Value;
 use crate::workspace::{Changes, FileServer};
 
 /// How long past the deadline the events that are already waiting are still read.
@@ -42,6 +47,9 @@ const DRAIN_EVENTS: usize = 8 << 10;
 
 /// How often the processor time is read, which takes a system call.
 const CPU_INTERVAL: Duration = Duration::from_millis(5);
+
+/// The least time for moving a file, which runs no code of the snippet's.
+const TRANSFER_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WorkerState {
@@ -60,8 +68,8 @@ pub enum Progress {
     Idle,
     /// It had one, and may have more.
     Busy,
-    /// The snippet waits at this call, and its time stands still.
-    Paused(Call),
+    /// The snippet waits at these calls, each with its note, and its time stands still.
+    Paused(Vec<(Call, Value)>),
     Ended(EndReason),
 }
 
@@ -113,15 +121,19 @@ impl ActiveRun {
     pub fn start(
         sandbox: Arc<SandboxState>,
         worker: SessionWorker,
-        plan: Plan,
+        mut plan: Plan,
         cancel: Option<CancelHandle>,
     ) -> Self {
+        if plan.request.transfer.is_some() {
+            let limits = &mut plan.request.limits;
+            (limits.timeout, limits.cpu_time) = (limits.timeout.max(TRANSFER_TIME), None);
+        }
         let (open_files, mut worker) = (worker.open_files, worker.worker);
         let (started, limits) = (Instant::now(), plan.request.limits);
         let awaitable = plan.request.environment.awaitable.clone();
         let functions = plan.request.functions.clone();
         let is_in_session = plan.request.environment.is_in_session;
-        let mut output = Output::new(limits.max_output);
+        let mut output = Output::new(limits.max_output, plan.request.environment.output);
         output.is_streamed = plan.streams_output;
         worker.start(plan.request);
         Self {
@@ -161,6 +173,10 @@ impl ActiveRun {
     /// The run's wall-clock time, without its pauses.
     fn spent(&self) -> Duration {
         self.spent_before.saturating_add(self.started.elapsed())
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
     }
 
     /// Counts on from the time that was spent before a pause.
@@ -243,6 +259,7 @@ impl ActiveRun {
 
     fn handle(&mut self, event: WorkerEvent) -> Progress {
         match event {
+            _ if self.track_point(&event) => {}
             WorkerEvent::Output(_) if self.early_end.is_some() => {}
             WorkerEvent::Output(chunk) => self.output.push(chunk),
             // The worker sends questions without reading replies; stop it before they fill our memory.
@@ -336,6 +353,7 @@ impl ActiveRun {
             // The worker may have been stopped part way through sending its files.
             self.notices.files.clear();
         }
+        self.notices.usage = Some(self.worker.usage(self.notices.usage));
         let max_memory = self.limits.max_memory;
         for (path, size) in self.files.changes.into_sizes(&self.sandbox.folders) {
             self.notices

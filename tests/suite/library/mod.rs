@@ -62,8 +62,10 @@ mod repeating;
 mod reports;
 mod runs;
 mod saved;
+mod session_files;
 mod sessions;
 mod stdin;
+mod usage;
 mod values;
 
 use snipbox::{Allowlist, Outcome, ProcessOptions, Sandbox, SandboxBuilder, Session, Status};
