@@ -6,12 +6,9 @@ This follows `_values.py`, which converts the values.
 from __future__ import annotations
 
 import dataclasses
-import functools
 import inspect
 import os
-import sys
 import types
-import typing
 from collections import Counter, abc, deque
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -19,7 +16,16 @@ from enum import Enum, Flag
 from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
 from uuid import UUID
 
-_Fields = dict[str, Any]
+from ._annotations import (
+    class_annotations,
+    evaluated,
+    fields_of,
+    is_optional_key,
+    is_typed_dict,
+    model_fields,
+    serialized,
+)
+
 _Variables = abc.Mapping[Any, Any]
 
 # Each class, and what its instances become. A subclass comes before its base.
@@ -39,6 +45,9 @@ _COLLECTIONS: list[tuple[Any, str]] = [
 ]
 # Each class is a few lines for the model to read, and generic ones can multiply without end.
 _MAX_CLASSES = 200
+_MAX_DEPTH = 20
+# Among the type variables of a Pydantic model, whose serializers change what its fields hold.
+_IN_MODEL = object()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,33 +58,6 @@ class Verbatim:
 
     def __repr__(self) -> str:
         return self.text
-
-
-def return_type(function: abc.Callable[..., Any]) -> Any:
-    """The function's return annotation, evaluated if it is text. `Signature.empty` for none."""
-    try:
-        annotation = inspect.signature(function).return_annotation
-    except (TypeError, ValueError):
-        return inspect.Signature.empty
-    while isinstance(function, functools.partial):
-        function = function.func
-    if inspect.isclass(function):
-        return function
-    return _evaluated(annotation, inspect.unwrap(function))
-
-
-def _evaluated(annotation: Any, owner: Any) -> Any:
-    """`annotation` as it is if it names something that `owner`'s module lacks at run time."""
-    module = sys.modules.get(getattr(owner, "__module__", None) or "")
-    names = getattr(owner, "__globals__", None) or getattr(module, "__dict__", {})
-    own = {it.__name__: it for it in getattr(owner, "__type_params__", ())}
-    if inspect.isclass(owner):
-        own[owner.__name__] = owner
-    holder = types.SimpleNamespace(__annotations__={"it": annotation})
-    try:
-        return typing.get_type_hints(holder, names, own, include_extras=True)["it"]
-    except Exception:
-        return annotation
 
 
 class ResultTypes:
@@ -103,7 +85,8 @@ class ResultTypes:
         if origin is Literal:
             return self._literal(args)
         if origin is Annotated:
-            return self.text(args[0], variables)
+            inner = serialized(args[0], args[1:]) if _IN_MODEL in variables else args[0]
+            return self.text(inner, variables)
         if hasattr(annotation, "__supertype__"):
             return self.text(annotation.__supertype__, variables)
         texts = [self.text(it, variables) for it in args]
@@ -125,7 +108,7 @@ class ResultTypes:
             return "NoReturn"
         if getattr(kind, "__pydantic_root_model__", False):
             return self._define(kind, texts, self._alias)
-        if _is_typed_dict(kind) or _fields(kind) is not None:
+        if is_typed_dict(kind) or fields_of(kind) is not None:
             return self._define(kind, texts, self._class)
         if issubclass(kind, abc.Awaitable):
             return texts[-1] if texts else "Any"
@@ -155,7 +138,8 @@ class ResultTypes:
     ) -> str:
         key = (kind, *texts)
         if key not in self._names:
-            if len(self._names) >= _MAX_CLASSES:
+            depth = list(self._definitions.values()).count("")
+            if len(self._names) >= _MAX_CLASSES or depth >= _MAX_DEPTH:
                 return "Any"
             first = name = kind.__name__.partition("[")[0]
             number = 1
@@ -165,23 +149,25 @@ class ResultTypes:
             # The name is taken first, since the fields may lead back to it.
             self._names[key], self._definitions[name] = name, ""
             variables = dict(zip(getattr(kind, "__parameters__", ()), texts, strict=False))
+            if hasattr(kind, "model_dump"):
+                variables[_IN_MODEL] = ""
             self._definitions[name] = write(name, kind, variables)
         return self._names[key]
 
     def _alias(self, name: str, kind: Any, variables: _Variables) -> str:
         if inspect.isclass(kind):
-            return f"{name} = {self.text(_model_fields(kind)['root'])}"
-        return f"{name} = {self.text(_evaluated(kind.__value__, kind), variables)}"
+            return f"{name} = {self.text(model_fields(kind).get('root', Any), variables)}"
+        return f"{name} = {self.text(evaluated(kind.__value__, kind), variables)}"
 
     def _class(self, name: str, kind: Any, variables: _Variables) -> str:
-        if _is_typed_dict(kind):
-            base, fields = "(TypedDict)", _annotations(kind)
+        if is_typed_dict(kind):
+            base, fields = "(TypedDict)", class_annotations(kind)
         else:
-            base, fields = "(NamedTuple)" * issubclass(kind, tuple), _fields(kind) or {}
+            base, fields = "(NamedTuple)" * issubclass(kind, tuple), fields_of(kind) or {}
         lines = []
         for field, annotation in fields.items():
             text = self.text(annotation, variables)
-            is_optional = _is_typed_dict(kind) and _is_optional_key(kind, field, annotation)
+            is_optional = is_typed_dict(kind) and is_optional_key(kind, field, annotation)
             key = field if field.isidentifier() else repr(field)
             lines.append(f"    {key}: {f'NotRequired[{text}]' if is_optional else text}")
         return "\n".join([f"class {name}{base}:", *(lines or ["    ..."])])
@@ -189,71 +175,6 @@ class ResultTypes:
 
 def _subscripted(name: str, texts: list[str]) -> str:
     return f"{name}[{', '.join(texts)}]" if texts else name
-
-
-def _is_typed_dict(kind: type) -> bool:
-    # `typing.is_typeddict` does not know the one in `typing_extensions`.
-    return hasattr(kind, "__required_keys__")
-
-
-def _is_optional_key(kind: Any, key: str, annotation: Any) -> bool:
-    # `__required_keys__` misses a marker that was written as text.
-    marker = getattr(get_origin(annotation), "_name", None)
-    return marker == "NotRequired" or marker != "Required" and key not in kind.__required_keys__
-
-
-def _annotations(kind: type) -> _Fields:
-    return {
-        name: _evaluated(annotation, base)
-        for base in reversed(kind.__mro__)
-        for name, annotation in inspect.get_annotations(base).items()
-    }
-
-
-def _fields(kind: Any) -> _Fields | None:
-    """Of a dataclass, a named tuple or a Pydantic model."""
-    if dataclasses.is_dataclass(kind):
-        names = [field.name for field in dataclasses.fields(kind)]
-    elif issubclass(kind, tuple) and hasattr(kind, "_fields"):
-        names = list(kind._fields)
-    elif hasattr(kind, "__pydantic_decorators__") and hasattr(kind, "model_dump"):
-        return _model_fields(kind)
-    else:
-        return None
-    annotations = _annotations(kind)
-    return {name: annotations.get(name, Any) for name in names}
-
-
-def _model_fields(model: Any) -> _Fields:
-    """What `model_dump()` gives."""
-    decorators = model.__pydantic_decorators__
-    if any(_always_runs(it.info) for it in decorators.model_serializers.values()):
-        return {}
-    fields = {}
-    for name, field in {**model.model_fields, **model.model_computed_fields}.items():
-        if getattr(field, "exclude", None) is True:
-            continue
-        is_computed = name in model.model_computed_fields
-        annotation = _result_of(field.wrapped_property) if is_computed else field.annotation
-        for it in getattr(field, "metadata", ()):
-            if type(it).__name__.endswith("Serializer") and _always_runs(it):
-                annotation = _result_of(it.func)
-        for it in decorators.field_serializers.values():
-            if {name, "*"} & set(it.info.fields) and _always_runs(it.info):
-                annotation = _result_of(it.func)
-        alias = field.alias if is_computed else field.serialization_alias
-        fields[model.model_config.get("serialize_by_alias") and alias or name] = annotation
-    return fields
-
-
-def _always_runs(serializer: Any) -> bool:
-    return serializer.when_used in ("always", "unless-none")
-
-
-def _result_of(function: Any) -> Any:
-    """Of a function or a property."""
-    annotation = return_type(getattr(function, "fget", None) or getattr(function, "func", function))
-    return Any if annotation is inspect.Signature.empty else annotation
 
 
 def _foreign_text(kind: type) -> str | None:

@@ -10,9 +10,10 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from ._annotations import return_type, signature_of
 from ._data import ErrorInfo, Opaque
 from ._options import Functions, OnOutput
-from ._result_types import ResultTypes, Verbatim, return_type
+from ._result_types import ResultTypes, Verbatim
 
 #: `("return", value)`, `("raise", (class name, message))`, `("finish", None)` or `("pause", note)`.
 Answer: TypeAlias = tuple[str, Any]
@@ -112,7 +113,7 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
         return Verbatim(annotation) if isinstance(annotation, str) else annotation
 
     try:
-        signature = inspect.signature(function)
+        signature = signature_of(function)
     except (TypeError, ValueError):
         return None
     return signature.replace(

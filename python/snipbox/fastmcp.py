@@ -132,7 +132,9 @@ def _server() -> FastMCP[Any] | None:
 
 
 def _text(value: object) -> TextContent:
-    return TextContent(type="text", text=value if isinstance(value, str) else to_json(value).decode())
+    return TextContent(
+        type="text", text=value if isinstance(value, str) else to_json(value).decode()
+    )
 
 
 def _image(mime_type: str, data: bytes) -> ImageContent:

@@ -110,6 +110,7 @@ class Order(pydantic.BaseModel):
     as_text: date
     as_json_text: date
     as_number: Annotated[Decimal, pydantic.PlainSerializer(float)]
+    as_texts: list[Annotated[date, pydantic.PlainSerializer(str)]] = [DAY]
 
     @pydantic.field_serializer("as_text")
     def _text(self, value) -> str:

@@ -96,7 +96,9 @@ class Calls:
 
     def _wait_for(self, call: ToolCallPart, deferral: ApprovalRequired | CallDeferred) -> Exception:
         if self._why_no_wait is not None:
-            return PermissionError(f"{call.tool_name} has to wait for the user, {self._why_no_wait}")
+            return PermissionError(
+                f"{call.tool_name} has to wait for the user, {self._why_no_wait}"
+            )
         try:
             # The history holds JSON. What is approved and run is this form of the arguments.
             arguments = to_jsonable_python(call.args)

@@ -62,7 +62,7 @@ def described(
     return replace(
         code,
         description=f"{code.description}\n{sandbox.describe(functions=functions)}",
-        ui_visibility=next((it for it in ("private", "redacted") if it in hidden), code.ui_visibility),
+        ui_visibility=next(
+            (it for it in ("private", "redacted") if it in hidden), code.ui_visibility
+        ),
     )
-
-

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -31,7 +32,9 @@ class Conversation:
         replies = [it for it in history.returns(messages) if it.tool_name == name]
         replies = [it for it in replies if history.ran_code(it)]
         self._has_run_code = bool(replies)
-        self._known = history.checkpoints(messages)
+        self._known = {it.token: it for part in replies if (it := history.checkpoint_of(part))}
+        # A cancelled run leaves while a thread may still be writing its attachments.
+        self._lock = threading.Lock()
         self.last = history.checkpoint_of(replies[-1]) if replies else None
         self._session: Session | None = None
         #: Whether the session is as `last` describes it. Any other state is not to be handed on.
@@ -70,8 +73,9 @@ class Conversation:
 
     def begin(self, attachments: list[Attachment]) -> Session:
         """The session for the next snippet, with the files that the user has attached."""
-        session = self.session()
-        self._is_saved = False
+        with self._lock:
+            session = self.session()
+            self._is_saved = False
         if session is None:
             self.notes += [STATE_LOST] * self._has_run_code
             session = self._session = new_session(self._sandbox)
@@ -114,10 +118,12 @@ class Conversation:
             checkpoint.checksum, self._dump = zlib.adler32(dump), dump
         if paused is not None:
             checkpoint.waiting = [WaitingCall.model_validate(it.note) for it in paused.waiting]
+            checkpoint.notes = self.notes
             self._close()
         self.last = self._known[checkpoint.token] = checkpoint
         self._response, self._unlisted[checkpoint.token] = messages[-1], checkpoint
-        self._has_run_code, self._is_saved, self._newly_written = True, True, []
+        self._has_run_code = self._is_saved = True
+        self._newly_written, self.notes = [], []
         return checkpoint
 
     def _continues(self, last: Checkpoint, messages: Sequence[ModelMessage]) -> bool:
@@ -137,9 +143,10 @@ class Conversation:
 
     def leave(self) -> None:
         """Keeps the session in memory, which spares the next turn a replay."""
-        if self._session is not None and self.last is not None and self._is_saved:
-            self._idle.keep(self.last.token, self._session)
-            self._session = None
+        with self._lock:
+            if self._session is not None and self.last is not None and self._is_saved:
+                self._idle.keep(self.last.token, self._session)
+                self._session = None
         self._close()
 
     def _close(self) -> None:

@@ -21,6 +21,7 @@ from .internals import OwnedContent
 
 class Extras:
     def __init__(self, pictures: bool) -> None:
+        self.shows_pictures = pictures
         self._files = ToolFiles(pictures)
         #: The pictures and documents in the tools' values.
         self.files: list[OwnedContent] = []

@@ -58,6 +58,8 @@ class Checkpoint(BaseModel):
     #: The ids of the attachments that this call wrote.
     attached: list[str] = []
     waiting: list[WaitingCall] = []
+    #: While the code waits: what its reply is to begin with.
+    notes: list[str] = []
     #: Whether the journal had no room for this call.
     is_full: bool = False
 
@@ -167,7 +169,8 @@ def has_open_calls(messages: Sequence[ModelMessage]) -> bool:
 def as_the_model_sees(messages: Sequence[ModelMessage]) -> list[ModelMessage]:
     shown: list[ModelMessage] = []
     for is_the_models, group in groupby(messages, _is_the_models):
-        shown += group if is_the_models else _without_waits(list(group))
+        some = list(group)
+        shown += some if is_the_models else _without_waits(some)
     return shown
 
 

@@ -1,4 +1,4 @@
-"""All that the adapter needs of Pydantic AI's private names. Its own code mode uses the same."""
+"""All that the adapter needs of Pydantic AI's private names."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pydantic_ai.tool_manager import ToolManager
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_ai.toolsets._definition_gate import _reserve_inner_call, gate_group_of
 
-from .._result_types import return_type
+from .._annotations import return_type
 
 #: Content for the model, and the capability whose authority it has.
 OwnedContent = tuple[str | None, Sequence[UserContent]]
@@ -27,9 +27,15 @@ def with_authority(content: list[OwnedContent]) -> list[UserContent]:
     return NestedCallContent(segments)
 
 
-def enqueue_content(ctx: RunContext[Any], call: ToolCallPart, content: list[OwnedContent]) -> None:
+def current_call(ctx: RunContext[Any]) -> ToolCallPart:
+    """As the model made it, before a wrapper renamed the tool."""
+    assert ctx._tool_call is not None
+    return ctx._tool_call
+
+
+def enqueue_content(ctx: RunContext[Any], content: list[OwnedContent]) -> None:
     assert ctx.tool_manager is not None
-    ctx.enqueue(*tool_user_parts(ctx.tool_manager, call, with_authority(content)))
+    ctx.enqueue(*tool_user_parts(ctx.tool_manager, current_call(ctx), with_authority(content)))
 
 
 def counted(ctx: RunContext[Any], call: ToolCallPart) -> AbstractContextManager[None]:

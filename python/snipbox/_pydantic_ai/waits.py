@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +19,11 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.messages import ModelMessage, ToolCallPart, ToolReturnPart
 
-from .. import Outcome, Paused
+from .. import Diverged, Error, Outcome, Paused
 from . import history
-from .calls import FATAL
+from .calls import FATAL, Calls
+from .conversation import Conversation
+from .extras import Extras
 from .history import Checkpoint, WaitingCall
 
 _CONTROL_FLOW = (ApprovalRequired, CallDeferred, SkipToolExecution, ToolFailedError, ToolRetryError)
@@ -41,7 +45,7 @@ class Answer:
         return await paused.throw_async(self.error or kind(self._text()))
 
     def told(self) -> str:
-        """For the model, when the code cannot be given it."""
+        """For the model, when the code may not have used it."""
         call = f"{self.call.tool}({self.call.args})"[:_TOLD_LENGTH]
         verb = "returned" if self.part.outcome == "success" else "did not succeed"
         return f"The call {call} {verb}: {self._text()[:_TOLD_LENGTH]}"
@@ -83,7 +87,34 @@ class Waits:
             return []
         return [ToolCallPart(name, {"code": "# The waiting code goes on."}, last.resume_id())]
 
-    def answers(self, last: Checkpoint | None, ctx: RunContext[Any]) -> dict[str, Answer]:
+    async def go_on(
+        self, ctx: RunContext[Any], conversation: Conversation, calls: Calls, extras: Extras
+    ) -> Outcome | Paused | None:
+        """Gives the waiting code its answers. None if it cannot go on."""
+        answers = self._answers(conversation.last, ctx)
+        step: Outcome | Paused | None = None
+        if conversation.last is not None and answers:
+            conversation.notes = [*conversation.last.notes]
+            with suppress(ValueError, Error):
+                step = await asyncio.to_thread(conversation.paused, calls.functions)
+        for it in answers.values():
+            tool = calls.manager.get_tool_def(it.call.tool)
+            call = ToolCallPart(it.call.tool, tool_call_id=it.call.id)
+            await extras.take(call, tool.capability_id if tool else None, it.part.content)
+        left = dict(answers)
+        try:
+            while isinstance(step, Paused) and (answer := left.pop(step.note["id"], None)):
+                step = await answer.give(step)
+        except Diverged:
+            step = None
+        # A model that takes a payment for undone asks for it again.
+        has_failed = step is None or isinstance(step, Outcome) and step.status != "ok"
+        conversation.notes += [it.told() for it in (answers if has_failed else left).values()]
+        if step is None:
+            conversation.forget()
+        return step
+
+    def _answers(self, last: Checkpoint | None, ctx: RunContext[Any]) -> dict[str, Answer]:
         if last is None or not self.holds_up(last) or ctx.tool_call_id != last.resume_id():
             return {}
         parts = {it.tool_call_id: it for it in history.returns(ctx.messages)}

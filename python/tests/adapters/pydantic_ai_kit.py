@@ -1,11 +1,19 @@
 """A scripted model for Pydantic AI, and ways to look at a run."""
 
+import functools
 import json
 import struct
 import zlib
 
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+from snipbox.pydantic_ai import SnipboxCapability
+
+
+@functools.cache
+def shared(**options):
+    """Tests share a capability, and so its warm workers."""
+    return SnipboxCapability(timeout=120, **options)
 
 
 def scripted(*steps, offered=None, seen=None):
@@ -28,7 +36,9 @@ def scripted(*steps, offered=None, seen=None):
             if isinstance(part, TextPart):
                 yield part.content
             else:
-                call = DeltaToolCall(part.tool_name, json.dumps(part.args), tool_call_id=part.tool_call_id)
+                call = DeltaToolCall(
+                    part.tool_name, json.dumps(part.args), tool_call_id=part.tool_call_id
+                )
                 yield {n: call}
 
     return FunctionModel(respond, stream_function=stream)
@@ -52,7 +62,9 @@ def through_json(messages):
 
 def png(shade=0):
     def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
     pixels = chunk(b"IDAT", zlib.compress(bytes([0, shade])))

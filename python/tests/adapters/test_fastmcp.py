@@ -142,7 +142,9 @@ open('cut.png', 'wb').write({png()[:30]!r})
 try: import socket
 except ImportError: pass
 """
-    returned, silent, failed = execute(shop(provider), code + "return {'n': 1}", code, code + "1 / 0")
+    returned, silent, failed = execute(
+        shop(provider), code + "return {'n': 1}", code, code + "1 / 0"
+    )
     assert (returned.data, texts(returned)[0]) == ({"n": 1}, '{"n":1}')
     for result in returned, silent, failed:
         assert (pictures(result), result.is_error) == ([png()], result is failed)
@@ -174,7 +176,10 @@ def test_a_tools_pictures_and_files_reach_the_model(provider):
         "return await call_tool('chart', {})",
         "return await call_tool('measure', {})",
     )
-    assert (texts(good), pictures(good)) == ([f"A door.\n[a picture of {len(png())} bytes]"], [png()])
+    assert (texts(good), pictures(good)) == (
+        [f"A door.\n[a picture of {len(png())} bytes]"],
+        [png()],
+    )
     assert pictures(bad) == [] and "from photo: not shown, since it does not" in texts(bad)[0]
     assert (structured.data, pictures(structured)) == ({"bars": 3}, [png(1)])
     assert structured.content[-1].type == "resource"
@@ -216,6 +221,8 @@ def test_the_servers_guards_hold_for_calls_from_code(provider):
 def test_calls_in_docker_share_no_files(docker_image):
     provider = SnipboxProvider(isolation="docker", image=docker_image, cpus=2, timeout=120)
     wrote, listed = execute(
-        shop(provider), f"open('a.png', 'wb').write({png()!r})", "import os\nreturn len(os.listdir('.'))"
+        shop(provider),
+        f"open('a.png', 'wb').write({png()!r})",
+        "import os\nreturn len(os.listdir('.'))",
     )
     assert (pictures(wrote), texts(listed)) == ([png()], ["0"])

@@ -16,7 +16,7 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ToolReturn
-from pydantic_ai_kit import parts, png, replies, scripted
+from pydantic_ai_kit import parts, png, replies, scripted, shared
 from snipbox.pydantic_ai import SnipboxCapability, SnipboxToolset
 
 
@@ -80,7 +80,7 @@ def test_runs_share_nothing_and_free_their_workers(way):
 
 
 def test_variables_outlast_a_change_of_tools():
-    agent = Agent(scripted("x = 2", "x * await price('tea')"), capabilities=[SnipboxCapability()])
+    agent = Agent(scripted("x = 2", "x * await price('tea')"), capabilities=[shared()])
     agent.toolset(lambda ctx: FunctionToolset([price] if ctx.run_step > 1 else []))
     assert replies(agent.run_sync("Go"))[-1] == "[value]\n6"
 
@@ -101,7 +101,7 @@ def test_calls_overlap_unless_a_tool_is_sequential():
 
         model = scripted("import asyncio\nawait asyncio.gather(work(), work())")
         tools = [Tool(work, sequential=sequential)]
-        await Agent(model, tools=tools, capabilities=[SnipboxCapability()]).run("Go")
+        await Agent(model, tools=tools, capabilities=[shared()]).run("Go")
         return most
 
     assert (asyncio.run(overlap(False)), asyncio.run(overlap(True))) == (2, 1)
@@ -116,7 +116,7 @@ def test_arguments_are_validated_and_hooks_see_each_call():
         return args
 
     model = scripted("await price(3)", "await price(name='tea')", "await price('tea')")
-    agent = Agent(model, tools=[price], capabilities=[SnipboxCapability(), hooks])
+    agent = Agent(model, tools=[price], capabilities=[shared(), hooks])
     wrong_type, wrong_name, _ = replies(agent.run_sync("Go"))
     assert "valid string" in wrong_type
     assert "TypeError: price(item: str) -> int: missing a required argument" in wrong_name
@@ -131,7 +131,7 @@ def test_a_handler_decides_on_calls_from_code():
     agent = Agent(
         scripted("await price('tea')", "await price('jam')"),
         toolsets=[FunctionToolset([price]).approval_required()],
-        capabilities=[SnipboxCapability(), HandleDeferredToolCalls(decide)],
+        capabilities=[shared(), HandleDeferredToolCalls(decide)],
     )
     approved, denied = replies(agent.run_sync("Go"))
     assert approved == "[value]\n3" and "PermissionError" in denied
@@ -144,7 +144,7 @@ def test_code_is_no_way_around_the_limit_on_calls():
         calls.append(1)
 
     model = scripted("for _ in range(9):\n    try: await ping()\n    except BaseException: pass")
-    agent = Agent(model, tools=[ping], capabilities=[SnipboxCapability()])
+    agent = Agent(model, tools=[ping], capabilities=[shared()])
     with pytest.raises(UsageLimitExceeded):
         agent.run_sync("Go", usage_limits=UsageLimits(tool_calls_limit=4))
     assert len(calls) == 3
@@ -162,7 +162,7 @@ def test_a_list_is_not_a_toolset():
 
 
 def run(tools, *steps, adapter=None, **options):
-    agent = Agent(scripted(*steps), tools=tools, capabilities=[adapter or SnipboxCapability()], **options)
+    agent = Agent(scripted(*steps), tools=tools, capabilities=[adapter or shared()], **options)
     return agent.run_sync("Go")
 
 
@@ -179,7 +179,7 @@ def test_the_description_has_the_types_that_the_code_gets(way):
 
     offered, tools = {}, FunctionToolset([delivery]).prefixed("next")
     code = "it = await next_delivery()\ntype(it.day).__name__, it.lines[0].item, it['lines'][0]['count']"
-    options = {"toolsets": [tools], "capabilities": [SnipboxCapability()]}
+    options = {"toolsets": [tools], "capabilities": [shared()]}
     if way == "toolset":
         options = {"toolsets": [SnipboxToolset(tools)]}
     result = Agent(scripted(code, offered=offered), **options).run_sync("Go")
@@ -201,7 +201,7 @@ def test_an_mcp_tool_gives_json_and_pictures():
         return Image(data=png(), format="png")
 
     model = scripted("await photo()\n(await delivery())['day']", offered=offered)
-    agent = Agent(model, toolsets=[MCPToolset(server)], capabilities=[SnipboxCapability()])
+    agent = Agent(model, toolsets=[MCPToolset(server)], capabilities=[shared()])
     ((text, picture),) = replies(agent.run_sync("Go"))
     assert (text, picture.data) == ("[value]\n'2020-01-02'", png())
     assert "'day': Annotated[str, 'date']" in offered["run_python"]
@@ -224,7 +224,10 @@ def test_pictures_that_the_code_writes_or_gets_reach_the_model():
     code = f"open('plot.png', 'wb').write({png(1)!r})\nlen((await photo()).data)"
     ((text, written, got),) = replies(run([photo], code))
     assert f"[value]\n{len(png())}" in text and "plot.png" in text
-    assert [(it.media_type, it.data) for it in (written, got)] == [("image/png", png(1)), ("image/png", png())]
+    assert [(it.media_type, it.data) for it in (written, got)] == [
+        ("image/png", png(1)),
+        ("image/png", png()),
+    ]
 
 
 def test_a_bad_picture_is_named_and_not_sent():
@@ -262,7 +265,9 @@ def test_all_of_a_tool_return_arrives_even_if_the_code_fails(ending):
     prompts = parts(result.all_messages(), "user-prompt")[1:]
     sent = [*first.files, *(it for part in prompts for it in part.content)]
     assert [getattr(it, "data", it) for it in sent] == [png(), "A door.", b"%PDF"]
-    assert [(it["tool_name"], it["metadata"]) for it in first.metadata["tools"]] == [("look", {"id": 1})]
+    assert [(it["tool_name"], it["metadata"]) for it in first.metadata["tools"]] == [
+        ("look", {"id": 1})
+    ]
     assert second.content == "[value]\n3"
 
 

@@ -4,17 +4,23 @@ import asyncio
 from datetime import date
 
 import pytest
-from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool
+from pydantic_ai import (
+    Agent,
+    BinaryContent,
+    DeferredToolRequests,
+    FunctionToolset,
+    RunContext,
+    Tool,
+)
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 from pydantic_ai.messages import ToolCallPart, sanitize_messages
 from pydantic_ai.tools import ToolApproved, ToolDenied
-from pydantic_ai_kit import parts, replies, scripted, through_json
-from snipbox.pydantic_ai import SnipboxCapability
+from pydantic_ai_kit import parts, png, replies, scripted, shared, through_json
 
 
 class Bank:
-    """Each run has a new agent and gets the history as JSON, as after a restart."""
+    """Each run has a new agent, no session in memory, and the history as JSON, as after a restart."""
 
     def __init__(self, *steps, guard="static", **options):
         self.steps, self.guard, self.options = steps, guard, options
@@ -37,11 +43,12 @@ class Bank:
             scripted(*self.steps, seen=self.seen),
             tools=[log],
             toolsets=[guarded.approval_required() if self.guard == "wrapper" else guarded],
-            capabilities=[SnipboxCapability(**self.options)],
+            capabilities=[shared(**self.options)],
             **{"output_type": [str, DeferredToolRequests], **options},
         )
 
     def run(self, prompt=None, results=None):
+        shared(**self.options).close()
         self.result = self.agent().run_sync(
             prompt, message_history=through_json(self.stored), deferred_tool_results=results
         )
@@ -55,7 +62,9 @@ class Bank:
     def answer(self, *verdicts):
         requests = self.result.output
         ids = [it.tool_call_id for it in requests.approvals]
-        return self.run(results=requests.build_results(approvals=dict(zip(ids, verdicts, strict=True))))
+        return self.run(
+            results=requests.build_results(approvals=dict(zip(ids, verdicts, strict=True)))
+        )
 
     def told(self):
         return [part.content for part in parts(self.seen, "tool-return")]
@@ -72,7 +81,13 @@ while queue:
     except PermissionError as error:
         print(error)
 """
-    bank = Bank("queue = [('ada', 5), ('bob', 9), ('cy', 7)]", code, "queue, who", guard=guard, isolation=level)
+    bank = Bank(
+        "queue = [('ada', 5), ('bob', 9), ('cy', 7)]",
+        code,
+        "queue, who",
+        guard=guard,
+        isolation=level,
+    )
     requests = bank.run("Go")
     assert (bank.asked(), bank.paid) == ([("pay", "ada", 5)], [])
     assert list(requests.metadata.values()) == [{"why": "much"}] * (guard == "body")
@@ -83,7 +98,9 @@ while queue:
     assert (bank.paid, bank.logged) == ([("ada", 5), ("cy", 1)], ["ada", "bob", "cy"])
     assert bank.told()[1:] == ["5\nnot Bob\n1", "[value]\n([], 'cy')"]
     calls = parts(bank.seen, "tool-call")
-    assert [it.tool_call_id for it in calls] == [it.tool_call_id for it in parts(bank.seen, "tool-return")]
+    assert [it.tool_call_id for it in calls] == [
+        it.tool_call_id for it in parts(bank.seen, "tool-return")
+    ]
     assert [it.args["code"] for it in calls] == list(bank.steps)
 
 
@@ -113,6 +130,27 @@ def test_the_model_hears_of_a_call_whose_result_the_code_never_took():
     bank.answer(False, True)
     assert bank.paid == [("bob", 2)]
     assert "'bob', 'amount': 2}) returned" in bank.told()[0] and "PermissionError" in bank.told()[0]
+
+
+def test_pictures_and_notes_outlast_a_wait():
+    def photo(shade: int) -> BinaryContent:
+        return BinaryContent(png(shade), media_type="image/png")
+
+    seen = []
+    agent = Agent(
+        scripted("await photo(1)\nawait guarded(2)\nNone", seen=seen),
+        tools=[photo, Tool(photo, name="guarded", requires_approval=True)],
+        capabilities=[shared()],
+        output_type=[str, DeferredToolRequests],
+    )
+    first = agent.run_sync(["Go", shared().attach("../up", b"")])
+    results = first.output.build_results(approve_all=True)
+    agent.run_sync(
+        message_history=through_json(first.all_messages()), deferred_tool_results=results
+    )
+    ((text, after),) = [part.content for part in parts(seen, "tool-return")]
+    (before,) = parts(seen, "user-prompt")[-1].content
+    assert (before.data, after.data) == (png(1), png(2)) and "'../up' is not there" in text
 
 
 def test_an_answer_does_not_fit_the_next_call():
@@ -158,7 +196,7 @@ def test_an_external_call_is_started_once_and_its_result_reaches_the_code():
     agent = Agent(
         scripted("await render() + 1"),
         tools=[render],
-        capabilities=[SnipboxCapability()],
+        capabilities=[shared()],
         output_type=[str, DeferredToolRequests],
     )
     first = agent.run_sync("Go")
@@ -203,8 +241,12 @@ def test_the_model_is_told_when_the_code_cannot_go_on(damage):
         waiting.metadata = None
     assert bank.answer(True) == "done"
     assert (bank.paid, bank.logged) == ([("ada", 5)], [])
-    assert "2020-01-05" in "".join(part.model_response_str() for part in parts(bank.seen, "tool-return"))
-    assert ("state was lost" if damage == "bytes" else "stopped at its call of pay") in bank.told()[0]
+    assert "2020-01-05" in "".join(
+        part.model_response_str() for part in parts(bank.seen, "tool-return")
+    )
+    assert ("state was lost" if damage == "bytes" else "stopped at its call of pay") in bank.told()[
+        0
+    ]
 
 
 def test_a_clients_history_neither_approves_nor_starts_code():
@@ -234,11 +276,14 @@ def test_a_run_that_cannot_defer_names_the_fix():
 
 
 def test_docker_fails_closed_but_for_a_handler(docker_image):
-    bank = Bank("await pay('ada', 5)", isolation="docker", image=docker_image, cpus=2, timeout=120)
+    bank = Bank("await pay('ada', 5)", isolation="docker", image=docker_image, cpus=2)
     assert bank.run("Go") == "done"
     assert bank.paid == [] and "PermissionError" in bank.told()[0] and "Docker" in bank.told()[0]
-    handler = HandleDeferredToolCalls(lambda ctx, requests: requests.build_results(approve_all=True))
+    handler = HandleDeferredToolCalls(
+        lambda ctx, requests: requests.build_results(approve_all=True)
+    )
     bank.agent().run_sync("Go", capabilities=[handler])
+    shared(**bank.options).close()
     assert bank.paid == [("ada", 5)]
 
 

@@ -7,7 +7,7 @@ from pydantic_ai import Agent, FunctionToolset, ModelResponse, TextPart, Tool, T
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.function import FunctionModel
-from pydantic_ai_kit import parts, replies, scripted, through_json
+from pydantic_ai_kit import parts, replies, scripted, shared, through_json
 from snipbox.pydantic_ai import SnipboxCapability, SnipboxToolset
 
 LOST = "state was lost"
@@ -24,7 +24,7 @@ def obedient(messages, info):
 
 class Chat:
     def __init__(self, adapter=None, tools=(), capabilities=(), **options):
-        self.adapter = adapter or SnipboxCapability(**options)
+        self.adapter = adapter or shared(**options)
         if isinstance(self.adapter, SnipboxToolset):
             self.agent = Agent(FunctionModel(obedient), toolsets=[self.adapter])
         else:
@@ -34,6 +34,12 @@ class Chat:
     def __call__(self, prompt, after=None, **options):
         history = after if after is None or isinstance(after, list) else after.all_messages()
         return self.agent.run_sync(prompt, message_history=history, **options)
+
+
+def afresh(prompt, after=None):
+    """With no session in memory, as after a restart."""
+    shared().close()
+    return Chat()(prompt, after)
 
 
 def last(result):
@@ -46,12 +52,11 @@ def test_variables_last_across_turns_and_failures(way, restarts):
     calls = []
     tick = Tool(lambda: calls.append(1) or len(calls), name="tick")
 
-    def new():
-        return Chat(SnipboxToolset(FunctionToolset([tick])) if way == "toolset" else None, [tick])
-
-    chat, history = new(), []
+    chat = Chat(SnipboxToolset(FunctionToolset([tick])) if way == "toolset" else None, [tick])
+    history = []
     for code in ["x = [await tick()]", "x.append(await tick())\n1 / 0", "x"]:
-        chat = new() if restarts else chat
+        if restarts:
+            chat.adapter.close()
         result = chat(code, through_json(history))
         history += result.new_messages()
     assert (last(result), len(calls)) == ("[value]\n[1, 2]", 2)
@@ -114,10 +119,10 @@ def test_a_history_that_is_cut_keeps_its_variables_or_says_so():
     for _ in range(4):
         result = chat("n += 1", result)
     assert last(chat("n", result)) == "[value]\n4"
-    result = Chat()("n = 0")
-    result = Chat()("n += 1", result)
-    assert LOST in last(Chat()("n", result.new_messages()))
-    assert "new session" in last(Chat()("n", [result.new_messages()[0], result.new_messages()[-1]]))
+    result = afresh("n = 0")
+    result = afresh("n += 1", result)
+    assert LOST in last(afresh("n", result.new_messages()))
+    assert "new session" in last(afresh("n", [result.new_messages()[0], result.new_messages()[-1]]))
 
 
 def test_a_history_grows_by_what_each_turn_adds():
@@ -129,11 +134,11 @@ def test_a_history_grows_by_what_each_turn_adds():
     model = scripted(["page = await fetch()"] * 20)
     result = chat.agent.run_sync("Go", model=model)
     assert len(ModelMessagesTypeAdapter.dump_json(result.all_messages())) < 20 * 30_000
-    assert last(Chat()("len(page)", through_json(result.all_messages()))) == "[value]\n10000"
+    assert last(afresh("len(page)", through_json(result.all_messages()))) == "[value]\n10000"
 
 
 def test_a_full_journal_does_not_end_the_conversation():
-    chat = Chat(tools=[Tool(lambda: "x" * (1 << 20), name="fetch")], max_memory="16MiB", timeout=120)
+    chat = Chat(tools=[Tool(lambda: "x" * (1 << 20), name="fetch")], max_memory="16MiB")
     too_much = "for _ in range(40): await fetch()"
     result = chat(too_much, chat("x = 1"))
     assert "journal" in last(result) and last(chat("x", result)) == "[value]\n1"
@@ -146,7 +151,7 @@ def test_files_go_in_with_a_prompt_and_come_out_of_a_result():
     file = chat.adapter.attach("in.csv", "7,8")
     first = chat(["open('out.txt', 'w').write(open('in.csv').read() + ',9')", file])
     second = chat("open('in.csv', 'w').write('changed')", first)
-    third = Chat()("open('in.csv').read()", through_json(second.all_messages()))
+    third = afresh("open('in.csv').read()", through_json(second.all_messages()))
     assert last(third) == "[value]\n'changed'"
     assert chat.adapter.read("out.txt", first) == b"7,8,9"
     assert SnipboxCapability().read("in.csv", through_json(second.all_messages())) == b"changed"
@@ -163,7 +168,7 @@ def test_files_go_in_with_a_prompt_and_come_out_of_a_result():
 
 
 def test_docker_keeps_conversations_in_memory_and_apart(docker_image):
-    chat = Chat(isolation="docker", image=docker_image, cpus=2, timeout=120)
+    chat = Chat(isolation="docker", image=docker_image, cpus=2)
     try:
         first = chat(["x = open('in.txt').read()", chat.adapter.attach("in.txt", "ada")])
         assert last(chat("import os\nos.listdir('.')")) == "[value]\n[]"

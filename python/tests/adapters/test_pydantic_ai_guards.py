@@ -5,12 +5,18 @@ from dataclasses import dataclass, replace
 
 import pytest
 from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool, UsageLimits
-from pydantic_ai.capabilities import AbstractCapability, Capability, CapabilityOrdering, Hooks, PrepareTools
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    Capability,
+    CapabilityOrdering,
+    Hooks,
+    PrepareTools,
+)
 from pydantic_ai.concurrency import ConcurrencyLimiter
 from pydantic_ai.exceptions import ApprovalRequired, SkipToolExecution, UsageLimitExceeded
 from pydantic_ai.messages import ToolCallPart, ToolReturn
-from pydantic_ai_kit import parts, replies, scripted
-from snipbox.pydantic_ai import SnipboxCapability, SnipboxToolset
+from pydantic_ai_kit import parts, replies, scripted, shared
+from snipbox.pydantic_ai import SnipboxToolset
 
 
 @dataclass
@@ -75,7 +81,7 @@ GUARDS = HIDING | ASKING | {"skipping hook": Hooks(before_tool_execute=skip)}
 
 @pytest.fixture(scope="module")
 def capability():
-    return SnipboxCapability()
+    return shared()
 
 
 def admin_tools(ran):
@@ -98,7 +104,12 @@ def test_a_guard_holds_in_any_order(capability, guard, place):
         scripted("await ping()\nawait admin_wipe()", offered=offered),
         output_type=[str, DeferredToolRequests],
         toolsets=[SnipboxToolset(tools) if place == "toolset" else tools],
-        capabilities={"before": [it, capability], "after": [capability, it], "for the run": [capability], "toolset": [it]}[place],
+        capabilities={
+            "before": [it, capability],
+            "after": [capability, it],
+            "for the run": [capability],
+            "toolset": [it],
+        }[place],
     )
     result = agent.run_sync("Go", capabilities=[it] if place == "for the run" else None)
     assert ran == ["ping"] and "ping" not in offered
@@ -174,7 +185,9 @@ def test_a_tools_timeout_holds(capability):
     async def hang() -> None:
         await asyncio.Event().wait()
 
-    agent = Agent(scripted("await hang()"), tools=[hang], tool_timeout=0.01, capabilities=[capability])
+    agent = Agent(
+        scripted("await hang()"), tools=[hang], tool_timeout=0.01, capabilities=[capability]
+    )
     assert "Timed out after 0.01 seconds" in replies(agent.run_sync("Go"))[0]
 
 
@@ -209,7 +222,9 @@ def test_the_limit_on_concurrency_is_reached_and_holds(capability, limit, runs):
 
 def test_gathered_calls_do_not_pass_the_limit_on_calls(capability):
     ran = []
-    model = scripted("import asyncio\nawait asyncio.gather(*(ping() for _ in range(20)), return_exceptions=True)")
+    model = scripted(
+        "import asyncio\nawait asyncio.gather(*(ping() for _ in range(20)), return_exceptions=True)"
+    )
     agent = Agent(model, toolsets=[admin_tools(ran)], capabilities=[capability])
     with pytest.raises(UsageLimitExceeded):
         agent.run_sync("Go", usage_limits=UsageLimits(tool_calls_limit=4))
@@ -234,7 +249,12 @@ def test_untrusted_text_stays_marked(capability, ending):
     result = run(f"print(await {gate}('lookup', '{{}}'))" + ending)
     assert replies(result)[0].startswith("7")
     requests = [it for it in result.all_messages() if it.kind == "request"]
-    (part,) = [part for it in requests for part in it.parts if "THEIR CONTENT" in str(getattr(part, "content", ""))]
+    (part,) = [
+        part
+        for it in requests
+        for part in it.parts
+        if "THEIR CONTENT" in str(getattr(part, "content", ""))
+    ]
     assert (part.source.authority, part.part_kind != "user-prompt") == ("none", True)
 
 
