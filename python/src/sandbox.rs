@@ -190,6 +190,10 @@ impl Session {
         Ok(Run::new(run.map_err(exception)?, limits))
     }
 
+    fn is_stopping(&self) -> bool {
+        self.session.with(|it| it.is_stopping()).unwrap_or(false)
+    }
+
     /// Writes `contents`, or reads if there are none.
     fn transfer<'py>(
         &self,

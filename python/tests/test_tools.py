@@ -222,7 +222,7 @@ def test_cancelling_the_task_stops_the_run(sandbox, rest):
             return await session.run_async("2")
 
     outcome = asyncio.run(main())
-    assert (outcome.value, outcome.state_lost) == (2, True)
+    assert (outcome.value, outcome.state_lost) == (2, False)
 
 
 def test_many_runs_share_a_loop(local):

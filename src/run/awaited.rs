@@ -9,7 +9,7 @@ use tokio::sync::{Notify, Semaphore};
 use super::plan::Plan;
 use super::sandbox_state::SandboxState;
 use super::snippet::offered;
-use super::wait::Wait;
+use super::wait::{TICK, Wait};
 use super::{Event, Run, SessionSlot, Snippet, Stage, threads};
 use crate::error::Error;
 use crate::forks::PerProcess;
@@ -28,6 +28,10 @@ pub async fn run(
 ) -> Result<Outcome, Error> {
     static BUSY_RUNS: PerProcess<Semaphore> = PerProcess::new();
     snippet.refuse_pauses()?;
+    while slot.as_ref().is_some_and(|slot| slot.is_stopping()) {
+        let waited = threads::spawn_blocking(|| std::thread::sleep(TICK)).await;
+        waited.ok_or_else(Error::no_thread)?;
+    }
     let may_idle = offered(&snippet.functions, &sandbox.functions)
         .any(|it| it.is_awaitable || it.closure().is_some_and(|it| it.is_async));
     let busy_runs = BUSY_RUNS.get_or(|| Semaphore::new(MAX_BUSY_RUNS));

@@ -21,6 +21,7 @@ pub mod awaited;
 pub mod blocking;
 mod call;
 mod callbacks;
+mod dropping;
 pub mod durable;
 mod end_reason;
 mod event;
@@ -286,6 +287,7 @@ impl Run {
                 let outcome = mem::replace(outcome, Err(Error::RunEnded));
                 let (session, mut outcome) = (self.session.take(), outcome?);
                 outcome.state_lost = session.is_some_and(SessionLease::end);
+                outcome.files_lost = outcome.state_lost && self.sandbox.has_files_in_memory();
                 if let Some(remark) = self.remark.take() {
                     outcome.summary = format!("{}. {remark}", outcome.summary).into();
                 }
@@ -414,24 +416,6 @@ impl Run {
             None => time,
         };
         self.timer.get_or_insert_default().wake_at(time, waker);
-    }
-}
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        let mut stage = mem::replace(&mut self.stage, Stage::Over);
-        if !self.owner.is_this_process() {
-            return mem::forget((stage, self.session.take()));
-        }
-        self.journal_dropped(&mut stage);
-        match (stage, &self.timer) {
-            // A caller who polls must not be blocked.
-            (Stage::Active(mut active), Some(_)) => {
-                drop(threads::spawn_blocking(move || active.stop()));
-            }
-            (Stage::Active(mut active), None) => drop(active.stop()),
-            _ => {}
-        }
     }
 }
 

@@ -10,8 +10,9 @@ use crate::run::{self, FileTransfer, Paused, Run, SessionSlot, Snippet};
 /// Keeps variables, functions and imports from one snippet to the next, and shares nothing with
 /// other sessions or runs.
 ///
-/// An exception keeps the state. A run that is stopped or crashes loses it: its outcome has
-/// [`state_lost`](Outcome::state_lost) set, and the next snippet starts afresh.
+/// An exception, a cancel and most limits keep the state. It is lost on `max_memory`, a crash, or a
+/// snippet that has to be killed: the outcome has [`state_lost`](Outcome::state_lost) set, and the
+/// next snippet starts afresh.
 ///
 /// From its first run until it is reset or dropped, a session holds a thread, a process or a
 /// container.
@@ -41,14 +42,14 @@ impl Session {
     /// Like [`run`](Self::run), and driven like [`Sandbox::start`].
     ///
     /// Until the run has ended or is dropped, another fails with [`Error::SessionBusy`]. Dropping
-    /// it part way loses the state, and the next outcome says so.
+    /// it part way stops the snippet, as a cancel does.
     pub fn start(&mut self, snippet: impl Into<Snippet<'static>>) -> Result<Run, Error> {
         Run::new(&self.sandbox.0, Some(&mut self.slot), snippet.into())
     }
 
     /// Like [`run`](Self::run), and awaited like [`Sandbox::run_async`].
     ///
-    /// Dropping the future stops the snippet and so loses the state. The next outcome says so.
+    /// Dropping the future stops the snippet, as a cancel does.
     #[cfg(feature = "tokio")]
     pub fn run_async(
         &mut self,
@@ -73,6 +74,12 @@ impl Session {
     /// [`write`](Self::write) does.
     pub fn read(&mut self, path: &str) -> Result<Vec<u8>, Error> {
         self.transfer(path, None)?.finish()
+    }
+
+    /// Whether its next use would first wait for a dropped run to stop.
+    #[doc(hidden)] // For the Python package.
+    pub fn is_stopping(&self) -> bool {
+        self.slot.is_stopping()
     }
 
     /// The first half of a write, or of a read if there are no `contents`.

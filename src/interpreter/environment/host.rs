@@ -8,7 +8,7 @@ use rustpython_vm::{PyResult, VirtualMachine};
 use super::stop_points::StopPoints;
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
-use crate::interpreter::limits::stop::{self, Halt};
+use crate::interpreter::limits::stop::{self, Callbacks, Halt};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
 use crate::request::{
@@ -50,6 +50,7 @@ pub struct HostConnection {
     /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
+    pub has_opaque_arguments: bool,
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
     pub printed: [Cell<u64>; 2],
@@ -66,6 +67,7 @@ impl HostConnection {
             rights,
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
+            has_opaque_arguments: environment.has_opaque_arguments,
             output: environment.output,
             printed: Default::default(),
             stop_points: StopPoints::new(environment),
@@ -120,7 +122,18 @@ pub fn report_exit(code: i32) {
     }
 }
 
-pub fn report_abandoned(ending: Ending) {
+pub const STOP_CALLBACKS: Callbacks = Callbacks {
+    report_unwinding,
+    report_abandoned,
+};
+
+fn report_unwinding() {
+    if let Some(connection) = HostConnection::current() {
+        uncounted(|| connection.host.tell(Notice::Unwinding));
+    }
+}
+
+fn report_abandoned(ending: Ending) {
     if let Some(connection) = HostConnection::current() {
         connection.host.abandon(ending);
     }

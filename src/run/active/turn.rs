@@ -89,7 +89,10 @@ impl ActiveRun {
             self.state = WorkerState::Unusable;
             return Some(TurnRecord::abandoned(recording.saved));
         }
-        let is_done = matches!(reason, Some(EndReason::Ended(Ending::Finished(Value::None))));
+        let is_done = matches!(
+            reason,
+            Some(EndReason::Ended(Ending::Finished(Value::None)))
+        );
         if recording.saved.start.request.transfer.is_some() && !is_done {
             // A file that did not fit might in a replay.
             return Some(TurnRecord::default());

@@ -54,7 +54,9 @@ pub fn to_bytes(history: Option<&History>, paused: Option<&Saved>) -> Vec<u8> {
     envelope::seal(|out| {
         out.put(history.is_some());
         history.inspect(|history| history.put(out));
-        out.put(paused.is_some());
+        // 0 for no paused run, 1 for one, and 2 for one that began before version 3.
+        let is_old = |saved: &Saved| saved.start.request.environment.has_opaque_arguments;
+        out.put(paused.map_or(0, |saved| 1 + u8::from(is_old(saved))));
         paused.inspect(|saved| saved.put(out));
     })
 }
@@ -68,6 +70,7 @@ pub fn from_bytes(
     let read = journal::reader(body, max_memory).whole(|reader| {
         if version <= 2 {
             let mut saved = version_2::read(reader)?;
+            saved.start.request.environment.has_opaque_arguments = true;
             if version == 1 {
                 version_1::migrate(&mut saved, max_memory)?;
             }
@@ -75,8 +78,16 @@ pub fn from_bytes(
         }
         let history = reader.take::<bool>()?.then(|| History::take(reader));
         let history = history.transpose()?;
-        let paused = reader.take::<bool>()?.then(|| Saved::take(reader));
-        Ok((history, paused.transpose()?))
+        let paused = match reader.take::<u8>()? {
+            0 => None,
+            kind @ (1 | 2) => {
+                let mut saved = Saved::take(reader)?;
+                saved.start.request.environment.has_opaque_arguments = kind == 2;
+                Some(saved)
+            }
+            _ => return Err(DecodeError::Malformed),
+        };
+        Ok((history, paused))
     });
     read.map_err(|_| unreadable())
 }

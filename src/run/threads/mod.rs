@@ -71,6 +71,13 @@ pub fn spawn_blocking<T: Send + 'static>(
     spawn_blocking_future(async move || work())
 }
 
+/// Like [`spawn_blocking`], for work that is done though nobody waits for it.
+pub fn spawn_detached(work: impl FnOnce() + Send + 'static) {
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        WORK.get().map(|it| it.spawn_blocking(work))
+    }));
+}
+
 /// Like [`spawn_blocking`], for a future that is done at its first poll.
 pub fn spawn_blocking_future<T: Send + 'static>(
     work: impl AsyncFnOnce() -> T + Send + 'static,

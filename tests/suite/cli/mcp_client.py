@@ -45,18 +45,18 @@ async def check_session(client):
     assert failed and "NameError" in text, text
 
     failed, text = await run(client, "while True: print('.' * 999)")
-    assert failed and "max_output" in text and "state was lost" in text, text
+    assert failed and "max_output" in text and "state was lost" not in text, text
 
 
 async def check_cancelling(client):
-    await run(client, "1")
+    await run(client, "kept = 6")
     with anyio.move_on_after(2) as scope:
         await run(client, "while True: pass")
     assert scope.cancelled_caught
 
     # The server's timeout is an hour, so only the cancellation can have freed the session.
-    failed, text = await run(client, "6 * 7")
-    assert not failed and "fresh session" in text and text.endswith("42"), text
+    failed, text = await run(client, "kept * 7")
+    assert not failed and "fresh session" not in text and text.endswith("42"), text
 
 
 async def check_named_sessions(client):

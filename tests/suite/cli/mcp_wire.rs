@@ -218,7 +218,12 @@ fn every_session_has_the_inputs_however_it_starts() {
         client.run((), "orders.append(3); orders"),
         "[value]\n[1, 3]"
     );
-    assert_contains(&client.run((), "print('x' * 99)"), "state was lost");
+    assert_contains(&client.run((), "print('x' * 99)"), "max_output");
+    assert_eq!(client.run((), "orders"), "[value]\n[1, 3]");
+    assert_contains(
+        &client.run((), "'x' * 2 ** 50"),
+        "files in /sandbox are gone.\nThe session's state was lost",
+    );
     assert_eq!(client.run((), "orders"), "[value]\n[1]");
 
     for flag in [

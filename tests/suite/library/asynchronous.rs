@@ -57,8 +57,8 @@ at_every_level! {
             let patience = crate::support::PATIENCE / 2;
             tokio::time::timeout(patience, session.run_async("x")).await.unwrap().unwrap()
         });
-        assert!(next.state_lost());
-        assert_contains(next.summary(), "'x' is not defined");
+        assert!(!next.state_lost());
+        assert_eq!(repr(Ok(next)), "1");
         assert!(!handle.is_cancelled());
     }
 
@@ -108,7 +108,7 @@ at_every_level! {
             }
         });
         assert_eq!(calls.blocking_recv(), None);
-        assert!(session.run("1").unwrap().state_lost());
+        assert_eq!(repr(session.run("x")), "1");
     }
 
     fn an_async_function_is_dropped_at_the_deadline(level) {

@@ -56,6 +56,8 @@ mod files;
 #[cfg(unix)]
 mod folders;
 mod host_functions;
+#[cfg(unix)]
+mod libraries;
 mod limits;
 mod pausing;
 mod repeating;
@@ -65,6 +67,7 @@ mod saved;
 mod session_files;
 mod sessions;
 mod stdin;
+mod stops;
 mod usage;
 mod values;
 
