@@ -50,6 +50,7 @@ pub struct HostConnection {
     /// The paths at which the caller serves host folders.
     pub folders: Vec<String>,
     pub is_recorded: bool,
+    pub is_repeated: bool,
     pub has_opaque_arguments: bool,
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
@@ -67,6 +68,7 @@ impl HostConnection {
             rights,
             folders: environment.folders.clone(),
             is_recorded: environment.is_recorded,
+            is_repeated: environment.is_repeated,
             has_opaque_arguments: environment.has_opaque_arguments,
             output: environment.output,
             printed: Default::default(),
