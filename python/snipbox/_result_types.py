@@ -34,10 +34,9 @@ _BECOMES: list[tuple[Any, str]] = [
     *((kind, kind.__name__) for kind in _KEPT),
     (bytearray | memoryview, "bytes"),
     (os.PathLike, "str"),
-    (range, "list[int]"),
 ]
 _COLLECTIONS: list[tuple[Any, str]] = [
-    (list | deque | abc.KeysView | abc.ValuesView | abc.Iterator, "list"),
+    (list | deque | abc.KeysView | abc.ValuesView, "list"),
     (abc.Set, "set"),
     # The tool chooses between a list, a tuple and the rest.
     (abc.Sequence, "Sequence"),
@@ -91,6 +90,8 @@ class ResultTypes:
             return self.text(annotation.__supertype__, variables)
         texts = [self.text(it, variables) for it in args]
         if origin in (Union, types.UnionType):
+            if "str" in texts:
+                texts = [text for it, text in zip(args, texts, strict=True) if not _is_words(it)]
             return " | ".join(dict.fromkeys(texts))
         kind = origin or annotation
         if getattr(kind, "_name", None) in ("Required", "NotRequired", "ReadOnly", "Final"):
@@ -171,6 +172,11 @@ class ResultTypes:
             key = field if field.isidentifier() else repr(field)
             lines.append(f"    {key}: {f'NotRequired[{text}]' if is_optional else text}")
         return "\n".join([f"class {name}{base}:", *(lines or ["    ..."])])
+
+
+def _is_words(annotation: Any) -> bool:
+    values = get_args(annotation)
+    return get_origin(annotation) is Literal and all(isinstance(it, str) for it in values)
 
 
 def _subscripted(name: str, texts: list[str]) -> str:

@@ -15,9 +15,14 @@ from ._adapters.conversations import Sessions, new_token
 from ._options import Size, StrPath
 
 with needs_extra("pydantic-ai"):
-    from pydantic_ai import AgentRunResult, RunContext, ToolDefinition
+    from pydantic_ai import AgentRunResult, ModelRequestNode, RunContext, ToolDefinition
     from pydantic_ai import Conversation as AgentConversation
-    from pydantic_ai.capabilities import AbstractCapability, WrapToolExecuteHandler
+    from pydantic_ai.capabilities import (
+        AbstractCapability,
+        AgentNode,
+        NodeResult,
+        WrapToolExecuteHandler,
+    )
     from pydantic_ai.exceptions import SkipModelRequest
     from pydantic_ai.messages import ModelMessage, ModelResponse, TextContent, ToolCallPart
     from pydantic_ai.models import ModelRequestContext
@@ -154,6 +159,19 @@ class SnipboxCapability(_Adapter, AbstractCapability[AgentDepsT]):
             introduced_tool_names=parameters.introduced_tool_names & names,
         )
         return request_context
+
+    async def after_node_run(
+        self,
+        ctx: RunContext[AgentDepsT],
+        *,
+        node: AgentNode[AgentDepsT],
+        result: NodeResult[AgentDepsT],
+    ) -> NodeResult[AgentDepsT]:
+        assert self._code is not None
+        self._code.metadata.attach(
+            *[result.request] if isinstance(result, ModelRequestNode) else []
+        )
+        return result
 
     async def wrap_tool_execute(
         self,

@@ -5,7 +5,7 @@ import enum
 import functools
 import ipaddress
 from collections import Counter, OrderedDict, deque, namedtuple
-from collections.abc import Awaitable, ItemsView, Iterator, Mapping
+from collections.abc import Awaitable, ItemsView, Mapping
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -68,11 +68,9 @@ def type_of(it):
         (Path, Path("a")),
         (bytearray, bytearray(b"a")),
         (Rights, Rights.READ | Rights.WRITE),
-        (range, range(1)),
         (frozenset[date], frozenset([DAY])),
         (deque[Path], deque([Path("a")])),
         (list["Path"], [Path("a")]),
-        (Iterator[int], iter([1])),
         (tuple[int, Path], (1, Path("a"))),
         (Mapping[int, Decimal], OrderedDict({1: Decimal(1)})),
         (Counter[str], Counter("a")),
@@ -169,6 +167,7 @@ class Note(TypedDict):
         (Route, ["-> Route:", "parcels: list[Parcel]\n    rest: Route | None", "sent: date"]),
         (Note, ["(TypedDict):\n    size: Literal['s', 'l']\n    due: NotRequired[date]"]),
         (Literal[Size.SMALL, 3], ["-> Literal['s', 3]:"]),
+        (Literal["a"] | str | None, ["-> str | None:"]),
         (Box[int] | Box[date], ["-> Box | Box2:", "Box2:\n    inside: date"]),
         (pydantic.RootModel[list[Path]], ["RootModel = list[str]"]),
         (TypeAliasType("Days", set[date]), ["-> Days:", "Days = set[date]"]),

@@ -22,7 +22,7 @@ from . import catalogue, history, internals
 from .calls import Calls
 from .conversation import Conversation
 from .extras import Extras
-from .replies import answer, reply_to
+from .replies import ReplyMetadata, answer, reply_to
 from .waits import Waits
 
 _SCHEMA = {
@@ -64,6 +64,7 @@ class CodeTool(AbstractToolset[Any]):
         #: A step's number, and the tools of its request before any were moved into the code.
         self._offered: tuple[int, list[ToolDefinition], dict[str, ToolsetTool[Any]]] | None = None
         self.waits = Waits(self._given)
+        self.metadata = ReplyMetadata()
 
     @property
     def id(self) -> None:
@@ -76,6 +77,10 @@ class CodeTool(AbstractToolset[Any]):
     @property
     def tool_name_conflict_hint(self) -> str:
         return "Give snipbox another `name`."
+
+    async def for_run_step(self, ctx: RunContext[Any]) -> AbstractToolset[Any]:
+        self.metadata.attach()
+        return self
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         definition = ToolDefinition(
@@ -131,6 +136,7 @@ class CodeTool(AbstractToolset[Any]):
             }
 
     async def __aexit__(self, *args: object) -> None:
+        self.metadata.attach()
         if self._conversation is not None:
             await asyncio.to_thread(self._conversation.leave)
 
@@ -171,12 +177,13 @@ class CodeTool(AbstractToolset[Any]):
             if isinstance(step, Outcome) and isinstance(step.value, Exception):
                 raise step.value
             max_reply = self._settings.max_reply
-            text = await asyncio.to_thread(reply_to, step, conversation.notes, max_reply)
+            text = await asyncio.to_thread(reply_to, step, conversation.notes, extras, max_reply)
             saved = await asyncio.to_thread(
                 conversation.save, self._settings.name, ctx.messages, step
             )
             self.waits.note(saved)
-        return answer(ctx, step, text, saved, extras)
+            self.metadata.add(ctx, saved, extras)
+        return answer(ctx, step, text, extras)
 
     async def _start(
         self, ctx: RunContext[Any], conversation: Conversation, calls: Calls, code: str

@@ -16,6 +16,7 @@ from pydantic_ai.messages import (
 )
 
 from .._adapters.tool_files import ToolFiles
+from .._result_types import Verbatim
 from .internals import OwnedContent
 
 
@@ -23,6 +24,7 @@ class Extras:
     def __init__(self, pictures: bool) -> None:
         self.shows_pictures = pictures
         self._files = ToolFiles(pictures)
+        self._data: set[bytes] = set()
         #: The pictures and documents in the tools' values.
         self.files: list[OwnedContent] = []
         #: From each `ToolReturn`: its `content`, `metadata` and `tools`.
@@ -32,6 +34,20 @@ class Extras:
 
     def notes(self) -> list[str]:
         return self._files.notes()
+
+    def without_file_data(self, value: object) -> str | None:
+        """How to show a value that is a file which the model gets anyway, or a list of those."""
+
+        def brief(it: object) -> object:
+            if not isinstance(it, dict) or not isinstance(data := it.get("data"), bytes):
+                return it
+            return Verbatim(f"<a file of {len(data)} bytes>") if data in self._data else it
+
+        if not isinstance(value, list | tuple):
+            return None if brief(value) is value else repr(brief(value))
+        items = [brief(it) for it in value]
+        is_plain = all(isinstance(it, Verbatim | str) for it in items)
+        return repr(items) if is_plain and any(isinstance(it, Verbatim) for it in items) else None
 
     async def take(self, call: ToolCallPart, owner: str | None, result: Any) -> Any:
         """Gives the value for the code. `owner` is the id of the tool's capability."""
@@ -46,6 +62,7 @@ class Extras:
             result = result.return_value
         if files := await self._admitted(call.tool_name, list(_files_in(result))):
             self.files.append((owner, files))
+            self._data |= {it.data for it in files if isinstance(it, BinaryContent)}
         return result
 
     async def _admitted(self, tool: str, items: list[UserContent]) -> list[UserContent]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import chain, takewhile
 from typing import Any
 
 from pydantic_ai import RunContext
-from pydantic_ai.exceptions import ModelRetry, ToolRetryError
+from pydantic_ai.exceptions import ModelRetry
 from pydantic_ai.messages import (
     BinaryImage,
-    RetryInfo,
+    ModelMessage,
+    ModelRequest,
     ToolAvailabilityDeltaPart,
     ToolReturn,
-    ToolReturnPart,
 )
 
 from .. import Outcome, Paused
@@ -25,21 +27,17 @@ from .history import Checkpoint
 Step = Outcome | Paused | None
 
 
-def reply_to(step: Step, notes: list[str], max_reply: int) -> Reply:
+def reply_to(step: Step, notes: list[str], extras: Extras, max_reply: int) -> Reply:
     if step is None:
         return Reply("\n".join([*notes, "The rest of the code did not run.", STATE_LOST]), [])
     if isinstance(step, Paused):
         return Reply("\n".join([*notes, f"The code stopped at its call of {step.name}."]), [])
-    return reply(step, max_reply, preface="\n".join(notes) or None)
+    value = extras.without_file_data(step.value)
+    return reply(step, max_reply, preface="\n".join(notes) or None, value=value)
 
 
-def answer(
-    ctx: RunContext[Any], step: Step, reply: Reply, saved: Checkpoint, extras: Extras
-) -> ToolReturn[Any]:
-    """Raises a retry if the code failed."""
-    metadata: dict[str, Any] = {history.KEY: saved.model_dump(exclude_defaults=True)}
-    if extras.metadata:
-        metadata["tools"] = extras.metadata
+def answer(ctx: RunContext[Any], step: Step, reply: Reply, extras: Extras) -> Any:
+    """Raises a retry if the code failed. Hooks get plain text wherever that is all there is."""
     shown = reply.pictures if extras.shows_pictures else []
     pictures = [BinaryImage(data, media_type=mime_type) for mime_type, data in shown]
     files = [it for it in [(None, pictures), *extras.files, (None, extras.notes())] if it[1]]
@@ -51,36 +49,39 @@ def answer(
         # A failure holds only text, and the model does not see the reply to code that waits.
         content = [*files, *content]
         if not isinstance(step, Paused):
-            raise _retry(ctx, value, metadata, content, extras.revealed)
+            if content:
+                internals.enqueue_content(ctx, content)
+            if extras.revealed:
+                ctx.enqueue(ToolAvailabilityDeltaPart(tools_added=extras.revealed))
+            raise ModelRetry(value)
+    if not content and not extras.revealed:
+        return value
     owned = internals.with_authority(content)
-    return ToolReturn(
-        value, content=owned or None, metadata=metadata, tools=extras.revealed or None
-    )
+    return ToolReturn(value, content=owned or None, tools=extras.revealed or None)
 
 
-def _retry(
-    ctx: RunContext[Any],
-    text: str,
-    metadata: dict[str, Any],
-    content: list[internals.OwnedContent],
-    revealed: list[str],
-) -> Exception:
-    """What Pydantic AI makes of a `ModelRetry`, which has no room for the checkpoint."""
-    if ctx.retry >= ctx.max_retries or ctx.tool_manager is None:
-        return ModelRetry(text)
-    if content:
-        internals.enqueue_content(ctx, content)
-    if revealed:
-        ctx.enqueue(ToolAvailabilityDeltaPart(tools_added=revealed))
-    call = internals.current_call(ctx)
-    ctx.tool_manager.failed_tools.add(call.tool_name)
-    part = ToolReturnPart(
-        call.tool_name,
-        text,
-        call.tool_call_id,
-        ui_visibility=call.ui_visibility,
-        metadata=metadata,
-        outcome="retried",
-        retry=RetryInfo(cause="model_retry", attempt=ctx.retry + 1, max_retries=ctx.max_retries),
-    )
-    return ToolRetryError(part)
+class ReplyMetadata:
+    """Puts each checkpoint on its reply, once Pydantic AI has made that.
+
+    A `ModelRetry` has no metadata, and a hook that redacts text would pass over a `ToolReturn`.
+    """
+
+    def __init__(self) -> None:
+        self._pending: dict[str | None, dict[str, Any]] = {}
+        self._messages: Sequence[ModelMessage] = ()
+
+    def add(self, ctx: RunContext[Any], saved: Checkpoint, extras: Extras) -> None:
+        metadata: dict[str, Any] = {history.KEY: saved.model_dump(exclude_defaults=True)}
+        if extras.metadata:
+            metadata["tools"] = extras.metadata
+        self._pending[ctx.tool_call_id], self._messages = metadata, ctx.messages
+
+    def attach(self, *coming: ModelMessage) -> None:
+        """`coming` are messages that are about to join the history."""
+        newest_first = chain(coming, reversed(self._messages))
+        # A model may use an id again in a later response.
+        requests = takewhile(lambda it: isinstance(it, ModelRequest), newest_first)
+        for part in history.returns(requests):
+            metadata = self._pending.pop(part.tool_call_id, None)
+            if metadata is not None and isinstance(own := part.metadata or {}, dict):
+                part.metadata = own | metadata

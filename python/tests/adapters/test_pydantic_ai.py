@@ -281,3 +281,10 @@ def test_a_tool_can_submit_the_output():
 def test_a_name_that_is_taken():
     with pytest.raises(RuntimeError, match="another `name`"):
         run([Tool(price, name="run_python")], "1")
+
+
+def test_a_picture_is_not_spelt_out_as_the_value():
+    one, two = replies(run([photo], "await photo()", "['See', await photo()]"))
+    size = len(png())
+    assert one[0] == f"[value]\n<a file of {size} bytes>"
+    assert two[0] == f"[value]\n['See', <a file of {size} bytes>]"

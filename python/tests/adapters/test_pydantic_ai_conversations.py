@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 from pydantic_ai import Agent, FunctionToolset, ModelResponse, TextPart, Tool, ToolCallPart
-from pydantic_ai.capabilities import ProcessHistory
+from pydantic_ai.capabilities import Hooks, ProcessHistory
+from pydantic_ai.conversation_store import InMemoryConversationStore
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai_kit import parts, replies, scripted, shared, through_json
@@ -177,3 +178,30 @@ def test_docker_keeps_conversations_in_memory_and_apart(docker_image):
         assert LOST in last(chat("x", first))
     finally:
         chat.adapter.close()
+
+
+def test_a_hook_gets_the_reply_as_text_and_loses_no_variable():
+    async def redact(ctx, *, call, tool_def, args, result):
+        return result.replace("secret", "***")
+
+    chat = Chat(capabilities=[Hooks(after_tool_execute=redact)])
+    result = chat("x = 'secret'\nx")
+    assert (last(result), last(afresh("len(x)", result))) == ("[value]\n'***'", "[value]\n6")
+
+
+@pytest.mark.parametrize("way", ["toolsets", "capabilities"])
+def test_code_in_the_last_response_of_a_stored_run(way):
+    adapter, store = (
+        SnipboxToolset() if way == "toolsets" else shared(),
+        InMemoryConversationStore(),
+    )
+    model = scripted(["x = 41", ToolCallPart("final_result", {"response": 1})], "x + 1")
+    agent = Agent(model, **{way: [adapter]})
+
+    async def main():
+        first = await agent.run("Go", output_type=int)
+        await store.save(first.conversation)
+        adapter.close()
+        return await agent.run("More", conversation=await store.load(first.conversation_id))
+
+    assert last(asyncio.run(main())) == "[value]\n42"
