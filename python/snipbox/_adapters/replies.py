@@ -19,13 +19,14 @@ def reply(
     max_bytes: int,
     parts: Literal["all", "logs", "failure"] = "all",
     preface: str | None = None,
+    value: str | None = None,
 ) -> Reply:
-    """`outcome` must come from an `agent_sandbox`. `parts` is Rust's `ReplyParts`."""
+    """`outcome` must come from an `agent_sandbox`. The rest are Rust's `ReplyOptions`."""
     assert outcome._native is not None
     native, sandbox = outcome._native
     # The value of a tool's `Finish` never enters the sandbox, so Rust does not have it.
     is_finished = outcome.finished_by is not None and outcome.value is not None
-    value = repr(printable(outcome.value)) if is_finished and parts == "all" else None
+    value = repr(printable(outcome.value)) if is_finished and parts == "all" else value
     return Reply(*native.reply(sandbox, min(max_bytes, sys.maxsize), parts, preface, value))
 
 

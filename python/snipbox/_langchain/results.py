@@ -18,7 +18,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 
 from .. import _background
 from .._adapters.schemas import ToolStub
-from .._result_types import return_type
+from .._annotations import return_type
 from .modes import Mode
 
 
