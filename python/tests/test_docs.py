@@ -21,9 +21,11 @@ def examples(*pages):
             yield pytest.param(match[1], id=f"{page}:{line}")
 
 
-@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md", "docs/grading.md")))
+@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md", "docs/frameworks.md", "docs/grading.md")))
 def test_example(code, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # An example may start itself again.
+    monkeypatch.setenv("PYTHONPATH", str(Path(snipbox.__file__).parents[1]))
     if "python:3.13-slim" in code:
         code = code.replace("python:3.13-slim", request.getfixturevalue("docker_image"))
     # In a file, since smolagents reads a tool's source.
