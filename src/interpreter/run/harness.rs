@@ -20,6 +20,8 @@ use crate::interpreter::vm::{code, frames, text};
 use crate::request::{HarnessKind, HarnessRequest, Request};
 use crate::value::Value;
 
+pub const HARNESS_MODULE: &str = "_harness.main";
+
 /// Adds the native functions behind `harness/python/_harness/level.py`.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let natives = library.snipbox_natives(vm)?;
@@ -63,7 +65,7 @@ pub fn run(
     }
     let settings = values::to_python(&harness.settings, vm)?;
     let arguments = (harness.kind.name(), settings, namespace.globals.clone());
-    let finish = Library::call("_harness.main", "prepare", arguments, vm)?;
+    let finish = Library::call(HARNESS_MODULE, "prepare", arguments, vm)?;
     let (value, error) = match namespace.run(request, vm) {
         Ok(value) => (value, vm.ctx.none()),
         Err(error) if stop::check(vm).is_err() => return Err(error),

@@ -21,6 +21,7 @@ use super::vm::text;
 use crate::outcome::Stream;
 use crate::request::{Ending, Request};
 pub use host_functions::report_unseen;
+pub use harness::HARNESS_MODULE;
 pub use namespace::Namespace;
 
 /// Adds the native functions through which the library reaches the current run.
