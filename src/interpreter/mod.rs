@@ -139,6 +139,10 @@ impl Engine {
     /// Imports every granted module, so that forks need not. The library is then never freed.
     pub fn preload(&mut self) {
         let mut modules = self.policy.granted_modules();
+        // Beside the library it adds little, and each fork that grades would load it anew.
+        if !modules.is_empty() {
+            modules.push(run::HARNESS_MODULE.to_owned());
+        }
         modules.push(codecs::PACKAGE.to_owned());
         if self.policy.rights.stdin {
             modules.extend(["_files", "_sys", "encodings.utf_8"].map(str::to_owned));

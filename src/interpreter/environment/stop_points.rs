@@ -49,7 +49,10 @@ pub fn expect_pieces(lines: impl Iterator<Item = u32>) {
 
 /// Tells the caller that the snippet's next piece starts, or ends the run if that is the place.
 pub fn before_piece(vm: &VirtualMachine) -> PyResult<()> {
-    let connection = HostConnection::of(vm)?;
+    // The audit runs code with no caller.
+    let Some(connection) = HostConnection::current() else {
+        return Ok(());
+    };
     let points = &connection.stop_points;
     let Some(line) = points.lines.borrow_mut().pop_front() else {
         return Ok(());
