@@ -113,7 +113,7 @@ impl<'a> Marks<'a> {
             Stmt::Match(it) => it.cases.iter().any(|case| fails(&case.body)),
             Stmt::Try(it) if !it.body.iter().all(is_import) => {
                 let mut handlers = it.handlers.iter();
-                self.expects_an_error(it) || handlers.any(|it| fails(&parts_of(it).1))
+                self.expects_an_error(it) || handlers.any(|it| fails(parts_of(it).1))
             }
             Stmt::Expr(it) => it.value.as_call_expr().is_some_and(|call| {
                 let status = call.arguments.args.first();
