@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import dataclasses
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import NamedTuple
 
@@ -166,8 +167,7 @@ def test_a_failure_is_never_swallowed(run):
 
 
 def test_no_blocking_tool_waits_for_a_thread(local):
-    # More than the loop's own executor has on any machine.
-    everyone, user = threading.Barrier(40), contextvars.ContextVar("user")
+    everyone, user = threading.Barrier(3), contextvars.ContextVar("user")
 
     def meet():
         everyone.wait(120)
@@ -178,6 +178,7 @@ def test_no_blocking_tool_waits_for_a_thread(local):
         return (await local.run_async("meet()", functions=[meet])).value
 
     async def main():
-        return await asyncio.gather(*map(as_user, range(40)))
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        return await asyncio.gather(*map(as_user, range(3)))
 
-    assert asyncio.run(main()) == list(range(40))
+    assert asyncio.run(main()) == [0, 1, 2]

@@ -143,26 +143,20 @@ impl Engine {
         if self.policy.rights.stdin {
             modules.extend(["_files", "_sys", "encodings.utf_8"].map(str::to_owned));
         }
-        self.load_for_good(&modules);
+        let load = || {
+            self.baseline
+                .extend(&modules, &self.library, &self.interpreter)
+        };
+        self.cannot_reset |= crash::catch(load) != Ok(true);
         let library = self.library.modules.clone().into();
         self.interpreter.enter(|vm| make_immortal(library, vm));
     }
 
-    /// Imports `asyncio` as a reset would after a run that used it. No snippet may have run since
-    /// the last reset.
+    /// Imports `asyncio` ahead of a run. No limit applies, so no snippet may have run since the last
+    /// reset. If it fails, the run's own import says why.
     pub fn load_asyncio(&mut self) {
-        let is_loaded = |vm: &VirtualMachine| self.library.modules.contains_key("asyncio", vm);
-        if !self.cannot_reset && !self.interpreter.enter(is_loaded) {
-            self.load_for_good(&["asyncio".to_owned()]);
-        }
-    }
-
-    fn load_for_good(&mut self, modules: &[String]) {
-        let load = || {
-            self.baseline
-                .extend(modules, &self.library, &self.interpreter)
-        };
-        self.cannot_reset |= crash::catch(load) != Ok(true);
+        let load = |vm: &VirtualMachine| drop(self.library.load("asyncio", vm));
+        self.cannot_reset |= crash::catch(|| self.interpreter.enter(load)).is_err();
     }
 
     /// Call in a forked worker. It gets its own random state, and is the process's only engine.

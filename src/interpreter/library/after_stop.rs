@@ -11,14 +11,16 @@ use crate::interpreter::vm::engine_local::EngineLocal;
 
 /// The modules that have an `_after_stop`, in the order in which it is called. A single run needs
 /// only the last, since the reset undoes all else.
-const MODULES: [&str; 8] = [
-    "asyncio.unix_events",
+const MODULES: [&str; 9] = [
+    // It puts back the main thread's locals, among them the running event loop.
     "_thread",
+    "asyncio.unix_events",
     "threading",
     "concurrent.futures.thread",
     "_contextvars",
     "_entered",
     "_unseen",
+    "reprlib",
     "_files",
 ];
 

@@ -140,10 +140,19 @@ earlier.acquire()";
         survives(&mut session, code, check);
     }
 
-    fn a_stop_during_an_import_leaves_it_whole(level) {
-        let mut session = session(&level);
-        let code = "stop()\nimport asyncio, email.message, logging, unittest\nwhile True: pass";
-        survives(&mut session, code, "import asyncio, unittest\nasyncio.run(asyncio.sleep(0, True))");
+    fn a_stop_leaves_no_stream_replaced_and_no_repr_under_way(level) {
+        let code = "import dataclasses, io, sys
+class Slow:
+    def __repr__(self):
+        if is_slow: stop()
+        while is_slow: pass
+        return 'slow'
+@dataclasses.dataclass
+class Box:
+    held: Slow
+box, is_slow, sys.stdout = Box(Slow()), True, io.StringIO()
+repr(box)";
+        survives(&mut session(&level), code, "is_slow = False\nrepr(box) == 'Box(held=slow)'");
     }
 
     fn a_stop_is_not_felt_by_the_next_run(level) {
@@ -160,6 +169,12 @@ earlier.acquire()";
 }
 
 at_embedded_levels! {
+    fn a_stop_during_an_import_leaves_it_whole(level) {
+        let mut session = session(&level);
+        let code = "stop()\nimport email.message, asyncio\nwhile True: pass";
+        survives(&mut session, code, "import asyncio\nasyncio.run(asyncio.sleep(0, True))");
+    }
+
     fn no_thread_outlives_a_stop(level) {
         let mut session = session(&level);
         let code = "import threading
@@ -179,6 +194,9 @@ all([queued.cancelled(), local.name == 'main', lock.acquire(False), threading.cu
     not any(thread.is_alive() for thread in threads), log == []])";
         survives(&mut session, code, check);
         assert_eq!(repr(session.run("log")), "[]");
+
+        let code = "import asyncio\nawait asyncio.to_thread(spin)";
+        survives(&mut session, code, "await asyncio.to_thread(bool, 1)");
 
         let code = "threading.Thread(target=log.append, args=[3]).start()\nend()";
         let finished = session.run(Snippet::new(code).function("end", [], || Ok(Finish(1))));
@@ -256,4 +274,52 @@ fn a_session_that_does_not_stop_in_docker_is_killed() {
     let code =
         "import subprocess\nchild = subprocess.Popen(['sleep', '999'])\nstop()\nwhile True: pass";
     survives(&mut session, code, "child.poll() is not None");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_worker_that_is_stuck_in_a_native_call_is_killed_and_the_reply_names_its_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let in_memory = Level::process().script();
+    for (builder, loses_files) in [
+        (in_memory.clone(), true),
+        (in_memory.workspace(folder.path()), false),
+    ] {
+        let sandbox = builder.build().unwrap();
+        let (mut session, mut limits) = (sandbox.session(), sandbox.limits());
+        session.write("upload", "a").unwrap();
+        assert_eq!(repr(session.run("n = (1 << 10 ** 7) - 1")), "None");
+        limits.cpu_time = Some(Duration::from_millis(200));
+        let outcome = session
+            .run(Snippet::new("pow(n, n, n + 2)").limits(limits))
+            .unwrap();
+        assert_eq!(
+            (outcome.limit(), outcome.state_lost()),
+            (Some(Limit::CpuTime), true)
+        );
+        let reply = snipbox::Reply::new(&sandbox, &outcome, &snipbox::ReplyOptions::new(1000));
+        assert_eq!(
+            reply.text.contains("files in /sandbox are gone"),
+            loses_files
+        );
+        assert_eq!(session.read("upload").is_err(), loses_files);
+    }
+}
+
+#[test]
+#[cfg(feature = "tokio")]
+fn no_blocking_function_waits_for_a_thread() {
+    let everyone = std::sync::Barrier::new(3);
+    let meet = move || Ok(everyone.wait().is_leader());
+    let sandbox = Level::in_process()
+        .builder()
+        .function("meet", [], meet)
+        .build()
+        .unwrap();
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.max_blocking_threads(1).build().unwrap();
+    let runs = futures::future::join_all([(); 3].map(|()| sandbox.run_async("meet()")));
+    let mut values = Vec::from_iter(runtime.block_on(runs).into_iter().map(repr));
+    values.sort();
+    assert_eq!(values, ["False", "False", "True"]);
 }

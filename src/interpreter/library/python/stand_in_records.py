@@ -11,7 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-DICT_METHODS = frozenset(name for name in dir(dict) if not name.startswith("_"))
+DICT_METHODS = {
+    name: getattr(dict, name) for name in dir(dict) if name[0] != "_" and name != "fromkeys"
+}
 
 
 def no_field(name: str, fields: Any) -> AttributeError:
@@ -42,21 +44,17 @@ class Record(dict):  # type: ignore[type-arg]
         return dict, (), None, None, iter(dict.items(self))
 
 
-class FieldOrMethod:
+def field_or_method(name: str, method: Any) -> property:
     """`order.items` is the field, and yet `json.dumps(order)` has to call the method."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def read(owner: Record) -> object:
+        if name in owner:
+            reader = sys._getframe(1).f_globals
+            if reader.get("__name__") == "__main__" or "/sandbox/" in str(reader.get("__file__")):
+                return owner[name]
+        return method.__get__(owner)
 
-    def __get__(self, owner: Any, kind: object = None) -> object:
-        name = self._name
-        if owner is None or name not in owner:
-            return getattr(dict if owner is None else super(Record, owner), name)
-        reader = sys._getframe(1).f_globals
-        is_snippet = reader.get("__name__") == "__main__" or "/sandbox/" in reader.get(
-            "__file__", ""
-        )
-        return owner[name] if is_snippet else getattr(super(Record, owner), name)
+    return property(read)
 
 
 def callable_subclass(base: Any) -> type:
@@ -74,17 +72,17 @@ def callable_subclass(base: Any) -> type:
     return Field
 
 
-for method in DICT_METHODS:
-    setattr(Record, method, FieldOrMethod(method))
+for name, method in DICT_METHODS.items():
+    setattr(Record, name, field_or_method(name, method))
 CALLABLE = {base: callable_subclass(base) for base in (list, tuple, dict, Record, str, int, float)}
 
 
 def fill(empty: Record, pairs: list[Any]) -> Record:
     dict.update(empty, pairs)
-    for name in DICT_METHODS.intersection(empty):
-        if subclass := CALLABLE.get(type(empty[name])):
+    for name, method in DICT_METHODS.items():
+        if name in empty and (subclass := CALLABLE.get(type(empty[name]))):
             empty[name] = subclass(empty[name])
-            empty[name].__dict__["_method"] = getattr(super(Record, empty), name)
+            empty[name].__dict__["_method"] = method.__get__(empty)
     return empty
 
 
@@ -92,26 +90,32 @@ def record(pairs: list[Any]) -> Record:
     return fill(Record(), pairs)
 
 
+def fields_of(named: NamedTuple) -> dict[str, Any]:
+    # This refuses any other object that a snippet passes for `self`.
+    tuple.__len__(named)
+    return named.__dict__
+
+
 class NamedTuple(tuple):  # type: ignore[type-arg]
     """Its fields are in its `__dict__`, where they come before `count` and `index`."""
 
     @property
     def _fields(self) -> tuple[str, ...]:
-        return tuple(self.__dict__)
+        return tuple(fields_of(self))
 
     def _asdict(self) -> dict[str, object]:
-        return dict(self.__dict__)
+        return dict(fields_of(self))
 
     def _replace(self, /, **changes: object) -> NamedTuple:
-        for name in changes.keys() - self.__dict__.keys():
-            raise no_field(name, self.__dict__)
-        return named_tuple(list({**self.__dict__, **changes}.values()), list(self.__dict__))
+        for name in changes.keys() - fields_of(self).keys():
+            raise no_field(name, fields_of(self))
+        return named_tuple(list({**fields_of(self), **changes}.values()), list(fields_of(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        return self.__dict__[key] if isinstance(key, str) else tuple.__getitem__(self, key)
+        return fields_of(self)[key] if isinstance(key, str) else tuple.__getitem__(self, key)
 
     def __getattr__(self, name: str) -> Any:
-        raise no_field(name, self.__dict__)
+        raise no_field(name, fields_of(self))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"cannot set {name!r}; use _replace")
@@ -122,7 +126,7 @@ class NamedTuple(tuple):  # type: ignore[type-arg]
     def __deepcopy__(self, memo: dict[int, Any]) -> NamedTuple:
         from copy import deepcopy
 
-        return named_tuple(deepcopy(list(self), memo), list(self.__dict__))
+        return named_tuple(deepcopy(list(self), memo), list(fields_of(self)))
 
     def __reduce__(self) -> Any:
         return tuple, (tuple(self),)

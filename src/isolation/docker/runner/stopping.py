@@ -30,6 +30,7 @@ class Stopping:
         # Set while a snippet runs.
         self._functions: HostFunctions | None = None
         self._is_stopped = self._has_raised = False
+        self._streams = sys.stdout, sys.stderr
 
     def install(self, stack: int) -> None:
         """`stack` is the pipe on which the supervisor learns where the snippet was."""
@@ -38,11 +39,12 @@ class Stopping:
 
     def begin_run(self, functions: HostFunctions) -> None:
         self._is_stopped = self._has_raised = False
-        self._functions = functions
+        self._functions, self._streams = functions, (sys.stdout, sys.stderr)
 
     def end_run(self) -> None:
         self._functions = None
         if self._is_stopped:
+            sys.stdout, sys.stderr = self._streams
             for timer in TIMERS:
                 signal.setitimer(timer, 0)
             if len(sys._current_frames()) > 1:
@@ -57,7 +59,7 @@ class Stopping:
             self._is_stopped = True
             faulthandler.dump_traceback(self._stack, all_threads=False)
         # The library gets to clean up, once it has been interrupted.
-        may_raise = _is_snippet(frame) or not (self._has_raised or _is_runner(frame))
+        may_raise = _is_snippet(frame) or not (self._has_raised or _is_fragile(frame))
         if may_raise and not _is_importing_library(frame):
             self._has_raised = True
             self._functions.finish()
@@ -68,8 +70,10 @@ def _is_snippet(frame: FrameType) -> bool:
     return is_main or frame.f_code.co_filename.startswith(WORKSPACE + "/")
 
 
-def _is_runner(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith("<snipbox ")
+def _is_fragile(frame: FrameType) -> bool:
+    """An exception here could cut a message short, or leave a lock held."""
+    code = frame.f_code
+    return code.co_filename.startswith("<snipbox ") or code.co_name in ("__enter__", "__exit__")
 
 
 def _is_importing_library(frame: FrameType | None) -> bool:
