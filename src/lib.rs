@@ -107,6 +107,7 @@ struct LibraryManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/files.md")]
+#[doc = include_str!("../docs/stops.md")]
 struct FilesManual;
 
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import signal
 import threading
 from pathlib import Path, PurePath
 
@@ -135,6 +136,14 @@ def test_a_session_s_files_are_written_and_read(anywhere):
             session.write("../out", b"")
         with pytest.raises(TypeError, match="str or bytes, not int"):
             session.write("out", 3)
+
+
+def test_ctrl_c_keeps_a_session(anywhere):
+    with anywhere.session() as session:
+        with pytest.raises(KeyboardInterrupt):
+            code = "kept = 1\nprint()\nwhile True: pass"
+            session.run(code, on_output=lambda *_: signal.default_int_handler(2, None))
+        assert session.run("kept").value == 1
 
 
 def test_a_session_keeps_its_state_until_memory_runs_out(anywhere):

@@ -54,6 +54,7 @@ const PATCHES: &[(&str, &str)] = sources! { "patch_":
     "dataclasses" => "dataclasses",
     "enum" => "enum",
     "re" => "re",
+    "reprlib" => "reprlib",
     "time" => "time",
     "typing" => "typing",
     "uuid" => "uuid",

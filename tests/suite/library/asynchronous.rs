@@ -10,7 +10,6 @@ use tokio::runtime::Handle;
 use tokio::sync::{Barrier, Notify, mpsc};
 
 use super::repr;
-use crate::support::assert_contains;
 
 /// One thread, so that a run which blocked the runtime would hang the test's other tasks.
 pub fn block_on<F: Future>(future: F) -> F::Output {

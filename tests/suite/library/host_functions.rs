@@ -33,7 +33,7 @@ at_every_level! {
             ("add(1, a=1)", "got multiple values for argument 'a'"),
             ("add(1, c=1)", "got an unexpected keyword argument 'c'"),
             ("add('1')", "got a wrong argument 'a': expected int, got str"),
-            ("add(range(1))", "got a wrong argument 'a': expected int, got range"),
+            ("add(1j)", "got a wrong argument 'a': expected int, got complex"),
         ] {
             assert_eq!(raised(&mut session, call), format!("TypeError: add(a, b) {complaint}"));
         }

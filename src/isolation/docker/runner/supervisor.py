@@ -164,7 +164,7 @@ class Supervisor:
         if not self._is_interrupting and not self._frozen:
             self._is_interrupting, self._next_tick = True, 0.0
             self._deadline = time.monotonic() + UNWIND_TIMEOUT
-            self._cpu_deadline = (linux.cpu_time() or 0) + UNWIND_CPU_TIME
+            self._max_cpu_time = self._usage.cpu_time() + UNWIND_CPU_TIME
 
     def _forward_pipes(self, ready: Container[int] | None = None) -> None:
         """Forwards what the pipes hold. Stdout goes first, ready or not, so that a print arrives

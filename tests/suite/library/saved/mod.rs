@@ -254,3 +254,15 @@ fn the_loading_sandbox_needs_the_run_s_closures_and_folders() {
         "it had the host function twice()",
     );
 }
+
+at_embedded_levels! {
+    fn a_run_of_version_2_keeps_its_opaque_arguments(level) {
+        // It passed a range, a path and a dict's view to its first `ask`, and waits at its second.
+        let sandbox = level.script().build().unwrap();
+        let mut loaded = sandbox.load(include_bytes!("version-2-arguments.bin")).unwrap();
+        let saved_again = sandbox.load(&loaded.dump()).unwrap();
+        for paused in [loaded, saved_again] {
+            assert_eq!(repr(Ok(ended(paused.resume(Ok(2.into()))))), "({'a': 1}, 2)");
+        }
+    }
+}
