@@ -156,6 +156,7 @@ def test_a_failure_is_never_swallowed(run):
     ]:
         assert expected in run(code).stderr, code
     for handled in [
+        "await asyncio.wait([asyncio.create_task(hang())], timeout=0.01)",
         "await asyncio.gather(fail_later(), return_exceptions=True)",
         "with ThreadPoolExecutor() as pool: pool.submit(fail).exception()",
         "try: await asyncio.wait_for(hang(), 0.01)\nexcept asyncio.TimeoutError: pass",

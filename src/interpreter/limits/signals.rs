@@ -67,21 +67,46 @@ impl Signals {
 }
 
 #[cfg(test)]
+#[allow(unsafe_code)]
 mod tests {
+    use std::alloc::{GlobalAlloc, Layout, System};
+    use std::cell::Cell;
+
     use super::*;
-    use crate::allocator;
+
+    thread_local! {
+        static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    }
+
+    struct Counting;
+
+    // SAFETY: each call is passed on as it is.
+    unsafe impl GlobalAlloc for Counting {
+        unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+            ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+            // SAFETY: the caller keeps the same contract.
+            unsafe { System.alloc(layout) }
+        }
+
+        unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+            // SAFETY: likewise.
+            unsafe { System.dealloc(block, layout) }
+        }
+    }
+
+    #[global_allocator]
+    static ALLOCATOR: Counting = Counting;
 
     #[test]
     fn a_handler_s_send_never_allocates() {
-        assert!(allocator::is_installed());
-        allocator::open_account();
         let (signals, _receiver) = Signals::new();
         for _ in 0..5 {
-            let (used, sent) = (allocator::used(), signals.sent.load(SeqCst));
+            let (allocations, sent) = (ALLOCATIONS.get(), signals.sent.load(SeqCst));
             (0..100).for_each(|_| signals.send_from_handler(|_| Ok(())));
-            assert_eq!(allocator::used(), used);
+            assert_eq!(ALLOCATIONS.get(), allocations);
             assert!(signals.sent.load(SeqCst) > sent);
             signals.send(None);
+            assert!(ALLOCATIONS.get() > allocations);
         }
     }
 }

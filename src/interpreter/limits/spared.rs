@@ -18,17 +18,13 @@ pub fn add(descriptor: u16, link: PyRef<PyWeak>) {
 }
 
 pub(super) fn hold() {
-    if HELD.with_borrow(Vec::is_empty) {
-        let upgrade = |links: &BTreeMap<_, PyRef<PyWeak>>| {
-            links.values().filter_map(|link| link.upgrade()).collect()
-        };
-        HELD.set(LINKS.with_borrow(upgrade));
-    }
+    let open =
+        LINKS.with_borrow(|links| Vec::from_iter(links.values().filter_map(|it| it.upgrade())));
+    HELD.with_borrow_mut(|held| held.extend(open));
 }
 
-/// Returns whether any file was held.
-pub(super) fn release() -> bool {
-    !HELD.take().is_empty()
+pub(super) fn release() {
+    HELD.take();
 }
 
 pub fn forget_all() {

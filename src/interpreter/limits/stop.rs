@@ -141,12 +141,8 @@ pub(super) fn arm() {
 }
 
 pub(super) fn disarm() -> Option<Halt> {
+    spared::release();
     drop_exception();
-    if spared::release() {
-        // Their finalizers have failed, and so have made the exception again.
-        drop_exception();
-        spared::release();
-    }
     for flag in [&IS_RUNNING, &IS_SHELTERED, &IS_TIDYING] {
         flag.set(false);
     }
@@ -217,9 +213,11 @@ pub fn halt(reason: Halt) {
 
 /// Halts the run, and returns the exception that starts to unwind it.
 pub fn raise(reason: Halt, vm: &VirtualMachine) -> PyBaseExceptionRef {
+    if HALT.get().is_none() {
+        spared::hold();
+    }
     halt(reason);
     let new = || {
-        spared::hold();
         let class = vm.ctx.exceptions.base_exception_type.to_owned();
         vm.new_exception_msg(class, "the run was stopped".into())
     };

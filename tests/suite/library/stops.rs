@@ -195,7 +195,7 @@ all([queued.cancelled(), local.name == 'main', lock.acquire(False), threading.cu
         survives(&mut session, code, check);
         assert_eq!(repr(session.run("log")), "[]");
 
-        let code = "import asyncio\nawait asyncio.to_thread(spin)";
+        let code = "import asyncio\nlock.release()\nawait asyncio.to_thread(spin)";
         survives(&mut session, code, "await asyncio.to_thread(bool, 1)");
 
         let code = "threading.Thread(target=log.append, args=[3]).start()\nend()";

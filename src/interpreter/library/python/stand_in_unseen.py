@@ -18,7 +18,7 @@ pending: dict[int, Any] = {}
 notes: dict[str, None] = {}
 # The futures of this run that have failed since a host function did, by their ids.
 failed: dict[int, Any] = {}
-has_call_failed = has_dropped_call = False
+has_call_failed = has_dropped_call = has_raced = False
 
 
 class Call:
@@ -49,15 +49,22 @@ def note_calls(*, are_started: bool) -> None:
             call.end()
 
 
-def note_cancels(runners: Any) -> None:
-    """`asyncio.runners` cancels the tasks that are left when the code ends."""
-    cancel_all = runners._cancel_all_tasks
+def note_cancels(runners: Any, tasks: Any) -> None:
+    """`asyncio.runners` cancels the tasks that are left when the code ends. Code that uses
+    `asyncio.wait` means to leave some."""
+    cancel_all, wait = runners._cancel_all_tasks, tasks._wait
 
     def note_and_cancel_all(loop: object) -> None:
-        note_calls(are_started=True)
+        if not has_raced:
+            note_calls(are_started=True)
         cancel_all(loop)
 
-    runners._cancel_all_tasks = note_and_cancel_all
+    def note_and_wait(*arguments: object) -> object:
+        global has_raced
+        has_raced = True
+        return wait(*arguments)
+
+    runners._cancel_all_tasks, tasks._wait = note_and_cancel_all, note_and_wait
 
 
 def note_failed_call() -> None:
@@ -114,8 +121,8 @@ def report(has_kept_coroutines: bool) -> None:
 
 
 def forget() -> None:
-    global has_call_failed, has_dropped_call
-    has_call_failed = has_dropped_call = False
+    global has_call_failed, has_dropped_call, has_raced
+    has_call_failed = has_dropped_call = has_raced = False
     pending.clear()
     notes.clear()
     failed.clear()
