@@ -20,8 +20,8 @@ use super::vm::engine_local::EngineLocal;
 use super::vm::text;
 use crate::outcome::Stream;
 use crate::request::{Ending, Request};
-pub use host_functions::report_unseen;
 pub use harness::HARNESS_MODULE;
+pub use host_functions::report_unseen;
 pub use namespace::Namespace;
 
 /// Adds the native functions through which the library reaches the current run.

@@ -115,7 +115,7 @@ def watch_futures(cls: Any) -> None:
 
 
 watch_futures(futures.Future)
-_unseen.note_cancels(runners)
+_unseen.note_cancels(runners, tasks)
 
 
 class _DefaultEventLoopPolicy(events._BaseDefaultEventLoopPolicy):  # type: ignore[name-defined,misc,unused-ignore]

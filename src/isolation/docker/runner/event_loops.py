@@ -118,7 +118,7 @@ class EventLoops:
             if not isinstance(context.get("exception"), Finish):
                 report(loop, context)
 
-        unseen.note_cancels(asyncio.runners)
+        unseen.note_cancels(asyncio.runners, asyncio.tasks)
         asyncio.BaseEventLoop.__init__ = initialise_and_note
         asyncio.BaseEventLoop.call_exception_handler = report_unless_finished
 
