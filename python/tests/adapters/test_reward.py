@@ -93,7 +93,7 @@ def test_no_completion_ends_the_training(reward):
         "\0",
         "if False: \\",
         "(" * 100_000,
-        "x = 1\n" * 1_000_000,
+        "#" * 20_000_000,
         "1" + "+1" * 50_000,
     ]
     assert reward(garbage, [TEST] * len(garbage)) == [0.0] * len(garbage)
@@ -136,7 +136,7 @@ def test_each_case_gets_its_verdict(reward):
     assert len(cases) > 15
     for case in cases:
         name, want, code = case.pop("id"), case.pop("want"), case.pop("code")
-        task = {key: it for key, it in case.items() if key not in ("score", "embedded_only")}
+        task = {key: it for key, it in case.items() if key != "score"}
         if "tests" not in task:
             own = ("stdin", "expect_stdout")
             task["tests"] = [{key: task.pop(key) for key in own if key in task}]

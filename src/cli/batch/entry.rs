@@ -135,5 +135,5 @@ fn parse(json: &str) -> Result<Value, Failure> {
             Limits::format_size(MAX_SIZE)
         )));
     }
-    Value::from_python_json(json).map_err(Failure::task)
+    problems::parse(json).map_err(Failure::task)
 }

@@ -63,7 +63,7 @@ impl Problems {
                     }
                 }
             }
-            let rows = match Value::from_python_json(&json) {
+            let rows = match parse(&json) {
                 Ok(Value::List(rows)) => rows,
                 Ok(row) => vec![row],
                 Err(error) => return Err(problems.refuse(number, error)),
@@ -150,6 +150,12 @@ impl Problems {
         drop(rows);
         Reader::new(&bytes, u64::MAX).value().map_err(no_room)
     }
+}
+
+/// An error names no line 1, which would be taken for the file's.
+pub fn parse(json: &str) -> Result<Value, String> {
+    Value::from_python_json(json)
+        .map_err(|error| error.to_string().replace("line 1 column", "column"))
 }
 
 /// The id of a problem, or of the problem that a sample is for.

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{batch, column, gzipped, json_lines};
-use crate::support::{assert_contains, snipbox};
+use super::{batch, column, gzipped, json_lines, verdict};
+use crate::support::{assert_contains, snipbox, snipbox_with_stdin};
 
 #[test]
 fn each_task_has_a_result_in_order_and_the_summary_counts_them() {
@@ -78,7 +78,7 @@ fn each_case_gets_its_verdict() {
         };
         let (mut task, mut want) = (line.to_owned(), String::new());
         for (key, value) in pairs {
-            if matches!(key.as_str(), Some("want" | "score" | "embedded_only")) {
+            if matches!(key.as_str(), Some("want" | "score")) {
                 task = task.replacen(&format!(", {}: {}", key.to_json(), value.to_json()), "", 1);
             }
             if key.as_str() == Some("want") {
@@ -88,15 +88,10 @@ fn each_case_gets_its_verdict() {
         (task, want)
     };
     let (tasks, wanted): (Vec<_>, Vec<_>) = cases.lines().map(split).unzip();
-    let (results, ran) = batch(&["--timeout=5m"], tasks.join("\n"));
-    assert_eq!(results.len(), wanted.len(), "{}", ran.stderr);
-    for (result, want) in results.iter().zip(wanted) {
-        let verdict = match (result.get("failure"), result["passed"] == true) {
-            (Some(_), _) => "refuse",
-            (None, true) => "pass",
-            (None, false) => "fail",
-        };
-        assert_eq!(verdict, want, "{result}");
+    let ran = snipbox_with_stdin(["batch", "-", "--timeout=5m"], tasks.join("\n").as_bytes());
+    assert_eq!(ran.stdout.lines().count(), wanted.len(), "{}", ran.stderr);
+    for (result, want) in ran.stdout.lines().zip(wanted) {
+        assert_eq!(verdict(result), want, "{result}");
     }
 }
 
@@ -163,14 +158,14 @@ fn a_bad_line_costs_one_result_which_has_its_number_and_the_cause() {
         (b"print(1)", "a task is a JSON object"),
         (br#"["id", "1"]"#, "a task is a JSON object"),
         (br#"{"id": 1, "code": "1""#, "invalid JSON"),
-        (br#"{"id": "kept"}"#, "missing field `code`"),
-        (br#"{"code": 1}"#, "expected a string"),
+        (br#"{"id": "kept"}"#, "needs the key `code`"),
+        (br#"{"code": 1}"#, "must be a str"),
         (br#"{"code": "\ud83d"}"#, "invalid JSON"),
         (
             br#"{"code": "1", "expected_stdout": ""}"#,
             "`expect_stdout`",
         ),
-        (br#"{"code": "1", "inputs": [1]}"#, "`inputs` is an object"),
+        (br#"{"code": "1", "inputs": [1]}"#, "`inputs` must be a dict"),
         (
             br#"{"code": "1", "inputs": {"a b": 1}}"#,
             "cannot name an input",

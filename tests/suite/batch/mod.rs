@@ -30,6 +30,21 @@ fn parse(results: &str) -> Vec<Value> {
     results.lines().map(parse).collect()
 }
 
+/// "pass", "fail" or "refuse" for a line of results, whose `value` may be too large for a float.
+#[track_caller]
+fn verdict(result: &str) -> &'static str {
+    #[derive(serde::Deserialize)]
+    struct Verdict {
+        passed: bool,
+        failure: Option<Value>,
+    }
+    match serde_json::from_str(result).unwrap() {
+        Verdict { passed: true, .. } => "pass",
+        Verdict { failure: None, .. } => "fail",
+        _ => "refuse",
+    }
+}
+
 /// One field of each result.
 fn column(results: &[Value], pointer: &str) -> Value {
     let field = |result: &Value| result.pointer(pointer).cloned().unwrap_or_default();

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 
-use super::{column, gzipped, json_lines, parse};
+use super::{column, gzipped, json_lines, parse, verdict};
 use crate::support::{Ran, assert_contains, command};
 
 struct Bench(tempfile::TempDir);
@@ -36,17 +36,14 @@ impl Bench {
 
 /// Each sample has its verdict as `want`, a key that the command passes over.
 #[track_caller]
-fn assert_verdicts(problems: impl AsRef<[u8]>, samples: Value) -> Vec<Value> {
+fn assert_verdicts(problems: impl AsRef<[u8]>, samples: Value) -> String {
     let samples = samples.as_array().unwrap();
     let bench = Bench::new(problems, samples.clone());
     let ran = bench.run(&[]);
-    let results = parse(&bench.results());
-    assert_eq!(results.len(), samples.len(), "{ran:?}");
-    for (sample, result) in samples.iter().zip(&results) {
-        let verdict = result
-            .get("failure")
-            .map_or(result["passed"].clone(), |_| json!("failure"));
-        assert_eq!(verdict, sample["want"], "{sample}\n{result}");
+    let results = bench.results();
+    assert_eq!(results.lines().count(), samples.len(), "{ran:?}");
+    for (sample, result) in samples.iter().zip(results.lines()) {
+        assert_eq!(verdict(result), sample["want"], "{sample}\n{result}");
     }
     results
 }
@@ -104,17 +101,17 @@ fn a_completion_continues_the_prompt_and_a_solution_stands_alone() {
     assert_verdicts(
         gzipped(&json_lines([doubling("A")])),
         json!([
-            {"task_id": "A", "want": true, "completion": "    return math.floor(2 * n)"},
-            {"task_id": "A", "want": true, "completion": whole},
-            {"task_id": "A", "want": true, "completion": format!("So:\n```python\n{whole}\n```")},
-            {"task_id": "A", "want": true, "completion": "    return 2 * n\n```\nThat doubles it."},
-            {"task_id": "A", "want": true, "completion": "```python\n    return 2 * n\n```"},
-            {"task_id": "A", "want": false, "completion": ""},
-            {"task_id": "A", "want": false, "completion": "    return 0\ndef twice(n): return 0"},
-            {"task_id": "A", "want": true, "solution": "double = lambda n: n + n", "completion": ""},
-            {"task_id": "A", "want": false, "solution": whole},
-            {"task_id": "A", "want": false, "solution": "    return 2 * n"},
-            {"task_id": "A", "want": "failure", "completion": null},
+            {"task_id": "A", "want": "pass", "completion": "    return math.floor(2 * n)"},
+            {"task_id": "A", "want": "pass", "completion": whole},
+            {"task_id": "A", "want": "pass", "completion": format!("So:\n```python\n{whole}\n```")},
+            {"task_id": "A", "want": "pass", "completion": "    return 2 * n\n```\nThat doubles it."},
+            {"task_id": "A", "want": "pass", "completion": "```python\n    return 2 * n\n```"},
+            {"task_id": "A", "want": "fail", "completion": ""},
+            {"task_id": "A", "want": "fail", "completion": "    return 0\ndef twice(n): return 0"},
+            {"task_id": "A", "want": "pass", "solution": "double = lambda n: n + n", "completion": ""},
+            {"task_id": "A", "want": "fail", "solution": whole},
+            {"task_id": "A", "want": "fail", "solution": "    return 2 * n"},
+            {"task_id": "A", "want": "refuse", "completion": null},
         ]),
     );
 }
@@ -133,21 +130,21 @@ fn mbpp_in_both_of_its_forms() {
     let results = assert_verdicts(
         full,
         json!([
-            {"task_id": 1, "want": false, "completion": node.replace("node.n", "3")},
-            {"task_id": 1, "want": true, "completion": node},
-            {"task_id": "2", "want": true, "solution": "def sum(a, b): return b + a"},
-            {"task_id": "Mbpp/2", "want": false, "solution": "def sum(a, b): return 0\ndef abs(n): return 3"},
-            {"task_id": 3.0, "want": true, "completion": "def check(n): return True"},
-            {"task_id": "HumanEval/3", "want": "failure", "completion": "def check(n): return True"},
+            {"task_id": 1, "want": "fail", "completion": node.replace("node.n", "3")},
+            {"task_id": 1, "want": "pass", "completion": node},
+            {"task_id": "2", "want": "pass", "solution": "def sum(a, b): return b + a"},
+            {"task_id": "Mbpp/2", "want": "fail", "solution": "def sum(a, b): return 0\ndef abs(n): return 3"},
+            {"task_id": 3.0, "want": "pass", "completion": "def check(n): return True"},
+            {"task_id": "HumanEval/3", "want": "refuse", "completion": "def check(n): return True"},
         ]),
     );
-    assert_eq!(results[0]["score"], 0.5);
+    assert_eq!(parse(&results)[0]["score"], 0.5);
     let sanitized = json!([{"task_id": 7, "prompt": "Write a function:", "code": "def half(n): return n / 2",
         "test_imports": ["import math"], "test_list": ["assert math.isclose(half(1), 0.5)"]}]);
     for problems in [format!("{sanitized}"), format!("{sanitized:#}")] {
         let samples = json!([
-            {"task_id": 7, "want": true, "completion": "half = lambda n: n * 0.5"},
-            {"task_id": 7, "want": false, "completion": ""},
+            {"task_id": 7, "want": "pass", "completion": "half = lambda n: n * 0.5"},
+            {"task_id": 7, "want": "fail", "completion": ""},
         ]);
         assert_verdicts(problems, samples);
     }
@@ -167,9 +164,9 @@ fn bigcodebench_and_classeval_give_their_imports() {
     assert_verdicts(
         json_lines([big]),
         json!([
-            {"task_id": "BigCodeBench/0", "want": true, "completion": "    return math.isqrt(n)"},
-            {"task_id": "BigCodeBench/0", "want": true, "solution": "def task_func(n): return math.isqrt(n)"},
-            {"task_id": "BigCodeBench/0", "want": false, "solution": ""},
+            {"task_id": "BigCodeBench/0", "want": "pass", "completion": "    return math.isqrt(n)"},
+            {"task_id": "BigCodeBench/0", "want": "pass", "solution": "def task_func(n): return math.isqrt(n)"},
+            {"task_id": "BigCodeBench/0", "want": "fail", "solution": ""},
         ]),
     );
     let method = "    def root(self, n):\n        return math.isqrt(n)";
@@ -179,10 +176,10 @@ fn bigcodebench_and_classeval_give_their_imports() {
     assert_verdicts(
         format!("{class:#}"),
         json!([
-            {"task_id": "ClassEval_0", "want": true, "solution": format!("class Roots:\n{method}")},
-            {"task_id": "ClassEval_0", "want": true, "completion": format!("class Roots:\n{method}")},
-            {"task_id": "ClassEval_0", "want": true, "completion": method},
-            {"task_id": "ClassEval_0", "want": false, "completion": ""},
+            {"task_id": "ClassEval_0", "want": "pass", "solution": format!("class Roots:\n{method}")},
+            {"task_id": "ClassEval_0", "want": "pass", "completion": format!("class Roots:\n{method}")},
+            {"task_id": "ClassEval_0", "want": "pass", "completion": method},
+            {"task_id": "ClassEval_0", "want": "fail", "completion": ""},
         ]),
     );
 }
@@ -219,22 +216,22 @@ fn apps_with_its_many_forms_of_tests() {
     assert_verdicts(
         json_lines(tables.into_iter().enumerate().map(problem)),
         json!([
-            {"task_id": 0, "want": true, "completion": "print(sum(map(int, sys.stdin.read().split())))"},
-            {"problem_id": "0000", "want": false, "completion": "print(3)"},
-            {"task_id": 1, "want": true, "completion": "return 2 * n"},
-            {"task_id": 1, "want": true, "completion": "def f(n):\n    return 2 * n"},
-            {"task_id": 1, "want": false, "solution": "def f(n): return 2"},
-            {"task_id": 2, "want": true, "completion": "return list(range(1, n + 1))"},
-            {"task_id": 2, "want": false, "solution": "def f(n): return 1 if n == 1 else [1, 2]"},
-            {"task_id": 3, "want": true, "solution": "def f(d): return d[1] * math.inf"},
-            {"task_id": 3, "want": true, "solution": "def f(d): return [math.inf]"},
-            {"task_id": 4, "want": true, "solution": "def f(n): return n"},
-            {"task_id": 4, "want": false, "solution": "def f(n): return n + 1"},
-            {"task_id": 5, "want": true, "solution": "print(1 / 3)"},
-            {"task_id": 6, "want": false, "solution": "print(0.5, 1000000008)"},
-            {"task_id": 7, "want": "failure", "solution": ""},
-            {"task_id": 8, "want": "failure", "solution": ""},
-            {"task_id": 9, "want": "failure", "solution": "print(1)"},
+            {"task_id": 0, "want": "pass", "completion": "print(sum(map(int, sys.stdin.read().split())))"},
+            {"problem_id": "0000", "want": "fail", "completion": "print(3)"},
+            {"task_id": 1, "want": "pass", "completion": "return 2 * n"},
+            {"task_id": 1, "want": "pass", "completion": "def f(n):\n    return 2 * n"},
+            {"task_id": 1, "want": "fail", "solution": "def f(n): return 2"},
+            {"task_id": 2, "want": "pass", "completion": "return list(range(1, n + 1))"},
+            {"task_id": 2, "want": "fail", "solution": "def f(n): return 1 if n == 1 else [1, 2]"},
+            {"task_id": 3, "want": "pass", "solution": "def f(d): return d[1] * math.inf"},
+            {"task_id": 3, "want": "pass", "solution": "def f(d): return [math.inf]"},
+            {"task_id": 4, "want": "pass", "solution": "def f(n): return n"},
+            {"task_id": 4, "want": "fail", "solution": "def f(n): return n + 1"},
+            {"task_id": 5, "want": "pass", "solution": "print(1 / 3)"},
+            {"task_id": 6, "want": "fail", "solution": "print(0.5, 1000000008)"},
+            {"task_id": 7, "want": "refuse", "solution": ""},
+            {"task_id": 8, "want": "refuse", "solution": ""},
+            {"task_id": 9, "want": "refuse", "solution": "print(1)"},
         ]),
     );
 }
