@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from . import Allowlist, Failure, Sandbox, SandboxOptions, TaskOutcome
 from ._adapters import AnyAllowlist, at_least, confined, needs_extra, rewards
 from ._adapters.rewards import Completion, LackWarning, Sample, Score, Tests
-from ._adapters.tables import USE_JSON_TEXT, Row, rows_of
+from ._adapters.tables import USE_JSON_TEXT, Row, plain, rows_of
 
 with needs_extra("ray"):
     import ray
@@ -76,6 +76,9 @@ class Grader:
         rows = rows_of(batch, [name for name in names if name not in _RESULT_COLUMNS])
         outcomes = self._grade(rows)
         added = {name: list(map(cell, outcomes)) for name, cell in _RESULT_COLUMNS.items()}
+        if "tests" in names and isinstance(batch, Mapping):
+            # Ray would pickle the nested arrays that it made, and then crash in writing them.
+            added["tests"] = plain(batch["tests"])
         if is_arrow:
             batch = batch.drop_columns([name for name in added if name in names])
             for name, column in added.items():

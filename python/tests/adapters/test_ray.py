@@ -12,6 +12,7 @@ import pandas
 import pyarrow
 import pytest
 import snipbox
+from ray.data.block import BlockAccessor
 from snipbox.ray import Grader
 
 FORMS = ["numpy", "pandas", "pyarrow"]
@@ -139,6 +140,23 @@ def test_other_columns_pass_through_and_results_can_be_graded_again():
     batch = {"code": ["print(1)"], "expect_stdout": ["1"], **{key: ["x"] for key in others}}
     grader = Grader(timeout=120)
     assert grader(grader(batch))["passed"] == [True]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "tests",
+    [
+        [["assert n == 1"], None],
+        [["assert n == 1"], ["assert n == 2"]],
+        [[{"call": "f", "args": [1], "expect": 1}], [{"call": "f", "args": [], "expect": 1}] * 2],
+    ],
+)
+def test_ray_can_store_the_tests_that_come_back(form, tests):
+    table = pyarrow.table({"code": ["n = 1"] * 2, "tests": tests})
+    graded = Grader(timeout=120)(BlockAccessor.for_block(table).to_batch_format(form))
+    stored = BlockAccessor.for_block(BlockAccessor.batch_to_block(graded)).to_arrow()
+    assert stored["tests"].type == table["tests"].type
+    assert stored["tests"].to_pylist() == tests
 
 
 def test_a_cluster_that_loses_a_node(tmp_path):
