@@ -213,7 +213,7 @@ struct Keys(BTreeMap<&'static str, Value>);
 impl Keys {
     /// An unknown key is refused, or a misspelt `expect_stdout` would let every answer pass.
     fn new(dict: Value, what: &str, known: &[&'static str]) -> Result<Self> {
-        let Value::Dict(pairs) = dict else {
+        let (Value::Dict(pairs) | Value::Record(pairs)) = dict else {
             return Err(wrong_type(what, "a str or a dict", &dict));
         };
         let mut keys = BTreeMap::new();
@@ -259,7 +259,7 @@ impl Keys {
         };
         match unless_json_text(key, self.take(key).unwrap_or_default(), limits)? {
             Value::None => Ok(Vec::new()),
-            Value::Dict(pairs) => pairs.into_iter().map(named).collect(),
+            Value::Dict(pairs) | Value::Record(pairs) => pairs.into_iter().map(named).collect(),
             other => Err(wrong_type(format_args!("`{key}`"), "a dict", &other)),
         }
     }
@@ -293,7 +293,7 @@ fn bytes(key: &str, value: Value) -> Result<Vec<u8>> {
 
 fn list(key: &str, value: Value) -> Result<Vec<Value>> {
     match value {
-        Value::List(items) | Value::Tuple(items) => Ok(items),
+        Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => Ok(items),
         other => Err(wrong_type(format_args!("`{key}`"), "a list", &other)),
     }
 }

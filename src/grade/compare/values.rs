@@ -51,9 +51,9 @@ enum Shape<'a> {
 impl<'a> Shape<'a> {
     fn of(value: &'a Value) -> Self {
         match value {
-            Value::List(items) | Value::Tuple(items) => Self::Sequence(items),
+            Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => Self::Sequence(items),
             Value::Set(items) => Self::Set(items),
-            Value::Dict(pairs) => Self::Dict(pairs),
+            Value::Dict(pairs) | Value::Record(pairs) => Self::Dict(pairs),
             Value::Other { .. } => Self::Opaque,
             _ => Number::of(value).map_or(Self::Plain, Self::Number),
         }
