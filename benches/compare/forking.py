@@ -20,7 +20,7 @@ def printed_by(program: CodeType, stdin: str) -> str:
     if (child := os.fork()) == 0:
         try:
             with open(input_end) as sys.stdin, open(output_end, "w") as sys.stdout:
-                exec(program, {"__name__": "__main__"})  # noqa: S102
+                exec(program, {"__name__": "__main__"})
         finally:
             os._exit(0)
     os.close(input_end)

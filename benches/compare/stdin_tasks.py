@@ -1,6 +1,5 @@
 """Programs in the style of a contest, each with ten small tests."""
 
-import contextlib
 import io
 import random
 from unittest import mock
@@ -62,9 +61,9 @@ print(longest_chain(list(map(int, input().split()))))
 def test_of(program: str, draw: random.Random) -> dict[str, str]:
     numbers = [draw.randint(1, 100) for _ in range(draw.randint(1, 40))]
     stdin = f"{len(numbers)}\n{' '.join(map(str, numbers))}\n"
-    with mock.patch("sys.stdin", io.StringIO(stdin)):
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(program, {"__name__": "__main__"})  # noqa: S102
+    printed = io.StringIO()
+    with mock.patch.multiple("sys", stdin=io.StringIO(stdin), stdout=printed):
+        exec(program, {"__name__": "__main__"})
     return {"stdin": stdin, "expect_stdout": printed.getvalue()}
 
 

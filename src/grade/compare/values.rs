@@ -51,7 +51,9 @@ enum Shape<'a> {
 impl<'a> Shape<'a> {
     fn of(value: &'a Value) -> Self {
         match value {
-            Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => Self::Sequence(items),
+            Value::List(items) | Value::Tuple(items) | Value::NamedTuple(items, _) => {
+                Self::Sequence(items)
+            }
             Value::Set(items) => Self::Set(items),
             Value::Dict(pairs) | Value::Record(pairs) => Self::Dict(pairs),
             Value::Other { .. } => Self::Opaque,

@@ -62,6 +62,7 @@ fn an_id_is_found_whatever_else_is_wrong() {
     let many = String::from_iter((0..99).map(|n| format!(r#""{n}": 0, "#)));
     for (json, id) in [
         (r#"{"id": 1.50, "code": NaN}"#, Some("1.50")),
+        (r#"{"id": NaN, "code": Infinity}"#, Some(r#""nan""#)),
         (r#"{"id": "NaN", "x": -Infinity}"#, Some(r#""NaN""#)),
         (r#"{"id": [NaN, -Infinity]}"#, Some(r#"["nan","-inf"]"#)),
         (&format!(r#"{{{many}"id": 7}}"#), Some("7")),
@@ -80,7 +81,10 @@ const WHOLE: &str = r#"{"id": 1, "code": "c", "inputs": {"a": 1, "b": [NaN]}, "f
 /// Results files hold digests, so this one must never change.
 #[test]
 fn a_digest_is_the_same_in_every_release() {
-    assert_eq!(read(WHOLE).unwrap().digest(), "DIGEST");
+    assert_eq!(
+        read(WHOLE).unwrap().digest(),
+        "d3b8fedd3245b68399b40997347c59cf"
+    );
 }
 
 #[test]
