@@ -104,7 +104,7 @@ impl EndReason {
         let failed = |status, cause: &str| blank(status, format!("Error: {cause}").into());
         Ok(match self {
             Self::Ended(Ending::Finished(value)) | Self::FinishedBy { value, .. }
-                if value.large_integer_digits() > limits.max_output.max(FREE_DIGITS) =>
+                if has_too_many_digits(&value, limits) =>
             {
                 let cause = "the digits of the result's integers do not fit in max_output";
                 Outcome {
@@ -148,6 +148,10 @@ impl EndReason {
             Self::Failed(error) => return Err(*error),
         })
     }
+}
+
+pub fn has_too_many_digits(value: &Value, limits: &Limits) -> bool {
+    value.large_integer_digits() > limits.max_output.max(FREE_DIGITS)
 }
 
 fn hint(denial: &Denial, sandbox: &SandboxState) -> String {

@@ -23,7 +23,7 @@ use self::calls::OpenCall;
 use self::environment::PendingWait;
 pub use self::replay::brief;
 use super::call::Call;
-use super::end_reason::EndReason;
+use super::end_reason::{EndReason, has_too_many_digits};
 use super::notices::Notices;
 use super::output::Output;
 use super::plan::Plan;
@@ -37,7 +37,7 @@ use crate::config::{Isolation, Limit, Limits};
 use crate::error::Error;
 use crate::isolation::{Worker, WorkerEvent};
 use crate::outcome::{Outcome, Stream};
-use crate::request::{CallId, Ending, HostReply, Notice, Question};
+use crate::request::{CallId, Ending, HarnessKind, HostReply, Notice, Question};
 use crate::value::Value;
 use crate::workspace::{Changes, FileServer};
 
@@ -93,6 +93,8 @@ pub struct ActiveRun {
     state: WorkerState,
     is_warming_up: bool,
     is_in_session: bool,
+    /// Its result is a harness's report, with a last expression that nobody asked for.
+    is_value_optional: bool,
     cancel: Option<CancelHandle>,
     sandbox: Arc<SandboxState>,
     limits: Limits,
@@ -138,6 +140,8 @@ impl ActiveRun {
         let awaitable = plan.request.environment.awaitable.clone();
         let functions = plan.request.functions.clone();
         let is_in_session = plan.request.environment.is_in_session;
+        let is_value_optional =
+            (plan.request.harness.as_ref()).is_some_and(|it| it.kind == HarnessKind::Alone);
         let mut output = Output::new(limits.max_output, plan.request.environment.output);
         output.is_streamed = plan.streams_output;
         worker.start(plan.request);
@@ -149,6 +153,7 @@ impl ActiveRun {
             withdrawn: Vec::new(),
             state: WorkerState::Running,
             is_in_session,
+            is_value_optional,
             cancel,
             functions,
             sandbox,
@@ -349,6 +354,16 @@ impl ActiveRun {
         let reason = match reason {
             EndReason::Ended(Ending::Limit(Limit::Timeout)) if self.output.overflowed() => {
                 EndReason::limit(Limit::MaxOutput)
+            }
+            EndReason::Ended(Ending::Finished(Value::Tuple(mut report)))
+                if self.is_value_optional =>
+            {
+                let too_long = |part: &&mut Value| has_too_many_digits(part, &self.limits);
+                report
+                    .iter_mut()
+                    .filter(too_long)
+                    .for_each(|it| *it = Value::None);
+                EndReason::Ended(Ending::Finished(Value::Tuple(report)))
             }
             reason if self.state == WorkerState::Crashed && !is_finished_by_host => self
                 .worker

@@ -74,12 +74,12 @@ fn non_finite(token: &[u8]) -> Option<f64> {
     }
 }
 
-/// Python's JSON as serde_json takes it: each float that JSON lacks is a `0`, padded to its length.
+/// Python's JSON as serde_json takes it: each float that JSON lacks is a zero of the same length.
 pub(crate) fn without_non_finite(json: &str) -> Cow<'_, str> {
     let mut strict = Cow::Borrowed(json);
     for token in Tokens(json.as_bytes()).filter(|token| non_finite(token).is_some()) {
         let (start, length) = (token.as_ptr().addr() - json.as_ptr().addr(), token.len());
-        let zero = &"0        "[..length];
+        let zero = &"0.0000000"[..length];
         strict.to_mut().replace_range(start..start + length, zero);
     }
     strict
