@@ -55,18 +55,19 @@ def ignore_withdrawals(manager: ToolManager[Any]) -> None:
 
 
 def _run_of(ctx: RunContext[Any]) -> Any:
-    submitter: Any = ctx._output_submitter
-    return submitter.ctx.deps
+    """None in a realtime session, which has no output."""
+    submitter: Any = ctx._live_output_submitter
+    return submitter and submitter.ctx.deps
 
 
 def can_defer(ctx: RunContext[Any]) -> bool:
     """Whether `DeferredToolRequests` is among this run's output types."""
-    return bool(_run_of(ctx).output_schema.allows_deferred_tools)
+    return bool((run := _run_of(ctx)) and run.output_schema.allows_deferred_tools)
 
 
 def adopt_output(ctx: RunContext[Any], call: ToolCallPart) -> None:
     """Makes what `call` gave to `submit_output` the submission of the call that `ctx` is for."""
-    submissions = _run_of(ctx).output_submissions
+    submissions = run.output_submissions if (run := _run_of(ctx)) else {}
     submission = submissions.pop(call.tool_call_id, None)
     if submission is not None and submission.status != "rejected":
         submissions.setdefault(ctx.tool_call_id, submission)

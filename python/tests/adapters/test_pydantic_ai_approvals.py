@@ -12,7 +12,7 @@ from pydantic_ai import (
     RunContext,
     Tool,
 )
-from pydantic_ai.capabilities import HandleDeferredToolCalls
+from pydantic_ai.capabilities import Capability, HandleDeferredToolCalls
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 from pydantic_ai.messages import ToolCallPart, sanitize_messages
 from pydantic_ai.tools import ToolApproved, ToolDenied
@@ -151,6 +151,24 @@ def test_pictures_and_notes_outlast_a_wait():
     ((text, after),) = [part.content for part in parts(seen, "tool-return")]
     (before,) = parts(seen, "user-prompt")[-1].content
     assert (before.data, after.data) == (png(1), png(2)) and "'../up' is not there" in text
+
+
+def test_a_person_sees_the_tool_behind_a_gate():
+    offered = {}
+    double = Tool(lambda n: 2 * n, name="double", requires_approval=True)
+    agent = Agent(
+        capabilities=[shared(), Capability(tools=[double], id="plugin").with_authority("none")],
+        output_type=[str, DeferredToolRequests],
+    )
+    agent.run_sync("Go", model=scripted(offered=offered))
+    (gate,) = set(offered) - {"run_python"}
+    model = scripted(f"""await {gate}('double', '{{"n": 4}}') + 1""")
+    first = agent.run_sync("Go", model=model)
+    assert [(it.tool_name, it.args) for it in first.output.approvals] == [("double", {"n": 4})]
+    results = first.output.build_results(approve_all=True)
+    history = through_json(first.all_messages())
+    last = agent.run_sync(model=model, message_history=history, deferred_tool_results=results)
+    assert replies(last)[-1] == "[value]\n9"
 
 
 def test_an_answer_does_not_fit_the_next_call():
