@@ -21,7 +21,10 @@ def examples(*pages):
             yield pytest.param(match[1], id=f"{page}:{line}")
 
 
-@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md", "docs/frameworks.md", "docs/grading.md")))
+PAGES = ["python", "frameworks", "pydantic-ai", "grading"]
+
+
+@pytest.mark.parametrize("code", list(examples("README.md", *(f"docs/{it}.md" for it in PAGES))))
 def test_example(code, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # An example may start itself again.
