@@ -234,6 +234,22 @@ def test_a_saved_session_widens_no_allowlist(local):
         Sandbox(timeout=PATIENCE).load_session(session.dump()).run("os")
 
 
+def test_a_changed_library_module_diverges_if_it_was_imported(level, tmp_path):
+    def sandbox_with(rate):
+        (tmp_path / "rates.py").write_text(f"RATE = {rate}")
+        return Sandbox(isolation=level, timeout=PATIENCE, libraries=[tmp_path])
+
+    session = sandbox_with(2).session(durable=True)
+    session.run("price = 10")
+    before = session.dump()
+    session.run("import rates\nprice *= rates.RATE")
+    assert reloaded(sandbox_with(2), session).run("price").value == 20
+    changed = sandbox_with(3)
+    assert changed.load_session(before).run("price").value == 10
+    with pytest.raises(snipbox.Diverged, match="library module"):
+        reloaded(changed, session).run("price")
+
+
 def test_a_forged_runaway_is_stopped_in_its_replay():
     sandbox = Sandbox(cpu_time="100ms", timeout=PATIENCE)
     session = sandbox.session(durable=True)

@@ -80,7 +80,7 @@ def seen(outcome):
     return outcome.status, outcome.value, outcome.state_lost, files, texts
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 6))))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_random_session_saved_at_every_turn_and_call_has_the_same_outcomes(seed):
     dice = random.Random(seed)
     turns = [SETUP + "old = tool"]
@@ -108,7 +108,7 @@ def test_a_random_session_saved_at_every_turn_and_call_has_the_same_outcomes(see
 SHOWN = """
 import asyncio, contextvars, hashlib, io, itertools, logging, queue, re, tempfile, threading
 import unittest.mock, uuid, weakref, concurrent.futures, email.utils, functools, copy, decimal
-import xml.etree.ElementTree as tree
+import sys, xml.etree.ElementTree as tree
 class Order:
     def method(self): pass
 class Failure(Exception): pass
@@ -134,7 +134,7 @@ shown = [f"{each} {each!r} {id(each)} {object.__repr__(each)}" for each in objec
     [objects.index(each) for each in set(objects[:6])],
     [id([n]) for n in range(3)],
     (await asyncio.create_task(coroutine), uuid.uuid1(), uuid.uuid7(), tempfile.mktemp()),
-    (email.utils.make_msgid(domain="a"), decimal.getcontext().prec, text.getvalue()),
+    (email.utils.make_msgid(domain="a"), decimal.getcontext().prec, text.getvalue(), list(sys.modules)),
 ]
 assert id(order) == id(order) != id(objects) and hex(id(order)) in repr(order)
 """
@@ -189,6 +189,14 @@ def test_a_stop_in_pure_computing_goes_back_to_the_last_point(sandbox, code, n, 
         assert each.run("n, open('kept').read()").value == (n, "a")
 
 
+def test_a_runaway_thread_or_task_does_not_run_again(sandbox):
+    session = sandbox.session(durable=True)
+    session.run(f"import asyncio, threading\ndef spin(n=0):\n {SPIN}\nasync def task(): spin()")
+    for code in "threading.Thread(target=spin).start()", "await asyncio.gather(task())":
+        assert session.run(f"kept = 1\n{code}", cpu_time="500ms").limit == "cpu_time"
+        assert session.run("kept, await asyncio.sleep(0)").value == (1, None)
+
+
 def test_a_stop_during_a_tool_keeps_all_before_it_and_repeats_no_call(sandbox):
     session, cancel, calls = sandbox.session(durable=True), CancelHandle(), []
 
@@ -214,6 +222,7 @@ def test_a_session_whose_worker_was_lost_comes_back():
     with Sandbox("script", isolation="process", max_memory="32MiB", timeout=PATIENCE) as sandbox:
         session = sandbox.session(durable=True)
         session.run("n = 1", files={"kept": "a"})
-        outcome = session.run("n = 2\nhog = []\nwhile True: hog.append('x' * 99999 + str(n))")
+        grow = "while True: hog.append('x' * 99999 + str(n)); print()"
+        outcome = session.run("n = 2\nhog = []\n" + grow)
         assert (outcome.limit, outcome.state_lost) == ("max_memory", False)
         assert session.run("n, hog, open('kept').read()").value == (2, [], "a")

@@ -176,5 +176,8 @@ fn went_back_to(point: Point) -> String {
         Some(StopPoint::Output(_)) => "at the snippet's last output".into(),
         None => "when the snippet last waited for a function, a file, input or time".into(),
     };
-    format!("The session keeps its variables and files as they were {place}")
+    format!(
+        "The session keeps its variables and files as they were {place}; no call or write to a \
+         workspace is undone"
+    )
 }

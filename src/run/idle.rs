@@ -77,3 +77,42 @@ impl Drop for Waiting<'_> {
         state.waiting = state.waiting.saturating_sub(1);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use super::*;
+
+    /// Whether it has a worker.
+    impl WorkerHolder for AtomicBool {
+        fn release_worker(&self) -> bool {
+            self.swap(false, Relaxed)
+        }
+    }
+
+    fn fall_idle(idle: &IdleWorkers) -> Arc<AtomicBool> {
+        let holder = Arc::new(AtomicBool::new(true));
+        idle.add(&holder);
+        holder
+    }
+
+    #[test]
+    fn past_the_bound_the_longest_idle_gives_up_its_worker() {
+        let idle = IdleWorkers::new(false);
+        let mut holders = Vec::from_iter((0..MAX_IDLE).map(|_| fall_idle(&idle)));
+        idle.add(&holders[0]);
+        holders.push(fall_idle(&idle));
+        let released = (0..holders.len()).filter(|at| !holders[*at].load(Relaxed));
+        assert_eq!(Vec::from_iter(released), [1]);
+    }
+
+    #[test]
+    fn a_worker_is_kept_unless_a_run_waits() {
+        let idle = IdleWorkers::new(true);
+        let waiting = idle.begin_waiting();
+        assert!(!fall_idle(&idle).load(Relaxed));
+        drop(waiting);
+        assert!(fall_idle(&idle).load(Relaxed));
+    }
+}

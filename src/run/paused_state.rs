@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::active::ActiveRun;
 use super::durable;
+use super::end_reason::EndReason;
 use super::idle::WorkerHolder;
 use super::recording::TurnRecord;
 use super::sandbox_state::SandboxState;
@@ -106,7 +107,8 @@ impl Drop for PausedState {
         let record = match place {
             Some(Place::InWorker(mut active)) => {
                 let record = active.take_turn(None);
-                active.stop();
+                // It still flushes its files.
+                active.finish(EndReason::Cancelled);
                 record
             }
             Some(Place::Saved(saved)) => Some(TurnRecord::abandoned(*saved)),

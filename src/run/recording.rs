@@ -19,6 +19,8 @@ pub struct Recording {
     /// Bytes that the run has printed, kept or not.
     pub printed: u64,
     pub last_point: Option<Point>,
+    /// The last point that is the start of a statement.
+    pub last_line: Option<Point>,
 }
 
 /// Nothing that a snippet does in a replay reaches the host or the caller.
@@ -84,6 +86,7 @@ impl Recording {
             calls: Vec::new(),
             printed: 0,
             last_point: None,
+            last_line: None,
         })
     }
 

@@ -77,22 +77,29 @@ pub fn id(arguments: FuncArgs, original: Original<'_>, vm: &VirtualMachine) -> P
     }
 }
 
-// The library's tables outlive a run, so whatever they may have as a key keeps its real hash.
 slot_wrapper!(hash, one, |object: &PyObject; vm, original| -> PyHash {
-    let is_plain = object.class().is(vm.ctx.types.object_type);
-    if is_plain && is_outside_run() {
+    if is_outside_run() {
         Mark::HashedByAddress.set(object);
+    } else if are_hidden() && has_own_hash(object, vm) {
+        return Ok((number_of(object, Use::Hash) / STEP) as PyHash);
     }
+    original(object, vm)
+});
+
+/// The library's tables outlive a run, so whatever they may have as a key keeps its real hash.
+fn has_own_hash(object: &PyObject, vm: &VirtualMachine) -> bool {
     let is_own = || match object.downcast_ref::<PyType>() {
         Some(class) => is_snippet_class(class),
-        None if is_plain => !Mark::HashedByAddress.is_on(object),
+        None if object.class().is(vm.ctx.types.object_type) => true,
         None => is_snippet_class(object.class()) || is_snippet_function(object, vm),
     };
-    match are_hidden() && is_own() {
-        true => Ok((number_of(object, Use::Hash) / STEP) as PyHash),
-        false => original(object, vm),
-    }
-});
+    // An object's class can change, and its hash must not.
+    let was_given = || {
+        let entry = NUMBERS.with_borrow(|it| it.as_ref()?.given.get(&object.get_id()).copied());
+        Mark::Numbered.is_on(object) && entry.is_some_and(|it| it[Use::Hash as usize].is_some())
+    };
+    was_given() || !Mark::HashedByAddress.is_on(object) && is_own()
+}
 
 slot_wrapper!(repr, many, |object: &PyObject; vm, original| -> PyRef<PyStr> {
     let shown = original(object, vm)?;

@@ -54,6 +54,19 @@ impl ActiveRun {
         Ok(false)
     }
 
+    /// With another text, a library module could leave other variables and show no sign of it.
+    pub(super) fn record_or_replay_library(&mut self, checksum: u32) -> Result<(), EndReason> {
+        self.record(|journal| journal.add_library(checksum));
+        let Some(recording) = self.recording.as_mut().filter(|it| it.replay.is_some()) else {
+            return Ok(());
+        };
+        match recording.next_entry() {
+            Some((Entry::Library(saved), next)) if saved == checksum => recording.advance(next),
+            _ => return Err(self.diverged("a library module that it imports has changed".into())),
+        }
+        Ok(())
+    }
+
     /// In a replay, the reply that the question had before. The wait at the pause has none.
     pub(super) fn replay_question(
         &mut self,

@@ -5,6 +5,7 @@
 //! stdout or stderr, or the start of a top-level statement.
 
 use super::{ActiveRun, WorkerState};
+use crate::config::Limit;
 use crate::file_ops::{Errno, FileOp, FileReply};
 use crate::isolation::WorkerEvent;
 use crate::request::{
@@ -45,6 +46,9 @@ impl ActiveRun {
                 spent,
                 is_current,
             });
+            if let Some(StopPoint::Line(_)) = place {
+                recording.last_line = recording.last_point;
+            }
         }
         false
     }
@@ -97,7 +101,12 @@ impl ActiveRun {
             // A file that did not fit might in a replay.
             return Some(TurnRecord::default());
         }
-        let (saved, point, spent) = (recording.saved, recording.last_point, self.spent());
+        let point = match reason {
+            // A later point would leave the session with no memory, if a replay got that far.
+            Some(EndReason::Ended(Ending::Limit(Limit::MaxMemory))) => recording.last_line,
+            _ => recording.last_point,
+        };
+        let (saved, spent) = (recording.saved, self.spent());
         let (printed, cpu_time) = (self.output.printed(), self.worker.cpu_time());
         let cpu_time = cpu_time.unwrap_or(spent);
         let end = match reason.filter(|_| self.state == WorkerState::Idle) {

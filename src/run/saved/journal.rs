@@ -22,6 +22,8 @@ pub enum Entry<'a> {
     Answer(u64, HostReply),
     /// That call's answer ended the run.
     Finish(u64),
+    /// It imported a module of the caller's libraries, whose text had this checksum.
+    Library(u32),
     Stdin(&'a [u8]),
     Clock {
         wall: i64,
@@ -53,6 +55,10 @@ impl Journal {
             HostReply::Finish => _ = self.0.put((b'e', number)),
             HostReply::Environment(_) => {}
         }
+    }
+
+    pub fn add_library(&mut self, checksum: u32) {
+        self.0.put((b'm', checksum));
     }
 
     pub fn add_stdin(&mut self, bytes: &[u8]) {
@@ -109,6 +115,7 @@ pub(super) fn take_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>> {
             Entry::Answer(number, HostReply::Raise { kind, message })
         }
         b'e' => Entry::Finish(reader.take()?),
+        b'm' => Entry::Library(reader.take()?),
         b'i' => Entry::Stdin(reader.blob()?),
         b't' => {
             let (wall, steady) = reader.take()?;
@@ -120,7 +127,21 @@ pub(super) fn take_entry<'a>(reader: &mut Reader<'a>) -> Result<Entry<'a>> {
     })
 }
 
-/// Whether a replayed call is the saved one.
+/// A saved call from before version 3 has only the `repr` of these, where a call now has their data.
+const ONCE_OPAQUE: [&str; 10] = [
+    "range",
+    "deque",
+    "dict_keys",
+    "dict_values",
+    "dict_items",
+    "odict_keys",
+    "odict_values",
+    "odict_items",
+    "PosixPath",
+    "PurePosixPath",
+];
+
+/// Whether a saved call is the replayed one.
 pub fn is_same_call(one: &HostCall, other: &HostCall) -> bool {
     let is_same_keyword = |a: &(_, _), b: &(_, _)| a.0 == b.0 && is_same(&a.1, &b.1);
     one.name == other.name
@@ -132,11 +153,12 @@ pub fn is_same_call(one: &HostCall, other: &HostCall) -> bool {
 /// Dates and their like are compared by `repr`, which leaves out an IANA zone's offset: a later
 /// release may have other rules for the zone.
 fn is_same(one: &Value, other: &Value) -> bool {
-    use Value::{Dict, Float, List, Set, Tuple};
+    use Value::{Dict, Float, List, Other, Set, Str, Tuple};
     match (one, other) {
         (Float(a), Float(b)) => a.to_bits() == b.to_bits(),
         (List(a), List(b)) | (Tuple(a), Tuple(b)) | (Set(a), Set(b)) => all_pairs(a, b, is_same),
         (Dict(a), Dict(b)) => all_pairs(a, b, |a, b| is_same(&a.0, &b.0) && is_same(&a.1, &b.1)),
+        (Other { type_name, .. }, List(_) | Str(_)) => ONCE_OPAQUE.contains(&&**type_name),
         _ if one == other => true,
         _ if one.to_fields().or_else(|| other.to_fields()).is_none() => false,
         _ => one.type_name() == other.type_name() && one.to_string() == other.to_string(),

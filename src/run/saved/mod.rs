@@ -96,12 +96,13 @@ impl Saved {
     /// The calls that it paused at, if they are in the journal and every entry can be read.
     pub fn waiting_calls(&self) -> Option<Vec<HostCall>> {
         let (mut numbers, mut end, mut found) = (0.., 0, Vec::new());
-        let waiting = &self.pause.waiting;
+        let (waiting, mut room) = (&self.pause.waiting, self.max_memory().saturating_mul(2));
         for (entry, next) in self.journal.entries(0, self.max_memory()) {
             end = next;
             if let Entry::Call(call) = entry
                 && numbers.next() == waiting.get(found.len()).map(|it| it.0)
             {
+                room = room.checked_sub(call.cost() + Value::NODE_COST)?;
                 found.push(call);
             }
         }

@@ -111,6 +111,11 @@ at_embedded_levels! {
         }
     }
 
+    fn a_range_or_a_path_that_was_saved_as_its_repr_is_still_the_same_argument(level) {
+        let loaded = level.script().build().unwrap().load(include_bytes!("version-2-opaque.bin"));
+        assert_eq!(repr(Ok(ended(loaded.unwrap().resume(Ok(7.into()))))), "7");
+    }
+
     fn a_replay_with_another_date_diverges(level) {
         let sandbox = dates_sandbox(&level);
         for saved in DATES {
