@@ -185,6 +185,8 @@ pub(crate) enum Notice {
     Unwound { is_usable: bool },
     /// A recorded session's run has come to [`StopPoint::Line`] of this line.
     Statement(u32),
+    /// A recorded run imports a module of the caller's libraries, whose text has this checksum.
+    Library(u32),
     /// The snippet ends on a `SystemExit` with this code.
     Exited(i32),
     /// It comes just before the ending.

@@ -21,7 +21,7 @@ def examples(*pages):
             yield pytest.param(match[1], id=f"{page}:{line}")
 
 
-@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md")))
+@pytest.mark.parametrize("code", list(examples("README.md", "docs/python.md", "docs/pausing.md")))
 def test_example(code, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if "python:3.13-slim" in code:

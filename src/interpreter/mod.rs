@@ -179,6 +179,11 @@ impl Engine {
         if u64::try_from(allocator::used()).is_ok_and(|held| held > request.limits.max_memory) {
             return Ending::Limit(Limit::MaxMemory);
         }
+        // A fork may or may not have warmed up in these globals, which a replay must not notice.
+        if request.environment.is_recorded && !environment::is_in_session() {
+            Namespace::close();
+            allocator::open_account();
+        }
         environment::begin(host.clone(), &request.environment, self.policy.rights);
         let mut is_usable = None;
         let ending = crash::catch(|| {

@@ -26,7 +26,7 @@ impl Notices {
         match notice {
             Notice::Denied(denial) => self.add_denial(denial),
             Notice::StoppedAt(line) => self.line = Some(line),
-            Notice::Statement(_) => {}
+            Notice::Statement(_) | Notice::Library(_) => {}
             Notice::Exited(code) => self.exit_code = Some(code),
             Notice::Used(usage) => self.usage = Some(usage),
             Notice::Unwinding => self.is_unwinding = true,

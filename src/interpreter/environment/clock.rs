@@ -31,7 +31,6 @@ thread_local! {
     static VIRTUAL: Cell<Option<Reading>> = const { Cell::new(None) };
     /// The wall clock at the start of the run or session.
     static START: Cell<Option<i64>> = const { Cell::new(None) };
-    static WAS_IN_SESSION: Cell<bool> = const { Cell::new(false) };
     static IS_OUTSIDE_RUN: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -42,15 +41,11 @@ pub(super) fn start_at(wall: i64) {
 
 pub(super) fn use_real_time() {
     VIRTUAL.set(None);
-    WAS_IN_SESSION.set(false);
 }
 
 /// A recorded run starts at its first reading, since one more would not be in an older journal.
-pub(super) fn note_start(is_in_session: bool) {
-    // A fork warms up with single runs, and no reset after them.
-    if !WAS_IN_SESSION.replace(is_in_session) {
-        START.set((!is_recorded()).then(system_time));
-    }
+pub(super) fn note_start() {
+    START.set((!is_recorded()).then(system_time));
 }
 
 /// In nanoseconds since 1970.

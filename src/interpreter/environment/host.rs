@@ -104,6 +104,14 @@ pub fn ask<T>(
     picked.ok_or_else(|| vm.new_runtime_error("the caller answered another question"))
 }
 
+/// Lets a replay see whether a module of the caller's libraries still has this text.
+pub fn report_library(source: &str) {
+    if let Some(connection) = HostConnection::current().filter(|it| it.is_recorded) {
+        let checksum = crc32fast::hash(source.as_bytes());
+        uncounted(|| connection.host.tell(Notice::Library(checksum)));
+    }
+}
+
 /// Tells the caller of a denial, unless this run has reported it already.
 pub fn report_denial(denial: Denial) {
     let Some(connection) = HostConnection::current() else {

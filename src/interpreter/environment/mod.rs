@@ -10,6 +10,7 @@ pub mod random;
 pub mod stop_points;
 pub mod streams;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use rustpython_vm::builtins::PyDict;
@@ -21,6 +22,15 @@ use super::vm::engine_local::EngineLocal;
 use crate::request::Environment;
 use files::Files;
 use host::{Host, HostConnection, Rights};
+
+thread_local! {
+    static IS_IN_SESSION: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a session's run came before the next one. If not, a fork's warm-up may have.
+pub fn is_in_session() -> bool {
+    IS_IN_SESSION.get()
+}
 
 /// Adds the native functions that the library is built on.
 pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()> {
@@ -37,7 +47,9 @@ pub fn define_natives(natives: &Py<PyDict>, vm: &VirtualMachine) -> PyResult<()>
 pub fn begin(host: Rc<dyn Host>, environment: &Environment, rights: Rights) {
     HostConnection::new(host, environment, rights).install();
     environment.seed.inspect(|seed| random::seed(*seed));
-    clock::note_start(environment.is_in_session);
+    if !IS_IN_SESSION.replace(environment.is_in_session) {
+        clock::note_start();
+    }
     environment.now.inspect(|now| clock::start_at(*now));
     if environment.is_recorded {
         addresses::hide();
@@ -56,6 +68,7 @@ pub fn end() {
 pub fn reset() {
     Files::uninstall();
     spared::forget_all();
+    IS_IN_SESSION.set(false);
     addresses::show_real();
     random::unseed();
     clock::use_real_time();

@@ -10,6 +10,7 @@ use crate::allowlist::names::is_dotted_name;
 use crate::config::Limit;
 use crate::file_ops::WORKSPACE;
 use crate::interpreter::environment::files::natives::{is_folder, read_whole};
+use crate::interpreter::environment::host::report_library;
 use crate::interpreter::limits;
 use crate::interpreter::limits::stop::{self, Halt};
 use crate::interpreter::vm::{modules, text};
@@ -68,8 +69,10 @@ fn search(
 ) -> PyResult<Option<PyObjectRef>> {
     let libraries = &views.policy.grants.libraries;
     if libraries.covers(name) {
-        let load =
-            |it: &LibraryModule| run(name, Some((&it.path, &it.source)), it.package(), views, vm);
+        let load = |it: &LibraryModule| {
+            report_library(&it.source);
+            run(name, Some((&it.path, &it.source)), it.package(), views, vm)
+        };
         return libraries.module(name).map(load).transpose();
     }
     let folders: Vec<PyObjectRef> =

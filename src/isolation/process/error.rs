@@ -72,7 +72,7 @@ pub enum ProcessError {
     /// Every worker stayed in use for as long as the caller may wait.
     #[error(
         "no worker came free in {waited:.1?}: all {max_workers} are held by runs and open sessions; \
-         {} or reset the idle sessions, or raise {} or {}",
+         {} or reset the idle sessions, make them durable, or raise {} or {}",
         EntryPoint::choose("drop", "end", "close"),
         Setting::MaxWorkers.spell_change(),
         Setting::MaxWait.spell_change()

@@ -294,6 +294,11 @@ impl ActiveRun {
                     return Progress::Ended(reason);
                 }
             }
+            WorkerEvent::Notice(Notice::Library(checksum)) => {
+                if let Err(reason) = self.record_or_replay_library(checksum) {
+                    return Progress::Ended(reason);
+                }
+            }
             WorkerEvent::Notice(notice) => self.notices.add(notice, self.limits.max_memory),
             WorkerEvent::Withdrawn(id) => self.withdraw(id),
             WorkerEvent::Ended(ending) => {

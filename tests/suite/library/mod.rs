@@ -52,6 +52,7 @@ mod asynchronous;
 mod awaitable;
 mod conversions;
 pub mod driven;
+mod durable;
 mod files;
 #[cfg(unix)]
 mod folders;
