@@ -25,8 +25,9 @@ from ._adapters.schemas import is_variable_name
 from ._options import Size, StrPath
 
 with needs_extra("smolagents"):
-    from smolagents import ActionStep, CodeAgent
+    from smolagents import CodeAgent
     from smolagents.local_python_executor import CodeOutput, InterpreterError, PythonExecutor
+    from smolagents.memory import ActionStep
 
     from ._smolagents import code_agent
     from ._smolagents.pictures import Pictures
@@ -144,7 +145,9 @@ class SnipboxExecutor(PythonExecutor):
         owner = self._agent and self._agent()
         if owner is not None and owner is not agent:
             if self._new_files:
-                self._new_files, self._is_shared = {}, True
+                # They may be for this agent, and are in the other's session.
+                self.cleanup()
+                self._is_shared = True
                 self._require_one_agent()
             self._is_shared = True
             other = copy.copy(self)
