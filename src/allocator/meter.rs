@@ -33,8 +33,7 @@ struct Meter {
     used: Cell<isize>,
     /// Null, or where the highest `used` is kept.
     peak: Cell<*const AtomicIsize>,
-    /// Atomic, since a signal handler may set it.
-    alarm_above: AtomicIsize,
+    alarm_above: Cell<isize>,
     stack_limit: Cell<usize>,
     alarm: Cell<Option<Alarm>>,
 }
@@ -53,7 +52,7 @@ thread_local! {
             payer: Cell::new(NOBODY),
             used: Cell::new(0),
             peak: Cell::new(std::ptr::null()),
-            alarm_above: AtomicIsize::new(isize::MAX),
+            alarm_above: Cell::new(isize::MAX),
             stack_limit: Cell::new(0),
             alarm: Cell::new(None),
         }
@@ -87,7 +86,7 @@ pub fn update_coarse_count() -> bool {
         METER.with(|meter| {
             meter.used.set(count);
             note_peak();
-            count > meter.alarm_above.load(Ordering::Relaxed)
+            count > meter.alarm_above.get()
         })
     })
 }
@@ -146,7 +145,7 @@ fn refund(account: Account, size: usize) {
 }
 
 pub fn set_alarm_above(bytes: isize) {
-    METER.with(|meter| meter.alarm_above.store(bytes, Ordering::Relaxed));
+    METER.with(|meter| meter.alarm_above.set(bytes));
 }
 
 pub fn set_alarm(alarm: Option<Alarm>, stack_limit: usize) {
@@ -188,7 +187,7 @@ pub fn charge(size: usize) -> Account {
         if payer != NOBODY {
             let used = meter.used.get() + cost(size);
             meter.used.set(used);
-            if used > meter.alarm_above.load(Ordering::Relaxed) {
+            if used > meter.alarm_above.get() {
                 sound_alarm(AlarmCause::Memory);
             } else if stack_position() < meter.stack_limit.get() {
                 sound_alarm(AlarmCause::Stack);

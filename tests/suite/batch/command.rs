@@ -165,7 +165,10 @@ fn a_bad_line_costs_one_result_which_has_its_number_and_the_cause() {
             br#"{"code": "1", "expected_stdout": ""}"#,
             "`expect_stdout`",
         ),
-        (br#"{"code": "1", "inputs": [1]}"#, "`inputs` must be a dict"),
+        (
+            br#"{"code": "1", "inputs": [1]}"#,
+            "`inputs` must be a dict",
+        ),
         (
             br#"{"code": "1", "inputs": {"a b": 1}}"#,
             "cannot name an input",
