@@ -208,6 +208,12 @@ fn bad_ending(outcome: &Outcome) -> Option<String> {
     let summary = outcome.summary();
     match (outcome.status(), outcome.error()) {
         (Status::Ok, _) => None,
+        // A bare `assert` says nothing but by its source, which the traceback has indented.
+        (_, Some(error)) if error.to_string() == "AssertionError" => {
+            let mut lines = error.traceback().lines().rev();
+            let source = lines.find_map(|line| line.strip_prefix("    assert "));
+            Some(source.map_or(error.to_string(), |it| format!("{error} from assert {it}")))
+        }
         (_, Some(error)) => Some(error.to_string()),
         (_, None) => Some(summary.strip_prefix("Error: ").unwrap_or(summary).into()),
     }

@@ -38,6 +38,7 @@ fn a_reason_points_at_the_difference_and_stays_short() {
         Test::call("f", [0], Value::from_json(r#"{"a": [0, 2]}"#).unwrap()),
         Test::call("f", [1], 1),
         Test::call("f", [2], 1),
+        Test::code("assert f(0)\nassert not f(0)"),
     ];
     let code = "print('1 ' * 9999 + '3')\n\
                 def f(n): return [{'a': [0, 1]}, f][n] if n < 2 else {}['x' * 9999]";
@@ -51,6 +52,7 @@ fn a_reason_points_at_the_difference_and_stays_short() {
     assert_eq!(reasons[1], "the result['a'][1] is 1, and should be 2");
     assert!(reasons[2].contains("a function object, which is not data"));
     assert!(reasons[3].starts_with("KeyError: 'xxx"));
+    assert_eq!(reasons[4], "AssertionError from assert not f(0)");
 }
 
 #[test]
