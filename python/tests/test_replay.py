@@ -161,6 +161,18 @@ def test_a_replay_in_a_cold_interpreter_prints_the_same(local, tmp_path, output_
     assert output_of(program) == "1\n"
 
 
+def test_a_session_that_begins_with_a_write_draws_from_its_seed(output_of):
+    program = """
+        import snipbox
+        sandbox = snipbox.Sandbox("script", seed=1, timeout=120)
+        code = "import random\\nrandom.random()"
+        expected, session = sandbox.run(code).value, sandbox.session(durable=True)
+        session.write("a", "")
+        print(session.run(code).value == expected)
+    """
+    assert output_of(program) == "True\n"
+
+
 def test_a_relative_time_counts_from_the_run_s_start(sandbox):
     code = "import logging, time\ntime.sleep(0.002)\nlogging.makeLogRecord({}).relativeCreated"
     assert 2 <= sandbox.run(code, now="2001-01-01T00:00:00Z").value < 3
