@@ -182,6 +182,10 @@ impl Engine {
             Namespace::close();
             allocator::open_account();
         }
+        // Moving a file runs no Python, yet it may bring a new session its seed.
+        if request.transfer.is_some() && request.environment.seed.is_some() {
+            self.library.mark_for_reseed();
+        }
         environment::begin(host.clone(), &request.environment, self.policy.rights);
         let mut is_usable = None;
         let ending = crash::catch(|| {
