@@ -21,7 +21,14 @@ def examples(*pages):
             yield pytest.param(match[1], id=f"{page}:{line}")
 
 
-PAGES = "README.md", "docs/python.md", "docs/frameworks.md", "docs/grading.md", "docs/pausing.md"
+PAGES = (
+    "README.md",
+    "docs/python.md",
+    "docs/frameworks.md",
+    "docs/pydantic-ai.md",
+    "docs/grading.md",
+    "docs/pausing.md",
+)
 
 
 @pytest.mark.parametrize("code", list(examples(*PAGES)))
