@@ -111,6 +111,11 @@ at_embedded_levels! {
         }
     }
 
+    fn a_range_or_a_path_that_was_saved_as_its_repr_is_still_the_same_argument(level) {
+        let loaded = level.script().build().unwrap().load(include_bytes!("version-2-opaque.bin"));
+        assert_eq!(repr(Ok(ended(loaded.unwrap().resume(Ok(7.into()))))), "7");
+    }
+
     fn a_replay_with_another_date_diverges(level) {
         let sandbox = dates_sandbox(&level);
         for saved in DATES {
@@ -253,4 +258,16 @@ fn the_loading_sandbox_needs_the_run_s_closures_and_folders() {
         &refusal(&sandbox, VERSION_1),
         "it had the host function twice()",
     );
+}
+
+at_embedded_levels! {
+    fn a_run_of_version_2_keeps_its_opaque_arguments(level) {
+        // It passed a range, a path and a dict's view to its first `ask`, and waits at its second.
+        let sandbox = level.script().build().unwrap();
+        let mut loaded = sandbox.load(include_bytes!("version-2-arguments.bin")).unwrap();
+        let saved_again = sandbox.load(&loaded.dump()).unwrap();
+        for paused in [loaded, saved_again] {
+            assert_eq!(repr(Ok(ended(paused.resume(Ok(2.into()))))), "({'a': 1}, 2)");
+        }
+    }
 }
