@@ -27,10 +27,13 @@ __all__ = [
     "command",
     "escape_controls",
     "parse_size",
+    "picture_type",
+    "problem_fields",
     "require_plain",
     "serve_if_worker",
     "set_worker",
     "settings",
+    "task_for",
     "task_keys",
     "to_json",
 ]
