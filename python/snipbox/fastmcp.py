@@ -6,6 +6,7 @@ import asyncio
 import base64
 import functools
 import inspect
+import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
@@ -33,7 +34,13 @@ with needs_extra("fastmcp"):
     from fastmcp.server.dependencies import get_context
     from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
     from fastmcp.tools import ToolResult
-    from mcp_types import ContentBlock, ImageContent, TextContent
+    from mcp_types import (
+        BlobResourceContents,
+        ContentBlock,
+        EmbeddedResource,
+        ImageContent,
+        TextContent,
+    )
     from pydantic_core import to_json, to_jsonable_python
 
 if TYPE_CHECKING:
@@ -99,7 +106,7 @@ class SnipboxProvider:
             if media:
                 return ToolResult([_text(text), *media], is_error=True)
             raise ToolError(text) from (outcome.error.cause if outcome.error else None)
-        value = to_jsonable_python(printable(outcome.value), bytes_mode="base64", fallback=repr)
+        value = _as_result(printable(outcome.value))
         texts = [] if value is None else [value]
         texts += [text] if text else []
         if not media and (len(texts) < 2 or server is None):
@@ -131,6 +138,16 @@ def _server() -> FastMCP[Any] | None:
         return None
 
 
+def _as_result(value: object) -> Any:
+    """The code's calls have happened, so a value that JSON cannot hold must not fail the reply."""
+    try:
+        data = to_jsonable_python(value, bytes_mode="base64", fallback=repr)
+        json.dumps(data, allow_nan=False)
+    except (TypeError, ValueError):
+        return repr(value)
+    return data
+
+
 def _text(value: object) -> TextContent:
     return TextContent(
         type="text", text=value if isinstance(value, str) else to_json(value).decode()
@@ -152,16 +169,27 @@ class _ToolBlocks:
         """Keeps `block` for the model, and gives what the code gets in its place."""
         if isinstance(block, TextContent):
             return block
-        if not isinstance(block, ImageContent):
-            if self._files.admit(tool, block.model_dump_json().encode()):
-                self._blocks.append(block)
-            return block
+        if isinstance(block, ImageContent):
+            mime_type, size = self._admit_picture(tool, block.data)
+            if mime_type:
+                self._blocks.append(block.model_copy(update={"mime_type": mime_type}))
+            return _text(f"[a picture of {size} bytes]")
+        file = block.resource if isinstance(block, EmbeddedResource) else None
+        if isinstance(file, BlobResourceContents) and (file.mime_type or "").startswith("image/"):
+            # Clients give the model such a resource as a picture.
+            if mime_type := self._admit_picture(tool, file.blob)[0]:
+                file = file.model_copy(update={"mime_type": mime_type})
+                self._blocks.append(block.model_copy(update={"resource": file}))
+        elif self._files.admit(tool, block.model_dump_json().encode()):
+            self._blocks.append(block)
+        return block
+
+    def _admit_picture(self, tool: str, encoded: str) -> tuple[str | None, int]:
+        """Its MIME type if it is to be sent, and its size."""
         data = b""
         with suppress(ValueError):
-            data = base64.b64decode(block.data)
-        if mime_type := self._files.admit_picture(tool, data):
-            self._blocks.append(block.model_copy(update={"mime_type": mime_type}))
-        return _text(f"[a picture of {len(data)} bytes]")
+            data = base64.b64decode(encoded)
+        return self._files.admit_picture(tool, data), len(data)
 
     def for_model(self) -> list[ContentBlock]:
         return [*self._blocks, *map(_text, self._files.notes())]

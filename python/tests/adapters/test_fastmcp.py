@@ -8,6 +8,7 @@ from fastmcp.experimental.transforms.code_mode import CodeMode
 from fastmcp.server.middleware import Middleware
 from fastmcp.tools import ToolResult
 from fastmcp.utilities.types import File, Image
+from mcp_types import BlobResourceContents, EmbeddedResource
 from pydantic_ai_kit import png
 from snipbox.fastmcp import SnipboxProvider
 
@@ -184,6 +185,32 @@ def test_a_tools_pictures_and_files_reach_the_model(provider):
     assert (structured.data, pictures(structured)) == ({"bars": 3}, [png(1)])
     assert structured.content[-1].type == "resource"
     assert (nested.data, pictures(nested)) == ({"result": len(base64.b64encode(png()))}, [])
+
+
+def test_a_picture_in_a_resource_is_checked_too(provider):
+    def sent(provider, size):
+        server = shop(provider)
+        blob = base64.b64encode(png()[:size]).decode()
+        file = BlobResourceContents(uri="file:///a.gif", mime_type="image/gif", blob=blob)
+        server.tool(lambda: EmbeddedResource(type="resource", resource=file), name="photo")
+        (result,) = execute(server, "await call_tool('photo', {})\nNone")
+        return [
+            it.resource.mime_type if it.type == "resource" else it.text for it in result.content
+        ]
+
+    assert sent(provider, 99) == ["image/png"]
+    (note,) = sent(provider, 30)
+    assert "from photo: not shown, since it does not" in note
+    assert sent(SnipboxProvider(pictures=False), 99) == [
+        f"A picture of {len(png())} bytes from photo: not shown."
+    ]
+
+
+@pytest.mark.parametrize("value", ["{'mean': float('nan')}", "{frozenset([1]): 2}"])
+def test_a_result_that_json_cannot_hold_is_its_repr(provider, value):
+    (result,) = execute(shop(provider), f"print('paid')\nreturn {value}")
+    assert not result.is_error
+    assert texts(result)[0] == repr(eval(value)) and "paid" in texts(result)[1]
 
 
 def test_the_servers_guards_hold_for_calls_from_code(provider):
