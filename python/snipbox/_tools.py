@@ -26,9 +26,13 @@ _LARGE_ARGUMENTS = 1 << 16
 # Of a message, when a snippet's exception is matched to a tool's. The sandbox may cut a long one.
 _COMPARED_LENGTH = 200
 # Exception classes that need more than a message, or are too general to be worth passing on.
-_UNUSABLE_CLASSES = {"Exception", "ExceptionGroup", "BaseExceptionGroup", "BaseException", "object"} | {
-    f"Unicode{verb}Error" for verb in ("Decode", "Encode", "Translate")
-}
+_UNUSABLE_CLASSES = {
+    "Exception",
+    "ExceptionGroup",
+    "BaseExceptionGroup",
+    "BaseException",
+    "object",
+} | {f"Unicode{verb}Error" for verb in ("Decode", "Encode", "Translate")}
 _ABOUT_RESULTS = (
     "Their results have these fields. Read one as x.name or x['name'], and that of a TypedDict "
     "only as x['name']. The classes themselves are not defined."

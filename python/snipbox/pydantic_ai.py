@@ -34,9 +34,10 @@ with needs_extra("pydantic-ai"):
         WrapperToolset,
     )
 
-    from ._pydantic_ai import history
+    from ._pydantic_ai import history, internals
     from ._pydantic_ai.code_tool import CodeTool, Settings
     from ._pydantic_ai.conversation import Conversation
+    from ._pydantic_ai.extras import Extras
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -81,6 +82,7 @@ class _Adapter:
     ) -> bytes:
         """A file that the code of a run's result, or of these messages, has written. It blocks."""
         messages = _messages(conversation)
+        history.settle(messages)
         names = [
             part.tool_name
             for part in history.returns(messages)
@@ -140,24 +142,23 @@ class SnipboxCapability(_Adapter, AbstractCapability[AgentDepsT]):
     ) -> AbstractToolset[AgentDepsT] | None:
         return None if self._code is None else CombinedToolset([toolset, self._code])
 
+    async def before_model_request(
+        self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        assert self._code is not None
+        internals.after_all_hooks(ctx, self._code.offer)
+        return request_context
+
     async def prepare_model_request(
         self, ctx: RunContext[AgentDepsT], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         assert self._code is not None
-        parameters = request_context.model_request_parameters
-        tools = await self._code.offer(ctx, parameters.function_tools)
         if name := self._code.outer_name(ctx):
             last = self._code.conversation(name).last
             if calls := self._code.waits.next_calls(last, name, ctx.messages):
+                self._code.choose(ctx, request_context.model_request_parameters.function_tools)
                 raise SkipModelRequest(ModelResponse(calls))
-        names = {it.name for it in tools}
         request_context.messages = history.as_the_model_sees(request_context.messages)
-        request_context.model_request_parameters = replace(
-            parameters,
-            function_tools=tools,
-            revealed_tool_names=parameters.revealed_tool_names & names,
-            introduced_tool_names=parameters.introduced_tool_names & names,
-        )
         return request_context
 
     async def after_node_run(
@@ -183,7 +184,8 @@ class SnipboxCapability(_Adapter, AbstractCapability[AgentDepsT]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         assert self._code is not None
-        return await self._code.waits.execute(ctx, call, lambda: handler(args))
+        extras = Extras(self._settings.pictures)
+        return await self._code.waits.execute(ctx, call, lambda: handler(args), extras)
 
 
 class SnipboxToolset(_Adapter, WrapperToolset[AgentDepsT]):

@@ -27,7 +27,7 @@ class ToolFiles:
             if digest in self._sent:
                 return False
             if len(self._sent) == _MAX_FILES:
-                self._refused.append(f"A file from {tool}: not shown; the most is {_MAX_FILES}.")
+                self.refuse(f"A file from {tool}: not shown; the most is {_MAX_FILES}.")
                 return False
             self._sent.add(digest)
             return True
@@ -36,9 +36,12 @@ class ToolFiles:
         """The picture's true MIME type, if it is to be sent."""
         checked = picture(data) if self._sends_pictures else "not shown"
         if isinstance(checked, str):
-            self._refused.append(f"A picture of {len(data)} bytes from {tool}: {checked}.")
+            self.refuse(f"A picture of {len(data)} bytes from {tool}: {checked}.")
             return None
         return checked[0] if self.admit(tool, data) else None
+
+    def refuse(self, note: str) -> None:
+        self._refused.append(note)
 
     def notes(self) -> list[str]:
         """What the model is told of the files that it does not get."""

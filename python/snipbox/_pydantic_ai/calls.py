@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
@@ -102,6 +103,8 @@ class Calls:
         try:
             # The history holds JSON. What is approved and run is this form of the arguments.
             arguments = to_jsonable_python(call.args)
+            # It would hold an infinity as null.
+            json.dumps(arguments, allow_nan=False)
         except ValueError as error:
             return TypeError(f"{call.tool_name} has to wait, so it takes only JSON data: {error}")
         waiting = WaitingCall(

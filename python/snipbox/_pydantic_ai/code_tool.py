@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic_ai import RunContext, ToolDefinition
-from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import (
-    ModelMessage,
-)
+from pydantic_ai.exceptions import ToolFailed, UserError
+from pydantic_ai.messages import ModelMessage
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
@@ -50,7 +49,7 @@ class Settings:
 class CodeTool(AbstractToolset[Any]):
     """It sits beside the tools that code calls, so that every filter and wrapper sees them all.
 
-    Only then are they moved behind it: by `SnipboxCapability`, or with a `mark` by itself.
+    Only then are they moved behind it: all of them, or only those with a `mark`.
     """
 
     def __init__(self, settings: Settings, ctx: RunContext[Any], mark: str | None = None) -> None:
@@ -58,11 +57,14 @@ class CodeTool(AbstractToolset[Any]):
         # A wrapper may rename the tool or rebuild its definition, but keeps its validator.
         self._validator = SchemaValidator(_ARGUMENTS)
         self._given: list[ModelMessage] = list(ctx.messages)
+        history.settle(self._given)
         self._attached = list(history.attachments_in(ctx.prompt))
         self._conversation: Conversation | None = None
         self._one_at_a_time = asyncio.Lock()
-        #: A step's number, and the tools of its request before any were moved into the code.
-        self._offered: tuple[int, list[ToolDefinition], dict[str, ToolsetTool[Any]]] | None = None
+        self._step = -1
+        #: That step's tools before any were moved into the code, and those that passed its guards.
+        self._every: dict[str, ToolsetTool[Any]] = {}
+        self._passed: list[ToolDefinition] = []
         self.waits = Waits(self._given)
         self.metadata = ReplyMetadata()
 
@@ -89,7 +91,7 @@ class CodeTool(AbstractToolset[Any]):
             parameters_json_schema=_SCHEMA,
             # A session runs one snippet at a time.
             sequential=True,
-            metadata={catalogue.IS_CODE: True},
+            metadata={catalogue.IS_CODE: "all" if self._mark is None else "some"},
         )
         tool = ToolsetTool(
             toolset=self,
@@ -110,16 +112,51 @@ class CodeTool(AbstractToolset[Any]):
             self._conversation = Conversation(sandbox, idle, self._given, name)
         return self._conversation
 
+    def choose(self, ctx: RunContext[Any], definitions: list[ToolDefinition]) -> None:
+        """Takes this step's functions from `definitions`, which have passed the guards."""
+        # A step may send its request more than once.
+        if self._step != ctx.run_step:
+            self._step, self._every = ctx.run_step, _tools(ctx)
+        self._passed = definitions
+
     async def offer(
+        self, ctx: RunContext[Any], request: ModelRequestContext
+    ) -> ModelRequestContext:
+        """Moves tools from a request that every other hook has seen into the code."""
+        parameters = request.model_request_parameters
+        tools = await self._move(ctx, parameters.function_tools)
+        names = {it.name for it in tools}
+        request.model_request_parameters = replace(
+            parameters,
+            function_tools=tools,
+            revealed_tool_names=parameters.revealed_tool_names & names,
+            introduced_tool_names=parameters.introduced_tool_names & names,
+        )
+        return request
+
+    async def _move(
         self, ctx: RunContext[Any], tools: list[ToolDefinition]
     ) -> list[ToolDefinition]:
-        """What the model is sent in place of `tools`, which have passed every guard."""
         name = self.outer_name(ctx)
         if (code := next((it for it in tools if it.name == name), None)) is None:
+            self.choose(ctx, [])
             return tools
-        functions = catalogue.callable_tools(ctx, tools, _tools(ctx), self._mark)
-        self._offered = ctx.run_step, tools, _tools(ctx)
+        if sum((it.metadata or {}).get(catalogue.IS_CODE) == "all" for it in tools) > 1:
+            raise UserError(
+                "An agent takes one SnipboxCapability, which gets all its tools. "
+                "For another sandbox, use SnipboxToolset(its_tools, name=...)."
+            )
+        self.choose(ctx, tools)
+        functions = catalogue.callable_tools(ctx, tools, self._every, self._mark)
+        every = [it.tool_def for it in self._every.values()]
+        possible = catalogue.callable_tools(ctx, every, self._every, self._mark)
+        hidden = {it.definition.name for it in possible} - {it.name for it in tools}
+        history.note_hidden(ctx.messages, self._settings.name, hidden)
         moved = {it.definition.name for it in functions if catalogue.is_only_for_code(it, code)}
+        # Pydantic AI runs a tool that was not in the request, past any guard on the code tool.
+        assert ctx.tool_manager is not None
+        gone = moved | hidden
+        ctx.tool_manager.tools = {key: it for key, it in _tools(ctx).items() if key not in gone}
         can_wait = self._why_no_wait(ctx) is None
         sandbox = self._settings.sandbox
         code = await asyncio.to_thread(catalogue.described, sandbox, code, functions, can_wait)
@@ -127,10 +164,11 @@ class CodeTool(AbstractToolset[Any]):
 
     async def get_instructions(self, ctx: RunContext[Any]) -> None:
         # For a toolset, this is the one call between the last filter and the request.
-        is_done = self._offered is not None and self._offered[0] == ctx.run_step
-        if self._mark is not None and ctx.tool_manager is not None and not is_done:
+        if self._mark is None or ctx.tool_manager is None or self._step == ctx.run_step:
+            return
+        if not internals.after_all_hooks(ctx, self.offer):
             tools = _tools(ctx)
-            offered = await self.offer(ctx, [it.tool_def for it in tools.values()])
+            offered = await self._move(ctx, [it.tool_def for it in tools.values()])
             ctx.tool_manager.tools = {
                 it.name: replace(tools[it.name], tool_def=it) for it in offered
             }
@@ -154,17 +192,17 @@ class CodeTool(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        if self._offered is not None and self._offered[0] == ctx.run_step:
-            _, definitions, tools = self._offered
-        else:
+        if self._step != ctx.run_step:
             # The run began with this call, as after its approval.
-            definitions, tools = list(ctx.tools.values()), _tools(ctx)
-        functions = catalogue.callable_tools(ctx, definitions, tools, self._mark)
+            self.choose(ctx, list(ctx.tools.values()))
+        # Not every hook has run for such a call, or for one that was made in the model's place.
+        call = internals.current_call(ctx)
+        hidden = history.hidden(ctx.messages, self._settings.name, call)
+        passed = [it for it in self._passed if it.name not in hidden]
+        functions = catalogue.callable_tools(ctx, passed, self._every, self._mark)
         extras = Extras(self._settings.pictures)
         calls = Calls(ctx, functions, extras, self._why_no_wait(ctx))
-        if self._mark is not None:
-            internals.ignore_withdrawals(calls.manager)
-        conversation = self.conversation(internals.current_call(ctx).tool_name)
+        conversation = self.conversation(call.tool_name)
         async with self._one_at_a_time:
             if history.is_resume(ctx.tool_call_id):
                 step = await self.waits.go_on(ctx, conversation, calls, extras)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from pydantic_ai.messages import (
     BinaryContent,
+    ImageUrl,
     ToolCallPart,
     ToolReturn,
     UserContent,
@@ -65,6 +67,16 @@ class Extras:
             self._data |= {it.data for it in files if isinstance(it, BinaryContent)}
         return result
 
+    async def with_checked_content(self, tool: str, result: Any) -> Any:
+        """For a call whose `ToolReturn.content` Pydantic AI itself sends to the model."""
+        if not isinstance(result, ToolReturn) or isinstance(result.content, str | None):
+            return result
+        # A list of the same class still knows whose authority its items have.
+        own = result.content
+        content = copy.copy(own) if isinstance(own, list) else list(own)
+        content[:] = [*await self._admitted(tool, list(own)), *self.notes()]
+        return replace(result, content=content or None)
+
     async def _admitted(self, tool: str, items: list[UserContent]) -> list[UserContent]:
         if not any(map(is_multi_modal_content, items)):
             return items
@@ -75,6 +87,9 @@ class Extras:
         if isinstance(item, BinaryContent) and item.is_image:
             mime_type = self._files.admit_picture(tool, item.data)
             return None if mime_type is None else replace(item, media_type=mime_type)
+        if isinstance(item, ImageUrl) and not self.shows_pictures:
+            self._files.refuse(f"A picture's URL from {tool}: not shown.")
+            return None
         if not is_multi_modal_content(item):
             return item
         identity = item.data if isinstance(item, BinaryContent) else repr(item).encode()

@@ -28,6 +28,8 @@ from .._adapters.conversations import new_token
 from .._adapters.deltas import patched
 
 KEY = "snipbox"
+# In the metadata of a request.
+_HIDDEN, _PARKED = "snipbox_hidden", "snipbox_replies"
 _CALL, _RESUME = "snipbox_call_", "snipbox_resume_"
 # Some model APIs take ids of up to 40 characters.
 _ID_DIGITS = 24
@@ -105,6 +107,58 @@ def returns(messages: Iterable[ModelMessage]) -> list[ToolReturnPart]:
 
 def checkpoints(messages: Iterable[ModelMessage]) -> dict[str, Checkpoint]:
     return {it.token: it for part in returns(messages) if (it := checkpoint_of(part))}
+
+
+def _noted(message: ModelMessage, key: str) -> dict[str, Any]:
+    noted = (message.metadata or {}).get(key)
+    return noted if isinstance(noted, dict) else {}
+
+
+def _note(message: ModelMessage, key: str, name: str, value: object) -> None:
+    message.metadata = {**(message.metadata or {}), key: {**_noted(message, key), name: value}}
+
+
+def note_hidden(messages: Sequence[ModelMessage], tool: str, names: set[str]) -> None:
+    """Records what hooks keep from the code tool `tool` in the request that is being sent."""
+    if messages and (names or tool in _noted(messages[-1], _HIDDEN)):
+        _note(messages[-1], _HIDDEN, tool, sorted(names))
+
+
+def hidden(messages: Sequence[ModelMessage], tool: str, call: ToolCallPart) -> list[str]:
+    """What hooks hid from the model as it wrote the code that `call` starts or goes on with."""
+    # The model's response, and the request before it.
+    end = len(messages) - len(since_the_model(messages))
+    noted = messages[max(end - 2, 0) : end] if holds_call(messages, call) else messages[-1:]
+    lists = [_noted(it, _HIDDEN).get(tool) for it in noted]
+    return [name for names in lists if isinstance(names, list) for name in names]
+
+
+def holds_call(messages: Sequence[ModelMessage], call: ToolCallPart) -> bool:
+    """Not so for the last response of `run_stream`, which only its caller's history gets."""
+    for at in reversed(range(len(messages))):
+        if isinstance(response := messages[at], ModelResponse):
+            ids = {it.tool_call_id for it in response.tool_calls}
+            return call.tool_call_id in ids - {it.tool_call_id for it in returns(messages[at:])}
+    return False
+
+
+def park(messages: Sequence[ModelMessage], call: ToolCallPart, metadata: dict[str, Any]) -> None:
+    """For a reply that no hook will see: keeps its metadata on the request before its call."""
+    _note(messages[-1], _PARKED, call.tool_call_id, metadata)
+
+
+def settle(messages: Sequence[ModelMessage]) -> None:
+    """Copies the notes on requests to what they are about. Merging requests will drop them."""
+    for at, message in enumerate(messages[:-1]):
+        if isinstance(message, ModelResponse) or not isinstance(messages[at + 1], ModelResponse):
+            continue
+        for tool, names in _noted(message, _HIDDEN).items():
+            _note(messages[at + 1], _HIDDEN, tool, names)
+        if parked := _noted(message, _PARKED):
+            for part in returns(messages[at + 2 : at + 3]):
+                own, metadata = part.metadata or {}, parked.get(part.tool_call_id)
+                if isinstance(own, dict) and isinstance(metadata, dict):
+                    part.metadata = own | metadata
 
 
 def ran_code(part: ToolReturnPart) -> bool:

@@ -2,21 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields
 from inspect import Signature
 from typing import Any
 
-from pydantic_ai import RunContext, ToolDefinition
-from pydantic_ai._function_schema import extract_return_schema_type
-from pydantic_ai._tool_execution import NestedCallContent, NestedCallSegment, tool_user_parts
+from pydantic_ai import RunContext, ToolDefinition, __version__
 from pydantic_ai.messages import ToolCallPart, UserContent
-from pydantic_ai.tool_manager import ToolManager
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import ToolsetTool
-from pydantic_ai.toolsets._definition_gate import _reserve_inner_call, gate_group_of
 
 from .._annotations import return_type
 
+
+def _require(owner: type, *names: str) -> None:
+    for name in names:
+        if not hasattr(owner, name) and name not in [it.name for it in fields(owner)]:
+            raise ImportError(f"{owner.__name__} has no {name}")
+
+
+# Guards rest on these, so a release that lacks one is refused before any code can run.
+try:
+    from pydantic_ai._agent_graph import GraphAgentDeps
+    from pydantic_ai._function_schema import extract_return_schema_type
+    from pydantic_ai._tool_execution import NestedCallContent, NestedCallSegment, tool_user_parts
+    from pydantic_ai.toolsets._definition_gate import _reserve_inner_call, gate_group_of
+
+    _require(RunContext, "_tool_call", "_live_output_submitter")
+    _require(GraphAgentDeps, "root_capability", "output_schema", "output_submissions")
+except ImportError as error:
+    raise ImportError(
+        f"snipbox does not work with Pydantic AI {__version__}: {error}. "
+        "Upgrade snipbox, or run: pip install 'pydantic-ai-slim==2.84.*'"
+    ) from error
+
+RequestHook = Callable[[RunContext[Any], ModelRequestContext], Awaitable[ModelRequestContext]]
 #: Content for the model, and the capability whose authority it has.
 OwnedContent = tuple[str | None, Sequence[UserContent]]
 
@@ -49,15 +71,49 @@ def is_gate(tool: ToolsetTool[Any]) -> bool:
     return gate_group_of(tool) is not None
 
 
-def ignore_withdrawals(manager: ToolManager[Any]) -> None:
-    """Pydantic AI takes a tool that the model once called, and no longer sees, for withdrawn."""
-    manager._withdrawn_tool_names = frozenset()
-
-
 def _run_of(ctx: RunContext[Any]) -> Any:
     """None in a realtime session, which has no output."""
     submitter: Any = ctx._live_output_submitter
     return submitter and submitter.ctx.deps
+
+
+def is_realtime(ctx: RunContext[Any]) -> bool:
+    return not _run_of(ctx)
+
+
+class _LastHooks:
+    """A run's `prepare_model_request`, followed by one step's hooks."""
+
+    def __init__(self, first: RequestHook) -> None:
+        self._first = first
+        self.step = -1
+        self.hooks: list[RequestHook] = []
+
+    async def __call__(
+        self, ctx: RunContext[Any], request: ModelRequestContext
+    ) -> ModelRequestContext:
+        for hook in [self._first, *(self.hooks if ctx.run_step == self.step else ())]:
+            request = await hook(ctx, request)
+        return request
+
+
+def after_all_hooks(ctx: RunContext[Any], hook: RequestHook) -> bool:
+    """Gives `hook` this step's request last. False in a realtime session, which has no hooks.
+
+    A toolset has no hook of its own, and a capability's comes wherever the user has listed it.
+    """
+    if not (run := _run_of(ctx)):
+        return False
+    last = run.root_capability.prepare_model_request
+    if not isinstance(last, _LastHooks):
+        # The agent's other runs may share the original.
+        run.root_capability = copy.copy(run.root_capability)
+        last = run.root_capability.prepare_model_request = _LastHooks(last)
+    if last.step != ctx.run_step:
+        last.step, last.hooks = ctx.run_step, []
+    if hook not in last.hooks:
+        last.hooks.append(hook)
+    return True
 
 
 def can_defer(ctx: RunContext[Any]) -> bool:

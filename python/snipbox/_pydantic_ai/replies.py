@@ -74,7 +74,11 @@ class ReplyMetadata:
         metadata: dict[str, Any] = {history.KEY: saved.model_dump(exclude_defaults=True)}
         if extras.metadata:
             metadata["tools"] = extras.metadata
-        self._pending[ctx.tool_call_id], self._messages = metadata, ctx.messages
+        call = internals.current_call(ctx)
+        if internals.is_realtime(ctx) or history.holds_call(ctx.messages, call):
+            self._pending[ctx.tool_call_id], self._messages = metadata, ctx.messages
+        else:
+            history.park(ctx.messages, call, metadata)
 
     def attach(self, *coming: ModelMessage) -> None:
         """`coming` are messages that are about to join the history."""

@@ -125,7 +125,11 @@ class Waits:
         }
 
     async def execute(
-        self, ctx: RunContext[Any], call: ToolCallPart, handler: Callable[[], Awaitable[Any]]
+        self,
+        ctx: RunContext[Any],
+        call: ToolCallPart,
+        handler: Callable[[], Awaitable[Any]],
+        extras: Extras,
     ) -> Any:
         """Wraps each tool call of the run."""
         calls = self._open.waiting if self._open else []
@@ -137,7 +141,7 @@ class Waits:
         if not ctx.tool_call_approved:
             raise ApprovalRequired(waiting.metadata)
         try:
-            return await handler()
+            return await extras.with_checked_content(call.tool_name, await handler())
         except (*_CONTROL_FLOW, *FATAL):
             raise
         except Exception as error:

@@ -14,7 +14,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import Capability, HandleDeferredToolCalls
 from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
-from pydantic_ai.messages import ToolCallPart, sanitize_messages
+from pydantic_ai.messages import ImageUrl, ToolCallPart, ToolReturn, sanitize_messages
 from pydantic_ai.tools import ToolApproved, ToolDenied
 from pydantic_ai_kit import parts, png, replies, scripted, shared, through_json
 
@@ -334,3 +334,34 @@ def test_an_approval_outlives_its_process(output_of, tmp_path):
         print(agent.run_sync(conversation=saved, deferred_tool_results=results).output)
     """
     assert (output_of(program), output_of(program)) == ("counted\n", "paid 41\n42\n")
+
+
+@pytest.mark.parametrize("pictures", [True, False])
+def test_the_content_of_an_approved_call_has_only_pictures_that_may_be_sent(pictures):
+    good, bad = (BinaryContent(it, media_type="image/png") for it in (png(), b"junk"))
+    url = ImageUrl("https://example.com/door.png")
+    content, seen = ["A door.", bad, good, url], []
+    agent = Agent(
+        scripted("await look()", seen=seen),
+        tools=[Tool(lambda: ToolReturn(1, content=content), name="look", requires_approval=True)],
+        capabilities=[shared(pictures=pictures)],
+        output_type=[str, DeferredToolRequests],
+    )
+    first = agent.run_sync("Go")
+    results = first.output.build_results(approve_all=True)
+    agent.run_sync(message_history=first.all_messages(), deferred_tool_results=results)
+    sent = parts(seen, "user-prompt")[-1].content
+    assert [it for it in sent if not isinstance(it, str)] == ([good, url] if pictures else [])
+    assert sent[0] == "A door." and "A picture of 4 bytes from look" in str(sent)
+    assert len(content) == 4
+
+
+def test_an_argument_that_the_history_would_change_is_not_asked_for():
+    paid = []
+    result = Agent(
+        scripted("await pay(float('inf'))"),
+        tools=[Tool(lambda most: paid.append(most), name="pay", requires_approval=True)],
+        capabilities=[shared()],
+        output_type=[str, DeferredToolRequests],
+    ).run_sync("Go")
+    assert (result.output, paid) == ("done", []) and "takes only JSON data" in replies(result)[0]

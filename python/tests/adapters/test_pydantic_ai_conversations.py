@@ -1,13 +1,14 @@
 """Variables and files belong to one conversation, and last as long as its messages."""
 
 import asyncio
+import json
 
 import pytest
 from pydantic_ai import Agent, FunctionToolset, ModelResponse, TextPart, Tool, ToolCallPart
 from pydantic_ai.capabilities import Hooks, ProcessHistory
 from pydantic_ai.conversation_store import InMemoryConversationStore
 from pydantic_ai.messages import ModelMessagesTypeAdapter
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from pydantic_ai_kit import parts, replies, scripted, shared, through_json
 from snipbox.pydantic_ai import SnipboxCapability, SnipboxToolset
 
@@ -205,3 +206,29 @@ def test_code_in_the_last_response_of_a_stored_run(way):
         return await agent.run("More", conversation=await store.load(first.conversation_id))
 
     assert last(asyncio.run(main())) == "[value]\n42"
+
+
+@pytest.mark.parametrize("way", ["toolsets", "capabilities"])
+def test_code_in_the_last_response_of_a_stream(way):
+    adapter = SnipboxToolset(timeout=120) if way == "toolsets" else shared()
+    steps = ["x = 1", "x += 1\n1 / 0", "x += 1\nprint(x, file=open('x.txt', 'w'))", "x"]
+
+    async def stream(messages, info):
+        # Text makes this the last response. All the calls have one id.
+        yield "Here."
+        yield {1: DeltaToolCall("run_python", json.dumps({"code": steps.pop(0)}), tool_call_id="1")}
+
+    agent = Agent(FunctionModel(stream_function=stream), **{way: [adapter]})
+
+    async def main():
+        stored = []
+        while steps:
+            adapter.close()
+            async with agent.run_stream("Go", message_history=stored) as result:
+                await result.get_output()
+                stored = through_json(result.all_messages())
+        return stored
+
+    stored = asyncio.run(main())
+    assert parts(stored, "tool-return")[-1].content == "[value]\n3"
+    assert adapter.read("x.txt", stored) == b"3\n"

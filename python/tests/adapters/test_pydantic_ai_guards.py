@@ -1,10 +1,19 @@
 """What Pydantic AI puts between the model and a tool stands between code and that tool too."""
 
 import asyncio
+import runpy
 from dataclasses import dataclass, replace
 
 import pytest
-from pydantic_ai import Agent, DeferredToolRequests, FunctionToolset, RunContext, Tool, UsageLimits
+from pydantic_ai import (
+    Agent,
+    DeferredToolRequests,
+    FunctionToolset,
+    RunContext,
+    Tool,
+    UsageLimits,
+    _tool_execution,
+)
 from pydantic_ai.capabilities import (
     AbstractCapability,
     Capability,
@@ -13,9 +22,16 @@ from pydantic_ai.capabilities import (
     PrepareTools,
 )
 from pydantic_ai.concurrency import ConcurrencyLimiter
-from pydantic_ai.exceptions import ApprovalRequired, SkipToolExecution, UsageLimitExceeded
-from pydantic_ai.messages import ToolCallPart, ToolReturn
-from pydantic_ai_kit import parts, replies, scripted, shared
+from pydantic_ai.exceptions import (
+    ApprovalRequired,
+    RetryModelRequest,
+    SkipToolExecution,
+    UsageLimitExceeded,
+    UserError,
+)
+from pydantic_ai.messages import ModelRequest, ToolCallPart, ToolReturn
+from pydantic_ai_kit import parts, replies, scripted, shared, through_json
+from snipbox._pydantic_ai import internals
 from snipbox.pydantic_ai import SnipboxToolset
 
 
@@ -140,21 +156,97 @@ def test_a_toolset_keeps_its_own_tools_and_their_names():
     assert (ran, sorted(offered)) == (["ping"], ["my_run_python", "other"])
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_tool_that_is_left_out_of_the_request_is_left_out_of_the_code(capability, order):
-    async def leave_out(ctx, request):
-        parameters = request.model_request_parameters
-        tools = hide(ctx, parameters.function_tools)
-        return replace(request, model_request_parameters=replace(parameters, function_tools=tools))
+async def leave_out(ctx, request):
+    parameters = request.model_request_parameters
+    tools = hide(ctx, parameters.function_tools)
+    return replace(request, model_request_parameters=replace(parameters, function_tools=tools))
 
+
+def agent_with(way, model, tools, *capabilities, **options):
+    if way == "toolset":
+        toolset = SnipboxToolset(tools, timeout=120)
+        return Agent(model, toolsets=[toolset], capabilities=capabilities, **options)
+    capabilities = [shared(), *capabilities] if way == "first" else [*capabilities, shared()]
+    return Agent(model, toolsets=[tools], capabilities=capabilities, **options)
+
+
+@pytest.mark.parametrize("way", ["first", "last", "toolset"])
+@pytest.mark.parametrize("hook", ["before_model_request", "prepare_model_request"])
+def test_a_tool_that_is_left_out_of_the_request_is_left_out_of_the_code(way, hook):
     ran, offered = [], {}
-    agent = Agent(
-        scripted("await ping()\nawait admin_wipe()", offered=offered),
-        toolsets=[admin_tools(ran)],
-        capabilities=[capability, Hooks(before_model_request=leave_out)][::order],
-    )
-    agent.run_sync("Go")
-    assert ran == ["ping"] and "admin_wipe" not in str(offered)
+    model = scripted("await ping()\nawait admin_wipe()", offered=offered)
+    agent = agent_with(way, model, admin_tools(ran), Hooks(**{hook: leave_out}))
+    for _ in range(2):
+        agent.run_sync("Go")
+    assert ran == ["ping"] * 2 and list(offered) == ["run_python"]
+    assert "def ping" in offered["run_python"] and "admin_wipe" not in offered["run_python"]
+
+
+@pytest.mark.parametrize(
+    ("way", "asked_for"), [("first", "run_python"), ("first", "ping"), ("toolset", "run_python")]
+)
+def test_a_tool_that_a_hook_hid_stays_hidden_after_an_approval(way, asked_for):
+    async def approve(ctx, *, call, tool_def, args):
+        if call.tool_name == asked_for and not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return args
+
+    ran = []
+    model = scripted("await ping()\nawait admin_wipe()")
+    hooks = Hooks(prepare_model_request=leave_out, before_tool_execute=approve)
+    agent = agent_with(way, model, admin_tools(ran), hooks, output_type=[str, DeferredToolRequests])
+    # The next run merges the two requests.
+    result = agent.run_sync("Go", message_history=[ModelRequest.user_text_prompt("Hello")])
+    while isinstance(result.output, DeferredToolRequests):
+        result = agent.run_sync(
+            message_history=through_json(result.all_messages()),
+            deferred_tool_results=result.output.build_results(approve_all=True),
+        )
+    assert ran == ["ping"] and "'admin_wipe' is not defined" in replies(result)[-1]
+
+
+@pytest.mark.parametrize("way", ["first", "toolset"])
+def test_the_model_cannot_get_round_the_code_tool(way):
+    ran = []
+    model = scripted(ToolCallPart("admin_wipe"), "await ping()")
+    result = agent_with(way, model, admin_tools(ran)).run_sync("Go")
+    assert ran == ["ping"] and "Unknown tool" in replies(result)[0]
+
+
+@pytest.mark.parametrize("way", ["first", "toolset"])
+def test_a_request_that_is_sent_again_has_the_same_functions(way):
+    async def once_more(ctx, *, request_context, response):
+        if not retried:
+            retried.append(True)
+            raise RetryModelRequest
+        return response
+
+    ran, retried = [], []
+    hooks = Hooks(after_model_request=once_more)
+    agent_with(way, scripted("await ping()"), admin_tools(ran), hooks).run_sync("Go")
+    assert retried and ran == ["ping"]
+
+
+def test_a_second_capability_is_refused_and_a_toolset_is_not():
+    ran = []
+    with pytest.raises(UserError, match="one SnipboxCapability.*SnipboxToolset"):
+        agent_with("first", scripted(), admin_tools(ran), shared(name="second")).run_sync("Go")
+    own = FunctionToolset([Tool(lambda: ran.append("own"), name="own")])
+    call = ToolCallPart("second", {"code": "await own()\nawait ping()"})
+    model = scripted("await ping()\nawait own()", call)
+    toolsets = [admin_tools(ran), SnipboxToolset(own, name="second", timeout=120)]
+    Agent(model, toolsets=toolsets, capabilities=[shared()]).run_sync("Go")
+    assert ran == ["ping", "own"]
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(RunContext, "_live_output_submitter"), (_tool_execution, "tool_user_parts")],
+)
+def test_a_release_without_a_private_name_is_refused(monkeypatch, owner, name):
+    monkeypatch.delattr(owner, name)
+    with pytest.raises(ImportError, match=f"not work with Pydantic AI .*{name}.*pip install"):
+        runpy.run_path(internals.__file__, run_name="snipbox._pydantic_ai.again")
 
 
 def test_a_function_that_the_code_kept_is_no_way_to_a_tool_that_has_gone(capability):
