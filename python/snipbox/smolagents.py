@@ -21,7 +21,6 @@ from ._adapters import (
 from ._adapters.assignments import final_value_snippets
 from ._adapters.handles import Handles
 from ._adapters.replies import printable, reply
-from ._adapters.schemas import is_variable_name
 from ._options import Size, StrPath
 
 with needs_extra("smolagents"):
@@ -30,6 +29,7 @@ with needs_extra("smolagents"):
     from smolagents.memory import ActionStep
 
     from ._smolagents import code_agent
+    from ._smolagents.inputs import Inputs
     from ._smolagents.pictures import Pictures
     from ._smolagents.settings import as_json
 
@@ -71,8 +71,7 @@ class SnipboxExecutor(PythonExecutor):
         self._handles = Handles()
         self._pictures = Pictures()
         self._functions: dict[str, Callable[..., Any]] = {}
-        self._variables: dict[str, Any] = {}
-        self._unsent: dict[str, Any] = {}
+        self._inputs = Inputs()
         # What `write` gave since the last step is for the next conversation, if one begins.
         self._new_files: dict[str, bytes | str] = {}
         self._preface: str | None = None
@@ -97,24 +96,14 @@ class SnipboxExecutor(PythonExecutor):
         self._functions = {name: self._function(name, tool) for name, tool in tools.items()}
 
     def send_variables(self, variables: Mapping[str, Any]) -> None:
-        # No code could refer to any other name.
-        named = {name: value for name, value in variables.items() if is_variable_name(name)}
-        self._variables |= named
-        self._unsent |= named
+        self._inputs.add(variables)
 
     def __call__(self, code_action: str) -> CodeOutput:
         self.state["_print_outputs"] = ""
         self._new_files, self._pictures = {}, Pictures()
-        inputs = {name: self._handles.hide(value) for name, value in self._unsent.items()}
-        try:
-            outcome = self._session.run(code_action, inputs=inputs, functions=self._functions)
-        except BaseException:
-            self._unsent = dict(self._variables)
-            raise
-        if outcome.state_lost:
-            self._unsent = dict(self._variables)
-        elif outcome.status != "limit":
-            self._unsent = {}
+        inputs = {name: self._handles.hide(value) for name, value in self._inputs.unsent.items()}
+        outcome = self._session.run(code_action, inputs=inputs, functions=self._functions)
+        self._inputs.after(outcome)
         notes = "\n".join(filter(None, [self._preface, *self._pictures.from_tools.notes()]))
         logs, written = reply(outcome, self._max_reply, "logs", notes or None)
         self._preface = None
@@ -204,7 +193,7 @@ class SnipboxExecutor(PythonExecutor):
         for snippet in final_value_snippets(code):
             outcome = self._session.run(snippet)
             if outcome.state_lost:
-                self._unsent = dict(self._variables)
+                self._inputs.after(outcome)
                 raise InterpreterError(self._failure(outcome))
             if outcome.status == "ok":
                 return outcome.value

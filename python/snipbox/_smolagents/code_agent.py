@@ -59,8 +59,10 @@ def install(executor_class: type[SnipboxExecutor]) -> None:
         if isinstance(executor := agent.python_executor, executor_class):
             given = run_signature.bind(agent, *args, **kwargs).arguments
             is_new = bool(given.get("reset", True))
-            agent.python_executor = executor._for_run(agent, is_new)
-            prepare(agent, is_new, given.get("additional_args") or {})
+            arguments = given.get("additional_args") or {}
+            agent.python_executor = executor = executor._for_run(agent, is_new)
+            executor._inputs.renew(arguments)
+            prepare(agent, is_new, arguments)
         return super(CodeAgent, agent).run(*args, **kwargs)
 
     def show_pictures(step: ActionStep, agent: CodeAgent) -> None:

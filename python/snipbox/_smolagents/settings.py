@@ -7,27 +7,24 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from .. import Allowlist, Sandbox, _snipbox
+from .. import Sandbox
 from .._adapters import AnyAllowlist
+from .allowlists import as_files, from_files
 
-_CONTENTS = "contents"
+_PRESETS = ("minimal", "standard", "stdlib", "script", "unrestricted")
 
 
 def as_json(given: AnyAllowlist | None, sandbox: Sandbox) -> dict[str, Any]:
     """A preset is saved by its name. A file may be another where the agent is loaded."""
-    is_preset = (
-        given is None or isinstance(given, str) and given.isalpha() and not os.path.exists(given)
-    )
-    allowlist = given if is_preset else {_CONTENTS: sandbox.allowlist._native.snapshot()}
+    is_preset = given is None or given in _PRESETS
+    allowlist = given if is_preset else {"files": as_files(sandbox.allowlist)}
     return {"allowlist": allowlist, **_plain(sandbox._options)}
 
 
 def from_json(settings: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(saved := settings.get("allowlist"), Mapping):
         return dict(settings)
-    allowlist = Allowlist.__new__(Allowlist)
-    allowlist._native = _snipbox.Allowlist.from_snapshot(saved[_CONTENTS])
-    return {**settings, "allowlist": allowlist}
+    return {**settings, "allowlist": from_files(saved["files"])}
 
 
 def _plain(value: object) -> Any:

@@ -45,12 +45,18 @@ def agent_for(*steps, tools=(price, stock), executor=None, **options):
     return CodeAgent(list(tools), model, executor=executor, verbosity_level=-1, **options)
 
 
-@pytest.fixture
-def executor():
-    executor = SnipboxExecutor()
+@pytest.fixture(scope="module")
+def lasting_executor():
+    """Starting a sandbox takes longer than a test."""
+    executor = SnipboxExecutor(timeout=120)
     executor.send_tools({"final_answer": FinalAnswerTool(), "price": price})
-    yield executor
-    executor.cleanup()
+    return executor
+
+
+@pytest.fixture
+def executor(lasting_executor):
+    yield lasting_executor
+    lasting_executor.cleanup()
 
 
 def test_a_task_with_two_tools_an_error_and_a_retry():

@@ -9,6 +9,7 @@ import snipbox
 from PIL import Image
 from smolagents import ChatMessage, CodeAgent, InferenceClientModel, Model, tool
 from smolagents.local_python_executor import InterpreterError, LocalPythonExecutor
+from snipbox._smolagents.allowlists import as_files, from_files
 from snipbox.smolagents import SnipboxExecutor
 
 
@@ -162,3 +163,74 @@ def test_a_file_for_one_agent_never_stays_with_another():
     with pytest.raises(ValueError, match="of its own"):
         bob.run("1")
     assert "FileNotFoundError" in alice.run("open('for_bob')", reset=False)
+
+
+def test_what_the_code_did_to_an_argument_lasts():
+    agent = agent_for(SnipboxExecutor(timeout=120, max_output=1000))
+    rows = [1]
+    stopped = agent.run("rows.append(2)\nprint('x' * 2000)", additional_args={"rows": rows})
+    assert "max_output" in stopped
+    assert "[1, 2]" in agent.run("rows", reset=False)
+    assert "[1]" in agent.run("rows", reset=False, additional_args={"rows": rows})
+    rows.append(3)
+    assert "[1, 3]" in agent.run("rows", reset=False)
+
+
+def test_an_argument_waits_for_a_step_that_is_not_refused():
+    executor = SnipboxExecutor(timeout=120, max_source=100)
+    executor.send_variables({"rows": [1]})
+    with pytest.raises(InterpreterError, match="max_source"):
+        executor("1" * 101)
+    assert executor("rows").output == [1]
+
+
+def grants(allowlist):
+    whole = json.loads(allowlist._native.snapshot())
+    names = {key: set(whole[key]) for key in ("builtins", "modules", "denied_modules")}
+    if whole["unrestricted"]:
+        names["denied_builtins"] = set(whole["denied_builtins"])
+    return names, whole["limits"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [""],
+        ["extends = 'script'\ndeny = ['print', 'math.pi', 'os']\nlimits.cpu_time = '1.25s'"],
+        ["modules = ['numpy', 'os']\ndeny = ['numpy']", "limits.max_host_calls = 3"],
+        [
+            "unrestricted = true\ndeny = ['os', 'eval', 'torch']",
+            "modules = ['os.path']\ndeny = ['os.path.exists']",
+        ],
+    ],
+)
+def test_an_allowlist_is_saved_whole_as_allowlist_files(files):
+    allowlist = from_files(files)
+    assert grants(from_files(as_files(allowlist))) == grants(allowlist)
+
+
+def test_an_allowlist_that_this_release_saved_still_opens():
+    """Users have stored this, so it must never change."""
+    files = [
+        (
+            'version = 1\nmodules = ["math"]\ndeny = ["math"]\nunrestricted = false\n'
+            'builtins = ["sum"]\nlimits.timeout = "120s 0ns"\nlimits.cpu_time = "none"\n'
+        ),
+        'version = 1\nmodules = ["math.pi"]\ndeny = []\n',
+    ]
+    saved = savable(SnipboxExecutor("minimal")).to_dict()
+    saved["executor_kwargs"] = {"allowlist": {"files": files}, "max_reply": 50000, "pictures": True}
+    executor = CodeAgent.from_dict(saved).python_executor
+    assert executor("import math\nsum([math.pi // 1])").output == 3
+    with pytest.raises(InterpreterError, match="denied"):
+        executor("math.e")
+
+
+def test_an_allowlist_file_is_saved_with_its_contents_whatever_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "strict").write_text("builtins = ['sum']")
+    agent = savable(SnipboxExecutor("strict"))
+    (tmp_path / "strict").unlink()
+    assert CodeAgent.from_dict(agent.to_dict()).python_executor.sandbox.allowlist.builtins == [
+        "sum"
+    ]
