@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import sys
 import uuid
@@ -60,8 +61,10 @@ class Progress:
     """How far one call has come. It is saved while the call waits."""
 
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    #: The call as the hooks after the model left it. They do not see it again.
-    reviewed: ToolCall | None = None
+    #: Whether the hooks after the model have passed it. They do not see it again.
+    is_reviewed: bool = False
+    #: What they made of it. Any other call comes from the journal, which keeps its arguments' types.
+    edited: ToolCall | None = None
     #: Those of the review, and then those of the run.
     namespace: str = ""
     answers: list[Any] = field(default_factory=list)
@@ -128,21 +131,27 @@ class Calls:
         # What the code may catch. Any other exception is the middleware's, for the agent's caller.
         failures: list[Exception] = []
         try:
-            if progress.reviewed is None:
+            if not progress.is_reviewed:
                 verdict = await self._review(call, progress, answer, mode)
                 if isinstance(verdict, ToolMessage):
                     message = verdict
                 else:
-                    progress.reviewed, progress.namespace, progress.answers = verdict, "", []
-                    answer = None
-            if progress.reviewed is not None:
-                message = await self._run(progress, answer, executions, failures, mode)
+                    progress.is_reviewed, progress.namespace, progress.answers = True, "", []
+                    progress.edited, answer = None if verdict == call else verdict, None
+            if progress.is_reviewed:
+                passed = progress.edited or call
+                message = await self._run(passed, progress, answer, executions, failures, mode)
         except GraphInterrupt as interrupt:
             if self.cannot_pause:
                 raise PermissionError(
                     f"{tool.name} asks for approval, {self.cannot_pause}"
                 ) from None
             progress.asked = list(interrupt.args[0])
+            if self.task is not None and not self.task.can_save(vars(progress)):
+                raise PermissionError(
+                    f"{tool.name} asks for approval, but the checkpointer cannot save the "
+                    "question. Pass only JSON data, with integers of at most 64 bits"
+                ) from None
             self.waiting[progress.id] = progress
             raise Pause(progress.id) from None
         except GraphBubbleUp as signal:
@@ -159,6 +168,8 @@ class Calls:
     async def _review(
         self, call: ToolCall, progress: Progress, answer: Answer | None, mode: Mode
     ) -> ToolCall | ToolMessage:
+        # A hook may edit it in place.
+        call = copy.deepcopy(call) if self.guards else call
         # One at a time, so that a limit counts gathered calls.
         async with self._one_review.enter(mode):
             state, tools = self.state.branch(), list(self.toolbox.tools.values())
@@ -169,6 +180,7 @@ class Calls:
 
     async def _run(
         self,
+        call: ToolCall,
         progress: Progress,
         answer: Answer | None,
         executions: list[Execution],
@@ -192,8 +204,6 @@ class Calls:
             executions.append(dataclasses.replace(execution, call=request.tool_call))
             return message
 
-        call = progress.reviewed
-        assert call is not None
         known = {it.name: it for it in [*self.runtime.tools, *self.toolbox.tools.values()]}
         async with self._running.enter(mode):
             with self._as_own_task(progress, answer) as config:
@@ -221,13 +231,14 @@ class Calls:
 
     def _result(self, call: ToolCall, message: ToolMessage, executions: list[Execution]) -> Any:
         ran = executions[-1].call if executions else call
-        was_edited = "human reviewer" in message.text and ran["args"] != call["args"]
+        was_edited = "human reviewer" in message.text and _shown(ran) != _shown(call)
         if was_edited:
             self.attachments.note(
                 f"A reviewer replaced the call {_shown(call)} with {_shown(ran)}. Do not repeat it."
             )
         if message.artifact is not None:
-            artifact = self.task.savable(message.artifact) if self.task else message.artifact
+            is_savable = self.task is None or self.task.can_save(message.artifact)
+            artifact = message.artifact if is_savable else repr(message.artifact)
             self.attachments.artifacts.append({"tool": call["name"], "artifact": artifact})
         if message.status == "error":
             raise (ToolException if executions else PermissionError)(message.text)

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal import _constants as keys
 from langgraph._internal._config import patch_configurable, recast_checkpoint_ns
-from langgraph.channels import LastValue, UntrackedValue
+from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolNode
@@ -132,14 +132,13 @@ class GraphTask:
             self.loop.put_writes(self.id, [(keys.INTERRUPT, ()), *answers])
         raise GraphInterrupt(())
 
-    def savable(self, value: object) -> object:
-        """`value`, or its `repr` if the checkpointer would fail on it."""
+    def can_save(self, value: object) -> bool:
         try:
             if self.checkpointer is not None:
                 self.checkpointer.serde.dumps_typed(value)
         except (TypeError, ValueError):
-            return repr(value)
-        return value
+            return False
+        return True
 
     def has_channel(self, key: str) -> bool:
         return key in self.loop.channels
@@ -153,6 +152,13 @@ class GraphTask:
         for value in writes:
             channel.update([value])
         return channel.get()
+
+    def value(self, key: str) -> Any:
+        channel = self.loop.channels[key]
+        return channel.get() if channel.is_available() else None
+
+    def outlasts_run(self, key: str) -> bool:
+        return not isinstance(self.loop.channels[key], UntrackedValue | EphemeralValue)
 
     def write(self, key: str, value: Any) -> None:
         """Updates the state when the step ends, in place of what a parallel call wrote."""

@@ -83,6 +83,11 @@ class Identity:
         calls = (call for each in earlier for call in getattr(each, "tool_calls", ()))
         return any(call["name"] == self._name and call["id"] in replied for call in calls)
 
+    def lacks_history(self) -> bool:
+        """Whether the messages cannot tell if the model has run code."""
+        sources = (each.additional_kwargs.get("lc_source") for each in self.messages)
+        return not self.messages or "summarization" in sources
+
     async def last_of_line(self, records: Records) -> str | None:
         """For a history without marks, unless the thread has since gone back to before that call."""
         last = await records.get("line", self.line) if self.line else None

@@ -189,11 +189,7 @@ class Guards:
         return offered, result
 
     def _model_hooks(self, mode: Mode) -> Iterator[_Hook]:
-        node = getattr(self._task.nodes.get("model"), "bound", None) if self._task else None
-        if (
-            node is None
-            or getattr(getattr(node, "func", None), "__module__", "") != factory.__name__
-        ):
+        if (node := _model_node(self._task)) is None:
             return
         self._agent = closure(node.func)
         if mode is Mode.BLOCKING:
@@ -215,6 +211,14 @@ class Guards:
             and not isinstance(hook.middleware, classes)
             and not any(hook.middleware is each for each in self._ignored)
         ]
+
+
+def _model_node(task: GraphTask | None) -> Any:
+    """That of `create_agent`. It is not found by its name, so a new name cannot drop its hooks."""
+    for node in task.nodes.values() if task else ():
+        if getattr(getattr(node.bound, "func", None), "__module__", "") == factory.__name__:
+            return node.bound
+    return None
 
 
 def _has_only_plain_wrapper(node: ToolNode) -> bool:

@@ -14,6 +14,7 @@ from .._adapters.conversations import new_token
 from .calls import Calls, Progress
 from .conversations import Conversations, Opened
 from .identity import Identity
+from .leftovers import Leftovers
 from .middleware import Stop
 from .records import Record, digest
 from .replies import Reply, failure, reply_for
@@ -26,6 +27,10 @@ _NOT_RESUMED = "The code could not be resumed, so the call that was waiting did 
 _CUT_OFF = (
     "The code was cut off after a call of {} was answered. That call and later ones may have "
     "happened, so check before you repeat them. Variables are as they were before this code."
+)
+_FAILED = (
+    "The code was cut off by an error in the agent, and is not run again. Some of its calls have "
+    "happened, so check before you repeat them. What it did to variables may be lost."
 )
 
 
@@ -57,6 +62,7 @@ class Turn:
         checkpointer = self._task.checkpointer if self._task else None
         self._records = conversations.records(checkpointer, identity.thread, self._mode)
         self._step, self._key = _Step(), ""
+        self._leftovers = Leftovers(self._records, identity, self._task)
 
     async def run(self, code: str, call_id: str | None) -> Reply:
         identity, invocation = self._identity, self._identity.invocation
@@ -84,8 +90,7 @@ class Turn:
     async def _take_turn(self, code: str) -> Reply:
         step = self._step
         if recorded := step.replies.get(self._key):
-            self._send_writes()
-            return Reply(**recorded)
+            return await self._end(Reply(**recorded), step.paused)
         try:
             return await (self._resume(step.paused) if step.paused else self._start(code))
         finally:
@@ -113,10 +118,13 @@ class Turn:
                 conversations.sessions.keep((identity.thread, opened.token), opened.session)
             else:
                 close_session(opened.session)
+            if self._calls.has_run_a_tool:
+                # Middleware that retries the code tool, or a retried node, would repeat its calls.
+                self._step.replies[self._key] = vars(failure(_FAILED))
+                await self._leave(None)
             raise
-        # Here no history tells whether the model had defined anything.
         error = result.error if isinstance(result, Outcome) else None
-        if token is None and not identity.messages and error and error.type == "NameError":
+        if token is None and identity.lacks_history() and error and error.type == "NameError":
             opened.notes.append(_NO_HISTORY)
         return await self._conclude(opened, result)
 
@@ -164,14 +172,16 @@ class Turn:
             close_session(opened.session)
             if isinstance(error, Busy) or is_invalid_resume(error) or not calls.has_run_a_tool:
                 await self._save_step(paused)
+            else:
+                await self._leave({**paused, "is_answered": True})
             raise
         return await self._conclude(opened, result)
 
     async def _conclude(self, opened: Opened, result: Outcome | Paused) -> Reply:
         identity, calls = self._identity, self._calls
-        self._step.writes = calls.state.writes
         if isinstance(result, Paused):
             raise await self._pause(opened, result)
+        self._step.writes = calls.state.writes
         notes, was_full = opened.notes, opened.is_full
         opened.is_full = result.status == "limit" and "session's journal" in result.summary
         # Once may be one snippet's greed. Twice, and the conversation could run nothing more.
@@ -202,7 +212,7 @@ class Turn:
             await self._records.save_dump(token, run.dump(), opened.saved)
         finally:
             close_session(opened.session)
-        await self._save_step(
+        await self._leave(
             {
                 "key": self._key,
                 "at": self._task.checkpoint_id,
@@ -223,12 +233,19 @@ class Turn:
         self._identity.invocation.asking[self._identity.step] = self._task.id
         return GraphInterrupt(tuple(waiting.asked))
 
-    async def _end(self, reply: Reply) -> Reply:
+    async def _end(self, reply: Reply, still_paused: Record | None = None) -> Reply:
         # Only a graph with a checkpointer makes a call again.
         self._step.replies[self._key] = vars(reply) if self._records.checkpointer else {}
         self._send_writes()
-        await self._save_step(None)
+        await self._save_step(still_paused)
+        await self._leftovers.clear(self._key)
         return reply
+
+    async def _leave(self, paused: Record | None) -> None:
+        """Saves a step that has not ended, and may never."""
+        self._step.writes = dict(self._calls.state.writes)
+        await self._save_step(paused)
+        await self._leftovers.save(self._key, self._step.writes)
 
     def _send_writes(self) -> None:
         for key, values in self._step.writes.items():
@@ -244,9 +261,10 @@ class Turn:
         )
         # From another checkpoint, a step that has ended is being replayed, and so runs anew.
         is_current = record is not None and (record["checkpoint_id"] == at or record["paused"])
-        self._step = (
-            _Step(**{**record, "checkpoint_id": at}) if record and is_current else _Step(at)
-        )
+        if record and is_current:
+            self._step = _Step(**{**record, "checkpoint_id": at})
+        else:
+            self._step = _Step(at, writes=await self._leftovers.load())
         self._calls.state.writes = dict(self._step.writes)
 
     async def _save_step(self, paused: Record | None) -> None:

@@ -276,3 +276,22 @@ def test_in_docker_an_approval_is_refused(docker_image):
     (reply,) = replies(agent.invoke(request("note('ran'); pay(1)"), ONE))
     tool.close()
     assert "PermissionError" in reply and "isolation='process'" in reply and bank.done == ["ran"]
+
+
+def test_arguments_are_the_same_after_the_question(invoke):
+    given = []
+
+    def send(rows: dict) -> None:
+        """Sends."""
+        given.append(rows)
+        interrupt("send?")
+
+    agent = agent_for(send, checkpointer=InMemorySaver())
+    invoke(agent, request("send({'pair': (1, 2), 'wei': 10**20})"), ONE)
+    invoke(agent, Command(resume="yes"), ONE)
+    assert given == [{"pair": (1, 2), "wei": 10**20}] * 2
+
+
+def test_a_question_that_cannot_be_saved_is_refused_in_the_code(bank):
+    (reply,) = replies(bank.send(request("pay(10**20)")))
+    assert "PermissionError" in reply and "cannot save" in reply and not bank.done

@@ -2,6 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import RemoveMessage, ToolMessage, convert_to_openai_messages
 from langchain_kit import LOST, Scripted, agent_for, code_tool, replies, request, thread
 from langgraph.checkpoint.memory import InMemorySaver
@@ -255,3 +257,12 @@ def test_docker_keeps_threads_and_their_files_apart(docker_image):
     reply = replies(agent.invoke(request("open('in.txt').read()"), thread(1)))[-1]
     assert LOST in reply and reply.endswith("'ada'")
     tool.close()
+
+
+def test_variables_that_a_summary_cut_off_are_said_to_be_lost(invoke):
+    summarizer = GenericFakeChatModel(messages=iter(["x is 1"]))
+    summary = SummarizationMiddleware(summarizer, trigger=("messages", 5), keep=("messages", 1))
+    agent = agent_for(middleware=[summary])
+    history = invoke(agent, request("x = 1"))["messages"]
+    (reply,) = replies(invoke(agent, {"messages": history + request("x")["messages"]}))
+    assert "NameError" in reply and LOST in reply

@@ -2,6 +2,7 @@ import operator
 from typing import Annotated
 
 import pytest
+import snipbox
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
@@ -24,7 +25,7 @@ from langchain_kit import Scripted, agent_for, code_tool, replies, request, thre
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 paid = []
 TRY_FIVE = "for n in range(5):\n    try: pay(n)\n    except Exception as error: print(error)"
@@ -225,3 +226,105 @@ def test_the_wrapper_of_a_plain_tool_node_holds(invoke, is_wrapped):
     asking = Scripted().invoke(request(TRY_FIVE)["messages"])
     invoke(graph.add_edge(START, "tools").compile(), {"messages": [asking]})
     assert paid == [0, 1]
+
+
+def test_a_limit_that_raises_still_counts_the_calls_that_happened(invoke):
+    limit = ToolCallLimitMiddleware(tool_name="pay", thread_limit=2, exit_behavior="error")
+    agent = agent_for(pay, middleware=[limit], checkpointer=InMemorySaver())
+    for _ in range(3):
+        with pytest.raises(ToolCallLimitExceededError):
+            invoke(agent, request(TRY_FIVE), thread(1))
+    assert paid == [0, 1]
+
+
+@pytest.mark.parametrize(("name", "limit"), [("pay", 4), (None, 8)])
+def test_a_limit_counts_calls_before_a_question_that_is_passed_over(invoke, name, limit):
+    middleware = [
+        ToolCallLimitMiddleware(tool_name=name, thread_limit=limit),
+        HumanInTheLoopMiddleware({"customer": True}),
+    ]
+    agent = agent_for(pay, customer, middleware=middleware, checkpointer=InMemorySaver())
+    for code in ("pay(7), customer()", "pay(8), customer()", "pay(9)", TRY_FIVE):
+        invoke(agent, request(code), thread(1))
+    assert paid == [7, 8, 9, 0]
+
+
+def test_a_sum_has_each_call_once_however_its_code_ended(invoke):
+    class Spending(AgentState):
+        spent: Annotated[int, operator.add]
+
+    @after_model(state_schema=Spending)
+    def budget(state, runtime):
+        return {
+            "spent": sum(it["args"].get("amount", 0) for it in state["messages"][-1].tool_calls)
+        }
+
+    middleware = [budget, HumanInTheLoopMiddleware({"customer": True})]
+    agent = agent_for(pay, customer, middleware=middleware, checkpointer=InMemorySaver())
+    invoke(agent, request("pay(1), customer()"), thread(1))
+    invoke(agent, request("pay(10), customer(), pay(100)"), thread(1))
+    invoke(agent, Command(resume={"decisions": [{"type": "approve"}]}), thread(1))
+    assert invoke(agent, request("pay(1000)", "pay(10000)"), thread(1))["spent"] == 11111
+
+
+@pytest.mark.parametrize("checkpointer", [None, InMemorySaver])
+def test_retrying_the_code_tool_repeats_no_call(invoke, checkpointer):
+    middleware = [
+        ToolRetryMiddleware(initial_delay=0),
+        ToolCallLimitMiddleware(tool_name="pay", run_limit=2, exit_behavior="error"),
+    ]
+    agent = agent_for(pay, middleware=middleware, checkpointer=checkpointer and checkpointer())
+    (reply,) = replies(invoke(agent, request(TRY_FIVE), checkpointer and thread(1)))
+    assert paid == [0, 1] and "is not run again" in reply
+
+
+def test_the_calls_of_retried_code_are_counted_once(invoke):
+    middleware = [
+        ToolRetryMiddleware(initial_delay=0),
+        ToolCallLimitMiddleware(tool_name="pay", run_limit=2, exit_behavior="error"),
+    ]
+    agent = agent_for(pay, middleware=middleware, checkpointer=InMemorySaver())
+    invoke(agent, request(TRY_FIVE), thread(1))
+    invoke(agent, request("pay(9)"), thread(1))
+    assert agent.get_state(thread(1)).values["thread_tool_call_count"] == {"pay": 3}
+
+
+def test_an_edit_that_names_another_tool_is_told_to_the_model(invoke):
+    middleware = [HumanInTheLoopMiddleware({"pay": True})]
+    agent = agent_for(pay, wire, middleware=middleware, checkpointer=InMemorySaver())
+    invoke(agent, request("pay(1) + 1"), thread(1))
+    edit = {"type": "edit", "edited_action": {"name": "wire", "args": {"amount": 1}}}
+    (reply,) = replies(invoke(agent, Command(resume={"decisions": [edit]}), thread(1)))
+    assert "with wire(" in reply and reply.endswith("[value]\n2") and paid == [1]
+
+
+@pytest.mark.parametrize(
+    ("internal", "missing"),
+    [
+        ("snipbox._langchain.graph.keys.CONFIG_KEY_CALL", "the running graph"),
+        ("snipbox._langchain.middleware.closure", "the agent's middleware"),
+    ],
+)
+def test_nothing_runs_if_the_internals_have_changed(invoke, monkeypatch, internal, missing):
+    agent = agent_for(pay, middleware=[Around(only_for_admins)])
+    monkeypatch.setattr(internal, lambda _: {})
+    with pytest.raises(snipbox.Error, match=f"cannot find {missing} in this version"):
+        invoke(agent, request("pay(1)"), context="admin")
+    assert not paid
+
+
+def test_a_hooks_edit_in_place_outlasts_a_question(invoke):
+    def send(rows: list) -> None:
+        """Asks, and sends."""
+        interrupt("send?")
+        paid.extend(rows)
+
+    @after_model
+    def cap(state, runtime):
+        for call in state["messages"][-1].tool_calls:
+            del call["args"].get("rows", [])[1:]
+
+    agent = agent_for(send, middleware=[cap], checkpointer=InMemorySaver())
+    invoke(agent, request("send([1, 2])"), thread(1))
+    invoke(agent, Command(resume="yes"), thread(1))
+    assert paid == [1]
