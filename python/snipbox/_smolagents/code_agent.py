@@ -9,15 +9,13 @@ from __future__ import annotations
 import functools
 import inspect
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from smolagents.agents import AGENT_REGISTRY, CodeAgent, MultiStepAgent
 from smolagents.memory import ActionStep
 
+from .inputs import Inputs
 from .settings import from_json
-
-if TYPE_CHECKING:
-    from ..smolagents import SnipboxExecutor
 
 _TYPE = "snipbox"
 # smolagents refuses a type or a class that it does not know, so a process that has not imported
@@ -28,7 +26,18 @@ _CLASS = "snipbox.smolagents.CodeAgent"
 _arguments: weakref.WeakKeyDictionary[CodeAgent, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
-def install(executor_class: type[SnipboxExecutor]) -> None:
+class Executor(Protocol):
+    """What an agent needs of `SnipboxExecutor`."""
+
+    _inputs: Inputs
+
+    def describe(self) -> str: ...
+    def _for_run(self, agent: CodeAgent, is_new: bool) -> Any: ...
+    def _settings(self) -> dict[str, Any]: ...
+    def _show_pictures(self, step: ActionStep, agent: CodeAgent) -> None: ...
+
+
+def install(executor_class: type[Executor]) -> None:
     agent_class: Any = CodeAgent
     plain_create, plain_to_dict = agent_class.create_python_executor, agent_class.to_dict
     run_signature = inspect.signature(MultiStepAgent.run)
