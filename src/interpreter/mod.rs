@@ -246,6 +246,9 @@ impl Engine {
     /// Runs `programs` in the same globals, and reports each forbidden value that enters their
     /// frames.
     pub fn watch(&mut self, programs: &[Program]) -> Result<Reachability, String> {
+        // A session's first run starts from new globals, which would drop the tools.
+        let first = Program::empty().request(limits::current());
+        self.run(first, Rc::new(EmptyHost::default()));
         self.inspect(|vm| audit::probes::define_tools(&self.library, vm))?;
         let watcher = Watcher::default().install();
         let ran = self.run_all_watched(programs, &watcher);

@@ -54,6 +54,14 @@ pub(crate) enum Kind {
 }
 
 impl Program {
+    pub fn empty() -> Self {
+        Self {
+            name: String::new(),
+            code: String::new(),
+            kind: Kind::Attempt,
+        }
+    }
+
     /// One program for each name in the value of a [`Kind::Plan`], so that a call which never ends
     /// does not block the others.
     pub fn planned_calls(plan: Value) -> Vec<Self> {

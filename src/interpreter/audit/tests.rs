@@ -37,10 +37,10 @@ fn watch_for_a_while(engine: &mut Engine, program: Program) -> Vec<(String, Stri
         }
         interrupter.resume();
     });
-    let reach = engine.watch(&[program]);
+    let reach = engine.watch(std::slice::from_ref(&program));
     drop(done);
     timer.join().unwrap();
-    reach.unwrap().findings
+    reach.expect(&program.name).findings
 }
 
 fn assert_no_snippet_meets_a_forbidden_value(grants: Grants) {
