@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::check::needs_own_entry;
+use super::checker::needs_own_entry;
 use crate::Allowlist;
 use crate::allowlist::names::{self, Availability};
 use crate::allowlist::{Grants, catalogue};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::check::Script;
 use super::needs::{Context, Need, Requirement, needs};
+use super::script::Script;
 use crate::allowlist::libraries::{Libraries, LibraryModule, top_level};
 
 pub(super) struct LibraryImports<'a> {

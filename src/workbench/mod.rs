@@ -18,26 +18,31 @@
 
 mod audit;
 mod check;
+mod checker;
 mod continuation;
 mod describe;
 mod diff;
 mod expectation;
+mod findings;
 mod junit;
 mod library_imports;
 mod misspelling;
 mod needs;
 mod parser;
+mod script;
 mod show;
 mod suggest;
 mod test;
 
 pub use audit::{Audit, Exposure, Implication, audit};
-pub use check::{Check, CheckOptions, Finding, FindingKind, Script, check};
+pub use check::{CheckOptions, check};
 pub use continuation::continuation;
 pub use describe::describe;
 pub use diff::{Change, ChangeKind, Diff, diff};
 pub use expectation::Mismatch;
+pub use findings::{Check, Finding, FindingKind};
 pub use junit::junit;
+pub use script::Script;
 pub use show::{Entry, LimitEntry, Resolved, show};
 pub use suggest::{SuggestOptions, Suggested, Suggestion, suggest};
 pub use test::{CaseResult, TestOptions, TestReport, test};

@@ -6,9 +6,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::check::{Check, CheckOptions, Checker, Finding, FindingKind, Script, needs_own_entry};
+use super::check::CheckOptions;
+use super::checker::{Checker, needs_own_entry};
+use super::findings::{Check, Finding, FindingKind};
 use super::library_imports::LibraryImports;
 use super::needs::{Context, Need, Requirement};
+use super::script::Script;
 use crate::allowlist::catalogue;
 use crate::allowlist::names::{self, Availability};
 use crate::config::EntryPoint;
