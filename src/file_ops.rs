@@ -15,6 +15,14 @@ pub(crate) const MAX_TRANSFER: usize = 1 << 20;
 /// The most files that a snippet can have open.
 pub(crate) const MAX_OPEN_FILES: usize = 256;
 
+/// The rest of `path` if it is in `folder`, and `""` if it is that folder.
+pub(crate) fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    match path.strip_prefix(folder)? {
+        "" => Some(""),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
 /// What a path takes in a list of files. A whole list may take `max_memory`.
 pub(crate) fn listing_cost(path: &str) -> u64 {
     path.len() as u64 + Value::NODE_COST

@@ -193,6 +193,9 @@ pub(crate) enum Notice {
     Exited(i32),
     /// It comes just before the ending.
     Used(Usage),
+    /// This file of the workspace, which the run was given, is there at its end. It is as it was
+    /// given, unless a notice says that it changed.
+    FileKept(String),
 }
 
 /// What one run took.

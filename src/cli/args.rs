@@ -18,6 +18,9 @@ const MCP_TIMEOUT: Duration = Duration::from_secs(30);
 const SERVE_TIMEOUT: Duration = Duration::from_secs(60);
 const SERVE_MAX_MEMORY: u64 = 1 << 30;
 
+/// The server never sees the expected answer, so it cannot make room for it as a batch does.
+const SERVE_MAX_OUTPUT: u64 = 16 << 20;
+
 #[derive(clap::Args)]
 pub struct JsonArg {
     /// Print one JSON object on stdout, and nothing else
@@ -158,6 +161,9 @@ impl SandboxArgs {
         }
         if !sets(&allowlist, Setting::MaxMemory) {
             config.set_default(Setting::MaxMemory, SERVE_MAX_MEMORY);
+        }
+        if !sets(&allowlist, Setting::MaxOutput) {
+            config.set_default(Setting::MaxOutput, SERVE_MAX_OUTPUT);
         }
         builder(config, allowlist)
     }

@@ -99,7 +99,8 @@ impl Unreported {
             WorkerEvent::Notice(notice) => {
                 if let Notice::Denied(
                     Denial::Builtin(name) | Denial::Module(name) | Denial::Attribute(name),
-                ) = &notice
+                )
+                | Notice::FileKept(name) = &notice
                 {
                     self.size += name.len();
                 }

@@ -39,6 +39,10 @@ pub struct Outcome {
     pub(crate) line: Option<u32>,
     pub(crate) denials: Vec<Denial>,
     pub(crate) files: Vec<OutputFile>,
+    /// Those of the given files that the run is known to have left in place, unless they were in a
+    /// folder that the caller serves.
+    #[serde(skip)]
+    pub(crate) kept_files: Vec<String>,
 }
 
 pub(crate) fn as_milliseconds<S: Serializer>(

@@ -90,6 +90,7 @@ impl EndReason {
             exit_code: notices.exit_code.filter(|_| !was_stopped),
             line: notices.line.filter(|_| was_stopped),
             denials: denials.collect(),
+            kept_files: std::mem::take(&mut notices.kept_files),
             files: notices.into_files(),
             ..outcome
         })
@@ -178,6 +179,7 @@ fn blank(status: Status, summary: Cow<'static, str>) -> Outcome {
         line: None,
         denials: Vec::new(),
         files: Vec::new(),
+        kept_files: Vec::new(),
     }
 }
 

@@ -13,12 +13,15 @@ pub struct Notices {
     pub exit_code: Option<i32>,
     pub usage: Option<Usage>,
     pub files: Vec<OutputFile>,
+    pub kept_files: Vec<String>,
     pub is_unwinding: bool,
     /// Once a stopped run has unwound: whether its worker can take another snippet.
     pub is_usable: Option<bool>,
-    /// What the paths and the contents of `files` take. Each may be up to `max_memory`.
+    /// What the paths and the contents of `files` take, and `kept_files`. Each may be up to
+    /// `max_memory`.
     path_bytes: u64,
     content_bytes: u64,
+    kept_bytes: u64,
 }
 
 impl Notices {
@@ -33,6 +36,11 @@ impl Notices {
             Notice::Unwound { is_usable } => self.is_usable = Some(is_usable),
             Notice::FileLeft { path, size } => _ = self.add_file(path, size, None, max_memory),
             Notice::File { path, piece } => self.add_piece(path, piece, max_memory),
+            Notice::FileKept(path) => {
+                self.kept_bytes += listing_cost(&path);
+                self.kept_files
+                    .extend((self.kept_bytes <= max_memory).then_some(path));
+            }
         }
     }
 

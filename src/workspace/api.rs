@@ -10,10 +10,10 @@ use serde_bytes::ByteBuf;
 
 use super::error::{Subject, WorkspaceError};
 use super::os;
-use super::paths::{downward_names, within};
+use super::paths::downward_names;
 use super::temporary::PrivateParent;
 use super::tree::{self, Walk, open_folder};
-use crate::file_ops::{FileKind, WORKSPACE};
+use crate::file_ops::{FileKind, WORKSPACE, within};
 
 type Result<T> = std::result::Result<T, WorkspaceError>;
 
@@ -135,6 +135,10 @@ impl Workspace {
     pub fn read_up_to(&self, path: impl AsRef<Path>, size: u64) -> Result<Vec<u8>> {
         let read = |folder: &Dir, name: &Path| tree::read(folder, name, size);
         self.at("read", path.as_ref(), open_folder, read)
+    }
+
+    pub(crate) fn has_file(&self, path: &str) -> bool {
+        self.read_up_to(path, 0).is_ok()
     }
 
     /// Reads a regular file of UTF-8 text.

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 
 use super::error::{Failure, Refusal};
 use super::folders::Folders;
-use super::paths::within;
 use super::tree::Walk;
-use crate::file_ops::{Errno, WORKSPACE, listing_cost};
+use crate::file_ops::{Errno, WORKSPACE, listing_cost, within};
 
 /// The most files, folders and links that a run may make in a workspace.
 pub const MAX_MADE: u64 = 10_000;

@@ -9,9 +9,9 @@ use serde_bytes::ByteBuf;
 
 use super::api::Workspace;
 use super::error::{Subject, WorkspaceError};
-use super::paths::{is_plain_path, within};
+use super::paths::is_plain_path;
 use super::{os, tree};
-use crate::file_ops::{Errno, WORKSPACE};
+use crate::file_ops::{Errno, WORKSPACE, within};
 
 #[derive(Default)]
 pub struct Folders {

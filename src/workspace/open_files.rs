@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::error::{Failure, Refusal};
 use super::folders::Folders;
 use super::os;
-use super::paths::{MAX_PATH, within};
-use crate::file_ops::{Access, Errno, FileOp, FileReply, Handle, MAX_OPEN_FILES};
+use super::paths::MAX_PATH;
+use crate::file_ops::{Access, Errno, FileOp, FileReply, Handle, MAX_OPEN_FILES, within};
 
 /// A run or session with fewer files open than this can draw on a reserve of descriptors, so that
 /// those which hoard files do not stop the others.

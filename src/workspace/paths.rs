@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_bytes::ByteBuf;
 
 use super::error::{Subject, WorkspaceError};
-use crate::file_ops::WORKSPACE;
+use crate::file_ops::{WORKSPACE, within};
 
 /// Linux's own limits.
 pub(super) const MAX_PATH: usize = 4095;
@@ -18,14 +18,6 @@ const MAX_NAME: usize = 255;
 pub fn is_plain_path(path: &str) -> bool {
     let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('\0');
     path.split('/').all(is_name)
-}
-
-/// The rest of `path` if it is in `folder`, and `""` if it is that folder.
-pub(super) fn within<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    match path.strip_prefix(folder)? {
-        "" => Some(""),
-        rest => rest.strip_prefix('/'),
-    }
 }
 
 /// The names in a path of the host. `None` if it has none, is absolute or holds `..`.

@@ -44,6 +44,7 @@ Examples:
   curl localhost:8080/run_code --json '{\"code\": \"print(input())\", \"stdin\": \"hi\"}'
 
 A request may ask for up to --timeout and --max-memory, which here default to 60s and 1GiB.
+--max-output defaults to 16MiB.
 On SIGTERM, it answers the requests that it has, and exits with 0.";
 
 #[derive(clap::Args)]

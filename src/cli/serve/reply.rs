@@ -1,17 +1,18 @@
 //! The reply to `POST /run_code`: an outcome, as a CPython process would have ended.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use snipbox::{Denial, Limit, Outcome, Status};
 
 #[derive(Serialize)]
-pub struct RunReply<'a> {
+pub struct RunReply {
     status: Verdict,
     /// What went wrong that would not have under CPython.
     message: String,
     compile_result: (),
-    run_result: Option<RunResult<'a>>,
+    run_result: Option<RunResult>,
     executor_pod_name: (),
     /// In Base64.
     files: BTreeMap<String, String>,
@@ -25,12 +26,12 @@ enum Verdict {
 }
 
 #[derive(Serialize)]
-struct RunResult<'a> {
+struct RunResult {
     status: RunStatus,
     /// In seconds.
     execution_time: f64,
     return_code: Option<u8>,
-    stdout: &'a str,
+    stdout: String,
     stderr: String,
 }
 
@@ -41,7 +42,7 @@ enum RunStatus {
     Error,
 }
 
-impl<'a> RunReply<'a> {
+impl RunReply {
     /// The program could not be run.
     pub fn sandbox_error(message: String) -> Self {
         Self {
@@ -54,12 +55,12 @@ impl<'a> RunReply<'a> {
         }
     }
 
-    pub fn new(outcome: &'a Outcome, files: BTreeMap<String, String>) -> Self {
+    pub fn new(outcome: Outcome, files: BTreeMap<String, String>) -> Self {
         let (status, return_code) = match (outcome.status(), outcome.exit_code()) {
             // A process's status keeps the lowest byte.
             (_, Some(code)) => (RunStatus::Finished, Some(code as u8)),
             (Status::Ok, _) => (RunStatus::Finished, Some(0)),
-            _ if is_out_of_time(outcome) => (RunStatus::TimeLimitExceeded, None),
+            _ if is_out_of_time(&outcome) => (RunStatus::TimeLimitExceeded, None),
             (Status::Error | Status::Denied | Status::Limit, _) => (RunStatus::Finished, Some(1)),
             _ => (RunStatus::Error, None),
         };
@@ -68,23 +69,62 @@ impl<'a> RunReply<'a> {
             (_, Some(0)) => Verdict::Success,
             _ => Verdict::Failed,
         };
+        let message = Vec::from_iter(interventions(&outcome)).join("\n");
+        let last_words = last_words(&outcome);
         let run_result = RunResult {
             status,
             execution_time: outcome.duration().as_secs_f64(),
             return_code,
-            stdout: outcome.stdout(),
-            stderr: outcome.stderr().to_owned() + &last_words(outcome),
+            stdout: outcome.stdout,
+            stderr: outcome.stderr + &last_words,
         };
         Self {
             status: verdict,
             run_result: Some(run_result),
             files,
-            ..Self::sandbox_error(Vec::from_iter(interventions(outcome)).join("\n"))
+            ..Self::sandbox_error(message)
         }
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("its keys are strings")
+    pub fn measure(self) -> MeasuredReply {
+        let mut count = ByteCount(0);
+        self.write_json(&mut count);
+        MeasuredReply {
+            reply: self,
+            size: count.0,
+        }
+    }
+
+    fn write_json(&self, to: impl Write) {
+        serde_json::to_writer(to, self).expect("its keys are strings")
+    }
+}
+
+/// Escapes can make a reply six times as large, so it is written only once there is room for it.
+pub struct MeasuredReply {
+    reply: RunReply,
+    /// Of its JSON.
+    pub size: usize,
+}
+
+impl MeasuredReply {
+    pub fn into_json(self) -> Vec<u8> {
+        let mut json = Vec::with_capacity(self.size);
+        self.reply.write_json(&mut json);
+        json
+    }
+}
+
+struct ByteCount(usize);
+
+impl Write for ByteCount {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

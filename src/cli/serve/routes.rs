@@ -14,6 +14,7 @@ use super::buffers::{Buffers, Reservation};
 use super::refusal::Refusal;
 use super::request::RunRequest;
 use super::runner::Runner;
+use crate::cli::failure::Failure;
 
 const RUN_CODE: &str = "/run_code";
 const PING: &str = "/v1/ping";
@@ -83,8 +84,16 @@ impl Server {
         let request = RunRequest::parse(body)
             .map_err(|detail| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, detail))?;
         // The job stays taken until its reply has room, so that replies cannot pile up.
-        let (json, _job) = self.runner.run(request).await;
-        let reservation = self.buffers.reserve_for_reply(json.len()).await;
-        Ok((json, reservation))
+        let (reply, job) = self.runner.run(request).await;
+        let Some(reservation) = self.buffers.reserve_for_reply(reply.size).await else {
+            return Ok((reply.into_json(), None));
+        };
+        // Writing a large one would hold up other connections. Each job has a thread.
+        let written = tokio::task::spawn_blocking(move || {
+            let _job = job;
+            (reply.into_json(), Some(reservation))
+        });
+        let bug = |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, Failure::bug().message());
+        written.await.map_err(bug)
     }
 }

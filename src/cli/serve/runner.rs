@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use snipbox::{CancelHandle, Limits, Outcome, Sandbox, Snippet, Status};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::reply::{RunReply, interventions};
+use super::reply::{MeasuredReply, RunReply, interventions};
 use super::request::RunRequest;
 use crate::cli::failure::Failure;
 use crate::cli::inputs::Inputs;
@@ -49,15 +49,15 @@ impl Runner {
         })
     }
 
-    /// The reply's JSON. Dropping the future takes the request out of the queue, or stops its run.
-    pub async fn run(self: &Arc<Self>, request: RunRequest) -> (Vec<u8>, Job) {
+    /// Dropping the future takes the request out of the queue, or stops its run.
+    pub async fn run(self: &Arc<Self>, request: RunRequest) -> (MeasuredReply, Job) {
         let job = self.jobs.clone().acquire_owned().await.ok();
         let cancel_on_drop = CancelHandle::under(None);
         let (runner, cancel) = (self.clone(), cancel_on_drop.handle());
         let ran = tokio::task::spawn_blocking(move || {
-            let json = runner.reply_to(request, cancel);
+            let reply = runner.reply_to(request, cancel);
             (
-                json.unwrap_or_else(|cause| runner.sandbox_error(cause)),
+                reply.unwrap_or_else(|cause| runner.sandbox_error(cause)),
                 job,
             )
         });
@@ -70,7 +70,11 @@ impl Runner {
         ran.await.unwrap_or_else(bug)
     }
 
-    fn reply_to(&self, mut request: RunRequest, cancel: CancelHandle) -> Result<Vec<u8>, String> {
+    fn reply_to(
+        &self,
+        mut request: RunRequest,
+        cancel: CancelHandle,
+    ) -> Result<MeasuredReply, String> {
         request.check_language()?;
         let (limits, files) = (request.limits(self.sandbox.limits()), request.take_files()?);
         let wanted = request.fetch_files.unwrap_or_default();
@@ -90,10 +94,10 @@ impl Runner {
             interventions(&outcome).for_each(|text| self.warn_once(text));
         }
         let fetched = self.fetch(wanted, &outcome, &files)?;
-        Ok(RunReply::new(&outcome, fetched).to_json())
+        Ok(RunReply::new(outcome, fetched).measure())
     }
 
-    /// Those of the `wanted` files that the program wrote or was `given`, in Base64.
+    /// Those of the `wanted` files that the program wrote, or was `given` and left, in Base64.
     fn fetch(
         &self,
         wanted: BTreeSet<String>,
@@ -101,10 +105,17 @@ impl Runner {
         given: &[(String, Vec<u8>)],
     ) -> Result<BTreeMap<String, String>, String> {
         let (mut fetched, mut room) = (BTreeMap::new(), self.max_fetched as u64);
+        let shared = self.sandbox.workspace().filter(|it| !it.is_temporary());
         for name in wanted {
             let path = plain_path(&name);
             let written = outcome.files().iter().find(|file| file.path() == path);
-            let unchanged = || given.iter().rfind(|file| plain_path(&file.0) == path);
+            let unchanged = || {
+                let file = given.iter().rfind(|file| plain_path(&file.0) == path);
+                file.filter(|_| {
+                    outcome.kept_files.contains(&path)
+                        || shared.is_some_and(|it| it.has_file(&path))
+                })
+            };
             let (size, contents) = match written {
                 Some(file) => (file.size(), file.contents()),
                 None if let Some((_, it)) = unchanged() => (it.len() as u64, Some(it.as_slice())),
@@ -115,13 +126,13 @@ impl Runner {
                 format!("fetch_files names more than {most}; raise the server's --max-body")
             };
             room = room.checked_sub(size).ok_or_else(too_large)?;
-            let encoded = match (contents, self.sandbox.workspace()) {
+            let encoded = match (contents, shared) {
                 (Some(contents), _) => STANDARD.encode(contents),
-                (None, Some(workspace)) if !workspace.is_temporary() => {
+                (None, Some(workspace)) => {
                     let contents = workspace.read_up_to(&path, size);
                     STANDARD.encode(contents.map_err(|error| error.to_string())?)
                 }
-                (None, _) => {
+                (None, None) => {
                     return Err(
                         "the program's files are larger than its memory limit, and were not kept"
                             .into(),
@@ -133,9 +144,9 @@ impl Runner {
         Ok(fetched)
     }
 
-    fn sandbox_error(&self, cause: String) -> Vec<u8> {
+    fn sandbox_error(&self, cause: String) -> MeasuredReply {
         self.warn_once(&cause);
-        RunReply::sandbox_error(cause).to_json()
+        RunReply::sandbox_error(cause).measure()
     }
 
     /// A trainer reads only the verdict, so whoever runs the server is told as well.

@@ -14,6 +14,7 @@ use super::old_python::OldPython;
 use super::{DockerError, stack};
 use crate::config::Limit;
 use crate::error::Error;
+use crate::file_ops::{WORKSPACE, within};
 use crate::isolation::wire::{Caps, Decoder, FromWorker, ToWorker};
 use crate::isolation::{Grace, Unreported, Worker, WorkerEvent, WorkerRequest};
 use crate::request::{CallId, Ending, HostReply, Lifetime, Notice, Request};
@@ -43,6 +44,8 @@ pub(super) struct DockerWorker {
     met_limit: Option<Limit>,
     is_interrupted: bool,
     is_gone: bool,
+    /// The run's input files, by their paths in the workspace.
+    given: Vec<String>,
     /// Dropped after the container.
     workspace: Arc<Workspace>,
 }
@@ -68,6 +71,7 @@ impl DockerWorker {
             met_limit: None,
             is_interrupted: false,
             is_gone: false,
+            given: Vec::new(),
             workspace,
         }
     }
@@ -76,6 +80,11 @@ impl DockerWorker {
         if let Some((before, max_memory)) = self.before.take() {
             self.notices
                 .extend(before.changes(&self.workspace, max_memory));
+            let kept = self
+                .given
+                .drain(..)
+                .filter(|path| self.workspace.has_file(path));
+            self.notices.extend(kept.map(Notice::FileKept));
         }
     }
 
@@ -159,6 +168,9 @@ impl Worker for DockerWorker {
             return Ok(());
         }
         self.ending = None;
+        let given = request.environment.files.iter();
+        self.given =
+            Vec::from_iter(given.filter_map(|(path, _)| Some(within(path, WORKSPACE)?.to_owned())));
         self.workspace
             .write_inputs(&mut request.environment.files)?;
         self.before = Some((Snapshot::take(&self.workspace), request.limits.max_memory));

@@ -55,6 +55,20 @@ fn assert_carries_files(server: &Server) {
         reply["files"],
         json!({"./out.txt": "aGloaQ==", "in/a.txt": "aGk="})
     );
+    let code = "import os
+os.remove('deleted'); os.rename('moved', 'new')
+os.remove('folder'); os.mkdir('folder')
+with open('rewritten', 'w') as file: file.write('ho')";
+    let given = ["deleted", "moved", "folder", "rewritten", "left"];
+    let reply = server.run(json!({
+        "code": code,
+        "files": Json::from_iter(given.map(|path| (path, "aGk="))),
+        "fetch_files": ["deleted", "moved", "new", "folder", "rewritten", "left"],
+    }));
+    assert_eq!(
+        reply["files"],
+        json!({"new": "aGk=", "rewritten": "aG8=", "left": "aGk="})
+    );
 }
 
 #[test]
@@ -168,6 +182,21 @@ fn a_request_gets_the_lower_of_its_own_limits_and_the_servers() {
     let reply = Server::start(&["--timeout=200ms"]).run(json!({"code": "while True: pass"}));
     assert_eq!(ending(&reply), "Failed TimeLimitExceeded null");
     assert_contains(text(&reply, "/message"), "raise that with --timeout");
+}
+
+#[test]
+fn by_default_an_answer_may_have_16_mib() {
+    let server = Server::start(&[]);
+    let print = |size: usize| {
+        server.run(json!({"code": format!("print('x' * {size}, end='')"), "memory_limit_MB": 256}))
+    };
+    let reply = print(16 << 20);
+    assert_eq!(ending(&reply), "Success Finished 0");
+    assert!(text(&reply, "/run_result/stdout") == "x".repeat(16 << 20));
+    assert_contains(
+        text(&print((16 << 20) + 1), "/message"),
+        "max_output of 16MiB",
+    );
 }
 
 #[test]

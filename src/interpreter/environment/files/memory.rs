@@ -175,6 +175,11 @@ impl MemoryFs {
         node.handles -= 1;
     }
 
+    pub fn is_unchanged_file(&self, path: &str) -> bool {
+        let node = self.find(path).map(|inode| &self.nodes[&inode]);
+        node.is_ok_and(|node| node.kind() == FileKind::File && !node.is_changed)
+    }
+
     /// Visits each changed file under `folder`, with its relative path, until `visit` breaks.
     pub fn visit_changes(
         &self,

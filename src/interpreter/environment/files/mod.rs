@@ -16,7 +16,9 @@ use rustpython_vm::{PyResult, VirtualMachine};
 use super::clock;
 use super::host::{self, Host, HostConnection};
 use crate::allocator::uncounted;
-use crate::file_ops::{Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost};
+use crate::file_ops::{
+    Access, Errno, FileOp, FileReply, MAX_TRANSFER, WORKSPACE, listing_cost, within,
+};
 use crate::interpreter::limits::{self, memory::reserve, stop};
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::request::{EnvironmentQuestion, EnvironmentReply, Notice};
@@ -27,6 +29,8 @@ use memory::MemoryFs;
 pub struct Files {
     memory: RefCell<MemoryFs>,
     folders: Vec<String>,
+    /// The files that were put into memory for this run.
+    given: RefCell<Vec<String>>,
     /// Resolved, and empty for the root.
     current_folder: RefCell<String>,
     descriptors: RefCell<Descriptors>,
@@ -47,6 +51,7 @@ impl Files {
         let files = Self {
             memory: RefCell::new(MemoryFs::new(&folders, clock::read(vm)?.wall)),
             folders,
+            given: RefCell::default(),
             current_folder: RefCell::new(WORKSPACE.to_owned()),
             descriptors: RefCell::default(),
         };
@@ -80,6 +85,7 @@ impl Files {
             };
             reserve(contents.len() as u64, vm)?;
             files.memory.borrow_mut().fill_and_close(handle, contents);
+            files.given.borrow_mut().push(path.to_owned());
             Ok(())
         };
         put().map_err(|failure| failure.into_exception(&[vm.new_pyobj(path)], vm))
@@ -89,7 +95,8 @@ impl Files {
         self.descriptors.borrow_mut().open_standard_streams();
     }
 
-    /// Sends the caller each file in memory that the run made or changed in the workspace.
+    /// Sends the caller each file in memory that the run made or changed in the workspace, and
+    /// names the given ones that it left alone.
     pub(super) fn send_changes(&self, host: &dyn Host) {
         let mut memory = self.memory.borrow_mut();
         let mut listed = 0;
@@ -102,6 +109,12 @@ impl Files {
                 false => ControlFlow::Continue(()),
             }
         });
+        for path in self.given.take() {
+            if let Some(name) = within(&path, WORKSPACE).filter(|_| memory.is_unchanged_file(&path))
+            {
+                uncounted(|| host.tell(Notice::FileKept(name.to_owned())));
+            }
+        }
         memory.forget_changes();
     }
 
