@@ -56,6 +56,12 @@ impl<'a> Summary<'a> {
             .filter(move |it| it.kind == kind)
     }
 
+    /// A block that only repeats a signature does not.
+    fn implements(&self, name: &str) -> bool {
+        let mut statements = self.code.statements.iter();
+        statements.any(|it| it.defines.contains(name) && !it.is_empty)
+    }
+
     fn reads_stdin(&self) -> bool {
         let text = &self.code.text;
         ["input(", "stdin", "open(0"]
@@ -97,7 +103,9 @@ fn last(blocks: &[Summary], fits: impl Fn(&Summary) -> bool) -> Option<usize> {
 }
 
 fn definers(blocks: &[Summary], wanted: &Names) -> BTreeSet<usize> {
-    let definer = |name| last(blocks, |it| it.defines.contains(name));
+    let definer = |name: &String| {
+        last(blocks, |it| it.implements(name)).or(last(blocks, |it| it.defines.contains(name)))
+    };
     let functions = BTreeSet::from_iter(wanted.iter().filter_map(definer));
     // An example of use may assign to any name, so it gives none.
     let is_example = |block: &Summary| functions.iter().any(|at| block.uses(&blocks[*at]));
@@ -142,9 +150,10 @@ fn needed_by<'a>(blocks: &'a [Summary], at: usize) -> impl Iterator<Item = usize
     let reads = BTreeSet::from_iter(block.code.statements.iter().flat_map(|it| &it.reads));
     let corrects = move |later: &usize| {
         let later = &blocks[*later];
+        let is_correction = |name: &&String| reads.contains(name) && later.implements(name);
         later.code.is_python
             && later.of_kind(Kind::Action).next().is_none()
-            && later.defines.iter().any(|name| reads.contains(name))
+            && later.defines.iter().any(is_correction)
     };
     let star_imports = (0..at).filter(|it| {
         let block = &blocks[*it];

@@ -16,8 +16,11 @@ const BLOCKS_AT_EACH_END: usize = 50;
 /// The program in `reply`, which is all of it if it is valid Python or shows no code. Tests will
 /// use the names `wanted`, or else run it as a script.
 pub(crate) fn find_program(reply: &str, wanted: &Names) -> String {
-    // `~~~python` is an expression.
-    let is_fence = |it: &names::Statement| reply[it.range.clone()].starts_with("~~~");
+    // `~~~python` is an expression, and so is the language of a fence that the prompt opened.
+    let is_fence = |it: &names::Statement| {
+        let text = &reply[it.range.clone()];
+        text.starts_with("~~~") || it.range.start == 0 && text == "python"
+    };
     if statements(reply).is_some_and(|all| !all.iter().any(is_fence)) {
         return reply.to_owned();
     }

@@ -29,6 +29,8 @@ pub struct Statement {
     pub kind: Kind,
     /// It is a function or a class that is still to be written.
     pub is_stub: bool,
+    /// It holds nothing but signatures, docstrings, `pass` and `...`.
+    pub is_empty: bool,
     /// The globals that it binds.
     pub binds: Names,
     /// The functions and classes among them, and the methods of a class `Solution`.
@@ -68,6 +70,7 @@ fn statement(node: &Stmt) -> Statement {
             _ => Kind::Action,
         },
         is_stub: is_stub(node),
+        is_empty: is_empty(node),
         reads: &found.reads - &locals,
         ..found
     }
@@ -84,6 +87,15 @@ fn is_stub(node: &Stmt) -> bool {
         Stmt::Return(it) => it.value.is_none(),
         _ => last.is_pass_stmt() || is_stub(last),
     })
+}
+
+fn is_empty(node: &Stmt) -> bool {
+    match node {
+        Stmt::FunctionDef(function) => function.body.iter().all(is_empty),
+        Stmt::ClassDef(class) => class.body.iter().all(is_empty),
+        Stmt::Expr(it) => it.value.is_literal_expr(),
+        _ => node.is_pass_stmt(),
+    }
 }
 
 #[derive(Default)]

@@ -21,6 +21,8 @@ fn a_function_is_found_however_it_is_marked() {
         "``` Python3 title=\"add.py\"\nADD\n```",
         "```{.python}\nADD\n```",
         "```\npython\nADD\n```",
+        "python\nADD",
+        "python\nADD\n```",
         "````py\nADD\n````",
         "````markdown\n```python\nADD\n```\n````",
         "~~~python\nADD\n~~~",
@@ -68,6 +70,8 @@ fn drafts_and_examples_are_left_out() {
         "```python\nADD\n```\n```python\ndef main():\n    print(add(int(input()), 2))\nmain()\n```",
         "```python\nADD\n```\n```python\ndef test_add():\n    assert add(1, 2) == 4\n```",
         "```python\nADD\n```\nFirst\n```python\ndef add(a, b):\n```\nthen\n```python\nreturn a + b\n```",
+        "```python\nADD\n```\nIts signature is\n```python\ndef add(a, b): ...\n```",
+        "```python\nADD\n```\n```python\ndef add(a, b):\n    'Adds.'\n    pass\n```",
         "```python\nprint(add(1, 2))\n```\nneeds\n```\nADD\n```",
     ] {
         assert_eq!(found(reply, &["add", "sum"]), ADD, "{reply}");
