@@ -148,7 +148,7 @@ impl Problem {
 
     fn read_apps(&mut self, row: &Value, table: &Value) -> Result<()> {
         (self.tests, self.settings) = test_forms::read(table)?;
-        APPS_PREAMBLE.clone_into(&mut self.preamble);
+        self.preamble = APPS_PREAMBLE.lines().flat_map(single_imports).collect();
         let call = self.tests.first().and_then(|test| field(test, "call"));
         self.subject = call.and_then(Value::as_str).map(Into::into);
         if self.subject.is_some() {
@@ -159,6 +159,12 @@ impl Problem {
         }
         Ok(())
     }
+}
+
+/// A line for each name. One that binds the problem's own function is withheld from the program.
+fn single_imports(line: &str) -> impl Iterator<Item = String> {
+    let (source, names) = line.split_once("import ").unwrap_or_default();
+    (names.split(", ")).map(move |name| format!("{source}import {name}\n"))
 }
 
 /// A field that is text, a list of lines or absent.

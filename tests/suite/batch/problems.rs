@@ -211,6 +211,10 @@ fn apps_with_its_many_forms_of_tests() {
         ("", ""),
         (r#"{"inputs": [], "outputs": []}"#, ""),
         (r#"{"inputs": ["1", "2"], "outputs": ["1"]}"#, ""),
+        (
+            r#"{"fn_name": "gcd", "inputs": [[4, 6]], "outputs": [2]}"#,
+            "",
+        ),
     ];
     let problem = |(id, (table, starter))| json!({"id": id, "question": "?", "input_output": table, "starter_code": starter});
     assert_verdicts(
@@ -231,6 +235,8 @@ fn apps_with_its_many_forms_of_tests() {
             {"task_id": 6, "want": "fail", "solution": "print(0.5, 1000000008)"},
             {"task_id": 7, "want": "refuse", "solution": ""},
             {"task_id": 8, "want": "refuse", "solution": ""},
+            {"task_id": 10, "want": "pass", "solution": "def gcd(a, b): return floor(sqrt(a))"},
+            {"task_id": 10, "want": "fail", "solution": "sqrt, gcd"},
             {"task_id": 9, "want": "refuse", "solution": "print(1)"},
         ]),
     );
