@@ -73,7 +73,9 @@ class Grader:
         names = batch.column_names if is_arrow else list(batch)
         if "code" not in names:
             raise ValueError(f"the dataset needs a column `code`, and has {names}")
-        rows = rows_of(batch, [name for name in names if name not in _RESULT_COLUMNS])
+        # Unless the rows were graded before, a column `stdout` holds what is expected.
+        results = _RESULT_COLUMNS.keys() - (set() if "passed" in names else {"stdout"})
+        rows = rows_of(batch, [name for name in names if name not in results])
         outcomes = self._grade(rows)
         added = {name: list(map(cell, outcomes)) for name, cell in _RESULT_COLUMNS.items()}
         if "tests" in names and isinstance(batch, Mapping):
@@ -137,6 +139,7 @@ class Reward:
         self.lacked: Counter[str] = Counter()
         self._is_partial = partial
         self._is_local = local
+        self._has_warned_of_checker = False
         self._pickled_config = _pickled_config(allowlist, options)
 
     def __call__(
@@ -180,6 +183,8 @@ class Reward:
 
     def _values(self, scores: list[Score]) -> list[float]:
         rewards.count_lacks(self.lacked, scores)
+        if not self._has_warned_of_checker:
+            self._has_warned_of_checker = rewards.warn_of_checker(scores)
         return [score.value for score in scores]
 
 

@@ -31,7 +31,7 @@ pub enum Verdict {
 impl Checker<'_> {
     /// `runs_left` is how many more answers may follow.
     pub fn judge(&self, answer: Answer, runs_left: usize) -> Result<Verdict, Error> {
-        let outcome = self.run(answer, runs_left)?;
+        let outcome = self.run(answer, Some(answer.actual), runs_left)?;
         let fault = match (outcome.status(), outcome.value(), outcome.error()) {
             (Status::Ok, Value::Bool(true), _) => return Ok(Verdict::Right),
             (Status::Ok, Value::Bool(false), _) => {
@@ -50,7 +50,7 @@ impl Checker<'_> {
             }
             _ => outcome.summary().replacen("Error: the snippet", "it", 1),
         };
-        let (kind, subject) = match outcome.denials().is_empty() && self.accepts_expected(answer)? {
+        let (kind, subject) = match self.is_answer_at_fault(answer, &outcome)? {
             true => (TaskErrorKind::Checker, " on the program's answer"),
             false => (TaskErrorKind::Invalid, ""),
         };
@@ -58,22 +58,40 @@ impl Checker<'_> {
         Err(TaskError::new(kind, message).into())
     }
 
-    /// Tells a checker that is broken from one that cannot read what the program printed.
-    fn accepts_expected(&self, answer: Answer) -> Result<bool, Error> {
-        let Some(actual) = answer.expected else {
+    /// Tells a checker that cannot read what the program printed from one that is broken.
+    /// `outcome` is its run that gave no verdict.
+    fn is_answer_at_fault(&self, answer: Answer, outcome: &Outcome) -> Result<bool, Error> {
+        // A checker that evaluates the answer is refused what the answer names.
+        let mut denials = outcome.denials().iter();
+        if !denials.all(|it| answer.actual.contains(it.name())) {
             return Ok(false);
-        };
-        let outcome = self.run(Answer { actual, ..answer }, 0)?;
-        Ok(outcome.status() == Status::Ok && *outcome.value() == Value::Bool(true))
+        }
+        Ok(match answer.expected.filter(|it| !it.trim().is_empty()) {
+            Some(expected) => {
+                let other = self.run(answer, Some(expected), 0)?;
+                other.status() == Status::Ok && matches!(other.value(), Value::Bool(_))
+            }
+            // No answer is known to be right, but a fault that comes without any is the checker's.
+            None if outcome.status() == Status::Ok => false,
+            None => self.run(answer, None, 0)?.summary() != outcome.summary(),
+        })
     }
 
-    fn run(&self, answer: Answer, runs_left: usize) -> Result<Outcome, Error> {
+    /// `actual` stands in for the answer's. With `None`, that name is not defined.
+    fn run(
+        &self,
+        answer: Answer,
+        actual: Option<&str>,
+        runs_left: usize,
+    ) -> Result<Outcome, Error> {
         let mut snippet = Snippet::new(self.code)
             .filename("<checker>")
             .input_value("stdin", answer.stdin.into())
             .input_value("expected", answer.expected.unwrap_or_default().into())
-            .input_value("actual", answer.actual.into())
             .cancel_handle(self.cancel.clone());
+        if let Some(actual) = actual {
+            snippet = snippet.input_value("actual", actual.into());
+        }
         snippet.has_own_workspace = true;
         snippet.grading.output = OutputRule::CutBoth;
         snippet.grading.series = Some(self.series.followed_by(runs_left));

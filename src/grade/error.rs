@@ -24,7 +24,7 @@ pub enum TaskErrorKind {
     Invalid,
     /// It holds too much data.
     TooLarge,
-    /// Its checker accepts the expected answer, but gave no verdict on the program's.
+    /// Its checker gave no verdict, and the program's answer seems to be the cause.
     Checker,
 }
 

@@ -13,7 +13,11 @@ pub type Tests = (Vec<Value>, Vec<(Value, Value)>);
 pub fn read(given: &Value) -> Result<Tests, String> {
     let parsed = from_json_text(given)?;
     let given = parsed.as_ref().unwrap_or(given);
-    let is_blank = given.is_none() || given.as_str().is_some_and(|it| it.trim().is_empty());
+    let is_blank = match given {
+        Value::Str(code) => code.trim().is_empty(),
+        Value::Dict(pairs) => pairs.is_empty(),
+        other => other.is_none(),
+    };
     let (tests, settings) = if let Some(inner) = field(given, "tests") {
         (read(inner)?.0, others(given, &["tests", "id"]))
     } else if field(given, "outputs").is_some() {

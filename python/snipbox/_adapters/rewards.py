@@ -27,6 +27,8 @@ class Score(NamedTuple):
     value: float
     # The hint for each thing that the program was refused, if it failed.
     lacked: dict[str, str]
+    # Why the checker gave no verdict on the program's answer, if it gave none.
+    unjudged: str = ""
 
 
 def text_of(completion: object) -> str:
@@ -103,13 +105,26 @@ def _bad_tests(at: int, cause: object) -> ValueError:
 
 
 def _score_of(outcome: TaskOutcome, partial: bool) -> Score:
-    # A checker that trips over a program's garbage must not end the training.
-    if outcome.failure and outcome.failure.kind != "checker":
+    if outcome.failure:
+        # A checker that trips over a program's garbage must not end the training.
+        if outcome.failure.kind == "checker":
+            return Score(0.0, {}, outcome.failure.message)
         if outcome.failure.kind == "sandbox":
             raise Error(f"a test could not be run: {outcome.failure.message}")
         raise _bad_tests(outcome.id, outcome.failure.message)
     lacked = {} if outcome.passed else {it.name: it.hint for it in outcome.lacked}
     return Score(outcome.score if partial else float(outcome.passed), lacked)
+
+
+def warn_of_checker(scores: Iterable[Score]) -> bool:
+    """Whether it did. Without an expected answer, a broken checker can look like a bad answer."""
+    cause = next(filter(None, (it.unjudged for it in scores)), "")
+    if cause:
+        message = (
+            f"a completion got 0.0 unjudged; if its answer was sound, mend the checker: {cause}"
+        )
+        warnings.warn(_snipbox.escape_controls(message), RuntimeWarning, stacklevel=4)
+    return bool(cause)
 
 
 class LackWarning(UserWarning):
@@ -121,8 +136,8 @@ class LackWarning(UserWarning):
 def count_lacks(counts: Counter[str], scores: Iterable[Score]) -> None:
     """Adds to `counts`, and warns of each name that is new there."""
     hints: dict[str, str] = {}
-    for _, lacked in scores:
-        for name, hint in lacked.items():
+    for it in scores:
+        for name, hint in it.lacked.items():
             if name not in counts and len(counts) >= _MAX_NAMES:
                 continue
             if name not in counts:

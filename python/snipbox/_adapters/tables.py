@@ -17,7 +17,7 @@ TASK_COLUMNS = tuple(key for key in KEYS if key != "id")
 _CHECKS = ("expect_stdout", "tests")
 # What datasets call the keys that check a program, in lower case and without punctuation.
 _OTHER_NAMES = {
-    "expect_stdout": r"(expect(ed)?|want(ed)?)(std)?(out(puts?)?)?|outputs?|stdoutexpect(ed)?",
+    "expect_stdout": r"(expect(ed)?|want(ed)?)(std)?(out(puts?)?)?|outputs?|stdout(expect(ed)?)?",
     "tests": r"(unit)?test(s|list|cases?|code)?|inputoutput",
     "stdin": r"(std|standard)?input",
 }

@@ -123,6 +123,7 @@ def test_no_verdict_rests_on_what_a_table_changed(form, function, argument, expe
         "expected_stdout",
         "ExpectStdout",
         "expected_output",
+        "stdout",
         "test",
         "test_list",
         "stdn",
@@ -140,6 +141,7 @@ def test_other_columns_pass_through_and_results_can_be_graded_again():
     batch = {"code": ["print(1)"], "expect_stdout": ["1"], **{key: ["x"] for key in others}}
     grader = Grader(timeout=120)
     assert grader(grader(batch))["passed"] == [True]
+    assert grader(grader({"code": ["print(1)"]}))["passed"] == [True]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -97,8 +97,26 @@ def test_no_completion_ends_the_training(reward):
         "1" + "+1" * 50_000,
     ]
     assert reward(garbage, [TEST] * len(garbage)) == [0.0] * len(garbage)
-    checked = {"tests": [{"stdin": "", "expect_stdout": "1"}], "checker": "int(actual) == 1"}
-    assert reward(["print('x')", "print(1)"], [checked] * 2) == [0.0, 1.0]
+
+
+@pytest.mark.parametrize("expected", [{"expect_stdout": "1"}, {"expect_stdout": ""}, {}])
+@pytest.mark.parametrize("checker", ["int(actual) == 1", "eval(actual) == 1"])
+def test_an_answer_that_trips_the_checker_gets_nothing_and_one_warning(reward, expected, checker):
+    task = {"tests": [{"stdin": "", **expected}], "checker": checker}
+    programs = ["print('x')", "", "print('__import__(\"socket\")')", "print(1)"]
+    with pytest.warns(RuntimeWarning, match="the checker gave no verdict") as caught:
+        assert [reward(programs, [task] * 4) for _ in range(2)] == [[0.0, 0.0, 0.0, 1.0]] * 2
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("expected", [{"expect_stdout": "1"}, {}])
+@pytest.mark.parametrize(
+    "checker",
+    ["int(stdin) == int(actual)", "1 +", "right = actual == '1'", "n = int(actual)\nimport socket"],
+)
+def test_a_broken_checker_raises(reward, expected, checker):
+    with pytest.raises(ValueError, match="checker"):
+        reward(["print(1)"], [{"tests": [{"stdin": "a", **expected}], "checker": checker}])
 
 
 @pytest.mark.parametrize(
@@ -108,6 +126,7 @@ def test_no_completion_ends_the_training(reward):
         ([[]], "no tests"),
         ([" "], "no tests"),
         ([None], "no tests"),
+        ([{}], "no tests"),
         (["[]"], "no tests"),
         ([{"inputs": [], "outputs": []}], "no tests"),
         ([{"inputs": ["1"], "outputs": []}], "1 `inputs`, but 0 `outputs`"),
