@@ -24,9 +24,13 @@ UNITTEST_HOOKS = ("load_tests", "setUpModule", "tearDownModule")
 
 
 def find_entry_point(program: dict[str, Any], name: str) -> Any:
-    if name in program:
+    has_method = isinstance(program.get("Solution"), type) and hasattr(program["Solution"], name)
+    # `from heapq import *` must not hide `Solution.merge`.
+    if name in program and (
+        not has_method or getattr(program[name], "__module__", None) == "solution"
+    ):
         return program[name]
-    if isinstance(program.get("Solution"), type) and hasattr(program["Solution"], name):
+    if has_method:
         return getattr(program["Solution"](), name)
     raise Failed(f"the program defines no function {name}, and no method Solution.{name}")
 
