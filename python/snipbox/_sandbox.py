@@ -1,147 +1,25 @@
-"""Sandboxes and sessions."""
+"""Sandboxes."""
 
 from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import _blocking, _many, _snipbox
+from . import _many, _snipbox
 from ._allowlist import Allowlist, as_allowlist
-from ._options import Functions, Isolation, OnOutput, RunOptions, SandboxOptions, StrPath
-from ._outcome import Outcome, TaskOutcome, conclude
-from ._paused import Paused, Steps
+from ._options import Functions, Isolation, OnOutput, SandboxOptions, StrPath
+from ._outcome import TaskOutcome
+from ._session import Paused, Session, Starter, Steps
 from ._tools import Calls, Tools, check_on_output, collect, declare, stubs
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Unpack
 
 
-class _Runner:
-    """What sandboxes and sessions do alike."""
-
-    _native: _snipbox.Sandbox
-    _native_runner: _snipbox.Sandbox | _snipbox.Session
-    _tools: Tools
-    # Whether outcomes keep what a reply for a model is made from.
-    _for_model = False
-
-    def run(
-        self,
-        code: str,
-        *,
-        functions: Functions | None = None,
-        on_output: OnOutput | None = None,
-        **options: Unpack[RunOptions],
-    ) -> Outcome:
-        """Runs a snippet to its end, without holding the GIL. Whatever it does is in the outcome.
-
-        `functions` are tools for this run alone. `on_output` gets "stdout" or "stderr", and each
-        piece of text as it is printed. `inputs` sets variables, `stdin` and `files` are there to
-        be read, and a limit such as `timeout` tightens the sandbox's.
-        """
-        check_on_output(on_output)
-        run, calls = self._start(code, functions, options)
-        last = _blocking.drive(run, calls, on_output)
-        assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
-
-    async def run_async(
-        self,
-        code: str,
-        *,
-        functions: Functions | None = None,
-        on_output: OnOutput | None = None,
-        **options: Unpack[RunOptions],
-    ) -> Outcome:
-        """Like `run`, on the caller's asyncio loop. Cancelling the task stops the snippet.
-
-        Async tools are tasks of that loop, and each call of a plain one gets a thread at once.
-        `on_output` may be async.
-        """
-        from . import _awaiting
-
-        check_on_output(on_output, can_await=True)
-        await _awaiting.until_stopped(self._native_runner)
-        run, calls = self._start(code, functions, options)
-        last = await _awaiting.drive(run, calls, on_output)
-        assert last[0] == "ended"
-        return conclude(Outcome, last[1], calls, self._native, for_model=self._for_model)
-
-    def _start(
-        self, code: str, functions: Functions | None, options: RunOptions
-    ) -> tuple[_snipbox.Run, Calls]:
-        if functions is None:
-            return self._native_runner.start(code, options, []), Calls(self._tools)
-        own = collect(functions)
-        return self._native_runner.start(code, options, declare(own)), Calls(self._tools | own)
-
-    def start(
-        self,
-        code: str,
-        *,
-        functions: Functions | Iterable[str | Callable[..., Any]] = (),
-        on_output: OnOutput | None = None,
-        **options: Unpack[RunOptions],
-    ) -> Outcome | Paused:
-        """Like `run`, but it can pause: at each call of a name in the list `functions`, and at one
-        whose tool raises `Pause`. A session must be durable for that.
-        """
-        steps, start = self._prepare(code, functions, on_output, options)
-        return steps.take(start)
-
-    async def start_async(
-        self,
-        code: str,
-        *,
-        functions: Functions | Iterable[str | Callable[..., Any]] = (),
-        on_output: OnOutput | None = None,
-        **options: Unpack[RunOptions],
-    ) -> Outcome | Paused:
-        """Like `start`, and awaited like `run_async`."""
-        from . import _awaiting
-
-        steps, start = self._prepare(code, functions, on_output, options)
-        await _awaiting.until_stopped(self._native_runner)
-        return await steps.take_async(start)
-
-    def _prepare(
-        self,
-        code: str,
-        functions: Functions | Iterable[str | Callable[..., Any]],
-        on_output: OnOutput | None,
-        options: RunOptions,
-    ) -> tuple[Steps, Callable[[], _snipbox.Run]]:
-        own, names = _tools_and_names(functions)
-        pause_at = names if names or own or self._can_pause() else None
-        session = self if isinstance(self, Session) else None
-        steps = Steps(self._native, session, Calls(self._tools | own), on_output, self._for_model)
-        return steps, lambda: self._native_runner.start(code, options, declare(own), pause_at)
-
-    def _can_pause(self) -> bool:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        raise NotImplementedError
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        import asyncio
-
-        await asyncio.to_thread(self.close)
-
-
-class Sandbox(_Runner):
+class Sandbox(Starter):
     """Runs snippets under one allowlist, at one isolation level. The default is the tightest.
 
     Build one and keep it: its interpreters stay warm. Its runs share nothing, and may come from
@@ -191,7 +69,12 @@ class Sandbox(_Runner):
         A durable one keeps a journal. So it can pause and be saved, and gives up its worker while
         it is idle and other runs need one.
         """
-        return Session(self, self._native.session(durable))
+        return self._session_of(self._native.session(durable))
+
+    def _session_of(self, native: _snipbox.Session) -> Session:
+        session = Session(self, native)
+        self._sessions.add(session)
+        return session
 
     def run_many(
         self,
@@ -227,14 +110,13 @@ class Sandbox(_Runner):
         """
         check_on_output(on_output, can_await=True)
         calls = Calls(self._tools | collect(functions))
-        paused = self._native.load(_dumped(saved))
-        native = paused.session()
-        session = None if native is None else Session(self, native)
+        paused, native = self._native.load(_dumped(saved))
+        session = None if native is None else self._session_of(native)
         return Paused(paused, Steps(self._native, session, calls, on_output, self._for_model))
 
     def load_session(self, saved: bytes) -> Session:
         """The session that `Session.dump` saved. Its next run replays it first, with no tools."""
-        return Session(self, self._native.load_session(_dumped(saved)))
+        return self._session_of(self._native.load_session(_dumped(saved)))
 
     def _can_pause(self) -> bool:
         return self.isolation != "docker"
@@ -276,18 +158,6 @@ class Sandbox(_Runner):
         return f"Sandbox({self._allowlist.name!r}{keywords})"
 
 
-def _tools_and_names(
-    functions: Functions | Iterable[str | Callable[..., Any]] | None,
-) -> tuple[Tools, list[str]]:
-    if isinstance(functions, str) or callable(functions):
-        raise TypeError(f"functions must be a list of names and tools, not {functions!r}")
-    if isinstance(functions, Mapping):
-        return collect(functions), []
-    listed = list(functions or ())
-    names = [name for name in listed if isinstance(name, str)]
-    return collect([tool for tool in listed if not isinstance(tool, str)]), names
-
-
 def _dumped(saved: bytes) -> bytes:
     if not isinstance(saved, bytes | bytearray | memoryview):
         raise TypeError(f"load takes the bytes of a dump, not {type(saved).__name__}")
@@ -304,67 +174,3 @@ def _with_absolute_paths(options: SandboxOptions) -> SandboxOptions:
     if libraries := options.get("libraries"):
         absolute["libraries"] = [os.path.abspath(folder) for folder in libraries]
     return absolute
-
-
-class Session(_Runner):
-    """Keeps variables, functions and imports from one snippet to the next, one run at a time.
-
-    An exception, a cancel and most limits keep the state. `max_memory`, a crash or a snippet that
-    has to be killed loses it, and the next outcome has `state_lost`. From its first run until it is
-    closed or collected, it holds a thread, a process or a container.
-    """
-
-    _native_runner: _snipbox.Session
-
-    def __init__(self, sandbox: Sandbox, native: _snipbox.Session) -> None:
-        """Use `Sandbox.session` or `Sandbox.load_session`."""
-        self._sandbox, self._native, self._tools = sandbox, sandbox._native, sandbox._tools
-        self._for_model = sandbox._for_model
-        self._is_durable = native.is_durable()
-        self._begin(native)
-        sandbox._sessions.add(self)
-
-    def _begin(self, native: _snipbox.Session) -> None:
-        self._native_runner = native
-        self._end = weakref.finalize(self, self._native_runner.close)
-
-    @property
-    def durable(self) -> bool:
-        """Whether it keeps a journal."""
-        return self._is_durable
-
-    def _can_pause(self) -> bool:
-        return self._is_durable
-
-    def dump(self) -> bytes:
-        """A durable session as bytes for `Sandbox.load_session`, between runs."""
-        return self._native_runner.dump()
-
-    def write(self, path: StrPath, contents: str | bytes) -> None:
-        """Puts a file into `/sandbox`, in place of any of its name. Text is written as UTF-8.
-
-        It raises `OSError` if the file does not fit in `max_memory`, and loses nothing.
-        """
-        if not isinstance(contents, str | bytes | bytearray | memoryview):
-            raise TypeError(f"contents must be a str or bytes, not {type(contents).__name__}")
-        data = contents.encode() if isinstance(contents, str) else bytes(contents)
-        self._native_runner.transfer(os.fspath(path), data)
-
-    def read(self, path: StrPath) -> bytes:
-        """A file of `/sandbox`. It raises `OSError`, such as `FileNotFoundError`."""
-        return self._native_runner.transfer(os.fspath(path), None)
-
-    def reset(self) -> None:
-        """Forgets everything that earlier snippets defined."""
-        self._end()
-        self._begin(self._native.session(self._is_durable))
-
-    def close(self) -> None:
-        """Frees its worker."""
-        self._end()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("a Session does not pickle; use a durable one's dump(), and load_session")
-
-    def __repr__(self) -> str:
-        return f"<Session of {self._sandbox!r}>"

@@ -14,7 +14,6 @@ use crate::closable::Closable;
 use crate::errors::{Error, exception};
 use crate::exit::ExitGuard;
 use crate::notifier::Notifier;
-use crate::sandbox::Session;
 use crate::values::FromSandbox;
 use crate::{BETWEEN_SIGNALS, answer, outcome};
 
@@ -188,10 +187,6 @@ impl Paused {
             Ok((call.name, args, kwargs, note.get_item(0)?))
         });
         (waiting.collect::<PyResult<Vec<_>>>()?, stdout, stderr).into_bound_py_any(py)
-    }
-
-    fn session(&self) -> PyResult<Option<Session>> {
-        Ok(self.paused.with(|it| it.session())?.map(Session::new))
     }
 
     fn dump<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

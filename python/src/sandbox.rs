@@ -68,10 +68,11 @@ impl Sandbox {
         Ok(Run::new(run.map_err(exception)?, limits))
     }
 
-    fn load(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Paused> {
+    fn load(&self, py: Python<'_>, saved: &[u8]) -> PyResult<(Paused, Option<Session>)> {
         let sandbox = self.handle()?;
         let paused = py.detach(|| sandbox.load(saved)).map_err(exception)?;
-        Ok(Paused::new(paused, self.limits))
+        let session = paused.session().map(Session::new);
+        Ok((Paused::new(paused, self.limits), session))
     }
 
     fn load_session(&self, py: Python<'_>, saved: &[u8]) -> PyResult<Session> {
@@ -155,7 +156,7 @@ fn pausing(snippet: Snippet<'static>, pause_at: Option<Vec<String>>) -> Snippet<
 }
 
 impl Session {
-    pub fn new(session: snipbox::Session) -> Self {
+    fn new(session: snipbox::Session) -> Self {
         Self {
             limits: session.sandbox().limits(),
             isolation: session.sandbox().isolation(),

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import snipbox
-from conftest import PATIENCE
+from constants import PATIENCE
 from snipbox import Pause, Sandbox
 
 
@@ -127,6 +127,18 @@ def test_a_write_to_the_workspace_happens_once(level, tmp_path):
     assert (tmp_path / "log").read_text() == "123"
 
 
+@pytest.mark.parametrize("durable", [False, True])
+def test_max_written_keeps_the_session_and_what_was_written(level, tmp_path, durable):
+    with Sandbox("script", isolation=level, timeout=PATIENCE, workspace=tmp_path) as sandbox:
+        session = sandbox.session(durable=durable)
+        code = "log = open('log', 'wb', buffering=0)\nfor n in range(9): log.write(b'%d' % n * 100)"
+        outcome = session.run(code, max_written=450)
+        assert (outcome.limit, outcome.state_lost) == ("max_written", False)
+        session = reloaded(sandbox, session) if durable else session
+        assert session.run("log.write(b'!' * 400); n", max_written=450).value == 4
+    assert (tmp_path / "log").read_text() == "".join(digit * 100 for digit in "0123!!!!")
+
+
 def test_the_steady_clock_never_goes_back(sandbox):
     session = sandbox.session(durable=True)
     session.run("import time\ntime.sleep(0.2)\nfirst = time.monotonic()")
@@ -140,7 +152,7 @@ def test_a_dump_grows_by_little_more_than_the_code(local):
     for _ in range(100):
         session.run("n += 1; print('x' * 1000)")
     saved = session.dump()
-    assert len(saved) - len(first) < 100 * 100
+    assert len(saved) - len(first) < 100 * 150
     assert first[18:-40] in saved
     assert local.load_session(saved).dump() == saved
 

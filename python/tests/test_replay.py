@@ -4,7 +4,7 @@ import functools
 import random
 
 import pytest
-from conftest import EMBEDDED, PATIENCE
+from constants import EMBEDDED, PATIENCE
 from snipbox import CancelHandle, Finish, Pause, Paused, Sandbox
 
 SETUP = """
@@ -173,6 +173,56 @@ def test_a_session_that_begins_with_a_write_draws_from_its_seed(output_of):
     assert output_of(program) == "True\n"
 
 
+DRAW = "import os, secrets, uuid\ndrawn = os.urandom(16), secrets.token_hex(), uuid.uuid4()\ndrawn"
+
+
+@pytest.mark.parametrize("seed", [None, 0, 2**64 - 1])
+def test_copies_of_a_session_draw_different_secrets_unless_it_has_a_seed(sandbox, seed):
+    session = sandbox.session(durable=True)
+    session.run(DRAW, seed=seed).raise_for_status()
+    copies = [session, *(sandbox.load_session(session.dump()) for _ in range(2))]
+    drawn = [each.run(DRAW).value for each in copies]
+    assert [len(set(kind)) for kind in zip(*drawn, strict=True)] == [3 if seed is None else 1] * 3
+    assert [sandbox.load_session(each.dump()).run("drawn").value for each in copies] == drawn
+
+
+def test_random_s_generator_goes_on_from_turn_to_turn(sandbox):
+    session = sandbox.session(durable=True)
+    session.run("import random\nrandom.seed(42)")
+    for each in sandbox.load_session(session.dump()), session:
+        assert each.run("random.random()").value == random.Random(42).random()
+
+
+def test_a_late_import_of_random_draws_the_same_in_a_cold_interpreter(local, tmp_path, output_of):
+    local.run("import random").raise_for_status()
+    session = local.session(durable=True)
+    session.run("1")
+    drawn = session.run("import random\ndrawn = random.random()\ndrawn").value
+    (tmp_path / "saved").write_bytes(session.dump())
+    program = """
+        import snipbox
+        sandbox = snipbox.Sandbox("script", timeout=120)
+        print(sandbox.load_session(open("saved", "rb").read()).run("drawn").value)
+    """
+    assert output_of(program) == f"{drawn}\n"
+
+
+def test_a_future_import_governs_every_statement_and_must_come_first(sandbox):
+    session = sandbox.session(durable=True)
+    code = """'The docstring.'
+from __future__ import division
+from __future__ import annotations
+a: Absent = 1
+def f(x: Absent): pass
+b: int = 2
+__doc__, __annotations__, f.__annotations__"""
+    expected = "The docstring.", {"a": "Absent", "b": "int"}, {"x": "Absent"}
+    assert session.run(code).value == expected
+    assert session.run("def g(x: int): pass\ng.__annotations__['x'] is int").value is True
+    late = session.run("print(1)\nfrom __future__ import annotations")
+    assert (late.error.type, late.stdout) == ("SyntaxError", "")
+
+
 def test_a_relative_time_counts_from_the_run_s_start(sandbox):
     code = "import logging, time\ntime.sleep(0.002)\nlogging.makeLogRecord({}).relativeCreated"
     assert 2 <= sandbox.run(code, now="2001-01-01T00:00:00Z").value < 3
@@ -186,7 +236,8 @@ SPIN = "while True: n += 1"
     [
         (f"n = 1\nn = 2\nfor _ in [0]:\n n = 3\n {SPIN}", 2, "at the start of line 3"),
         (f"for n in range(3): print(n, end='!')\nelse:\n {SPIN}", 2, "last output"),
-        (f"for n in range(3): look()\nelse:\n {SPIN}", 2, "last waited"),
+        (f"for n in range(3): n = look() or 9\nelse:\n {SPIN}", 2, "lack what that returned"),
+        (f"from __future__ import annotations\nn = 6\n{SPIN}", 6, "at the start of line 3"),
         ("n = 4\nimport time\nwhile True: n += time.time()", 4, "line 3"),
         (f"import asyncio\nn = 5\nawait asyncio.sleep(0)\n{SPIN}", 5, "line 4"),
     ],

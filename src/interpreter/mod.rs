@@ -182,11 +182,12 @@ impl Engine {
             Namespace::close();
             allocator::open_account();
         }
+        environment::begin(host.clone(), &request.environment, self.policy.rights);
         // Moving a file runs no Python, yet it may bring a new session its seed.
-        if request.transfer.is_some() && request.environment.seed.is_some() {
+        if request.transfer.is_some() && environment::random::starts_anew(request.environment.seed)
+        {
             self.library.mark_for_reseed();
         }
-        environment::begin(host.clone(), &request.environment, self.policy.rights);
         let mut is_usable = None;
         let ending = crash::catch(|| {
             self.interpreter.enter(|vm| {

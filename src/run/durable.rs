@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use super::active::ActiveRun;
 use super::end_reason::EndReason;
 use super::recording::{Point, TurnRecord};
 use super::sandbox_state::SandboxState;
@@ -119,12 +118,12 @@ pub fn lose_state(session: Option<&SessionLease>, reason: String) -> Error {
 /// sentence for its summary if the session does not go on from where the run was.
 pub fn end_turn(
     session: &SessionLease,
-    active: &mut ActiveRun,
+    record: Option<TurnRecord>,
+    is_full: bool,
     reason: EndReason,
     limits: &Limits,
 ) -> (EndReason, Option<String>) {
-    let is_full = active.is_journal_full();
-    let Some(record) = active.take_turn(Some(&reason)) else {
+    let Some(record) = record else {
         // Reading a file changes nothing.
         session.mark_journalled();
         return (reason, None);
@@ -174,7 +173,9 @@ fn went_back_to(point: Point) -> String {
     let place = match point.place {
         Some(StopPoint::Line(line)) => format!("at the start of line {line}"),
         Some(StopPoint::Output(_)) => "at the snippet's last output".into(),
-        None => "when the snippet last waited for a function, a file, input or time".into(),
+        None => "when the snippet last waited for a function, a file, input or time, so they lack \
+                 what that returned"
+            .into(),
     };
     format!(
         "The session keeps its variables and files as they were {place}; no call or write to a \

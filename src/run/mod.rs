@@ -388,8 +388,10 @@ impl Run {
         wait: Wait,
     ) -> Stage {
         if let Some(session) = &self.session {
+            let is_full = active.is_journal_full();
+            let record = active.take_turn(Some(&reason));
             (reason, self.remark) =
-                durable::end_turn(session, &mut active, reason, &self.sandbox.limits);
+                durable::end_turn(session, record, is_full, reason, &self.sandbox.limits);
         }
         if active.is_slow_to_finish() && !matches!(wait, Wait::Block) {
             return Stage::Finishing(threads::spawn_blocking(|| active.finish(reason)));

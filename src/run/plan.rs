@@ -179,11 +179,11 @@ fn record(
 ) -> Result<Box<Recording>, Error> {
     let environment = &mut request.environment;
     environment.is_recorded = true;
-    // A later turn goes on from the randomness and the clock that the last one left.
+    // A later turn goes on from the chosen seed and the clock that the last one left.
     if history.as_ref().is_none_or(|history| history.is_empty()) {
         sandbox.seed_and_clock.fill(environment);
-        SeedAndClock::make_replayable(environment)?;
     }
+    SeedAndClock::make_replayable(environment)?;
     let start = Start::new(request, offered(&snippet.functions, &sandbox.functions));
     let room = room(&start, history.as_ref().map(|it| it.size()), sandbox);
     let saved = Saved {

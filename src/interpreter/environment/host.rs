@@ -1,11 +1,11 @@
 //! The connection from a running snippet to its caller, the host.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use rustpython_vm::{PyResult, VirtualMachine};
 
-use super::stop_points::StopPoints;
 use crate::allocator::uncounted;
 use crate::allowlist::Denial;
 use crate::interpreter::limits::stop::{self, Callbacks, Halt};
@@ -13,7 +13,7 @@ use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::outcome::Stream;
 use crate::request::{
     CallId, Ending, Environment, EnvironmentQuestion, EnvironmentReply, HostReply, MAX_DENIALS,
-    Notice, OutputRule, Question,
+    Notice, OutputRule, Question, StopPoint,
 };
 
 /// What a running snippet can ask of its caller. It is called on the engine's thread.
@@ -55,7 +55,10 @@ pub struct HostConnection {
     pub output: OutputRule,
     /// Bytes that the run has printed, by [`OutputRule::count_of`].
     pub printed: [Cell<u64>; 2],
-    pub stop_points: StopPoints,
+    pub has_stop_points: bool,
+    pub stop_at: Option<StopPoint>,
+    /// The first line of each piece of the snippet that has yet to start, if it has stop points.
+    pub lines_ahead: RefCell<VecDeque<u32>>,
     denied: RefCell<Vec<Denial>>,
 }
 
@@ -72,7 +75,9 @@ impl HostConnection {
             has_opaque_arguments: environment.has_opaque_arguments,
             output: environment.output,
             printed: Default::default(),
-            stop_points: StopPoints::new(environment),
+            has_stop_points: environment.is_recorded && environment.is_in_session,
+            stop_at: environment.stop_at,
+            lines_ahead: RefCell::default(),
             denied: RefCell::default(),
         }
     }

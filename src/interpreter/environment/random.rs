@@ -11,14 +11,43 @@ use rustpython_vm::{PyResult, VirtualMachine};
 
 use crate::interpreter::limits::memory;
 use crate::interpreter::vm::wrappers::Original;
+use crate::request::is_chosen_seed;
 
-thread_local! {
-    // Saved runs depend on this generator's output, so the algorithm must not change.
-    static SEEDED: RefCell<Option<ChaCha20Rng>> = const { RefCell::new(None) };
+struct Seeded {
+    /// The seed from which all randomness last started anew.
+    origin: [u8; 32],
+    /// Saved runs depend on this generator's output, so the algorithm must not change.
+    generator: ChaCha20Rng,
 }
 
+thread_local! {
+    static SEEDED: RefCell<Option<Seeded>> = const { RefCell::new(None) };
+}
+
+/// A later seed from the system renews only [`urandom`], so that two copies of a session draw
+/// different secrets, and yet `random.seed` lasts. It changes nothing after a chosen one.
 pub(super) fn seed(seed: [u8; 32]) {
-    SEEDED.set(Some(ChaCha20Rng::from_seed(seed)));
+    let generator = ChaCha20Rng::from_seed(seed);
+    SEEDED.with_borrow_mut(|seeded| match seeded {
+        Some(seeded) if !is_chosen_seed(&seed) => {
+            if !is_chosen_seed(&seeded.origin) {
+                seeded.generator = generator;
+            }
+        }
+        _ => {
+            let origin = seed;
+            *seeded = Some(Seeded { origin, generator });
+        }
+    });
+}
+
+/// Whether a run that has begun with this seed starts `random`'s generator anew.
+pub fn starts_anew(seed: Option<[u8; 32]>) -> bool {
+    seed.is_some() && seed == origin()
+}
+
+fn origin() -> Option<[u8; 32]> {
+    SEEDED.with_borrow(|seeded| seeded.as_ref().map(|it| it.origin))
 }
 
 pub(super) fn unseed() {
@@ -29,7 +58,7 @@ pub fn urandom(length: usize, vm: &VirtualMachine) -> PyResult<PyBytes> {
     memory::reserve(length as u64, vm)?;
     let mut bytes = vec![0; length];
     SEEDED.with_borrow_mut(|seeded| match seeded {
-        Some(generator) => {
+        Some(Seeded { generator, .. }) => {
             generator.fill_bytes(&mut bytes);
             Ok(())
         }
@@ -53,7 +82,7 @@ pub fn outside_run<T>(work: impl FnOnce() -> T) -> T {
 /// it does not advance [`urandom`].
 pub fn shared_generator_seed(vm: &VirtualMachine) -> PyResult<BigInt> {
     let mut bytes = [0; 32];
-    match SEEDED.with_borrow(|seeded| seeded.as_ref().map(ChaCha20Rng::get_seed)) {
+    match origin() {
         Some(seed) => {
             let mut generator = ChaCha20Rng::from_seed(seed);
             generator.set_stream(1);

@@ -7,6 +7,7 @@ use rustpython_vm::{
 };
 
 use super::host::HostConnection;
+use super::stop_points;
 use crate::allocator::uncounted;
 use crate::config::Limit;
 use crate::interpreter::limits;
@@ -120,7 +121,7 @@ pub fn write(stream: Stream, bytes: &[u8], vm: &VirtualMachine) -> PyResult<()> 
         return Ok(());
     };
     let printed = &connection.printed[connection.output.count_of(stream)];
-    if let Some(room) = connection.stop_points.room_after(printed.get())
+    if let Some(room) = stop_points::room_after(printed.get(), &connection)
         && bytes.len() as u64 > room
     {
         return Err(stop::raise(Halt::Finished, vm));
