@@ -78,7 +78,8 @@ pub(crate) struct Environment {
     pub folders: Vec<String>,
     /// Those of the request's functions whose calls are awaited.
     pub awaitable: Vec<String>,
-    /// Starts all randomness anew. Without one, a session goes on from its last.
+    /// A [chosen](is_chosen_seed) one starts all randomness anew. Without one, a session goes on
+    /// from its last. A recorded run has one from the system in its place.
     pub seed: Option<[u8; 32]>,
     /// Starts a clock that repeats, in nanoseconds since 1970. Without one, a session keeps its last.
     pub now: Option<i64>,
@@ -94,6 +95,18 @@ pub(crate) struct Environment {
     /// An iterator or a path reaches a host function as its `repr`, as it did in the runs that were
     /// saved before version 3.
     pub has_opaque_arguments: bool,
+}
+
+/// The seed that stands for a caller's number.
+pub(crate) fn chosen_seed(number: u64) -> [u8; 32] {
+    let mut seed = [0; 32];
+    seed[..8].copy_from_slice(&number.to_le_bytes());
+    seed
+}
+
+/// Whether it came from [`chosen_seed`]. One from the system does not end in 24 zeros.
+pub(crate) fn is_chosen_seed(seed: &[u8; 32]) -> bool {
+    seed[8..] == [0; 24]
 }
 
 /// A place in a recorded session's run, between its questions, that a replay can find again.

@@ -26,8 +26,8 @@ from ._data import (
 from ._errors import AllowlistError, Busy, Diverged, Error
 from ._options import Functions, Isolation, RunOptions, SandboxOptions
 from ._outcome import Outcome, SnippetError, TaskOutcome
-from ._paused import Paused
-from ._sandbox import Sandbox, Session
+from ._sandbox import Sandbox
+from ._session import Paused, Session
 from ._shortcuts import SandboxedAgent, run_restricted_code
 from ._snipbox import CancelHandle
 from ._tools import Finish, Pause

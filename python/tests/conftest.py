@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import snipbox
+from constants import EMBEDDED, PATIENCE
 
 # Before any framework is imported: none may report, download or look for updates.
 os.environ.update(
@@ -18,10 +19,6 @@ os.environ.update(
     PYDANTIC_AI_NO_BANNER="1",
     RAY_USAGE_STATS_ENABLED="0",
 )
-
-EMBEDDED = ["in-process", "process"]
-# Long enough for a busy machine. A test of a limit tightens it.
-PATIENCE = 120
 
 
 @pytest.fixture(params=EMBEDDED)

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use crate::config::{FieldType, Isolation, Scope, Setting, SettingValue, since_1970};
 use crate::error::Error;
-use crate::request::Environment;
+use crate::request::{Environment, chosen_seed};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SeedAndClock {
@@ -29,12 +29,7 @@ impl SeedAndClock {
 
     /// Gives `environment` this seed and this time, unless it has its own.
     pub fn fill(&self, environment: &mut Environment) {
-        let widened = self.seed.map(|seed| {
-            let mut bytes = [0; 32];
-            bytes[..8].copy_from_slice(&seed.to_le_bytes());
-            bytes
-        });
-        environment.seed = environment.seed.or(widened);
+        environment.seed = environment.seed.or(self.seed.map(chosen_seed));
         environment.now = environment.now.or(self.now.and_then(since_1970));
     }
 

@@ -54,7 +54,8 @@ def new_session(sandbox: Sandbox, *, durable: bool = True) -> Session:
 
 def close_session(session: Session) -> None:
     """Closes what `new_session` made."""
-    (session._sandbox if _shares_files(session._sandbox) else session).close()
+    sandbox = session._sandbox
+    (sandbox if isinstance(sandbox, Sandbox) and _shares_files(sandbox) else session).close()
 
 
 def _shares_files(sandbox: Sandbox) -> bool:

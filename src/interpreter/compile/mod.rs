@@ -6,6 +6,7 @@ mod repeated;
 mod source;
 
 use rustpython_vm::builtins::PyCode;
+use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::compiler::Mode;
 use rustpython_vm::{PyRef, PyResult, VirtualMachine};
 
@@ -18,6 +19,10 @@ use super::vm::engine_local::EngineLocal;
 use outline::{Outline, PieceText};
 use repeated::Repeated;
 pub use source::Source;
+
+/// What a `__future__` import in the first piece turns on for the later ones too.
+const FUTURE_FEATURES: CodeFlags =
+    CodeFlags::FUTURE_ANNOTATIONS.union(CodeFlags::FUTURE_BARRY_AS_BDFL);
 
 /// Compiles all of a snippet, as pieces to run in order, and adds it to `sources`.
 pub fn snippet(
@@ -51,9 +56,12 @@ pub fn snippet(
     let outline = is_safe.then(|| Outline::of(&text, stop_points::are_wanted()));
     let outline = outline.flatten();
     stop_points::expect_pieces(outline.iter().flat_map(|it| it.first_lines(&text)));
+    let mut inherited = CodeFlags::empty();
     let compile = |piece: PieceText| {
         reserve(size(&piece.text, Product::Code), vm).ok()?;
-        let mut bytecode = code::bytecode(&piece.text, Mode::Exec, &path, true, vm).ok()?;
+        let mut bytecode =
+            code::bytecode(&piece.text, Mode::Exec, &path, true, inherited, vm).ok()?;
+        inherited = bytecode.flags & FUTURE_FEATURES;
         piece.return_result(&mut bytecode);
         kept.iter_mut().for_each(|it| it.push(bytecode.clone()));
         Some(PyCode::new_ref_from_bytecode(vm, bytecode))
@@ -97,6 +105,6 @@ fn lone_expression(text: &str, path: &str, vm: &VirtualMachine) -> Option<PyRef<
             .iter()
             .any(|it| line.contains(it));
     is_likely.then_some(())?;
-    let bytecode = code::bytecode(text, Mode::Eval, path, false, vm).ok()?;
+    let bytecode = code::bytecode(text, Mode::Eval, path, false, CodeFlags::empty(), vm).ok()?;
     Some(PyCode::new_ref_from_bytecode(vm, bytecode))
 }

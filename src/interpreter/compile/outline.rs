@@ -42,8 +42,7 @@ impl Outline {
             declaration: loop_variables::declaration(statements, RESULT),
         };
         let (mut pieces, mut first, mut start) = (Vec::new(), 0, 0);
-        // A `__future__` import governs the whole module.
-        if (is_fine || text.len() > PIECE_SIZE) && !text.contains("__future__") {
+        if is_fine || text.len() > PIECE_SIZE {
             for (index, statement) in statements.iter().enumerate() {
                 // Each piece is padded with the lines before it, so there must not be very many.
                 let is_small = is_fine && pieces.len() < MAX_SMALL_PIECES && index > first;
@@ -125,7 +124,8 @@ impl PieceText {
     }
 }
 
-/// The statement's start, if it begins a line of its own and would not become a docstring.
+/// The statement's start, if it begins a line of its own and means the same at the top of a piece.
+/// Text would become a docstring there, and a misplaced `__future__` import would become valid.
 fn cut_before(statement: &Stmt, text: &str) -> Option<usize> {
     let start = statement.start().to_usize();
     let begins_line = text[..start]
@@ -134,5 +134,8 @@ fn cut_before(statement: &Stmt, text: &str) -> Option<usize> {
     let is_text = statement
         .as_expr_stmt()
         .is_some_and(|statement| statement.value.is_string_literal_expr());
-    (begins_line && !is_text).then_some(start)
+    let is_future = statement
+        .as_import_from_stmt()
+        .is_some_and(|import| import.module.as_deref() == Some("__future__"));
+    (begins_line && !is_text && !is_future).then_some(start)
 }

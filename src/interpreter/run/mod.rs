@@ -12,7 +12,7 @@ use rustpython_vm::builtins::{PyBaseExceptionRef, PyDict};
 use rustpython_vm::{AsObject, Py, PyObjectRef, PyResult, VirtualMachine};
 
 use super::environment::files::Files;
-use super::environment::streams;
+use super::environment::{random, streams};
 use super::library::{Library, hooks};
 use super::limits::stop;
 use super::vm::custom_types::define;
@@ -58,7 +58,7 @@ pub fn execute(mut request: Request, vm: &VirtualMachine) -> Ending {
         for (path, contents) in request.environment.files.drain(..) {
             Files::put(&path, &contents, vm)?;
         }
-        if request.environment.seed.is_some() {
+        if random::starts_anew(request.environment.seed) {
             Library::of(vm)?.reseed(vm)?;
         }
         match &request.harness {

@@ -4,6 +4,7 @@ mod rewrite;
 mod syntax_errors;
 
 use rustpython_vm::builtins::PyCode;
+use rustpython_vm::bytecode::CodeFlags;
 use rustpython_vm::compiler::ast::Mod;
 use rustpython_vm::compiler::codegen::compile::compile_top;
 use rustpython_vm::compiler::core::{SourceFile, SourceFileBuilder};
@@ -26,7 +27,7 @@ pub fn compile_with(
     vm: &VirtualMachine,
 ) -> PyResult<PyRef<PyCode>> {
     require_safe_to_parse(text, vm)?;
-    match bytecode(text, mode, path, may_await, vm) {
+    match bytecode(text, mode, path, may_await, CodeFlags::empty(), vm) {
         Ok(code) => Ok(PyCode::new_ref_from_bytecode(vm, code)),
         Err(error) => Err(syntax_errors::exception(&error, text, vm)),
     }
@@ -50,11 +51,13 @@ pub fn bytecode(
     mode: Mode,
     path: &str,
     may_await: bool,
+    future_features: CodeFlags,
     vm: &VirtualMachine,
 ) -> Result<CodeObject, CompileError> {
     let mut options = vm.compile_opts();
     options.recursion_limit = nesting::max_depth(text);
     options.allow_top_level_await = may_await;
+    options.future_features = future_features;
     if rewrite::might_be_needed(text.as_bytes()) {
         let source = SourceFileBuilder::new(path, text).finish();
         if let Some(tree) = rewrite::rewritten_tree(&source, mode, options.recursion_limit, vm) {
