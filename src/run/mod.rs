@@ -37,6 +37,7 @@ mod plan;
 pub mod pool;
 mod rebuild;
 mod recording;
+mod repeat;
 pub mod sandbox_state;
 mod saved;
 mod seed_and_clock;

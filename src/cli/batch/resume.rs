@@ -29,7 +29,7 @@ struct Recorded {
     passed: bool,
     status: Option<Status>,
     failure: Option<RecordedFailure>,
-    /// Results of version 0.1 have neither this nor `lacked`.
+    /// Older results have neither this nor `lacked`.
     digest: Option<String>,
     lacked: Option<Vec<RecordedDenial>>,
     #[serde(default)]
