@@ -11,7 +11,12 @@ pub fn reason(program: &str, lines: &[usize]) -> Option<String> {
     let is_done = with_statements(program, |code, statements| {
         let ranges: Option<Vec<_>> = lines.iter().map(|line| line_range(code, *line)).collect();
         ranges.is_some_and(|ranges| {
-            ranges.first().is_some_and(|top| is_last(statements, *top))
+            let is_runner = ranges
+                .last()
+                .is_some_and(|it| code[*it].contains("unittest.main("));
+            ranges
+                .first()
+                .is_some_and(|top| is_last(statements, *top, is_runner))
                 && !ranges
                     .iter()
                     .any(|line| cuts_off_a_check(statements, *line))
@@ -36,9 +41,14 @@ fn overlaps(statement: &Stmt, line: TextRange) -> bool {
     statement.start() < line.end() && line.start() < statement.end()
 }
 
-/// Whether no statement of `block` follows the one that exited on `line`.
-fn is_last(block: &[Stmt], line: TextRange) -> bool {
-    let Some((last, earlier)) = block.split_last() else {
+/// Whether no statement of `block` follows the one that exited on `line`. After a runner, those
+/// that only print a message do not count.
+fn is_last(block: &[Stmt], line: TextRange, is_runner: bool) -> bool {
+    let messages = block
+        .iter()
+        .rev()
+        .take_while(|it| is_runner && is_message(it));
+    let Some((last, earlier)) = block[..block.len() - messages.count()].split_last() else {
         return false;
     };
     // Of several statements on the line, an earlier one may have exited.
@@ -62,7 +72,16 @@ fn is_last(block: &[Stmt], line: TextRange) -> bool {
     };
     let mut blocks = blocks.into_iter();
     let inner = blocks.find(|block| block.iter().any(|it| overlaps(it, line)));
-    inner.is_none_or(|block| is_last(block, line))
+    inner.is_none_or(|block| is_last(block, line, is_runner))
+}
+
+fn is_message(statement: &Stmt) -> bool {
+    let call = statement
+        .as_expr_stmt()
+        .and_then(|it| it.value.as_call_expr());
+    call.is_some_and(|call| {
+        last_name(&call.func) == "print" && call.arguments.args.iter().all(Expr::is_literal_expr)
+    })
 }
 
 fn is_exit(statement: &Stmt) -> bool {

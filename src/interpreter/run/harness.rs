@@ -66,6 +66,9 @@ pub fn run(
     let settings = values::to_python(&harness.settings, vm)?;
     let arguments = (harness.kind.name(), settings, namespace.globals.clone());
     let finish = Library::call(HARNESS_MODULE, "prepare", arguments, vm)?;
+    if let Some(tests) = Tests::current() {
+        tests.read_source(&harness.tests);
+    }
     let (value, error) = match namespace.run(request, vm) {
         Ok(value) => (value, vm.ctx.none()),
         Err(error) if stop::check(vm).is_err() => return Err(error),

@@ -16,6 +16,7 @@ else:
     Variables = dict
 
 COROUTINE_FLAG = 0x80
+RECORD_METHODS = ("__init__", "__repr__", "__str__", "__eq__", "__hash__", "__lt__")
 
 
 def awaited(result: Any) -> object:
@@ -33,11 +34,16 @@ def awaited(result: Any) -> object:
 
 class Collection:
     def __init__(
-        self, variables: dict[str, Any], functions: dict[str, tuple[bool, bool]], checks: Checks
+        self,
+        variables: dict[str, Any],
+        program: dict[str, Any],
+        functions: dict[str, tuple[bool, bool]],
+        checks: Checks,
     ) -> None:
         # Each method by its class and name, and each function by `object` and its name.
         self.started: set[tuple[type, str]] = set()
         self.variables = variables
+        self._program = program
         self._functions = functions
         self._checks = checks
 
@@ -50,6 +56,8 @@ class Collection:
                     flags = getattr(getattr(method, "__code__", None), "co_flags", 0)
                     is_async = bool(flags & COROUTINE_FLAG)
                     setattr(value, key, self._watched(method, key, is_async, is_method=True))
+        elif _is_record_class(name, value):
+            self._program.setdefault(name, value)
         self.variables[name] = value
 
     def run_the_rest(self, unittest: Any, candidate: Callable[[], object]) -> None:
@@ -178,6 +186,20 @@ def _is_own_class(value: Any) -> bool:
 def _is_plain_test_class(name: str, value: Any) -> bool:
     """As pytest finds them. A `TestCase` has an `__init__`."""
     return name.startswith("Test") and _is_own_class(value) and value.__init__ is object.__init__
+
+
+def _is_record_class(name: str, value: Any) -> bool:
+    """Whether it only holds data, as `ListNode` does, so that the program may need to make one."""
+    if not _is_own_class(value) or value.__name__ != name:
+        return False
+    return name.endswith("Node") or (
+        value.__bases__ == (object,)
+        and "__init__" in vars(value)
+        and all(
+            key in RECORD_METHODS or (key.startswith("__") and not callable(member))
+            for key, member in vars(value).items()
+        )
+    )
 
 
 def _is_skipped(test: object) -> bool:

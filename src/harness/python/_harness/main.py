@@ -86,7 +86,7 @@ def _call(settings: Settings, program: dict[str, Any]) -> Finish:
 def _test(settings: Settings, program: dict[str, Any]) -> Finish:
     checks, gaps, judge = Checks(has_marks=True), Gaps(program, settings), Judge()
     main = new_main(gaps)
-    collection = Collection(vars(main), settings["functions"], checks)
+    collection = Collection(vars(main), program, settings["functions"], checks)
     unittest = _watch_runners(settings, checks, collection.started)
     begin_tests(main, checks, gaps.fill, judge, settings["imports"])
 

@@ -4,14 +4,16 @@
 //! of the two is acting is told by the innermost frame that is not the library's.
 
 pub mod classes;
+mod deputies;
 mod judged;
 mod libraries;
 pub(super) mod mirror;
+mod replaced;
 pub(super) mod test_builtins;
 #[cfg(test)]
 mod tests;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -39,6 +41,8 @@ pub struct Tests {
     /// The first thing that the program replaced, of those that it shares with the tests.
     library_change: RefCell<Option<String>>,
     watched: Vec<libraries::Watched>,
+    /// The modules of `deputies` that the tests never ask for.
+    unnamed_deputies: OnceCell<Vec<&'static str>>,
     /// The files that the tests may import: those that were there before the program ran.
     pub(super) files: BTreeSet<String>,
     /// The classes that the tests made, by id.
@@ -92,6 +96,7 @@ impl Tests {
             have_started: Cell::new(false),
             library_change: RefCell::default(),
             watched,
+            unnamed_deputies: OnceCell::new(),
             files,
             classes: RefCell::default(),
             fill_gap,
@@ -100,6 +105,15 @@ impl Tests {
         };
         tests.install();
         Ok(())
+    }
+
+    pub fn read_source(&self, code: &str) {
+        (self.unnamed_deputies).get_or_init(|| deputies::unnamed_in(code));
+    }
+
+    fn note_change(&self, what: &str) {
+        let mut first = self.library_change.borrow_mut();
+        first.get_or_insert_with(|| what.to_owned());
     }
 
     /// The first thing that the program has replaced, of those that the tests rely on.
@@ -122,7 +136,12 @@ impl Tests {
 
     /// The tests, if it is they who are acting.
     pub(super) fn calling(vm: &VirtualMachine) -> Option<Rc<Self>> {
-        Self::current().filter(|tests| tests.own_the_frame(|_| false, vm))
+        Self::current().filter(|tests| tests.are_acting(vm))
+    }
+
+    fn are_acting(&self, vm: &VirtualMachine) -> bool {
+        let is_foreign = |modules: &Vec<_>| deputies::is_one_running(modules, vm);
+        self.own_the_frame(|_| false, vm) && !self.unnamed_deputies.get().is_some_and(is_foreign)
     }
 
     /// Whether the innermost frame is the tests', but for the library's and those whose builtins
@@ -147,7 +166,7 @@ impl Tests {
 
 /// Whether there are tests, and it is the program that is acting.
 pub fn is_program_calling(vm: &VirtualMachine) -> bool {
-    Tests::current().is_some_and(|tests| !tests.own_the_frame(|_| false, vm))
+    Tests::current().is_some_and(|tests| !tests.are_acting(vm))
 }
 
 /// Whether the program is looking into a function of the tests', which may hold what they expect.
