@@ -28,7 +28,7 @@ pub fn new_policy(
 
 /// Like [`new_policy`]. Frames get what `for_frames` makes of the dict of builtins.
 pub(super) fn policy_with(
-    for_frames: fn(PyDictRef, &VirtualMachine) -> PyObjectRef,
+    for_frames: impl FnOnce(PyDictRef, &VirtualMachine) -> PyObjectRef,
     grants: Arc<Grants>,
     previous: &Policy,
     library: &Library,

@@ -12,7 +12,7 @@ use super::graded::{self, Tests};
 use super::loading::{self, LIBRARY_TEMPLATE};
 use super::policy::Policy;
 use super::scopes::require_snippet_caller;
-use super::views::Views;
+use super::views::{TestViews, Views};
 use super::{callers, denial, given_builtins};
 use crate::config::Limit;
 use crate::interpreter::library::Library;
@@ -126,7 +126,9 @@ fn evaluate(
     // Text runs as a grader's tests only if they asked for that, and not a callable of the program's.
     let is_asked = !graded::is_foisted(name) && !caller_is_library(vm);
     let tests = Tests::calling(vm).filter(|_| is_asked || caller_is_one_of(&["doctest"], vm));
-    let policy = tests.map_or(policy, |tests| tests.views.policy.clone());
+    let policy = tests
+        .and(TestViews::current())
+        .map_or(policy, |views| views.0.policy.clone());
     match Views::current() {
         Some(_) => policy.call_as_snippet(&policy.code_runner, arguments, vm),
         None if has_builtins => policy.code_runner.call(arguments, vm),

@@ -29,7 +29,7 @@ pub fn import_for_snippet(import: Import, vm: &VirtualMachine) -> PyResult {
         PROGRAM_MODULE if views.modules.contains_key(name, vm) => views.modules.get_item(name, vm),
         "builtins" if !views.has(name) => views.builtins_view(vm),
         // As when the tests mock a member of a file that the program has imported.
-        _ if views.are_the_tests && !views.has(name) => find(name, &*Views::of(vm)?, vm),
+        _ if views.are_the_tests() && !views.has(name) => find(name, &*Views::of(vm)?, vm),
         _ => find(name, views, vm),
     };
     import_view(import, find, vm)
@@ -72,7 +72,7 @@ fn import_view(
 fn find(name: &str, views: &Views, vm: &VirtualMachine) -> PyResult {
     let own = match views.has(name) {
         true => None,
-        false if views.are_the_tests => find_for_tests(name, views, vm)?,
+        false if views.are_the_tests() => find_for_tests(name, views, vm)?,
         false => snippet_modules::find(name, views, vm)?,
     };
     if own.is_none() && views.policy.grants.libraries.covers(name) {

@@ -36,6 +36,9 @@ const SHARED_MODULES: &[&str] = &["os", "os.path", "shutil"];
 /// The builtins whose replacement the library uses too, as `unittest.mock`'s users expect.
 const SHARED_BUILTINS: &[&str] = &["input", "open", "print"];
 
+/// The `__setattr__` of a view.
+pub type SetMember = fn(&PyObject, &Py<PyStr>, PySetterValue, &VirtualMachine) -> PyResult<()>;
+
 pub fn of(module: &str) -> &'static [&'static str] {
     LIVE.iter()
         .find(|(name, _)| *name == module)
@@ -43,10 +46,15 @@ pub fn of(module: &str) -> &'static [&'static str] {
 }
 
 /// The class for the view of `module`, or `None` if a plain module will do.
-pub fn class_for(module: &str, is_for_tests: bool, vm: &VirtualMachine) -> Option<NativeType> {
+pub fn class_for(
+    module: &str,
+    set_for_tests: Option<SetMember>,
+    vm: &VirtualMachine,
+) -> Option<NativeType> {
     // The last of each row is for `builtins`, or for any other module of a grader's tests.
     static CLASSES: [[OnceLock<NativeType>; LIVE.len() + 1]; 2] =
         [const { [const { OnceLock::new() }; _] }; _];
+    let is_for_tests = set_for_tests.is_some();
     let index = LIVE.iter().position(|(name, _)| *name == module);
     let index = index.or((is_for_tests || module == "builtins").then_some(LIVE.len()))?;
     let (module, members) = LIVE.get(index).copied().unwrap_or(("builtins", &[]));
@@ -57,7 +65,7 @@ pub fn class_for(module: &str, is_for_tests: bool, vm: &VirtualMachine) -> Optio
         |class, context| {
             let set_member = &class.slots().setattro;
             match module {
-                _ if is_for_tests => set_member.store(Some(graded::mirror::set_member)),
+                _ if is_for_tests => set_member.store(set_for_tests),
                 "builtins" => set_member.store(Some(set_builtin)),
                 _ if SHARED_MODULES.contains(&module) => set_member.store(Some(set_function)),
                 _ => {}

@@ -35,7 +35,7 @@ pub use builtins::new_policy;
 pub use evaluation::{EVALUATED_TEXT, is_evaluated};
 pub use policy::{Policy, TRAMPOLINE};
 pub use recognition::denial_behind;
-pub use views::Views;
+pub use views::{TestViews, Views};
 
 /// Guards the library's own ways to evaluate text and to find modules. Nothing is granted yet.
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {

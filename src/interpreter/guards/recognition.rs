@@ -6,9 +6,8 @@ use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
 use super::denial::{DENIED_PATH, denied_import};
-use super::graded::Tests;
 use super::policy::Policy;
-use super::views::Views;
+use super::views::{TestViews, Views};
 use crate::allowlist::{Denial, Grants, catalogue, guarded};
 use crate::interpreter::environment::host::report_denial;
 use crate::interpreter::vm::engine_local::EngineLocal;
@@ -41,9 +40,9 @@ pub fn denial_behind(raised: &Py<PyBaseException>, vm: &VirtualMachine) -> Optio
         let view = field("obj")?;
         let mut modules = views.modules.items_vec();
         modules.extend(
-            Tests::current()
+            TestViews::current()
                 .iter()
-                .flat_map(|it| it.views.modules.items_vec()),
+                .flat_map(|it| it.0.modules.items_vec()),
         );
         let module = text::of(&modules.iter().find(|(_, known)| known.is(&view))?.0)?;
         views

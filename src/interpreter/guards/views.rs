@@ -8,6 +8,7 @@ use rustpython_vm::{AsObject, PyObjectRef, PyRef, PyResult, VirtualMachine};
 
 use super::graded::Tests;
 use super::importable::ViewMembers;
+use super::live_members::SetMember;
 use super::policy::Policy;
 use super::{denial, graded, live_members};
 use crate::allowlist::{Denial, catalogue};
@@ -29,11 +30,16 @@ pub struct Views {
     pub(super) compile_file: CompileFile,
     /// What `warnings` has shown already, by module.
     pub(super) shown_warnings: PyDictRef,
-    /// These are the views of a grader's tests.
-    pub(super) are_the_tests: bool,
+    /// In the views of a grader's tests, what an assignment does.
+    set_for_tests: Option<SetMember>,
 }
 
 engine_local!(Views);
+
+/// The second set of views, which a grader's tests have.
+pub struct TestViews(pub Rc<Views>);
+
+engine_local!(TestViews);
 
 impl Drop for Views {
     fn drop(&mut self) {
@@ -57,25 +63,34 @@ impl Views {
             library: Library::of(vm)?,
             compile_file,
             shown_warnings: vm.ctx.new_dict(),
-            are_the_tests: false,
+            set_for_tests: None,
         })
     }
 
     /// A second set, with no module yet.
-    pub(super) fn for_tests(&self, policy: Policy, vm: &VirtualMachine) -> Self {
+    pub(super) fn for_tests(
+        &self,
+        policy: Policy,
+        set_member: SetMember,
+        vm: &VirtualMachine,
+    ) -> Self {
         Self {
             modules: vm.ctx.new_dict(),
             policy: Rc::new(policy),
             library: self.library.clone(),
             compile_file: self.compile_file,
             shown_warnings: self.shown_warnings.clone(),
-            are_the_tests: true,
+            set_for_tests: Some(set_member),
         }
+    }
+
+    pub(super) fn are_the_tests(&self) -> bool {
+        self.set_for_tests.is_some()
     }
 
     /// The views of a grader's tests while those are acting, and otherwise the snippet's.
     pub(super) fn of_caller(vm: &VirtualMachine) -> PyResult<Rc<Self>> {
-        Tests::calling(vm).map_or_else(|| Self::of(vm), |tests| Ok(tests.views.clone()))
+        Tests::calling(vm).map_or_else(|| Self::of(vm), |_| Ok(TestViews::of(vm)?.0.clone()))
     }
 
     /// The caller's view of a module, if the allowlist opens it.
@@ -118,7 +133,7 @@ impl Views {
         if !granted.members.is_empty() {
             self.fill(&contents, module, granted, vm)?;
         }
-        if module == "unittest.mock" && !self.are_the_tests && Tests::current().is_some() {
+        if module == "unittest.mock" && !self.are_the_tests() && Tests::current().is_some() {
             graded::replace_any(&contents, vm)?;
         }
         self.new_view(module, contents, vm)
@@ -189,7 +204,7 @@ impl Views {
         let getter =
             custom_types::bound_function("__getattr__", missing_member, vm.new_pyobj(module), vm);
         contents.set_item(vm.ctx.names.__getattr__, getter, vm)?;
-        if let Some(class) = live_members::class_for(module, self.are_the_tests, vm) {
+        if let Some(class) = live_members::class_for(module, self.set_for_tests, vm) {
             view.set_class(class.to_owned(), vm);
         }
         Ok(view)

@@ -8,8 +8,8 @@ use rustpython_vm::{AsObject, PyObjectRef, PyResult, VirtualMachine};
 use super::namespace::{Namespace, TESTS_PATH};
 use super::values::{self, Export};
 use crate::interpreter::compile::Source;
-use crate::interpreter::guards::Views;
-use crate::interpreter::guards::graded::{self, PROGRAM_MODULE, Tests};
+use crate::interpreter::guards::graded::{self, PROGRAM_MODULE, Tests, mirror};
+use crate::interpreter::guards::{TestViews, Views};
 use crate::interpreter::library::Library;
 use crate::interpreter::limits::memory::reserve;
 use crate::interpreter::limits::sizes::source::{Product, size};
@@ -26,11 +26,11 @@ pub const HARNESS_MODULE: &str = "_harness.main";
 pub fn install(library: &Library, vm: &VirtualMachine) -> PyResult<()> {
     let natives = library.snipbox_natives(vm)?;
     define! { vm, natives:
-        "begin_tests" => Tests::begin,
+        "begin_tests" => graded::setup::begin,
         "run_tests" => run_tests,
         "import_granted" => |name: PyStrRef, vm: &VirtualMachine| Views::find(&text::lossy(&name), vm),
-        "view_for_tests" => |value: PyObjectRef, vm: &VirtualMachine| Tests::of(vm)?.for_tests(value, vm),
-        "view_for_program" => |value: PyObjectRef, vm: &VirtualMachine| Tests::of(vm)?.for_program(value, vm),
+        "view_for_tests" => mirror::for_tests,
+        "view_for_program" => mirror::for_program,
         "is_program_calling" => graded::is_program_calling,
         "is_program_class" => |class: PyTypeRef| Tests::current().is_some_and(|it| it.is_program_class(&class)),
         "library_change" => |vm: &VirtualMachine| Tests::current()?.library_change(vm),
@@ -95,7 +95,7 @@ fn run_tests(
 ) -> PyResult {
     let (tests, code) = (Tests::of(vm)?, Namespace::of(vm)?.tests.take());
     let code = code.ok_or_else(|| vm.new_runtime_error("the tests have run already"))?;
-    let policy = &tests.views.policy;
+    let policy = TestViews::of(vm)?.0.policy.clone();
     if let Some(name) = entry_point {
         policy.builtins.pop_item(name.as_object(), vm)?;
     }

@@ -14,7 +14,7 @@ use crate::interpreter::compile::{self, Source};
 use crate::interpreter::environment;
 use crate::interpreter::executor;
 use crate::interpreter::guards::Views;
-use crate::interpreter::guards::graded::Tests;
+use crate::interpreter::guards::graded;
 use crate::interpreter::library::{Library, changes, hooks};
 use crate::interpreter::limits::side_table;
 use crate::interpreter::vm::code;
@@ -60,7 +60,7 @@ impl Namespace {
     /// snippet's objects runs none of its code.
     pub fn close() {
         executor::close();
-        Tests::close();
+        graded::setup::close();
         Views::uninstall();
         hooks::forget_all();
         changes::forget_all();

@@ -2,14 +2,11 @@
 //!
 //! The two share one copy of each module, so that its classes and exceptions are the same for both.
 
-use rustpython_vm::builtins::{PyCode, PyDict, PyStrInterned, PyType};
-use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine};
+use rustpython_vm::builtins::{PyCode, PyDict, PyDictRef, PyStrInterned, PyType};
+use rustpython_vm::{AsObject, PyObject, PyObjectRef, VirtualMachine};
 
 use super::test_builtins::TestBuiltins;
 use crate::allowlist::libraries::ROOT;
-use crate::interpreter::guards::snippet_modules;
-use crate::interpreter::guards::views::Views;
-use crate::interpreter::limits::stop;
 use crate::interpreter::vm::ownership::{
     Part, code_of, is_snippet_class, is_snippet_function, part_of,
 };
@@ -23,32 +20,20 @@ pub struct Watched {
     first: PyObjectRef,
 }
 
-/// Loads those of the tests' `imports` that are in a library, and notes all that they can call.
+/// Notes all that can be called in `builtins` and in `modules`, but for `main`.
 pub(super) fn watch(
-    imports: &[String],
-    program: &Views,
+    modules: &PyDictRef,
+    builtins: &PyDictRef,
+    main: &PyObject,
     vm: &VirtualMachine,
-) -> PyResult<Vec<Watched>> {
-    let libraries = &program.policy.grants.libraries;
-    let (mut watched, mut owners) = (Vec::new(), Vec::<PyObjectRef>::new());
-    for name in imports
-        .iter()
-        .filter(|name| libraries.module(name).is_some())
-    {
-        // The tests meet an error again when they import it.
-        drop(snippet_modules::find(name, program, vm));
-        stop::check(vm)?;
-        owners = vec![
-            program.modules.clone().into(),
-            program.policy.builtins.clone().into(),
-        ];
-    }
-    let main = program.main(vm)?;
+) -> Vec<Watched> {
+    let mut watched = Vec::new();
+    let mut owners: Vec<PyObjectRef> = vec![modules.clone().into(), builtins.clone().into()];
     while let Some(owner) = owners.pop() {
-        let is_modules = owner.is(&program.modules);
+        let is_modules = owner.is(modules);
         for (name, first) in members(&owner, vm)
             .into_iter()
-            .filter(|(_, it)| !it.is(&main))
+            .filter(|(_, it)| !it.is(main))
         {
             let is_class = first.downcast_ref().is_some_and(is_snippet_class);
             if is_modules {
@@ -62,7 +47,7 @@ pub(super) fn watch(
             watched.push(Watched { owner, name, first });
         }
     }
-    Ok(watched)
+    watched
 }
 
 fn members(owner: &PyObject, vm: &VirtualMachine) -> Vec<(&'static PyStrInterned, PyObjectRef)> {

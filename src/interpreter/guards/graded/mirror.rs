@@ -5,9 +5,8 @@ use rustpython_vm::builtins::{PyModule, PyStr};
 use rustpython_vm::function::PySetterValue;
 use rustpython_vm::{AsObject, Py, PyObject, PyObjectRef, PyResult, VirtualMachine};
 
-use super::Tests;
 use crate::interpreter::guards::live_members;
-use crate::interpreter::guards::views::Views;
+use crate::interpreter::guards::views::{TestViews, Views};
 use crate::interpreter::vm::engine_local::EngineLocal;
 use crate::interpreter::vm::text;
 
@@ -18,7 +17,7 @@ pub fn set_member(
     value: PySetterValue,
     vm: &VirtualMachine,
 ) -> PyResult<()> {
-    let (tests, program) = (Tests::of(vm)?, Views::of(vm)?);
+    let (tests, program) = (TestViews::of(vm)?, Views::of(vm)?);
     if super::is_program_calling(vm) {
         return Err(vm.new_attribute_error("the program cannot change a module of the tests"));
     }
@@ -32,7 +31,7 @@ pub fn set_member(
     if member.starts_with("__") {
         return Ok(());
     }
-    let (builtins, name) = (&tests.views.policy.builtins, vm.ctx.intern_str(member));
+    let (builtins, name) = (&tests.0.policy.builtins, vm.ctx.intern_str(member));
     match &value {
         _ if module != "builtins" => {}
         PySetterValue::Assign(value) => builtins.set_item(name, value.clone(), vm)?,
@@ -43,21 +42,19 @@ pub fn set_member(
         _ => program.get(&module, vm)?,
     };
     match value {
-        PySetterValue::Assign(value) => twin.set_attr(name, tests.for_program(value, vm)?, vm),
+        PySetterValue::Assign(value) => twin.set_attr(name, for_program(value, vm)?, vm),
         // The program may have deleted it already.
         PySetterValue::Delete => twin.del_attr(name, vm).or(Ok(())),
     }
 }
 
-impl Tests {
-    /// The tests' view of a module, given the program's. Any other value is unchanged.
-    pub fn for_tests(&self, value: PyObjectRef, vm: &VirtualMachine) -> PyResult {
-        translate(value, &*Views::of(vm)?, &self.views, vm)
-    }
+/// The tests' view of a module, given the program's. Any other value is unchanged.
+pub fn for_tests(value: PyObjectRef, vm: &VirtualMachine) -> PyResult {
+    translate(value, &*Views::of(vm)?, &TestViews::of(vm)?.0, vm)
+}
 
-    pub fn for_program(&self, value: PyObjectRef, vm: &VirtualMachine) -> PyResult {
-        translate(value, &self.views, &*Views::of(vm)?, vm)
-    }
+pub fn for_program(value: PyObjectRef, vm: &VirtualMachine) -> PyResult {
+    translate(value, &TestViews::of(vm)?.0, &*Views::of(vm)?, vm)
 }
 
 fn translate(value: PyObjectRef, from: &Views, to: &Views, vm: &VirtualMachine) -> PyResult {

@@ -7,8 +7,9 @@ pub mod classes;
 mod deputies;
 mod judged;
 mod libraries;
-pub(super) mod mirror;
+pub mod mirror;
 mod replaced;
+pub mod setup;
 pub(super) mod test_builtins;
 #[cfg(test)]
 mod tests;
@@ -20,10 +21,7 @@ use std::rc::Rc;
 use rustpython_vm::builtins::{PyDictRef, PyTypeRef};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine, frame};
 
-use super::builtins::policy_with;
 use super::given_builtins::GivenBuiltins;
-use super::snippet_modules;
-use super::views::Views;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::ownership::{Part, part_of};
@@ -34,7 +32,6 @@ pub const PROGRAM_MODULE: &str = "solution";
 
 /// The tests' side of a run.
 pub struct Tests {
-    pub views: Rc<Views>,
     pub globals: PyDictRef,
     /// Until the tests start, all that runs is the program's doing.
     pub have_started: Cell<bool>,
@@ -47,7 +44,6 @@ pub struct Tests {
     pub(super) files: BTreeSet<String>,
     /// The classes that the tests made, by id.
     classes: RefCell<BTreeMap<usize, PyTypeRef>>,
-    fill_gap: PyObjectRef,
     judge: PyObjectRef,
     /// The names of the methods that `judge` stands in for.
     judged: Vec<String>,
@@ -56,57 +52,6 @@ pub struct Tests {
 engine_local!(Tests);
 
 impl Tests {
-    /// The arguments are those of `begin_tests` in `harness/python/_harness/level.py`.
-    pub fn begin(
-        main: PyObjectRef,
-        checks: PyObjectRef,
-        fill_gap: PyObjectRef,
-        judge: PyObjectRef,
-        imports: PyObjectRef,
-        vm: &VirtualMachine,
-    ) -> PyResult<()> {
-        let program = Views::of(vm)?;
-        let (grants, library) = (program.policy.grants.clone(), &program.library);
-        let policy = policy_with(TestBuiltins::around, grants, &program.policy, library, vm);
-        policy.builtins.set_item("__checks__", checks, vm)?;
-        let globals = main.dict().unwrap_or_else(|| vm.ctx.new_dict());
-        if let Some(file) = program
-            .main(vm)?
-            .dict()
-            .map_or(Ok(None), |it| it.get_item_opt("__file__", vm))?
-        {
-            globals.set_item("__file__", file, vm)?;
-        }
-        let views = program.for_tests(policy, vm);
-        views.modules.set_item("__main__", main, vm)?;
-        views
-            .modules
-            .set_item(PROGRAM_MODULE, program.main(vm)?, vm)?;
-        let mut files = BTreeSet::new();
-        let imports: Vec<String> = imports.try_to_value(vm)?;
-        let watched = libraries::watch(&imports, &program, vm)?;
-        for name in imports {
-            if !program.has(&name) && snippet_modules::is_in_workspace(&name, &program, vm)? {
-                files.insert(name);
-            }
-        }
-        let tests = Self {
-            views: Rc::new(views),
-            globals,
-            have_started: Cell::new(false),
-            library_change: RefCell::default(),
-            watched,
-            unnamed_deputies: OnceCell::new(),
-            files,
-            classes: RefCell::default(),
-            fill_gap,
-            judged: judge.get_attr("names", vm)?.try_to_value(vm)?,
-            judge,
-        };
-        tests.install();
-        Ok(())
-    }
-
     pub fn read_source(&self, code: &str) {
         (self.unnamed_deputies).get_or_init(|| deputies::unnamed_in(code));
     }
@@ -124,14 +69,6 @@ impl Tests {
                 .iter()
                 .find_map(|it| it.change(self.have_started.get(), vm))
         })
-    }
-
-    /// No VM may be entered.
-    pub fn close() {
-        if let Some(tests) = Self::uninstall() {
-            tests.globals.clear();
-            tests.views.policy.builtins.clear();
-        }
     }
 
     /// The tests, if it is they who are acting.
