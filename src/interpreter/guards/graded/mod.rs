@@ -4,24 +4,24 @@
 //! of the two is acting is told by the innermost frame that is not the library's.
 
 pub mod classes;
+mod deputies;
 mod judged;
 mod libraries;
-pub(super) mod mirror;
+pub mod mirror;
+mod replaced;
+pub mod setup;
 pub(super) mod test_builtins;
 #[cfg(test)]
 mod tests;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustpython_vm::builtins::{PyDictRef, PyTypeRef};
 use rustpython_vm::{AsObject, PyObject, PyObjectRef, PyResult, VirtualMachine, frame};
 
-use super::builtins::policy_with;
 use super::given_builtins::GivenBuiltins;
-use super::snippet_modules;
-use super::views::Views;
 use crate::interpreter::library::Library;
 use crate::interpreter::vm::engine_local::{EngineLocal, engine_local};
 use crate::interpreter::vm::ownership::{Part, part_of};
@@ -32,18 +32,18 @@ pub const PROGRAM_MODULE: &str = "solution";
 
 /// The tests' side of a run.
 pub struct Tests {
-    pub views: Rc<Views>,
     pub globals: PyDictRef,
     /// Until the tests start, all that runs is the program's doing.
     pub have_started: Cell<bool>,
     /// The first thing that the program replaced, of those that it shares with the tests.
     library_change: RefCell<Option<String>>,
     watched: Vec<libraries::Watched>,
+    /// The modules of `deputies` that the tests never ask for.
+    unnamed_deputies: OnceCell<Vec<&'static str>>,
     /// The files that the tests may import: those that were there before the program ran.
     pub(super) files: BTreeSet<String>,
     /// The classes that the tests made, by id.
     classes: RefCell<BTreeMap<usize, PyTypeRef>>,
-    fill_gap: PyObjectRef,
     judge: PyObjectRef,
     /// The names of the methods that `judge` stands in for.
     judged: Vec<String>,
@@ -52,54 +52,13 @@ pub struct Tests {
 engine_local!(Tests);
 
 impl Tests {
-    /// The arguments are those of `begin_tests` in `harness/python/_harness/level.py`.
-    pub fn begin(
-        main: PyObjectRef,
-        checks: PyObjectRef,
-        fill_gap: PyObjectRef,
-        judge: PyObjectRef,
-        imports: PyObjectRef,
-        vm: &VirtualMachine,
-    ) -> PyResult<()> {
-        let program = Views::of(vm)?;
-        let (grants, library) = (program.policy.grants.clone(), &program.library);
-        let policy = policy_with(TestBuiltins::around, grants, &program.policy, library, vm);
-        policy.builtins.set_item("__checks__", checks, vm)?;
-        let globals = main.dict().unwrap_or_else(|| vm.ctx.new_dict());
-        if let Some(file) = program
-            .main(vm)?
-            .dict()
-            .map_or(Ok(None), |it| it.get_item_opt("__file__", vm))?
-        {
-            globals.set_item("__file__", file, vm)?;
-        }
-        let views = program.for_tests(policy, vm);
-        views.modules.set_item("__main__", main, vm)?;
-        views
-            .modules
-            .set_item(PROGRAM_MODULE, program.main(vm)?, vm)?;
-        let mut files = BTreeSet::new();
-        let imports: Vec<String> = imports.try_to_value(vm)?;
-        let watched = libraries::watch(&imports, &program, vm)?;
-        for name in imports {
-            if !program.has(&name) && snippet_modules::is_in_workspace(&name, &program, vm)? {
-                files.insert(name);
-            }
-        }
-        let tests = Self {
-            views: Rc::new(views),
-            globals,
-            have_started: Cell::new(false),
-            library_change: RefCell::default(),
-            watched,
-            files,
-            classes: RefCell::default(),
-            fill_gap,
-            judged: judge.get_attr("names", vm)?.try_to_value(vm)?,
-            judge,
-        };
-        tests.install();
-        Ok(())
+    pub fn read_source(&self, code: &str) {
+        (self.unnamed_deputies).get_or_init(|| deputies::unnamed_in(code));
+    }
+
+    fn note_change(&self, what: &str) {
+        let mut first = self.library_change.borrow_mut();
+        first.get_or_insert_with(|| what.to_owned());
     }
 
     /// The first thing that the program has replaced, of those that the tests rely on.
@@ -112,17 +71,14 @@ impl Tests {
         })
     }
 
-    /// No VM may be entered.
-    pub fn close() {
-        if let Some(tests) = Self::uninstall() {
-            tests.globals.clear();
-            tests.views.policy.builtins.clear();
-        }
-    }
-
     /// The tests, if it is they who are acting.
     pub(super) fn calling(vm: &VirtualMachine) -> Option<Rc<Self>> {
-        Self::current().filter(|tests| tests.own_the_frame(|_| false, vm))
+        Self::current().filter(|tests| tests.are_acting(vm))
+    }
+
+    fn are_acting(&self, vm: &VirtualMachine) -> bool {
+        let is_foreign = |modules: &Vec<_>| deputies::is_one_running(modules, vm);
+        self.own_the_frame(|_| false, vm) && !self.unnamed_deputies.get().is_some_and(is_foreign)
     }
 
     /// Whether the innermost frame is the tests', but for the library's and those whose builtins
@@ -147,7 +103,7 @@ impl Tests {
 
 /// Whether there are tests, and it is the program that is acting.
 pub fn is_program_calling(vm: &VirtualMachine) -> bool {
-    Tests::current().is_some_and(|tests| !tests.own_the_frame(|_| false, vm))
+    Tests::current().is_some_and(|tests| !tests.are_acting(vm))
 }
 
 /// Whether the program is looking into a function of the tests', which may hold what they expect.
