@@ -254,7 +254,28 @@ impl Engine {
         let watcher = Watcher::default().install();
         let ran = self.run_all_watched(programs, &watcher);
         Watcher::uninstall();
-        ran.and_then(|()| self.inspect(|vm| audit::check_watched(&watcher, &self.library, vm)))
+        ran?;
+        self.load_granted_as_in_a_run()?;
+        self.inspect(|vm| audit::check_watched(&watcher, &self.library, vm))
+    }
+
+    /// Only within a run is what the programs changed in the library undone while a module loads.
+    /// A module that fails here is reported by the check, which loads it again.
+    fn load_granted_as_in_a_run(&self) -> Result<(), String> {
+        let environment = Program::empty().request(limits::current()).environment;
+        environment::begin(
+            Rc::new(EmptyHost::default()),
+            &environment,
+            self.policy.rights,
+        );
+        let loaded = self.inspect(|vm| {
+            for name in self.policy.granted_modules() {
+                drop(self.library.load(&name, vm));
+            }
+            Ok(())
+        });
+        environment::end();
+        loaded
     }
 
     fn run_all_watched(&mut self, programs: &[Program], watcher: &Watcher) -> Result<(), String> {

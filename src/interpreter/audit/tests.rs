@@ -93,6 +93,16 @@ fn no_snippet_meets_a_forbidden_value_under_script() {
 }
 
 #[test]
+fn the_check_loads_modules_whatever_a_program_has_deleted() {
+    let program = Program {
+        code: "import os\ndel os.environ".to_owned(),
+        ..Program::empty()
+    };
+    let watch = |engine: &mut Engine| engine.watch(&[program]).map(|reach| reach.findings);
+    assert_eq!(with_new_engine(preset("script"), watch), Ok(Vec::new()));
+}
+
+#[test]
 fn the_watcher_sees_each_way_in() {
     for code in [
         "[].append(len.__self__)",
