@@ -82,7 +82,9 @@ def pydantic_ai_text(code: str) -> str:
     def respond(messages: list[ModelMessage], _: AgentInfo) -> ModelResponse:
         if len(messages) == 1:
             return ModelResponse([ToolCallPart("run_python", {"code": code})])
-        return ModelResponse([TextPart(messages[-1].parts[0].content)])
+        content = messages[-1].parts[0].content
+        # Pictures follow the text.
+        return ModelResponse([TextPart(content[0] if isinstance(content, list) else content)])
 
     agent = Agent(FunctionModel(respond), toolsets=[SnipboxToolset(**OPTIONS)])
     return agent.run_sync("Go").output
