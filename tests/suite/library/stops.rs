@@ -256,6 +256,21 @@ work()";
 }
 
 #[test]
+fn a_stop_in_docker_may_fall_anywhere_in_the_event_loop() {
+    let Some(level) = Level::docker() else { return };
+    let mut session = session(&level);
+    let code = "import asyncio
+async def turn():
+    while True: await asyncio.sleep(0)
+tasks = [asyncio.create_task(turn()) for _ in range(5)]
+stop()
+await asyncio.gather(*tasks)";
+    for _ in 0..10 {
+        survives(&mut session, code, "all(task.done() for task in tasks)");
+    }
+}
+
+#[test]
 fn a_session_that_does_not_stop_in_docker_is_killed() {
     let Some(level) = Level::docker() else { return };
     let unrestricted = snipbox::Allowlist::preset("unrestricted").unwrap();

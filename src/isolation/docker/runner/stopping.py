@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
     from types import FrameType
+    from typing import Any
 
     from .host_functions import HostFunctions
 else:
@@ -22,6 +23,8 @@ else:
 
 STOP_SIGNAL = signal.SIGRTMAX - 1
 TIMERS = (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
+# An event loop that has not come round after so many signals is blocked in a callback.
+MAX_DEFERRED = 10
 
 
 class Stopping:
@@ -30,6 +33,7 @@ class Stopping:
         # Set while a snippet runs.
         self._functions: HostFunctions | None = None
         self._is_stopped = self._has_raised = False
+        self._deferred = 0
         self._streams = sys.stdout, sys.stderr
 
     def install(self, stack: int) -> None:
@@ -39,6 +43,7 @@ class Stopping:
 
     def begin_run(self, functions: HostFunctions) -> None:
         self._is_stopped = self._has_raised = False
+        self._deferred = 0
         self._functions, self._streams = functions, (sys.stdout, sys.stderr)
 
     def end_run(self) -> None:
@@ -60,7 +65,18 @@ class Stopping:
             faulthandler.dump_traceback(self._stack, all_threads=False)
         # The library gets to clean up, once it has been interrupted.
         may_raise = _is_snippet(frame) or not (self._has_raised or _is_fragile(frame))
-        if may_raise and not _is_importing_library(frame):
+        if not may_raise or _is_importing_library(frame):
+            return
+        if self._deferred < MAX_DEFERRED and (loop := _loop_at_work(frame)):
+            # An exception in the loop's own code could lose a task's wake-up, and so its cancel.
+            self._deferred += 1
+            loop.call_soon_threadsafe(self._raise_from_loop)
+        else:
+            self._has_raised = True
+            self._functions.finish()
+
+    def _raise_from_loop(self) -> None:
+        if self._functions and self._is_stopped and not self._has_raised:
             self._has_raised = True
             self._functions.finish()
 
@@ -74,6 +90,15 @@ def _is_fragile(frame: FrameType) -> bool:
     """An exception here could cut a message short, or leave a lock held."""
     code = frame.f_code
     return code.co_filename.startswith("<snipbox ") or code.co_name in ("__enter__", "__exit__")
+
+
+def _loop_at_work(frame: FrameType | None) -> Any:
+    """The running event loop, if asyncio's code is nearer to `frame` than the snippet's."""
+    while frame and not _is_snippet(frame):
+        if str(frame.f_globals.get("__name__")).startswith("asyncio."):
+            return sys.modules["asyncio.events"]._get_running_loop()
+        frame = frame.f_back
+    return None
 
 
 def _is_importing_library(frame: FrameType | None) -> bool:
