@@ -1,7 +1,7 @@
 //! `--problems`. Each problem here is our own, in the form that its benchmark is published in.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::Read;
 
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
@@ -62,15 +62,7 @@ fn sample(id: &str, is_right: bool) -> Value {
 
 #[test]
 fn humaneval_scores_164_with_its_solutions_and_0_with_empty_bodies() {
-    let Some(path) = std::env::var_os("SNIPBOX_HUMANEVAL") else {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "CI needs SNIPBOX_HUMANEVAL"
-        );
-        let _ = writeln!(
-            std::io::stderr(),
-            "skipped a test that needs SNIPBOX_HUMANEVAL"
-        );
+    let Some(path) = crate::support::humaneval() else {
         return;
     };
     let mut text = String::new();

@@ -95,3 +95,19 @@ pub fn is_available(what: &str, probe: &mut Command) -> bool {
     let _ = writeln!(std::io::stderr(), "skipped a test that needs {what}");
     false
 }
+
+/// The path of OpenAI's HumanEval. Without it, says that the test skips, or fails it in CI.
+pub fn humaneval() -> Option<std::ffi::OsString> {
+    let path = std::env::var_os("SNIPBOX_HUMANEVAL");
+    if path.is_none() {
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "CI needs SNIPBOX_HUMANEVAL"
+        );
+        let _ = writeln!(
+            std::io::stderr(),
+            "skipped a test that needs SNIPBOX_HUMANEVAL"
+        );
+    }
+    path
+}

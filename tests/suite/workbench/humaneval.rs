@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 
 use flate2::read::GzDecoder;
 use snipbox::{Sandbox, Status};
@@ -8,17 +8,7 @@ use super::{allowlist, findings, suggestion};
 use crate::support::PATIENCE;
 
 fn programs() -> Option<Vec<(String, String)>> {
-    let Some(path) = std::env::var_os("SNIPBOX_HUMANEVAL") else {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "CI needs SNIPBOX_HUMANEVAL"
-        );
-        let _ = writeln!(
-            std::io::stderr(),
-            "skipped a test that needs SNIPBOX_HUMANEVAL"
-        );
-        return None;
-    };
+    let path = crate::support::humaneval()?;
     let program = |line: std::io::Result<String>| {
         let task: serde_json::Value = serde_json::from_str(&line.unwrap()).unwrap();
         let [id, prompt, solution, test, entry] = [
